@@ -2,13 +2,17 @@
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test bench lint unit setup lock
+.PHONY: demo test test-cluster bench lint unit setup lock
 
 demo: $(READY)
 	@$(BIN)/shortmt demo
 
 test: lint
 	$(BIN)/pytest
+
+# Needs root, and a machine with no SLURM of its own. Its tests mostly wait, so several run at once.
+test-cluster: $(READY)
+	$(BIN)/pytest tests/cluster --numprocesses 5 --dist worksteal
 
 unit: $(READY)
 	$(BIN)/pytest tests/unit
@@ -24,7 +28,7 @@ lint: $(READY)
 
 setup: $(READY)
 
-$(READY): envs/setup.sh envs/requirements.lock envs/fairseq.lock pyproject.toml
+$(READY): envs/setup.sh envs/install.sh envs/requirements.lock envs/fairseq.lock pyproject.toml
 	@PYTHON="$(PYTHON)" sh envs/setup.sh
 	@touch $@
 

@@ -1,4 +1,4 @@
-from shortmt.cli.workflow import Launch, has_gpus, one_of
+from shortmt.cli.workflow import Launch, one_of
 from shortmt.study.layout import SIDES
 from shortmt.study.plan import DATA_TABLES, TABLES, tables_of
 from shortmt.study.schema import HELD_OUT, SPLITS
@@ -10,11 +10,20 @@ if not workflow.overwrite_configfiles:
 
 
 launch = Launch.of(config, workflow.configfiles, workflow.is_main_process)
+launch.attach(workflow)
 study, layout = launch.study, launch.layout
 
 
 onstart:
-    launch.require_files(workflow.dag.needrun_jobs())
+    launch.begin()
+
+
+onsuccess:
+    launch.end()
+
+
+onerror:
+    launch.end()
 
 
 include: "rules/common.smk"

@@ -7,6 +7,7 @@ analyses: [sweep, calibration, uncertainty]
 
 pairs:
   en-de:
+    expected_pairs: 4560000
     train:
       - mtdata: Statmt-europarl_wmt13-7-deu-eng
         sha256: 0224c7c710c8a063dfd893b0cc0830202d61f4c75c17eb8e31836103d27d96e7
@@ -30,6 +31,7 @@ pairs:
     combined: {test-paper: [dev, test]}
 
   zh-en:
+    expected_pairs: 20600000
     train:
       - name: news-commentary
         source: &commentary12

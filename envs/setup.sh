@@ -35,16 +35,6 @@ Debian, Ubuntu: apt install g++. macOS: xcode-select --install"
     missing "Python's headers are missing, and fairseq needs them. \
 Debian, Ubuntu: apt install python3-dev"
 
-install() {
-    .venv/bin/python -m pip install --quiet --disable-pip-version-check "$@"
-}
-
 echo "[1/3] Making .venv with $("$PYTHON" --version)"
 "$PYTHON" -m venv .venv
-install --constraint envs/requirements.lock pip
-echo "[2/3] Installing the locked packages (a few minutes)"
-install --requirement envs/requirements.lock
-install --no-deps --no-build-isolation --editable .
-# In isolation fairseq's build cannot see torch, and skips extensions that no longer compile.
-echo "[3/3] Building fairseq (about a minute)"
-install --no-deps --build-constraint envs/requirements.lock --requirement envs/fairseq.lock
+sh envs/install.sh .venv/bin/python

@@ -10,10 +10,16 @@ rule score:
         run_files.records("{split}"),
     log:
         layout.log(f"score/{RUN}.{{split}}"),
+    group:
+        launch.group("score")
+    conda:
+        ENVIRONMENT
+    resources:
+        **launch.resources("score"),
     params:
         **launch.params("score"),
     shell:
-        "{SHORTMT} score --job {params.job:q} --log {log}"
+        "{params.shortmt} score --job {params.job:q} --log {log}"
 
 
 rule search:
@@ -24,13 +30,17 @@ rule search:
         run_files.candidates("{split}", "{beam}"),
     log:
         layout.log(f"search/{RUN}.{{split}}.beam{{beam}}"),
+    group:
+        launch.group("search")
+    conda:
+        ENVIRONMENT
     threads: study.resources.model_threads
     resources:
-        gpu_jobs=1,
+        **launch.resources("search"),
     params:
         **launch.params("search"),
     shell:
-        "{SHORTMT} search --job {params.job:q} --log {log} --threads {threads}"
+        "{params.shortmt} search --job {params.job:q} --log {log} --threads {threads}"
 
 
 rule sweep:
@@ -41,10 +51,16 @@ rule sweep:
         run_files.sweep("{split}"),
     log:
         layout.log(f"sweep/{RUN}.{{split}}"),
+    group:
+        launch.group("sweep")
+    conda:
+        ENVIRONMENT
+    resources:
+        **launch.resources("sweep"),
     params:
         **launch.params("sweep"),
     shell:
-        "{SHORTMT} sweep --job {params.job:q} --log {log}"
+        "{params.shortmt} sweep --job {params.job:q} --log {log}"
 
 
 rule calibrate:
@@ -55,10 +71,16 @@ rule calibrate:
         run_files.calibration,
     log:
         layout.log(f"calibrate/{RUN}"),
+    group:
+        launch.group("calibrate")
+    conda:
+        ENVIRONMENT
+    resources:
+        **launch.resources("calibrate"),
     params:
         **launch.params("calibrate"),
     shell:
-        "{SHORTMT} calibrate --job {params.job:q} --log {log}"
+        "{params.shortmt} calibrate --job {params.job:q} --log {log}"
 
 
 rule uncertainty:
@@ -69,10 +91,14 @@ rule uncertainty:
         run_files.uncertainty,
     log:
         layout.log(f"uncertainty/{RUN}"),
+    group:
+        launch.group("uncertainty")
+    conda:
+        ENVIRONMENT
     threads: study.resources.model_threads
     resources:
-        gpu_jobs=1,
+        **launch.resources("uncertainty"),
     params:
         **launch.params("uncertainty"),
     shell:
-        "{SHORTMT} uncertainty --job {params.job:q} --log {log} --threads {threads}"
+        "{params.shortmt} uncertainty --job {params.job:q} --log {log} --threads {threads}"

@@ -1,6 +1,6 @@
 # What the rules share. A rule wires files and resources; `shortmt stage` does the work.
 
-SHORTMT = launch.command
+ENVIRONMENT = "../envs/conda.yaml"
 
 # Paths with wildcards in place of names.
 data = layout.data("{pair}")
@@ -18,15 +18,15 @@ wildcard_constraints:
     table=one_of(TABLES),
 
 
-# A training job takes every GPU in sight, so GPU jobs go one at a time. The executor is not known
-# yet at this point, so a cluster's profile has to set a limit of its own.
-if "gpu_jobs" not in workflow.global_resources and has_gpus():
-    workflow.register_resource("gpu_jobs", 1)
-
-
 def data_of(wildcards):
     return layout.data(wildcards.pair)
 
 
 def run_of(wildcards):
     return layout.run(wildcards.pair, wildcards.system, wildcards.seed)
+
+
+def model_and_inputs(wildcards):
+    files = data_of(wildcards)
+    inputs = files.inputs(launch.view(wildcards), wildcards.get("split", "dev"))
+    return [run_of(wildcards).model, inputs, files.prepared]

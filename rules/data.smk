@@ -7,10 +7,13 @@ rule fetch:
     log:
         layout.log("fetch/{pair}"),
     localrule: True
+    conda:
+        ENVIRONMENT
     params:
         **launch.params("fetch"),
+        mirrors=lambda wildcards, output: launch.mirrors,
     shell:
-        "{SHORTMT} fetch --job {params.job:q} --log {log} --mirror {launch.mirrors}"
+        "{params.shortmt} fetch --job {params.job:q} --log {log} --mirror {params.mirrors}"
 
 
 rule collect:
@@ -22,11 +25,15 @@ rule collect:
         data.collected,
     log:
         layout.log("collect/{pair}"),
+    conda:
+        ENVIRONMENT
+    resources:
+        **launch.resources("collect"),
     params:
         **launch.params("collect"),
         stamps=launch.stamps(launch.corpus_files),
     shell:
-        "{SHORTMT} collect --job {params.job:q} --log {log}"
+        "{params.shortmt} collect --job {params.job:q} --log {log}"
 
 
 rule prepare:
@@ -40,11 +47,15 @@ rule prepare:
         data.prepared,
     log:
         layout.log("prepare/{pair}"),
+    conda:
+        ENVIRONMENT
     threads: study.resources.data_threads
+    resources:
+        **launch.resources("prepare"),
     params:
         **launch.params("prepare"),
     shell:
-        "{SHORTMT} prepare --job {params.job:q} --log {log} --threads {threads}"
+        "{params.shortmt} prepare --job {params.job:q} --log {log} --threads {threads}"
 
 
 rule retrieve:
@@ -58,11 +69,17 @@ rule retrieve:
     wildcard_constraints:
         view=one_of({system.view: None for system in study.systems if system.context}),
         split=one_of(SPLITS),
+    group:
+        launch.group("retrieve")
+    conda:
+        ENVIRONMENT
     threads: lambda wildcards: study.resources.data_threads if "train" in wildcards.view else 1
+    resources:
+        **launch.resources("retrieve"),
     params:
         **launch.params("retrieve"),
     shell:
-        "{SHORTMT} retrieve --job {params.job:q} --log {log} --threads {threads}"
+        "{params.shortmt} retrieve --job {params.job:q} --log {log} --threads {threads}"
 
 
 rule binarize:
@@ -74,7 +91,11 @@ rule binarize:
         directory(data.binary("{view}")),
     log:
         layout.log("binarize/{pair}.{view}"),
+    conda:
+        ENVIRONMENT
+    resources:
+        **launch.resources("binarize"),
     params:
         **launch.params("binarize"),
     shell:
-        "{SHORTMT} binarize --job {params.job:q} --log {log}"
+        "{params.shortmt} binarize --job {params.job:q} --log {log}"

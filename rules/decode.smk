@@ -1,12 +1,6 @@
 # Each run's translation of dev and test.
 
 
-def model_and_inputs(wildcards):
-    files = data_of(wildcards)
-    inputs = files.inputs(launch.view(wildcards), wildcards.get("split", "dev"))
-    return [run_of(wildcards).model, inputs, files.prepared]
-
-
 rule decode_neural:
     input:
         model_and_inputs,
@@ -17,13 +11,17 @@ rule decode_neural:
         layout.log(f"decode/{RUN}.{{split}}"),
     wildcard_constraints:
         system=launch.systems("neural"),
+    group:
+        launch.group("decode")
+    conda:
+        ENVIRONMENT
     threads: study.resources.model_threads
     resources:
-        gpu_jobs=1,
+        **launch.resources("decode"),
     params:
         **launch.params("decode"),
     shell:
-        "{SHORTMT} decode --job {params.job:q} --log {log} --threads {threads}"
+        "{params.shortmt} decode --job {params.job:q} --log {log} --threads {threads}"
 
 
 rule decode_phrase_based:
@@ -37,11 +35,17 @@ rule decode_phrase_based:
         layout.log(f"decode/{RUN}.{{split}}"),
     wildcard_constraints:
         system=launch.systems("phrase-based"),
+    group:
+        launch.group("phrase-decode")
+    conda:
+        ENVIRONMENT
     threads: study.resources.model_threads
+    resources:
+        **launch.resources("phrase-decode"),
     params:
         **launch.params("phrase-decode"),
     shell:
-        "{SHORTMT} phrase-decode --job {params.job:q} --log {log} --threads {threads}"
+        "{params.shortmt} phrase-decode --job {params.job:q} --log {log} --threads {threads}"
 
 
 rule adopt:
@@ -54,8 +58,14 @@ rule adopt:
         layout.log(f"adopt/{RUN}.{{split}}"),
     wildcard_constraints:
         system=launch.systems("ready-made"),
+    group:
+        launch.group("adopt")
+    conda:
+        ENVIRONMENT
+    resources:
+        **launch.resources("adopt"),
     params:
         **launch.params("adopt"),
         stamps=launch.stamps(launch.hypothesis_files),
     shell:
-        "{SHORTMT} adopt --job {params.job:q} --log {log}"
+        "{params.shortmt} adopt --job {params.job:q} --log {log}"

@@ -5,13 +5,19 @@ rule table:
     input:
         lambda w: launch.job("table", w).inputs(layout),
     output:
-        layout.table("{table}"),
+        report(layout.table("{table}"), category="Tables"),
     log:
         layout.log("table/{table}"),
+    group:
+        launch.group("table")
+    conda:
+        ENVIRONMENT
+    resources:
+        **launch.resources("table"),
     params:
         **launch.params("table"),
     shell:
-        "{SHORTMT} table --job {params.job:q} --log {log}"
+        "{params.shortmt} table --job {params.job:q} --log {log}"
 
 
 rule provenance:
@@ -21,10 +27,16 @@ rule provenance:
         layout.provenance,
     log:
         layout.log("provenance"),
+    group:
+        launch.group("provenance")
+    conda:
+        ENVIRONMENT
+    resources:
+        **launch.resources("provenance"),
     params:
         **launch.params("provenance"),
     shell:
-        "{SHORTMT} provenance --job {params.job:q} --log {log}"
+        "{params.shortmt} provenance --job {params.job:q} --log {log}"
 
 
 rule page:
@@ -33,11 +45,17 @@ rule page:
         layout.provenance,
         lambda w: launch.job("report", w).examples(layout),
     output:
-        layout.report,
+        report(layout.report, category="Report"),
         directory(layout.figures),
     log:
         layout.log("report"),
+    group:
+        launch.group("report")
+    conda:
+        ENVIRONMENT
+    resources:
+        **launch.resources("report"),
     params:
         **launch.params("report"),
     shell:
-        "{SHORTMT} report --job {params.job:q} --log {log}"
+        "{params.shortmt} report --job {params.job:q} --log {log}"

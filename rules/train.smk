@@ -13,13 +13,17 @@ rule train_neural:
         system=launch.systems("neural"),
     # The longest jobs start first, and the short ones fill the gaps.
     priority: 1
+    localrule: study.launcher == "submitit"
+    conda:
+        ENVIRONMENT
     threads: study.resources.model_threads
     resources:
-        gpu_jobs=1,
+        **launch.resources("train"),
     params:
         **launch.params("train"),
+        options=launch.training_options,
     shell:
-        "{SHORTMT} train --job {params.job:q} --log {log} --threads {threads}"
+        "{params.shortmt} train --job {params.job:q} --log {log} {params.options}"
 
 
 rule train_phrase_based:
@@ -33,8 +37,12 @@ rule train_phrase_based:
     wildcard_constraints:
         system=launch.systems("phrase-based"),
     priority: 1
+    conda:
+        ENVIRONMENT
     threads: study.resources.model_threads
+    resources:
+        **launch.resources("phrase-train"),
     params:
         **launch.params("phrase-train"),
     shell:
-        "{SHORTMT} phrase-train --job {params.job:q} --log {log} --threads {threads}"
+        "{params.shortmt} phrase-train --job {params.job:q} --log {log} --threads {threads}"

@@ -16,6 +16,7 @@ from snakemake.iocontainers import Wildcards
 
 from shortmt.cli import main
 from shortmt.cli.stage import job_class
+from shortmt.model import checkpoints
 from shortmt.study.layout import Layout
 from shortmt.study.load import validate
 
@@ -121,13 +122,22 @@ class Workspace:
 
     def command(self, *arguments):
         (self.folder / "study.yaml").write_text(yaml.safe_dump(self.values, sort_keys=False))
-        fixed = ["--snakefile", str(ROOT / "Snakefile"), "--configfile", "study.yaml", "-c2"]
+        cores = [] if "--profile" in arguments else ["-c2"]
+        fixed = ["--snakefile", str(ROOT / "Snakefile"), "--configfile", "study.yaml", *cores]
         return [sys.executable, "-m", "snakemake", *map(str, arguments), *fixed]
 
     def snakemake(self, *arguments):
         done = run(self.command(*arguments), self.folder)
         assert done.returncode == 0, done.stdout[-5000:]
         return done.stdout
+
+    def shortmt(self, command, *arguments, **environment):
+        self.command()
+        words = [sys.executable, "-m", "shortmt", command, "study.yaml", *map(str, arguments)]
+        return run(words, self.folder, **environment)
+
+    def weights(self, system="baseline", seed=1, pair="en-de"):
+        return checkpoints.load(self.layout.run(pair, system, seed).model)["model"]
 
     def would_run(self, *arguments):
         """The jobs of a dry run, by rule."""
@@ -153,5 +163,10 @@ def run(command, folder, **environment):
     )
 
 
+def same(a, b):
+    """Whether two models are equal in every tensor."""
+    return a.keys() == b.keys() and all(a[name].equal(b[name]) for name in a)
+
+
 def jobs_in(output):
-    return Counter(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
+    return Counter(re.findall(r"^ *(?:local)?rule (\w+):", output, re.MULTILINE))

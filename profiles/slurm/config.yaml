@@ -1,39 +1,42 @@
-# `snakemake --profile slurm`. Set your account and partitions here.
-executor: slurm
-jobs: 100
-cores: 1024
-resources:
-  gpu_jobs: 100
-retries: 2
-rerun-incomplete: true
-keep-going: true
-latency-wait: 60
-# sacct needs accounting, and without it Snakemake would wait for ever.
-slurm-status-command: squeue
+# `snakemake --profile slurm`. docs/slurm.md explains it, and `shortmt doctor` checks it.
 
-# Give every run time its unit: a bare number may be read as seconds.
+# ---- Your cluster. Nothing else needs editing. ----
+
 default-resources:
   # slurm_account: my-account
   # slurm_partition: cpu
-  mem_mb: 16000
-  runtime: 4h
+  disk_mb: 0
 
 set-resources:
-  collect: {runtime: 12h}
-  prepare: {mem_mb: 32000, runtime: 24h}
-  retrieve: {mem_mb: 48000, runtime: 48h}
-  binarize: {runtime: 12h}
-  train_phrase_based: {mem_mb: 64000, runtime: 48h}
-  # tasks_per_gpu: 0 starts the command once, with all of its GPUs.
-  train_neural:
+  train_neural: &training
     # slurm_partition: gpu
-    gpu: 4
-    tasks_per_gpu: 0
-    mem_mb: 64000
-    runtime: 48h
-  decode_neural: &one_gpu
-    # slurm_partition: gpu
+    # gpu_model: a100
+    gpu: 4  # On each node.
+    # submitit_nodes: 2  # With the study's `launcher: submitit`.
+    tasks_per_gpu: 0  # Starts the command once, with all of its GPUs.
+  decode_neural: &decoding
+    <<: *training
     gpu: 1
-    tasks_per_gpu: 0
-  search: *one_gpu
-  uncertainty: *one_gpu
+  search: *decoding
+  uncertainty: *decoding
+
+# ---- How jobs are run. ----
+
+executor: slurm
+jobs: 200
+cores: 4096
+local-cores: 256  # Downloads and submitit's waiting run here, and use next to none.
+resources:
+  gpu_jobs: 200
+  in_turn: 1  # Groups small jobs, and runs those of a group one after another.
+set-resource-scopes:
+  in_turn: local
+retries: 3
+rerun-incomplete: true
+keep-going: true
+latency-wait: 60
+scheduler: greedy
+slurm-requeue: true
+slurm-pass-command-as-script: true
+# sacct needs accounting, and without it Snakemake would wait for ever.
+slurm-status-command: squeue

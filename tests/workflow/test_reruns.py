@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import shutil
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ import yaml
 
 from helpers import ROOT, Workspace, jobs_in, run, toy_study, write
 from shortmt.cli.workflow import LAUNCHED, Launch
+from shortmt.study.jobs import ScoreJob
 
 RUN = "results/toy/en-de/baseline/seed1"
 
@@ -47,6 +50,43 @@ def test_a_change_reruns_only_what_it_shapes(copied, change, rebuilt, kept):
     assert not kept & jobs.keys() and (rebuilt in jobs if rebuilt else not jobs)
 
 
+def test_a_release_that_corrects_a_metric_rebuilds_its_tables_and_trains_nothing(copied, tmp_path):
+    release = tmp_path / "release"
+    for name in ("rules", "profiles", "envs", "workflow_scripts"):
+        shutil.copytree(ROOT / name, release / name)
+    shutil.copy(ROOT / "Snakefile", release)
+
+    def would_run_after(file, old, new):
+        text = (release / file).read_text()
+        assert old in text
+        (release / file).write_text(text.replace(old, new))
+        command = [
+            word.replace(str(ROOT / "Snakefile"), str(release / "Snakefile"))
+            for word in copied.command("-n")
+        ]
+        said = run(command, copied.folder, PYTHONPATH=str(release / "workflow_scripts"))
+        assert said.returncode == 0, said.stdout
+        return said.stdout
+
+    assert not jobs_in(would_run_after("rules/train.smk", '.options}"', '.options}  # A comment."'))
+    old = f"class ScoreJob(SplitJob):\n    version = {ScoreJob.version}"
+    said = would_run_after("workflow_scripts/shortmt/study/jobs.py", old, f"{old}0")
+    assert set(jobs_in(said)) == {"score", "table", "provenance", "page", "all"}
+    assert set(re.findall(r"table=(\w+)", said)) == {"quality", "summary", "comparisons", "claims"}
+
+
+@pytest.mark.parametrize("option", ["--dag", "--rulegraph", "--lint"])
+def test_snakemakes_views_of_the_workflow(finished, option):
+    said = finished.snakemake(option, "--quiet", "host")
+    assert "good condition" in said if option == "--lint" else 'label = "train_neural' in said
+
+
+def test_snakemakes_report_holds_ours(copied):
+    copied.snakemake("--report", "made.zip")
+    with zipfile.ZipFile(copied.folder / "made.zip") as made:
+        assert {"quality.tsv", "report.html"} <= {Path(name).name for name in made.namelist()}
+
+
 def test_an_analysis_that_is_off_can_be_asked_for(copied):
     assert set(copied.would_run("results/toy/tables/sweep.tsv")) == {"search", "sweep", "table"}
 
@@ -59,6 +99,8 @@ def test_the_full_study_is_planned_with_no_data_and_no_cluster(profile):
     runs = 2 * 6 * 5
     assert (jobs["train_neural"], jobs["calibrate"], jobs["uncertainty"]) == (runs,) * 3
     assert (jobs["search"], jobs["train_phrase_based"], jobs["retrieve"]) == (runs * 12, 10, 18)
+    submitted = said.stdout.count("Group job") + len(re.findall("^rule ", said.stdout, re.M))
+    assert 200 < submitted < 300 if profile else "Group job" not in said.stdout
 
 
 def test_a_study_inherits_nothing_from_the_full_one(tmp_path):

@@ -8,22 +8,19 @@ import time
 from pathlib import Path
 
 import pytest
-import torch
 from filelock import FileLock
+from tensorboardX.proto.event_pb2 import Event
 
-from helpers import Workspace, toy_study
+from helpers import Workspace, same, toy_study
 from shortmt.model import checkpoints
 from shortmt.model.arguments import fairseq_arguments
+from shortmt.model.loop import Loop
 
 RUN = {"pair": "en-de", "system": "upsample", "seed": "1"}
 
 
 def weights(space, seed=1):
-    return checkpoints.load(space.layout.run("en-de", "upsample", seed).model)["model"]
-
-
-def same(a, b):
-    return a.keys() == b.keys() and all(torch.equal(a[name], b[name]) for name in a)
+    return space.weights("upsample", seed)
 
 
 def test_a_killed_training_resumes_and_ends_on_the_same_weights(finished, copied):
@@ -41,8 +38,7 @@ def test_a_killed_training_resumes_and_ends_on_the_same_weights(finished, copied
     assert not files.model.exists()
     (files.checkpoints / ".last.pt.0.part").write_bytes(b"half a checkpoint")
 
-    copied.snakemake("--unlock")
-    copied.snakemake(target, "--rerun-incomplete")
+    copied.snakemake(target)
     resumed, unbroken = copied.training("upsample"), finished.training("upsample")
     assert len(resumed["resumed_at"]) == 1 and not list(files.checkpoints.glob("*.part"))
     assert same(weights(copied), weights(finished))
@@ -86,6 +82,36 @@ def test_a_resumed_run_equals_an_unbroken_one_in_every_tensor(brief, monkeypatch
     interrupt(brief, monkeypatch)
     train(brief)
     assert same(weights(brief), unbroken)
+
+
+def test_a_signal_saves_at_once_and_changes_nothing(brief, monkeypatch):
+    unbroken = train(brief), {name: tensor.clone() for name, tensor in weights(brief).items()}
+    files, step = brief.layout.run("en-de", "upsample", 1), Loop._step
+    shutil.rmtree(files.folder)
+
+    def signalled(self):
+        signal.raise_signal(signal.SIGTERM)
+        return step(self)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Loop, "_step", signalled)
+        assert [brief.stage("train", **RUN) for _ in range(3)] == [2, 2, 2]
+    record = train(brief)
+    assert record["resumed_at"] == [1, 2, 3] and record["dev_losses"] == unbroken[0]["dev_losses"]
+    assert same(weights(brief), unbroken[1])
+
+    events = [e for file in sorted(files.tensorboard.iterdir()) for e in events_in(file)]
+    plotted = {
+        e.step: v.simple_value for e in events for v in e.summary.value if v.tag == "dev/loss"
+    }
+    assert plotted == pytest.approx(dict(record["dev_losses"]))
+
+
+def events_in(file):
+    """A record is its length in 8 bytes, a checksum in 4, the event, and another checksum."""
+    with file.open("rb") as records:
+        while head := records.read(12):
+            yield Event.FromString(records.read(int.from_bytes(head[:8], "little") + 4)[:-4])
 
 
 def test_another_seed_gives_other_weights_and_draws(brief):

@@ -1,8 +1,14 @@
 """The error that stands for a mistake of the user's."""
 
+import errno
 import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+USERS_TO_MEND = {
+    *(errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS),  # The disk, and rights to it.
+    *(errno.EEXIST, errno.ENOTDIR, errno.EISDIR),  # A file where a folder must be, or the reverse.
+}
 
 
 class UserError(Exception):
@@ -12,6 +18,18 @@ class UserError(Exception):
         # Every line is marked, so that `shortmt run` can pick it out of Snakemake's output.
         for line in str(self).splitlines():
             print(f"shortmt: {line}", file=sys.stderr)
+
+
+def plainly(error: BaseException) -> UserError | None:
+    """An error as the user is told of it, if it is theirs to mend."""
+    if isinstance(error, UserError):
+        return error
+    if isinstance(error, OSError) and error.errno in USERS_TO_MEND:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        cure = "Free some space" if full else "Mend that"
+        place = error.filename or "a file"
+        return UserError(f"Cannot use {place}: {error.strerror}. {cure}, and run again.")
+    return None
 
 
 def suggest(wrong: object, valid: Iterable[str]) -> str:

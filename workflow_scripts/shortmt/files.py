@@ -16,6 +16,12 @@ def _draft_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
 
 
+def _name(error: OSError, draft: Path, path: Path) -> None:
+    """A failed write names no file, or only the draft."""
+    if error.errno and error.filename in (None, str(draft)):
+        error.filename = str(path)
+
+
 def remove_drafts(folder: Path) -> None:
     """Clear what a killed writer left behind. Only for a folder that the caller has locked."""
     for draft in folder.glob(".*.part"):
@@ -31,6 +37,9 @@ def whole(path: Path) -> Iterator[Path]:
         with draft.open("rb") as written:
             os.fsync(written.fileno())
         draft.replace(path)
+    except OSError as error:
+        _name(error, draft, path)
+        raise
     finally:
         draft.unlink(missing_ok=True)
 
@@ -44,6 +53,9 @@ def whole_folder(path: Path) -> Iterator[Path]:
         yield draft
         shutil.rmtree(path, ignore_errors=True)
         draft.rename(path)
+    except OSError as error:
+        _name(error, draft, path)
+        raise
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 

@@ -13,18 +13,23 @@ log = logging.getLogger("shortmt")
 SECONDS_BETWEEN_REPORTS = 15
 
 
+def also_log_to(file: Path) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    kept = logging.FileHandler(file, encoding="utf-8")
+    kept.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    log.addHandler(kept)
+
+
 def start_logging(label: str = "", file: Path | None = None) -> None:
     """Send messages to standard error, marked with `label`, and add them to `file`."""
     terminal = logging.StreamHandler()
     terminal.setFormatter(logging.Formatter(f"[{label}] %(message)s" if label else "%(message)s"))
     log.handlers = [terminal]
     if file:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        kept = logging.FileHandler(file, encoding="utf-8")
-        kept.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
-        log.addHandler(kept)
+        also_log_to(file)
     log.setLevel(logging.INFO)
     log.propagate = False
+    logging.raiseExceptions = False  # On a full disk, the work reports that better than its log.
 
 
 def warn(message: str) -> None:

@@ -1,7 +1,7 @@
 """The `shortmt` command. Each sub-command imports what it needs only once it runs."""
 
 import argparse
-import errno
+import gc
 import io
 import os
 import sys
@@ -9,23 +9,23 @@ import traceback
 from collections.abc import Sequence
 
 from shortmt import __version__
-from shortmt.cli import diagnose, ratings, stage, studies
-from shortmt.errors import UserError
+from shortmt.cli import diagnose, health, ratings, stage, studies
+from shortmt.errors import USERS_TO_MEND as USERS_TO_MEND
+from shortmt.errors import plainly
 
 OUR_FAULT = 3  # Python's own status for a crash is 1, which `--fail-on` gives to a regression.
-USERS_TO_MEND = {
-    *(errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS),  # The disk, and rights to it.
-    *(errno.EEXIST, errno.ENOTDIR, errno.EISDIR),  # A file where a folder must be, or the reverse.
-}
+# At Python's 700, looking for garbage takes a fifth of the time that large libraries need to load.
+IMPORTS_GARBAGE = 100_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(IMPORTS_GARBAGE)
     parser = argparse.ArgumentParser(
         prog="shortmt", description="Find out why machine translation fails on short texts."
     )
     parser.add_argument("--version", action="version", version=f"shortmt {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for module in (diagnose, studies, ratings, stage):
+    for module in (diagnose, studies, health, ratings, stage):
         module.add_commands(commands)
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal has every script.
@@ -36,20 +36,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(words[:end], argparse.Namespace(passed_on=words[end + 1 :]))
     try:
         return int(arguments.command(arguments) or 0)
-    except UserError as error:
-        error.report()
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except OSError as error:
-        if error.errno not in USERS_TO_MEND:
-            traceback.print_exc()
-            return OUR_FAULT
-        place = error.filename or "a file"
-        UserError(f"Cannot use {place}: {error.strerror}. Mend that, and run again.").report()
     except KeyboardInterrupt:
         return 130
-    except Exception:
+    except Exception as error:
+        if known := plainly(error):
+            known.report()
+            return 2
         traceback.print_exc()
         return OUR_FAULT
-    return 2

@@ -2,11 +2,12 @@
 
 import argparse
 import os
+from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from shortmt.errors import UserError
+from shortmt.errors import UserError, plainly
 from shortmt.progress import log, start_logging
 
 # Each stage's job, and the function that does it, both below `shortmt`.
@@ -55,6 +56,12 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--processes", type=int, help="training processes (default: one a GPU)")
     parser.add_argument("--mirror", type=Path, nargs="*", default=[], help="folders to search")
     parser.add_argument("--log", type=Path, help="a file to add the messages to")
+    parser.add_argument(
+        "--requeue", action="store_true", help="training requeues its SLURM job at the time limit"
+    )
+    parser.add_argument(
+        "--submit", metavar="JSON", help="train through submitit, with this request"
+    )
     parser.set_defaults(command=_run)
 
 
@@ -69,6 +76,8 @@ def _label(stage: str, job: Any) -> str:
 def _run(arguments: argparse.Namespace) -> None:
     from pydantic import ValidationError
 
+    from shortmt.cluster.attempts import recorded
+    from shortmt.cluster.request import Request
     from shortmt.study.layout import Layout
     from shortmt.study.place import Place
 
@@ -77,8 +86,11 @@ def _run(arguments: argparse.Namespace) -> None:
         os.environ[variable] = str(arguments.threads)
     try:
         job = job_class(arguments.stage).model_validate_json(arguments.job)
+        request = arguments.submit and Request.model_validate_json(arguments.submit)
     except ValidationError as error:
         raise UserError(f"--job is not valid. Copy it from `snakemake -n -p`.\n{error}") from None
+    if (request or arguments.requeue) and arguments.stage != "train":
+        raise UserError("--submit and --requeue only apply to `train`. Remove them.")
     place = Place(
         Layout(arguments.folder),
         arguments.threads,
@@ -86,13 +98,18 @@ def _run(arguments: argparse.Namespace) -> None:
         tuple(arguments.mirror),
         _label(arguments.stage, job),
         arguments.log,
+        arguments.requeue,
     )
     start_logging(place.label, place.log)
     try:
-        _load(STAGES[arguments.stage][1])(job, place)
+        with recorded(place.log) if place.log else nullcontext():
+            if request:
+                _load("model.submit:run")(job, place, request)
+            else:
+                _load(STAGES[arguments.stage][1])(job, place)
     except Exception as error:
         # The terminal gets this from `main`; the log must hold the cause too.
         log.handlers = log.handlers[1:]
         if log.handlers:
-            log.error("%s", error, exc_info=not isinstance(error, UserError))
+            log.error("%s", plainly(error) or error, exc_info=not plainly(error))
         raise

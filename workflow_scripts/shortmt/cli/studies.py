@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shortmt.errors import UserError, suggest
+from shortmt.files import read_json
 
 if TYPE_CHECKING:
     from shortmt.study.schema import Study
@@ -48,7 +49,7 @@ def _settings(arguments: argparse.Namespace) -> None:
     print(*reference(), sep="\n")
 
 
-def _find(study: str) -> Path:
+def find_study(study: str) -> Path:
     bundled = {file.stem: file for file in sorted(WORKFLOW.glob("studies/*.yaml"))}
     bundled["wmt"] = WORKFLOW / "config.yaml"
     if Path(study).is_file():
@@ -62,27 +63,40 @@ def _find(study: str) -> Path:
 def open_study(study: str) -> "Study":
     from shortmt.study.load import load
 
-    return load(_find(study))
+    return load(find_study(study))
 
 
 def _show(arguments: argparse.Namespace) -> None:
     from shortmt.report.terminal import study_text
     from shortmt.study.layout import Layout
 
-    print(study_text(Layout.of(open_study(arguments.study).name)))
+    study = open_study(arguments.study)
+    layout = Layout.of(study.name)
+    print(study_text(layout))
+    made_with = read_json(layout.provenance)["study"]
+    now = {"seeds": study.seeds, "systems": [system.name for system in study.systems]}
+    then = {"seeds": made_with["seeds"], "systems": [one["name"] for one in made_with["systems"]]}
+    for key in (key for key in now if now[key] != then[key]):
+        print(f"Warning: these results are of the {key} {then[key]}, and the study has {now[key]}.")
+
+
+def snakemake_command(file: Path, *targets: str) -> list[str]:
+    snakefile = WORKFLOW / "Snakefile"
+    if not snakefile.is_file():
+        raise UserError("Studies run from a clone of shortmt. In one, run `make setup`.")
+    options = ["--configfile", str(file), "--snakefile", str(snakefile)]
+    return [sys.executable, "-m", "snakemake", *targets, *options]
 
 
 def _run(arguments: argparse.Namespace) -> int:
     from shortmt.study.load import check_syntax
 
-    snakefile = WORKFLOW / "Snakefile"
-    if not snakefile.is_file():
-        raise UserError("Studies run from a clone of shortmt. In one, run `make setup`.")
-    file = _find(arguments.study)
+    file = find_study(arguments.study)
+    command = snakemake_command(file, *arguments.targets)
     check_syntax(file)
-    options = ["--configfile", str(file), "--cores", "all", "--rerun-incomplete"]
-    command = [sys.executable, "-m", "snakemake", *arguments.targets, *options]
-    command += ["--snakefile", str(snakefile)]
+    # A profile says how many cores a cluster has, and this machine's would hold its jobs back.
+    if not any(word.startswith("--profile") for word in arguments.passed_on):
+        command += ["--cores", "all"]
     if arguments.passed_on:
         return subprocess.call([*command, *arguments.passed_on])
     status = _call_quietly(command)

@@ -2,8 +2,6 @@
 
 import json
 import os
-import shutil
-import subprocess
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -12,8 +10,14 @@ from re import escape
 from shlex import quote
 from typing import Any, NoReturn
 
+from shortmt.cli import snakemake_compat
 from shortmt.cli.stage import job_class
-from shortmt.errors import UserError
+from shortmt.cluster import costs, groups
+from shortmt.cluster.gpus import has_gpus
+from shortmt.cluster.launches import Presence
+from shortmt.cluster.request import Request
+from shortmt.errors import UserError, plainly
+from shortmt.progress import start_logging
 from shortmt.study import load, plan
 from shortmt.study.layout import Layout
 from shortmt.study.schema import Study
@@ -34,14 +38,6 @@ def one_of(names: Iterable[str]) -> str:
     return "|".join(map(escape, names)) or "(?!)"
 
 
-def has_gpus() -> bool:
-    """Whether this machine has any, found without loading torch."""
-    if not shutil.which("nvidia-smi") or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
-        return False
-    listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, check=False)
-    return listed.stdout.startswith("GPU")
-
-
 def _existing(files: Iterable[File]) -> list[Path]:
     # A missing one has been refused already, unless it is marked `obtain`.
     paths = (Path(file.path).expanduser() for file in files if file.path)
@@ -52,6 +48,8 @@ def _existing(files: Iterable[File]) -> list[Path]:
 class Launch:
     study: Study
     files: Sequence[Path]
+    workflow: Any = None
+    presence: Presence | None = None
 
     @classmethod
     def of(cls, config: dict[str, Any], files: Iterable[Any], is_main: bool) -> "Launch":
@@ -65,6 +63,34 @@ class Launch:
             _refuse(error)
         os.environ[LAUNCHED] = json.dumps(config)
         return cls(study, paths)
+
+    def attach(self, workflow: Any) -> None:
+        self.workflow = workflow
+        os.environ["SHORTMT_WORKFLOW"] = str(workflow.basedir)  # For conda.post-deploy.sh.
+        if workflow.is_main_process:
+            self.presence = Presence()
+        else:
+            snakemake_compat.let_jobs_record_their_params()
+        # A training takes every GPU in sight, so GPU jobs go one at a time. The executor is not
+        # known yet, so a cluster's profile has to set a limit of its own.
+        if "gpu_jobs" not in workflow.global_resources and has_gpus():
+            workflow.register_resource("gpu_jobs", 1)
+
+    def begin(self) -> None:
+        """Once the jobs are known, and before any starts."""
+        self.require_files(self.workflow.dag.needrun_jobs())
+        start_logging("start")
+        try:
+            if self.presence:
+                self.presence.begin(self.study.name, snakemake_compat.slurm_name(self.workflow))
+        except OSError as error:
+            _refuse(plainly(error) or UserError(str(error)))
+        except UserError as error:
+            _refuse(error)
+
+    def end(self) -> None:
+        if self.presence:
+            self.presence.end()
 
     def require_files(self, jobs: Iterable[Any]) -> None:
         """Before any job starts, refuse a missing `obtain` file that one of them would read."""
@@ -81,7 +107,9 @@ class Launch:
     @property
     def command(self) -> str:
         """What a rule's command starts with. It names this Python, so no PATH need be set."""
-        return f"{quote(sys.executable)} -m shortmt stage --folder {self.layout.folder}"
+        conda = self.workflow and snakemake_compat.uses_conda(self.workflow)
+        python = "python" if conda else quote(sys.executable)
+        return f"{python} -m shortmt stage --folder {self.layout.folder}"
 
     @property
     def mirrors(self) -> str:
@@ -90,11 +118,48 @@ class Launch:
     def job(self, stage: str, wildcards: Any) -> Any:
         return job_class(stage).of(self.study, wildcards)
 
-    def params(self, stage: str) -> dict[str, int | Callable[[Any], str]]:
+    def params(self, stage: str) -> dict[str, int | Callable[..., str]]:
         return {
             "version": job_class(stage).version,
             "job": lambda wildcards: self.job(stage, wildcards).dump(),
+            # Snakemake does not watch a param that takes `output` or `resources`.
+            "shortmt": lambda wildcards, output: self.command,
         }
+
+    def training_options(self, wildcards: Any, threads: int, resources: Any) -> str:
+        if self.study.launcher == "submitit":
+            # Its rule runs here, and would have its threads cut down to this node's.
+            options = f"--threads {self.study.resources.model_threads} --submit"
+            known = {key: value for key, value in resources.items() if key in Request.model_fields}
+            return f"{options} {quote(json.dumps(known, default=str))}"
+        # Inside a user's own allocation, Snakemake shares the job and must not lose it.
+        return f"--threads {threads}" + " --requeue" * bool(self.workflow.remote_exec)
+
+    def resources(self, stage: str) -> dict[str, Any]:
+        """Memory and time for SLURM. A profile adds the account, partitions and GPUs."""
+        gpus = snakemake_compat.set_resource(self.workflow, "train_neural", "gpu") or 1
+
+        def asking(name: str) -> Callable[[Any, int], int]:
+            def amount(wildcards: Any, attempt: int) -> int:
+                expected = costs.cost(self.study, stage, wildcards)
+                return costs.request(expected, stage, attempt, int(gpus))[name]
+
+            return amount
+
+        found: dict[str, Any] = {name: asking(name) for name in ("mem_mb", "runtime")}
+        if stage in costs.ON_GPU and not (stage == "train" and self.study.launcher == "submitit"):
+            found["gpu_jobs"] = 1
+        return found | ({groups.IN_TURN: 1} if stage in groups.STAGES else {})
+
+    def group(self, stage: str) -> Callable[[Any], str | None]:
+        def name(wildcards: Any) -> str | None:
+            found = groups.group_of(stage, wildcards)
+            if not found or groups.IN_TURN not in self.workflow.global_resources:
+                return None
+            snakemake_compat.join_group(self.workflow, found)
+            return found
+
+        return name
 
     def systems(self, kind: Kind) -> str:
         return one_of(system.name for system in self.study.systems if system.kind == kind)

@@ -42,7 +42,7 @@ class Download:
         return self.digest is None or checksum(path, self.algorithm) == self.digest.lower()
 
 
-def _in_mirror(download: Download, mirrors: Sequence[Path]) -> Path | None:
+def in_mirror(download: Download, mirrors: Sequence[Path]) -> Path | None:
     """WMT calls every year's archive `test.tgz`, so a name alone must never decide."""
     everything = [
         Path(folder, name)
@@ -67,10 +67,13 @@ def _in_mirror(download: Download, mirrors: Sequence[Path]) -> Path | None:
     return None
 
 
+def request_for(url: str) -> urllib.request.Request:
+    return urllib.request.Request(url, headers={"User-Agent": f"shortmt/{__version__}"})
+
+
 def _from_url(url: str, draft: Path) -> None:
-    request = urllib.request.Request(url, headers={"User-Agent": f"shortmt/{__version__}"})
     try:
-        response = urllib.request.urlopen(request, timeout=TIMEOUT)
+        response = urllib.request.urlopen(request_for(url), timeout=TIMEOUT)
     except urllib.error.HTTPError as error:
         if error.code < 500 and error.code not in (408, 429):
             raise UserError(f"the server answers {error.code} {error.reason}") from None
@@ -127,13 +130,18 @@ def _transfer(download: Download, target: Path) -> None:
             time.sleep(wait)
 
 
+def kept_at(download: Download, cache: Path) -> Path:
+    folder = cache / hashlib.sha256(download.address.encode()).hexdigest()[:12]
+    return folder / "".join(c if c.isalnum() or c in ".-" else "_" for c in download.names[0])
+
+
 def obtain(download: Download, cache: Path, mirrors: Sequence[Path]) -> Path:
     """The path of the file: in a mirror if it is there, else downloaded once into `cache`."""
-    if mirrored := _in_mirror(download, mirrors):
+    if mirrored := in_mirror(download, mirrors):
         log.info("Found %s in the mirror", mirrored.name)
         return mirrored
-    folder = cache / hashlib.sha256(download.address.encode()).hexdigest()[:12]
-    target = folder / "".join(c if c.isalnum() or c in ".-" else "_" for c in download.names[0])
+    target = kept_at(download, cache)
+    folder = target.parent
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):  # Two pairs may want the same archive at once.
         if not (target.is_file() and download.accepts(target)):

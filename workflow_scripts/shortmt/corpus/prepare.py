@@ -182,7 +182,7 @@ def _report(job: PrepareJob, data: DataFiles, counts: dict[str, Counter[str]]) -
 
 def run(job: PrepareJob, place: Place) -> None:
     data = place.data(job)
-    with tempfile.TemporaryDirectory(dir=data.folder, prefix=".tokens") as scratch:
+    with tempfile.TemporaryDirectory(dir=data.folder, prefix=".tokens", suffix=".part") as scratch:
         sides = _tokenize(job, place, Path(scratch))
         _learn_subwords(job, sides)
         counts = {split: _write_split(job, data, split, sides) for split in SPLITS}

@@ -3,17 +3,19 @@
 import hashlib
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
+from filelock import FileLock, Timeout
 
-import shortmt.model.compat  # noqa: F401
 from shortmt.errors import UserError
-from shortmt.files import remove_drafts, whole, write_lines
+from shortmt.files import read_json, remove_drafts, whole, write_json, write_lines
 from shortmt.progress import log
 from shortmt.study.jobs import TrainJob
+from shortmt.study.layout import RunFiles
 
 OURS = "shortmt"  # Our key in a checkpoint's `extra_state`.
 
@@ -25,6 +27,10 @@ def fingerprint(job: TrainJob, binary: Path) -> str:
 
 
 def load(path: Path) -> dict[str, Any]:
+    import torch  # Only here and in `save`, so that a login node can look at a run without it.
+
+    import shortmt.model.compat  # noqa: F401
+
     try:
         state: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
     except RuntimeError as error:
@@ -35,8 +41,15 @@ def load(path: Path) -> dict[str, Any]:
 
 
 def save(path: Path, state: dict[str, Any]) -> None:
+    import torch
+
     with whole(path) as draft, draft.open("wb") as out:
-        torch.save(state, out)
+        try:
+            torch.save(state, out)
+        except RuntimeError as error:  # torch hides a full disk behind an error of its own.
+            if isinstance(error.__context__, OSError):
+                raise error.__context__ from None
+            raise
 
 
 @dataclass(frozen=True)
@@ -56,17 +69,32 @@ class Checkpoints:
         """The record of a training that ran to its end."""
         return self.folder / "finished.json"
 
-    def claim(self, wanted: str) -> None:
-        """Keep what is here only if it comes from a job with the `wanted` fingerprint."""
+    @property
+    def progress(self) -> Path:
+        return self.folder / "progress.json"
+
+    def holds(self, wanted: str) -> bool:
+        """Whether what is here comes from a job with the `wanted` fingerprint."""
         mark = self.folder / "fingerprint"
-        found = mark.read_text().strip() if mark.exists() else None
-        if found != wanted or not self.best.exists():
-            if found not in (None, wanted):
+        return mark.exists() and mark.read_text().strip() == wanted
+
+    def saved_at(self) -> float:
+        return self.last.stat().st_mtime if self.last.exists() else 0
+
+    def remove_drafts(self) -> None:
+        remove_drafts(self.folder)
+
+    def claim(self, wanted: str) -> None:
+        """Keep what is here only if it is of the `wanted` job, and can be carried on."""
+        mark = self.folder / "fingerprint"
+        usable = self.best.exists() or (self.last.exists() and not self.finished.exists())
+        if not (self.holds(wanted) and usable):
+            if mark.exists() and not self.holds(wanted):
                 log.info("The settings or the data have changed, so training starts afresh")
             mark.unlink(missing_ok=True)  # First, in case this is killed half-way.
             shutil.rmtree(self.folder, ignore_errors=True)
             write_lines(mark, [wanted])
-        remove_drafts(self.folder)
+        self.remove_drafts()
 
     def publish(self, model: Path) -> None:
         """Make the best checkpoint the run's model, and free the space that resuming took."""
@@ -77,3 +105,24 @@ class Checkpoints:
             with whole(model) as draft:
                 shutil.copyfile(self.best, draft)
         self.last.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(files: RunFiles) -> Iterator[None]:
+    try:
+        lock = FileLock(files.folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise UserError(
+            f"Another job is training in {files.folder}. Wait for it, or stop it."
+        ) from None
+    with lock:
+        yield
+
+
+def publish(files: RunFiles) -> None:
+    """Write the outputs of a training that has ended."""
+    store = Checkpoints(files.checkpoints)
+    store.publish(files.model)
+    record = read_json(store.finished)
+    write_json(files.training, record)
+    log.info("Best dev loss %.3f, at update %s", record["dev_loss"], record["best_update"])

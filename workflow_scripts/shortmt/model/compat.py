@@ -6,6 +6,7 @@ Import this module before any of fairseq's.
 import argparse
 import dataclasses
 import logging
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -41,13 +42,24 @@ def _hashable_configs() -> Iterator[None]:
         dataclasses.dataclass = real
 
 
+@contextmanager
+def _without(package: str) -> Iterator[None]:
+    """fairseq loads tensorboardX if it can, for a progress bar that we never use."""
+    hidden = sys.modules.setdefault(package, None) is None  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if hidden:
+            del sys.modules[package]
+
+
 # fairseq calls much that torch and Hydra have deprecated, and users can do nothing about it.
 warnings.filterwarnings("ignore", module=r"(fairseq|fairseq_cli|hydra)(\.|$)")
 warnings.filterwarnings("ignore", message=r"\s*'.*' is validated against ConfigStore")
 warnings.filterwarnings("ignore", message="Support for mismatched key_padding_mask")
 logging.getLogger("fairseq").setLevel(logging.WARNING)
 
-with _hashable_configs(), warnings.catch_warnings(action="ignore"):
+with _hashable_configs(), _without("tensorboardX"), warnings.catch_warnings(action="ignore"):
     from fairseq import options, trainer
     from fairseq.dataclass.utils import convert_namespace_to_omegaconf
     from fairseq.modules import SinusoidalPositionalEmbedding

@@ -19,6 +19,7 @@ from shortmt.model.compat import training_config
 from fairseq import tasks, utils
 from fairseq.trainer import Trainer
 
+from shortmt.cluster.stopping import OutOfTime, Stop, Stopped
 from shortmt.corpus.sampling import Indices
 from shortmt.errors import UserError
 from shortmt.files import write_json
@@ -37,14 +38,23 @@ MAX_SKIPPED = 100
 
 
 class Loop:
-    def __init__(self, job: TrainJob, binary: Path, store: Checkpoints, rank: int, world: int):
+    def __init__(
+        self,
+        job: TrainJob,
+        binary: Path,
+        store: Checkpoints,
+        rank: int,
+        world: int,
+        device: int | None = None,
+    ) -> None:
+        """`device` is the GPU's number on its node. On a single node that is the rank."""
         self.job, self.store, self.rank, self.world = job, store, rank, world
         arguments = fairseq_arguments(job, binary, TASK, torch.cuda.is_available())
         self.cfg = cfg = training_config(
             arguments,
             distributed_world_size=world,
             distributed_rank=rank,
-            device_id=rank,
+            device_id=rank if device is None else device,
             save_dir=str(store.folder),
             load_checkpoint_on_all_dp_ranks=True,
         )
@@ -76,7 +86,8 @@ class Loop:
 
     def _resume(self) -> Position:
         # The best is written first, so it may be newer than the last.
-        self.best = checkpoints.load(self.store.best)["extra_state"][OURS]["best"]
+        if self.store.best.exists():
+            self.best = checkpoints.load(self.store.best)["extra_state"][OURS]["best"]
         began = checkpoints.load(self.store.last)["cfg"]["common"]
         if any(began[key] != self.cfg.common[key] for key in ("fp16", "bf16")):
             raise UserError(
@@ -85,6 +96,8 @@ class Loop:
             )
         saved = self.trainer.load_checkpoint(str(self.store.last))[OURS]
         self.record = saved["record"]
+        if self.record["dev_losses"] and not self.store.best.exists():
+            raise UserError(f"{self.store.best} has gone. Delete its folder to start afresh.")
         self.record["resumed_at"].append(self.trainer.get_num_updates())
         log.info("Resuming after update %s", self.trainer.get_num_updates())
         return Position(**saved["position"])
@@ -139,14 +152,17 @@ class Loop:
             torch.distributed.all_reduce(totals)
         return float(totals[0] / totals[1])
 
-    def _checkpoint(self, update: int) -> None:
+    def _validate(self, update: int) -> bool:
+        """Whether this is the best model so far."""
         loss = self._dev_loss()
         if not math.isfinite(loss):
             raise self._diverged()
         self.record["dev_losses"].append([update, loss])
-        improved = loss < self.best["dev_loss"]
-        if improved:
+        if improved := loss < self.best["dev_loss"]:
             self.best = {"dev_loss": loss, "best_update": update}
+        return bool(improved)
+
+    def _save(self, improved: bool) -> None:
         if self.rank != 0:
             return
         self.trainer.consolidate_optimizer()
@@ -163,31 +179,59 @@ class Loop:
         extra = {"train_iterator": iterator, OURS: ours}
         checkpoints.save(self.store.last, state | {"extra_state": extra})
 
-    def run(self) -> None:
-        training = self.job.training
+    def _reason_to_stop(self, stop: Stop) -> type[Stopped] | None:
+        """All processes must stop after the same update, whichever of them was told."""
+        asked = torch.tensor([stop.signalled, stop.out_of_time], dtype=torch.int32)
+        if self.world > 1:
+            asked = asked.to(self.trainer.device)
+            torch.distributed.all_reduce(asked)
+        signalled, out_of_time = asked.tolist()
+        return Stopped if signalled else OutOfTime if out_of_time else None
+
+    def _next_loss(self) -> float:
+        for _ in range(1 + MAX_SKIPPED):
+            if (loss := self._step()) is not None:
+                return loss
+        raise self._diverged()
+
+    def run(self, stop: Stop | None = None, tensorboard: Path | None = None) -> None:
+        training, stop, losses = self.job.training, stop or Stop(), self.record["dev_losses"]
         warnings = self.pairs.sampler.warnings()
         for warning in warnings:
             warn(warning)
-        update, skipped, since = self.trainer.get_num_updates(), 0, time.monotonic()
-        progress = Progress("update", training.updates, update)
+        update, since = self.trainer.get_num_updates(), time.monotonic()
+        progress, monitor = Progress("update", training.updates, update), None
+        device = torch.cuda.get_device_name() if self.trainer.cuda else "CPU"
+        hardware = {"device": device, "processes": self.world}
+        if self.rank == 0 and tensorboard:
+            from shortmt.model.monitor import Monitor
+
+            known = {"dev_loss": losses[-1][1]} if losses else {}
+            monitor = Monitor(self.store.progress, tensorboard, update, hardware | known)
         while update < training.updates:
-            loss = self._step()
-            skipped = skipped + 1 if loss is None else 0
-            if skipped > MAX_SKIPPED:
-                raise self._diverged()
-            if loss is None:
-                continue
+            tokens, loss = self.record["target_tokens"], self._next_loss()
             update += 1
-            if update % training.checkpoint_every == 0 or update == training.updates:
+            due = update % training.checkpoint_every == 0 or update == training.updates
+            reason = self._reason_to_stop(stop) if update < training.updates else None
+            if monitor:
+                tokens = self.record["target_tokens"] - tokens
+                monitor.updated(update, loss, float(self.trainer.get_lr()), tokens)
+            if due or reason:
                 self.record["seconds"] += time.monotonic() - since
                 since = time.monotonic()
-                self._checkpoint(update)
-            losses = self.record["dev_losses"]
+                # Dev is scored only when it is due, so a stop cannot change which model is best.
+                improved = due and self._validate(update)
+                if monitor and due:
+                    monitor.validated(update, losses[-1][1])
+                self._save(improved)
+            if reason:
+                if monitor:
+                    monitor.note(update)
+                raise reason(f"Stopped and saved after update {update:,}. The next start resumes.")
             progress.advance(
                 detail=f"dev loss {losses[-1][1]:.2f}" if losses else f"loss {loss:.2f}"
             )
         if self.rank == 0:
-            device = torch.cuda.get_device_name() if self.trainer.cuda else "CPU"
             summary = {"updates": update, "train_pairs": len(self.pairs), "warnings": warnings}
-            summary |= {"device": device, "processes": self.world, "versions": versions()}
+            summary |= hardware | {"versions": versions()}
             write_json(self.store.finished, summary | self.best | self.record)

@@ -1,82 +1,127 @@
-"""The `train` stage: finds the devices, starts a process on each, and publishes the model."""
+"""The `train` stage: starts a process on each device, and publishes the model."""
 
 import logging
-import sys
+import multiprocessing
+import os
+import signal
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
-from filelock import FileLock, Timeout
 
-from shortmt.errors import UserError
-from shortmt.files import read_json, write_json
-from shortmt.model.checkpoints import Checkpoints, fingerprint
+from shortmt.cluster import slurm, stopping
+from shortmt.cluster.stopping import OutOfTime, Stop, Stopped
+from shortmt.errors import UserError, plainly
+from shortmt.model import devices
+from shortmt.model.checkpoints import Checkpoints, fingerprint, locked, publish
 from shortmt.model.cpu import use_threads
-from shortmt.model.loop import Loop
-from shortmt.progress import log, start_logging
+from shortmt.progress import also_log_to, log, start_logging
 from shortmt.study.jobs import TrainJob
 from shortmt.study.place import Place
 
 
-def _work(rank: int, world: int, job: TrainJob, place: Place) -> None:
-    use_threads(max(1, place.threads // world))
-    store = Checkpoints(place.run(job).checkpoints)
-    Loop(job, place.data(job).binary(job.view), store, rank, world).run()
+@dataclass(frozen=True)
+class Team:
+    """The processes of one training, as one of its nodes sees them."""
+
+    meeting: Path
+    """A file that is new to this start, where the processes find each other."""
+    here: int
+    node: int = 0
+    nodes: int = 1
+    timed_job: str | None = None
+    """The SLURM job whose time limit the training must mind by itself."""
 
 
-def _spawned(rank: int, world: int, job: TrainJob, place: Place, meeting: Path) -> None:
+def _work(device: int, team: Team, job: TrainJob, place: Place, stop: Stop) -> None:
+    from shortmt.model.loop import Loop  # fairseq is slow to import, and a launcher does without.
+
+    use_threads(max(1, place.threads // team.here))
+    store, binary = Checkpoints(place.run(job).checkpoints), place.data(job).binary(job.view)
+    rank, world = team.node * team.here + device, team.nodes * team.here
+    Loop(job, binary, store, rank, world, device).run(stop, place.run(job).tensorboard)
+
+
+def _spawned(device: int, team: Team, job: TrainJob, place: Place, errors: Any) -> None:
     start_logging(place.label, place.log)
+    also_log_to(place.run(job).history)
+    rank = team.node * team.here + device
     if rank:
         log.setLevel(logging.ERROR)
     if torch.cuda.is_available():
-        torch.cuda.set_device(rank)
-    backend = "nccl" if torch.cuda.is_available() else "gloo"
-    address = (meeting / "store").resolve().as_uri()
-    torch.distributed.init_process_group(backend, address, world_size=world, rank=rank)
+        torch.cuda.set_device(device)
+    with Stop(None if rank else team.timed_job).listening() as stop:
+        torch.distributed.init_process_group(
+            "nccl" if torch.cuda.is_available() else "gloo",
+            team.meeting.resolve().as_uri(),
+            world_size=team.nodes * team.here,
+            rank=rank,
+        )
+        try:
+            _work(device, team, job, place, stop)
+        except Stopped as stopped:
+            errors.put(stopped)
+        except Exception as error:
+            if known := plainly(error):
+                errors.put(known)
+            raise
+        torch.distributed.barrier()  # The first may still be saving.
+        torch.distributed.destroy_process_group()
+
+
+def stop_processes() -> None:
+    """Ask this node's processes to save and end."""
+    for process in multiprocessing.active_children():
+        os.kill(process.pid or 0, signal.SIGTERM)
+
+
+def spawn(team: Team, job: TrainJob, place: Place, stop: Stop | None = None) -> None:
+    errors = multiprocessing.get_context("spawn").SimpleQueue()
+    with stopping.signals_held():
+        processes = torch.multiprocessing.spawn(  # type: ignore[attr-defined,no-untyped-call]
+            _spawned, (team, job, place, errors), team.here, join=False
+        )
     try:
-        _work(rank, world, job, place)
-    except UserError as error:
-        (meeting / "error").write_text(str(error))
-        sys.exit(2)
-    torch.distributed.barrier()
-    torch.distributed.destroy_process_group()
+        while not processes.join(timeout=1):
+            if stop and stop.signalled:
+                stop.signalled = False
+                stop_processes()
+    except Exception:
+        if errors.empty():
+            raise
+    if not errors.empty():
+        raise errors.get()
 
 
 def _launch(job: TrainJob, place: Place) -> None:
-    gpus = torch.cuda.device_count()
-    world = place.processes or max(1, gpus)
-    if 0 < gpus < world:
-        raise UserError(f"--processes is {world}, but there are {gpus} GPUs. Leave it out.")
-    log.info("Training on %s", f"{world} GPU(s)" if gpus else f"the CPU, in {world} process(es)")
-    if world == 1:
-        _work(0, 1, job, place)
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        meeting = Path(folder)
-        try:
-            torch.multiprocessing.spawn(_spawned, (world, job, place, meeting), world)  # type: ignore[attr-defined,no-untyped-call]
-        except Exception:
-            if (meeting / "error").exists():
-                raise UserError((meeting / "error").read_text()) from None
-            raise
+    found, gpus = devices.count(), torch.cuda.device_count()
+    here = place.processes or found
+    if 0 < gpus < here:
+        raise UserError(f"--processes is {here}, but there are {gpus} GPUs. Leave it out.")
+    log.info("Training on %s", f"{here} GPU(s)" if gpus else f"the CPU, in {here} process(es)")
+    timed_job = slurm.own_job() if place.requeue else None
+    with tempfile.TemporaryDirectory() as folder, Stop(timed_job).listening() as stop:
+        team = Team(Path(folder, "meeting"), here, timed_job=timed_job)
+        if here == 1:
+            _work(0, team, job, place, stop)
+        else:
+            spawn(team, job, place, stop)
 
 
 def run(job: TrainJob, place: Place) -> None:
     files = place.run(job)
     store = Checkpoints(files.checkpoints)
-    try:
-        lock = FileLock(files.folder / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise UserError(
-            f"Another job is training in {files.folder}. Wait for it, or stop it."
-        ) from None
-    with lock:
+    also_log_to(files.history)
+    with locked(files):
         store.claim(fingerprint(job, place.data(job).binary(job.view)))
         if store.finished.exists():
             log.info("Already trained, with the same settings and data")
         else:
-            _launch(job, place)
-        store.publish(files.model)
-        record = read_json(store.finished)
-        write_json(files.training, record)
-    log.info("Best dev loss %.3f, at update %s", record["dev_loss"], record["best_update"])
+            try:
+                _launch(job, place)
+            except OutOfTime:
+                stopping.requeue(str(slurm.own_job()))
+                raise
+        publish(files)

@@ -21,7 +21,7 @@ from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
 from shortmt.corpus.memory import SEPARATOR
 from shortmt.hypotheses.candidates import Candidate
-from shortmt.model import checkpoints
+from shortmt.model import checkpoints, devices
 from shortmt.model.binarize import encode
 from shortmt.model.cpu import use_threads
 from shortmt.progress import Progress
@@ -70,6 +70,7 @@ def _vocabulary(symbols: list[str]) -> Dictionary:
 class Translator:
     def __init__(self, checkpoint: Path, threads: int = 1) -> None:
         use_threads(threads)
+        devices.count()
         state = checkpoints.load(checkpoint)
         symbols = state["extra_state"][checkpoints.OURS]["symbols"]
         self.source, self.target = _vocabulary(symbols["src"]), _vocabulary(symbols["tgt"])

@@ -1,6 +1,5 @@
 """Results as text for a terminal."""
 
-import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,6 +7,8 @@ import pandas as pd
 
 from shortmt.errors import UserError
 from shortmt.files import read_json
+from shortmt.report.columns import WIDTH as WIDTH
+from shortmt.report.columns import aligned, wrapped
 from shortmt.report.grid import (
     FLAG_HEADINGS,
     FLAGS_LEGEND,
@@ -20,33 +21,20 @@ from shortmt.study.buckets import ALL
 from shortmt.study.layout import Layout
 from shortmt.tsv import read_table
 
-WIDTH = 100
 MOST_ROWS = 24  # A longer table shows only the short bucket and the whole.
-
-
-def _wrapped(text: str, start: str = "") -> str:
-    return textwrap.fill(
-        start + text, WIDTH, subsequent_indent=" " * len(start), break_on_hyphens=False
-    )
 
 
 def _lines(table: Grid, legend: str) -> Iterator[str]:
     rows = [table.head, *(row for group in table.groups for row in group)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = (
-            cell.ljust(width) if index in table.left else cell.rjust(width)
-            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
-        yield "  ".join(cells).rstrip()
+    yield from aligned(rows, table.left)
     yield ""
-    yield from map(_wrapped, (legend, *table.notes))
+    yield from map(wrapped, (legend, *table.notes))
 
 
 def _verdicts(claims: pd.DataFrame) -> Iterator[str]:
     for verdict in ("holds", "contradicted", "undecided", "not-run"):
         if names := ", ".join(claims[claims["verdict"] == verdict]["claim"]):
-            yield _wrapped(names, f"{verdict:<14}")
+            yield wrapped(names, f"{verdict:<14}")
 
 
 def study_text(layout: Layout) -> str:
@@ -64,8 +52,8 @@ def study_text(layout: Layout) -> str:
         lines += ["", f"{study['name']}, {pair}: the test set, by source length in {unit}", ""]
         lines += _lines(grid(summary, "test", score_headings(summary), corpus), legend)
         lines += ["", "The papers' claims:", *_verdicts(claims)]
-    lines += ["", *(_wrapped(text, "Warning: ") for text in provenance["warnings"])]
-    lines += ["", _wrapped(study["description"])] if study["description"] else []
+    lines += ["", *(wrapped(text, "Warning: ") for text in provenance["warnings"])]
+    lines += ["", wrapped(study["description"])] if study["description"] else []
     return "\n".join([*lines, "", f"Tables: {paths[0].parent}", f"Report: {layout.report}"])
 
 
@@ -79,7 +67,7 @@ def diagnosis_text(
         table, legend = grid(summary, "test", scores | FLAG_HEADINGS), FLAGS_LEGEND
     if sum(map(len, table.groups)) > MOST_ROWS:
         table.groups = [table.groups[0], table.groups[-1]]
-    lines = [*_lines(table, legend), "", *(_wrapped(text, "- ") for text in findings)]
+    lines = [*_lines(table, legend), "", *(wrapped(text, "- ") for text in findings)]
     if worse is not None:
         lines += ["", "FAILED: short texts got worse." if len(worse) else "Passed: no regression."]
         for row in worse.itertuples():

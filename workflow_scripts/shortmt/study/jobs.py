@@ -25,6 +25,12 @@ from shortmt.study.sources import File
 from shortmt.study.systems import Context, Sampling, System
 
 
+class Names(dict[str, Any]):
+    """Stands for a rule's wildcards, outside Snakemake."""
+
+    __getattr__ = dict.__getitem__
+
+
 class Job(Section):
     version: ClassVar[int]
 

@@ -1,5 +1,6 @@
 """Where each of a study's files lies. Rules pass wildcards here, and commands pass names."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -77,6 +78,25 @@ class RunFiles:
         return self.folder / "checkpoints"
 
     @property
+    def history(self) -> Path:
+        """The messages of every start of a training. Snakemake empties a job's log at each."""
+        return self.folder / "training.log"
+
+    @property
+    def tensorboard(self) -> Path:
+        return self.folder / "tensorboard"
+
+    @property
+    def submitit(self) -> Path:
+        return self.folder / "submitit"
+
+    @property
+    def slurm_name(self) -> str:
+        """That of its job under submitit. It never changes, so the queue says if there is one."""
+        digest = hashlib.sha256(bytes(self.folder.resolve())).hexdigest()[:10]
+        return f"shortmt-{'-'.join(self.folder.parts[-3:])}-{digest}"
+
+    @property
     def training(self) -> Path:
         return self.folder / "training.json"
 
@@ -121,8 +141,12 @@ class Layout:
     def table(self, name: str) -> Path:
         return self.folder / "tables" / f"{name}.tsv"
 
+    @property
+    def logs(self) -> Path:
+        return self.folder / "logs"
+
     def log(self, name: str) -> Path:
-        return self.folder / "logs" / f"{name}.log"
+        return self.logs / f"{name}.log"
 
     @property
     def downloads(self) -> Path:

@@ -144,5 +144,15 @@ def check_syntax(file: Path) -> None:
     _parse(file)
 
 
-def load(file: Path) -> Study:
-    return validate(_parse(file)[0], [file])
+def load(file: Path, overrides: Sequence[str] = ()) -> Study:
+    """`overrides` are the `KEY=VALUE`s of Snakemake's `--config`."""
+    values = _parse(file)[0]
+    if overrides:
+        from snakemake.cli import parse_config
+        from snakemake.utils import update_config
+
+        try:
+            update_config(values, parse_config(overrides))
+        except ValueError as error:
+            raise UserError(f"--config: {error}") from None
+    return validate(values, [file])

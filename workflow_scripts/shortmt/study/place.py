@@ -17,6 +17,8 @@ class Place:
     label: str = ""
     """Marks the job's messages in the terminal."""
     log: Path | None = None
+    requeue: bool = False
+    """This is a SLURM job's only work, so it may requeue that job as its time runs out."""
 
     def data(self, job: PairJob) -> DataFiles:
         return self.layout.data(job.pair)

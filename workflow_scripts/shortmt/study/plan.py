@@ -26,6 +26,10 @@ DATA_TABLES = ("corpus", "preparation")
 TRAINING_TABLES = ("training", "sampling")
 SCORE_TABLES = ("quality", "summary", "comparisons", "claims")
 TABLES = (*DATA_TABLES, *TRAINING_TABLES, "memory", *ANALYSIS_TABLES, "analyses", *SCORE_TABLES)
+SHAPE_NOTHING: Any = {
+    **dict.fromkeys(("mirror", "resources", "launcher"), True),
+    "pairs": {"__all__": {"expected_pairs"}},
+}
 
 
 class SystemPlan(Section):
@@ -165,7 +169,7 @@ class ProvenanceJob(Job):
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
         resolved = study.model_copy(update={"pairs": {p: study.pair(p) for p in study.pairs}})
         return {
-            "study": resolved.model_dump(mode="json", exclude={"mirror", "resources"}),
+            "study": resolved.model_dump(mode="json", exclude=SHAPE_NOTHING),
             "tables": tables_of(study),
             "pairs": plan(study, study.analyses),
             "scoring": study.scoring,

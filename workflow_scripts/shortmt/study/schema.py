@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import Field, model_validator
 
 from shortmt.errors import suggest
-from shortmt.study.base import BadKey, Distinct, Name, Section
+from shortmt.study.base import BadKey, Count, Distinct, Name, Section
 from shortmt.study.buckets import Buckets
 from shortmt.study.languages import UNSPLIT, languages_of
 from shortmt.study.settings import (
@@ -74,6 +74,8 @@ class Pair(Corpus):
         default={}
     )
     """More splits to report, each a union, such as `test-paper: [dev, test]`."""
+    expected_pairs: Count | None = None
+    """About how many training pairs there are, for forecasts made before the data is here."""
     prepare: Prepare = Prepare()
     """Overrides keys of the study's `prepare`."""
     model: Model = Model()
@@ -105,6 +107,8 @@ class Study(Section):
     """Which of `sweep`, `calibration` and `uncertainty` run with the rest."""
     mirror: str | None = None
     """A folder that is searched by file name before any download. `SHORTMT_MIRROR` is another."""
+    launcher: Literal["snakemake", "submitit"] = "snakemake"
+    """What starts training on SLURM. With `submitit` it can span nodes. A change reruns nothing."""
     buckets: Buckets = Buckets()
     """The length buckets."""
     prepare: Prepare = Prepare()

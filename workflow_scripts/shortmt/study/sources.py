@@ -126,6 +126,8 @@ class SacrebleuSet(SourceBase):
 
     sacrebleu: str
     """The set's name, as `sacrebleu --list` gives it."""
+    sha256: Sha256 | None = None
+    """The SHA-256 of its download, in place of the catalogue's MD5, if the file has changed."""
 
 
 class MtdataSet(SourceBase):

@@ -5,6 +5,7 @@ replaces bytes that it cannot decode.
 """
 
 import glob
+import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -22,6 +23,9 @@ from shortmt.study.sources import MtdataSet, file_name
 class MtdataReader(Reader[MtdataSet]):
     @cached_property
     def entry(self) -> Any:
+        import mtdata  # noqa: F401
+
+        logging.getLogger().setLevel(logging.WARNING)  # mtdata lowers it, and logs by the page.
         from mtdata.index import INDEX  # The first import builds the index, in about 20 s.
 
         entries = {str(key): entry for key, entry in INDEX.entries.items()}

@@ -12,6 +12,7 @@ from sacrebleu.dataset import DATASETS
 
 from shortmt.corpus.download import Download
 from shortmt.corpus.sources.base import Reader, Segment
+from shortmt.errors import UserError
 from shortmt.formats.roles import Role
 from shortmt.formats.streams import Input, unpack
 from shortmt.study.sources import SacrebleuSet, file_name
@@ -25,10 +26,15 @@ class SacrebleuReader(Reader[SacrebleuSet]):
 
     def downloads(self) -> list[Download]:
         entry: Any = DATASETS[self.spec.sacrebleu]
+        digests = [(md5, "md5") for md5 in entry.md5 or [None] * len(entry.data)]
+        if self.spec.sha256:
+            if len(entry.data) > 1:
+                raise UserError(f"{self.name()} has several downloads. Remove its `sha256`.")
+            digests = [(self.spec.sha256, "sha256")]
         return [
             # The first name is the one in sacrebleu's own cache, which can so serve as a mirror.
-            Download(url, (entry._get_tarball_filename(url), file_name(url)), md5, "md5")
-            for url, md5 in zip(entry.data, entry.md5 or [None] * len(entry.data), strict=True)
+            Download(url, (entry._get_tarball_filename(url), file_name(url)), *digest)
+            for url, digest in zip(entry.data, digests, strict=True)
         ]
 
     def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[Segment]:

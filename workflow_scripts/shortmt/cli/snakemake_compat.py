@@ -1,0 +1,47 @@
+"""Every place where the workflow reaches past Snakemake's documented interface."""
+
+from typing import Any
+
+from snakemake.persistence import PersistenceBase
+
+MOST_IN_A_GROUP = 10_000
+
+
+def let_jobs_record_their_params() -> None:
+    """Only the launching Snakemake records what a file was made with.
+
+    If it is killed, the jobs that go on to finish leave files that no later change of settings
+    would make stale. Under `immediate_submit` a job writes that record itself.
+    """
+    finished = PersistenceBase.finished
+
+    async def recording(self: Any, job: Any) -> None:
+        settings = self.dag.workflow.remote_execution_settings
+        before, settings.immediate_submit = settings.immediate_submit, True
+        try:
+            await finished(self, job)
+        finally:
+            settings.immediate_submit = before
+
+    PersistenceBase.finished = recording
+
+
+def join_group(workflow: Any, name: str) -> None:
+    """Jobs that share no file are grouped only by `--group-components`, which needs every name."""
+    if settings := workflow.group_settings:
+        settings.group_components = {**settings.group_components, name: MOST_IN_A_GROUP}
+
+
+def uses_conda(workflow: Any) -> bool:
+    return any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
+
+
+def slurm_name(workflow: Any) -> str | None:
+    """The name that the SLURM executor gives all the jobs of this launch."""
+    return getattr(workflow.scheduler._executor, "run_uuid", None)
+
+
+def set_resource(workflow: Any, rule: str, name: str) -> Any:
+    """What a profile or `--set-resources` gives a rule, if anything."""
+    found = workflow.resource_settings._parsed_overwrite_resources.get(rule, {}).get(name)
+    return None if found is None or found.is_evaluable() else found.value

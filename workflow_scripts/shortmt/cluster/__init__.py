@@ -1,0 +1,1 @@
+"""Running where jobs queue, are cut short and outlive their launcher."""

@@ -1,0 +1,139 @@
+"""What each job costs. SLURM's requests and the forecast of `shortmt status` both come from here.
+
+docs/performance.md has the measurements behind the rates.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from shortmt.files import read_json
+from shortmt.study.layout import Layout
+from shortmt.study.schema import HELD_OUT, Pair, Study
+
+BYTES_PER_PAIR = 290  # Both sides of a news sentence.
+UNKNOWN_PAIRS, UNKNOWN_HELD_OUT = 1_000_000, 10_000
+# Assumed, and used only until a run of the study has shown its own speed.
+GPU_FLOPS = 10e12
+TOKENS_PER_SEGMENT = 30
+# Training goes back into the queue when its time is up, and shorter jobs start sooner.
+LONGEST_TRAINING_MINUTES = 24 * 60
+HEADROOM = 2
+
+
+@dataclass(frozen=True)
+class Size:
+    pairs: int
+    held_out: int
+    basis: str
+
+
+def size_of(study: Study, name: str) -> Size:
+    pair, data = study.pairs[name], Layout.of(study.name).data(name)
+    if data.collected.is_file():
+        counts = read_json(data.collected)["segments"]
+        return Size(counts["train"], sum(counts[split] for split in HELD_OUT), "counted")
+    if pair.expected_pairs:
+        return Size(pair.expected_pairs, UNKNOWN_HELD_OUT, "the study's `expected_pairs`")
+    files = [file for source in pair.sources().values() for file in source.files().values()]
+    paths = {Path(file.path).expanduser() for file in files if file.path}
+    if data.downloads.is_file():
+        paths |= {Path(entry["path"]) for entry in read_json(data.downloads).values()}
+    packed = (".gz", ".tgz", ".bz2", ".xz", ".zip")
+    size = sum(p.stat().st_size * (3 if p.suffix in packed else 1) for p in paths if p.is_file())
+    if size:
+        return Size(math.ceil(size / BYTES_PER_PAIR), UNKNOWN_HELD_OUT, "from the files' sizes")
+    return Size(UNKNOWN_PAIRS, UNKNOWN_HELD_OUT, "a guess: set the pair's `expected_pairs`")
+
+
+class Weights(NamedTuple):
+    stored: int
+    used: int
+    """Those that each token is multiplied by, which leaves out the input embeddings."""
+
+
+def weights(pair: Pair) -> Weights:
+    model, words = pair.model, pair.prepare.merges * pair.model.width
+    attention, feed_forward = 4 * model.width**2, 2 * model.width * model.feed_forward
+    layers = (model.encoder_layers + model.decoder_layers) * (attention + feed_forward)
+    layers += model.decoder_layers * attention
+    tables = 3 if not model.tie_embeddings else 1 if pair.prepare.joint else 2
+    return Weights(layers + tables * words, layers + words)
+
+
+def training_gpu_seconds(pair: Pair) -> float:
+    """Six operations for each weight and token: two forward, and four back."""
+    tokens = pair.training.updates * pair.training.tokens_per_update
+    return 6 * weights(pair).used * tokens / GPU_FLOPS
+
+
+def decoding_gpu_seconds(pair: Pair, segments: float, beam: int) -> float:
+    # A search goes one token at a time, which keeps a GPU about a tenth as busy.
+    return 30 + 2 * weights(pair).used * segments * TOKENS_PER_SEGMENT * beam / (GPU_FLOPS / 10)
+
+
+class Rate(NamedTuple):
+    """Beyond a job's start, for each million training pairs."""
+
+    megabytes: float = 0
+    minutes: float = 0
+    disk_megabytes: float = 0
+
+
+RATES = {
+    "collect": Rate(150, 1, 310),
+    "prepare": Rate(200, 10, 700),
+    "retrieve": Rate(900, 30, 400),
+    "binarize": Rate(100, 2, 170),
+    "train": Rate(600),
+    "phrase-train": Rate(40_000, 600, 3000),
+    "table": Rate(150, 0.2),
+}
+START = Rate(1000, 3)
+ON_GPU = ("train", "decode", "search", "uncertainty")
+
+
+class Cost(NamedTuple):
+    megabytes: float
+    minutes: float
+    """On one GPU, for the stages that take any."""
+    disk_megabytes: float
+
+
+def cost(study: Study, stage: str, wildcards: Mapping[str, str]) -> Cost:
+    """What one job is expected to take. One that names no pair covers them all."""
+    name, beam = wildcards.get("pair"), int(wildcards.get("beam", 0))
+    sizes = [size_of(study, one) for one in ([name] if name else study.pairs)]
+    pairs, held_out = max(size.pairs for size in sizes), sum(size.held_out for size in sizes)
+    if stage.startswith("phrase-"):
+        pairs = min(pairs, study.phrase_based.max_train_pairs or pairs)
+    if stage == "retrieve" and wildcards["split"] != "train":
+        pairs = held_out
+    memory, minutes, disk = (rate * pairs / 1e6 for rate in RATES.get(stage, Rate()))
+    if name and stage in ON_GPU:
+        pair = study.pair(name)
+        checkpoint = 4 * weights(pair).stored / 1e6
+        memory += 3000 + 8 * checkpoint  # CUDA's libraries, and a copy of the optimiser's state.
+        if stage == "train":
+            minutes, disk = training_gpu_seconds(pair) / 60, checkpoint
+        else:  # A search covers only the short segments, which have few of the tokens.
+            segments = held_out / (30 if stage == "search" else 1)
+            minutes = decoding_gpu_seconds(pair, segments, beam or pair.decoding.beam) / 60
+    elif stage == "phrase-train":
+        minutes += study.phrase_based.max_tune_pairs * study.phrase_based.tune_rounds / 60
+    elif stage == "phrase-decode":
+        memory, minutes = RATES["phrase-train"].megabytes * pairs / 1e6, held_out / 60
+    elif stage in ("table", "report"):
+        records = held_out * len(study.systems) * len(study.seeds) / 1e6
+        memory, minutes = memory + 2000 * records, minutes + 5 * records
+    return Cost(START.megabytes + memory, minutes, disk)
+
+
+def request(expected: Cost, stage: str, attempt: int, gpus: int = 1) -> dict[str, int]:
+    """What to ask SLURM for. A retry may follow a job that outgrew its request, so it gets more."""
+    memory, minutes = expected.megabytes, HEADROOM * (START.minutes + expected.minutes) * attempt
+    if stage == "train":  # Each GPU has a process of its own.
+        memory, minutes = memory * max(1, gpus), min(max(minutes, 60), LONGEST_TRAINING_MINUTES)
+    return {"mem_mb": math.ceil(memory * (1 + attempt / 2)), "runtime": math.ceil(minutes)}

@@ -1,0 +1,25 @@
+"""Which jobs share one SLURM job. No group spans two runs, so one that fails holds no other up."""
+
+from collections.abc import Mapping
+
+from shortmt.study.plan import DATA_TABLES
+
+# The resource of which each grouped job takes one. A profile that limits it to one switches groups
+# on. Without that limit, a group would ask for all its jobs' GPUs at once.
+IN_TURN = "in_turn"
+OF_A_RUN = {
+    **dict.fromkeys(("decode", "search", "uncertainty"), "gpu"),
+    **dict.fromkeys(("phrase-decode", "adopt", "score", "sweep", "calibrate"), "cpu"),
+}
+AT_THE_END = ("table", "provenance", "report")
+STAGES = {*OF_A_RUN, "retrieve", *AT_THE_END}
+
+
+def group_of(stage: str, wildcards: Mapping[str, str]) -> str | None:
+    if stage in OF_A_RUN:
+        return "{}.{pair}.{system}.seed{seed}".format(OF_A_RUN[stage], **wildcards)
+    if stage == "retrieve" and wildcards["split"] != "train":
+        return "memory.{pair}".format(**wildcards)
+    if stage in AT_THE_END:
+        return "data-tables" if wildcards.get("table") in DATA_TABLES else "tables"
+    return None

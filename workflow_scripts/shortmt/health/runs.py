@@ -1,0 +1,122 @@
+"""Each run's state, from the files that its jobs leave and from SLURM's queue."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from shortmt.cluster import attempts, launches, slurm
+from shortmt.files import read_json
+from shortmt.health.pending import Pending
+from shortmt.model.checkpoints import Checkpoints, fingerprint
+from shortmt.study.jobs import Names, TrainJob
+from shortmt.study.layout import Layout, RunFiles
+from shortmt.study.plan import plan, runs
+from shortmt.study.schema import Study
+
+TRAINING = ("train", "phrase-train")
+
+
+@dataclass
+class RunState:
+    pair: str
+    system: str
+    seed: int
+    state: str
+    updates: int | None = None
+    total: int | None = None
+    dev_loss: float | None = None
+    seconds_per_update: float | None = None
+    gpus: int = 0
+    """Those on which `seconds_per_update` was measured."""
+
+    @property
+    def seconds_left(self) -> float | None:
+        if self.seconds_per_update is None or self.total is None or self.updates == self.total:
+            return None
+        return (self.total - (self.updates or 0)) * self.seconds_per_update
+
+
+@dataclass(frozen=True)
+class Trouble:
+    job: Pending
+    state: str
+    cause: str
+
+
+def _queued(study: Study) -> list[slurm.Queued]:
+    """The study's jobs that SLURM knows, whether or not their Snakemake is alive."""
+    names = [note["slurm_name"] for _, note, _ in launches.notes(study.name) if note["slurm_name"]]
+    if study.launcher == "submitit":
+        layout = Layout.of(study.name)
+        every = runs(plan(study, []))
+        names += [layout.run(pair.name, system.name, n).slurm_name for pair, system, n in every]
+    with suppress(slurm.NoAnswer):
+        return slurm.queue(*names) if names else []
+    return []
+
+
+def troubles(jobs: Sequence[Pending]) -> Iterator[Trouble]:
+    """The jobs whose latest attempt did not end well."""
+    for job in jobs:
+        attempt = attempts.latest(job.log)
+        if attempt and attempt.state in ("failed", "stopped"):
+            cause = attempt.cause
+            if attempt.slurm_job and attempt.state == "stopped":
+                state = slurm.state_of(attempt.slurm_job)
+                if state and state not in slurm.ENDED:  # It was requeued.
+                    continue
+                cause += f" SLURM job {attempt.slurm_job}{f' ended as {state}' if state else ''}."
+            yield Trouble(job, attempt.state, cause)
+
+
+def _figures(study: Study, files: RunFiles, named: dict[str, Any], trained: bool) -> dict[str, Any]:
+    """How far a neural run is. Checkpoints from other settings count for nothing."""
+    job, store = TrainJob.of(study, Names(named)), Checkpoints(files.checkpoints)
+    found: dict[str, Any] = {"updates": 0, "total": job.training.updates}
+    with suppress(FileNotFoundError):
+        binary = Layout.of(study.name).data(job.pair).binary(job.view)
+        if not (trained or store.holds(fingerprint(job, binary))):
+            return found
+        if trained or store.finished.exists():
+            note = read_json(files.training if trained else store.finished)
+            note |= {"update": note["updates"]}
+            note |= {"seconds_per_update": note["seconds"] / note["updates"]}
+        else:
+            note = read_json(store.progress)
+        found |= {key: note.get(key) for key in ("dev_loss", "seconds_per_update")}
+        found |= {"updates": note["update"], "gpus": note["processes"] * (note["device"] != "CPU")}
+    return found
+
+
+def _state(own: list[Pending], files: RunFiles, queue: Sequence[slurm.Queued]) -> str:
+    if not own:
+        return "done"
+    untrained = any(job.stage in TRAINING for job in own)
+    mark = f"wildcards_{'_'.join(own[0].run)}"
+    live = [
+        job
+        for job in queue
+        if not job.ended and (job.name == files.slurm_name or job.comment.endswith(mark))
+    ]
+    if untrained and live and all(job.state == "PENDING" for job in live):
+        return "queued"
+    if any((attempt := attempts.latest(job.log)) and attempt.state == "running" for job in own):
+        return "training" if untrained else "analysing"
+    if untrained and live:
+        return "training"
+    if bad := {trouble.state for trouble in troubles(own)}:
+        return min(bad)
+    return "waiting" if untrained else "trained"
+
+
+def run_states(study: Study, jobs: Sequence[Pending]) -> list[RunState]:
+    layout, queue, found = Layout.of(study.name), _queued(study), []
+    for pair, system, seed in runs(plan(study, [])):
+        own = [job for job in jobs if job.run == (pair.name, system.name, str(seed))]
+        files = layout.run(pair.name, system.name, seed)
+        named: dict[str, Any] = {"pair": pair.name, "system": system.name, "seed": seed}
+        trained = not any(job.stage in TRAINING for job in own)
+        figures = _figures(study, files, named, trained) if system.kind == "neural" else {}
+        found.append(RunState(**named, state=_state(own, files, queue), **figures))
+    return found

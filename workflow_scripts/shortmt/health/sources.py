@@ -1,0 +1,52 @@
+"""`shortmt doctor` on the data: whether each source is here, or can be fetched."""
+
+import http.client
+import urllib.request
+from collections.abc import Iterator
+from pathlib import Path
+
+from shortmt.corpus.download import Download, in_mirror, kept_at, request_for
+from shortmt.corpus.sources import reader_of
+from shortmt.corpus.sources.files import local_checksums
+from shortmt.errors import UserError
+from shortmt.health.finding import Finding, fault, note, ok
+from shortmt.study import load
+from shortmt.study.layout import Layout
+from shortmt.study.schema import Study
+
+
+def _download(download: Download, study: Study, offline: bool) -> Finding:
+    mirrors, kept = load.mirrors(study), kept_at(download, Layout.of(study.name).downloads)
+    if found := in_mirror(download, mirrors):
+        return ok(f"{download.address} is in the mirror, as {found}.")
+    if kept.is_file() and download.accepts(kept):
+        return ok(f"{download.address} has been downloaded.")
+    if offline or "://" not in download.address:
+        return note(f"{download.address} is still to be downloaded, and was not tried.")
+    try:
+        with urllib.request.urlopen(request_for(download.address), timeout=15):  # No body is read.
+            return ok(f"{download.address} answers.")
+    except (OSError, http.client.HTTPException) as error:
+        return fault(
+            f"{download.address} does not answer ({error}). Check the address and any proxy, or "
+            f"put the file, named {download.names[0]}, in the folder that SHORTMT_MIRROR names."
+        )
+
+
+def sources(study: Study, file: Path, offline: bool) -> Iterator[Finding]:
+    try:
+        load.check_files(study, [file], list(study.pairs))
+        if local := local_checksums(one for *_, one in load.named_files(study)):
+            yield ok(f"All {len(local)} local files are there.")
+    except UserError as error:
+        yield from map(fault, str(error).splitlines())
+    seen = set()
+    for name, pair in study.pairs.items():
+        for source in pair.sources().values():
+            try:
+                for download in reader_of(source, name).downloads():
+                    if download.address not in seen:
+                        seen.add(download.address)
+                        yield _download(download, study, offline)
+            except UserError as error:
+                yield fault(str(error))

@@ -1,0 +1,80 @@
+"""The text of `shortmt status`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from shortmt.cluster import launches
+from shortmt.health.forecast import forecast, free_gigabytes
+from shortmt.health.pending import Pending
+from shortmt.health.runs import RunState, run_states, troubles
+from shortmt.report.columns import aligned, wrapped
+from shortmt.study.layout import Layout
+from shortmt.study.schema import Study
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.1f} {unit}"
+    return f"{seconds:.0f} s"
+
+
+def _amount(value: float) -> str:
+    """Two figures are all that an estimate has."""
+    return f"{float(f'{value:.2g}'):,g}" if value >= 0.01 or not value else "under 0.01"
+
+
+def _table(states: Sequence[RunState]) -> Iterator[str]:
+    rows = [["pair", "system", "seed", "state", "updates", "dev loss", "time left"]]
+    for run in states:
+        updates = f"{run.updates:,} of {run.total:,}" if run.total else ""
+        loss = "" if run.dev_loss is None else f"{run.dev_loss:.3f}"
+        left = duration(run.seconds_left) if run.state != "failed" else ""
+        rows.append([run.pair, run.system, str(run.seed), run.state, updates, loss, left])
+    return aligned(rows, left=(0, 1, 3))
+
+
+def _snakemake(study: Study) -> str:
+    alive = [alive for *_, alive in launches.notes(study.name)]
+    if any(alive):
+        return "Snakemake is running."
+    if alive:
+        return "Snakemake was stopped before it ended. Start it again, and it carries on."
+    return "Snakemake is not running."
+
+
+def _ahead(study: Study, jobs: Sequence[Pending], states: Sequence[RunState]) -> Iterator[str]:
+    found = forecast(study, jobs, states)
+    yield "To expect:"
+    yield f"  jobs       {found.jobs:,}, or {found.slurm_jobs:,} once grouped for SLURM"
+    yield f"  GPU-hours  {_amount(found.gpu_hours)}"
+    spare = f", and {_amount(found.gigabytes_while_training)} GB for each training under way"
+    yield (
+        f"  disk       {_amount(found.gigabytes)} GB{spare * bool(found.gigabytes_while_training)}"
+        f" ({free_gigabytes(study):,.1f} GB are free)"
+    )
+    if found.basis:
+        yield "That rests on:"
+        yield from (wrapped(text, "  - ") for text in found.basis)
+        yield "  - Decoding is at an assumed speed. Disk is for news text, without downloads."
+
+
+def status_text(study: Study, jobs: Sequence[Pending]) -> str:
+    layout, states = Layout.of(study.name), run_states(study, jobs)
+    counts = Counter(run.state for run in states)
+    listed = ", ".join(f"{count} {state}" for state, count in counts.items())
+    lines = [f"{study.name}: {len(states)} runs ({listed}). {_snakemake(study)}", ""]
+    if set(counts) != {"waiting"}:
+        lines += [*_table(states), ""]
+    for trouble in troubles(jobs):
+        name = f"{trouble.job.stage} {trouble.job.log.stem}"
+        lines += [wrapped(f"{name}: {trouble.cause}", f"{trouble.state.upper()} ")]
+        lines += [f"  log: {trouble.job.log}", ""]
+    if not jobs:
+        return "\n".join([*lines, f"Nothing is left to do. Report: {layout.report}"])
+    stale = [job.wildcards["table"] for job in jobs if job.stage == "table"]
+    if stale := sorted(name for name in stale if layout.table(name).exists()):
+        lines += [wrapped(f"These tables are out of date: {', '.join(stale)}.", "Warning: "), ""]
+    return "\n".join([*lines, *_ahead(study, jobs, states)])

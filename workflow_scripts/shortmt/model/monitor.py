@@ -1,0 +1,60 @@
+"""Shows a training as it goes: to `shortmt status`, and to TensorBoard."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from tensorboardX.proto.event_pb2 import Event, SessionLog
+from tensorboardX.record_writer import RecordWriter
+from tensorboardX.summary import scalar
+
+from shortmt.files import write_json
+
+SECONDS_BETWEEN_NOTES = 10
+UPDATES_A_POINT = 10
+
+
+class Monitor:
+    # tensorboardX's own writer works in a thread, and hangs its caller once a full disk kills that.
+
+    def __init__(self, progress: Path, folder: Path, update: int, about: dict[str, Any]) -> None:
+        self._progress, self._about, self._first = progress, about, update
+        self._began = self._noted = time.monotonic()
+        self._tokens, self._losses = 0, list[float]()
+        folder.mkdir(parents=True, exist_ok=True)
+        for earlier in folder.glob("events.out.tfevents.*") if update == 0 else ():
+            earlier.unlink()
+        self._events = RecordWriter(str(folder / f"events.out.tfevents.{time.time_ns()}"))
+        self._write(file_version="brain.Event:2")
+        # Has TensorBoard drop what an earlier start logged after its last checkpoint.
+        self._write(step=update + 1, session_log=SessionLog(status=SessionLog.START))
+
+    def _write(self, **fields: Any) -> None:
+        self._events.write(Event(wall_time=time.time(), **fields).SerializeToString())
+
+    def _plot(self, update: int, values: dict[str, float]) -> None:
+        for name, value in values.items():
+            self._write(step=update, summary=scalar(name, value))
+
+    def updated(self, update: int, loss: float, rate: float, tokens: int) -> None:
+        self._tokens += tokens
+        self._losses.append(loss)
+        if update % UPDATES_A_POINT == 0:
+            speed = self._tokens / (time.monotonic() - self._began)
+            mean = sum(self._losses) / len(self._losses)
+            values = {"loss": mean, "learning_rate": rate, "tokens_per_second": speed}
+            self._plot(update, {f"train/{name}": value for name, value in values.items()})
+            self._losses.clear()
+        if update == self._first + 1 or time.monotonic() - self._noted > SECONDS_BETWEEN_NOTES:
+            self.note(update)
+
+    def validated(self, update: int, loss: float) -> None:
+        self._about["dev_loss"] = loss
+        self._plot(update, {"dev/loss": loss})
+        self.note(update)
+
+    def note(self, update: int) -> None:
+        self._noted = time.monotonic()
+        pace = (self._noted - self._began) / max(1, update - self._first)
+        write_json(self._progress, self._about | {"update": update, "seconds_per_update": pace})
+        self._events.flush()

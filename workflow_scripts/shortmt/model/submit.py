@@ -1,0 +1,163 @@
+"""Training through submitit: one SLURM job on any number of nodes, which requeues itself.
+
+`run` stays on the submitting node, loads no torch, and waits for that job.
+"""
+
+import multiprocessing
+import os
+import time
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import submitit
+
+from shortmt.cluster import slurm, stopping
+from shortmt.cluster.request import Request
+from shortmt.cluster.stopping import Stopped
+from shortmt.errors import UserError, plainly
+from shortmt.files import write_lines
+from shortmt.model.checkpoints import Checkpoints, fingerprint, locked, publish
+from shortmt.progress import also_log_to, log, start_logging
+from shortmt.study.jobs import TrainJob
+from shortmt.study.place import Place
+
+LONGEST_WAIT = 60  # Seconds between looks at the queue, which grow from 1.
+# The cluster ended the job, and did not requeue it.
+CUT_SHORT = ("NODE_FAIL", "PREEMPTED", "TIMEOUT")
+
+
+@dataclass
+class Node:
+    """What each node of the job runs."""
+
+    job: TrainJob
+    place: Place
+
+    def __call__(self) -> None:
+        from shortmt.model import devices, train
+
+        where, files = submitit.JobEnvironment(), self.place.run(self.job)
+        store, first = Checkpoints(files.checkpoints), where.global_rank == 0
+        start_logging(self.place.label, self.place.log)
+        also_log_to(files.history)
+        if store.finished.exists():
+            return
+        start = f"{where.job_id}.{os.environ.get('SLURM_RESTART_COUNT', 0)}"
+        try:
+            team = train.Team(
+                files.submitit / f"{start}.meeting",
+                devices.count(),
+                where.global_rank,
+                where.num_tasks,
+            )
+            with ExitStack() as stack:
+                if first:
+                    stack.enter_context(locked(files))
+                    store.remove_drafts()
+                    log.info(f"Job {where.job_id}: {team.here} process(es) on {team.nodes} node(s)")
+                train.spawn(team, self.job, self.place)
+        except Stopped:
+            if first:  # A failure on any other node would end the job before this one requeues it.
+                raise
+        except Exception as error:
+            with suppress(OSError):
+                cause = plainly(error) or f"{type(error).__name__}: {str(error).strip()[-300:]}"
+                write_lines(files.submitit / f"{where.job_id}.cause", [str(cause)])
+            raise
+
+    def checkpoint(self) -> Any:
+        """submitit calls this when SLURM warns the job, and then requeues it."""
+        from shortmt.model import train
+
+        train.stop_processes()
+        deadline = time.monotonic() + stopping.SECONDS_TO_SAVE
+        for process in multiprocessing.active_children():
+            process.join(max(0, deadline - time.monotonic()))
+        return submitit.helpers.DelayedSubmission(self)
+
+
+def _submit(job: TrainJob, place: Place, request: Request, mark: str) -> str:
+    files = place.run(job)
+    executor = submitit.SlurmExecutor(files.submitit.resolve(), max_num_timeout=10**9)
+    gpus = ":".join(map(str, filter(None, (request.gpu_model, request.gpu))))
+    more = {"requeue": True, "chdir": str(Path.cwd())}
+    executor.update_parameters(
+        job_name=files.slurm_name,
+        comment=mark,
+        account=request.slurm_account,
+        partition=request.slurm_partition,
+        constraint=request.constraint,
+        qos=request.qos,
+        nodes=request.submitit_nodes,
+        ntasks_per_node=1,
+        cpus_per_task=place.threads,
+        gpus_per_node=gpus if request.gpu else None,
+        mem=f"{request.mem_mb}M",
+        time=request.runtime,
+        signal_delay_s=int(stopping.margin(60 * request.runtime)),
+        stderr_to_stdout=True,
+        srun_args=["--kill-on-bad-exit", f"--cpus-per-task={place.threads}"],
+        wckey=None,
+        additional_parameters=more,
+    )
+    try:
+        with submitit.helpers.clean_env():
+            return str(executor.submit(Node(job, place)).job_id)
+    except submitit.core.utils.FailedJobError as error:
+        said = " ".join(str(error).split())
+        raise UserError(f"SLURM refused the job ({said}). Run `shortmt doctor`.") from None
+
+
+def _wait(name: str, job_id: str) -> str:
+    """The state in which a job ended, if SLURM still knows it."""
+    pause, seen = 1.0, ""
+    while True:
+        with suppress(slurm.NoAnswer):  # Controllers restart, and their jobs go on.
+            found = next((job for job in slurm.queue(name) if job.id == job_id), None)
+            if found is None or found.ended:
+                return found.state if found else "unknown"
+            if found.state != seen:
+                log.info("Job %s is %s", job_id, found.state.lower())
+                pause, seen = 1.0, found.state
+        time.sleep(pause)
+        pause = min(LONGEST_WAIT, pause * 1.1)
+
+
+def _train(job: TrainJob, place: Place, request: Request, mark: str) -> None:
+    files = place.run(job)
+    store, name = Checkpoints(files.checkpoints), files.slurm_name
+    while True:
+        live = [one for one in slurm.queue(name) if not one.ended]
+        if live and live[0].comment == mark and store.holds(mark):
+            job_id = live[0].id
+            log.info("Found this run's job, %s, in the queue", job_id)
+        else:
+            slurm.cancel(name)  # Any is for other settings.
+            with locked(files):
+                store.claim(mark)
+            if store.finished.exists():
+                return
+            job_id = _submit(job, place, request, mark)
+        before = store.saved_at()
+        state = _wait(name, job_id)
+        if store.finished.exists():
+            return
+        if (cause := files.submitit / f"{job_id}.cause").exists():
+            raise UserError(cause.read_text(encoding="utf-8").strip())
+        if state not in CUT_SHORT or store.saved_at() == before:
+            raise Stopped(f"Job {job_id} ended early ({state}). Its log is in {files.submitit}.")
+        log.info("Job %s ended as %s, so another carries on", job_id, state)
+
+
+def run(job: TrainJob, place: Place, request: Request) -> None:
+    files = place.run(job)
+    also_log_to(files.history)
+    try:
+        _train(job, place, request, fingerprint(job, place.data(job).binary(job.view)))
+    except KeyboardInterrupt:  # As Snakemake does with its own jobs.
+        slurm.cancel(files.slurm_name)
+        raise
+    with locked(files):
+        publish(files)
