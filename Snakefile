@@ -1,5 +1,5 @@
 from shortmt.cli.workflow import Launch, one_of
-from shortmt.study.layout import SIDES
+from shortmt.study.layout import LENGTH, SIDES
 from shortmt.study.plan import DATA_TABLES, TABLES, tables_of
 from shortmt.study.schema import HELD_OUT, SPLITS
 
@@ -31,6 +31,7 @@ include: "rules/data.smk"
 include: "rules/train.smk"
 include: "rules/decode.smk"
 include: "rules/analyse.smk"
+include: "rules/length.smk"
 include: "rules/report.smk"
 
 
@@ -52,10 +53,15 @@ rule train:
 
 rule tables:
     input:
-        rules.provenance.input,
+        tables_under,
         layout.provenance,
 
 
 rule report:
     input:
         layout.report,
+
+
+rule length:
+    input:
+        layout.under(LENGTH if study.length.pairs else "").report,

@@ -3,7 +3,7 @@
 name: wmt
 seeds: [1, 2, 3, 4, 5]
 systems: [baseline, upsample, upsample-tokens, tm, tm-pair, tm-train, pbsmt]
-analyses: [sweep, calibration, uncertainty]
+analyses: [sweep, calibration, uncertainty, remaining, stopping]
 
 pairs:
   en-de:
@@ -70,6 +70,26 @@ pairs:
     training: {updates: 200000}
     decoding: {beam: 10, alpha: 1.5}
 
+  # Only the target `length` runs this pair.
+  en-fr:
+    expected_pairs: 12075604
+    train:
+      - name: selection
+        source: &selection
+          path: data/wmt14-selection.en
+          obtain: >-
+            Shi et al. train on 12,075,604 of WMT14's pairs, and do not say which. Give any
+            such selection here, as two aligned files of raw text.
+        target:
+          <<: *selection
+          path: data/wmt14-selection.fr
+    dev:
+      - {name: newstest2012, sacrebleu: wmt12}
+      - {name: newstest2013, sacrebleu: wmt13}
+    test:
+      - {name: newstest2014, sacrebleu: wmt14/full}
+    decoding: {beam: 12, alpha: 1}
+
 buckets: {edges: [10, 20, 30, 40, 50], unit: subwords}
 prepare: {truecase: true, merges: 32000, joint: true, max_tokens: 256}
 
@@ -108,5 +128,9 @@ memory: {max_entries: 100000}
 # Thot cannot train on all of WMT, so `nmt-gain-small` is not run. To test that claim, give Moses'
 # output as the ready-made system `pbsmt` (docs/studies.md).
 phrase_based: {max_train_pairs: 200000, max_tune_pairs: 1000}
+
+# `snakemake length`: the study of Shi et al. (2016).
+length: {pairs: [en-fr], systems: [lstm], seeds: [1], analyses: [toy, probe, stopping]}
+lstm: {layers: 2, width: 1000, epochs: 8, batch: 128, learning_rate: 0.35, clip_norm: 5}
 
 resources: {model_threads: 4}

@@ -67,7 +67,7 @@ rule retrieve:
     log:
         layout.log("retrieve/{pair}.{view}.{split}"),
     wildcard_constraints:
-        view=one_of({system.view: None for system in study.systems if system.context}),
+        view=one_of({system.view: None for system in study.every_system if system.context}),
         split=one_of(SPLITS),
     group:
         launch.group("retrieve")

@@ -5,9 +5,9 @@ rule table:
     input:
         lambda w: launch.job("table", w).inputs(layout),
     output:
-        report(layout.table("{table}"), category="Tables"),
+        report(summed.table("{table}"), category="Tables"),
     log:
-        layout.log("table/{table}"),
+        layout.log("{prefix}table/{table}"),
     group:
         launch.group("table")
     conda:
@@ -22,11 +22,11 @@ rule table:
 
 rule provenance:
     input:
-        [layout.table(name) for name in tables_of(study)],
+        tables_under,
     output:
-        layout.provenance,
+        summed.provenance,
     log:
-        layout.log("provenance"),
+        layout.log("{prefix}provenance"),
     group:
         launch.group("provenance")
     conda:
@@ -41,14 +41,14 @@ rule provenance:
 
 rule page:
     input:
-        rules.provenance.input,
-        layout.provenance,
+        tables_under,
+        summed.provenance,
         lambda w: launch.job("report", w).examples(layout),
     output:
-        report(layout.report, category="Report"),
-        directory(layout.figures),
+        report(summed.report, category="Report"),
+        directory(summed.figures),
     log:
-        layout.log("report"),
+        layout.log("{prefix}report"),
     group:
         launch.group("report")
     conda:

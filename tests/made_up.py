@@ -27,6 +27,8 @@ class MadeUp(Workspace):
         super().__init__(folder, study | {"statistics": {"resamples": 200}} | keys)
         self.plant, self.pair, self.random = plant, pair, np.random.default_rng(1)
         self._data()
+        for seed in range(1, 6) if "toy" in self.values.get("analyses", []) else ():
+            write_json(self.layout.toy(seed), {"r2": plant("toy") + (seed - 3) / 1000})
         for system in self.values.get("systems", ["baseline"]):
             for seed in self.values["seeds"]:
                 self._run(system if isinstance(system, str) else system["name"], seed)
@@ -67,6 +69,13 @@ class MadeUp(Workspace):
             tokens = {"line": np.repeat(np.arange(SIZE) + 1, LENGTHS), "confidence": confidence}
             tokens |= {"end": 0, "right": (self.random.random(len(gap)) < confidence - gap) * 1}
             write_table(run.calibration, pd.DataFrame(tokens))
+        if "probe" in analyses:
+            sums = {"tokens": LENGTHS, "sum": LENGTHS * (LENGTHS + 1) / 2}
+            sums["squares"] = sums["sum"] * (2 * LENGTHS + 1) / 3
+            spread = sums["squares"].sum() - sums["sum"].sum() ** 2 / LENGTHS.sum()
+            for error in ("error", "error_untrained"):
+                sums[error] = self.random.exponential(self.plant(error) * spread / SIZE, SIZE)
+            write_table(run.probe_records, pd.DataFrame({"line": np.arange(SIZE) + 1, **sums}))
         if "uncertainty" in analyses:
             sites = {s: self.random.exponential(0.3 + self.plant(s, **where), SIZE) for s in SITES}
             records = {"line": np.arange(SIZE) + 1, "tokens": LENGTHS, **sites}

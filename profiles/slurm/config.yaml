@@ -19,6 +19,9 @@ set-resources:
     gpu: 1
   search: *decoding
   uncertainty: *decoding
+  probe: *decoding
+  remaining: *decoding
+  stopping: *decoding
 
 # ---- How jobs are run. ----
 

@@ -21,6 +21,48 @@ def status_of(space):
     return " ".join(done.stdout.split())
 
 
+# It waits longest, so it comes first.
+def test_time_limits_and_a_requeue_use_no_retry_and_no_second_job(cluster):
+    space = cluster().edit_profile(gpus=2).ready_to_train()
+    unbroken = space.unbroken(processes=2)
+    text = (space.profile / "config.yaml").read_text()
+    (space.profile / "config.yaml").write_text(text.replace("gpu: 2", "gpu: 2\n    runtime: 3m"))
+    space.start("train", "--retries", "0")
+
+    space.held_in_training(1)
+    (job,) = space.jobs()
+    ask("scontrol", "requeue", job["id"])
+    for start in (2, 3):
+        held = space.held_in_training(start)
+        space.until(lambda: slurm.time_of(job["id"])[1] < 88, pause=1)
+        release(held)
+
+    space.ends()
+    log = space.files().history.read_text()
+    assert log.count("nears its time limit") >= 2 and len(space.jobs()) == 1
+    assert same(space.weights("upsample"), unbroken)
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("cut", "broke off after"), ("sum", "is expected")])
+def test_a_bad_download_is_named_and_a_rerun_mends_it(cluster, server, fault, cause):
+    space = cluster()
+    served, train = server.folder / "train.en", space.values["pairs"]["en-de"]["train"]
+    whole = (space.folder / "en-de.train.en").read_bytes()
+    train["source"] = {
+        "url": f"{server.url}/train.en",
+        "sha256": checksum(space.folder / "en-de.train.en"),
+    }
+    served.write_bytes(whole[:-1] if fault == "sum" else whole)
+    server.faults += ["cut"] * 4 * (fault == "cut")
+    target = "results/toy/en-de/data/downloads.json"
+
+    space.start(target, "--retries", "0").ends(well=False)
+    assert cause in status_of(space) and not list(space.layout.downloads.rglob("*train.en*"))
+    served.write_bytes(whole)
+    space.start(target).ends()
+    assert [file.read_bytes() for file in space.layout.downloads.rglob("train.en")] == [whole]
+
+
 def test_submitit_spans_nodes_requeues_itself_and_is_found_again(cluster):
     space = cluster(launcher="submitit").edit_profile(nodes=2).ready_to_train()
     unbroken = space.unbroken(processes=2)
@@ -47,27 +89,6 @@ def test_submitit_spans_nodes_requeues_itself_and_is_found_again(cluster):
     space.ends()
     assert [one["id"] for one in space.jobs()] == [job["id"]]
     assert len(space.training("upsample")["resumed_at"]) == 3
-    assert same(space.weights("upsample"), unbroken)
-
-
-def test_time_limits_and_a_requeue_use_no_retry_and_no_second_job(cluster):
-    space = cluster().edit_profile(gpus=2).ready_to_train()
-    unbroken = space.unbroken(processes=2)
-    text = (space.profile / "config.yaml").read_text()
-    (space.profile / "config.yaml").write_text(text.replace("gpu: 2", "gpu: 2\n    runtime: 3m"))
-    space.start("train", "--retries", "0")
-
-    space.held_in_training(1)
-    (job,) = space.jobs()
-    ask("scontrol", "requeue", job["id"])
-    for start in (2, 3):
-        held = space.held_in_training(start)
-        space.until(lambda: slurm.time_of(job["id"])[1] < 88, pause=1)
-        release(held)
-
-    space.ends()
-    log = space.files().history.read_text()
-    assert log.count("nears its time limit") >= 2 and len(space.jobs()) == 1
     assert same(space.weights("upsample"), unbroken)
 
 
@@ -161,23 +182,3 @@ def test_a_full_disk_is_named_and_a_rerun_mends_it(cluster):
     (disk / "filler").unlink()
     space.start("train").ends()
     assert same(space.weights("upsample"), unbroken)
-
-
-@pytest.mark.parametrize(("fault", "cause"), [("cut", "broke off after"), ("sum", "is expected")])
-def test_a_bad_download_is_named_and_a_rerun_mends_it(cluster, server, fault, cause):
-    space = cluster()
-    served, train = server.folder / "train.en", space.values["pairs"]["en-de"]["train"]
-    whole = (space.folder / "en-de.train.en").read_bytes()
-    train["source"] = {
-        "url": f"{server.url}/train.en",
-        "sha256": checksum(space.folder / "en-de.train.en"),
-    }
-    served.write_bytes(whole[:-1] if fault == "sum" else whole)
-    server.faults += ["cut"] * 4 * (fault == "cut")
-    target = "results/toy/en-de/data/downloads.json"
-
-    space.start(target, "--retries", "0").ends(well=False)
-    assert cause in status_of(space) and not list(space.layout.downloads.rglob("*train.en*"))
-    served.write_bytes(whole)
-    space.start(target).ends()
-    assert [file.read_bytes() for file in space.layout.downloads.rglob("train.en")] == [whole]

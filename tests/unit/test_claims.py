@@ -67,6 +67,30 @@ def test_right_length(tmp_path, extra, verdict):
     assert found.loc["right-length", "verdict"] == verdict
 
 
+@pytest.mark.parametrize(
+    ("r2", "verdict"), [(0.99, "holds"), (0.9, "contradicted"), (0.95, "undecided")]
+)
+def test_toy_counter(tmp_path, r2, verdict):
+    found = claims_of(tmp_path, planted("toy", {}, r2), analyses=["toy"]).loc["toy-counter"]
+    # The five seeds lie 0.001 apart: t(4) = 2.776, times a standard error of 0.000707.
+    assert found[["low", "high"]].tolist() == pytest.approx(
+        [r2 - 0.001963, r2 + 0.001963], abs=1e-6
+    )
+    assert found["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("trained", "untrained", "verdict"),
+    [(0.97, 0.5, "holds"), (0.8, 0.5, "contradicted"), (0.95, 0.99, "contradicted")],
+)
+def test_length_probe_needs_a_high_r2_and_a_lead(tmp_path, trained, untrained, verdict):
+    def plant(what, **where):
+        return {"error": 1 - trained, "error_untrained": 1 - untrained}.get(what, 0)
+
+    found = claims_of(tmp_path, plant, systems=["lstm"], analyses=["probe"]).loc["length-probe"]
+    assert found["verdict"] == verdict and found["effect"] == pytest.approx(trained, abs=0.02)
+
+
 def test_every_claim_has_a_row_and_one_that_lacks_its_records_says_which(tmp_path):
     found = claims_of(tmp_path)
     assert (

@@ -136,7 +136,7 @@ def test_the_full_study_has_the_papers_settings():
     study = validate(yaml.safe_load((ROOT / "config.yaml").read_text()))
     found = {
         name: (pair.prepare.joint, pair.training.updates, pair.decoding.beam, pair.decoding.alpha)
-        for name in study.pairs
+        for name in study.part().pairs
         for pair in [study.pair(name)]
     }
     assert found == {"en-de": (True, 150_000, 4, 0.6), "zh-en": (False, 200_000, 10, 1.5)}

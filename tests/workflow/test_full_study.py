@@ -8,6 +8,7 @@ import random
 import tarfile
 from collections import defaultdict
 
+import pandas as pd
 import pytest
 import yaml
 from sacrebleu.dataset import DATASETS
@@ -95,8 +96,10 @@ def full(tmp_path_factory):
     study["sweep"] = {"beams": [], "alphas": [0], "systems": ["baseline"]}
     study["uncertainty"]["passes"] = 2
     study["phrase_based"] |= {"max_train_pairs": 100, "max_tune_pairs": 4, "tune_rounds": 1}
+    study["lstm"] |= {"width": 12, "epochs": 1}
+    study["toy"] = {"seeds": [1], "epochs": 1, "strings": 100, "tested_up_to": 10}
     space = Workspace(folder, study)
-    space.ran = jobs_in(space.snakemake())
+    space.ran = jobs_in(space.snakemake("all", "length"))
     return space
 
 
@@ -104,9 +107,17 @@ def test_every_rule_runs_and_every_table_has_both_pairs(full):
     rules = set(full.snakemake("--list-rules", "--quiet", "all").split())
     only_targets, needs_outside_output = {"data", "train", "tables", "report"}, {"adopt"}
     assert rules - full.ran.keys() == only_targets | needs_outside_output
-    for table in TABLES:
+    for table in set(TABLES) - {"toy", "copying", "probe"}:
         assert set(full.table(table)["pair"]) == {"en-de", "zh-en"}
     assert set(full.table("quality")["system"]) == set(full.values["systems"])
+
+
+def test_the_target_length_stands_apart(full):
+    apart = pd.read_csv(full.layout.under("length/").table("claims"), sep="\t")
+    tested = apart[apart["verdict"] != "not-run"]
+    assert set(tested["pair"]) == {"en-fr"} and full.layout.under("length/").report.exists()
+    assert set(tested["claim"]) == {"right-length", "toy-counter", "length-probe"}
+    assert "en-fr" not in full.snakemake("-n", "--forceall")
 
 
 def test_each_source_is_read_whole_and_in_the_pairs_direction(full):

@@ -7,7 +7,7 @@ import pandas as pd
 from shortmt.files import text_writer
 
 # Names such as `2024` or `NA` must not be read as numbers or as gaps.
-TEXT_COLUMNS = ("pair", "system", "baseline", "split", "edits", "links", "note")
+TEXT_COLUMNS = ("pair", "system", "baseline", "split", "edits", "links", "units", "note")
 USERS_TEXT = ["system", "baseline", "label"]
 
 

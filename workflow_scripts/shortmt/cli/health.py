@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shortmt.cli.studies import STUDY_HELP, WORKFLOW, find_study, snakemake_command
+from shortmt.cli.studies import LENGTH_HELP, STUDY_HELP, WORKFLOW, find_study, snakemake_command
 from shortmt.errors import UserError
 from shortmt.progress import start_logging
 
@@ -34,6 +34,7 @@ def add_commands(commands: Any) -> None:
         parser.add_argument(
             "--config", nargs="+", default=[], metavar="KEY=VALUE", help="as given to Snakemake"
         )
+        parser.add_argument("--length", action="store_true", help=LENGTH_HELP)
         parser.set_defaults(command=command)
     doctor.add_argument("--profile", type=Path, help="a SLURM profile's folder (default: slurm)")
     doctor.add_argument("--offline", action="store_true", help="try no address")
@@ -42,14 +43,16 @@ def add_commands(commands: Any) -> None:
 def _study(arguments: argparse.Namespace) -> "Study":
     from shortmt.study.load import load
 
-    return load(find_study(arguments.study), arguments.config)
+    study = load(find_study(arguments.study), arguments.config)
+    return study.part("length" * arguments.length)
 
 
 def _pending(arguments: argparse.Namespace) -> list["Pending"]:
     from shortmt.health.pending import pending_jobs
 
     overrides = ["--config", *arguments.config] if arguments.config else []
-    return pending_jobs([*snakemake_command(find_study(arguments.study)), *overrides])
+    command = snakemake_command(find_study(arguments.study), *["length"] * arguments.length)
+    return pending_jobs([*command, *overrides])
 
 
 def _status(arguments: argparse.Namespace) -> None:

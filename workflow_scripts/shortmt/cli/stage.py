@@ -27,6 +27,10 @@ STAGES = {
     "sweep": ("study.jobs:SweepJob", "records.score:sweep"),
     "calibrate": ("study.jobs:CalibrateJob", "records.calibration:run"),
     "uncertainty": ("study.jobs:UncertaintyJob", "model.uncertainty:run"),
+    "toy": ("study.jobs:ToyJob", "model.toy:run"),
+    "probe": ("study.jobs:ProbeJob", "model.probe:run"),
+    "remaining": ("study.jobs:RemainingJob", "model.ending:remaining"),
+    "stopping": ("study.jobs:StoppingJob", "model.ending:stopping"),
     "table": ("study.plan:TableJob", "tables.build:run"),
     "report": ("study.plan:ReportJob", "report.study:run"),
     "provenance": ("study.plan:ProvenanceJob", "tables.provenance:run"),
@@ -92,7 +96,7 @@ def _run(arguments: argparse.Namespace) -> None:
     if (request or arguments.requeue) and arguments.stage != "train":
         raise UserError("--submit and --requeue only apply to `train`. Remove them.")
     place = Place(
-        Layout(arguments.folder),
+        Layout(arguments.folder, getattr(job, "prefix", "")),
         arguments.threads,
         arguments.processes,
         tuple(arguments.mirror),

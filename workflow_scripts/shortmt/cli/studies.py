@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 WORKFLOW = Path(__file__).resolve().parents[3]
 SHOWN = re.compile(r"\[[a-z][^]]*\] |\d+ of \d+ steps|Nothing to be done")
 ROUTINE = re.compile(r"\[\w{3} \w{3} |Finished jobid|Select jobs|Execute \d|\s*$")
+LENGTH_HELP = "for the target `length`, in place of the rest of the study"
 STUDY_HELP = "a study file, or the name of a bundled study"
 
 
@@ -31,12 +32,16 @@ def add_commands(commands: Any) -> None:
     )
     run.add_argument("study", metavar="STUDY", help=STUDY_HELP)
     run.add_argument(
-        "targets", metavar="TARGET", nargs="*", help="data, train, tables, report, all, or any file"
+        "targets",
+        metavar="TARGET",
+        nargs="*",
+        help="data, train, tables, report, all, length, or a file",
     )
     run.set_defaults(command=_run)
 
     show = commands.add_parser("show", help="print a finished study's results")
     show.add_argument("study", metavar="STUDY", help=STUDY_HELP)
+    show.add_argument("--length", action="store_true", help=LENGTH_HELP)
     show.set_defaults(command=_show)
 
     settings = commands.add_parser("settings", help="list every key of a study file")
@@ -68,10 +73,12 @@ def open_study(study: str) -> "Study":
 
 def _show(arguments: argparse.Namespace) -> None:
     from shortmt.report.terminal import study_text
-    from shortmt.study.layout import Layout
+    from shortmt.study.layout import LENGTH, Layout
 
     study = open_study(arguments.study)
-    layout = Layout.of(study.name)
+    apart = getattr(arguments, "length", False) and study.length.pairs
+    prefix = LENGTH if apart else ""
+    study, layout = study.part(prefix), Layout.of(study.name).under(prefix)
     print(study_text(layout))
     made_with = read_json(layout.provenance)["study"]
     now = {"seeds": study.seeds, "systems": [system.name for system in study.systems]}
@@ -100,7 +107,8 @@ def _run(arguments: argparse.Namespace) -> int:
     if arguments.passed_on:
         return subprocess.call([*command, *arguments.passed_on])
     status = _call_quietly(command)
-    if status == 0 and not arguments.targets:
+    arguments.length = arguments.targets == ["length"]
+    if status == 0 and (arguments.length or not arguments.targets):
         _show(arguments)
     return status
 

@@ -162,7 +162,7 @@ class Launch:
         return name
 
     def systems(self, kind: Kind) -> str:
-        return one_of(system.name for system in self.study.systems if system.kind == kind)
+        return one_of(system.name for system in self.study.every_system if system.kind == kind)
 
     def view(self, wildcards: Any) -> str:
         return self.study.system(wildcards.system).view

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from shortmt.files import read_json
 from shortmt.study.layout import Layout
 from shortmt.study.schema import HELD_OUT, Pair, Study
+from shortmt.study.systems import System
 
 BYTES_PER_PAIR = 290  # Both sides of a news sentence.
 UNKNOWN_PAIRS, UNKNOWN_HELD_OUT = 1_000_000, 10_000
@@ -54,7 +55,11 @@ class Weights(NamedTuple):
     """Those that each token is multiplied by, which leaves out the input embeddings."""
 
 
-def weights(pair: Pair) -> Weights:
+def weights(pair: Pair, system: System) -> Weights:
+    if system.architecture == "lstm":
+        cells = 2 * pair.lstm.layers * 8 * pair.lstm.width**2
+        words = pair.prepare.merges * pair.lstm.width
+        return Weights(cells + 3 * words, cells + words)
     model, words = pair.model, pair.prepare.merges * pair.model.width
     attention, feed_forward = 4 * model.width**2, 2 * model.width * model.feed_forward
     layers = (model.encoder_layers + model.decoder_layers) * (attention + feed_forward)
@@ -63,15 +68,17 @@ def weights(pair: Pair) -> Weights:
     return Weights(layers + tables * words, layers + words)
 
 
-def training_gpu_seconds(pair: Pair) -> float:
+def training_gpu_seconds(pair: Pair, system: System, pairs: int) -> float:
     """Six operations for each weight and token: two forward, and four back."""
     tokens = pair.training.updates * pair.training.tokens_per_update
-    return 6 * weights(pair).used * tokens / GPU_FLOPS
+    if system.architecture == "lstm":
+        tokens = pair.lstm.epochs * pairs * TOKENS_PER_SEGMENT
+    return 6 * weights(pair, system).used * tokens / GPU_FLOPS
 
 
-def decoding_gpu_seconds(pair: Pair, segments: float, beam: int) -> float:
+def decoding_gpu_seconds(model: Weights, segments: float, beam: int) -> float:
     # A search goes one token at a time, which keeps a GPU about a tenth as busy.
-    return 30 + 2 * weights(pair).used * segments * TOKENS_PER_SEGMENT * beam / (GPU_FLOPS / 10)
+    return 30 + 2 * model.used * segments * TOKENS_PER_SEGMENT * beam / (GPU_FLOPS / 10)
 
 
 class Rate(NamedTuple):
@@ -92,7 +99,7 @@ RATES = {
     "table": Rate(150, 0.2),
 }
 START = Rate(1000, 3)
-ON_GPU = ("train", "decode", "search", "uncertainty")
+ON_GPU = ("train", "decode", "search", "uncertainty", "probe", "remaining", "stopping")
 
 
 class Cost(NamedTuple):
@@ -113,14 +120,15 @@ def cost(study: Study, stage: str, wildcards: Mapping[str, str]) -> Cost:
         pairs = held_out
     memory, minutes, disk = (rate * pairs / 1e6 for rate in RATES.get(stage, Rate()))
     if name and stage in ON_GPU:
-        pair = study.pair(name)
-        checkpoint = 4 * weights(pair).stored / 1e6
+        pair, system = study.pair(name), study.system(wildcards["system"])
+        model = weights(pair, system)
+        checkpoint = 4 * model.stored / 1e6
         memory += 3000 + 8 * checkpoint  # CUDA's libraries, and a copy of the optimiser's state.
         if stage == "train":
-            minutes, disk = training_gpu_seconds(pair) / 60, checkpoint
+            minutes, disk = training_gpu_seconds(pair, system, pairs) / 60, checkpoint
         else:  # A search covers only the short segments, which have few of the tokens.
             segments = held_out / (30 if stage == "search" else 1)
-            minutes = decoding_gpu_seconds(pair, segments, beam or pair.decoding.beam) / 60
+            minutes = decoding_gpu_seconds(model, segments, beam or pair.decoding.beam) / 60
     elif stage == "phrase-train":
         minutes += study.phrase_based.max_tune_pairs * study.phrase_based.tune_rounds / 60
     elif stage == "phrase-decode":

@@ -8,11 +8,11 @@ from shortmt.study.plan import DATA_TABLES
 # on. Without that limit, a group would ask for all its jobs' GPUs at once.
 IN_TURN = "in_turn"
 OF_A_RUN = {
-    **dict.fromkeys(("decode", "search", "uncertainty"), "gpu"),
+    **dict.fromkeys(("decode", "search", "uncertainty", "probe", "remaining", "stopping"), "gpu"),
     **dict.fromkeys(("phrase-decode", "adopt", "score", "sweep", "calibrate"), "cpu"),
 }
 AT_THE_END = ("table", "provenance", "report")
-STAGES = {*OF_A_RUN, "retrieve", *AT_THE_END}
+STAGES = {*OF_A_RUN, "retrieve", "toy", *AT_THE_END}
 
 
 def group_of(stage: str, wildcards: Mapping[str, str]) -> str | None:
@@ -21,5 +21,6 @@ def group_of(stage: str, wildcards: Mapping[str, str]) -> str | None:
     if stage == "retrieve" and wildcards["split"] != "train":
         return "memory.{pair}".format(**wildcards)
     if stage in AT_THE_END:
-        return "data-tables" if wildcards.get("table") in DATA_TABLES else "tables"
-    return None
+        kind = "data-tables" if wildcards.get("table") in DATA_TABLES else "tables"
+        return wildcards.get("prefix", "").replace("/", ".") + kind
+    return "toy" if stage == "toy" else None

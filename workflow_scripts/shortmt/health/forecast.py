@@ -28,17 +28,23 @@ class Forecast:
 
 def _training_seconds(study: Study, run: RunState, states: Sequence[RunState]) -> tuple[float, str]:
     """GPU time that a run has left, and where its speed comes from."""
-    pair = study.pair(run.pair)
-    left = pair.training.updates - (run.updates or 0)
-    alike = [state for state in states if state.pair == run.pair and state.gpus]
+    pair, system, total = study.pair(run.pair), study.system(run.system), run.total or 1
+    left = total - (run.updates or 0)
+    alike = [
+        state
+        for state in states
+        if state.gpus
+        and (state.pair, study.system(state.system).architecture) == (run.pair, system.architecture)
+    ]
     if paces := [(state.seconds_per_update or 0) * state.gpus for state in alike]:
         basis = f"{median(paces):.2g} GPU-seconds an update, the median of {len(paces)} run(s)"
         return left * median(paces), basis
     basis = (
-        f"{costs.weights(pair).stored / 1e6:,.1f}M weights, at an assumed "
+        f"{costs.weights(pair, system).stored / 1e6:,.1f}M weights, at an assumed "
         f"{costs.GPU_FLOPS / 1e12:g} TFLOP/s a GPU, since no run has measured one yet"
     )
-    return costs.training_gpu_seconds(pair) * left / pair.training.updates, basis
+    whole = costs.training_gpu_seconds(pair, system, costs.size_of(study, run.pair).pairs)
+    return whole * left / total, basis
 
 
 def forecast(study: Study, jobs: Sequence[Pending], states: Sequence[RunState]) -> Forecast:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from shortmt.cluster import attempts, launches, slurm
+from shortmt.cluster.costs import size_of
 from shortmt.files import read_json
 from shortmt.health.pending import Pending
 from shortmt.model.checkpoints import Checkpoints, fingerprint
@@ -73,9 +74,12 @@ def troubles(jobs: Sequence[Pending]) -> Iterator[Trouble]:
 def _figures(study: Study, files: RunFiles, named: dict[str, Any], trained: bool) -> dict[str, Any]:
     """How far a neural run is. Checkpoints from other settings count for nothing."""
     job, store = TrainJob.of(study, Names(named)), Checkpoints(files.checkpoints)
-    found: dict[str, Any] = {"updates": 0, "total": job.training.updates}
+    data, pairs = Layout.of(study.name).data(job.pair), size_of(study, job.pair).pairs
+    if data.prepared.exists():
+        pairs = read_json(data.prepared)["segments"]["train"]
+    found: dict[str, Any] = {"updates": 0, "total": job.updates(pairs)}
     with suppress(FileNotFoundError):
-        binary = Layout.of(study.name).data(job.pair).binary(job.view)
+        binary = data.binary(job.view)
         if not (trained or store.holds(fingerprint(job, binary))):
             return found
         if trained or store.finished.exists():

@@ -73,8 +73,9 @@ def status_text(study: Study, jobs: Sequence[Pending]) -> str:
         lines += [wrapped(f"{name}: {trouble.cause}", f"{trouble.state.upper()} ")]
         lines += [f"  log: {trouble.job.log}", ""]
     if not jobs:
-        return "\n".join([*lines, f"Nothing is left to do. Report: {layout.report}"])
-    stale = [job.wildcards["table"] for job in jobs if job.stage == "table"]
-    if stale := sorted(name for name in stale if layout.table(name).exists()):
+        return "\n".join([*lines, f"Nothing is left to do. The results are in {layout.folder}."])
+    tables = (job.wildcards for job in jobs if job.stage == "table")
+    due = (layout.under(one.get("prefix", "")).table(one["table"]) for one in tables)
+    if stale := sorted(file.stem for file in due if file.exists()):
         lines += [wrapped(f"These tables are out of date: {', '.join(stale)}.", "Warning: "), ""]
     return "\n".join([*lines, *_ahead(study, jobs, states)])

@@ -23,8 +23,8 @@ from shortmt.cluster.stopping import OutOfTime, Stop, Stopped
 from shortmt.corpus.sampling import Indices
 from shortmt.errors import UserError
 from shortmt.files import write_json
-from shortmt.model import checkpoints
-from shortmt.model.arguments import batches_per_update, fairseq_arguments
+from shortmt.model import checkpoints, lstm  # noqa: F401 (lstm registers itself)
+from shortmt.model.arguments import fairseq_arguments
 from shortmt.model.binarize import UNITS
 from shortmt.model.checkpoints import OURS, Checkpoints
 from shortmt.model.plugin import TASK
@@ -81,7 +81,12 @@ class Loop:
         self.best: dict[str, Any] = {"dev_loss": math.inf}
         start = self._resume() if store.last.exists() else Position()
         self.updates = Updates(
-            task, cfg.dataset.max_tokens, batches_per_update(job.training), cfg.common.seed, start
+            task,
+            cfg.dataset.max_tokens,
+            cfg.optimization.update_freq[0],
+            cfg.common.seed,
+            start,
+            cfg.dataset.batch_size,
         )
 
     def _resume(self) -> Position:
@@ -127,13 +132,14 @@ class Loop:
         for unit, counts in self.record["drawn"].items():
             more = np.bincount(self.lengths[unit][drawn], minlength=len(counts))
             counts[:] = (more + counts).tolist()
-        return float(output["loss"]) * math.log(2)
+        return float(output["nll_loss" if self.job.lstm else "loss"]) * math.log(2)  # For a token.
 
     def _diverged(self) -> UserError:
         (self.store.folder / "crash.pt").unlink(missing_ok=True)
+        cure = "`training.learning_rate`, or raise `training.warmup`"
         return UserError(
             f"Training diverged at update {self.trainer.get_num_updates()}: the loss is not a "
-            "number. Lower `training.learning_rate`, or raise `training.warmup`."
+            f"number. Lower {'`lstm.learning_rate`' if self.job.lstm else cure}."
         )
 
     def _dev_loss(self) -> float:
@@ -145,9 +151,8 @@ class Loop:
         for piece in pieces[self.rank]:
             sample = self._collate(dev, piece)
             sample = utils.move_to_cuda(sample) if self.trainer.cuda else sample
-            loss, tokens, _ = self.task.valid_step(sample, model, self.trainer.get_criterion())
-            totals[0] += loss
-            totals[1] += tokens
+            totals[0] += self.task.valid_step(sample, model, self.trainer.get_criterion())[0]
+            totals[1] += sample["ntokens"]
         if self.world > 1:
             torch.distributed.all_reduce(totals)
         return float(totals[0] / totals[1])
@@ -199,8 +204,9 @@ class Loop:
         warnings = self.pairs.sampler.warnings()
         for warning in warnings:
             warn(warning)
+        total = self.job.updates(len(self.pairs))
         update, since = self.trainer.get_num_updates(), time.monotonic()
-        progress, monitor = Progress("update", training.updates, update), None
+        progress, monitor = Progress("update", total, update), None
         device = torch.cuda.get_device_name() if self.trainer.cuda else "CPU"
         hardware = {"device": device, "processes": self.world}
         if self.rank == 0 and tensorboard:
@@ -208,11 +214,11 @@ class Loop:
 
             known = {"dev_loss": losses[-1][1]} if losses else {}
             monitor = Monitor(self.store.progress, tensorboard, update, hardware | known)
-        while update < training.updates:
+        while update < total:
             tokens, loss = self.record["target_tokens"], self._next_loss()
             update += 1
-            due = update % training.checkpoint_every == 0 or update == training.updates
-            reason = self._reason_to_stop(stop) if update < training.updates else None
+            due = update % training.checkpoint_every == 0 or update == total
+            reason = self._reason_to_stop(stop) if update < total else None
             if monitor:
                 tokens = self.record["target_tokens"] - tokens
                 monitor.updated(update, loss, float(self.trainer.get_lr()), tokens)

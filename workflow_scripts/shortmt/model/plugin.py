@@ -43,12 +43,16 @@ class SampledPairs(LanguagePairDataset):  # type: ignore[misc]
         repeat = pd.Series(drawn).groupby(drawn).cumcount().to_numpy()
         return drawn[np.lexsort((self.src_sizes[drawn], self.tgt_sizes[drawn], repeat))]
 
-    def batch_by_size(self, indices: Indices, max_tokens: int, **_: Any) -> list[Indices]:
+    def batch_by_size(
+        self, indices: Indices, max_tokens: int, max_sentences: int | None = None, **_: Any
+    ) -> list[Indices]:
         """Cut into batches of equal target tokens, each as near to `max_tokens` as can be.
 
         fairseq's own way counts the padding and the longer side, so that a system with context,
         or with another mix of lengths, would get smaller updates.
         """
+        if max_sentences:
+            return np.array_split(indices, -(-len(indices) // max_sentences))
         totals = np.cumsum(self.tgt_sizes[indices], dtype=np.int64)
         count = max(1, round(totals[-1] / max_tokens))
         cuts = np.searchsorted(totals, np.arange(1, count) * totals[-1] / count, side="right")

@@ -22,8 +22,10 @@ from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from shortmt.corpus.memory import SEPARATOR
 from shortmt.hypotheses.candidates import Candidate
 from shortmt.model import checkpoints, devices
+from shortmt.model.arguments import LSTM_ARCHITECTURE
 from shortmt.model.binarize import encode
 from shortmt.model.cpu import use_threads
+from shortmt.model.lstm import LstmModel
 from shortmt.progress import Progress
 
 Text = Sequence[str]
@@ -68,7 +70,8 @@ def _vocabulary(symbols: list[str]) -> Dictionary:
 
 
 class Translator:
-    def __init__(self, checkpoint: Path, threads: int = 1) -> None:
+    def __init__(self, checkpoint: Path, threads: int = 1, untrained: int | None = None) -> None:
+        """With a seed as `untrained`, the model has the checkpoint's shape and fresh weights."""
         use_threads(threads)
         devices.count()
         state = checkpoints.load(checkpoint)
@@ -76,8 +79,13 @@ class Translator:
         self.source, self.target = _vocabulary(symbols["src"]), _vocabulary(symbols["tgt"])
         task = TranslationTask(TranslationConfig(), self.source, self.target)
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
-        self.model = TransformerModel.build_model(state["cfg"]["model"], task)
-        self.model.load_state_dict(state["model"])
+        settings = state["cfg"]["model"]
+        kind: Any = LstmModel if settings.arch == LSTM_ARCHITECTURE else TransformerModel
+        if untrained is not None:
+            torch.manual_seed(untrained)
+        self.model = kind.build_model(settings, task)
+        if untrained is None:
+            self.model.load_state_dict(state["model"])
         self.model.to(self.device).eval()
 
     def _batches(self, sizes: Sequence[int], copies: int = 1) -> Iterator[list[int]]:

@@ -20,7 +20,17 @@ class Position:
 class Updates:
     """Takes batches across the ends of epochs, so that no update is smaller than the others."""
 
-    def __init__(self, task: Any, tokens: int, per_update: int, seed: int, start: Position) -> None:
+    def __init__(
+        self,
+        task: Any,
+        tokens: int,
+        per_update: int,
+        seed: int,
+        start: Position,
+        pairs: int | None = None,
+    ) -> None:
+        """With `pairs`, a batch has that many, whatever their tokens."""
+        self._pairs = pairs
         self._task, self._tokens, self._per_update, self._seed = task, tokens, per_update, seed
         self.position = start
         self._batches = self._epoch()
@@ -28,7 +38,11 @@ class Updates:
     def _epoch(self) -> list[Indices]:
         epoch = self.position.epoch
         iterator = self._task.get_batch_iterator(
-            self._task.dataset("train"), max_tokens=self._tokens, seed=self._seed, epoch=epoch
+            self._task.dataset("train"),
+            max_tokens=self._tokens,
+            max_sentences=self._pairs,
+            seed=self._seed,
+            epoch=epoch,
         )
         return list(iterator.ordered_batches(epoch, fix_batches_to_gpus=False, shuffle=True))
 

@@ -5,6 +5,7 @@ import hashlib
 import json
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -18,8 +19,9 @@ from shortmt import __version__
 from shortmt.files import text_writer, whole, write_lines
 from shortmt.report import grid
 from shortmt.report.examples import examples
-from shortmt.report.figures import Painter
 from shortmt.report.latex import latex_tables
+from shortmt.report.length import length_grids
+from shortmt.report.length_figures import LengthPainter
 from shortmt.study.buckets import ALL
 from shortmt.tables.scored import Scored
 
@@ -55,12 +57,19 @@ class Part:
     signatures: Mapping[str, str]
 
 
+@contextmanager
+def styled() -> Iterator[None]:
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
 def _draw(part: Part, folder: Path, written: list[str]) -> Iterator[dict[str, str]]:
     pair = part.scored.pair.name
     for name, text in latex_tables(part.tables, part.scored.buckets.labels[0]):
         written.append(f"{pair}.{name}.tex")
         write_lines(folder / written[-1], [text])
-    for drawing in Painter(part.scored, part.tables).all():
+    for drawing in LengthPainter(part.scored, part.tables).all():
         for form, date in (("pdf", "CreationDate"), ("svg", "Date")):
             written.append(f"{pair}.{drawing.name}.{form}")
             with whole(folder / written[-1]) as draft:
@@ -86,6 +95,7 @@ def _section(part: Part, figures: list[dict[str, str]]) -> dict[str, Any]:
         "flags": {split: grid.grid(summary, split, grid.FLAG_HEADINGS) for split in splits},
         "human": None if human is None else grid.grid(human, "test", grid.score_headings(human)),
         "memory": [] if memory is None else memory[memory["bucket"] == ALL].to_dict("records"),
+        "length": length_grids(tables),
         "signatures": part.signatures,
         # Inside a script element only `<` could end the data early.
         "examples": json.dumps(
@@ -107,8 +117,7 @@ def write_report(
     parts: Sequence[Part],
 ) -> None:
     written: list[str] = []
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+    with styled():
         sections = [_section(part, list(_draw(part, figures, written))) for part in parts]
     if (figures / WRITTEN).exists():
         for name in set((figures / WRITTEN).read_text().splitlines()) - set(written):

@@ -2,6 +2,7 @@
 
 from shortmt.files import read_json
 from shortmt.report.findings import findings
+from shortmt.report.length import length_findings
 from shortmt.report.page import Part, write_report
 from shortmt.study.place import Place
 from shortmt.study.plan import ReportJob
@@ -13,12 +14,15 @@ def run(job: ReportJob, place: Place) -> None:
     layout = place.layout
     provenance = read_json(layout.provenance)
     tables = {name: read_table(layout.table(name)) for name in job.tables}
-    parts = []
+    parts: list[Part] = []
     for pair in job.pairs:
         evidence = Evidence(layout, pair, job.buckets, job.statistics)
-        own = {name: table[table["pair"] == pair.name] for name, table in tables.items()}
+        own = {name: t[t["pair"] == pair.name] for name, t in tables.items() if "pair" in t}
+        if not parts:  # The toy belongs to no pair, and is shown with the first.
+            own = tables | own
         signatures = provenance["pairs"][pair.name]["signatures"]
-        parts.append(Part(evidence, own, findings(evidence, own["comparisons"]), signatures))
+        said = [*findings(evidence, own["comparisons"]), *length_findings(evidence, own)]
+        parts.append(Part(evidence, own, said, signatures))
     study = provenance["study"]
     title, warnings = f"Study {study['name']}", provenance["warnings"]
     write_report(layout.report, layout.figures, title, study["description"], warnings, parts)

@@ -13,11 +13,14 @@ from shortmt.study.buckets import Buckets
 from shortmt.study.schema import SPLITS, Corpus, HeldOut, Study
 from shortmt.study.settings import (
     Decoding,
+    Lstm,
     Memory,
     Model,
     PhraseBased,
     Prepare,
+    Probe,
     Scoring,
+    Toy,
     Training,
     Uncertainty,
 )
@@ -88,7 +91,7 @@ class PrepareJob(PairJob):
 
 
 def _system_of_view(study: Study, view: str) -> System:
-    return next(system for system in study.systems if system.view == view)
+    return next(system for system in study.every_system if system.view == view)
 
 
 class RetrieveJob(PairJob):
@@ -130,6 +133,13 @@ class TrainJob(RunJob):
     training: Training
     sampling: Sampling
     buckets: Buckets
+    lstm: Lstm | None = None
+
+    def updates(self, pairs: int) -> int:
+        """How many updates it makes, given the number of training pairs."""
+        return (
+            self.lstm.epochs * -(-pairs // self.lstm.batch) if self.lstm else self.training.updates
+        )
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
@@ -137,10 +147,15 @@ class TrainJob(RunJob):
         training, buckets = pair.training, study.buckets
         if system.sampling == "natural":  # Then buckets do not shape the model.
             training, buckets = training.model_copy(update={"max_repeats": None}), Buckets()
+        if is_lstm := system.architecture == "lstm":  # The Transformer's settings do not shape it.
+            training = Training(
+                checkpoint_every=pair.lstm.checkpoint_every, max_repeats=training.max_repeats
+            )
         return {
             "view": system.view,
             "joint": pair.prepare.joint,
-            "model": pair.model,
+            "lstm": pair.lstm if is_lstm else None,
+            "model": Model() if is_lstm else pair.model,
             "training": training,
             "sampling": system.sampling,
             "buckets": buckets,
@@ -248,3 +263,42 @@ class UncertaintyJob(RunJob):
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
         return {"view": study.system(wildcards.system).view, "uncertainty": study.uncertainty}
+
+
+class ToyJob(Job):
+    version = 1
+    seed: int
+    toy: Toy
+
+    @classmethod
+    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
+        return {"toy": Toy(**study.toy.model_dump(exclude={"seeds"}))}
+
+
+class StoppingJob(RunJob):
+    version = 1
+    view: str
+
+    @classmethod
+    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
+        return {"view": study.system(wildcards.system).view}
+
+
+class RemainingJob(StoppingJob):
+    version = 1
+    buckets: Buckets
+
+    @classmethod
+    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
+        return super().settings(study, wildcards) | {"buckets": study.buckets}
+
+
+class ProbeJob(StoppingJob):
+    version = 1
+    probe: Probe
+    decoding: Decoding
+
+    @classmethod
+    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
+        decoding = study.pair(wildcards.pair).decoding
+        return super().settings(study, wildcards) | {"probe": study.probe, "decoding": decoding}

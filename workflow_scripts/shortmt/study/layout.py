@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+LENGTH = "length/"
 Side = Literal["src", "tgt"]
 SIDES: tuple[Side, ...] = ("src", "tgt")
 
@@ -123,14 +124,42 @@ class RunFiles:
     def uncertainty(self) -> Path:
         return self.folder / "dev.uncertainty.tsv"
 
+    @property
+    def probe(self) -> Path:
+        return self.folder / "probe.tsv"
+
+    @property
+    def probe_records(self) -> Path:
+        return self.folder / "test.probe.tsv"
+
+    @property
+    def trajectories(self) -> Path:
+        return self.folder / "trajectories.json"
+
+    @property
+    def remaining(self) -> Path:
+        return self.folder / "test.remaining.tsv"
+
+    @property
+    def stopping(self) -> Path:
+        return self.folder / "test.stopping.tsv"
+
 
 @dataclass(frozen=True)
 class Layout:
     folder: Path
+    prefix: str = ""
+    """Stands before the tables and the report: `length/` for that target's, and else nothing."""
 
     @classmethod
     def of(cls, study_name: str) -> "Layout":
         return cls(Path("results", study_name))
+
+    def under(self, prefix: str) -> "Layout":
+        return Layout(self.folder, prefix)
+
+    def toy(self, seed: int | str) -> Path:
+        return self.folder / "toy" / f"seed{seed}.json"
 
     def data(self, pair: str) -> DataFiles:
         return DataFiles(self.folder / pair / "data")
@@ -139,7 +168,7 @@ class Layout:
         return RunFiles(self.folder / pair / system / f"seed{seed}")
 
     def table(self, name: str) -> Path:
-        return self.folder / "tables" / f"{name}.tsv"
+        return self.folder / f"{self.prefix}tables" / f"{name}.tsv"
 
     @property
     def logs(self) -> Path:
@@ -154,12 +183,12 @@ class Layout:
 
     @property
     def report(self) -> Path:
-        return self.folder / "report.html"
+        return self.folder / f"{self.prefix}report.html"
 
     @property
     def figures(self) -> Path:
-        return self.folder / "figures"
+        return self.folder / f"{self.prefix}figures"
 
     @property
     def provenance(self) -> Path:
-        return self.folder / "provenance.json"
+        return self.folder / f"{self.prefix}provenance.json"

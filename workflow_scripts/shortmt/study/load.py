@@ -66,6 +66,8 @@ def _explain(error: ErrorDetails) -> tuple[Key, str]:
         choices = re.findall("'([^']*)'", context["expected"])
         return key, f"{error['input']!r} is not a choice. {suggest(error['input'], choices)}"
     if error["type"] == "string_pattern_mismatch":
+        if "sentences" in key:
+            return key, "this is blank. Write a sentence, or remove it."
         return key, "a SHA-256 is 64 hexadecimal digits. `sha256sum FILE` prints it."
     if error["type"] == "model_type":
         return key, f"this should be a mapping of keys to values, not {error['input']!r}."

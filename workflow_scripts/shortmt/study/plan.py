@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
 from pydantic import Field
 
@@ -21,6 +21,11 @@ ANALYSIS_TABLES: dict[str, Analysis] = {
     "calibration": "calibration",
     "reliability": "calibration",
     "uncertainty": "uncertainty",
+    "toy": "toy",
+    "copying": "toy",
+    "probe": "probe",
+    "remaining": "remaining",
+    "stopping": "stopping",
 }
 DATA_TABLES = ("corpus", "preparation")
 TRAINING_TABLES = ("training", "sampling")
@@ -52,6 +57,7 @@ class PairPlan(Section):
     beam: int = 0
     alpha: float = 0
     baseline_name: str = BASELINE
+    toy_seeds: tuple[int, ...] = ()
 
     def system(self, name: str) -> SystemPlan | None:
         return next((system for system in self.systems if system.name == name), None)
@@ -76,11 +82,12 @@ def _system_plan(study: Study, pair: str, system: System, analyses: list[Analysi
         sampling=system.sampling,
         context=system.context,
         view=system.view,
-        analyses=tuple(a for a in analyses if system.kind == "neural" and (swept or a != "sweep")),
+        analyses=tuple(a for a in analyses if system.allows(a) and (swept or a != "sweep")),
     )
 
 
 def plan(study: Study, analyses: list[Analysis]) -> list[PairPlan]:
+    study = study.part()
     return [
         PairPlan(
             name=name,
@@ -92,6 +99,7 @@ def plan(study: Study, analyses: list[Analysis]) -> list[PairPlan]:
             combined=pair.combined,
             beam=study.pair(name).decoding.beam,
             alpha=study.pair(name).decoding.alpha,
+            toy_seeds=tuple(study.toy.seeds if "toy" in analyses else ()),
         )
         for name, pair in study.pairs.items()
     ]
@@ -122,7 +130,17 @@ def training_records(pairs: list[PairPlan], layout: Layout) -> list[Path]:
     ]
 
 
-class TableJob(Job):
+class SummingJob(Job):
+    """A job over all the runs of the target `length`, or of the rest of the study."""
+
+    prefix: str = ""
+
+    @classmethod
+    def of(cls, study: Study, wildcards: Any) -> Self:
+        return super().of(study.part(wildcards.get("prefix", "")), wildcards)
+
+
+class TableJob(SummingJob):
     version = 1
     table: str
     pairs: list[PairPlan]
@@ -155,10 +173,17 @@ class TableJob(Job):
                 files.append(run.calibration)
             if "uncertainty" in system.analyses:
                 files.append(run.uncertainty)
+            if "probe" in system.analyses:
+                files += (run.probe, run.probe_records)
+            if "remaining" in system.analyses:
+                files.append(run.remaining)
+            if "stopping" in system.analyses:
+                files.append(run.stopping)
+        files += (layout.toy(seed) for pair in self.pairs for seed in pair.toy_seeds)
         return list(dict.fromkeys(files))
 
 
-class ProvenanceJob(Job):
+class ProvenanceJob(SummingJob):
     version = 1
     study: dict[str, Any]
     tables: list[str]
@@ -176,7 +201,7 @@ class ProvenanceJob(Job):
         }
 
 
-class ReportJob(Job):
+class ReportJob(SummingJob):
     version = 1
     tables: list[str]
     pairs: list[PairPlan]
@@ -194,7 +219,9 @@ class ReportJob(Job):
 
     def examples(self, layout: Layout) -> list[Path]:
         """What the report shows beside its tables."""
-        every = (
-            layout.run(pair.name, system.name, seed) for pair, system, seed in runs(self.pairs)
-        )
-        return [file for run in every for file in (run.hypotheses("test"), run.records("test"))]
+        files = [layout.toy(seed) for seed in self.pairs[0].toy_seeds]
+        for pair, system, seed in runs(self.pairs):
+            run = layout.run(pair.name, system.name, seed)
+            files += (run.hypotheses("test"), run.records("test"))
+            files += [run.trajectories] * ("probe" in system.analyses)
+        return files

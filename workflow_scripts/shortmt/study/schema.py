@@ -11,14 +11,17 @@ from shortmt.study.languages import UNSPLIT, languages_of
 from shortmt.study.settings import (
     Decoding,
     HoldOut,
+    Lstm,
     Memory,
     Model,
     PhraseBased,
     Prepare,
+    Probe,
     Resources,
     Scoring,
     Statistics,
     Sweep,
+    Toy,
     Training,
     Uncertainty,
 )
@@ -28,7 +31,7 @@ from shortmt.study.systems import BASELINE, System
 HeldOut = Literal["dev", "test"]
 HELD_OUT: tuple[HeldOut, ...] = ("dev", "test")
 SPLITS = ("train", *HELD_OUT)
-Analysis = Literal["sweep", "calibration", "uncertainty"]
+Analysis = Literal["sweep", "calibration", "uncertainty", "toy", "probe", "remaining", "stopping"]
 
 S = TypeVar("S", bound=Section)
 
@@ -84,6 +87,24 @@ class Pair(Corpus):
     """Overrides keys of the study's `training`."""
     decoding: Decoding = Decoding()
     """Overrides keys of the study's `decoding`."""
+    lstm: Lstm = Lstm()
+    """Overrides keys of the study's `lstm`."""
+
+
+Seeds = Annotated[list[Annotated[int, Field(ge=0)]], Distinct]
+
+
+class Length(Section):
+    """What the target `length` runs, apart from the rest, with tables and a report of its own."""
+
+    pairs: Annotated[list[str], Distinct] = Field(default=[])
+    """Pairs of the study that only this target runs. With none, `length` is the same as `all`."""
+    systems: list[System] = Field(default=[System.model_validate("lstm")], min_length=1)
+    """Their systems."""
+    seeds: Seeds = Field(default=[1], min_length=1)
+    """Their seeds."""
+    analyses: Annotated[list[Analysis], Distinct] = Field(default=["toy", "probe", "stopping"])
+    """Their analyses."""
 
 
 def _overridden(base: S, own: S) -> S:
@@ -101,10 +122,10 @@ class Study(Section):
     """The language pairs, by names such as `en-de`."""
     systems: list[System] = Field(default=[System(name=BASELINE)], min_length=1)
     """The systems. Each is compared with `baseline`, or with the first if that is absent."""
-    seeds: Annotated[list[Annotated[int, Field(ge=0)]], Distinct] = Field(default=[1], min_length=1)
+    seeds: Seeds = Field(default=[1], min_length=1)
     """Each system is trained once for each seed."""
     analyses: Annotated[list[Analysis], Distinct] = Field(default=[])
-    """Which of `sweep`, `calibration` and `uncertainty` run with the rest."""
+    """Any of `sweep`, `calibration`, `uncertainty`, `toy`, `probe`, `remaining` and `stopping`."""
     mirror: str | None = None
     """A folder that is searched by file name before any download. `SHORTMT_MIRROR` is another."""
     launcher: Literal["snakemake", "submitit"] = "snakemake"
@@ -117,14 +138,22 @@ class Study(Section):
     """The neural model."""
     training: Training = Training()
     """How it is trained."""
+    lstm: Lstm = Lstm()
+    """The system `lstm`, which takes neither `model` nor `training`."""
     decoding: Decoding = Decoding()
-    """How it translates."""
+    """How models translate."""
     scoring: Scoring = Scoring()
     """How translations are scored."""
     sweep: Sweep = Sweep()
     """The beam and alpha sweep."""
     uncertainty: Uncertainty = Uncertainty()
     """The uncertainty analysis."""
+    toy: Toy = Toy()
+    """The analysis `toy`."""
+    probe: Probe = Probe()
+    """The analysis `probe`."""
+    length: Length = Length()
+    """The target `length`."""
     memory: Memory = Memory()
     """The translation memory."""
     phrase_based: PhraseBased = PhraseBased()
@@ -137,13 +166,30 @@ class Study(Section):
     def pair(self, name: str) -> Pair:
         """A pair, with the study's sections filled in where it does not override them."""
         own = self.pairs[name]
-        sections = ("prepare", "model", "training", "decoding")
+        sections = ("prepare", "model", "training", "decoding", "lstm")
         return own.model_copy(
             update={key: _overridden(getattr(self, key), getattr(own, key)) for key in sections}
         )
 
     def system(self, name: str) -> System:
-        return next(system for system in self.systems if system.name == name)
+        return next(system for system in self.every_system if system.name == name)
+
+    @property
+    def every_system(self) -> list[System]:
+        apart = self.length.systems if self.length.pairs else []
+        return [*self.systems, *(system for system in apart if system not in self.systems)]
+
+    def part(self, name: str = "") -> "Study":
+        """The study as the target `length` sees it or, with no name, as all the others do."""
+        apart = self.length.pairs
+        if not apart:
+            return self
+        kept = {pair: own for pair, own in self.pairs.items() if (pair in apart) == bool(name)}
+        changed: dict[str, object] = {"pairs": kept, "length": Length()}
+        if name:
+            changed |= {key: getattr(self.length, key) for key in ("systems", "seeds", "analyses")}
+            changed["sweep"] = self.sweep.model_copy(update={"systems": None})
+        return self.model_copy(update=changed)
 
     @model_validator(mode="after")
     def _check_pairs(self) -> Self:
@@ -181,7 +227,26 @@ class Study(Section):
         return self
 
     @model_validator(mode="after")
-    def _check_systems(self) -> Self:
+    def _check_parts(self) -> Self:
+        for index, name in enumerate(self.length.pairs):
+            if name not in self.pairs:
+                message = f"the study has no such pair. {suggest(name, self.pairs)}"
+                raise BadKey(message, "length", "pairs", index)
+        if not self.part().pairs:
+            raise BadKey("this leaves the study no pair. Remove `length`.", "length", "pairs")
+        self.part()._check_systems()
+        if self.length.pairs:
+            try:
+                self.part("length")._check_systems()
+            except BadKey as error:
+                raise BadKey(str(error), "length", *error.key) from None
+            for index, system in enumerate(self.length.systems):
+                if system != self.system(system.name):
+                    message = "the study has another system of this name. Rename this."
+                    raise BadKey(message, "length", "systems", index)
+        return self
+
+    def _check_systems(self) -> None:
         names = [system.name.lower() for system in self.systems]
         for index, system in enumerate(self.systems):
             if names[index] in names[:index]:
@@ -195,13 +260,17 @@ class Study(Section):
                     "no system translates this pair. Add one, or remove it.", "pairs", pair
                 )
         neural = [system.name for system in self.systems if system.kind == "neural"]
-        if self.analyses and not neural:
-            raise BadKey("these need a neural system. Add `baseline` to `systems`.", "analyses")
+        for analysis in (analysis for analysis in self.analyses if analysis != "toy"):
+            if not any(system.allows(analysis) for system in self.systems):
+                wanted = "lstm" if analysis == "probe" else BASELINE
+                message = (
+                    f"`{analysis}` needs a neural system like `{wanted}`. Add that to `systems`."
+                )
+                raise BadKey(message, "analyses")
         for index, name in enumerate(self.sweep.systems or []):
             if name not in neural:
                 message = f"the study has no such neural system. {suggest(name, neural)}"
                 raise BadKey(message, "sweep", "systems", index)
-        return self
 
 
 def _unfit(source: Source, pair: str) -> str | None:

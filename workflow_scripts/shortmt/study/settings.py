@@ -85,6 +85,65 @@ class Training(Section):
     """In upsampling, merge a long bucket into its neighbour if it would repeat more often."""
 
 
+class Lstm(Section):
+    """The LSTM translator and its training. Defaults are those of Shi et al. (2016)."""
+
+    layers: Count = 2
+    """Layers in the encoder, and as many in the decoder."""
+    width: Count = 1000
+    """Units in a layer, and the size of the embeddings."""
+    dropout: Fraction = 0
+    """Dropout on embeddings, between layers and before the output."""
+    epochs: Count = 8
+    """Passes over the training pairs."""
+    batch: Count = 128
+    """Pairs in an update. The loss is summed over each, and averaged over them."""
+    optimizer: Literal["sgd", "adam"] = "sgd"
+    """`sgd`, or `adam`, which a small model needs to learn in minutes."""
+    learning_rate: float = Field(default=0.35, gt=0)
+    """The rate, which stays the same throughout."""
+    clip_norm: float = Field(default=5, ge=0)
+    """Greatest gradient norm; 0 for no clipping."""
+    checkpoint_every: Count = 5000
+    """Updates between checkpoints, each scored on dev."""
+
+
+class Toy(Section):
+    """The LSTM that copies strings of `a` and `b`. Defaults are those of Shi et al. (2016)."""
+
+    seeds: Annotated[list[Annotated[int, Field(ge=0)]], Distinct] = Field(
+        default=[1, 2, 3, 4, 5], min_length=1
+    )
+    """It is trained once for each."""
+    units: Count = 4
+    """Units in its encoder, and in its decoder."""
+    strings: int = Field(default=2500, ge=20)
+    """Training strings."""
+    longest: int = Field(default=9, ge=2)
+    """Their greatest length. Every length up to it is as likely."""
+    epochs: Count = 100
+    """Passes over them."""
+    batch: Count = 100
+    """Strings in an update."""
+    learning_rate: float = Field(default=0.7, gt=0)
+    """The rate of SGD."""
+    clip_norm: float = Field(default=1, gt=0)
+    """Greatest gradient norm."""
+    tested_up_to: Count = 30
+    """It is tried at every length up to this."""
+
+
+class Probe(Section):
+    """The search for an LSTM's cells that tell length."""
+
+    units: int = Field(default=10, ge=10)
+    """The best sets of 1 up to this many cells are found."""
+    beam: Count = 100
+    """Sets that the beam search keeps at each size."""
+    sentences: list[Annotated[str, Field(pattern=r"\S")]] = Field(default=[])
+    """Source sentences whose trajectories the report draws; by default, a long one from test."""
+
+
 class Decoding(Section):
     """Beam search."""
 

@@ -10,6 +10,7 @@ from shortmt.study.sources import File, as_list
 
 Sampling = Literal["natural", "sentences", "tokens"]
 Context = Literal["source", "pair", "train"]
+Architecture = Literal["transformer", "lstm"]
 Kind = Literal["neural", "phrase-based", "ready-made"]
 
 BASELINE = "baseline"
@@ -21,7 +22,10 @@ BUILT_IN: dict[str, dict[str, Any]] = {
     "tm-pair": {"context": "pair"},
     "tm-train": {"context": "train"},
     "pbsmt": {"phrase_based": True},
+    "lstm": {"architecture": "lstm"},
 }
+# The names that mean nothing else. A study may give any other to a system of its own.
+RESERVED = (BASELINE, "upsample", "upsample-tokens", "tm", "tm-pair", "tm-train", "pbsmt")
 
 Files = Annotated[list[File], BeforeValidator(as_list)]
 
@@ -40,6 +44,8 @@ class System(Section):
 
     name: Name
     """Names the system in folders and tables."""
+    architecture: Architecture = "transformer"
+    """The `transformer` of `model` and `training`, or the `lstm` of the section of that name."""
     sampling: Sampling = "natural"
     """Train on the `natural` mix, or on equal `sentences` or `tokens` from every bucket."""
     context: Context | None = None
@@ -68,6 +74,10 @@ class System(Section):
         if self.random_context and not self.context:
             raise BadKey("this needs `context` too.", "random_context")
         neural = self.sampling != "natural" or self.context is not None
+        if self.architecture == "lstm":
+            neural = True
+            if self.context:
+                raise BadKey("an LSTM takes no context. Remove this.", "context")
         if neural + self.phrase_based + (self.hypotheses is not None) > 1:
             raise ValueError(
                 "a system is neural (`sampling`, `context`), `phrase_based`, or made of "
@@ -75,9 +85,14 @@ class System(Section):
             )
         # Claims and readers rely on these names. Another phrase-based system may stand as `pbsmt`.
         own = self.model_dump(exclude={"name"}, exclude_defaults=True)
-        if BUILT_IN.get(self.name, own) != own and self.hypotheses is None:
+        if self.name in RESERVED and BUILT_IN[self.name] != own and self.hypotheses is None:
             raise BadKey(f"'{self.name}' is built in, with other settings. Rename this.", "name")
         return self
+
+    def allows(self, analysis: str) -> bool:
+        only = {"uncertainty": "transformer", "remaining": "transformer", "probe": "lstm"}
+        fits = only.get(analysis, self.architecture) == self.architecture
+        return self.kind == "neural" and fits and analysis != "toy"
 
     def covers(self, pair: str) -> bool:
         return self.hypotheses is None or bool(self.hypotheses.get(pair))

@@ -1,4 +1,4 @@
-"""The `analyses` table: the sweep, calibration and uncertainty over all seeds, with intervals."""
+"""The `analyses` table: each analysis over all seeds, with intervals."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,7 @@ from shortmt.study.plan import SystemPlan
 from shortmt.tables.corpus import Row
 from shortmt.tables.evidence import SITES, Evidence
 from shortmt.tables.intervals import Bootstrap
+from shortmt.tables.length import REMAINING, STOPPING
 
 
 def _figures(bootstrap: Bootstrap, metric: str, *systems: Values) -> Row:
@@ -59,8 +60,37 @@ def _uncertainty(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
                 yield where | _figures(bootstrap, "uncertainty_change", *change)
 
 
+def _stopping(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
+    counts, baseline = evidence.stopping(system), evidence.pair.baseline
+    compared = system != baseline and "stopping" in baseline.analyses
+    before = evidence.stopping(baseline) if compared else None
+    for bucket, rows in evidence.by_bucket("test"):
+        bootstrap, where = evidence.bootstrap(rows), {"split": "test", "bucket": bucket}
+        for name, metric in STOPPING.items():
+            values = metric(bootstrap.sums(counts))
+            yield where | _figures(bootstrap, name, values)
+            if before:
+                change = values, -metric(bootstrap.sums(before))
+                yield where | _figures(bootstrap, f"{name}_change", *change)
+
+
+def _remaining(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
+    layers = evidence.remaining(system)
+    for bucket, rows in evidence.by_bucket("test"):
+        bootstrap = evidence.bootstrap(rows)
+        for layer, counts in layers.items():
+            sums = bootstrap.sums(counts)
+            r2 = {name: metric(sums) for name, metric in REMAINING.items()}
+            r2["r2_gain"] = r2["r2_with_control"] - r2["r2_control"]
+            for name, values in r2.items():
+                found = bootstrap.estimate(values)  # R² on new text can be below 0.
+                figures = {"mean": found.effect, "low": found.low, "high": found.high}
+                yield {"split": "test", "bucket": bucket, "layer": layer, "metric": name} | figures
+
+
 def analyses(evidence: Evidence) -> Iterator[Row]:
     parts = {"sweep": _sweep, "calibration": _calibration, "uncertainty": _uncertainty}
+    parts |= {"stopping": _stopping, "remaining": _remaining}
     for analysis, rows in parts.items():
         for system in evidence.systems_with(analysis):
             about = {"analysis": analysis, "system": system.name, "note": evidence.note(system)}

@@ -9,7 +9,7 @@ from shortmt.records.flags import FLAGS
 from shortmt.records.metrics import FLAG_RATES, METRICS
 from shortmt.study.place import Place
 from shortmt.study.plan import TableJob
-from shortmt.tables import analyses, claims, confidence, corpus, quality, training
+from shortmt.tables import analyses, claims, confidence, corpus, length, quality, training
 from shortmt.tables.corpus import Row
 from shortmt.tables.evidence import Evidence
 from shortmt.tables.scored import Scored
@@ -22,6 +22,7 @@ class Table(NamedTuple):
     """After `pair`. They are written even if there are no rows; a row may add others."""
 
 
+OF_NO_PAIR = ("toy", "copying")
 SCORES = " ".join([*quality.TOTALS, *METRICS, *FLAGS, *FLAG_RATES, "at_limit", "note"])
 TABLES = {
     "corpus": Table(corpus.corpus, "split bucket segments tokens share copy_chrf"),
@@ -60,9 +61,23 @@ TABLES = {
         confidence.uncertainty,
         "system seed site bucket segments uncertainty uncertainty_x_tokens note",
     ),
+    "toy": Table(
+        length.toy,
+        "seed cell r2 step content_right_seen length_right_seen content_right_beyond "
+        "length_right_beyond copy_of_28",
+    ),
+    "copying": Table(length.copying, "seed length strings content_right length_right"),
+    "probe": Table(length.probe, "system seed layer method k r2 r2_held_out r2_untrained units"),
+    "remaining": Table(
+        length.remaining,
+        f"system seed layer bucket segments tokens {' '.join(length.REMAINING)} note",
+    ),
+    "stopping": Table(
+        length.stopping, f"system seed bucket segments {' '.join(length.STOPPING)} note"
+    ),
     "analyses": Table(
         analyses.analyses,
-        "analysis system split bucket beam alpha site bin metric mean low high note",
+        "analysis system split bucket beam alpha site bin metric mean low high note layer",
     ),
     "claims": Table(
         claims.claims, "claim effect low high verdict expected paper statement source note"
@@ -72,6 +87,8 @@ TABLES = {
 
 def build(name: str, pairs: Iterable[Scored]) -> pd.DataFrame:
     table = TABLES[name]
+    if name in OF_NO_PAIR:
+        return pd.DataFrame(list(table.rows(next(iter(pairs)))), columns=table.columns.split())
     frame = pd.DataFrame({"pair": one.pair.name} | row for one in pairs for row in table.rows(one))
     return frame.reindex(columns=list(dict.fromkeys(["pair", *table.columns.split(), *frame])))
 

@@ -1,7 +1,7 @@
 """The papers' claims, and the `claims` table with a verdict on each."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 
 from shortmt.study.systems import BASELINE
@@ -23,6 +23,8 @@ class Claim:
     effect: Callable[[Effects], Estimate]
     published: str | None = None
     """The system whose gain in TER the paper prints. Its other claims rest on plots alone."""
+    also_above_zero: Callable[[Effects], Estimate] | None = None
+    """A second effect. The claim needs both, so either can contradict it."""
 
     def verdict(self, estimate: Estimate) -> str:
         low, high = self.region
@@ -179,13 +181,14 @@ CLAIMS = {
         "One cell of the toy model tracks length with R² above 0.95",
         "Shi, figure 2",
         (0.95, inf),
-        Effects.probe,
+        Effects.toy_counter,
     ),
     "length-probe": Claim(
         "Ten cells predict length with held-out R² above 0.9, and better than untrained ones",
         "Shi, table 1",
         (0.9, inf),
         Effects.probe,
+        also_above_zero=Effects.probe_lead,
     ),
 }
 
@@ -203,4 +206,10 @@ def claims(evidence: Evidence) -> Iterator[Row]:
             yield row | {"verdict": "not-run", "note": str(reason)}
         else:
             interval = {"effect": found.effect, "low": found.low, "high": found.high}
-            yield row | interval | {"verdict": claim.verdict(found), "note": found.note}
+            verdicts = [claim.verdict(found)]
+            if claim.also_above_zero:
+                verdicts.append(
+                    replace(claim, region=ABOVE).verdict(claim.also_above_zero(effects))
+                )
+            verdict = min(verdicts, key=("contradicted", "undecided", "holds").index)
+            yield row | interval | {"verdict": verdict, "note": found.note}

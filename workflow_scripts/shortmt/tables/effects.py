@@ -15,7 +15,8 @@ from shortmt.study.systems import BASELINE
 from shortmt.tables.confidence import thinned_ece, tokens_in
 from shortmt.tables.counts import Counts, Mask
 from shortmt.tables.evidence import SITES, Evidence
-from shortmt.tables.intervals import Estimate
+from shortmt.tables.intervals import Estimate, over_seeds
+from shortmt.tables.length import r2_of
 from shortmt.tables.scored import notes
 
 # What shows whether a gain in TER came from dropping words.
@@ -212,5 +213,21 @@ class Effects:
         draws = self.evidence.bootstrap(self.evidence.splits["test"])
         return draws.estimate(METRICS["length_ratio"](draws.sums(self._quality(system))))
 
+    def toy_counter(self) -> Estimate:
+        if not self.evidence.toys:
+            raise NotRun("the analysis 'toy' is not run")
+        return over_seeds([toy["r2"] for toy in self.evidence.toys.values()])
+
+    def _ten_cells(self, effect: Callable[[Values, Values], Values]) -> Estimate:
+        """`effect` takes the held-out R² of the trained model, and of the untrained."""
+        counts = self.evidence.probe(self._system("lstm", "probe"))
+        draws = self.evidence.bootstrap(self.evidence.splits["test"])
+        sums = draws.sums(counts)
+        return draws.estimate(effect(r2_of("error")(sums), r2_of("error_untrained")(sums)))
+
     def probe(self) -> Estimate:
-        raise NotRun("shortmt has no length probe")
+        found = self._ten_cells(lambda trained, untrained: trained)
+        return _noted(found, f"more than the untrained control: {self.probe_lead()}")
+
+    def probe_lead(self) -> Estimate:
+        return self._ten_cells(lambda trained, untrained: trained - untrained)

@@ -1,6 +1,6 @@
 """All the records of one language pair, lined up by segment."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -111,6 +111,25 @@ class Evidence(Scored):
                 frame.assign(**{f"{s} x tokens": frame[s] * frame["tokens"] for s in SITES})
             )
         return self.counts(seeds)
+
+    def _on_test(self, frames: Iterable[pd.DataFrame]) -> Counts:
+        return self.counts([self._placed({"test": frame}) for frame in frames])
+
+    def probe(self, system: SystemPlan) -> Counts:
+        return self._on_test(read_table(run.probe_records) for run in self.runs(system).values())
+
+    def stopping(self, system: SystemPlan) -> Counts:
+        return self._on_test(read_table(run.stopping) for run in self.runs(system).values())
+
+    def remaining(self, system: SystemPlan) -> dict[int, Counts]:
+        """By layer."""
+        seeds = [read_table(run.remaining).set_index("layer") for run in self.runs(system).values()]
+        layers = sorted({int(layer) for frame in seeds for layer in frame.index})
+        return {n: self._on_test(frame[frame.index == n] for frame in seeds) for n in layers}
+
+    @cached_property
+    def toys(self) -> dict[int, Any]:
+        return {seed: read_json(self.layout.toy(seed)) for seed in self.pair.toy_seeds}
 
     @cached_property
     def prepared(self) -> Any:

@@ -85,6 +85,15 @@ class Estimate:
         return f"{self.effect:+.3g} ({self.low:+.3g} to {self.high:+.3g})"
 
 
+def over_seeds(values: Sequence[float]) -> Estimate:
+    """The mean of a figure that has no test set to resample."""
+    mean, freedom = float(np.mean(values)), len(values) - 1
+    if not freedom:
+        return Estimate(mean, np.nan, np.nan, np.nan, "one seed gives no interval")
+    margin = float(stdtrit(freedom, (1 + LEVEL) / 2) * np.std(values, ddof=1) / len(values) ** 0.5)
+    return Estimate(mean, mean - margin, mean + margin, np.nan, f"over {len(values)} seeds")
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's correction: reading these at 5% errs at most once in twenty families of tests."""
     p = np.nan_to_num(np.array(p_values, dtype=float), nan=1)

@@ -1,9 +1,10 @@
-"""The results on short texts of Wan et al. (2022), tables 3 and 4: mean and sd of five seeds."""
+"""The papers' own figures."""
 
 from shortmt.study.buckets import Buckets
 from shortmt.study.languages import languages_of
 
 SPLIT = "test-paper"
+# Wan et al. (2022), tables 3 and 4, on short texts: mean and sd of five seeds.
 RESULTS = {
     ("en", "de"): {
         "baseline": {"bleu": (30.51, 0.17), "ter": (54.17, 0.16)},
@@ -21,3 +22,10 @@ RESULTS = {
 def results(pair: str, buckets: Buckets) -> dict[str, dict[str, tuple[float, float]]]:
     """By system and metric. Empty unless the pair, and the limit of `short`, are the paper's."""
     return RESULTS.get(languages_of(pair), {}) if buckets.edges[0] == 10 else {}
+
+
+# Shi et al. (2016), section 3 and table 1: in-sample R², by layer and way of choosing ten cells.
+PROBE = {
+    **{(1, "all"): 0.990, (1, "single"): 0.868, (1, "greedy"): 0.968, (1, "beam"): 0.969},
+    **{(2, "all"): 0.981, (2, "single"): 0.947, (2, "greedy"): 0.957, (2, "beam"): 0.958},
+}

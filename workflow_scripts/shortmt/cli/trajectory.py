@@ -1,0 +1,101 @@
+"""`shortmt trajectory`."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from shortmt.cli.ratings import positive
+from shortmt.cli.studies import STUDY_HELP, open_study
+from shortmt.errors import UserError
+
+if TYPE_CHECKING:
+    from shortmt.study.schema import Study
+
+FORMS = (".svg", ".pdf", ".png")
+
+
+def add_commands(commands: Any) -> None:
+    parser = commands.add_parser(
+        "trajectory",
+        help="follow an LSTM's cells through a sentence",
+        description="Print some cells, and log P(end), as a study's LSTM translates a sentence.",
+    )
+    add = parser.add_argument
+    add("study", metavar="STUDY", help=STUDY_HELP)
+    add("sentence", metavar="SENTENCE", help="raw text in the source language")
+    add("--pair", help="needed if several have an LSTM")
+    add("--system", help="needed if several are LSTMs")
+    add("--seed", type=int, help="default: the study's first")
+    add("--layer", type=positive, help="from 1 (default: the one that tells length best)")
+    add("--cells", type=positive, nargs="+", metavar="N", help="from 1 (default: the best two)")
+    add("--out", type=Path, metavar="FILE", help=f"draw it too, as {', '.join(FORMS)}")
+    parser.set_defaults(command=_run)
+
+
+def _choose(study: "Study", arguments: argparse.Namespace) -> tuple[str, str, int]:
+    every = [
+        (pair, system.name, arguments.seed if arguments.seed is not None else part.seeds[0])
+        for part in (study.part(), study.part("length"))
+        for pair in part.pairs
+        for system in part.systems
+        if system.architecture == "lstm"
+    ]
+    if not every:
+        raise UserError(f"{study.name} has no LSTM. Add `lstm` to its `systems`.")
+    fitting = {
+        run[:2]: run
+        for run in every
+        if arguments.pair in (None, run[0]) and arguments.system in (None, run[1])
+    }
+    if len(fitting) != 1:
+        listed = "; ".join(dict.fromkeys(f"--pair {run[0]} --system {run[1]}" for run in every))
+        raise UserError(f"Choose one of the study's LSTMs: {listed}.")
+    return next(iter(fitting.values()))
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    from shortmt.report.columns import aligned
+    from shortmt.study.layout import Layout
+    from shortmt.tsv import read_table
+
+    study = open_study(arguments.study)
+    pair, system, seed = _choose(study, arguments)
+    layout, layer, cells = Layout.of(study.name), arguments.layer, arguments.cells
+    files, lstm = layout.run(pair, system, seed), study.pair(pair).lstm
+    if arguments.out and arguments.out.suffix not in FORMS:
+        raise UserError(f"--out {arguments.out}: end its name in one of {', '.join(FORMS)}.")
+    if (layer or 1) > lstm.layers or max(cells or [1]) > lstm.width:
+        raise UserError(
+            f"{system} has {lstm.layers} layer(s) of {lstm.width} cells. Choose among them."
+        )
+    for needed in (files.model, *([] if layer and cells else [files.probe])):
+        if not needed.exists():
+            raise UserError(f"{needed} is missing. Make it: shortmt run {arguments.study} {needed}")
+
+    from shortmt.model.trajectory import chosen_units, trajectory
+    from shortmt.model.translator import Translator
+
+    if not (layer and cells):
+        layer, best = chosen_units(read_table(files.probe), layer)
+        cells = cells or best
+    decoding, translator = study.pair(pair).decoding, Translator(files.model)
+    path = trajectory(
+        translator, layout.data(pair), pair, arguments.sentence, decoding, layer, cells
+    )
+    steps = [("reads", token, "") for token in path["read"]]
+    steps += [
+        ("writes", token, f"{p:.2f}")
+        for token, p in zip(path["written"], path["log_p_end"], strict=True)
+    ]
+    rows = [["", "subword", *(f"cell {cell}" for cell in path["cells"]), "ln P(end)"]]
+    for (does, token, end), *values in zip(steps, *path["cells"].values(), strict=True):
+        rows.append([does, token, *(f"{value:.2f}" for value in values), end])
+    print(f"{path['translation']}\n\nLayer {layer} of {system}, seed {seed}:")
+    print(*aligned(rows, left=(0, 1)), sep="\n")
+    if arguments.out:
+        from shortmt.files import whole
+        from shortmt.report import cell_figures
+        from shortmt.report.page import styled
+
+        with styled(), whole(arguments.out) as draft:
+            cell_figures.trajectory(path).savefig(draft, format=arguments.out.suffix[1:], dpi=150)
