@@ -17,8 +17,9 @@ test-cluster: $(READY)
 unit: $(READY)
 	$(BIN)/pytest tests/unit
 
+# About half an hour. ROWS="ter memory" chooses among the rows.
 bench: $(READY)
-	$(BIN)/python benchmarks/browser.py
+	$(BIN)/python benchmarks/run.py $(ROWS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

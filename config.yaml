@@ -66,7 +66,7 @@ pairs:
       - {name: newstest2019, sacrebleu: wmt19}
       - {name: newstest2020, sacrebleu: wmt20}
     combined: {test-paper: [test]}
-    prepare: {joint: false}
+    prepare: {joint: false, shards: 16}
     training: {updates: 200000}
     decoding: {beam: 10, alpha: 1.5}
 
@@ -91,7 +91,7 @@ pairs:
     decoding: {beam: 12, alpha: 1}
 
 buckets: {edges: [10, 20, 30, 40, 50], unit: subwords}
-prepare: {truecase: true, merges: 32000, joint: true, max_tokens: 256}
+prepare: {truecase: true, merges: 32000, joint: true, max_tokens: 256, shards: 4}
 
 # Transformer-Base.
 model:
@@ -122,7 +122,7 @@ sweep:
 
 uncertainty: {dropout: 0.1, passes: 5}
 
-# tm-train compares every training pair with every entry, so its memory cannot be the whole corpus.
+# tm-train's search takes time in proportion to its memory: see docs/performance.md.
 memory: {max_entries: 100000}
 
 # Thot cannot train on all of WMT, so `nmt-gain-small` is not run. To test that claim, give Moses'

@@ -15,6 +15,7 @@ wildcard_constraints:
     view=one_of({system.view: None for system in study.every_system}),
     seed=r"0|[1-9]\d*",
     split=one_of(HELD_OUT),
+    shard=r"[1-9]\d*",
     beam=r"[1-9]\d*",
     table=one_of(TABLES),
     prefix=f"(?:{LENGTH})?" if study.length.pairs else "(?:)",
@@ -42,3 +43,8 @@ def held_out_inputs(wildcards):
 def tables_under(wildcards):
     prefix = wildcards.get("prefix", "")
     return [layout.under(prefix).table(name) for name in tables_of(study.part(prefix))]
+
+
+def shards_of(wildcards):
+    prepare = study.pair(wildcards.pair).prepare
+    return prepare.numbers if prepare.shards > 1 else []

@@ -36,9 +36,68 @@ rule collect:
         "{params.shortmt} collect --job {params.job:q} --log {log}"
 
 
+# With `prepare.shards`, the next three do most of what `prepare` would do by itself.
+
+
+rule tokenize:
+    input:
+        rules.collect.output,
+    output:
+        temp(directory(data.tokenized_shard("{shard}"))),
+    log:
+        layout.log("tokenize/{pair}.{shard}"),
+    conda:
+        ENVIRONMENT
+    threads: 2
+    resources:
+        **launch.resources("tokenize"),
+    params:
+        **launch.params("tokenize"),
+    shell:
+        "{params.shortmt} tokenize --job {params.job:q} --log {log} --threads {threads}"
+
+
+rule learn:
+    input:
+        lambda w: [data_of(w).tokenized_shard(shard) for shard in shards_of(w)],
+    output:
+        temp(directory(data.learned_from_shards)),
+    log:
+        layout.log("learn/{pair}"),
+    conda:
+        ENVIRONMENT
+    threads: 2
+    resources:
+        **launch.resources("learn"),
+    params:
+        **launch.params("learn"),
+    shell:
+        "{params.shortmt} learn --job {params.job:q} --log {log} --threads {threads}"
+
+
+rule segment:
+    input:
+        data.tokenized_shard("{shard}"),
+        data.learned_from_shards,
+    output:
+        temp(directory(data.segmented_shard("{shard}"))),
+    log:
+        layout.log("segment/{pair}.{shard}"),
+    conda:
+        ENVIRONMENT
+    resources:
+        **launch.resources("segment"),
+    params:
+        **launch.params("segment"),
+    shell:
+        "{params.shortmt} segment --job {params.job:q} --log {log}"
+
+
 rule prepare:
     input:
         rules.collect.output,
+        lambda w: [data_of(w).segmented_shard(shard) for shard in shards_of(w)],
+        lambda w: [data_of(w).learned_from_shards] if shards_of(w) else [],
     output:
         [data.words(split, side) for split in SPLITS for side in SIDES],
         [data.subwords(split, side) for split in SPLITS for side in SIDES],

@@ -42,6 +42,8 @@ def cases():
     yield words(2, 30), words(140, 30)  # Widens the band.
     yield words(130, 60), words(4, 60)
     yield words(30, 40), words(90, 40)
+    for size in (63, 64, 65):  # Either side of what fits in a machine word.
+        yield words(30, 20), words(size, 20)
     long = words(90, 500)
     yield long[70:] + long[:70], long  # Beyond the band, and the limits on a shift.
     yield long[:20] + long[45:60] + long[20:45] + long[60:], long

@@ -89,7 +89,8 @@ def full(tmp_path_factory):
     )
     fill_mirror(study, folder)
     study |= {"seeds": [1], "statistics": {"resamples": 100}, "resources": {"data_threads": 1}}
-    study["prepare"]["merges"] = 200
+    study["prepare"] |= {"merges": 200, "shards": 1}
+    study["pairs"]["zh-en"]["prepare"]["shards"] = 2
     study["model"] |= TOY_MODEL | {"width": 16}
     study["training"] |= {"updates": 4, "tokens_per_update": 100, "checkpoint_every": 2}
     study["pairs"]["zh-en"]["training"]["updates"] = 6

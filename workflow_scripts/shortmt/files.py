@@ -5,8 +5,11 @@ import json
 import os
 import shutil
 import uuid
+import weakref
+from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -76,6 +79,31 @@ def iter_lines(path: Path) -> Iterator[str]:
     with path.open(encoding="utf-8", newline="\n") as lines:
         for line in lines:
             yield line.removesuffix("\n")
+
+
+def count_lines(path: Path) -> int:
+    count, last = 0, b"\n"
+    with path.open("rb") as content:
+        while block := content.read(1 << 20):
+            count, last = count + block.count(b"\n"), block[-1:]
+    return count + (last != b"\n")
+
+
+class LinesOnDisk:
+    """Any line of a file that the product wrote, with only the lines' places held in memory."""
+
+    def __init__(self, path: Path) -> None:
+        with path.open("rb") as content:
+            self._starts = array("q", accumulate(map(len, content), initial=0))
+        self._file = path.open("rb")
+        weakref.finalize(self, self._file.close)
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def __getitem__(self, row: int) -> str:
+        start, end = self._starts[row], self._starts[row + 1]
+        return os.pread(self._file.fileno(), end - start, start).decode().removesuffix("\n")
 
 
 def read_lines(path: Path) -> list[str]:

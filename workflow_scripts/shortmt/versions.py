@@ -6,6 +6,7 @@ from importlib.metadata import PackageNotFoundError, version
 from shortmt import __version__
 
 PACKAGES = (
+    "ctranslate2",
     "fairseq",
     "jieba",
     "mtdata",

@@ -1,7 +1,10 @@
 """Every place where the workflow reaches past Snakemake's documented interface."""
 
+from functools import lru_cache
 from typing import Any
 
+import snakemake.common
+import snakemake.rules
 from snakemake.persistence import PersistenceBase
 
 MOST_IN_A_GROUP = 10_000
@@ -24,6 +27,12 @@ def let_jobs_record_their_params() -> None:
             settings.immediate_submit = before
 
     PersistenceBase.finished = recording
+
+
+def remember_signatures() -> None:
+    """Snakemake inspects each of a rule's functions anew for every job, several times over."""
+    remembering = lru_cache(1024)(snakemake.common.get_function_params)
+    snakemake.common.get_function_params = snakemake.rules.get_function_params = remembering
 
 
 def join_group(workflow: Any, name: str) -> None:

@@ -14,6 +14,9 @@ from shortmt.progress import log, start_logging
 STAGES = {
     "fetch": ("study.jobs:FetchJob", "corpus.fetch:run"),
     "collect": ("study.jobs:CollectJob", "corpus.collect:run"),
+    "tokenize": ("study.jobs:ShardJob", "corpus.shards:tokenize"),
+    "learn": ("study.jobs:PrepareJob", "corpus.shards:learn"),
+    "segment": ("study.jobs:ShardJob", "corpus.shards:segment"),
     "prepare": ("study.jobs:PrepareJob", "corpus.prepare:run"),
     "retrieve": ("study.jobs:RetrieveJob", "corpus.memory:run"),
     "binarize": ("study.jobs:BinarizeJob", "model.binarize:run"),
@@ -35,7 +38,7 @@ STAGES = {
     "report": ("study.plan:ReportJob", "report.study:run"),
     "provenance": ("study.plan:ProvenanceJob", "tables.provenance:run"),
 }
-NAMING_KEYS = ("table", "pair", "view", "system", "seed", "split", "beam")
+NAMING_KEYS = ("table", "pair", "view", "system", "seed", "split", "beam", "shard")
 
 
 def _load(reference: str) -> Any:
@@ -73,7 +76,7 @@ def _label(stage: str, job: Any) -> str:
     keys = [key for key in NAMING_KEYS if hasattr(job, key)]
     if "system" in keys and "view" in keys:
         keys.remove("view")
-    parts = (f"{key * (key in ('seed', 'beam'))}{getattr(job, key)}" for key in keys)
+    parts = (f"{key * (key in ('seed', 'beam', 'shard'))}{getattr(job, key)}" for key in keys)
     return " ".join([stage, *parts])
 
 

@@ -1,5 +1,6 @@
 """What the Snakefile and its rules need from the package."""
 
+import gc
 import json
 import os
 import sys
@@ -10,7 +11,7 @@ from re import escape
 from shlex import quote
 from typing import Any, NoReturn
 
-from shortmt.cli import snakemake_compat
+from shortmt.cli import IMPORTS_GARBAGE, snakemake_compat
 from shortmt.cli.stage import job_class
 from shortmt.cluster import costs, groups
 from shortmt.cluster.gpus import has_gpus
@@ -66,6 +67,8 @@ class Launch:
 
     def attach(self, workflow: Any) -> None:
         self.workflow = workflow
+        gc.set_threshold(IMPORTS_GARBAGE)
+        snakemake_compat.remember_signatures()
         os.environ["SHORTMT_WORKFLOW"] = str(workflow.basedir)  # For conda.post-deploy.sh.
         if workflow.is_main_process:
             self.presence = Presence()

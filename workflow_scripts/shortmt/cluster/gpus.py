@@ -4,6 +4,9 @@ import os
 import shutil
 import subprocess
 
+# Set on a test cluster, whose GPUs are only device files. Each is then stood for by a CPU process.
+STAND_IN = "SHORTMT_STAND_IN_GPUS"
+
 
 def has_gpus() -> bool:
     """Whether this machine has any."""

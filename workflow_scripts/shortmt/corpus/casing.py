@@ -4,9 +4,10 @@ Only a segment's first letter is ever changed. sacremoses' own pass recases ever
 cannot be undone: German `Sie` and `sie` would become one word.
 """
 
+import re
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 
@@ -17,14 +18,31 @@ def _truecaser() -> Any:
     return MosesTruecaser()
 
 
+@lru_cache(1 << 18)
+def _role(word: str) -> str:
+    """What sacremoses' truecaser takes a token for."""
+    rules = _truecaser()
+    if re.search(r"<\S[^>]*>", word) or word in rules.DELAYED_SENT_START:
+        return "skipped"
+    if word in rules.SENT_END:
+        return "end"
+    return "word" if rules.SKIP_LETTERS_REGEX.search(word) else "other"
+
+
 def count_forms(segments: Iterable[Sequence[str]]) -> Counter[str]:
-    """How often each spelling occurs where its case is not owed to a sentence's start."""
-    return Counter(
-        form
-        for words in segments
-        for _, form, weight in _truecaser().learn_truecase_weights(words, True)
-        if weight == 1
-    )
+    """How often each spelling occurs where its case is not owed to a sentence's start.
+
+    These are the forms to which sacremoses' `learn_truecase_weights` gives full weight.
+    """
+    forms = []
+    for words in segments:
+        at_start = True
+        for word, role in zip(words, map(_role, words), strict=True):
+            if role == "word" and (not at_start or word[0].islower()):
+                forms.append(word)
+            if role != "skipped":
+                at_start = role == "end" and not at_start
+    return Counter(forms)
 
 
 def _lowered(word: str) -> str:
@@ -43,7 +61,14 @@ def usually_lower(forms: Counter[str]) -> set[str]:
 
 
 def _first_word(words: Sequence[str]) -> int | None:
+    if words and words[0].isalnum():
+        return 0
     return next((i for i, word in enumerate(words) if any(map(str.isalnum, word))), None)
+
+
+def first_word(words: Sequence[str]) -> str | None:
+    """The only one that truecasing can change."""
+    return None if (first := _first_word(words)) is None else words[first]
 
 
 def truecase(words: Sequence[str], lower: Container[str]) -> list[str]:

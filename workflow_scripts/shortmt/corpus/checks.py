@@ -6,14 +6,14 @@ from pathlib import Path
 
 from shortmt.corpus.restore import Restorer, join_subwords
 from shortmt.errors import UserError
-from shortmt.files import iter_lines, read_lines
+from shortmt.files import count_lines, iter_lines, read_lines
 from shortmt.study.layout import SIDES, DataFiles
 from shortmt.study.schema import HELD_OUT
 
 
 def in_step(*files: Path) -> None:
     """Refuse files of one split that do not have the same number of lines."""
-    counts = {file: sum(1 for _ in iter_lines(file)) for file in files}
+    counts = {file: count_lines(file) for file in files}
     if len(set(counts.values())) > 1:
         listed = ", ".join(f"{file} has {count:,}" for file, count in counts.items())
         raise UserError(

@@ -1,7 +1,8 @@
 """The `retrieve` stage: puts a translation-memory match before each source."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from shortmt.corpus.matching import NONE, Matches, Pool
 from shortmt.corpus.sampling import internal_seed
 from shortmt.corpus.segments import read_segments
-from shortmt.files import iter_lines, read_lines, text_writer
+from shortmt.files import LinesOnDisk, iter_lines, text_writer
 from shortmt.progress import Progress
 from shortmt.study.jobs import RetrieveJob
 from shortmt.study.layout import DataFiles, Side
@@ -38,12 +39,12 @@ def with_context(source: list[str], context: list[str], limit: int) -> list[str]
 @dataclass
 class _Search:
     job: RetrieveJob
-    sources: list[str]
+    sources: LinesOnDisk
     threads: int
     random: np.random.Generator | None
 
     def _words(self, rows: Rows) -> list[list[str]]:
-        return [self.sources[row].split() for row in rows]
+        return [self.sources[row].split() for row in rows.tolist()]
 
     def _among(self, rows: Rows, pool: Rows, window: int | None) -> tuple[Rows, Rows, Matches]:
         def near(queries: Rows) -> NDArray[np.bool_]:
@@ -67,20 +68,25 @@ class _Search:
     def in_training(self, data: DataFiles, size: int) -> Iterator[tuple[Rows, Rows, Matches]]:
         count = min(size, self.job.memory.max_entries or size)
         pool = np.arange(count) * size // count
-        wanted = set(pool.tolist())
-        lines = enumerate(iter_lines(data.words("train", "src")))
-        entries = [line.split() for row, line in lines if row in wanted]
-        searched = Pool(entries, self.job.memory.floor, self.threads)
+        lines = LinesOnDisk(data.words("train", "src"))
+        entries, floor = (lines[row].split() for row in pool.tolist()), self.job.memory.floor
+        search: Callable[[list[list[str]]], Matches]
+        if self.random:  # The control draws from all that a query could match, so it sees them all.
+            search = partial(Pool(list(entries), floor, self.threads).search, random=self.random)
+        else:
+            from shortmt.corpus.index import Index  # Numba is slow to import.
+
+            search = Index(entries, floor, self.threads).search
         every = iter(range(len(self.sources)))
         while len(rows := np.array(list(islice(every, TRAIN_BLOCK)), dtype=np.int64)):
-            yield rows, pool, searched.search(self._words(rows), random=self.random)
+            yield rows, pool, search(self._words(rows))
 
 
 def _find(job: RetrieveJob, place: Place, segments: pd.DataFrame, pool_size: int) -> Matches:
     """Only sources are read here, so no match can be chosen for its reference."""
     data = place.data(job)
     random = np.random.default_rng(internal_seed(0, job.split)) if job.random else None
-    search = _Search(job, read_lines(data.words(job.split, "src")), place.threads, random)
+    search = _Search(job, LinesOnDisk(data.words(job.split, "src")), place.threads, random)
     if job.context == "train":
         results = search.in_training(data, pool_size)
     else:
@@ -94,7 +100,7 @@ def _find(job: RetrieveJob, place: Place, segments: pd.DataFrame, pool_size: int
     return every
 
 
-def _context(fed: Sequence[Sequence[str]], match: int) -> list[str]:
+def _context(fed: Sequence[LinesOnDisk], match: int) -> list[str]:
     return [] if match == NONE else f" {SEPARATOR} ".join(side[match] for side in fed).split()
 
 
@@ -105,9 +111,9 @@ def run(job: RetrieveJob, place: Place) -> None:
     pool_lines = read_segments(data, pool_split, ["line"])["line"].to_numpy()
     matches = _find(job, place, segments, len(pool_lines))
 
-    fed = [read_lines(data.subwords(pool_split, side)) for side in FED[job.context]]
+    fed = [LinesOnDisk(data.subwords(pool_split, side)) for side in FED[job.context]]
     own = [iter_lines(data.subwords(job.split, side)) for side in ("src", "tgt")]
-    pools = pd.Series("train" if job.context == "train" else "window", segments.index)
+    pools = pd.Series("train" if job.context == "train" else "window", segments.index, object)
     if job.context != "train":
         pools = pools.mask(segments["document"] > 0, "document").mask(segments["run"] == 1, "run")
     rows = zip(*own, segments["line"], pools, matches.index, matches.similarity, strict=True)

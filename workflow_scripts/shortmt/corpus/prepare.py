@@ -3,18 +3,15 @@
 All that is learned comes from the training split. Text is streamed, never held.
 """
 
-import multiprocessing
+import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass, field
-from functools import partial
-from itertools import islice
+from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from shortmt.corpus import casing, checks, subwords
+from shortmt.corpus import checks, shards
 from shortmt.corpus.holdout import RUN_MARK
 from shortmt.corpus.restore import Restorer
 from shortmt.corpus.segments import COLUMNS
@@ -25,125 +22,94 @@ from shortmt.files import (
     iter_lines,
     read_json,
     text_writer,
+    whole,
     whole_folder,
     write_json,
-    write_lines,
 )
-from shortmt.progress import Progress, counted, log, warn
+from shortmt.progress import counted, log, warn
 from shortmt.study.jobs import PrepareJob
 from shortmt.study.languages import languages_of
-from shortmt.study.layout import SIDES, DataFiles, Side
+from shortmt.study.layout import SIDES, DataFiles
 from shortmt.study.place import Place
 from shortmt.study.schema import HELD_OUT, SPLITS
 
-CHUNK_LINES = 2000
+CHUNK_LINES = 2000  # Fewer are not worth a process.
 
 
-@dataclass
-class Language:
-    """One side of the corpus, and what has been learned about it."""
-
-    code: str
-    tokenized: dict[str, Path] = field(default_factory=dict)
-    lower: set[str] = field(default_factory=set)
-    codes: str = ""
-    vocabulary: set[str] = field(default_factory=set)
-
-    def words(self, split: str) -> Iterator[list[str]]:
-        for line in iter_lines(self.tokenized[split]):
-            yield casing.truecase(line.split(), self.lower)
+def _new(folder: Path) -> Path:
+    folder.mkdir()
+    return folder
 
 
-def _tokenize_chunk(language: str, count: bool, lines: list[str]) -> tuple[str, Counter[str]]:
-    segments = [tokenizer(language).split(line) for line in lines]
-    text = "".join(f"{' '.join(words)}\n" for words in segments)
-    return text, casing.count_forms(segments) if count else Counter()
+def _call(task: tuple[Any, ...]) -> None:
+    task[0](*task[1:])
 
 
-def _tokenize(job: PrepareJob, place: Place, scratch: Path) -> dict[Side, Language]:
+def _shards_here(job: PrepareJob, place: Place, scratch: Path) -> tuple[Path, list[Path]]:
+    """What the shards' own jobs would do, in this job's processes."""
     data = place.data(job)
-    sides = {side: Language(code) for side, code in zip(SIDES, languages_of(job.pair), strict=True)}
-    total = sum(read_json(data.collected)["segments"].values())
-    progress = Progress("lines tokenised", 2 * total)
-    with ExitStack() as stack:
-        mapper: Any = map
-        if place.threads > 1 and total > 2 * CHUNK_LINES:
-            mapper = stack.enter_context(multiprocessing.Pool(place.threads)).imap
-        for side, language in sides.items():
-            forms: Counter[str] = Counter()
-            for split in SPLITS:
-                count = split == "train" and job.prepare.truecase and language.code != "zh"
-                lines = iter_lines(data.raw(split, side))
-                chunks = iter(lambda lines=lines: list(islice(lines, CHUNK_LINES)), [])  # type: ignore[misc]
-                path = language.tokenized[split] = scratch / f"{split}.{side}"
-                with path.open("w", encoding="utf-8", newline="\n") as out:
-                    for text, found in mapper(
-                        partial(_tokenize_chunk, language.code, count), chunks
-                    ):
-                        out.write(text)
-                        forms.update(found)
-                        progress.advance(text.count("\n"))
-                checks.in_step(data.raw(split, side), path, data.raw(split, "meta"))
-            language.lower = casing.usually_lower(forms)
-    return sides
+    total = shards.training_pairs(data)
+    count = max(1, min(place.threads, total // CHUNK_LINES))
+    words, pieces = ([_new(scratch / f"{k}{n}") for n in range(count)] for k in ("words", "pieces"))
+    tasks: list[tuple[Any, ...]] = [
+        (shards.tokenize_side, job, data, shards.share(total, number, count), folder, side)
+        for side in SIDES
+        for number, folder in enumerate(words, 1)
+    ]
+    shards.each(_call, tasks, count)
+    learned = _new(scratch / "learned")
+    shards.learn_from(job, words, learned, count)
+    tasks = [
+        (shards.segment_shard, job, learned, *both) for both in zip(words, pieces, strict=True)
+    ]
+    shards.each(_call, tasks, count)
+    for folder in words:
+        shutil.rmtree(folder)
+    return learned, pieces
 
 
-def _learn_subwords(job: PrepareJob, sides: dict[Side, Language]) -> None:
-    source, target = sides["src"], sides["tgt"]
-    for group in [[source, target]] if job.prepare.joint else [[source], [target]]:
-        counts: Counter[str] = Counter()
-        for language in group:
-            for words in counted(language.words("train"), "lines counted"):
-                counts.update(words)
-        codes, vocabulary = subwords.learn(counts, job.prepare.merges), set[str]()
-        for language in group:
-            language.codes, language.vocabulary = codes, vocabulary
+def _segmenters(job: PrepareJob, learned: Path, training: Sequence[Path]) -> list[shards.Segmenter]:
+    """For dev and test, whose subwords must be ones that training has."""
+    known = {
+        side: {piece for shard in training for piece in iter_lines(shard / f"vocabulary.{side}")}
+        for side in SIDES
+    }
+    if job.prepare.joint:
+        known = dict.fromkeys(SIDES, known["src"] | known["tgt"])
+    return [shards.Segmenter.of(learned, side, known[side]) for side in SIDES]
 
 
 def _write_split(
-    job: PrepareJob, data: DataFiles, split: str, sides: dict[Side, Language]
+    job: PrepareJob, data: DataFiles, split: str, parts: Sequence[Path]
 ) -> Counter[str]:
-    """Write one split's words, subwords and table of segments. Count the kept and the dropped."""
-    training = split == "train"
-    source, target = sides["src"], sides["tgt"]
-    splitters = [
-        subwords.Splitter(side.codes, None if training else side.vocabulary)
-        for side in (source, target)
-    ]
+    """Join a split's shards, and write its table of segments. Count the kept and the dropped."""
+    checks.in_step(*(data.raw(split, side) for side in (*SIDES, "meta")))
     counts: Counter[str] = Counter()
     documents: dict[tuple[str, str], int] = {}
-    rows = zip(
-        source.words(split), target.words(split), iter_lines(data.raw(split, "meta")), strict=True
+    fates = chain.from_iterable(iter_lines(part / "fates") for part in parts)
+    rows = counted(
+        zip(fates, iter_lines(data.raw(split, "meta")), strict=True), f"lines of {split}"
     )
-    with ExitStack() as stack:
-        word_files = [stack.enter_context(text_writer(data.words(split, s))) for s in SIDES]
-        piece_files = [stack.enter_context(text_writer(data.subwords(split, s))) for s in SIDES]
-        table = stack.enter_context(text_writer(data.segments(split)))
+    with text_writer(data.segments(split)) as table:
         print(*COLUMNS, sep="\t", file=table)
-        for line, (source_words, target_words, meta) in enumerate(counted(rows, split), 1):
-            words = (source_words, target_words)
-            pieces = [splitter.split(side) for splitter, side in zip(splitters, words, strict=True)]
-            if training and not all(pieces):
-                counts["empty"] += 1
-                continue
-            if training and max(map(len, pieces)) > job.prepare.max_tokens:
-                counts["too-long"] += 1
-                continue
-            counts["kept"] += 1
-            if training:
-                source.vocabulary.update(pieces[0])
-                target.vocabulary.update(pieces[1])
-            for out, tokens in zip(word_files + piece_files, (*words, *pieces), strict=True):
-                out.write(f"{' '.join(tokens)}\n")
-            part, name, origin = meta.split("\t")
-            document = documents.setdefault((part, name), len(documents) + 1) if name else 0
-            place = (line, part, document, int(name.startswith(RUN_MARK)), origin)
-            print(*place, len(words[0]), len(pieces[0]), sep="\t", file=table)
+        for line, (fate, meta) in enumerate(rows, 1):
+            counts["kept" if fate[0].isdigit() else fate] += 1
+            if fate[0].isdigit():
+                part, name, origin = meta.split("\t")
+                document = documents.setdefault((part, name), len(documents) + 1) if name else 0
+                run = int(name.startswith(RUN_MARK))
+                table.write(f"{line}\t{part}\t{document}\t{run}\t{origin}\t{fate}\n")
         if not counts["kept"]:
             raise UserError(
                 f"{job.pair}: every training pair was dropped ({dict(counts)}). "
                 "Check the training text, or raise `prepare.max_tokens`."
             )
+    for kind, files in (("words", data.words), ("subwords", data.subwords)):
+        for side in SIDES:
+            with whole(files(split, side)) as draft, draft.open("wb") as out:
+                for shard in parts:
+                    with (shard / f"{kind}.{side}").open("rb") as content:
+                        shutil.copyfileobj(content, out)
     checks.in_step(*(files(split, side) for files in (data.words, data.subwords) for side in SIDES))
     return counts
 
@@ -183,15 +149,26 @@ def _report(job: PrepareJob, data: DataFiles, counts: dict[str, Counter[str]]) -
 def run(job: PrepareJob, place: Place) -> None:
     data = place.data(job)
     with tempfile.TemporaryDirectory(dir=data.folder, prefix=".tokens", suffix=".part") as scratch:
-        sides = _tokenize(job, place, Path(scratch))
-        _learn_subwords(job, sides)
-        counts = {split: _write_split(job, data, split, sides) for split in SPLITS}
-    for split in HELD_OUT:
-        checks.same_text(data, split)
-    with whole_folder(data.learned) as folder:
-        for side, language in sides.items():
-            write_lines(folder / f"lowercase.{side}", sorted(language.lower))
-            (folder / f"bpe.{side}").write_text(language.codes, encoding="utf-8")
+        if job.prepare.shards == 1:
+            learned, training = _shards_here(job, place, Path(scratch))
+        else:
+            learned = data.learned_from_shards
+            training = [data.segmented_shard(number) for number in job.prepare.numbers]
+        counts = {"train": _write_split(job, data, "train", training)}
+        segmenters = _segmenters(job, learned, training)
+        for split in HELD_OUT:
+            sides = (
+                map(tokenizer(code).split, iter_lines(data.raw(split, side)))
+                for side, code in zip(SIDES, languages_of(job.pair), strict=True)
+            )
+            folder = _new(Path(scratch, split))
+            shards.write_segmented(zip(*sides, strict=False), segmenters, folder)
+            counts[split] = _write_split(job, data, split, [folder])
+            checks.same_text(data, split)
+        with whole_folder(data.learned) as folder:
+            shutil.copytree(
+                learned, folder, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True
+            )
     report = _report(job, data, counts)
     write_json(data.prepared, report)
     dropped = Counter(report["dropped"]["sources"]) + counts["train"]

@@ -1,45 +1,41 @@
-"""Byte-pair encoding, by subword-nmt."""
+"""Byte-pair encoding, as subword-nmt does it."""
 
 import io
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import redirect_stderr
+from functools import lru_cache
+from itertools import chain, islice
 
 from subword_nmt.apply_bpe import BPE
-from subword_nmt.learn_bpe import learn_bpe
 
 from shortmt.errors import UserError
-from shortmt.progress import Progress
+from shortmt.progress import counted
 
-
-class _Merges(io.StringIO):
-    """Counts merges as they are written, in place of subword-nmt's bar, which floods a log."""
-
-    def __init__(self, total: int) -> None:
-        super().__init__()
-        self._progress = Progress("BPE merges", total)
-
-    def write(self, line: str) -> int:
-        self._progress.advance()
-        return super().write(line)
+REMEMBERED_WORDS = 1 << 19
 
 
 def learn(words: Counter[str], merges: int) -> str:
     """The text of a subword-nmt codes file."""
-    codes = _Merges(merges)
-    if any(len(word) > 1 for word in words):
-        with redirect_stderr(io.StringIO()):
-            learn_bpe((f"{word} {n}" for word, n in words.items()), codes, merges, is_dict=True)
-    if codes.getvalue().count("\n") < 2:
+    from shortmt.corpus.merges import merges_of  # Numba is slow to import.
+
+    found = counted(islice(merges_of(words), merges), "BPE merges", merges) if words else ()
+    if not (lines := [f"{first} {second}\n" for first, second in found]):
         raise UserError("The training text is too small to learn subwords from. Add more of it.")
-    return codes.getvalue()
+    return "".join(["#version: 0.2\n", *lines])
 
 
 class Splitter:
     """With a `vocabulary`, a subword that is not in it is split further, into ones that are."""
 
     def __init__(self, codes: str, vocabulary: set[str] | None = None) -> None:
-        self._bpe = BPE(io.StringIO(codes), vocab=vocabulary)
+        bpe = BPE(io.StringIO(codes), vocab=vocabulary)
+
+        @lru_cache(REMEMBERED_WORDS)
+        def pieces(word: str) -> list[str]:
+            bpe.cache.clear()  # It would keep every word that it ever saw.
+            return list(bpe.segment_tokens([word]))
+
+        self._pieces = pieces
 
     def split(self, words: Sequence[str]) -> list[str]:
-        return list(self._bpe.segment_tokens(words))
+        return list(chain.from_iterable(map(self._pieces, words)))

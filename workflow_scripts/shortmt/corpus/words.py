@@ -3,10 +3,15 @@
 import logging
 import re
 import warnings
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, lru_cache
 from importlib.metadata import version
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from shortmt.corpus.moses import QuickMoses
+
+REMEMBERED = 1 << 15  # Texts. A test set and all its translations fit.
 
 
 class Tokenizer(Protocol):
@@ -21,13 +26,23 @@ class Moses:
     # Text is never XML-escaped: nothing downstream needs it, and `&amp;` must stay as it is.
 
     def __init__(self, language: str) -> None:
-        from sacremoses import MosesDetokenizer, MosesTokenizer
+        self._language, self.signature = language, f"moses-{language}-{version('sacremoses')}"
 
-        self._splitter, self._joiner = MosesTokenizer(language), MosesDetokenizer(language)
-        self.signature = f"moses-{language}-{version('sacremoses')}"
+    # Each takes a while to build, and most jobs need only one.
+    @cached_property
+    def _splitter(self) -> "QuickMoses":
+        from shortmt.corpus.moses import QuickMoses
+
+        return QuickMoses(self._language)
+
+    @cached_property
+    def _joiner(self) -> Any:
+        from sacremoses import MosesDetokenizer
+
+        return MosesDetokenizer(self._language)
 
     def split(self, text: str) -> list[str]:
-        return list(self._splitter.tokenize(text, escape=False))
+        return self._splitter.split(text)
 
     def join(self, words: Sequence[str]) -> str:
         # Moses leaves these between spaces, which is rarer than `and/or` and `More…`.
@@ -69,3 +84,9 @@ def tokenizer(language: str | None) -> Tokenizer:
     if language is None:
         return Whitespace()
     return Jieba() if language == "zh" else Moses(language)
+
+
+@cache
+def remembering_split(language: str | None) -> Callable[[str], Sequence[str]]:
+    """For text that is scored, and then split again to be shown."""
+    return lru_cache(REMEMBERED)(tokenizer(language).split)

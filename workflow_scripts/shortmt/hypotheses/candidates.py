@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from shortmt.files import iter_lines, write_lines
@@ -19,7 +19,7 @@ PENALTIES: dict[str, Callable[[int], float]] = {
 class Candidate:
     subwords: list[str]
     log_probs: list[float]
-    """Natural logarithms, one for each subword."""
+    """Natural logarithms, one for each subword. With none, `end_log_prob` is the whole total."""
     end_log_prob: float | None
     """That of the end-of-sentence token. None for a blank source, which no model saw."""
     at_limit: bool = False
@@ -39,7 +39,7 @@ def best(candidates: Sequence[Candidate], alpha: float, penalty: str) -> Candida
 
 
 def write_chosen(path: Path, chosen: Iterable[Candidate]) -> None:
-    write_lines(path, (json.dumps(asdict(one), ensure_ascii=False) for one in chosen))
+    write_lines(path, (json.dumps(vars(one), ensure_ascii=False) for one in chosen))
 
 
 def read_chosen(path: Path) -> list[Candidate]:

@@ -1,7 +1,9 @@
 """The `binarize` stage: vocabularies, and train and dev in fairseq's binary format."""
 
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -42,10 +44,16 @@ def encode(subwords: Iterable[str], vocabulary: Dictionary) -> torch.Tensor:
 
 
 def _write(text: Path, vocabulary: Dictionary, prefix: Path) -> None:
-    builder = indexed_dataset.make_builder(f"{prefix}.bin", "mmap", len(vocabulary))
-    for line in counted(iter_lines(text), f"lines of {text.name}"):
-        builder.add_item(encode(line.split(), vocabulary))
-    builder.finalize(f"{prefix}.idx")
+    """fairseq's builder takes one tensor a line, which costs more than all the rest."""
+    kind, sizes = indexed_dataset.best_fitting_int_dtype(len(vocabulary)), array("i")
+    numbers = defaultdict(vocabulary.unk, vocabulary.indices)
+    lines = counted(iter_lines(text), f"lines of {text.name}")
+    with Path(f"{prefix}.bin").open("wb") as out:
+        while some := [[*line.split(), vocabulary.eos_word] for line in islice(lines, 10_000)]:
+            sizes.extend(map(len, some))
+            out.write(np.fromiter(map(numbers.__getitem__, chain.from_iterable(some)), kind).data)
+    with indexed_dataset.MMapIndexedDataset.Index.writer(f"{prefix}.idx", kind) as index:
+        index.write(sizes)
 
 
 def run(job: BinarizeJob, place: Place) -> None:

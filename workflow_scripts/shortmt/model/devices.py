@@ -5,10 +5,8 @@ import os
 import torch
 
 from shortmt.cluster import slurm
+from shortmt.cluster.gpus import STAND_IN
 from shortmt.errors import UserError
-
-# Set on a test cluster, whose GPUs are only device files. Each is then stood for by a CPU process.
-STAND_IN = "SHORTMT_STAND_IN_GPUS"
 
 
 def count() -> int:

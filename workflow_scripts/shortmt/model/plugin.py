@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 import shortmt.model.compat  # noqa: F401
 
@@ -15,6 +14,7 @@ from fairseq.data import LanguagePairDataset
 from fairseq.tasks import register_task
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
+from shortmt.corpus.order import in_batch_order
 from shortmt.corpus.sampling import Indices, Sampler
 from shortmt.study.buckets import Buckets
 
@@ -39,9 +39,7 @@ class SampledPairs(LanguagePairDataset):  # type: ignore[misc]
 
     def ordered_indices(self) -> Indices:
         drawn = self.sampler.draw(self.seed, self.epoch)
-        # Sorted by length alone, a pair's repeats would share a batch and add nothing to it.
-        repeat = pd.Series(drawn).groupby(drawn).cumcount().to_numpy()
-        return drawn[np.lexsort((self.src_sizes[drawn], self.tgt_sizes[drawn], repeat))]
+        return in_batch_order(drawn, self.src_sizes, self.tgt_sizes)
 
     def batch_by_size(
         self, indices: Indices, max_tokens: int, max_sentences: int | None = None, **_: Any

@@ -16,6 +16,7 @@ from shortmt.cluster.stopping import OutOfTime, Stop, Stopped
 from shortmt.errors import UserError, plainly
 from shortmt.model import devices
 from shortmt.model.checkpoints import Checkpoints, fingerprint, locked, publish
+from shortmt.model.conversion import converted
 from shortmt.model.cpu import use_threads
 from shortmt.progress import also_log_to, log, start_logging
 from shortmt.study.jobs import TrainJob
@@ -42,6 +43,8 @@ def _work(device: int, team: Team, job: TrainJob, place: Place, stop: Stop) -> N
     store, binary = Checkpoints(place.run(job).checkpoints), place.data(job).binary(job.view)
     rank, world = team.node * team.here + device, team.nodes * team.here
     Loop(job, binary, store, rank, world, device).run(stop, place.run(job).tensorboard)
+    if rank == 0:  # While fairseq is loaded, so that no decoding job has to load it.
+        converted(store.best, place.run(job).converted)
 
 
 def _spawned(device: int, team: Team, job: TrainJob, place: Place, errors: Any) -> None:

@@ -39,6 +39,11 @@ SITES = {
 BATCH_TOKENS = {"cpu": 6000, "cuda": 32000}
 
 
+def _not_text(vocabulary: Dictionary) -> list[str]:
+    marks = (vocabulary.bos_word, vocabulary.pad_word, vocabulary.unk_word, SEPARATOR)
+    return [s for s in vocabulary.symbols if s in marks or s.startswith("madeupword")]
+
+
 class _LimitedSearch(BeamSearch):  # type: ignore[misc]
     """Gives each segment a length limit of its own, and never writes a symbol that is not text.
 
@@ -48,10 +53,7 @@ class _LimitedSearch(BeamSearch):  # type: ignore[misc]
     def __init__(self, vocabulary: Dictionary, limits: torch.Tensor) -> None:
         super().__init__(vocabulary)
         self._limits = limits
-        padding = [
-            i for i, symbol in enumerate(vocabulary.symbols) if symbol.startswith("madeupword")
-        ]
-        self._banned = [vocabulary.bos(), vocabulary.unk(), vocabulary.index(SEPARATOR), *padding]
+        self._banned = [vocabulary.index(symbol) for symbol in _not_text(vocabulary)]
 
     def step(self, step: int, lprobs: Any, scores: Any, tokens: Any, segments: Any) -> Any:
         lprobs[:, :, self._banned] = -math.inf
@@ -79,7 +81,8 @@ class Translator:
         self.source, self.target = _vocabulary(symbols["src"]), _vocabulary(symbols["tgt"])
         task = TranslationTask(TranslationConfig(), self.source, self.target)
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
-        settings = state["cfg"]["model"]
+        self.banned = _not_text(self.target)
+        self.settings = settings = state["cfg"]["model"]
         kind: Any = LstmModel if settings.arch == LSTM_ARCHITECTURE else TransformerModel
         if untrained is not None:
             torch.manual_seed(untrained)

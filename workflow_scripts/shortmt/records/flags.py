@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
+from functools import lru_cache
+from itertools import pairwise
 
 from shortmt.corpus.limits import HAN
 from shortmt.records.numbers import loses_a_number
@@ -24,13 +26,18 @@ ADDRESS = re.compile(r"(?:https?://|www\.)\S+|\S+@\S+\.\w+")
 WORD = re.compile(rf"[{HAN}\u3040-\u30ff]|[^\W_{HAN}\u3040-\u30ff]+")
 IN_WORD_LOOP = re.compile(r"([^\W\d_]{2,12}?)\1{4,}|([^\W\d_])\2{11,}")
 LETTERS_PER_HAN = 4
+# Quick to look for, and in few texts. Without them the slow patterns cannot match.
+DIGIT = re.compile(r"\d")
+MARKS = re.compile(r"[%{<#_@]|://|www\.")
+MAYBE_WIDE = re.compile("[\u1100-\u11ff\u2e80-\U0010ffff]")
 
 
 def _plain(text: str) -> str:
     """Without the parts that are meant to come through unchanged."""
-    return ADDRESS.sub(" ", PLACEHOLDER.sub(" ", text))
+    return ADDRESS.sub(" ", PLACEHOLDER.sub(" ", text)) if MARKS.search(text) else text
 
 
+@lru_cache(16)  # Several flags ask, and for each translation of a source.
 def _words(text: str) -> list[str]:
     return WORD.findall(_plain(text).casefold())
 
@@ -46,13 +53,15 @@ def invented(source: str, output: str) -> bool:
 def _loops(text: str) -> bool:
     """A phrase three times running, or one of six words or more twice."""
     words = _words(text)
-    for period in range(1, min(len(words) // 2, 40) + 1):
+    repeats_a_pair = len(set(pairwise(words))) < len(words) - 1
+    for period in range(1, min(len(words) // 2, 40) + 1) if repeats_a_pair else ():
         needed, run = period * (2 if period < 6 else 1), 0
         for word, later in zip(words, words[period:], strict=False):
             run = run + 1 if word == later else 0
             if run >= needed:
                 return True
-    return any(map(IN_WORD_LOOP.search, words))
+    # A loop inside a word repeats eight letters at least.
+    return any(IN_WORD_LOOP.search(w) for w in words if len(w) > 9 and len(w) - len(set(w)) >= 8)
 
 
 def repetition(source: str, output: str) -> bool:
@@ -61,7 +70,9 @@ def repetition(source: str, output: str) -> bool:
 
 def _size(text: str) -> float:
     """Length in letters, whatever the script."""
-    wide = sum(unicodedata.east_asian_width(c) == "W" and c.isalpha() for c in text)
+    wide = sum(
+        unicodedata.east_asian_width(c) == "W" and c.isalpha() for c in MAYBE_WIDE.findall(text)
+    )
     return len(text) + (LETTERS_PER_HAN - 1) * wide
 
 
@@ -71,16 +82,21 @@ def runaway(source: str, output: str) -> bool:
 
 def copy(source: str, output: str) -> bool:
     words = _words(source)
-    has_text = any(word.isalpha() and (len(word) > 1 or not word.isascii()) for word in words)
-    return has_text and words == _words(output)
+    return words == _words(output) and any(
+        word.isalpha() and (len(word) > 1 or not word.isascii()) for word in words
+    )
 
 
 def number(source: str, output: str) -> bool:
-    return bool(output) and loses_a_number(*(PLACEHOLDER.sub(" ", t) for t in (source, output)))
+    if not (output and DIGIT.search(source)):
+        return False
+    return loses_a_number(*(PLACEHOLDER.sub(" ", t) for t in (source, output)))
 
 
 def placeholder(source: str, output: str) -> bool:
     """One is lost, changed or added."""
+    if not (MARKS.search(source) or MARKS.search(output)):
+        return False
     before, after = (
         Counter(ATTRIBUTES.sub("", found).replace(" ", "") for found in PLACEHOLDER.findall(text))
         for text in (source, output)

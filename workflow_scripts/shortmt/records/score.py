@@ -1,8 +1,7 @@
 """The `score` and `sweep` stages: records for a run's output, and for each cell of its sweep."""
 
+from functools import cache
 from itertools import product
-
-import pandas as pd
 
 from shortmt.corpus.checks import in_step
 from shortmt.corpus.restore import Restorer
@@ -39,14 +38,15 @@ def sweep(job: SweepJob, place: Place) -> None:
     sources = read_lines(data.raw(job.split, "src"))
     lists = {beam: candidates.read_lists(files.candidates(job.split, beam)) for beam in job.beams}
     cells, penalty = list(product(job.beams, job.alphas)), job.decoding.length_penalty
-    rows = []
-    for line in counted(lists[job.beams[0]], "segments scored", len(lists[job.beams[0]])):
-        chosen = [candidates.best(lists[beam][line], alpha, penalty) for beam, alpha in cells]
-        # Most cells choose the same few hypotheses.
-        distinct = {tuple(candidate.subwords) for candidate in chosen}
-        texts = {pieces: restorer.from_subwords(pieces, sources[line - 1]) for pieces in distinct}
-        records = scorer.of_line(line - 1, [texts[tuple(one.subwords)] for one in chosen])
-        for (beam, alpha), one, record in zip(cells, chosen, records, strict=True):
-            rows.append({"beam": beam, "alpha": alpha, "at_limit": int(one.at_limit)} | record)
+    chosen = {
+        line: [candidates.best(lists[beam][line], alpha, penalty) for beam, alpha in cells]
+        for line in counted(lists[job.beams[0]], "segments ranked", len(lists[job.beams[0]]))
+    }
+    # Most cells choose the same few hypotheses.
+    text = cache(lambda line, pieces: restorer.from_subwords(pieces, sources[line - 1]))
+    texts = {n - 1: [text(n, tuple(one.subwords)) for one in some] for n, some in chosen.items()}
+    records = scorer.of_lines(texts)
+    records["beam"], records["alpha"] = (own * len(chosen) for own in zip(*cells, strict=True))
+    records["at_limit"] = [int(one.at_limit) for some in chosen.values() for one in some]
     columns = ["beam", "alpha", "line", *scorer.counts, "at_limit"]
-    write_table(files.sweep(job.split), pd.DataFrame(rows, columns=columns))
+    write_table(files.sweep(job.split), records[columns])

@@ -1,25 +1,37 @@
 """Turns a hypothesis, its source and its references into a record of counts."""
 
-from collections.abc import Sequence
-from functools import cache
-from typing import Any
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 import sacrebleu
 
-from shortmt.corpus.words import tokenizer
+from shortmt.corpus.words import REMEMBERED, remembering_split, tokenizer
 from shortmt.progress import counted
-from shortmt.records.flags import FLAGS, flags_of
+from shortmt.ragged import Numbering, Ragged
+from shortmt.records.flags import FLAGS
 from shortmt.records.metrics import BLEU_COUNTS, CHRF_COUNTS
-from shortmt.records.ter import ERROR_TYPES, align
+from shortmt.records.ter import ERROR_TYPES, Alignments
 from shortmt.study.settings import Scoring
 
+if TYPE_CHECKING:
+    from shortmt.records.ngrams import Lines
+
+TEXTS_AT_ONCE = 5000
 REFERENCE_COUNTS = ("ref_tokens", *ERROR_TYPES, *BLEU_COUNTS, *CHRF_COUNTS)
 # The columns of a record that are not counts.
 NOT_COUNTS = ["line", "reference", "edits", "links"]
 
 
-def _pyter_edits(hypothesis: list[str], reference: list[str], keep_case: bool) -> int:
+@lru_cache(REMEMBERED)
+def _flags(source: str, output: str) -> tuple[bool, ...]:
+    return tuple([flag(source, output) for flag in FLAGS.values()])
+
+
+def _pyter_edits(hypothesis: Sequence[str], reference: Sequence[str], keep_case: bool) -> int:
     import pyter
 
     if not (hypothesis and reference):  # pyter3 divides by the reference's length.
@@ -41,7 +53,8 @@ class Scorer:
     ) -> None:
         self._sources, self._references, self._scoring = sources, references, scoring
         self._tokenizer = tokenizer(None if tokenized else language)
-        self._split = cache(self._tokenizer.split)
+        self._split = remembering_split(None if tokenized else language)
+        self._language = language
         self._bleu = sacrebleu.BLEU(tokenize="zh" if language == "zh" else "13a", force=True)
         self._chrf = sacrebleu.CHRF()
         self._bleu.num_refs = self._chrf.num_refs = len(references)
@@ -62,42 +75,74 @@ class Scorer:
             f"|edits:sacrebleu-{sacrebleu.__version__}",
         }
 
-    def _edits(self, words: list[str], references: list[str]) -> dict[str, Any]:
-        wanted, keep_case = list(map(self._split, references)), self._scoring.case_sensitive
-        alignments = [align(words, one, keep_case) for one in wanted]
+    def _bleu_words(self, text: str) -> list[str]:
+        if self._language == "zh":
+            return str(self._bleu._preprocess_segment(text)).split()
+        # The tokeniser 13a treats each word on its own, and leaves most as they are.
+        words = []
+        for word in text.split(" "):
+            if word.isalnum():
+                words.append(word)
+            else:
+                words += self._bleu.tokenizer(word).split()
+        return words
+
+    def _edits(self, words: list[Sequence[str]], lines: "Lines") -> dict[str, Any]:
+        (own, theirs), keep_case = lines.translations, self._scoring.case_sensitive
+        texts = Ragged.of_words(words, Numbering(keep_case))
+        found = Alignments(texts, np.repeat(own, lines.references), theirs.ravel())
         # Of several references: the fewest edits, over their mean length.
-        best = min(alignments, key=lambda alignment: alignment.total)
-        found: dict[str, Any] = {"ref_tokens": sum(map(len, wanted)) / len(wanted)}
-        found |= {error: getattr(best, error) for error in ERROR_TYPES}
+        best = found.counts.sum(axis=1).reshape(theirs.shape).argmin(axis=1)
+        chosen = (np.arange(len(own)) * lines.references + best).tolist()
+        columns: dict[str, Any] = {"ref_tokens": texts.lengths[theirs].mean(axis=1)}
+        columns.update(zip(ERROR_TYPES, found.counts[chosen].T, strict=True))
         if self._scoring.pyter:
-            found["pyter_edits"] = min(_pyter_edits(words, one, keep_case) for one in wanted)
-        links = " ".join(map(str, best.links))
-        return found | {
-            "reference": alignments.index(best) + 1,
-            "edits": best.edits,
-            "links": links,
+            columns["pyter_edits"] = [
+                min(_pyter_edits(words[text], words[other], keep_case) for other in others)
+                for text, others in zip(own, theirs, strict=True)
+            ]
+        return columns | {
+            "reference": best + 1,
+            "edits": list(map(found.edits, chosen)),
+            "links": [" ".join(map(str, found.links(pair))) for pair in chosen],
         }
 
+    def of_lines(self, translations: Mapping[int, Sequence[str]]) -> pd.DataFrame:
+        """A record for each translation of each row, in order. Equal ones are scored once."""
+        from shortmt.records.ngrams import Lines, bleu_counts, chrf_counts  # As slow as Numba.
+
+        texts: list[str] = []
+        firsts, order, distinct = [0], [], dict[tuple[int, str], int]()
+        for row, some in translations.items():
+            texts += [reference[row] for reference in self._references]
+            texts += dict.fromkeys(some)
+            firsts.append(len(texts))
+            order += [distinct.setdefault((row, text), len(distinct)) for text in some]
+        lines, words = Lines(np.array(firsts), len(self._references)), list(map(self._split, texts))
+        columns: dict[str, Any] = {
+            "line": [row + 1 for row, _ in distinct],
+            "hyp_tokens": [len(words[text]) for text in lines.translations[0]],
+        }
+        if self._references:
+            tokens = Ragged.of_words(list(map(self._bleu_words, texts)), Numbering())
+            characters = Ragged.of_characters(["".join(text.split()) for text in texts])
+            columns |= self._edits(words, lines)
+            columns.update(zip(BLEU_COUNTS, bleu_counts(tokens, lines).T, strict=True))
+            columns.update(zip(CHRF_COUNTS, chrf_counts(characters, lines).T, strict=True))
+        raised = np.array([_flags(self._sources[row], text) for row, text in distinct], np.int64)
+        columns.update(zip(FLAGS, raised.reshape(-1, len(FLAGS)).T, strict=True))
+        return pd.DataFrame(columns).iloc[order].reset_index(drop=True)
+
     def of_line(self, row: int, hypotheses: Sequence[str]) -> list[dict[str, Any]]:
-        """A record for each translation of one line. What they share is worked out once."""
-        references = [texts[row] for texts in self._references]
-        metrics = ((self._bleu, BLEU_COUNTS), (self._chrf, CHRF_COUNTS)) if references else ()
-        ngrams = [metric._cache_references([[r] for r in references])[0] for metric, _ in metrics]
-        records = {}
-        for hypothesis in dict.fromkeys(hypotheses):
-            words = self._split(hypothesis)
-            record: dict[str, Any] = {"line": row + 1, "hyp_tokens": len(words)}
-            record |= self._edits(words, references) if references else {}
-            for (metric, names), known in zip(metrics, ngrams, strict=True):
-                text = metric._preprocess_segment(hypothesis)
-                record.update(
-                    zip(names, metric._compute_segment_statistics(text, known), strict=True)
-                )
-            records[hypothesis] = record | flags_of(self._sources[row], hypothesis)
-        return [records[hypothesis] for hypothesis in hypotheses]
+        """A record for each translation of one line."""
+        records: Any = self.of_lines({row: hypotheses}).to_dict("records")
+        return list(records)
 
     def records(self, outputs: Sequence[Sequence[str]]) -> list[pd.DataFrame]:
         """A frame of records for each whole translation."""
         lines = counted(enumerate(zip(*outputs, strict=True)), "lines scored", len(self._sources))
-        scored = [self.of_line(row, hypotheses) for row, hypotheses in lines]
-        return [pd.DataFrame(records) for records in zip(*scored, strict=True)]
+        parts = []
+        while block := dict(islice(lines, 1 + TEXTS_AT_ONCE // len(outputs))):
+            scored = self.of_lines(block)
+            parts.append([scored.iloc[n :: len(outputs)].copy() for n in range(len(outputs))])
+        return [pd.concat(own, ignore_index=True) for own in zip(*parts, strict=True)]

@@ -4,15 +4,16 @@ Words are whole numbers here. `shortmt.records.ter` is the module to call.
 """
 
 import math
-from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from shortmt.compiled import compiled, inner
+
 Ints = NDArray[np.int32]
-F = TypeVar("F", bound=Callable[..., object])
+Longs = NDArray[np.int64]
+Bits = NDArray[np.uint64]
 
 MAX_SHIFT_WORDS = 10
 MAX_SHIFT_DISTANCE = 50
@@ -20,13 +21,12 @@ MAX_SHIFTS_TRIED = 1000
 BAND = 25  # Only cells this near to the diagonal are filled.
 FAR = 1 << 29
 UNLINKED = -1
+ONE = np.uint64(1)
+# The letter for each hypothesis word.
+KEPT, REMOVED, SUBSTITUTED, SHIFTED = b"koms"
 
 
-def compiled(function: F) -> F:
-    return cast(F, numba.njit(cache=True, nogil=True)(function))
-
-
-@compiled
+@inner
 def _fill(hyp: Ints, ref: Ints, costs: Ints, known: int) -> int:
     """Fill the rows of the edit-distance table after row `known`, and give the distance."""
     n, m = len(hyp), len(ref)
@@ -44,7 +44,25 @@ def _fill(hyp: Ints, ref: Ints, costs: Ints, known: int) -> int:
     return int(costs[n, m])
 
 
-@compiled
+@inner
+def _floor(places: Bits, m: int) -> int:
+    """The distance with no band, which the one within the band cannot be below.
+
+    `places` has, for each hypothesis word, a bit for each equal one of the `m` in the reference.
+    A row of the table is then two machine words, for where it rises and falls (Myers 1999).
+    """
+    up, down, last, distance = ~np.uint64(0), np.uint64(0), ONE << np.uint64(m - 1), m
+    for equal in places:
+        same = equal | down
+        zero = (((same & up) + up) ^ up) | same
+        rises, falls = down | ~(zero | up), up & zero
+        distance += int(rises & last != 0) - int(falls & last != 0)
+        rises = rises << ONE | ONE
+        up, down = falls << ONE | ~(zero | rises), rises & zero
+    return distance
+
+
+@inner
 def _trace(hyp: Ints, ref: Ints, costs: Ints) -> tuple[Ints, Ints]:
     """For each hypothesis word, its reference word or UNLINKED; and for each reference word, the
     last hypothesis word at or before it. On a tie a link wins, and then a removal."""
@@ -63,21 +81,21 @@ def _trace(hyp: Ints, ref: Ints, costs: Ints) -> tuple[Ints, Ints]:
     return links, anchors
 
 
-@compiled
-def _move(words: Ints, start: int, length: int, before: int, out: Ints) -> int:
+@inner
+def _move(words: NDArray[Any], start: int, length: int, before: int, out: NDArray[Any]) -> int:
     """Write `words` to `out` with a span moved, and give the first place that may differ."""
     # A target inside the span counts from the span's end, as it does in sacrebleu.
     landing = before - length if before > start + length else min(before, len(words) - length)
-    out[:] = words
-    if landing < start:
-        out[landing + length : start + length] = words[landing:start]
-    else:
-        out[start:landing] = words[start + length : landing + length]
-    out[landing : landing + length] = words[start : start + length]
+    for at in range(len(words)):  # Numba's slices take longer to compile, and to run.
+        if landing <= at < landing + length:
+            out[at] = words[start + at - landing]
+        else:
+            rest = at - length * (at > landing)  # Its place once the span is taken out.
+            out[at] = words[rest + length * (rest >= start)]
     return min(start, landing)
 
 
-@compiled
+@inner
 def _best_shift(hyp: Ints, ref: Ints, costs: Ints, tried: int) -> tuple[int, int, int, int, int]:
     """The gain, start, length and target of the best shift, and the shifts tried so far."""
     n, m = len(hyp), len(ref)
@@ -87,7 +105,12 @@ def _best_shift(hyp: Ints, ref: Ints, costs: Ints, tried: int) -> tuple[int, int
         if links[i] != UNLINKED and hyp[i] == ref[links[i]]:
             hyp_right[i] = ref_right[links[i]] = True
 
-    moved, trial = np.empty_like(hyp), costs.copy()
+    places = np.zeros(n, dtype=np.uint64)
+    for i in range(n):
+        for j in range(min(m, 64)):
+            places[i] |= np.uint64(hyp[i] == ref[j]) << np.uint64(j)
+
+    moved, moved_places, trial = np.empty_like(hyp), np.empty_like(places), costs.copy()
     best = (0, 0, 0, 0)  # Greatest gain, then longest, then earliest start, then earliest target.
     for start in range(n):
         for goal in range(
@@ -107,35 +130,71 @@ def _best_shift(hyp: Ints, ref: Ints, costs: Ints, tried: int) -> tuple[int, int
                     if before == previous:
                         continue
                     previous = before
+                    tried += 1
+                    if m <= 64:
+                        _move(places, start, length, before, moved_places)
+                        most = int(costs[n, m]) - _floor(moved_places, m)
+                        if most <= 0 or (most, length, -start, -before) <= best:
+                            continue
                     same = _move(hyp, start, length, before, moved)
-                    trial[same] = costs[same]  # Rows above the first change still hold.
+                    for j in range(m + 1):  # Rows above the first change still hold.
+                        trial[same, j] = costs[same, j]
                     gain = int(costs[n, m]) - _fill(moved, ref, trial, same)
                     if (gain, length, -start, -before) > best:
                         best = (gain, length, -start, -before)
-                    tried += 1
                 if tried >= MAX_SHIFTS_TRIED:  # Then the search ends, without this round's shift.
                     return 0, 0, 0, 0, tried
     return best[0], -best[2], best[1], -best[3], tried
 
 
-@compiled
+@inner
 def align(hyp: Ints, ref: Ints) -> tuple[Ints, NDArray[np.bool_], int]:
     """For each hypothesis word its link and whether it was shifted, and the number of shifts."""
     n, m = len(hyp), len(ref)
-    order = np.arange(n).astype(np.int32)
+    words, order = hyp.copy(), np.empty(n, dtype=np.int32)
     shifted = np.zeros(n, dtype=np.bool_)
     costs = np.full((n + 1, m + 1), FAR, dtype=np.int32)
-    costs[0] = np.arange(m + 1)
-    shifts = tried = 0
+    for i in range(n):
+        order[i] = i
+    for j in range(m + 1):
+        costs[0, j] = j
+    shifts = tried = known = 0
     while True:
-        words = hyp[order]
-        _fill(words, ref, costs, 0)
+        _fill(words, ref, costs, known)
         gain, start, length, before, tried = _best_shift(words, ref, costs, tried)
         if gain <= 0:
             break
-        shifted[order[start : start + length]] = True
+        for i in range(start, start + length):
+            shifted[order[i]] = True
         _move(order.copy(), start, length, before, order)
+        known = _move(words.copy(), start, length, before, words)
         shifts += 1
     links = np.empty(n, dtype=np.int32)
-    links[order] = _trace(words, ref, costs)[0]
+    for i, link in enumerate(_trace(words, ref, costs)[0]):
+        links[order[i]] = link
     return links, shifted, shifts
+
+
+@compiled
+def align_all(
+    words: Ints, starts: Longs, hyps: Longs, refs: Longs, out_starts: Longs
+) -> tuple[Ints, NDArray[np.uint8], Longs]:
+    """Align each text in `hyps` with the one in `refs`. Gives all their words' links and letters,
+    and each one's counts: over, under, mistranslation, misorder."""
+    all_links, letters = np.empty(out_starts[-1], np.int32), np.empty(out_starts[-1], np.uint8)
+    counts = np.zeros((len(hyps), 4), dtype=np.int64)
+    for pair in range(len(hyps)):
+        hyp = words[starts[hyps[pair]] : starts[hyps[pair] + 1]]
+        ref = words[starts[refs[pair]] : starts[refs[pair] + 1]]
+        links, shifted, counts[pair, 3] = align(hyp, ref)
+        for i, link in enumerate(links):
+            letter = SHIFTED if shifted[i] else KEPT
+            if link == UNLINKED:
+                letter = REMOVED
+            elif hyp[i] != ref[link]:
+                letter = SUBSTITUTED
+            all_links[out_starts[pair] + i], letters[out_starts[pair] + i] = link, letter
+            counts[pair, 0] += letter == REMOVED
+            counts[pair, 2] += letter == SUBSTITUTED
+        counts[pair, 1] = len(ref) - (len(hyp) - counts[pair, 0])
+    return all_links, letters, counts

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from shortmt.corpus.words import tokenizer
+from shortmt.corpus.words import remembering_split
 from shortmt.records.flags import FLAGS
 from shortmt.records.ter import ERROR_TYPES
 from shortmt.tables.scored import Scored
@@ -28,7 +28,7 @@ def cut(text: str, words: Sequence[str]) -> str:
 def examples(scored: Scored) -> dict[str, Any]:
     """The test set, and each system's output from its median seed, column by column."""
     test_set, rows = scored.test_set, scored.splits["test"]
-    split = tokenizer(test_set.tokenizer).split
+    split = remembering_split(test_set.tokenizer)
     known: dict[str, str] = {}
 
     def pieces(texts: Sequence[str]) -> list[str]:

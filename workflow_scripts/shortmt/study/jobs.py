@@ -90,6 +90,10 @@ class PrepareJob(PairJob):
         return {"prepare": study.pair(wildcards.pair).prepare}
 
 
+class ShardJob(PrepareJob):
+    shard: int
+
+
 def _system_of_view(study: Study, view: str) -> System:
     return next(system for system in study.every_system if system.view == view)
 
@@ -224,6 +228,7 @@ class SearchJob(SplitJob):
             "limits": Decoding(
                 max_length_ratio=decoding.max_length_ratio,
                 max_length_extra=decoding.max_length_extra,
+                engine=decoding.engine,
             ),
         }
 

@@ -42,6 +42,16 @@ class DataFiles:
         """The truecasing lists and BPE merges."""
         return self.folder / "learned"
 
+    def tokenized_shard(self, shard: int | str) -> Path:
+        return self.folder / "shards" / f"words{shard}"
+
+    @property
+    def learned_from_shards(self) -> Path:
+        return self.folder / "shards" / "learned"
+
+    def segmented_shard(self, shard: int | str) -> Path:
+        return self.folder / "shards" / f"subwords{shard}"
+
     @property
     def prepared(self) -> Path:
         return self.folder / "prepared.json"
@@ -68,6 +78,11 @@ class RunFiles:
     @property
     def model(self) -> Path:
         return self.folder / "model.pt"
+
+    @property
+    def converted(self) -> Path:
+        """The model for CTranslate2. It is made again whenever it is missing or stale."""
+        return self.folder / "ctranslate2"
 
     @property
     def phrase_model(self) -> Path:

@@ -108,7 +108,8 @@ class Length(Section):
 
 
 def _overridden(base: S, own: S) -> S:
-    return base.model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
+    changes = {key: getattr(own, key) for key in own.model_fields_set}
+    return base.model_copy(update=changes) if changes else base
 
 
 class Study(Section):

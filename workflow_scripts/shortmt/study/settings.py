@@ -31,6 +31,12 @@ class Prepare(Section):
     """Learn one BPE model and one vocabulary for both languages."""
     max_tokens: Count = 256
     """Training pairs with more subwords on either side are dropped. Added context fits in it."""
+    shards: int = Field(default=1, ge=1, le=1000)
+    """Split the training text over this many jobs. The result is the same. Take one a million."""
+
+    @property
+    def numbers(self) -> range:
+        return range(1, self.shards + 1)
 
 
 class Model(Section):
@@ -157,6 +163,8 @@ class Decoding(Section):
     """An output may have this many subwords for each of its source's, plus `max_length_extra`."""
     max_length_extra: Count = 20
     """See `max_length_ratio`."""
+    engine: Literal["ctranslate2", "fairseq"] = "ctranslate2"
+    """What searches. `fairseq` is the reference, and takes over wherever CTranslate2 cannot run."""
 
 
 class Scoring(Section):

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,19 @@ from shortmt.study.settings import Statistics
 from shortmt.tables.counts import Counts, Mask
 
 LEVEL = 0.95
+SEGMENTS_AT_ONCE = 1024
+
+
+@lru_cache(16)
+def _draws(units: int, resamples: int, seed: int) -> tuple[NDArray[np.uint8], Any]:
+    """By unit and draw, how often it is taken; and the state in which that leaves the generator."""
+    random, draws = np.random.default_rng(seed), np.ones((units, 1 + resamples), np.uint8)
+    for start in range(1, 1 + resamples, 50) if units else ():
+        count = min(50, 1 + resamples - start)
+        draws[:, start : start + count] = random.multinomial(
+            units, np.full(units, 1 / units), count
+        ).T
+    return draws, random.bit_generator.state
 
 
 class Bootstrap:
@@ -27,21 +42,25 @@ class Bootstrap:
             units = np.arange(len(units))
         self.units = len(np.unique(units))
         self.resampled = "segments" if self.units == len(units) else "documents"
-        self.random = np.random.default_rng(statistics.seed)
-        draws = np.ones((1 + statistics.resamples, self.units))
-        if self.units:
-            chances = np.full(self.units, 1 / self.units)
-            draws[1:] = self.random.multinomial(self.units, chances, statistics.resamples)
-        self._weights: Values = draws[:, units]
+        self._units, self.random = units, np.random.default_rng()
+        self._draws, self.random.bit_generator.state = _draws(
+            self.units, statistics.resamples, statistics.seed
+        )
 
     def weights(self, rows: Mask) -> Values:
         """How often each draw takes each of `rows`, which must be among those resampled."""
-        return self._weights[:, rows[self._rows]]
+        return np.ascontiguousarray(self._draws[self._units[rows[self._rows]]].T, dtype=float)
 
     def sums(self, counts: Counts, rows: Mask | None = None) -> dict[str, Values]:
-        if rows is None:
-            return counts.sums(self._rows, self._weights)
-        return counts.sums(rows, self.weights(rows))
+        """Each column's sum by draw and seed. All the weights at once might not fit in memory."""
+        rows = self._rows if rows is None else rows
+        segments, units = np.flatnonzero(rows), self._units[rows[self._rows]]
+        totals = np.zeros((self._draws.shape[1], *counts.values.shape[1:]))
+        for start in range(0, len(units), SEGMENTS_AT_ONCE):
+            some = slice(start, start + SEGMENTS_AT_ONCE)
+            weights = self._draws[units[some]].astype(float)
+            totals += np.tensordot(weights, counts.values[segments[some]], (0, 0))
+        return {column: totals[..., index] for index, column in enumerate(counts.columns)}
 
     def estimate(self, *systems: Values) -> "Estimate":
         """The sum of the systems' means over their seeds. Each array is by draw and seed.

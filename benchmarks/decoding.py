@@ -1,0 +1,93 @@
+"""Decoding and the sweep, beside fairseq-generate, with the baseline of studies/multi30k.yaml."""
+
+import shutil
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from timing import ROOT, SCALE, SHORTMT, agree, bundled, compare, fairseq, run, stage
+
+from shortmt.files import read_lines, write_lines
+from shortmt.hypotheses import candidates
+from shortmt.study.layout import Layout
+from shortmt.study.settings import Sweep
+
+RUN: dict[str, Any] = {"pair": "en-de", "system": "baseline", "seed": 1}
+
+
+def trained(scratch: Path) -> Layout:
+    """A copy of the study's folder. Its model is trained first if need be, in about ten minutes."""
+    model = Layout.of("multi30k").run(**RUN).model
+    if not (ROOT / model).exists():
+        run([*SHORTMT, "run", "multi30k", model], ROOT)
+    shutil.copytree(
+        ROOT / model.parents[2], scratch / "en-de", ignore=shutil.ignore_patterns("pbsmt")
+    )
+    return Layout(scratch)
+
+
+def _for_fairseq(layout: Layout, rows: list[int]) -> list[Any]:
+    """fairseq-generate's command for some lines of test. Binarising them is not timed."""
+    data, folder = layout.data("en-de"), layout.folder / "peer"
+    lines = read_lines(data.subwords("test", "src"))
+    write_lines(folder / "text.src", (lines[row] for row in rows))
+    languages, known = ["-s", "src", "-t", "tgt"], data.binary("plain") / "dict.src.txt"
+    options = [
+        "--only-source",
+        "--testpref",
+        folder / "text",
+        "--srcdict",
+        known,
+        "--destdir",
+        folder,
+    ]
+    run([*fairseq("preprocess"), *languages, *options])
+    shutil.copy(data.binary("plain") / "dict.tgt.txt", folder)
+    options = ["--path", layout.run(**RUN).model, "--max-len-a", 2, "--max-len-b", 20, "--cpu"]
+    return [*fairseq("generate"), folder, *languages, *options, "--num-workers", 0]
+
+
+def _generated(output: str) -> list[list[str]]:
+    rows = [line.split("\t") for line in output.splitlines() if line.startswith("H-")]
+    return [text.split() for _, _, text in sorted(rows, key=lambda row: int(row[0][2:]))]
+
+
+def _share(ours: list[list[str]], theirs: list[list[str]]) -> float:
+    return 100 * sum(a == b for a, b in zip(ours, theirs, strict=True)) / len(ours)
+
+
+def decode(scratch: Path) -> None:
+    layout, study = trained(scratch), bundled("multi30k")
+    files = layout.run(**RUN)
+    shutil.rmtree(files.converted, ignore_errors=True)
+    first, ours = (stage(study, scratch, "decode", **RUN, split="test") for _ in range(2))
+    chosen = candidates.read_chosen(files.tokens("test"))
+    command = _for_fairseq(layout, list(range(len(chosen))))
+    peer = run([*command, "--beam", 4, "--lenpen", 0.6, "--max-tokens", 1500])
+    share = _share([one.subwords for one in chosen], _generated(peer.output))
+    same = agree(share >= 99.5, f"the same output on {share:.2f}% of {len(chosen):,} lines")
+    converting = f"converting the model first adds {first.seconds - ours.seconds:.1f} s"
+    compare("decode", ours.seconds, peer.seconds, 3, f"{same}; {converting}")
+
+
+def sweep(scratch: Path) -> None:
+    layout, study, grid = trained(scratch), bundled("multi30k"), Sweep()
+    if SCALE < 1:
+        grid = Sweep(beams=[4, 100], alphas=[-1, 0.6])
+    study["sweep"] = grid.model_dump()
+    stage(study, scratch, "decode", **RUN, split="dev")  # Converts the model, as training does.
+    ours = sum(
+        stage(study, scratch, "search", **RUN, split="test", beam=b).seconds for b in grid.beams
+    )
+    lists = {b: candidates.read_lists(layout.run(**RUN).candidates("test", b)) for b in grid.beams}
+    scoring = stage(study, scratch, "sweep", **RUN, split="test").seconds
+    lines, peer, shares = list(lists[grid.beams[0]]), 0.0, {}
+    command = _for_fairseq(layout, [line - 1 for line in lines])
+    for beam, alpha in product(grid.beams, grid.alphas):
+        took = run([*command, "--beam", beam, f"--lenpen={alpha}", "--max-tokens", 6000 // beam])
+        ranked = [candidates.best(lists[beam][n], alpha, "fairseq").subwords for n in lines]
+        peer, shares[beam, alpha] = peer + took.seconds, _share(ranked, _generated(took.output))
+    worst = min(shares.values())
+    said = f"equal on {worst:.2f}% of {len(lines)} lines in the worst of {len(shares)} cells"
+    compare("sweep", ours + scoring, peer, 20, f"{said}; {scoring:.1f} s of ours ranks and scores")
+    agree(worst >= 99.5, "99.5% in every cell")

@@ -1,0 +1,65 @@
+"""`make bench`: each stage beside its peer, on the same input and cores."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    os.environ[variable] = "1"  # Before NumPy loads. A row that uses more cores says so.
+
+import decoding  # noqa: E402
+import preparing  # noqa: E402
+import scoring  # noqa: E402
+import training  # noqa: E402
+from timing import BIN, ROOT, Missing, run  # noqa: E402
+
+
+def plan(scratch: Path) -> None:
+    for profile in ([], ["--profile", ROOT / "slurm"]):
+        command = [BIN / "snakemake", "-n", "--snakefile", ROOT / "Snakefile", *profile]
+        seconds = sorted(run(command, scratch).seconds for _ in range(3))[1]
+        print(f"snakemake -n{' --profile slurm' * bool(profile)}: {seconds:.1f} s")
+
+
+def script(name: str) -> None:
+    print(run([sys.executable, Path(__file__).with_name(name)]).output, end="")
+
+
+ROWS = {
+    "ter": scoring.ter,
+    "diagnose": scoring.diagnose,
+    "decode": decoding.decode,
+    "sweep": decoding.sweep,
+    "prepare": preparing.prepare,
+    "memory": preparing.memory,
+    "train": training.train,
+    "epoch": training.epoch,
+    "plan": plan,
+    "probe": lambda scratch: script("probe.py"),
+    "browser": lambda scratch: script("browser.py"),
+    "prepare-growth": preparing.prepare_growth,
+    "diagnose-growth": scoring.diagnose_growth,
+    "ter-everywhere": scoring.ter_everywhere,
+}
+
+
+def main(names: list[str]) -> int:
+    if unknown := set(names) - ROWS.keys():
+        sys.exit(f"There is no row {unknown.pop()!r}. Choose from: {' '.join(ROWS)}")
+    failed = 0
+    for name in names or ROWS:
+        try:
+            with tempfile.TemporaryDirectory() as scratch:
+                ROWS[name](Path(scratch))
+        except Missing as cure:
+            print(f"{name}: not run: {cure}")
+        except (AssertionError, RuntimeError) as error:
+            print(f"{name}: FAILED. {error}")
+            failed = 1
+        sys.stdout.flush()
+    return failed
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

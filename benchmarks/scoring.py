@@ -1,0 +1,105 @@
+"""TER and `shortmt diagnose`, beside sacrebleu."""
+
+import json
+import random
+import sys
+from pathlib import Path
+
+import made_up_text
+import pandas as pd
+from timing import BIN, ROOT, SCALE, SHORTMT, agree, compare, public_data, run, timed
+
+from shortmt.files import read_lines
+from shortmt.records.ter import align_all
+
+sys.path.append(str(ROOT / "tests"))
+from oracle import sacrebleu_edits
+
+
+def _counts(hypotheses: list[list[str]], references: list[list[str]]) -> list[tuple[int, ...]]:
+    found = align_all(hypotheses, references, keep_case=True)
+    return [(one.over, one.under, one.mistranslation, one.misorder) for one in found]
+
+
+def _words(file: Path) -> list[list[str]]:
+    return [line.split() for line in read_lines(file)]
+
+
+def ter(scratch: Path) -> None:
+    both = [_words(public_data("ted-sk-en") / f"ted.{name}.eng") for name in ("sys2", "ref")]
+    first, _ = timed(lambda: _counts([["a"]], [["b"]]))
+    ours, found = sorted(timed(lambda: _counts(*both)) for _ in range(5))[2]
+    peer, wanted = timed(lambda: list(map(sacrebleu_edits, *both)))
+    same = agree(found == wanted, f"the same four counts on all {len(found):,} segments")
+    compare("ter", ours, peer, 100, f"{same}; loading the compiled code, once, took {first:.2g} s")
+
+
+def ter_everywhere(scratch: Path) -> None:
+    """Only agreement: every output in the public data, against each reference."""
+    ted, wmt, seen = public_data("ted-sk-en"), public_data("wmt22"), {}
+    files = [
+        (ted / f"ted.sys{n}{k}.eng", ted / f"ted.ref{k}.eng") for n in "12" for k in ("", ".detok")
+    ]
+    files += [
+        (hyp, ref) for hyp in wmt.glob("*.hyp.*") for ref in wmt.glob(f"{hyp.name[:5]}.ref.*")
+    ]
+    for hyp, ref in files:
+        seen |= dict.fromkeys(zip(read_lines(hyp), read_lines(ref), strict=True))
+    both = [[text.split() for text in side] for side in zip(*seen, strict=True)]
+    same = _counts(*both) == list(map(sacrebleu_edits, *both))
+    print("ter-everywhere:", agree(same, f"the same four counts on {len(seen):,} distinct pairs"))
+
+
+def diagnose(scratch: Path) -> None:
+    wmt = public_data("wmt22")
+    systems, references = sorted(wmt.glob("en-de.hyp.*")), sorted(wmt.glob("en-de.ref.*"))
+    command = [*SHORTMT, "diagnose", "--pair", "en-de", "--source", wmt / "en-de.src.en"]
+    command += ["--reference", *references, "--out", scratch, "--system"]
+    command += [f"{file.name.split('.')[2]}={file}" for file in systems]
+    run(command)  # Compiles, if nothing has yet.
+    ours = run(command)
+    options = ["-m", "bleu", "chrf", "ter", "--paired-bs", "-f", "json"]
+    peer = run([BIN / "sacrebleu", *references, "-i", *systems, *options])
+    scores = pd.read_csv(scratch / "quality.tsv", sep="\t").query("bucket == 'all'")
+    gap = max(
+        abs(row[column] - theirs[name]["score"])
+        for (_, row), theirs in zip(scores.iterrows(), json.loads(peer.output), strict=True)
+        for column, name in (("bleu", "BLEU"), ("chrf", "chrF2"))
+    )
+    same = agree(gap < 1e-6, f"the same BLEU and chrF for {len(systems)} systems, 2 references")
+    compare("diagnose", ours.seconds, peer.seconds, 6, same)
+    print(f"--help: {sorted(run([BIN / 'shortmt', '--help']).seconds for _ in range(5))[2]:.2f} s")
+
+
+def _spoilt(line: str, chance: random.Random, strangers: list[str]) -> str:
+    words = [chance.choice(strangers) if chance.random() < 0.3 else w for w in line.split()]
+    cut = chance.randrange(len(words))
+    return " ".join(
+        words[:cut] + words[cut + 2 : cut + 5] + words[cut : cut + 2] + words[cut + 6 :]
+    )
+
+
+def diagnose_growth(scratch: Path) -> None:
+    for size in (int(10_000 * SCALE), int(100_000 * SCALE)):
+        source = made_up_text.write(scratch / "source", made_up_text.lines(size, 1))
+        wanted, chance = list(made_up_text.lines(size, 2)), random.Random(1)
+        strangers = " ".join(wanted).split()
+        command = [
+            *SHORTMT,
+            "diagnose",
+            "--pair",
+            "en-de",
+            "--source",
+            source,
+            "--out",
+            scratch / "out",
+        ]
+        command += ["--reference", made_up_text.write(scratch / "reference", iter(wanted))]
+        for name in ("old", "new"):
+            texts = (_spoilt(line, chance, strangers) for line in wanted)
+            command += ["--system", f"{name}={made_up_text.write(scratch / name, texts)}"]
+        took = run(command)
+        print(
+            f"diagnose, 2 systems of {size:,}: {took.seconds:.1f} s, {took.megabytes:.0f} MB",
+            flush=True,
+        )

@@ -1,0 +1,58 @@
+"""Training with upsampling beside plain fairseq-train, and the drawing of a large epoch."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+from decoding import trained
+from timing import SCALE, bundled, fairseq, run, stage, timed
+
+from shortmt.corpus.order import in_batch_order
+from shortmt.corpus.sampling import Sampler
+from shortmt.files import read_json
+from shortmt.model.arguments import fairseq_arguments
+from shortmt.study.buckets import Buckets
+from shortmt.study.jobs import Names, TrainJob
+from shortmt.study.load import validate
+
+OURS_ALONE = ("--balance", "--sampling-seed", "--bucket-", "--max-repeats")
+UPDATES = max(20, int(10 * SCALE) * 10)
+
+
+def train(scratch: Path) -> None:
+    layout, study = trained(scratch), bundled("multi30k") | {"systems": ["upsample"]}
+    study["training"] |= {"updates": UPDATES, "max_repeats": 10}
+    names = {"pair": "en-de", "system": "upsample", "seed": 1}
+    shutil.rmtree(layout.run(**names).folder, ignore_errors=True)
+    stage(study, scratch, "train", **names)
+    record = read_json(layout.run(**names).training)
+    ours = record["target_tokens"] / record["seconds"]
+
+    job, binary = TrainJob.of(validate(study), Names(names)), layout.data("en-de").binary("plain")
+    arguments = [
+        a
+        for a in fairseq_arguments(job, binary, "translation", False)
+        if not a.startswith(OURS_ALONE)
+    ]
+    logging = [
+        "--no-save",
+        "--disable-validation",
+        "--log-format=json",
+        f"--log-interval={UPDATES // 2}",
+    ]
+    said = run([*fairseq("train"), *arguments, *logging, f"--save-dir={scratch}"]).output
+    logged = [json.loads(line[line.index("{") :]) for line in said.splitlines() if '"wps"' in line]
+    peer = float(logged[-1]["wps"])  # Of the second half, once it has warmed up.
+    verdict = "met" if ours / peer >= 0.97 else "MISSED"
+    print(f"train: {ours:,.0f} tokens/s against {peer:,.0f}, {ours / peer:.2f}× (0.97× {verdict})")
+
+
+def epoch(scratch: Path) -> None:
+    random, pairs = np.random.default_rng(1), int(20e6 * SCALE)
+    source = 1 + random.gamma(2.8, 9, pairs).astype(np.int32)
+    target = np.maximum(1, source + random.integers(-5, 6, pairs, np.int32))
+    in_batch_order(np.arange(2), source[:2], target[:2])  # Compiles, if nothing has yet.
+    sampler = Sampler(source.astype(np.int64), "sentences", Buckets())
+    seconds, order = timed(lambda: in_batch_order(sampler.draw(1, 1), source, target))
+    print(f"epoch: {len(order):,} draws from {pairs:,} pairs, in batch order, in {seconds:.1f} s")

@@ -1,0 +1,127 @@
+"""Each quick path gives what the library that it stands in for gives."""
+
+import io
+import random
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+import sacrebleu
+from sacremoses import MosesTokenizer, MosesTruecaser
+from subword_nmt.learn_bpe import learn_bpe
+
+from helpers import Workspace, run, toy_study, write
+from shortmt.corpus import casing, subwords
+from shortmt.corpus.index import Index
+from shortmt.corpus.matching import Pool
+from shortmt.corpus.order import in_batch_order
+from shortmt.corpus.words import tokenizer
+from shortmt.files import read_json
+from shortmt.records.metrics import BLEU_COUNTS, CHRF_COUNTS
+from shortmt.records.scorer import Scorer
+from shortmt.study.settings import Scoring
+
+PIECES = [*"aB15   .,'(-`\"é:!\x07\u00a0", "No", "Mr", "s", "MULTI", "&amp;", "<skipped>", "한"]
+
+
+def scraps(seed, count, pieces=PIECES, longest=12):
+    chance = random.Random(seed)
+    return ["".join(chance.choices(pieces, k=chance.randint(0, longest))) for _ in range(count)]
+
+
+@pytest.mark.parametrize("language", ["en", "de", "fr"])
+def test_tokens_are_sacremoses(language):
+    theirs = MosesTokenizer(language)
+    for text in scraps(language, 2500):
+        assert tokenizer(language).split(text) == theirs.tokenize(text, escape=False), text
+
+
+def test_cased_forms_are_sacremoses():
+    segments = [
+        text.split() for text in scraps(1, 500, ["a ", "A ", ". ", "( ", "1 ", "<b> ", "? "])
+    ]
+    weights = map(MosesTruecaser().learn_truecase_weights, segments, [True] * 500)
+    assert casing.count_forms(segments) == Counter(
+        f for some in weights for _, f, w in some if w == 1
+    )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_merges_are_subword_nmts(seed):
+    """Few letters make many ties, and runs such as `aaaa` in which pairs overlap."""
+    words = Counter(filter(None, scraps(seed, 1500, "aaabé𝔸"[: 4 + seed % 3], 9)))
+    theirs = io.StringIO()
+    learn_bpe((f"{word} {n}" for word, n in words.items()), theirs, 700, is_dict=True)
+    assert subwords.learn(words, 700) == theirs.getvalue()
+
+
+@pytest.mark.parametrize(("language", "references"), [("de", 1), ("de", 3), ("zh", 2)])
+def test_counts_for_bleu_and_chrf_are_sacrebleus(language, references):
+    pieces = [*PIECES[:13], "a ", "a ", "&amp;", "<skipped>", "猫"]
+    hypotheses, *wanted = (scraps(n, 200, pieces, 25) for n in range(references + 1))
+    (found,) = Scorer(hypotheses, wanted, language, Scoring(), tokenized=True).records([hypotheses])
+    bleu = sacrebleu.BLEU(tokenize="zh" if language == "zh" else "13a")
+    for metric, columns in ((bleu, BLEU_COUNTS), (sacrebleu.CHRF(), CHRF_COUNTS)):
+        theirs = metric._extract_corpus_statistics(hypotheses, wanted)
+        assert found[list(columns)].to_numpy().tolist() == theirs
+
+
+@pytest.mark.parametrize(("words", "longest", "floor"), [(3, 8, 0), (40, 90, 0), (300, 12, 0.3)])
+def test_the_index_finds_what_comparing_with_every_entry_does(words, longest, floor):
+    pieces = [f"w{n} " for n in range(words) for _ in range(1 + words // (n + 1))]
+    entries = [text.split() for text in scraps(1, 600, pieces, longest)]
+    queries = [text.split() for text in scraps(2, 300, [*pieces, "new "], longest + 5)] + entries[
+        :50
+    ]
+    ours, theirs = (kind(entries, floor, 2).search(queries) for kind in (Index, Pool))
+    assert ours.index.tolist() == theirs.index.tolist() and (ours.index >= 0).sum() > 50
+    assert np.array_equal(ours.similarity, theirs.similarity, equal_nan=True)
+
+
+def test_batch_order_is_a_stable_sort_by_repeat_and_sizes():
+    random = np.random.default_rng(1)
+    (source, target), drawn = (
+        random.integers(1, 9, (2, 300), np.int32),
+        random.integers(0, 300, 2000),
+    )
+    repeat = pd.Series(drawn).groupby(drawn).cumcount()
+    wanted = drawn[np.lexsort((source[drawn], target[drawn], repeat))]
+    assert in_batch_order(drawn, source, target).tolist() == wanted.tolist()
+
+
+@pytest.mark.parametrize("joint", [True, False])
+def test_shards_and_processes_change_no_byte(tmp_path, monkeypatch, joint):
+    monkeypatch.setattr("shortmt.corpus.prepare.CHUNK_LINES", 100)
+    space = Workspace(tmp_path, toy_study(tmp_path, prepare={"joint": joint, "max_tokens": 9}))
+    prepared = space.prepare().prepared
+    whole = read_json(prepared)
+    assert whole["dropped"]["train"]["too-long"]
+    assert (
+        space.stage("prepare", "--threads", "2", pair="en-de") == 0 and read_json(prepared) == whole
+    )
+    space.values["prepare"]["shards"] = 3
+    for stage, shards in (
+        ("tokenize", "123"),
+        ("learn", "1"),
+        ("segment", "123"),
+        ("prepare", "1"),
+    ):
+        assert not any(space.stage(stage, pair="en-de", shard=shard) for shard in shards)
+    assert read_json(prepared) == whole
+
+
+def test_of_jobs_that_start_together_one_compiles(tmp_path):
+    loop = [
+        "from shortmt.compiled import compiled",
+        "@compiled",
+        "def twice(x):",
+        "    return 2 * x",
+    ]
+    write(tmp_path / "loop.py", loop)
+    code = "from loop import twice; print(twice(4), len(twice.stats().cache_misses))"
+    with ThreadPoolExecutor(3) as jobs:
+        started = [jobs.submit(run, [sys.executable, "-c", code], tmp_path) for _ in range(3)]
+    assert sorted(job.result().stdout for job in started) == ["8 0\n", "8 0\n", "8 1\n"]

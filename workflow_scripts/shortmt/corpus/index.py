@@ -1,0 +1,198 @@
+"""Exact search of a large memory, which compares a query with only a few of its entries.
+
+Two segments share at most so many words, so they cannot be more similar than that share of the
+longer one. An entry is compared only if that bound could beat the best match so far.
+"""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shortmt.compiled import compiled, inner
+from shortmt.corpus.matching import NONE, Matches, Words
+from shortmt.ragged import Numbering, Ragged, starts_of
+
+Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Bits = NDArray[np.uint64]
+ONE = np.uint64(1)
+# Listing the entries that hold "the" would take longer than a look at each. So the commonest
+# features are bits in a word for each entry. A feature is a word's first, second or later use.
+COMMON, USES = 64, 4
+QUERIES_A_TASK = 256
+
+
+class _Tables(NamedTuple):
+    """Entries are numbered from the shortest, and `place` gives each one's place in the pool."""
+
+    words: Ints
+    starts: Longs
+    place: Longs
+    first_of_length: Longs
+    bit_of: Longs
+    """By word and use: its bit, or -1."""
+    common: Bits
+    holders: Ints
+    """For each word in turn, an entry for each of its uses that has no bit."""
+    holders_start: Longs
+
+
+@inner
+def _ones(bits: np.uint64) -> int:
+    """LLVM knows this loop, and makes it one instruction."""
+    count = 0
+    while bits:
+        bits &= bits - ONE
+        count += 1
+    return count
+
+
+@compiled
+def _tabulate(words: Ints, starts: Longs, place: Longs, vocabulary: int) -> Any:
+    ordered, own_starts = np.empty_like(words), np.zeros_like(starts)
+    uses, seen = np.empty(len(words), np.uint8), np.zeros(vocabulary, np.int64)
+    frequency = np.zeros(vocabulary * USES, np.int64)
+    for entry in range(len(place)):
+        own = words[starts[place[entry]] : starts[place[entry] + 1]]
+        own_starts[entry + 1] = own_starts[entry] + len(own)
+        for offset, word in enumerate(own):
+            ordered[own_starts[entry] + offset] = word
+            uses[own_starts[entry] + offset] = min(seen[word], USES)
+            if seen[word] < USES:
+                frequency[word * USES + seen[word]] += 1
+            seen[word] += 1
+        for word in own:
+            seen[word] = 0
+    bit_of = np.full((vocabulary, USES + 1), -1, np.int64)
+    for bit, feature in enumerate(np.argsort(-frequency, kind="mergesort")[:COMMON]):
+        bit_of[feature // USES, feature % USES] = bit
+
+    common, holders_start = np.zeros(len(place), np.uint64), np.zeros(vocabulary + 1, np.int64)
+    for at, word in enumerate(ordered):
+        holders_start[word + 1] += bit_of[word, uses[at]] < 0
+    holders_start = np.cumsum(holders_start)
+    holders = np.empty(holders_start[-1], np.int32)
+    for entry in range(len(place)):
+        for at in range(own_starts[entry], own_starts[entry + 1]):
+            word, bit = ordered[at], bit_of[ordered[at], uses[at]]
+            if bit < 0:
+                holders[holders_start[word] + seen[word]] = entry
+                seen[word] += 1
+            else:
+                common[entry] |= ONE << np.uint64(bit)
+    return ordered, own_starts, bit_of, common, holders, holders_start
+
+
+@inner
+def _distance(query: Ints, entry: Ints, positions: Bits) -> int:
+    """Levenshtein's. `positions` has, for each word, a bit for each of its places in the query."""
+    if len(query) <= 64:  # Myers (1999): a column of the table fits in two words.
+        up, down, distance = ~np.uint64(0), np.uint64(0), len(query)
+        last = ONE << np.uint64(len(query) - 1)
+        for word in entry:
+            same = positions[word] | down
+            zero = (((same & up) + up) ^ up) | same
+            rises, falls = down | ~(zero | up), up & zero
+            distance += int(rises & last != 0) - int(falls & last != 0)
+            rises = rises << ONE | ONE
+            up, down = falls << ONE | ~(zero | rises), rises & zero
+        return distance
+    row = np.arange(len(query) + 1)
+    for word in entry:
+        corner = row[0]
+        row[0] += 1
+        for at in range(len(query)):
+            corner, row[at + 1] = (
+                row[at + 1],
+                min(corner + (word != query[at]), row[at + 1] + 1, row[at] + 1),
+            )
+    return int(row[-1])
+
+
+@inner
+def _best(
+    tables: _Tables, query: Ints, shared: NDArray[np.int16], positions: Bits
+) -> tuple[int, int, int]:
+    """The match's place, and its similarity as a fraction. `shared` and `positions` come clear."""
+    size, bits = len(query), np.uint64(0)
+    for at, word in enumerate(query):
+        if word < 0:
+            continue
+        positions[word] |= ONE << np.uint64(at % 64)
+        use = (query[:at] == word).sum()
+        bit = tables.bit_of[word, min(use, USES)]
+        if bit >= 0:
+            bits |= ONE << np.uint64(bit)
+        elif use == 0 or tables.bit_of[word, min(use - 1, USES)] >= 0:
+            # Once for a word. An entry that has it more often than the query is overrated, which
+            # only costs a comparison.
+            for entry in tables.holders[
+                tables.holders_start[word] : tables.holders_start[word + 1]
+            ]:
+                shared[entry] = min(shared[entry] + 1, 2**15 - 2)
+
+    place, part, whole = NONE, 0, 1
+    longest = len(tables.first_of_length) - 2
+    for step in range(2 * max(size, longest) + 1):  # The nearest lengths first.
+        length = size + (step + 1) // 2 * (1 if step % 2 else -1)
+        longer = max(size, length)
+        if not 0 < length <= longest or min(size, length) * whole < part * longer:
+            continue
+        needed = max(1, -(-part * longer // whole))
+        for entry in range(tables.first_of_length[length], tables.first_of_length[length + 1]):
+            if _ones(tables.common[entry] & bits) + shared[entry] < needed:
+                continue
+            words = tables.words[tables.starts[entry] : tables.starts[entry + 1]]
+            kept = longer - _distance(query, words, positions)
+            lead = kept * whole - part * longer
+            if kept < longer and (lead > 0 or (lead == 0 and tables.place[entry] < place)):
+                place, part, whole, needed = tables.place[entry], kept, longer, kept
+    shared[:] = 0
+    positions[query[query >= 0]] = 0
+    return place, part, whole
+
+
+@compiled
+def _search(tables: _Tables, words: Ints, starts: Longs) -> Longs:
+    shared, positions = (
+        np.zeros(len(tables.place), np.int16),
+        np.zeros(len(tables.bit_of), np.uint64),
+    )
+    found = np.empty((len(starts) - 1, 3), np.int64)
+    for row in range(len(found)):
+        found[row] = _best(tables, words[starts[row] : starts[row + 1]], shared, positions)
+    return found
+
+
+class Index:
+    """Gives the matches that `Pool` gives. A query never matches an entry with the same words."""
+
+    def __init__(self, segments: Iterable[Words], floor: float = 0, threads: int = 1) -> None:
+        self._numbers, self._floor, self._threads = Numbering(), floor, threads
+        stream, parts = iter(segments), [Ragged.of_words([], self._numbers)]
+        while some := list(islice(stream, 20_000)):
+            parts.append(Ragged.of_words(some, self._numbers))
+        lengths = np.concatenate([part.lengths for part in parts])
+        place, starts = np.argsort(lengths, kind="stable"), np.append(0, np.cumsum(lengths))
+        values = np.concatenate([part.values for part in parts])
+        words, starts, *rest = _tabulate(values, starts, place, len(self._numbers))
+        first = np.append(0, np.cumsum(np.bincount(lengths, minlength=1)))
+        self._tables = _Tables(words, starts, place, first, *rest)
+
+    def _some(self, queries: Sequence[Words]) -> Longs:
+        numbers = [self._numbers.get(word, -1) for query in queries for word in query]
+        return _search(self._tables, np.array(numbers, np.int32), starts_of(queries))
+
+    def search(self, queries: Sequence[Words]) -> Matches:
+        """The best match above the floor for each query; the earliest wins a tie."""
+        tasks = (
+            queries[n : n + QUERIES_A_TASK] for n in range(0, len(queries) or 1, QUERIES_A_TASK)
+        )
+        with ThreadPoolExecutor(self._threads) as threads:
+            place, part, whole = np.concatenate(list(threads.map(self._some, tasks))).T
+        matched = part / whole > self._floor
+        return Matches(np.where(matched, place, NONE), np.where(matched, part / whole, np.nan))

@@ -1,0 +1,47 @@
+"""sacremoses' tokeniser, without the passes that cannot change a given line.
+
+The rules and their order are its own. Only when each is applied differs.
+"""
+
+from sacremoses import MosesTokenizer
+
+
+class QuickMoses(MosesTokenizer):  # type: ignore[misc]
+    def __init__(self, language: str) -> None:
+        super().__init__(language)
+        self.NONBREAKING_PREFIXES: set[str] = set(self.NONBREAKING_PREFIXES)
+        self._lower, self._alpha = set(self.IsLower), set(self.IsAlpha)
+        self._commas = [self.COMMA_SEPARATE_1, self.COMMA_SEPARATE_2, self.COMMA_SEPARATE_3]
+        self._apostrophes = {
+            "en": self.ENGLISH_SPECIFIC_APOSTROPHE,
+            **dict.fromkeys(("fr", "it"), self.FR_IT_SPECIFIC_APOSTROPHE),
+        }.get(language, [self.NON_SPECIFIC_APOSTROPHE])
+
+    # These two would build a set of every letter at each call.
+    def islower(self, text: str) -> bool:
+        return self._lower.issuperset(text)
+
+    def isanyalpha(self, text: str) -> bool:
+        return not self._alpha.isdisjoint(text)
+
+    def _full_stops(self, words: list[str]) -> list[str]:
+        """Whether a full stop is split off depends on its word, and how the next begins."""
+        for index in reversed([i for i, word in enumerate(words) if word[-1] == "."]):
+            after = "".join(word[0] for word in words[index + 1 : index + 2])
+            found = self.handles_nonbreaking_prefixes(f"{words[index]} {after}").split()
+            words[index : index + 1] = found[:-1] if after else found
+        return words
+
+    def split(self, text: str) -> list[str]:
+        if not text.isprintable() or "MULTI" in text or ".." in text:
+            return list(self.tokenize(text, escape=False))
+        text = " ".join(text.split()) if "  " in text else text.strip()
+        text = " ".join(self.PAD_NOT_ISALNUM[0].split(text))
+        rules = self._commas * ("," in text) + self._apostrophes * ("'" in text)
+        for pattern, replacement in rules:
+            text = pattern.sub(replacement, text)
+        words = self._full_stops(text.split())
+        if words and words[-1].endswith(".'"):
+            pattern, replacement = self.TRAILING_DOT_APOSTROPHE
+            words[-1:] = pattern.sub(replacement, words[-1]).split()
+        return words

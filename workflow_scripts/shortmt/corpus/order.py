@@ -1,0 +1,39 @@
+"""Puts an epoch's pairs in the order in which they are batched, in time linear in their number."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shortmt.compiled import compiled
+
+Indices = NDArray[np.int64]
+
+
+@compiled
+def _counting_sort(items: Indices, keys: NDArray[np.int32]) -> Indices:
+    places = np.zeros(keys.max() + 2, np.int64)
+    for key in keys:
+        places[key + 1] += 1
+    places, ordered = np.cumsum(places), np.empty_like(items)
+    for at, key in enumerate(keys):
+        ordered[places[key]] = items[at]
+        places[key] += 1
+    return ordered
+
+
+@compiled
+def _earlier_draws(drawn: Indices, pairs: int) -> NDArray[np.int32]:
+    seen, earlier = np.zeros(pairs, np.int32), np.empty(len(drawn), np.int32)
+    for at, pair in enumerate(drawn):
+        earlier[at] = seen[pair]
+        seen[pair] += 1
+    return earlier
+
+
+def in_batch_order(drawn: Indices, source_sizes: Indices, target_sizes: Indices) -> Indices:
+    """By repeat, then target size, then source size, and otherwise as drawn.
+
+    Sorted by size alone, a pair's repeats would share a batch and add nothing to it.
+    """
+    sizes = target_sizes.astype(np.int32) * (int(source_sizes.max()) + 1) + source_sizes
+    by_size = _counting_sort(drawn, sizes.astype(np.int32)[drawn])
+    return _counting_sort(by_size, _earlier_draws(by_size, len(sizes)))

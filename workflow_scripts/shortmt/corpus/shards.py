@@ -1,0 +1,171 @@
+"""The passes of preparation that take a share of the lines each: in processes, or as cluster jobs.
+
+`tokenize` makes words and counts them, `learn` joins the counts, and `segment` makes subwords.
+"""
+
+import multiprocessing
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from shortmt.corpus import casing, subwords
+from shortmt.corpus.words import tokenizer
+from shortmt.files import iter_lines, read_json, read_lines, whole_folder, write_json, write_lines
+from shortmt.progress import counted
+from shortmt.study.jobs import PrepareJob, ShardJob
+from shortmt.study.languages import languages_of
+from shortmt.study.layout import SIDES, DataFiles, Side
+from shortmt.study.place import Place
+
+T = TypeVar("T")
+
+
+def each(work: Callable[[Any], T], items: Sequence[Any], threads: int) -> list[T]:
+    if min(threads, len(items)) < 2:
+        return list(map(work, items))
+    # A new process for each, so that none keeps the memory of the last.
+    with multiprocessing.Pool(min(threads, len(items)), maxtasksperchild=1) as pool:
+        return pool.map(work, items, chunksize=1)
+
+
+def share(total: int, shard: int, shards: int) -> range:
+    """The lines, from 0, of a shard that is numbered from 1."""
+    return range((shard - 1) * total // shards, shard * total // shards)
+
+
+def _writer(path: Path) -> Any:
+    return path.open("w", encoding="utf-8", newline="\n")
+
+
+def tokenize_side(job: PrepareJob, data: DataFiles, lines: range, folder: Path, side: Side) -> None:
+    code = languages_of(job.pair)[SIDES.index(side)]
+    split, cased = tokenizer(code).split, job.prepare.truecase and code != "zh"
+    counts, firsts, forms = Counter[str](), Counter[str](), Counter[str]()
+    own = islice(iter_lines(data.raw("train", side)), lines.start, lines.stop)
+    texts = counted(own, "lines tokenised", len(lines))
+    with _writer(folder / side) as out:
+        while some := list(map(split, islice(texts, 1000))):
+            out.writelines(f"{' '.join(words)}\n" for words in some)
+            counts.update(word for words in some for word in words)
+            if cased:
+                firsts.update(filter(None, map(casing.first_word, some)))
+                forms.update(casing.count_forms(some))
+    write_json(folder / f"{side}.json", {"words": counts, "firsts": firsts, "forms": forms})
+
+
+def _truecased_counts(folders: Sequence[Path], side: Side) -> tuple[Counter[str], set[str]]:
+    """How often each word occurs once the text is truecased, and the words that get lowered."""
+    totals = {kind: Counter[str]() for kind in ("words", "firsts", "forms")}
+    for folder in folders:
+        for kind, counts in read_json(folder / f"{side}.json").items():
+            totals[kind].update(counts)
+    words, lower = totals["words"], casing.usually_lower(totals["forms"])
+    for word, count in totals["firsts"].items():
+        words[word] -= count
+        words[casing.truecase([word], lower)[0]] += count
+    return +words, lower
+
+
+def _learn(job: PrepareJob, tokenized: Sequence[Path], folder: Path, sides: Sequence[Side]) -> None:
+    together = Counter[str]()
+    for side in sides:
+        words, lower = _truecased_counts(tokenized, side)
+        together.update(words)
+        write_lines(folder / f"lowercase.{side}", sorted(lower))
+    del words
+    codes = subwords.learn(together, job.prepare.merges)
+    for side in sides:
+        (folder / f"bpe.{side}").write_text(codes, encoding="utf-8")
+
+
+def learn_from(job: PrepareJob, tokenized: Sequence[Path], folder: Path, threads: int) -> None:
+    groups = [SIDES] if job.prepare.joint else [(side,) for side in SIDES]
+    each(partial(_learn, job, tokenized, folder), groups, threads)
+
+
+@dataclass
+class Segmenter:
+    """One language's truecasing and BPE."""
+
+    lower: set[str]
+    splitter: subwords.Splitter
+
+    @classmethod
+    def of(cls, learned: Path, side: str, vocabulary: set[str] | None = None) -> "Segmenter":
+        codes = (learned / f"bpe.{side}").read_text(encoding="utf-8")
+        lower = set(read_lines(learned / f"lowercase.{side}"))
+        return cls(lower, subwords.Splitter(codes, vocabulary))
+
+    def __call__(self, tokens: Sequence[str]) -> tuple[list[str], list[str]]:
+        words = casing.truecase(tokens, self.lower)
+        return words, self.splitter.split(words)
+
+
+def write_segmented(
+    pairs: Iterable[Sequence[Sequence[str]]],
+    segmenters: Sequence[Segmenter],
+    folder: Path,
+    max_tokens: int | None = None,
+) -> None:
+    """Write words and subwords; and in `fates`, each source's lengths or why it was dropped."""
+    vocabularies = [set[str]() for _ in SIDES]
+    with ExitStack() as stack:
+        names = [f"{kind}.{side}" for side in SIDES for kind in ("words", "subwords")]
+        *files, fates = (stack.enter_context(_writer(folder / n)) for n in (*names, "fates"))
+        for source, target in pairs:
+            (words, pieces), (their_words, their_pieces) = (
+                segmenters[0](source),
+                segmenters[1](target),
+            )
+            if max_tokens and not (pieces and their_pieces):
+                fates.write("empty\n")
+            elif max_tokens and max(len(pieces), len(their_pieces)) > max_tokens:
+                fates.write("too-long\n")
+            else:
+                fates.write(f"{len(words)}\t{len(pieces)}\n")
+                vocabularies[0].update(pieces)
+                vocabularies[1].update(their_pieces)
+                for out, tokens in zip(
+                    files, (words, pieces, their_words, their_pieces), strict=True
+                ):
+                    out.write(f"{' '.join(tokens)}\n")
+    for side, vocabulary in zip(SIDES, vocabularies, strict=True):
+        write_lines(folder / f"vocabulary.{side}", sorted(vocabulary))
+
+
+def segment_shard(job: PrepareJob, learned: Path, tokenized: Path, folder: Path) -> None:
+    sides = (map(str.split, iter_lines(tokenized / side)) for side in SIDES)
+    pairs = counted(zip(*sides, strict=True), "pairs cut into subwords")
+    segmenters = [Segmenter.of(learned, side) for side in SIDES]
+    write_segmented(pairs, segmenters, folder, job.prepare.max_tokens)
+
+
+def training_pairs(data: DataFiles) -> int:
+    total: int = read_json(data.collected)["segments"]["train"]
+    return total
+
+
+def tokenize(job: ShardJob, place: Place) -> None:
+    data = place.data(job)
+    lines = share(training_pairs(data), job.shard, job.prepare.shards)
+    with whole_folder(data.tokenized_shard(job.shard)) as folder:
+        each(partial(tokenize_side, job, data, lines, folder), SIDES, place.threads)
+
+
+def learn(job: PrepareJob, place: Place) -> None:
+    data = place.data(job)
+    with whole_folder(data.learned_from_shards) as folder:
+        learn_from(
+            job, [data.tokenized_shard(n) for n in job.prepare.numbers], folder, place.threads
+        )
+
+
+def segment(job: ShardJob, place: Place) -> None:
+    data = place.data(job)
+    with whole_folder(data.segmented_shard(job.shard)) as folder:
+        segment_shard(job, data.learned_from_shards, data.tokenized_shard(job.shard), folder)

@@ -1,0 +1,94 @@
+"""Beam search through CTranslate2, set to find what fairseq's finds. It loads no torch."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+
+from shortmt.cluster import slurm
+from shortmt.cluster.gpus import STAND_IN
+from shortmt.hypotheses.candidates import Candidate
+from shortmt.progress import Progress
+
+Text = Sequence[str]
+END = "</s>"
+BATCH_HYPOTHESES = {"cpu": 256, "cuda": 2048}
+# When the last step finishes more hypotheses than there is room for, fairseq keeps the earlier
+# ones, and CTranslate2 those that rank best. Ranked at the lowest alpha that a study can have, it
+# drops only hypotheses that no alpha would choose.
+LOWEST_ALPHA = -10
+
+
+def device() -> str | None:
+    """None if the job was given GPUs that CTranslate2 cannot see."""
+    if ctranslate2.get_cuda_device_count():
+        return "cuda"
+    return None if slurm.given_gpus() and not os.environ.get(STAND_IN) else "cpu"
+
+
+class QuickTranslator:
+    def __init__(self, folder: Path, banned: Sequence[str], device: str, threads: int = 1) -> None:
+        self._model = ctranslate2.Translator(
+            str(folder), device, compute_type="float32", intra_threads=threads
+        )
+        self._banned, self._batch = [[symbol] for symbol in banned], BATCH_HYPOTHESES[device]
+
+    def score(self, inputs: Sequence[Text], outputs: Sequence[Text]) -> list[list[float]]:
+        """The natural-log probability of each subword of each output, and of its end."""
+        results = self._model.score_batch(
+            list(map(list, inputs)), list(map(list, outputs)), max_batch_size=32, max_input_length=0
+        )
+        return [result.log_probs for result in results]
+
+    def _finished(self, result: Any) -> list[Candidate]:
+        found = []
+        for tokens, score in zip(result.hypotheses, result.scores, strict=True):
+            total, ended = score * len(tokens) ** LOWEST_ALPHA, tokens[-1] == END
+            found.append(Candidate(tokens[:-1] if ended else tokens, [], total, not ended))
+        return found
+
+    def search(
+        self, inputs: Sequence[Text], limits: Sequence[int], beam: int
+    ) -> list[list[Candidate]]:
+        """As `Translator.search`, but each candidate has only its total, as `end_log_prob`."""
+        found = [[Candidate([], [], None)] for _ in inputs]  # A blank stays a blank.
+        by_limit = defaultdict(list)  # CTranslate2 has one limit for a whole batch.
+        for index in (index for index, text in enumerate(inputs) if text):
+            by_limit[limits[index]].append(index)
+        progress = Progress("segments translated", sum(map(len, by_limit.values())))
+        for limit, indices in by_limit.items():
+            results = self._model.translate_batch(
+                [list(inputs[index]) for index in indices],
+                max_batch_size=max(1, self._batch // beam),
+                beam_size=beam,
+                num_hypotheses=beam,
+                length_penalty=LOWEST_ALPHA,
+                max_input_length=0,
+                min_decoding_length=1,
+                max_decoding_length=limit,
+                suppress_sequences=self._banned,
+                return_scores=True,
+                return_end_token=True,
+            )
+            for index, result in zip(indices, results, strict=True):
+                found[index] = self._finished(result)
+            progress.advance(len(indices))
+        # At the limit fairseq writes the end, at its price, and CTranslate2 just stops.
+        cut = [(i, n) for i, some in enumerate(found) for n, one in enumerate(some) if one.at_limit]
+        scores = self.score([inputs[i] for i, _ in cut], [found[i][n].subwords for i, n in cut])
+        for (i, n), log_probs in zip(cut, scores, strict=True):
+            found[i][n] = Candidate(found[i][n].subwords, [], sum(log_probs), at_limit=True)
+        return found
+
+    def with_probabilities(
+        self, inputs: Sequence[Text], chosen: Sequence[Candidate]
+    ) -> list[Candidate]:
+        """The candidates, each with the probability of every subword."""
+        whole, seen = list(chosen), [index for index, text in enumerate(inputs) if text]
+        scores = self.score([inputs[i] for i in seen], [chosen[i].subwords for i in seen])
+        for index, (*log_probs, end) in zip(seen, scores, strict=True):
+            whole[index] = Candidate(chosen[index].subwords, log_probs, end, chosen[index].at_limit)
+        return whole

@@ -1,0 +1,104 @@
+"""The counts behind BLEU and chrF, as sacrebleu takes them, for many segments at once."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shortmt.compiled import compiled
+from shortmt.ragged import Ragged
+
+Counts = NDArray[np.int64]
+BLEU_ORDERS, CHRF_ORDERS, CHRF_BETA = 4, 6, 2
+SCATTER = 0x9E3779B97F4A7C15 - 2**64  # Multiplying by this spreads keys over a hash table.
+
+
+class Lines(NamedTuple):
+    """How a list of texts is laid out: each line's references, and then its translations."""
+
+    firsts: Counts
+    """Each line's first text, and then the end of the last."""
+    references: int
+
+    @property
+    def translations(self) -> tuple[Counts, Counts]:
+        """Each translation's place among the texts, and the places of its references."""
+        first = np.repeat(self.firsts[:-1], np.diff(self.firsts))
+        own = np.flatnonzero(np.arange(len(first)) - first >= self.references)
+        return own, first[own, None] + np.arange(self.references)
+
+
+@compiled
+def _matches(
+    symbols: NDArray[np.int32], starts: Counts, firsts: Counts, references: int, orders: int
+) -> Counts:
+    """By text, reference and order: its n-grams that the reference has too, each at most as often.
+
+    After the last reference comes one that has each n-gram as often as any of them does.
+    """
+    found = np.zeros((len(starts) - 1, references + 1, orders), dtype=np.int64)
+    for line in range(len(firsts) - 1):
+        first, end = firsts[line], firsts[line + 1]
+        base, slots = starts[first], 2
+        while slots < 2 * (starts[first + references] - base) + 2:
+            slots *= 2
+        # An n-gram is named by its slot in a table of the references' n-grams, or -1 if it is in
+        # none. Its key is the name of its first n - 1 symbols, and its last.
+        names = np.zeros(starts[end] - base, dtype=np.int64)
+        for n in range(orders):
+            keys = np.full(slots, -1, dtype=np.int64)
+            allowed = np.zeros((slots, references + 1), dtype=np.int32)
+            used, used_by = np.zeros(slots, dtype=np.int32), np.full(slots, -1, dtype=np.int64)
+            for text in range(first, end):
+                is_reference = text - first < references
+                for at in range(starts[text], starts[text + 1] - n):
+                    if names[at - base] < 0:
+                        continue
+                    key = names[at - base] << 32 | symbols[at + n]
+                    slot = (key * SCATTER >> 32) & (slots - 1)
+                    while keys[slot] not in (key, -1):
+                        slot = (slot + 1) & (slots - 1)
+                    if is_reference:
+                        keys[slot] = key
+                        allowed[slot, text - first] += 1
+                        allowed[slot, -1] = max(allowed[slot, -1], allowed[slot, text - first])
+                    elif keys[slot] == key:
+                        used[slot] = used[slot] + 1 if used_by[slot] == text else 1
+                        used_by[slot] = text
+                        for reference in range(references + 1):
+                            found[text, reference, n] += used[slot] <= allowed[slot, reference]
+                    names[at - base] = slot if keys[slot] == key else -1
+    return found
+
+
+def _ngrams(lengths: Counts, orders: int) -> Counts:
+    return np.asarray(np.maximum(0, lengths[..., None] - np.arange(orders)))
+
+
+def bleu_counts(words: Ragged, lines: Lines) -> Counts:
+    """For each translation: its length, the nearest reference's, its matches and its n-grams."""
+    (own, theirs), lengths = lines.translations, words.lengths
+    matches = _matches(*words, lines.firsts, lines.references, BLEU_ORDERS)[own, -1]
+    wanted = np.sort(lengths[theirs])  # The shorter wins a tie.
+    nearest = wanted[np.arange(len(own)), np.abs(wanted - lengths[own, None]).argmin(axis=1)]
+    return np.column_stack([lengths[own], nearest, matches, _ngrams(lengths[own], BLEU_ORDERS)])
+
+
+def chrf_counts(characters: Ragged, lines: Lines) -> Counts:
+    """For each translation and order: its n-grams, its best reference's, and their matches."""
+    (own, theirs), lengths = lines.translations, characters.lengths
+    matches = _matches(*characters, lines.firsts, lines.references, CHRF_ORDERS)[own, :-1]
+    wanted = _ngrams(lengths[theirs], CHRF_ORDERS)
+    given = _ngrams(lengths[own], CHRF_ORDERS)[:, None] * (wanted > 0)
+    orders = np.maximum(1, (given > 0).sum(axis=2))
+    # Summed in sacrebleu's order, so that rounding breaks a tie in the same way.
+    precision, recall = (
+        np.cumsum(matches / np.maximum(1, whole), axis=2)[..., -1] / orders
+        for whole in (given, wanted)
+    )
+    factor = CHRF_BETA**2
+    scores = 100 * (
+        (1 + factor) * precision * recall / np.maximum(factor * precision + recall, 1e-99)
+    )
+    counts = np.stack([given, wanted, matches], axis=3)[np.arange(len(own)), scores.argmax(axis=1)]
+    return np.asarray(counts.reshape(len(own), 3 * CHRF_ORDERS))
