@@ -12,6 +12,7 @@ from shortmt.hypotheses import candidates
 from shortmt.study.layout import Layout
 from shortmt.study.settings import Sweep
 
+SHORT = 8  # Subwords. That leaves about 200 lines, which take fairseq long enough.
 RUN: dict[str, Any] = {"pair": "en-de", "system": "baseline", "seed": 1}
 
 
@@ -75,10 +76,9 @@ def sweep(scratch: Path) -> None:
     if SCALE < 1:
         grid = Sweep(beams=[4, 100], alphas=[-1, 0.6])
     study["sweep"] = grid.model_dump()
+    study["buckets"] = {"edges": [SHORT]}
     stage(study, scratch, "decode", **RUN, split="dev")  # Converts the model, as training does.
-    ours = sum(
-        stage(study, scratch, "search", **RUN, split="test", beam=b).seconds for b in grid.beams
-    )
+    ours = stage(study, scratch, "search-all", **RUN, split="test").seconds
     lists = {b: candidates.read_lists(layout.run(**RUN).candidates("test", b)) for b in grid.beams}
     scoring = stage(study, scratch, "sweep", **RUN, split="test").seconds
     lines, peer, shares = list(lists[grid.beams[0]]), 0.0, {}

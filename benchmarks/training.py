@@ -41,7 +41,8 @@ def train(scratch: Path) -> None:
         "--log-format=json",
         f"--log-interval={UPDATES // 2}",
     ]
-    said = run([*fairseq("train"), *arguments, *logging, f"--save-dir={scratch}"]).output
+    run([*fairseq("train"), *arguments, *logging, "--log-file=peer.log"], scratch)
+    said = (scratch / "peer.log").read_text()
     logged = [json.loads(line[line.index("{") :]) for line in said.splitlines() if '"wps"' in line]
     peer = float(logged[-1]["wps"])  # Of the second half, once it has warmed up.
     verdict = "met" if ours / peer >= 0.97 else "MISSED"

@@ -23,13 +23,36 @@ rule score:
 
 
 rule search:
-    """One beam's finished hypotheses for the short segments, for every alpha to rank."""
+    """Each beam's finished hypotheses for the short segments, for every alpha to rank."""
+    input:
+        model_and_inputs,
+    output:
+        [run_files.candidates("{split}", beam) for beam in study.swept_beams],
+    log:
+        layout.log(f"search/{RUN}.{{split}}"),
+    group:
+        launch.group("search-all")
+    conda:
+        ENVIRONMENT
+    threads: study.resources.model_threads
+    resources:
+        **launch.resources("search-all"),
+    params:
+        **launch.params("search-all"),
+    shell:
+        "{params.shortmt} search-all --job {params.job:q} --log {log} --threads {threads}"
+
+
+rule search_one:
+    """The same for a beam that the sweep does not have."""
     input:
         model_and_inputs,
     output:
         run_files.candidates("{split}", "{beam}"),
     log:
         layout.log(f"search/{RUN}.{{split}}.beam{{beam}}"),
+    wildcard_constraints:
+        beam=rf"(?!(?:{one_of(map(str, study.swept_beams))})\.)[1-9]\d*",
     group:
         launch.group("search")
     conda:

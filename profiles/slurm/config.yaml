@@ -18,6 +18,7 @@ set-resources:
     <<: *training
     gpu: 1
   search: *decoding
+  search_one: *decoding
   uncertainty: *decoding
   probe: *decoding
   remaining: *decoding

@@ -106,8 +106,8 @@ def full(tmp_path_factory):
 
 def test_every_rule_runs_and_every_table_has_both_pairs(full):
     rules = set(full.snakemake("--list-rules", "--quiet", "all").split())
-    only_targets, needs_outside_output = {"data", "train", "tables", "report"}, {"adopt"}
-    assert rules - full.ran.keys() == only_targets | needs_outside_output
+    only_targets, on_request = {"data", "train", "tables", "report"}, {"adopt", "search_one"}
+    assert rules - full.ran.keys() == only_targets | on_request
     for table in set(TABLES) - {"toy", "copying", "probe"}:
         assert set(full.table(table)["pair"]) == {"en-de", "zh-en"}
     assert set(full.table("quality")["system"]) == set(full.values["systems"])

@@ -89,6 +89,7 @@ def test_snakemakes_report_holds_ours(copied):
 
 def test_an_analysis_that_is_off_can_be_asked_for(copied):
     assert set(copied.would_run("results/toy/tables/sweep.tsv")) == {"search", "sweep", "table"}
+    assert copied.would_run(f"{RUN}/sweep/test.beam41.jsonl") == {"search_one": 1}
 
 
 @pytest.mark.parametrize("profile", [[], ["--profile", "slurm"]], ids=["local", "slurm"])
@@ -98,7 +99,7 @@ def test_the_full_study_is_planned_with_no_data_and_no_cluster(profile):
     assert said.returncode == 0, said.stdout[-3000:]
     runs = 2 * 6 * 5
     assert (jobs["train_neural"], jobs["calibrate"], jobs["uncertainty"]) == (runs,) * 3
-    assert (jobs["search"], jobs["train_phrase_based"], jobs["retrieve"]) == (runs * 12, 10, 18)
+    assert (jobs["search"], jobs["train_phrase_based"], jobs["retrieve"]) == (runs * 2, 10, 18)
     submitted = said.stdout.count("Group job") + len(re.findall("^rule ", said.stdout, re.M))
     assert 200 < submitted < 300 if profile else "Group job" not in said.stdout
 

@@ -1,10 +1,15 @@
 """Search, forced scoring and dropout, on a trained post-norm (en-de) and pre-norm (zh-en) model."""
 
+import shutil
+from itertools import product
+
 import numpy as np
 import pytest
 
 from shortmt.files import read_lines
 from shortmt.hypotheses.candidates import best, read_chosen
+from shortmt.model.conversion import converted
+from shortmt.model.quick import QuickTranslator
 from shortmt.model.translator import SITES, Translator
 from shortmt.model.uncertainty import uncertainty
 from shortmt.study.settings import Uncertainty
@@ -64,6 +69,40 @@ def test_ranking_one_search_equals_fairseq_decoding_each_cell(translator, inputs
         assert ranked == [vocabulary.string(some[0]["tokens"]) for some in direct]
         outputs.add(tuple(ranked))
     assert (len(outputs) > 1) == (beam > 1)
+
+
+@pytest.fixture(scope="module")
+def quick(finished, pair):
+    files = finished.layout.run(pair, "baseline", 1)
+    return QuickTranslator(
+        files.converted, converted(files.model, files.converted)["banned"], "cpu"
+    )
+
+
+@pytest.mark.parametrize("beam", [1, 4, 25])
+@pytest.mark.parametrize("limit", [4, 30])
+def test_ctranslate2_chooses_what_fairseq_does_at_every_alpha(
+    translator, quick, inputs, beam, limit
+):
+    inputs = [text[:1] * 3 + text[1:3] for text in inputs[:25]] + inputs[:15] + [[], ["unseen"]]
+    ours, theirs = (one.search(inputs, [limit] * len(inputs), beam) for one in (quick, translator))
+    for alpha, penalty in product((-1, 0, 0.6, 1.5), ("fairseq", "gnmt")):
+        a, b = ([best(some, alpha, penalty) for some in found] for found in (ours, theirs))
+        assert [(x.subwords, x.at_limit) for x in a] == [(y.subwords, y.at_limit) for y in b]
+    assert any(one.at_limit for one in a) == (limit == 4)
+
+
+def test_a_converted_model_follows_its_checkpoint_and_fairseq_stays_at_hand(copied):
+    files, job = copied.layout.run("en-de", "baseline", 1), {"pair": "en-de", "system": "baseline"}
+    other = copied.layout.run("en-de", "upsample", 1)
+    files.model.unlink()
+    shutil.copy(other.model, files.model)
+    wanted = read_chosen(other.tokens("dev"))
+    for engine in ("ctranslate2", "fairseq"):
+        copied.values["decoding"] = {"engine": engine}
+        assert copied.stage("decode", **job, seed="1", split="dev") == 0
+        for one, same in zip(read_chosen(files.tokens("dev")), wanted, strict=True):
+            assert one.log_probs == pytest.approx(same.log_probs, abs=1e-4)
 
 
 def test_each_input_gets_one_output_within_its_own_limit(translator, inputs):

@@ -26,6 +26,7 @@ STAGES = {
     "phrase-decode": ("study.jobs:PhraseDecodeJob", "model.phrase:decode"),
     "adopt": ("study.jobs:AdoptJob", "hypotheses.adopt:run"),
     "search": ("study.jobs:SearchJob", "model.decode:search"),
+    "search-all": ("study.jobs:SearchAllJob", "model.decode:search"),
     "score": ("study.jobs:ScoreJob", "records.score:score"),
     "sweep": ("study.jobs:SweepJob", "records.score:sweep"),
     "calibrate": ("study.jobs:CalibrateJob", "records.calibration:run"),

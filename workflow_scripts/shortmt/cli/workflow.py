@@ -149,7 +149,11 @@ class Launch:
 
             return amount
 
-        found: dict[str, Any] = {name: asking(name) for name in ("mem_mb", "runtime")}
+        # Off a cluster nothing reads them, and they would slow a dry run by a sixth.
+        asked = (
+            groups.IN_TURN in self.workflow.global_resources or self.study.launcher == "submitit"
+        )
+        found: dict[str, Any] = {name: asking(name) for name in ("mem_mb", "runtime") if asked}
         if stage in costs.ON_GPU and not (stage == "train" and self.study.launcher == "submitit"):
             found["gpu_jobs"] = 1
         return found | ({groups.IN_TURN: 1} if stage in groups.STAGES else {})

@@ -99,7 +99,16 @@ RATES = {
     "table": Rate(150, 0.2),
 }
 START = Rate(1000, 3)
-ON_GPU = ("train", "decode", "search", "uncertainty", "probe", "remaining", "stopping")
+ON_GPU = (
+    "train",
+    "decode",
+    "search",
+    "search-all",
+    "uncertainty",
+    "probe",
+    "remaining",
+    "stopping",
+)
 
 
 class Cost(NamedTuple):
@@ -127,7 +136,8 @@ def cost(study: Study, stage: str, wildcards: Mapping[str, str]) -> Cost:
         if stage == "train":
             minutes, disk = training_gpu_seconds(pair, system, pairs) / 60, checkpoint
         else:  # A search covers only the short segments, which have few of the tokens.
-            segments = held_out / (30 if stage == "search" else 1)
+            segments = held_out / (30 if stage.startswith("search") else 1)
+            beam = sum(study.swept_beams) if stage == "search-all" else beam
             minutes = decoding_gpu_seconds(model, segments, beam or pair.decoding.beam) / 60
     elif stage == "phrase-train":
         minutes += study.phrase_based.max_tune_pairs * study.phrase_based.tune_rounds / 60

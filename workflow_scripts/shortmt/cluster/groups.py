@@ -8,7 +8,9 @@ from shortmt.study.plan import DATA_TABLES
 # on. Without that limit, a group would ask for all its jobs' GPUs at once.
 IN_TURN = "in_turn"
 OF_A_RUN = {
-    **dict.fromkeys(("decode", "search", "uncertainty", "probe", "remaining", "stopping"), "gpu"),
+    **dict.fromkeys(
+        ("decode", "search", "search-all", "uncertainty", "probe", "remaining", "stopping"), "gpu"
+    ),
     **dict.fromkeys(("phrase-decode", "adopt", "score", "sweep", "calibrate"), "cpu"),
 }
 AT_THE_END = ("table", "provenance", "report")

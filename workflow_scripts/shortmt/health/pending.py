@@ -13,6 +13,8 @@ STAGES = {
     "train_phrase_based": "phrase-train",
     "decode_neural": "decode",
     "decode_phrase_based": "phrase-decode",
+    "search": "search-all",
+    "search_one": "search",
     "page": "report",
 }
 JOB = re.compile(r"^ *(local)?rule (\w+):\n((?: +\w+: .*\n)+)", re.MULTILINE)

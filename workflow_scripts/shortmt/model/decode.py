@@ -12,7 +12,7 @@ from shortmt.hypotheses.candidates import Candidate, length_limit
 from shortmt.model import quick
 from shortmt.model.conversion import converted
 from shortmt.progress import log, warn
-from shortmt.study.jobs import DecodeJob, SearchJob
+from shortmt.study.jobs import DecodeJob, SearchAllJob, SearchJob, ShortTextsJob
 from shortmt.study.place import Place
 from shortmt.study.settings import Decoding
 
@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 def _translating(
-    job: DecodeJob | SearchJob,
+    job: DecodeJob | ShortTextsJob,
     place: Place,
     rows: Sequence[int],
     decoding: Decoding,
@@ -68,11 +68,14 @@ def decode(job: DecodeJob, place: Place) -> None:
     log.info(f"Translated {len(chosen):,} segments, of which {cut:,} reached the length limit")
 
 
-def search(job: SearchJob, place: Place) -> None:
+def search(job: SearchJob | SearchAllJob, place: Place) -> None:
     lengths = read_lengths(place.data(job), job.split, job.short.unit)
     rows = [row for row, length in enumerate(lengths) if job.short.index(length) == 0]
-    found = _translating(
-        job, place, rows, job.limits, lambda one, *given: one.search(*given, job.beam)
-    )
-    by_line = {row + 1: some for row, some in zip(rows, found, strict=True)}
-    candidates.write_lists(place.run(job).candidates(job.split, job.beam), by_line)
+
+    def each_beam(translator: Any, inputs: list[list[str]], limits: list[int]) -> None:
+        for beam in job.beams:
+            found = translator.search(inputs, limits, beam)
+            by_line = {row + 1: some for row, some in zip(rows, found, strict=True)}
+            candidates.write_lists(place.run(job).candidates(job.split, beam), by_line)
+
+    _translating(job, place, rows, job.limits, each_beam)

@@ -212,9 +212,7 @@ class ScoreJob(SplitJob):
         return {"scoring": study.scoring, "neural": study.system(wildcards.system).kind == "neural"}
 
 
-class SearchJob(SplitJob):
-    version = 1
-    beam: int
+class ShortTextsJob(SplitJob):
     view: str
     short: Buckets
     limits: Decoding
@@ -231,6 +229,24 @@ class SearchJob(SplitJob):
                 engine=decoding.engine,
             ),
         }
+
+
+class SearchJob(ShortTextsJob):
+    version = 1
+    beam: int
+
+    @property
+    def beams(self) -> list[int]:
+        return [self.beam]
+
+
+class SearchAllJob(ShortTextsJob):
+    version = 1
+    beams: list[int]
+
+    @classmethod
+    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
+        return super().settings(study, wildcards) | {"beams": study.swept_beams}
 
 
 class SweepJob(SplitJob):

@@ -180,6 +180,12 @@ class Study(Section):
         apart = self.length.systems if self.length.pairs else []
         return [*self.systems, *(system for system in apart if system not in self.systems)]
 
+    @property
+    def swept_beams(self) -> list[int]:
+        """The sweep's, and each pair's own."""
+        own = (self.pair(name).decoding.beam for name in self.part().pairs)
+        return sorted({*self.sweep.beams, *own})
+
     def part(self, name: str = "") -> "Study":
         """The study as the target `length` sees it or, with no name, as all the others do."""
         apart = self.length.pairs
