@@ -62,9 +62,13 @@ def test_a_planted_effect_gives_its_verdict(tmp_path, claim, way, verdict):
     ("extra", "verdict"), [(0, "holds"), (0.15, "contradicted"), (-0.15, "contradicted")]
 )
 def test_right_length(tmp_path, extra, verdict):
-    systems = [{"name": "lstm", "sampling": "natural"}]
-    found = claims_of(tmp_path, planted("over", {}, extra), systems=systems)
+    found = claims_of(tmp_path, planted("over", {}, extra), systems=["lstm"])
     assert found.loc["right-length", "verdict"] == verdict
+
+
+def test_a_transformer_that_is_called_lstm_is_no_test_of_the_lstms_length(tmp_path):
+    found = claims_of(tmp_path, systems=[{"name": "lstm", "sampling": "sentences"}])
+    assert "is a Transformer" in found.loc["right-length", "note"]
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,9 @@ def test_slurms_times(text, seconds):
     assert slurm.seconds(text) == seconds
 
 
-@pytest.mark.parametrize("stage", ["collect", "prepare", "binarize", "retrieve"])
+@pytest.mark.parametrize(
+    "stage", ["collect", "tokenize", "learn", "segment", "prepare", "binarize", "retrieve"]
+)
 def test_requests_follow_the_data_and_grow_on_a_retry(tmp_path, monkeypatch, stage):
     monkeypatch.chdir(tmp_path)
     values, where = (

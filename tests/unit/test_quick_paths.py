@@ -69,6 +69,11 @@ def test_counts_for_bleu_and_chrf_are_sacrebleus(language, references):
         assert found[list(columns)].to_numpy().tolist() == theirs
 
 
+def test_a_sweep_with_no_short_segment_has_no_records():
+    scorer = Scorer(["a"], [["b"]], "de", Scoring())
+    assert scorer.of_lines({})[scorer.counts].empty
+
+
 @pytest.mark.parametrize(("words", "longest", "floor"), [(3, 8, 0), (40, 90, 0), (300, 12, 0.3)])
 def test_the_index_finds_what_comparing_with_every_entry_does(words, longest, floor):
     pieces = [f"w{n} " for n in range(words) for _ in range(1 + words // (n + 1))]

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from filelock import FileLock
 from tensorboardX.proto.event_pb2 import Event
 
 from helpers import Workspace, same, toy_study
+from shortmt.cluster import attempts
 from shortmt.model import checkpoints
 from shortmt.model.arguments import fairseq_arguments
 from shortmt.model.loop import Loop
@@ -23,7 +25,17 @@ def weights(space, seed=1):
     return space.weights("upsample", seed)
 
 
-def test_a_killed_training_resumes_and_ends_on_the_same_weights(finished, copied):
+def wake_when_told(space):
+    """A launch removes a dead one's note just after it has signalled that one's jobs."""
+    (note,) = space.folder.glob(".snakemake/shortmt/*.json")
+    pid = attempts.latest(space.layout.log("train/en-de.upsample.seed1")).pid
+    while note.exists():
+        time.sleep(0.05)
+    os.killpg(os.getpgid(pid), signal.SIGCONT)
+
+
+@pytest.mark.parametrize("killed", ["everything", "snakemake"])
+def test_a_killed_run_resumes_and_ends_on_the_same_weights(finished, copied, killed):
     files = copied.layout.run("en-de", "upsample", 1)
     shutil.rmtree(files.folder)
     target = files.model.relative_to(copied.folder)
@@ -34,7 +46,12 @@ def test_a_killed_training_resumes_and_ends_on_the_same_weights(finished, copied
         while not (files.checkpoints / "last.pt").exists():
             assert first.poll() is None and time.monotonic() < deadline
             time.sleep(0.02)
-        os.killpg(first.pid, signal.SIGKILL)
+        if killed == "everything":
+            os.killpg(first.pid, signal.SIGKILL)
+        else:  # Its training lives on, and is held until the next Snakemake tells it to stop.
+            os.killpg(first.pid, signal.SIGSTOP)
+            first.kill()
+            threading.Thread(target=wake_when_told, args=(copied,), daemon=True).start()
     assert not files.model.exists()
     (files.checkpoints / ".last.pt.0.part").write_bytes(b"half a checkpoint")
 

@@ -1,6 +1,9 @@
 """What became of a job's latest attempt, kept beside its log for `shortmt status`."""
 
 import json
+import os
+import signal
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -14,6 +17,7 @@ from shortmt.errors import plainly
 from shortmt.progress import log
 
 SIZE = 4096
+LAUNCH = "SHORTMT_LAUNCH"  # Tells a job which Snakemake started it.
 
 
 @dataclass
@@ -22,6 +26,9 @@ class Attempt:
     """running, done, failed, or stopped from outside."""
     cause: str = ""
     slurm_job: str | None = None
+    launch: str | None = None
+    host: str = ""
+    pid: int = 0
 
 
 def _beside(log_file: Path, kind: str) -> Path:
@@ -53,9 +60,10 @@ def recorded(log_file: Path) -> Iterator[None]:
     lock = FileLock(_beside(log_file, "lock"))
     if is_held(Path(lock.lock_file)):
         log.info("Waiting for an earlier start of this job to end")
+    process = os.environ.get(LAUNCH), socket.gethostname(), os.getpid()
     with lock:
         with suppress(OSError):  # The work itself will say what is wrong with the disk.
-            _write(log_file, Attempt("running", slurm_job=slurm.own_job()))
+            _write(log_file, Attempt("running", "", slurm.own_job(), *process))
         try:
             yield
         except Exception as error:
@@ -79,3 +87,12 @@ def latest(log_file: Path) -> Attempt | None:
 
 def running(logs: Path) -> list[Path]:
     return [lock for lock in logs.rglob(".*.lock") if is_held(lock)]
+
+
+def stop_orphans(logs: Path, launch: str) -> None:
+    """End the jobs that a dead launch left on this machine. A training saves first."""
+    for lock in running(logs):
+        attempt = latest(lock.with_name(f"{lock.stem[1:]}.log"))
+        if attempt and (attempt.launch, attempt.host) == (launch, socket.gethostname()):
+            with suppress(ProcessLookupError):
+                os.kill(attempt.pid, signal.SIGTERM)

@@ -91,6 +91,10 @@ class Rate(NamedTuple):
 
 RATES = {
     "collect": Rate(150, 1, 310),
+    "tokenize": Rate(600, 10),
+    "learn": Rate(300, 1),
+    "segment": Rate(400, 3),
+    "join": Rate(50, 1, 700),
     "prepare": Rate(200, 10, 700),
     "retrieve": Rate(900, 30, 400),
     "binarize": Rate(100, 2, 170),
@@ -127,6 +131,10 @@ def cost(study: Study, stage: str, wildcards: Mapping[str, str]) -> Cost:
         pairs = min(pairs, study.phrase_based.max_train_pairs or pairs)
     if stage == "retrieve" and wildcards["split"] != "train":
         pairs = held_out
+    if name and stage in ("tokenize", "segment"):
+        pairs //= study.pair(name).prepare.shards
+    if name and stage == "prepare" and study.pair(name).prepare.shards > 1:
+        stage = "join"
     memory, minutes, disk = (rate * pairs / 1e6 for rate in RATES.get(stage, Rate()))
     if name and stage in ON_GPU:
         pair, system = study.pair(name), study.system(wildcards["system"])

@@ -4,15 +4,18 @@ Each holds a lock for as long as it lives, and keeps a note from its first job t
 """
 
 import atexit
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
 from shortmt.cluster import attempts, slurm
+from shortmt.errors import UserError
 from shortmt.files import read_json, write_json
 from shortmt.progress import log
 from shortmt.study.layout import Layout
@@ -51,6 +54,8 @@ class Presence:
         self._note = FOLDER / f"{uuid.uuid4().hex}.json"
         self._lock = FileLock(self._note.with_suffix(".lock"))
         self._lock.acquire()
+        self._slurm_name: str | None = None
+        os.environ[attempts.LAUNCH] = self._note.stem
         atexit.register(Path(self._lock.lock_file).unlink, missing_ok=True)
 
     def begin(self, study: str, slurm_name: str | None) -> None:
@@ -60,11 +65,17 @@ class Presence:
             if not alive:
                 if note["slurm_name"] and (count := slurm.cancel(note["slurm_name"])):
                     log.info(f"Stopped {count} job(s) of an earlier Snakemake. Trainings resume.")
+                attempts.stop_orphans(Layout.of(study).logs, file.stem)
                 file.unlink(missing_ok=True)
                 file.with_suffix(".lock").unlink(missing_ok=True)
         if not any(alive for *_, alive in earlier):
             _remove_drafts(Layout.of(study))
         write_json(self._note, {"study": study, "slurm_name": slurm_name})
+        self._slurm_name = slurm_name
 
     def end(self) -> None:
-        self._note.unlink(missing_ok=True)
+        """Snakemake misses jobs if it is interrupted while it asks SLURM about them."""
+        with suppress(UserError):  # Then the note stays, and the next launch tries again.
+            if self._slurm_name:
+                slurm.cancel(self._slurm_name)
+            self._note.unlink(missing_ok=True)

@@ -14,16 +14,16 @@ from numpy.typing import NDArray
 
 from shortmt.compiled import compiled, inner
 from shortmt.corpus.matching import NONE, Matches, Words
+from shortmt.myers import ALL, ONE, next_row
 from shortmt.ragged import Numbering, Ragged, starts_of
 
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Bits = NDArray[np.uint64]
-ONE = np.uint64(1)
 # Listing the entries that hold "the" would take longer than a look at each. So the commonest
 # features are bits in a word for each entry. A feature is a word's first, second or later use.
 COMMON, USES = 64, 4
-QUERIES_A_TASK = 256
+QUERIES_A_TASK, BLOCK = 64, 1024
 
 
 class _Tables(NamedTuple):
@@ -88,29 +88,38 @@ def _tabulate(words: Ints, starts: Longs, place: Longs, vocabulary: int) -> Any:
 
 
 @inner
-def _distance(query: Ints, entry: Ints, positions: Bits) -> int:
-    """Levenshtein's. `positions` has, for each word, a bit for each of its places in the query."""
-    if len(query) <= 64:  # Myers (1999): a column of the table fits in two words.
-        up, down, distance = ~np.uint64(0), np.uint64(0), len(query)
-        last = ONE << np.uint64(len(query) - 1)
-        for word in entry:
-            same = positions[word] | down
-            zero = (((same & up) + up) ^ up) | same
-            rises, falls = down | ~(zero | up), up & zero
-            distance += int(rises & last != 0) - int(falls & last != 0)
-            rises = rises << ONE | ONE
-            up, down = falls << ONE | ~(zero | rises), rises & zero
-        return distance
+def _distance(query: Ints, entry: Ints) -> int:
     row = np.arange(len(query) + 1)
     for word in entry:
         corner = row[0]
         row[0] += 1
         for at in range(len(query)):
-            corner, row[at + 1] = (
-                row[at + 1],
-                min(corner + (word != query[at]), row[at + 1] + 1, row[at] + 1),
-            )
+            least = min(corner + (word != query[at]), row[at + 1] + 1, row[at] + 1)
+            corner, row[at + 1] = row[at + 1], least
     return int(row[-1])
+
+
+@inner
+def _distances(tables: _Tables, query: Ints, positions: Bits, entries: Longs, length: int) -> Longs:
+    """Levenshtein's, to entries of one length. `positions` has, for each word, a bit for each of
+    its places in the query. Entries go side by side, so that a processor takes several at once."""
+    count, size = len(entries), len(query)
+    distances = np.full(count, size, np.int64)
+    if size > 64:
+        for lane, start in enumerate(tables.starts[entries]):
+            distances[lane] = _distance(query, tables.words[start : start + length])
+        return distances
+    equal, words = np.empty((length, count), np.uint64), tables.words
+    for lane in range(count):
+        start = np.uint64(tables.starts[entries[lane]])  # Unsigned, so not checked for wrapping.
+        for at in range(length):
+            equal[at, lane] = positions[np.uint32(words[start + np.uint64(at)])]
+    up, down = np.full(count, ALL), np.zeros(count, np.uint64)
+    for row in equal:
+        for lane in range(count):
+            up[lane], down[lane], change = next_row(row[lane], up[lane], down[lane], size)
+            distances[lane] += change
+    return distances
 
 
 @inner
@@ -135,7 +144,7 @@ def _best(
             ]:
                 shared[entry] = min(shared[entry] + 1, 2**15 - 2)
 
-    place, part, whole = NONE, 0, 1
+    place, part, whole, hopeful = NONE, 0, 1, np.empty(BLOCK, np.int64)
     longest = len(tables.first_of_length) - 2
     for step in range(2 * max(size, longest) + 1):  # The nearest lengths first.
         length = size + (step + 1) // 2 * (1 if step % 2 else -1)
@@ -143,14 +152,23 @@ def _best(
         if not 0 < length <= longest or min(size, length) * whole < part * longer:
             continue
         needed = max(1, -(-part * longer // whole))
-        for entry in range(tables.first_of_length[length], tables.first_of_length[length + 1]):
-            if _ones(tables.common[entry] & bits) + shared[entry] < needed:
+        end = tables.first_of_length[length + 1]
+        for first in range(tables.first_of_length[length], end, BLOCK):
+            last, count = min(first + BLOCK, end), 0
+            common, rare = tables.common[first:last], shared[first:last]
+            for offset in range(last - first):  # Without a branch, which could not be predicted.
+                hopeful[np.uint64(count)] = first + offset
+                count += _ones(common[offset] & bits) + rare[offset] >= needed
+            if not count:
                 continue
-            words = tables.words[tables.starts[entry] : tables.starts[entry + 1]]
-            kept = longer - _distance(query, words, positions)
-            lead = kept * whole - part * longer
-            if kept < longer and (lead > 0 or (lead == 0 and tables.place[entry] < place)):
-                place, part, whole, needed = tables.place[entry], kept, longer, kept
+            for lane, distance in enumerate(
+                _distances(tables, query, positions, hopeful[:count], length)
+            ):
+                kept = longer - distance
+                if needed <= kept < longer:
+                    own = tables.place[hopeful[lane]]
+                    if kept * whole > part * longer or own < place:
+                        place, part, whole, needed = own, kept, longer, kept
     shared[:] = 0
     positions[query[query >= 0]] = 0
     return place, part, whole

@@ -6,12 +6,13 @@ All that is learned comes from the training split. Text is streamed, never held.
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from shortmt.corpus import checks, shards
+from shortmt.corpus import casing, checks, shards
 from shortmt.corpus.holdout import RUN_MARK
 from shortmt.corpus.restore import Restorer
 from shortmt.corpus.segments import COLUMNS
@@ -34,6 +35,21 @@ from shortmt.study.place import Place
 from shortmt.study.schema import HELD_OUT, SPLITS
 
 CHUNK_LINES = 2000  # Fewer are not worth a process.
+
+
+@dataclass
+class Language:
+    """One side of a corpus, and what has been learned about it. Only for programs that use it."""
+
+    code: str
+    tokenized: dict[str, Path] = field(default_factory=dict)
+    lower: set[str] = field(default_factory=set)
+    codes: str = ""
+    vocabulary: set[str] = field(default_factory=set)
+
+    def words(self, split: str) -> Iterator[list[str]]:
+        for line in iter_lines(self.tokenized[split]):
+            yield casing.truecase(line.split(), self.lower)
 
 
 def _new(folder: Path) -> Path:

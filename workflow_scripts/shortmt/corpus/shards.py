@@ -3,18 +3,20 @@
 `tokenize` makes words and counts them, `learn` joins the counts, and `segment` makes subwords.
 """
 
-import multiprocessing
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, TypeVar
 
 from shortmt.corpus import casing, subwords
 from shortmt.corpus.words import tokenizer
+from shortmt.errors import UserError
 from shortmt.files import iter_lines, read_json, read_lines, whole_folder, write_json, write_lines
 from shortmt.progress import counted
 from shortmt.study.jobs import PrepareJob, ShardJob
@@ -28,9 +30,14 @@ T = TypeVar("T")
 def each(work: Callable[[Any], T], items: Sequence[Any], threads: int) -> list[T]:
     if min(threads, len(items)) < 2:
         return list(map(work, items))
-    # A new process for each, so that none keeps the memory of the last.
-    with multiprocessing.Pool(min(threads, len(items)), maxtasksperchild=1) as pool:
-        return pool.map(work, items, chunksize=1)
+    try:
+        with ProcessPoolExecutor(min(threads, len(items)), get_context("fork")) as pool:
+            return list(pool.map(work, items))
+    except BrokenProcessPool:
+        raise UserError(
+            "A process was killed, most likely for want of memory. Give the job more, or lower "
+            "`resources.data_threads`."
+        ) from None
 
 
 def share(total: int, shard: int, shards: int) -> range:

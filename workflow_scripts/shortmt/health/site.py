@@ -25,6 +25,9 @@ def read_profile(folder: Path) -> dict[str, Any]:
         raise UserError(f"{file} cannot be read as a profile: {error}") from None
     if not isinstance(profile, dict):
         raise UserError(f"{file} holds no profile. Start from profiles/slurm/config.yaml.")
+    for rule in _mapping(profile.get("set-resources")):
+        if not str(own_resources(profile, rule).get("gpu", 0)).isdecimal():
+            raise UserError(f"{file}: {rule}'s `gpu` is a number. Give the type as `gpu_model`.")
     return profile
 
 

@@ -36,6 +36,7 @@ def _translating(
     if device and about and max([0, *limits, *map(len, inputs)]) < about["positions"] - 1:
         try:
             fast = quick.QuickTranslator(files.converted, about["banned"], device, place.threads)
+            log.info("Searching with CTranslate2")
             return work(fast, inputs, limits)
         except RuntimeError as error:  # It needs CUDA libraries of its own version.
             if device == "cpu":
@@ -43,6 +44,7 @@ def _translating(
             warn(f"CTranslate2 failed on the GPU ({error}), so fairseq decodes.")
     from shortmt.model.translator import Translator
 
+    log.info("Searching with fairseq")
     return work(Translator(files.model, place.threads), inputs, limits)
 
 

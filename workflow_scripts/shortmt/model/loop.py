@@ -123,7 +123,8 @@ class Loop:
         except FloatingPointError:
             raise self._diverged() from None
         except torch.OutOfMemoryError:
-            raise UserError("The GPU ran out of memory. Lower `training.batch_tokens`.") from None
+            key = "lstm.batch" if self.job.lstm else "training.batch_tokens"
+            raise UserError(f"The GPU ran out of memory. Lower `{key}`.") from None
         if self.trainer.get_num_updates() == before:
             return None
         drawn = np.concatenate(batches)

@@ -34,6 +34,8 @@ class Node:
 
     job: TrainJob
     place: Place
+    mark: str
+    """The fingerprint at submission. The folder may since have gone to other settings."""
 
     def __call__(self) -> None:
         from shortmt.model import devices, train
@@ -42,7 +44,7 @@ class Node:
         store, first = Checkpoints(files.checkpoints), where.global_rank == 0
         start_logging(self.place.label, self.place.log)
         also_log_to(files.history)
-        if store.finished.exists():
+        if store.finished.exists() or not store.holds(self.mark):
             return
         start = f"{where.job_id}.{os.environ.get('SLURM_RESTART_COUNT', 0)}"
         try:
@@ -55,6 +57,8 @@ class Node:
             with ExitStack() as stack:
                 if first:
                     stack.enter_context(locked(files))
+                    if not store.holds(self.mark):
+                        raise UserError(f"{files.folder} now belongs to other settings.")
                     store.remove_drafts()
                     log.info(f"Job {where.job_id}: {team.here} process(es) on {team.nodes} node(s)")
                 train.spawn(team, self.job, self.place)
@@ -104,7 +108,7 @@ def _submit(job: TrainJob, place: Place, request: Request, mark: str) -> str:
     )
     try:
         with submitit.helpers.clean_env():
-            return str(executor.submit(Node(job, place)).job_id)
+            return str(executor.submit(Node(job, place, mark)).job_id)
     except submitit.core.utils.FailedJobError as error:
         said = " ".join(str(error).split())
         raise UserError(f"SLURM refused the job ({said}). Run `shortmt doctor`.") from None

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shortmt.compiled import compiled, inner
+from shortmt.myers import ALL, next_row
 
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
@@ -21,7 +22,6 @@ MAX_SHIFTS_TRIED = 1000
 BAND = 25  # Only cells this near to the diagonal are filled.
 FAR = 1 << 29
 UNLINKED = -1
-ONE = np.uint64(1)
 # The letter for each hypothesis word.
 KEPT, REMOVED, SUBSTITUTED, SHIFTED = b"koms"
 
@@ -49,16 +49,11 @@ def _floor(places: Bits, m: int) -> int:
     """The distance with no band, which the one within the band cannot be below.
 
     `places` has, for each hypothesis word, a bit for each equal one of the `m` in the reference.
-    A row of the table is then two machine words, for where it rises and falls (Myers 1999).
     """
-    up, down, last, distance = ~np.uint64(0), np.uint64(0), ONE << np.uint64(m - 1), m
+    up, down, distance = ALL, np.uint64(0), m
     for equal in places:
-        same = equal | down
-        zero = (((same & up) + up) ^ up) | same
-        rises, falls = down | ~(zero | up), up & zero
-        distance += int(rises & last != 0) - int(falls & last != 0)
-        rises = rises << ONE | ONE
-        up, down = falls << ONE | ~(zero | rises), rises & zero
+        up, down, change = next_row(equal, up, down, m)
+        distance += change
     return distance
 
 

@@ -93,6 +93,8 @@ class LengthPainter(Painter):
         rows = self._rows("analyses", analysis="stopping").dropna(subset="mean")
         if not rows.empty:
             figure = self._by_bucket(rows, "metric", STOPPING, "percent")
+            for axes in figure.axes:
+                axes.set_ylim(0, 100)
             caption = "On test. Above, the model is fed the reference; below, it writes freely."
             yield Drawing("stopping", "Where models stop", caption, figure)
 

@@ -167,7 +167,7 @@ class TrainJob(RunJob):
 
 
 class DecodeJob(SplitJob):
-    version = 1
+    version = 2
     view: str
     decoding: Decoding
 

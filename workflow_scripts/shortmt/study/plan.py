@@ -12,7 +12,7 @@ from shortmt.study.jobs import Job
 from shortmt.study.layout import Layout
 from shortmt.study.schema import HELD_OUT, SPLITS, Analysis, HeldOut, Study
 from shortmt.study.settings import Scoring, Statistics
-from shortmt.study.systems import BASELINE, Context, Kind, Sampling, System
+from shortmt.study.systems import BASELINE, Architecture, Context, Kind, Sampling, System
 
 ANALYSES: tuple[Analysis, ...] = get_args(Analysis)
 # The tables that belong to an analysis.
@@ -48,6 +48,11 @@ class SystemPlan(Section):
     context: Context | None = None
     view: str = "plain"
     analyses: tuple[Analysis, ...] = ()
+    architecture: Architecture = "transformer"
+
+    @property
+    def misnamed(self) -> bool:
+        return (self.name, self.kind, self.architecture) == ("lstm", "neural", "transformer")
 
 
 class PairPlan(Section):
@@ -79,6 +84,7 @@ def _system_plan(study: Study, pair: str, system: System, analyses: list[Analysi
         seeds=seeds,
         splits=splits,
         kind=system.kind,
+        architecture=system.architecture,
         sampling=system.sampling,
         context=system.context,
         view=system.view,
@@ -141,7 +147,7 @@ class SummingJob(Job):
 
 
 class TableJob(SummingJob):
-    version = 1
+    version = 2
     table: str
     pairs: list[PairPlan]
     buckets: Buckets

@@ -32,7 +32,7 @@ class Prepare(Section):
     max_tokens: Count = 256
     """Training pairs with more subwords on either side are dropped. Added context fits in it."""
     shards: int = Field(default=1, ge=1, le=1000)
-    """Split the training text over this many jobs. The result is the same. Take one a million."""
+    """Prepare training text in this many jobs. A change prepares it again, to the same bytes."""
 
     @property
     def numbers(self) -> range:

@@ -10,7 +10,8 @@ from shortmt.study.plan import SystemPlan
 from shortmt.tables.corpus import Row
 from shortmt.tables.evidence import SITES, Evidence
 from shortmt.tables.intervals import Bootstrap
-from shortmt.tables.length import REMAINING, STOPPING
+from shortmt.tables.length import LEFT_OUT, REMAINING, STOPPING
+from shortmt.tables.scored import notes
 
 
 def _figures(bootstrap: Bootstrap, metric: str, *systems: Values) -> Row:
@@ -80,12 +81,20 @@ def _remaining(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
         bootstrap = evidence.bootstrap(rows)
         for layer, counts in layers.items():
             sums = bootstrap.sums(counts)
+            partial = (sums["segments"][0] < rows.sum()).any()
+            lacking = {
+                "note": notes(evidence.note(system), f"leaves out {LEFT_OUT}" * int(partial))
+            }
             r2 = {name: metric(sums) for name, metric in REMAINING.items()}
             r2["r2_gain"] = r2["r2_with_control"] - r2["r2_control"]
             for name, values in r2.items():
                 found = bootstrap.estimate(values)  # R² on new text can be below 0.
                 figures = {"mean": found.effect, "low": found.low, "high": found.high}
-                yield {"split": "test", "bucket": bucket, "layer": layer, "metric": name} | figures
+                yield (
+                    {"split": "test", "bucket": bucket, "layer": layer, "metric": name}
+                    | figures
+                    | lacking
+                )
 
 
 def analyses(evidence: Evidence) -> Iterator[Row]:

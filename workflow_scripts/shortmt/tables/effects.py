@@ -210,6 +210,8 @@ class Effects:
         return self._on_short("dev", UNCERTAINTY, *map(self._uncertainty, (system, BASELINE)))
 
     def length_ratio(self, system: str) -> Estimate:
+        if self._system(system).misnamed:
+            raise NotRun(f"'{system}' is a Transformer: give it `architecture: lstm`")
         draws = self.evidence.bootstrap(self.evidence.splits["test"])
         return draws.estimate(METRICS["length_ratio"](draws.sums(self._quality(system))))
 

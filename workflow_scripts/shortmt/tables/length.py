@@ -10,6 +10,7 @@ from shortmt.study.plan import SystemPlan
 from shortmt.tables.corpus import Row
 from shortmt.tables.counts import Counts
 from shortmt.tables.evidence import Evidence
+from shortmt.tables.scored import notes
 from shortmt.tsv import read_table
 
 
@@ -22,6 +23,7 @@ def r2_of(error: str) -> Metric:
     return r2
 
 
+LEFT_OUT = "outputs cut at the limit, and buckets with too little of dev to fit on"
 REMAINING = {
     "r2_held_out": r2_of("error"),
     "r2_control": r2_of("error_control"),
@@ -80,7 +82,11 @@ def _by_seed(
 def remaining(evidence: Evidence) -> Iterator[Row]:
     for system in evidence.systems_with("remaining"):
         for layer, counts in evidence.remaining(system).items():
-            yield from (r | {"layer": layer} for r in _by_seed(evidence, system, counts, REMAINING))
+            sizes = {bucket: rows.sum() for bucket, rows in evidence.by_bucket("test")}
+            for row in _by_seed(evidence, system, counts, REMAINING):
+                left_out = sizes[row["bucket"]] - round(row["segments"])
+                lacking = f"leaves out {left_out} segment(s): {LEFT_OUT}" if left_out else ""
+                yield row | {"layer": layer, "note": notes(row["note"], lacking)}
 
 
 def stopping(evidence: Evidence) -> Iterator[Row]:

@@ -22,6 +22,8 @@ def _trainings(pair: PairPlan, layout: Layout) -> dict[str, Any]:
 
 def _warnings(pair: PairPlan, layout: Layout) -> Iterator[str]:
     yield from read_json(layout.data(pair.name).prepared)["warnings"]
+    if any(system.misnamed for system in pair.systems):
+        yield "The system called lstm is a Transformer. Give it `architecture: lstm`, or rename it."
     for name, parts in pair.combined.items():
         if "dev" in parts:
             yield f"{pair.name}: {name} contains dev, on which the models were chosen."
