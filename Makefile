@@ -8,14 +8,14 @@ demo: $(READY)
 	@$(BIN)/shortmt demo
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 # Needs root, and a machine with no SLURM of its own. Its tests mostly wait, so several run at once.
 test-cluster: $(READY)
 	$(BIN)/pytest tests/cluster --numprocesses 5 --dist worksteal
 
 unit: $(READY)
-	$(BIN)/pytest tests/unit
+	$(BIN)/pytest tests/unit --numprocesses 2
 
 # About half an hour. ROWS="ter memory" chooses among the rows.
 bench: $(READY)

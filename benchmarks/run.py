@@ -54,8 +54,8 @@ def main(names: list[str]) -> int:
                 ROWS[name](Path(scratch))
         except Missing as cure:
             print(f"{name}: not run: {cure}")
-        except (AssertionError, RuntimeError) as error:
-            print(f"{name}: FAILED. {error}")
+        except Exception as error:  # The other rows still run.
+            print(f"{name}: FAILED. {error!r}")
             failed = 1
         sys.stdout.flush()
     return failed

@@ -73,7 +73,8 @@ def bundled(name: str) -> Any:
 
 def fairseq(program: str) -> list[str]:
     """fairseq's own command, after the workarounds without which it does not load."""
-    code = f"import shortmt.model.compat, fairseq_cli.{program} as cli; cli.cli_main()"
+    code = f"import logging, shortmt.model.compat, fairseq_cli.{program} as cli\n"
+    code += "logging.getLogger('fairseq').setLevel('INFO')\ncli.cli_main()"
     return [sys.executable, "-c", code]
 
 

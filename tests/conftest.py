@@ -1,9 +1,13 @@
 import functools
 import http.server
+import os
 import threading
 
 import pytest
 from hypothesis import settings
+
+# Two test processes, and the jobs that they start, share the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -27,6 +27,7 @@ PUBLIC_DATA = Path(os.environ.get("SHORTMT_TEST_DATA", ROOT.parent / "shared" / 
 LEXICON = {
     "en": "cat dog house river book teacher apple city doctor music train garden window friend",
     "de": "Katze Hund Haus Fluss Buch Lehrer Apfel Stadt Arzt Musik Zug Garten Fenster Freund",
+    "fr": "chat chien maison fleuve livre maître pomme ville médecin musique rame jardin baie ami",
     "zh": "熊猫 小狗 房子 河流 书本 老师 苹果 城市 医生 音乐 火车 花园 窗户 朋友",
 }
 TOY_EDGES = [3, 6, 9]

@@ -4,7 +4,6 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import ctranslate2
 
@@ -29,6 +28,11 @@ def device() -> str | None:
     return None if slurm.given_gpus() and not os.environ.get(STAND_IN) else "cpu"
 
 
+def _candidate(tokens: list[str], score: float) -> Candidate:
+    total, ended = score * len(tokens) ** LOWEST_ALPHA, tokens[-1] == END
+    return Candidate(tokens[:-1] if ended else tokens, [], total, at_limit=not ended)
+
+
 class QuickTranslator:
     def __init__(self, folder: Path, banned: Sequence[str], device: str, threads: int = 1) -> None:
         self._model = ctranslate2.Translator(
@@ -43,12 +47,34 @@ class QuickTranslator:
         )
         return [result.log_probs for result in results]
 
-    def _finished(self, result: Any) -> list[Candidate]:
-        found = []
-        for tokens, score in zip(result.hypotheses, result.scores, strict=True):
-            total, ended = score * len(tokens) ** LOWEST_ALPHA, tokens[-1] == END
-            found.append(Candidate(tokens[:-1] if ended else tokens, [], total, not ended))
-        return found
+    def _run(
+        self, inputs: Sequence[Text], limit: int, beam: int, patience: int
+    ) -> list[list[Candidate]]:
+        results = self._model.translate_batch(
+            list(map(list, inputs)),
+            max_batch_size=max(1, self._batch // beam),
+            beam_size=beam,
+            patience=patience,
+            num_hypotheses=beam * patience,
+            length_penalty=LOWEST_ALPHA,
+            max_input_length=0,
+            min_decoding_length=1,
+            max_decoding_length=limit,
+            suppress_sequences=self._banned,
+            return_scores=True,
+            return_end_token=True,
+        )
+        return [list(map(_candidate, one.hypotheses, one.scores)) for one in results]
+
+    def _to_the_limit(self, text: Text, limit: int, beam: int) -> list[Candidate]:
+        """At the limit fairseq writes the end, at its price, and CTranslate2 just stops. So all
+        that is alive there is kept, by asking for twice as many, and ranked at that price."""
+        (found,) = self._run([text], limit, beam, patience=2 if beam > 1 else 1)
+        cut = [one.subwords for one in found if one.at_limit]
+        totals = map(sum, self.score([text] * len(cut), cut))
+        found = [one for one in found if not one.at_limit]
+        found += (Candidate(words, [], t, at_limit=True) for words, t in zip(cut, totals, strict=True))
+        return sorted(found, key=lambda one: (len(one.subwords), -(one.end_log_prob or 0)))[:beam]
 
     def search(
         self, inputs: Sequence[Text], limits: Sequence[int], beam: int
@@ -60,27 +86,11 @@ class QuickTranslator:
             by_limit[limits[index]].append(index)
         progress = Progress("segments translated", sum(map(len, by_limit.values())))
         for limit, indices in by_limit.items():
-            results = self._model.translate_batch(
-                [list(inputs[index]) for index in indices],
-                max_batch_size=max(1, self._batch // beam),
-                beam_size=beam,
-                num_hypotheses=beam,
-                length_penalty=LOWEST_ALPHA,
-                max_input_length=0,
-                min_decoding_length=1,
-                max_decoding_length=limit,
-                suppress_sequences=self._banned,
-                return_scores=True,
-                return_end_token=True,
-            )
-            for index, result in zip(indices, results, strict=True):
-                found[index] = self._finished(result)
+            results = self._run([inputs[index] for index in indices], limit, beam, patience=1)
+            for index, some in zip(indices, results, strict=True):
+                reached = any(len(one.subwords) >= limit - 1 for one in some)
+                found[index] = self._to_the_limit(inputs[index], limit, beam) if reached else some
             progress.advance(len(indices))
-        # At the limit fairseq writes the end, at its price, and CTranslate2 just stops.
-        cut = [(i, n) for i, some in enumerate(found) for n, one in enumerate(some) if one.at_limit]
-        scores = self.score([inputs[i] for i, _ in cut], [found[i][n].subwords for i, n in cut])
-        for (i, n), log_probs in zip(cut, scores, strict=True):
-            found[i][n] = Candidate(found[i][n].subwords, [], sum(log_probs), at_limit=True)
         return found
 
     def with_probabilities(

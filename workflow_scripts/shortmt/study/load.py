@@ -128,7 +128,8 @@ def mirrors(study: Study) -> list[Path]:
 
 def check_files(study: Study, files: Sequence[Path], needed_pairs: Sequence[str] = ()) -> None:
     """Refuse missing files. Those marked `obtain` are only required for `needed_pairs`."""
-    _refuse(_missing(study, needed_pairs), files)
+    if problems := list(_missing(study, needed_pairs)):
+        _refuse(problems, files)
 
 
 def validate(values: dict[str, Any], files: Sequence[Path] = ()) -> Study:
