@@ -13,6 +13,8 @@ from shortmt.study.layout import Layout
 from shortmt.study.settings import Sweep
 
 SHORT = 8  # Subwords. That leaves about 200 lines, which take fairseq long enough.
+# fairseq's limit follows the longest line of a batch, so only a fixed one is the same for both.
+LIMIT = 2 * SHORT + 20
 RUN: dict[str, Any] = {"pair": "en-de", "system": "baseline", "seed": 1}
 
 
@@ -27,7 +29,7 @@ def trained(scratch: Path) -> Layout:
     return Layout(scratch)
 
 
-def _for_fairseq(layout: Layout, rows: list[int]) -> list[Any]:
+def _for_fairseq(layout: Layout, rows: list[int], ratio: int = 2, extra: int = 20) -> list[Any]:
     """fairseq-generate's command for some lines of test. Binarising them is not timed."""
     data, folder = layout.data("en-de"), layout.folder / "peer"
     lines = read_lines(data.subwords("test", "src"))
@@ -44,7 +46,15 @@ def _for_fairseq(layout: Layout, rows: list[int]) -> list[Any]:
     ]
     run([*fairseq("preprocess"), *languages, *options])
     shutil.copy(data.binary("plain") / "dict.tgt.txt", folder)
-    options = ["--path", layout.run(**RUN).model, "--max-len-a", 2, "--max-len-b", 20, "--cpu"]
+    options = [
+        "--path",
+        layout.run(**RUN).model,
+        "--max-len-a",
+        ratio,
+        "--max-len-b",
+        extra,
+        "--cpu",
+    ]
     return [*fairseq("generate"), folder, *languages, *options, "--num-workers", 0]
 
 
@@ -77,12 +87,14 @@ def sweep(scratch: Path) -> None:
         grid = Sweep(beams=[4, 100], alphas=[-1, 0.6])
     study["sweep"] = grid.model_dump()
     study["buckets"] = {"edges": [SHORT]}
+    study["decoding"] = {"max_length_ratio": 0, "max_length_extra": LIMIT}
     stage(study, scratch, "decode", **RUN, split="dev")  # Converts the model, as training does.
     ours = stage(study, scratch, "search-all", **RUN, split="test").seconds
     lists = {b: candidates.read_lists(layout.run(**RUN).candidates("test", b)) for b in grid.beams}
+    stage(study, scratch, "sweep", **RUN, split="test")  # Compiles, if nothing has yet.
     scoring = stage(study, scratch, "sweep", **RUN, split="test").seconds
     lines, peer, shares = list(lists[grid.beams[0]]), 0.0, {}
-    command = _for_fairseq(layout, [line - 1 for line in lines])
+    command = _for_fairseq(layout, [line - 1 for line in lines], 0, LIMIT)
     for beam, alpha in product(grid.beams, grid.alphas):
         took = run([*command, "--beam", beam, f"--lenpen={alpha}", "--max-tokens", 6000 // beam])
         ranked = [candidates.best(lists[beam][n], alpha, "fairseq").subwords for n in lines]
@@ -90,4 +102,4 @@ def sweep(scratch: Path) -> None:
     worst = min(shares.values())
     said = f"equal on {worst:.2f}% of {len(lines)} lines in the worst of {len(shares)} cells"
     compare("sweep", ours + scoring, peer, 20, f"{said}; {scoring:.1f} s of ours ranks and scores")
-    agree(worst >= 99.5, "99.5% in every cell")
+    agree(worst >= 99.5, f"99.5% in every cell, but not in {min(shares, key=shares.__getitem__)}")

@@ -2,6 +2,7 @@
 
 import filecmp
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from rapidfuzz.process import cdist
 from timing import BIN, SCALE, agree, compare, run, stage, timed
 
 from shortmt.corpus.index import Index
+from shortmt.corpus.subwords import learn
 from shortmt.ragged import Numbering
 from shortmt.study.layout import SIDES, Layout
 
@@ -44,6 +46,7 @@ def prepare(scratch: Path) -> None:
     pairs = int(1e6 * SCALE)
     study = _study(scratch, pairs, truecase=False, max_tokens=10_000)
     stage(study, scratch, "collect", pair="en-de")
+    learn(Counter(aa=2), 1)  # Compiles, if nothing has yet.
     ours = stage(study, scratch, "prepare", CORES, pair="en-de")
     bpe = BIN / "subword-nmt"
     peer = run(
@@ -70,6 +73,7 @@ def _megabytes(folder: Path) -> float:
 
 
 def prepare_growth(scratch: Path) -> None:
+    learn(Counter(aa=2), 1)  # Compiles, if nothing has yet.
     for pairs in (int(200_000 * SCALE), int(2e6 * SCALE)):
         (folder := scratch / str(pairs)).mkdir()
         study = _study(folder, pairs) | {"systems": ["baseline", "tm"]}

@@ -1,11 +1,12 @@
 """TER and `shortmt diagnose`, beside sacrebleu."""
 
-import json
 import random
+import re
 import sys
 from pathlib import Path
 
 import made_up_text
+import numpy as np
 import pandas as pd
 from timing import BIN, ROOT, SCALE, SHORTMT, agree, compare, public_data, run, timed
 
@@ -58,14 +59,11 @@ def diagnose(scratch: Path) -> None:
     command += [f"{file.name.split('.')[2]}={file}" for file in systems]
     run(command)  # Compiles, if nothing has yet.
     ours = run(command)
-    options = ["-m", "bleu", "chrf", "ter", "--paired-bs", "-f", "json"]
+    options = ["-m", "bleu", "chrf", "ter", "--paired-bs", "-f", "text", "-w", 6]
     peer = run([BIN / "sacrebleu", *references, "-i", *systems, *options])
     scores = pd.read_csv(scratch / "quality.tsv", sep="\t").query("bucket == 'all'")
-    gap = max(
-        abs(row[column] - theirs[name]["score"])
-        for (_, row), theirs in zip(scores.iterrows(), json.loads(peer.output), strict=True)
-        for column, name in (("bleu", "BLEU"), ("chrf", "chrF2"))
-    )
+    printed = np.array(re.findall(r"(\d+\.\d{6}) \(\d", peer.output), float).reshape(-1, 3)
+    gap = np.abs(scores[["bleu", "chrf"]].to_numpy() - printed[:, :2]).max()
     same = agree(gap < 1e-6, f"the same BLEU and chrF for {len(systems)} systems, 2 references")
     compare("diagnose", ours.seconds, peer.seconds, 6, same)
     print(f"--help: {sorted(run([BIN / 'shortmt', '--help']).seconds for _ in range(5))[2]:.2f} s")

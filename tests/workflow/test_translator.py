@@ -89,7 +89,9 @@ def test_ctranslate2_chooses_what_fairseq_does_at_every_alpha(
     agreed = []
     for alpha, penalty in product((-1, 0, 0.6, 1.5), ("fairseq", "gnmt")):
         a, b = ([best(some, alpha, penalty) for some in found] for found in (ours, theirs))
-        agreed += [(x.subwords, x.at_limit) == (y.subwords, y.at_limit) for x, y in zip(a, b, strict=True)]
+        agreed += [
+            (x.subwords, x.at_limit) == (y.subwords, y.at_limit) for x, y in zip(a, b, strict=True)
+        ]
     # CTranslate2 shares the probability of banned symbols out among the rest. In a vocabulary this
     # small, that turns a few near ties.
     assert np.mean(agreed) >= (0.97 if beam > 1 else 1)

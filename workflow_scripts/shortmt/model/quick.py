@@ -73,7 +73,9 @@ class QuickTranslator:
         cut = [one.subwords for one in found if one.at_limit]
         totals = map(sum, self.score([text] * len(cut), cut))
         found = [one for one in found if not one.at_limit]
-        found += (Candidate(words, [], t, at_limit=True) for words, t in zip(cut, totals, strict=True))
+        found += (
+            Candidate(words, [], t, at_limit=True) for words, t in zip(cut, totals, strict=True)
+        )
         return sorted(found, key=lambda one: (len(one.subwords), -(one.end_log_prob or 0)))[:beam]
 
     def search(
