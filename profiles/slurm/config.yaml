@@ -39,7 +39,6 @@ retries: 3
 rerun-incomplete: true
 keep-going: true
 latency-wait: 60
-scheduler: greedy
 slurm-requeue: true
 slurm-pass-command-as-script: true
 # sacct needs accounting, and without it Snakemake would wait for ever.
