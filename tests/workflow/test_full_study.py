@@ -5,6 +5,7 @@ Each archive's address and members come from the catalogues of sacrebleu and mtd
 
 import io
 import random
+import re
 import tarfile
 from collections import defaultdict
 
@@ -105,10 +106,11 @@ def full(tmp_path_factory):
 
 
 def test_every_rule_runs_and_every_table_has_both_pairs(full):
-    rules = set(full.snakemake("--list-rules", "--quiet", "all").split())
+    rules = set(re.findall(r"^(\w+)(?: \(.*)?$", full.snakemake("--list-rules"), re.MULTILINE))
     only_targets, on_request = {"data", "train", "tables", "report"}, {"adopt", "search_one"}
     assert rules - full.ran.keys() == only_targets | on_request
-    for table in set(TABLES) - {"toy", "copying", "probe"}:
+    assert full.table("remaining").empty  # Dev is too small to fit its probes on.
+    for table in set(TABLES) - {"toy", "copying", "probe", "remaining"}:
         assert set(full.table(table)["pair"]) == {"en-de", "zh-en"}
     assert set(full.table("quality")["system"]) == set(full.values["systems"])
 
