@@ -90,14 +90,16 @@ class Rate(NamedTuple):
 
 
 RATES = {
-    "collect": Rate(150, 1, 310),
+    "collect": Rate(150, 0.5, 410),
+    # Words are split on one core for each language, and jieba is given five times Moses' time.
     "tokenize": Rate(600, 10),
     "learn": Rate(300, 1),
     "segment": Rate(400, 3),
-    "join": Rate(50, 1, 700),
-    "prepare": Rate(200, 10, 700),
-    "retrieve": Rate(900, 30, 400),
-    "binarize": Rate(100, 2, 170),
+    "join": Rate(50, 1, 930),
+    "prepare": Rate(400, 10, 930),
+    # The time is tm-train's, with a memory of 100,000 entries, on one core.
+    "retrieve": Rate(400, 15, 460),
+    "binarize": Rate(150, 1, 190),
     "train": Rate(600),
     "phrase-train": Rate(40_000, 600, 3000),
     "table": Rate(150, 0.2),
