@@ -17,7 +17,7 @@ test-cluster: $(READY)
 unit: $(READY)
 	$(BIN)/pytest tests/unit --numprocesses 2
 
-# About 80 minutes. ROWS="ter memory" chooses among the rows.
+# Over an hour. ROWS="ter memory" chooses among the rows.
 bench: $(READY)
 	$(BIN)/python benchmarks/run.py $(ROWS)
 
