@@ -12,7 +12,7 @@ RUN = "{pair}.{system}.seed{seed}"
 wildcard_constraints:
     pair=one_of(study.pairs),
     system=one_of(system.name for system in study.every_system),
-    view=one_of({system.view: None for system in study.every_system}),
+    view=one_of({view: None for s in study.every_system for view in (s.view, s.training_view)}),
     seed=r"0|[1-9]\d*",
     split=one_of(HELD_OUT),
     shard=r"[1-9]\d*",
@@ -29,10 +29,39 @@ def run_of(wildcards):
     return layout.run(wildcards.pair, wildcards.system, wildcards.seed)
 
 
+def owner_of(wildcards):
+    return layout.run(wildcards.pair, study.owner(wildcards.system).name, wildcards.seed)
+
+
+def model_of(wildcards):
+    files = owner_of(wildcards)
+    return files.pretrained if study.owner(wildcards.system).pretrained else files.model
+
+
 def model_and_inputs(wildcards):
     files = data_of(wildcards)
     inputs = files.inputs(launch.view(wildcards), wildcards.get("split", "dev"))
-    return [run_of(wildcards).model, inputs, files.prepared]
+    return [model_of(wildcards), inputs, files.prepared]
+
+
+def choices_made(wildcards):
+    rewarded = study.system(wildcards.system).length_reward
+    return [
+        owner_of(wildcards).pool(wildcards.split),
+        *[run_of(wildcards).rewards] * bool(rewarded),
+    ]
+
+
+def training_inputs(wildcards):
+    files, job = data_of(wildcards), launch.job("binarize", wildcards)
+    added = [files.fragments(side) for side in (*SIDES, "tsv") if job.with_fragments]
+    return [*(files.inputs(job.input_view, split) for split in ("train", "dev")), *added]
+
+
+def starting_points(wildcards):
+    system = study.system(wildcards.system)
+    start = [layout.run(wildcards.pair, system.base, wildcards.seed).model] if system.base else []
+    return [data_of(wildcards).binary(system.training_view), *start]
 
 
 def held_out_inputs(wildcards):
@@ -46,5 +75,5 @@ def tables_under(wildcards):
 
 
 def shards_of(wildcards):
-    prepare = study.pair(wildcards.pair).prepare
-    return prepare.numbers if prepare.shards > 1 else []
+    pair = study.pair(wildcards.pair)
+    return pair.prepare.numbers if pair.prepare.shards > 1 and pair.has_training_text else []

@@ -141,9 +141,26 @@ rule retrieve:
         "{params.shortmt} retrieve --job {params.job:q} --log {log} --threads {threads}"
 
 
+rule fragments:
+    input:
+        rules.prepare.output,
+    output:
+        [data.fragments(side) for side in (*SIDES, "tsv")],
+    log:
+        layout.log("fragments/{pair}"),
+    conda:
+        ENVIRONMENT
+    resources:
+        **launch.resources("fragments"),
+    params:
+        **launch.params("fragments"),
+    shell:
+        "{params.shortmt} fragments --job {params.job:q} --log {log}"
+
+
 rule binarize:
     input:
-        lambda w: [data_of(w).inputs(w.view, split) for split in ("train", "dev")],
+        training_inputs,
         [data.subwords(split, "tgt") for split in ("train", "dev")],
         data.segments("train"),
     output:

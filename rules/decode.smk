@@ -10,7 +10,7 @@ rule decode_neural:
     log:
         layout.log(f"decode/{RUN}.{{split}}"),
     wildcard_constraints:
-        system=launch.systems("neural"),
+        system=launch.systems("neural", chooses=False),
     group:
         launch.group("decode")
     conda:
@@ -22,6 +22,69 @@ rule decode_neural:
         **launch.params("decode"),
     shell:
         "{params.shortmt} decode --job {params.job:q} --log {log} --threads {threads}"
+
+
+rule propose:
+    """The candidates of one model, for all the systems that choose among them."""
+    input:
+        model_and_inputs,
+    output:
+        run_files.pool("{split}"),
+    log:
+        layout.log(f"propose/{RUN}.{{split}}"),
+    group:
+        launch.group("propose")
+    conda:
+        ENVIRONMENT
+    threads: study.resources.model_threads
+    resources:
+        **launch.resources("propose"),
+    params:
+        **launch.params("propose"),
+    shell:
+        "{params.shortmt} propose --job {params.job:q} --log {log} --threads {threads}"
+
+
+rule fit_reward:
+    input:
+        lambda w: owner_of(w).pool("dev"),
+        data.prepared,
+    output:
+        run_files.rewards,
+    log:
+        layout.log(f"fit-reward/{RUN}"),
+    conda:
+        ENVIRONMENT
+    resources:
+        **launch.resources("fit-reward"),
+    params:
+        **launch.params("fit-reward"),
+    shell:
+        "{params.shortmt} fit-reward --job {params.job:q} --log {log}"
+
+
+rule choose:
+    input:
+        model_and_inputs,
+        choices_made,
+    output:
+        run_files.hypotheses("{split}"),
+        run_files.tokens("{split}"),
+    log:
+        layout.log(f"choose/{RUN}.{{split}}"),
+    wildcard_constraints:
+        system=launch.systems("neural", chooses=True),
+    group:
+        launch.group("choose")
+    conda:
+        ENVIRONMENT
+    threads: study.resources.model_threads
+    resources:
+        **launch.resources("choose"),
+    params:
+        **launch.params("choose"),
+    shell:
+        "{params.shortmt} choose --job {params.job:q} --log {log} --threads {threads}"
 
 
 rule decode_phrase_based:

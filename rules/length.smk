@@ -65,7 +65,7 @@ rule remaining:
 
 rule stopping:
     input:
-        run_files.model,
+        model_of,
         held_out_inputs,
         run_files.tokens("test"),
     output:

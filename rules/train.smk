@@ -3,14 +3,14 @@
 
 rule train_neural:
     input:
-        lambda w: data_of(w).binary(launch.view(w)),
+        starting_points,
     output:
         run_files.model,
         run_files.training,
     log:
         layout.log(f"train/{RUN}"),
     wildcard_constraints:
-        system=launch.systems("neural"),
+        system=launch.systems("neural", trains=True),
     # The longest jobs start first, and the short ones fill the gaps.
     priority: 1
     localrule: study.launcher == "submitit"
@@ -24,6 +24,25 @@ rule train_neural:
         options=launch.training_options,
     shell:
         "{params.shortmt} train --job {params.job:q} --log {log} {params.options}"
+
+
+rule obtain:
+    input:
+        launch.model_files,
+    output:
+        run_files.pretrained,
+    log:
+        layout.log(f"obtain/{RUN}"),
+    wildcard_constraints:
+        system=launch.systems("neural", pretrained=True),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        **launch.params("obtain"),
+        stamps=launch.stamps(launch.model_files),
+    shell:
+        "{params.shortmt} obtain --job {params.job:q} --log {log}"
 
 
 rule train_phrase_based:

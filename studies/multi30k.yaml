@@ -1,7 +1,28 @@
-# Image captions (Elliott et al. 2016, 2017). A useful model takes about ten minutes on one core.
+# The remedies, on image captions (Elliott et al. 2016, 2017). About three hours on two cores.
 name: multi30k
-seeds: [1]
-systems: [baseline, pbsmt]
+description: >-
+  Each model trains for four minutes on one core, and has not converged. Test is both test sets.
+seeds: [1, 2, 3, 4, 5]
+analyses: [sweep, calibration, uncertainty]
+
+systems:
+  - baseline
+  - upsample
+  - tm-train
+  - temperature
+  - fragments
+  - thin
+  - finetune
+  # The control: as many more updates as `finetune`, on the natural mix.
+  - {name: finetune-natural, finetune: true}
+  - length-reward
+  - mbr
+  - {name: reward-ter, length_reward: ter}
+  - {name: finetune-reward, base: finetune, length_reward: ter}
+  - {name: finetune-reward-mbr, base: finetune, length_reward: ter, mbr: both}
+
+sweep: {beams: [1, 10, 25], systems: [baseline]}
+uncertainty: {systems: [baseline]}
 
 pairs:
   en-de:
@@ -44,13 +65,16 @@ model:
   feed_forward: 512
   heads: 4
   norm: pre
+  dropout: 0
   attention_dropout: 0
   activation_dropout: 0
 
 training:
   updates: 1200
-  tokens_per_update: 2048
-  batch_tokens: 1024
-  learning_rate: 0.005
-  warmup: 200
-  checkpoint_every: 200
+  tokens_per_update: 1024
+  batch_tokens: 512
+  learning_rate: 0.004
+  warmup: 300
+  clip_norm: 1
+  checkpoint_every: 300
+  max_repeats: 10

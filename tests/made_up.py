@@ -56,7 +56,10 @@ class MadeUp(Workspace):
         run, analyses = self.layout.run(self.pair, system, seed), self.values.get("analyses", [])
         where = {"system": system, "seed": seed, "beam": 4, "alpha": 0.6}
         capped = bool(self.plant("capped", **where))
-        write_json(run.training, {"capped": capped, "train_pairs": SIZE - capped, "tune_pairs": 9})
+        write_json(
+            run.training,
+            {"capped": capped, "train_pairs": SIZE - capped, "tune_pairs": 9, "updates": 9},
+        )
         for split in ("dev", "test"):
             write_table(run.records(split), self._records(split=split, **where))
             if "sweep" in analyses:

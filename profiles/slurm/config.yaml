@@ -17,6 +17,8 @@ set-resources:
   decode_neural: &decoding
     <<: *training
     gpu: 1
+  propose: *decoding
+  choose: *decoding
   search: *decoding
   search_one: *decoding
   uncertainty: *decoding

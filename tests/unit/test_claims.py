@@ -23,6 +23,7 @@ PLANTS = {
     "upsample-calibrates": ("gap", {"system": "upsample"}, -ON_SHORT),
     "upsample-under": ("under", {"system": "upsample"}, +ON_SHORT),
     "sentences-beat-tokens": ("over under", {"system": "upsample-tokens"}, +ON_SHORT),
+    "thin-hurts": ("over under", {"system": "thin"}, +ON_SHORT),
     "can-most-uncertain": ("can", {}, +1),
     "short-uncertain": (SITES, {}, +ON_SHORT),
     "tm-helps": ("over under", {"system": "tm"}, -ON_SHORT),

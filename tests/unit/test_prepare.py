@@ -171,3 +171,14 @@ def test_round_trips_are_counted(tmp_path):
     rows = [("Yes, it is.", "Ja, es ist so."), ("Next", "weiter"), ("Sum", "A+B")]
     data = study_of(tmp_path, train=rows * 2, dev=rows[:1], test=rows).prepare()
     assert read_json(data.prepared)["round_trips"] == {"dev": 1, "test": 1}
+
+
+@pytest.mark.parametrize(("ids", "dev"), [(None, "abc"), ("1112312", "abcf"), ("1111111", "abc")])
+def test_halves_are_cut_by_document_or_else_in_the_middle(tmp_path, ids, dev):
+    text = {side: write(tmp_path / side, "abcdefg") for side in ("source", "target")}
+    text |= {"documents": write(tmp_path / "ids", ids)} if ids else {}
+    systems = [{"name": "baseline", "pretrained": {"en-de": "unused"}}]
+    study = {"name": "s", "systems": systems, "pairs": {"en-de": {"halves": text}}}
+    data = Workspace(tmp_path, study).prepare()
+    found = ["".join(read_lines(data.raw(split, "src"))) for split in ("train", "dev", "test")]
+    assert found == ["", dev, "".join(letter for letter in "abcdefg" if letter not in dev)]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from shortmt.corpus.sampling import Sampler, internal_seed
+from shortmt.corpus.sampling import Sampler, internal_seed, thinned_out
 from shortmt.model.updates import deal
 from shortmt.study.buckets import Buckets
 
@@ -78,3 +78,26 @@ def test_any_number_of_devices_shares_the_same_update(devices):
     pieces = [piece for share in shares for piece in share]
     assert sorted(np.concatenate(pieces)) == list(range(300))
     assert all(shares) and max(len(piece) * sizes[piece].max() for piece in pieces) <= 1000
+
+
+@pytest.mark.parametrize(
+    ("temperature", "drawn"),
+    [(1, [100, 1600]), (2, [400, 1600]), (4, [800, 1600]), (1e9, [1600, 1600])],
+)
+def test_a_temperature_lies_between_the_natural_and_the_even_mix(temperature, drawn):
+    lengths = np.repeat([5, 15], [100, 1600])
+    epoch = Sampler(lengths, "sentences", Buckets(), temperature=temperature).draw(1, 1)
+    assert np.bincount(lengths[epoch] > 10).tolist() == drawn
+
+
+def test_thinning_drops_the_same_short_pairs_from_every_epoch_and_no_long_one():
+    lengths, kept = np.tile([5, 15], 1000), []
+    for share in (1, 0.3, 0.1, 0.01):
+        left_out = thinned_out(lengths, Buckets(), share, seed=7)
+        first, second = (
+            Sampler(lengths, "natural", Buckets(), left_out=left_out).draw(1, n) for n in (1, 2)
+        )
+        assert np.bincount(lengths[first] > 10).tolist() == [1000 * share, 1000]
+        assert set(first) == set(second) and all(set(first) < more for more in kept)
+        kept.append(set(first))
+    assert set(left_out) != set(thinned_out(lengths, Buckets(), 0.01, seed=8))

@@ -19,6 +19,14 @@ PAIR = {"train": FILES, "dev": FILES, "test": FILES}
 STUDY = {"name": "mine", "pairs": {"en-de": PAIR}}
 
 
+READY = {"name": "baseline", "pretrained": {"en-de": "a/model"}}
+UNTRAINED = {"pairs": {"en-de": {"halves": FILES}}}
+
+
+def with_system(*before, **keys):
+    return {"systems": [*before, {"name": "x", **keys}]}
+
+
 def with_pair(**keys):
     return {"pairs": {"en-de": PAIR | keys}}
 
@@ -52,6 +60,21 @@ def with_pair(**keys):
         ({"systems": [{"name": "x", "hypotheses": {}}]}, ["no system translates"]),
         ({"systems": ["pbsmt"], "analyses": ["sweep"]}, ["`analyses`", "neural"]),
         ({"sweep": {"systems": ["basline"]}}, ["`sweep.systems[0]`", "'baseline'"]),
+        ({"systems": ["mbr"]}, ["`systems[0]`", "starts from 'baseline'", "Add it"]),
+        ({"systems": ["finetune", "baseline"]}, ["Put that first"]),
+        (with_system("baseline", "mbr", base="mbr"), ["`systems[2].base`", "no neural model"]),
+        (with_system("tm", base="tm", thin=0.5), ["`systems[1].thin`", "`finetune: true`"]),
+        (with_system("tm", base="tm", context="pair"), ["`systems[1].context`", "taken over"]),
+        (with_system(READY, finetune=True), ["only a Transformer that the study trains"]),
+        (with_system(temperature=0.5), ["`systems[0].temperature`"]),
+        (with_system(pretrained={"en-de": "a"}, fragments=True), ["`systems[0].fragments`"]),
+        (with_system(pretrained={"en-de": {"hugginface": "a"}}), ["Did you mean 'huggingface'?"]),
+        (with_system(pretrained={"en-de": {"fairseq": "a"}}), ["en-de.vocabulary`", "required"]),
+        (with_system(pretrained={"de-en": "a"}), ["`systems[0].pretrained.de-en`"]),
+        (UNTRAINED, ["`train` is missing, and 'baseline' needs it"]),
+        (UNTRAINED | {"systems": [READY], "buckets": {"unit": "subwords"}}, ["`buckets.unit`"]),
+        (with_pair(halves=FILES), ["either `halves`"]),
+        ({"systems": ["baseline", "mbr"], "sweep": {"systems": ["mbr"]}}, ["does not apply"]),
         ({"pairs": {"ende": PAIR}}, ["`pairs.ende`", "'en-de'"]),
         ({"pairs": {"en-ja": PAIR}}, ["Japanese"]),
         ({"pairs": {"en-de": {"train": FILES, "dev": FILES}}}, ["`test` is missing"]),

@@ -108,9 +108,10 @@ def full(tmp_path_factory):
 def test_every_rule_runs_and_every_table_has_both_pairs(full):
     rules = set(re.findall(r"^(\w+)(?: \(.*)?$", full.snakemake("--list-rules"), re.MULTILINE))
     only_targets, on_request = {"data", "train", "tables", "report"}, {"adopt", "search_one"}
-    assert rules - full.ran.keys() == only_targets | on_request
+    beyond_the_paper = {"obtain", "fragments", "propose", "fit_reward", "choose"}
+    assert rules - full.ran.keys() == only_targets | on_request | beyond_the_paper
     assert full.table("remaining").empty  # Dev is too small to fit its probes on.
-    for table in set(TABLES) - {"toy", "copying", "probe", "remaining"}:
+    for table in set(TABLES) - {"toy", "copying", "probe", "remaining", "rewards"}:
         assert set(full.table(table)["pair"]) == {"en-de", "zh-en"}
     assert set(full.table("quality")["system"]) == set(full.values["systems"])
 

@@ -156,8 +156,10 @@ def test_a_narrow_window_does_not_scroll_sideways(page):
 def test_a_studys_report_has_its_claims_and_every_figure(open_page, finished):
     page = open_page(finished.layout.report)
     headings = page.locator("h2").all_inner_texts()
-    assert headings[:4] == [
+    assert headings[:6] == [
+        "Advice: en-de",
         "Findings: en-de",
+        "Advice: zh-en",
         "Findings: zh-en",
         "Warnings",
         "The papers' claims: en-de",

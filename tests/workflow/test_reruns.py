@@ -72,7 +72,13 @@ def test_a_release_that_corrects_a_metric_rebuilds_its_tables_and_trains_nothing
     old = f"class ScoreJob(SplitJob):\n    version = {ScoreJob.version}"
     said = would_run_after("workflow_scripts/shortmt/study/jobs.py", old, f"{old}0")
     assert set(jobs_in(said)) == {"score", "table", "provenance", "page", "all"}
-    assert set(re.findall(r"table=(\w+)", said)) == {"quality", "summary", "comparisons", "claims"}
+    assert set(re.findall(r"table=(\w+)", said)) == {
+        "quality",
+        "summary",
+        "comparisons",
+        "claims",
+        "advice",
+    }
 
 
 @pytest.mark.parametrize("option", ["--dag", "--rulegraph", "--lint"])

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from helpers import Workspace, write
+from shortmt.cli import main
 from shortmt.files import read_lines
 
 NEURAL = ["baseline", "upsample-tokens", "tm", "tm-pair", "tm-train"]
@@ -111,3 +112,14 @@ def test_the_sweep_has_the_whole_grid_and_its_default_cell_is_the_systems_score(
     assert (
         sweep[sweep["default"]][columns].to_numpy().tolist() == quality[columns].to_numpy().tolist()
     )
+
+
+@pytest.mark.parametrize("system", ["tm", "tm-pair", "tm-train"])
+def test_translate_feeds_a_memory_system_its_context(study, system, monkeypatch, tmp_path):
+    monkeypatch.chdir(study.folder)
+    source, out = study.values["pairs"]["zh-en"]["dev"]["source"], tmp_path / "out"
+    options = ["--system", system, "--input", source, "--output", str(out)]
+    assert main(["translate", "study.yaml", *options]) == 0
+    scored = read_lines(study.layout.run("zh-en", system, 1).hypotheses("dev"))
+    # New text has no references, so there `tm-pair` has another memory than on dev.
+    assert len(read_lines(out)) == 60 and (read_lines(out) == scored) == (system != "tm-pair")

@@ -18,11 +18,13 @@ PACKAGES = (
     "sacrebleu",
     "sacremoses",
     "scipy",
+    "sentencepiece",
     "sil-machine",
     "sil-thot",
     "snakemake",
     "subword-nmt",
     "torch",
+    "transformers",
 )
 
 

@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Sequence
 
 from shortmt import __version__
-from shortmt.cli import diagnose, health, ratings, stage, studies, trajectory
+from shortmt.cli import diagnose, health, ratings, stage, studies, trajectory, translate
 from shortmt.errors import USERS_TO_MEND as USERS_TO_MEND
 from shortmt.errors import plainly
 
@@ -25,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"shortmt {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for module in (diagnose, studies, health, trajectory, ratings, stage):
+    for module in (diagnose, studies, translate, health, trajectory, ratings, stage):
         module.add_commands(commands)
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal has every script.

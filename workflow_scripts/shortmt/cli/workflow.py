@@ -21,6 +21,7 @@ from shortmt.errors import UserError, plainly
 from shortmt.progress import start_logging
 from shortmt.study import load, plan
 from shortmt.study.layout import Layout
+from shortmt.study.pretrained import HuggingFace
 from shortmt.study.schema import Study
 from shortmt.study.sources import File
 from shortmt.study.systems import Kind
@@ -168,8 +169,14 @@ class Launch:
 
         return name
 
-    def systems(self, kind: Kind) -> str:
-        return one_of(system.name for system in self.study.every_system if system.kind == kind)
+    def systems(self, kind: Kind, **facts: bool) -> str:
+        """Those of a kind, of which each of the `facts` is true or false as given."""
+        return one_of(
+            system.name
+            for system in self.study.every_system
+            if system.kind == kind
+            and all(bool(getattr(system, fact)) == value for fact, value in facts.items())
+        )
 
     def view(self, wildcards: Any) -> str:
         return self.study.system(wildcards.system).view
@@ -180,6 +187,12 @@ class Launch:
 
     def hypothesis_files(self, wildcards: Any) -> list[Path]:
         return _existing(self.job("adopt", wildcards).files)
+
+    def model_files(self, wildcards: Any) -> list[Path]:
+        model = self.job("obtain", wildcards).model
+        if not isinstance(model, HuggingFace):
+            return _existing(File(path=path) for path in model.paths.values())
+        return sorted(filter(Path.is_file, model.folder.iterdir())) if model.folder else []
 
     @staticmethod
     def stamps(files: Callable[[Any], list[Path]]) -> Callable[[Any], str]:

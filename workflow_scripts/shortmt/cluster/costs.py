@@ -55,7 +55,13 @@ class Weights(NamedTuple):
     """Those that each token is multiplied by, which leaves out the input embeddings."""
 
 
+# A pretrained model's size is not known before it is here. This is NLLB-200's smallest.
+PRETRAINED = Weights(600_000_000, 600_000_000)
+
+
 def weights(pair: Pair, system: System) -> Weights:
+    if system.pretrained:
+        return PRETRAINED
     if system.architecture == "lstm":
         cells = 2 * pair.lstm.layers * 8 * pair.lstm.width**2
         words = pair.prepare.merges * pair.lstm.width
@@ -99,6 +105,7 @@ RATES = {
     "prepare": Rate(400, 10, 930),
     # The time is tm-train's, with a memory of 100,000 entries, on one core.
     "retrieve": Rate(400, 15, 460),
+    "fragments": Rate(10_000, 45, 20),  # For the pairs that it aligns.
     "binarize": Rate(150, 1, 190),
     "train": Rate(600),
     "phrase-train": Rate(40_000, 600, 3000),
@@ -108,6 +115,8 @@ START = Rate(1000, 3)
 ON_GPU = (
     "train",
     "decode",
+    "propose",
+    "choose",
     "search",
     "search-all",
     "uncertainty",
@@ -131,6 +140,8 @@ def cost(study: Study, stage: str, wildcards: Mapping[str, str]) -> Cost:
     pairs, held_out = max(size.pairs for size in sizes), sum(size.held_out for size in sizes)
     if stage.startswith("phrase-"):
         pairs = min(pairs, study.phrase_based.max_train_pairs or pairs)
+    if stage == "fragments":
+        pairs = min(pairs, study.fragments.max_pairs)
     if stage == "retrieve" and wildcards["split"] != "train":
         pairs = held_out
     if name and stage in ("tokenize", "segment"):
@@ -139,15 +150,17 @@ def cost(study: Study, stage: str, wildcards: Mapping[str, str]) -> Cost:
         stage = "join"
     memory, minutes, disk = (rate * pairs / 1e6 for rate in RATES.get(stage, Rate()))
     if name and stage in ON_GPU:
-        pair, system = study.pair(name), study.system(wildcards["system"])
+        pair, system = study.pair(name), study.owner(wildcards["system"])
         model = weights(pair, system)
         checkpoint = 4 * model.stored / 1e6
         memory += 3000 + 8 * checkpoint  # CUDA's libraries, and a copy of the optimiser's state.
         if stage == "train":
             minutes, disk = training_gpu_seconds(pair, system, pairs) / 60, checkpoint
+            minutes *= study.finetune.share if system.finetune else 1
         else:  # A search covers only the short segments, which have few of the tokens.
             segments = held_out / (30 if stage.startswith("search") else 1)
             beam = sum(study.swept_beams) if stage == "search-all" else beam
+            beam = study.candidates.beam + pair.decoding.beam if stage == "propose" else beam
             minutes = decoding_gpu_seconds(model, segments, beam or pair.decoding.beam) / 60
     elif stage == "phrase-train":
         minutes += study.phrase_based.max_tune_pairs * study.phrase_based.tune_rounds / 60

@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping
 
+from shortmt.cluster.costs import ON_GPU
 from shortmt.study.plan import DATA_TABLES
 
 # The resource of which each grouped job takes one. A profile that limits it to one switches groups
 # on. Without that limit, a group would ask for all its jobs' GPUs at once.
 IN_TURN = "in_turn"
 OF_A_RUN = {
-    **dict.fromkeys(
-        ("decode", "search", "search-all", "uncertainty", "probe", "remaining", "stopping"), "gpu"
-    ),
+    **{stage: "gpu" for stage in ON_GPU if stage != "train"},
     **dict.fromkeys(("phrase-decode", "adopt", "score", "sweep", "calibrate"), "cpu"),
 }
 AT_THE_END = ("table", "provenance", "report")
@@ -18,6 +17,8 @@ STAGES = {*OF_A_RUN, "retrieve", "toy", *AT_THE_END}
 
 
 def group_of(stage: str, wildcards: Mapping[str, str]) -> str | None:
+    if stage == "propose":  # The run's other GPU jobs may wait for what is fitted to its output.
+        return "candidates.{pair}.{system}.seed{seed}".format(**wildcards)
     if stage in OF_A_RUN:
         return "{}.{pair}.{system}.seed{seed}".format(OF_A_RUN[stage], **wildcards)
     if stage == "retrieve" and wildcards["split"] != "train":

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 
 from shortmt.corpus import holdout, limits
@@ -77,6 +78,9 @@ def run(job: CollectJob, place: Place) -> None:
         splits = {split: _measurable(given[split], job.pair, None) for split in HELD_OUT}
         splits_in_order = (*splits.items(), ("train", given["train"]))
         rows = ((split, row) for split, some in splits_in_order for row in some)
+        if corpus.halves:
+            both = _measurable(_rows(corpus.halves, job.pair, fetched, dropped), job.pair, None)
+            rows = chain(holdout.halves(list(both), job.pair), rows)
 
     sizes: Counter[str] = Counter()
     with ExitStack() as stack:
@@ -94,5 +98,6 @@ def run(job: CollectJob, place: Place) -> None:
         test = data.raw("test", side)
         name = f"{job.pair}: the {'source' if side == 'src' else 'target'} of test"
         limits.check_script(read_lines(test), language, False, name)
+    sizes["train"] += 0  # It is listed even if there is none.
     write_json(data.collected, {"segments": sizes, "dropped": dropped, "sources": checksums})
     log.info("Collected %s", ", ".join(f"{sizes[split]:,} {split}" for split in SPLITS))

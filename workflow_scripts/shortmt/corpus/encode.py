@@ -1,12 +1,34 @@
-"""From new source text to subwords, as a study's dev and test were prepared."""
+"""From new source text to what a model reads, as a study's dev and test were prepared."""
+
+from collections.abc import Sequence
 
 from shortmt.corpus.shards import Segmenter
 from shortmt.corpus.words import tokenizer
+from shortmt.files import iter_lines
 from shortmt.formats.text import clean
 from shortmt.study.languages import languages_of
-from shortmt.study.layout import DataFiles
+from shortmt.study.layout import SIDES, DataFiles
 
 
 def to_subwords(text: str, pair: str, data: DataFiles, vocabulary: set[str]) -> list[str]:
     words = tokenizer(languages_of(pair).source).split(clean(text))
     return Segmenter.of(data.learned, "src", vocabulary)(words)[1]
+
+
+def _known_subwords(data: DataFiles, joint: bool) -> set[str]:
+    """Those of the training text. A vocabulary has them, and is quicker to read."""
+    listed = data.binary("plain") / "dict.src.txt"
+    if listed.exists():
+        return {line.rpartition(" ")[0] for line in iter_lines(listed)}
+    files = (data.subwords("train", side) for side in SIDES[: 1 + joint])
+    return {subword for file in files for line in iter_lines(file) for subword in line.split()}
+
+
+def prepared(
+    texts: Sequence[str], pair: str, data: DataFiles, joint: bool
+) -> tuple[list[list[str]], list[list[str]]]:
+    """Each clean text's truecased words, and its subwords."""
+    split = tokenizer(languages_of(pair).source).split
+    segmenter = Segmenter.of(data.learned, "src", _known_subwords(data, joint))
+    both = [segmenter(split(text)) for text in texts]
+    return [words for words, _ in both], [subwords for _, subwords in both]

@@ -56,6 +56,27 @@ def _assign(runs: list[tuple[bytes, int]], settings: HoldOut) -> list[str]:
     return splits
 
 
+def halves(rows: list[Row], pair: str) -> Iterator[tuple[str, Row]]:
+    """Each row with its split. A document goes whole to the smaller side. Of a part without
+    documents the first half is dev, since neighbours may well share one."""
+    sizes, placed = Counter({"dev": 0, "test": 0}), []
+    for _, same in groupby(rows, lambda row: row[0]):
+        part = list(same)
+        documents = Counter(segment.document for _, segment in part)
+        if "" in documents or len(documents) == 1:
+            placed += ["dev" if n < len(part) // 2 else "test" for n in range(len(part))]
+            sizes.update(placed[-len(part) :])
+            continue
+        side = {}
+        for document, size in documents.items():
+            side[document] = min(sizes, key=sizes.__getitem__)
+            sizes[side[document]] += size
+        placed += [side[segment.document] for _, segment in part]
+    if not all(sizes.values()):
+        raise UserError(f"{pair}: `halves` has too few segments for both dev and test. Add more.")
+    return zip(placed, rows, strict=True)
+
+
 def cut(
     rows: Iterable[Row], settings: HoldOut, dropped: Counter[str], scratch: Path
 ) -> Iterator[tuple[str, Row]]:

@@ -39,7 +39,7 @@ def with_context(source: list[str], context: list[str], limit: int) -> list[str]
 @dataclass
 class _Search:
     job: RetrieveJob
-    sources: LinesOnDisk
+    sources: LinesOnDisk | list[str]
     threads: int
     random: np.random.Generator | None
 
@@ -82,11 +82,17 @@ class _Search:
             yield rows, pool, search(self._words(rows))
 
 
-def _find(job: RetrieveJob, place: Place, segments: pd.DataFrame, pool_size: int) -> Matches:
+def _find(
+    job: RetrieveJob,
+    place: Place,
+    sources: LinesOnDisk | list[str],
+    segments: pd.DataFrame,
+    pool_size: int,
+) -> Matches:
     """Only sources are read here, so no match can be chosen for its reference."""
     data = place.data(job)
     random = np.random.default_rng(internal_seed(0, job.split)) if job.random else None
-    search = _Search(job, LinesOnDisk(data.words(job.split, "src")), place.threads, random)
+    search = _Search(job, sources, place.threads, random)
     if job.context == "train":
         results = search.in_training(data, pool_size)
     else:
@@ -100,8 +106,22 @@ def _find(job: RetrieveJob, place: Place, segments: pd.DataFrame, pool_size: int
     return every
 
 
-def _context(fed: Sequence[LinesOnDisk], match: int) -> list[str]:
+def _context(fed: Sequence[LinesOnDisk | list[str]], match: int) -> list[str]:
     return [] if match == NONE else f" {SEPARATOR} ".join(side[match] for side in fed).split()
+
+
+def with_contexts(
+    job: RetrieveJob, place: Place, words: Sequence[list[str]], subwords: Sequence[list[str]]
+) -> list[list[str]]:
+    """For new text. It has no references, so the training set is the memory of `pair` too."""
+    fed: Sequence[LinesOnDisk | list[str]] = [list(map(" ".join, subwords))]
+    if job.context != "source":
+        fed = [LinesOnDisk(place.data(job).subwords("train", side)) for side in FED[job.context]]
+        job = job.model_copy(update={"context": "train"})
+    segments = pd.DataFrame({"part": "", "document": np.zeros(len(words), np.int64)})
+    matches = _find(job, place, list(map(" ".join, words)), segments, len(fed[0]))
+    both = zip(subwords, matches.index, strict=True)
+    return [with_context(source, _context(fed, match), job.max_tokens) for source, match in both]
 
 
 def run(job: RetrieveJob, place: Place) -> None:
@@ -109,7 +129,8 @@ def run(job: RetrieveJob, place: Place) -> None:
     pool_split = "train" if job.context == "train" else job.split
     segments = read_segments(data, job.split, ["line", "part", "document", "run"])
     pool_lines = read_segments(data, pool_split, ["line"])["line"].to_numpy()
-    matches = _find(job, place, segments, len(pool_lines))
+    sources = LinesOnDisk(data.words(job.split, "src"))
+    matches = _find(job, place, sources, segments, len(pool_lines))
 
     fed = [LinesOnDisk(data.subwords(pool_split, side)) for side in FED[job.context]]
     own = [iter_lines(data.subwords(job.split, side)) for side in ("src", "tgt")]

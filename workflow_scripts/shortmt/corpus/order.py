@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shortmt.compiled import compiled
-
-Indices = NDArray[np.int64]
+from shortmt.corpus.sampling import Indices as Indices
 
 
 @compiled

@@ -84,6 +84,14 @@ def _shards_here(job: PrepareJob, place: Place, scratch: Path) -> tuple[Path, li
     return learned, pieces
 
 
+def _tokens(job: PrepareJob, data: DataFiles, split: str) -> Iterator[Sequence[list[str]]]:
+    sides = (
+        map(tokenizer(code).split, iter_lines(data.raw(split, side)))
+        for side, code in zip(SIDES, languages_of(job.pair), strict=True)
+    )
+    return zip(*sides, strict=False)
+
+
 def _segmenters(job: PrepareJob, learned: Path, training: Sequence[Path]) -> list[shards.Segmenter]:
     """For dev and test, whose subwords must be ones that training has."""
     known = {
@@ -115,7 +123,7 @@ def _write_split(
                 document = documents.setdefault((part, name), len(documents) + 1) if name else 0
                 run = int(name.startswith(RUN_MARK))
                 table.write(f"{line}\t{part}\t{document}\t{run}\t{origin}\t{fate}\n")
-        if not counts["kept"]:
+        if counts and not counts["kept"]:
             raise UserError(
                 f"{job.pair}: every training pair was dropped ({dict(counts)}). "
                 "Check the training text, or raise `prepare.max_tokens`."
@@ -132,7 +140,7 @@ def _write_split(
 
 def _report(job: PrepareJob, data: DataFiles, counts: dict[str, Counter[str]]) -> dict[str, Any]:
     collected = read_json(data.collected)
-    kept = {split: counts[split].pop("kept") for split in SPLITS}
+    kept = {split: counts[split].pop("kept", 0) for split in SPLITS}
     restorer = Restorer(job.pair, job.prepare.truecase)
     overlaps = checks.overlaps(data)
     return {
@@ -165,6 +173,8 @@ def _report(job: PrepareJob, data: DataFiles, counts: dict[str, Counter[str]]) -
 def run(job: PrepareJob, place: Place) -> None:
     data = place.data(job)
     with tempfile.TemporaryDirectory(dir=data.folder, prefix=".tokens", suffix=".part") as scratch:
+        if not shards.training_pairs(data):
+            return _without_training(job, data, Path(scratch))
         if job.prepare.shards == 1:
             learned, training = _shards_here(job, place, Path(scratch))
         else:
@@ -173,22 +183,35 @@ def run(job: PrepareJob, place: Place) -> None:
         counts = {"train": _write_split(job, data, "train", training)}
         segmenters = _segmenters(job, learned, training)
         for split in HELD_OUT:
-            sides = (
-                map(tokenizer(code).split, iter_lines(data.raw(split, side)))
-                for side, code in zip(SIDES, languages_of(job.pair), strict=True)
-            )
             folder = _new(Path(scratch, split))
-            shards.write_segmented(zip(*sides, strict=False), segmenters, folder)
+            shards.write_segmented(_tokens(job, data, split), segmenters, folder)
             counts[split] = _write_split(job, data, split, [folder])
             checks.same_text(data, split)
         with whole_folder(data.learned) as folder:
             shutil.copytree(
                 learned, folder, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True
             )
+    _conclude(job, data, counts)
+
+
+def _without_training(job: PrepareJob, data: DataFiles, scratch: Path) -> None:
+    """Nothing can be learned, so each word stands as its own subword."""
+    counts, as_it_is = {}, [shards.Segmenter(set(), None)] * len(SIDES)
+    for split in SPLITS:
+        shards.write_segmented(_tokens(job, data, split), as_it_is, _new(scratch / split))
+        counts[split] = _write_split(job, data, split, [scratch / split])
+    with whole_folder(data.learned):
+        pass
+    as_written = job.prepare.model_copy(update={"truecase": False})
+    _conclude(job.model_copy(update={"prepare": as_written}), data, counts)
+
+
+def _conclude(job: PrepareJob, data: DataFiles, counts: dict[str, Counter[str]]) -> None:
     report = _report(job, data, counts)
     write_json(data.prepared, report)
     dropped = Counter(report["dropped"]["sources"]) + counts["train"]
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
-    log.info(f"Kept {report['segments']['train']:,} training pairs; dropped {reasons or 'none'}")
+    if kept := report["segments"]["train"]:
+        log.info(f"Kept {kept:,} training pairs; dropped {reasons or 'none'}")
     for warning in report["warnings"]:
         warn(warning)

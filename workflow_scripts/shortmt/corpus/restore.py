@@ -1,6 +1,8 @@
 """From a model's subwords back to text that can be set beside a reference."""
 
 from collections.abc import Sequence
+from difflib import SequenceMatcher
+from itertools import accumulate
 
 from shortmt.corpus.casing import recase
 from shortmt.corpus.words import tokenizer
@@ -24,6 +26,23 @@ def join_subwords(subwords: Sequence[str]) -> tuple[list[str], list[int]]:
         owners.append(len(words) - 1)
         continuing = subword.endswith(CONTINUES)
     return words, owners
+
+
+def owners_of(subwords: Sequence[str], words: Sequence[str]) -> list[int]:
+    """For any model's subwords, the word in which each begins, found by their letters.
+
+    One that spells nothing, such as SentencePiece's bare space, goes with the next that does.
+    """
+    pieces = [subword.removesuffix(CONTINUES).replace("▁", "") for subword in subwords]
+    word_at = [index for index, word in enumerate(words) for _ in word] + [len(words) - 1]
+    matcher = SequenceMatcher(None, "".join(pieces), "".join(words), autojunk=False)
+    places = [
+        min(start + step, max(start, end - 1))
+        for _, first, last, start, end in matcher.get_opcodes()
+        for step in range(last - first)
+    ]
+    starts = accumulate(map(len, pieces[:-1]), initial=0) if pieces else ()
+    return [word_at[places[start] if start < len(places) else -1] for start in starts]
 
 
 class Restorer:

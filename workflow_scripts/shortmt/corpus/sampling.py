@@ -1,6 +1,7 @@
 """Which training pairs an epoch draws. Only indices are drawn: no text is copied."""
 
 import hashlib
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shortmt.corpus.segments import bucket_indices
+from shortmt.errors import UserError
 from shortmt.study.buckets import Buckets
 from shortmt.study.systems import Sampling
 
@@ -35,6 +37,18 @@ class Group:
     weight: int
 
 
+def thinned_out(lengths: Indices, buckets: Buckets, share: float, seed: int) -> Indices:
+    """The short pairs that go if `share` of them stay. A smaller share keeps some of the same."""
+    short = np.flatnonzero(bucket_indices(lengths, buckets) == 0)
+    return np.random.default_rng(seed).permutation(short)[round(share * len(short)) :]
+
+
+def _quotas(groups: list[Group], temperature: float) -> list[int]:
+    """The largest group is drawn once, and the others as often as their share takes."""
+    largest = max(group.weight for group in groups)
+    return [round(largest * (group.weight / largest) ** (1 / temperature)) for group in groups]
+
+
 def _merge_rare(groups: list[Group], max_repeats: float) -> list[Group]:
     """Merge long buckets that would repeat too often, the longest first. Bucket 0 stays alone."""
     short = [group for group in groups if group.buckets == [0]]
@@ -58,25 +72,33 @@ class Sampler:
         sampling: Sampling,
         buckets: Buckets,
         max_repeats: float | None = None,
+        temperature: float | None = None,
+        left_out: Indices | None = None,
     ) -> None:
+        """With a `temperature`, a bucket's share follows its size to the power 1 / temperature."""
         self._labels, self._max_repeats = buckets.labels, max_repeats
         self._weights = WEIGHTS.get(sampling, np.ones_like)(lengths)
         index = bucket_indices(lengths, buckets) if sampling in WEIGHTS else np.zeros_like(lengths)
+        self._temperature = temperature or math.inf
+        if left_out is not None:
+            index[left_out] = -1
         self.groups = []
-        for bucket in np.unique(index):
+        for bucket in np.unique(index[index >= 0]):
             members = np.flatnonzero(index == bucket)
             self.groups.append(Group([int(bucket)], members, int(self._weights[members].sum())))
         if max_repeats is not None:
             self.groups = _merge_rare(self.groups, max_repeats)
-        # The largest group is drawn once, and the others as often as it takes to equal it.
-        self._quota = max(group.weight for group in self.groups)
+        if not self.groups:
+            raise UserError("`thin` leaves no training pair. Raise it.")
+        self.pairs = sum(len(group.members) for group in self.groups)
+        self._quotas = _quotas(self.groups, self._temperature)
 
     def draw(self, seed: int, epoch: int) -> Indices:
         """One epoch's pairs, in random order."""
         random = np.random.default_rng([seed, epoch])
         drawn = []
-        for group in self.groups:
-            repeats, remainder = divmod(self._quota, group.weight)
+        for group, quota in zip(self.groups, self._quotas, strict=True):
+            repeats, remainder = divmod(quota, group.weight)
             drawn.append(np.tile(group.members, repeats))
             if remainder:
                 order = random.permutation(group.members)
@@ -91,7 +113,7 @@ class Sampler:
             for group in self.groups
             if len(group.buckets) > 1
         ]
-        first, even = self.groups[0], 1 / len(self.groups)
+        first, even = self.groups[0], self._quotas[0] / sum(self._quotas)
         share = first.weight / sum(group.weight for group in self.groups)
         if first.buckets == [0] and share > even:
             found.append(

@@ -100,7 +100,7 @@ class Segmenter:
     """One language's truecasing and BPE."""
 
     lower: set[str]
-    splitter: subwords.Splitter
+    splitter: subwords.Splitter | None
 
     @classmethod
     def of(cls, learned: Path, side: str, vocabulary: set[str] | None = None) -> "Segmenter":
@@ -110,7 +110,7 @@ class Segmenter:
 
     def __call__(self, tokens: Sequence[str]) -> tuple[list[str], list[str]]:
         words = casing.truecase(tokens, self.lower)
-        return words, self.splitter.split(words)
+        return words, self.splitter.split(words) if self.splitter else words
 
 
 def write_segmented(

@@ -44,7 +44,7 @@ def _training_seconds(study: Study, run: RunState, states: Sequence[RunState]) -
         f"{costs.GPU_FLOPS / 1e12:g} TFLOP/s a GPU, since no run has measured one yet"
     )
     whole = costs.training_gpu_seconds(pair, system, costs.size_of(study, run.pair).pairs)
-    return whole * left / total, basis
+    return whole * left / total * (study.finetune.share if system.finetune else 1), basis
 
 
 def forecast(study: Study, jobs: Sequence[Pending], states: Sequence[RunState]) -> Forecast:
@@ -61,7 +61,9 @@ def forecast(study: Study, jobs: Sequence[Pending], states: Sequence[RunState]) 
         elif job.stage in costs.ON_GPU:
             seconds += 60 * expected.minutes
     submitted = {
-        group_of(job.stage, job.wildcards) or job.log for job in jobs if job.stage != "fetch"
+        group_of(job.stage, job.wildcards) or job.log
+        for job in jobs
+        if job.stage not in ("fetch", "obtain")
     }
     basis = []
     for name in (name for name in study.pairs if any(job.run[0] == name for job in jobs)):

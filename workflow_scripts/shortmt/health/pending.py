@@ -15,6 +15,7 @@ STAGES = {
     "decode_phrase_based": "phrase-decode",
     "search": "search-all",
     "search_one": "search",
+    "fit_reward": "fit-reward",
     "page": "report",
 }
 JOB = re.compile(r"^ *(local)?rule (\w+):\n((?: +\w+: .*\n)+)", re.MULTILINE)

@@ -9,7 +9,7 @@ from shortmt.cluster import attempts, launches, slurm
 from shortmt.cluster.costs import size_of
 from shortmt.files import read_json
 from shortmt.health.pending import Pending
-from shortmt.model.checkpoints import Checkpoints, fingerprint
+from shortmt.model.checkpoints import Checkpoints, fingerprint_in
 from shortmt.study.jobs import Names, TrainJob
 from shortmt.study.layout import Layout, RunFiles
 from shortmt.study.plan import plan, runs
@@ -79,8 +79,7 @@ def _figures(study: Study, files: RunFiles, named: dict[str, Any], trained: bool
         pairs = read_json(data.prepared)["segments"]["train"]
     found: dict[str, Any] = {"updates": 0, "total": job.updates(pairs)}
     with suppress(FileNotFoundError):
-        binary = data.binary(job.view)
-        if not (trained or store.holds(fingerprint(job, binary))):
+        if not (trained or store.holds(fingerprint_in(job, Layout.of(study.name)))):
             return found
         if trained or store.finished.exists():
             note = read_json(files.training if trained else store.finished)
@@ -121,6 +120,7 @@ def run_states(study: Study, jobs: Sequence[Pending]) -> list[RunState]:
         files = layout.run(pair.name, system.name, seed)
         named: dict[str, Any] = {"pair": pair.name, "system": system.name, "seed": seed}
         trained = not any(job.stage in TRAINING for job in own)
-        figures = _figures(study, files, named, trained) if system.kind == "neural" else {}
+        shown = system.kind == "neural" and system.trains
+        figures = _figures(study, files, named, trained) if shown else {}
         found.append(RunState(**named, state=_state(own, files, queue), **figures))
     return found

@@ -1,12 +1,16 @@
 """A finished hypothesis with its probabilities, and the choice among several."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from shortmt.files import iter_lines, write_lines
 from shortmt.study.settings import Decoding
+
+Text = Sequence[str]
 
 # What a score is divided by, before the power alpha, for a length that includes the end.
 PENALTIES: dict[str, Callable[[int], float]] = {
@@ -24,22 +28,56 @@ class Candidate:
     """That of the end-of-sentence token. None for a blank source, which no model saw."""
     at_limit: bool = False
     """It was ended by the length limit, not by the model."""
+    text: str | None = None
+    """As a reader would see it. It is stored only where it will be needed."""
+
+    @property
+    def log_prob(self) -> float:
+        return sum(self.log_probs) + (self.end_log_prob or 0)
 
 
 def length_limit(source_subwords: int, decoding: Decoding) -> int:
     return int(decoding.max_length_ratio * source_subwords) + decoding.max_length_extra
 
 
+def by_limit(inputs: Sequence[Text], limits: Sequence[int]) -> dict[int, list[int]]:
+    """The inputs that are not blank, for a search that has one limit for a whole batch."""
+    found = defaultdict(list)
+    for index in (index for index, text in enumerate(inputs) if text):
+        found[limits[index]].append(index)
+    return found
+
+
+def with_probabilities(
+    score: Callable[[Sequence[Text], Sequence[Text]], Iterable[Iterable[float]]],
+    inputs: Sequence[Text],
+    chosen: Sequence[Candidate],
+) -> list[Candidate]:
+    """The candidates, with each subword's probability from `score` wherever they lack it."""
+    whole, bare = (
+        list(chosen),
+        [i for i, text in enumerate(inputs) if text and not chosen[i].log_probs],
+    )
+    scores = score([inputs[i] for i in bare], [chosen[i].subwords for i in bare])
+    for index, values in zip(bare, scores, strict=True):
+        *log_probs, end = map(float, values)
+        whole[index] = replace(chosen[index], log_probs=log_probs, end_log_prob=end)
+    return whole
+
+
 def best(candidates: Sequence[Candidate], alpha: float, penalty: str) -> Candidate:
     def score(candidate: Candidate) -> float:
-        total = sum(candidate.log_probs) + (candidate.end_log_prob or 0)
-        return float(total / PENALTIES[penalty](len(candidate.subwords) + 1) ** alpha)
+        return float(candidate.log_prob / PENALTIES[penalty](len(candidate.subwords) + 1) ** alpha)
 
     return max(candidates, key=score)
 
 
+def _stored(candidate: Candidate) -> dict[str, Any]:
+    return {key: value for key, value in vars(candidate).items() if (key, value) != ("text", None)}
+
+
 def write_chosen(path: Path, chosen: Iterable[Candidate]) -> None:
-    write_lines(path, (json.dumps(vars(one), ensure_ascii=False) for one in chosen))
+    write_lines(path, (json.dumps(_stored(one), ensure_ascii=False) for one in chosen))
 
 
 def read_chosen(path: Path) -> list[Candidate]:
@@ -48,7 +86,7 @@ def read_chosen(path: Path) -> list[Candidate]:
 
 def write_lists(path: Path, lists: dict[int, list[Candidate]]) -> None:
     """All of a search's candidates, by line number."""
-    rows = ({"line": n, "candidates": [vars(one) for one in found]} for n, found in lists.items())
+    rows = ({"line": n, "candidates": list(map(_stored, found))} for n, found in lists.items())
     write_lines(path, (json.dumps(row, ensure_ascii=False) for row in rows))
 
 

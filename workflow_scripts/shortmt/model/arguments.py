@@ -37,6 +37,17 @@ def _transformer(job: TrainJob, on_gpu: bool) -> Arguments:
         "max-tokens": training.tokens_per_update // batches_per_update(training),
         "update-freq": batches_per_update(training),
     }
+    if job.finetune:
+        # Adam starts afresh, so the rate climbs for a tenth of the spell. It then falls to 0.
+        updates, ratio = job.updates(0), training.warmup / training.updates
+        del values["warmup-init-lr"]
+        values |= {
+            "lr-scheduler": "polynomial_decay",
+            "lr": job.finetune.rate * training.learning_rate * min(ratio**0.5, 1 / ratio),
+            "warmup-updates": updates // 10,
+            "total-num-update": updates,
+            "max-update": updates,
+        }
     flags = []
     for half in ("encoder", "decoder"):
         values[f"{half}-embed-dim"] = model.width
@@ -80,6 +91,8 @@ def fairseq_arguments(job: TrainJob, binary: Path, task: str, on_gpu: bool) -> l
         "bucket-edges": json.dumps(job.buckets.edges),
         "bucket-unit": job.buckets.unit,
         "max-repeats": job.training.max_repeats or 0,
+        "balance-temperature": job.temperature or 0,
+        "thin": job.thin or 1,
         "criterion": "label_smoothed_cross_entropy",
         "num-workers": 0,
         # It reduces gradients once an update, so devices may take unequal numbers of batches.

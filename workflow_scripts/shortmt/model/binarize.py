@@ -2,11 +2,12 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 
 import shortmt.model.compat  # noqa: F401
@@ -21,10 +22,12 @@ from shortmt.progress import counted
 from shortmt.study.jobs import BinarizeJob
 from shortmt.study.layout import SIDES
 from shortmt.study.place import Place
+from shortmt.tsv import read_table
 
 # fairseq's names for the splits that training reads.
 FAIRSEQ_SPLITS = {"train": "train", "dev": "valid"}
 UNITS = ("words", "subwords")
+FRAGMENTS = "fragments.json"  # Holds their number.
 
 
 def _vocabulary(files: Iterable[Path]) -> Dictionary:
@@ -43,11 +46,11 @@ def encode(subwords: Iterable[str], vocabulary: Dictionary) -> torch.Tensor:
     return torch.tensor([*map(vocabulary.index, subwords), vocabulary.eos()])
 
 
-def _write(text: Path, vocabulary: Dictionary, prefix: Path) -> None:
+def _write(texts: Sequence[Path], vocabulary: Dictionary, prefix: Path) -> None:
     """fairseq's builder takes one tensor a line, which costs more than all the rest."""
     kind, sizes = indexed_dataset.best_fitting_int_dtype(len(vocabulary)), array("i")
     numbers = defaultdict(vocabulary.unk, vocabulary.indices)
-    lines = counted(iter_lines(text), f"lines of {text.name}")
+    lines = counted(chain.from_iterable(map(iter_lines, texts)), f"lines of {texts[0].name}")
     with Path(f"{prefix}.bin").open("wb") as out:
         while some := [[*line.split(), vocabulary.eos_word] for line in islice(lines, 10_000)]:
             sizes.extend(map(len, some))
@@ -59,9 +62,10 @@ def _write(text: Path, vocabulary: Dictionary, prefix: Path) -> None:
 def run(job: BinarizeJob, place: Place) -> None:
     data = place.data(job)
     text = {
-        split: {"src": data.inputs(job.view, split), "tgt": data.subwords(split, "tgt")}
+        split: {"src": data.inputs(job.input_view, split), "tgt": data.subwords(split, "tgt")}
         for split in FAIRSEQ_SPLITS
     }
+    # Fragments add nothing to a vocabulary, so a model without them can be fine-tuned on them.
     if job.joint:
         vocabularies = dict.fromkeys(SIDES, _vocabulary(text["train"].values()))
     else:
@@ -72,9 +76,16 @@ def run(job: BinarizeJob, place: Place) -> None:
         for split, name in FAIRSEQ_SPLITS.items():
             in_step(*text[split].values(), data.subwords(split, "src"))
             for side in SIDES:
-                _write(text[split][side], vocabularies[side], folder / f"{name}.src-tgt.{side}")
+                added = [data.fragments(side)] * (job.with_fragments and split == "train")
+                prefix = folder / f"{name}.src-tgt.{side}"
+                _write([text[split][side], *added], vocabularies[side], prefix)
         # Buckets go by the source alone, whose length the input no longer shows if it has context.
         lengths = read_segments(data, "train", UNITS)
+        if job.with_fragments:
+            made = read_table(data.fragments("tsv"))
+            in_step(*map(data.fragments, SIDES))
+            write_json(folder / FRAGMENTS, len(made))
+            lengths = pd.concat([lengths, made[list(UNITS)]])
         for unit in UNITS:
             np.save(folder / f"train.{unit}.npy", lengths[unit].to_numpy(np.int64))
         checksums = {file.name: checksum(file) for file in sorted(folder.iterdir())}

@@ -12,18 +12,26 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from shortmt.errors import UserError
-from shortmt.files import read_json, remove_drafts, whole, write_json, write_lines
+from shortmt.files import checksum, read_json, remove_drafts, whole, write_json, write_lines
 from shortmt.progress import log
 from shortmt.study.jobs import TrainJob
-from shortmt.study.layout import RunFiles
+from shortmt.study.layout import Layout, RunFiles
 
 OURS = "shortmt"  # Our key in a checkpoint's `extra_state`.
 
 
-def fingerprint(job: TrainJob, binary: Path) -> str:
-    """Equal for two jobs only if their settings, their data and the stage's version are."""
-    data = (binary / "checksums.json").read_text()
+def fingerprint(job: TrainJob, binary: Path, start: Path | None = None) -> str:
+    """Equal for two jobs only if their settings, data, starting model and stage's version are."""
+    data = (binary / "checksums.json").read_text() + (checksum(start) if start else "")
     return hashlib.sha256(f"{job.version} {job.dump()} {data}".encode()).hexdigest()
+
+
+def starting_model(job: TrainJob, layout: Layout) -> Path | None:
+    return layout.run(job.pair, job.base, job.seed).model if job.base else None
+
+
+def fingerprint_in(job: TrainJob, layout: Layout) -> str:
+    return fingerprint(job, layout.data(job.pair).binary(job.view), starting_model(job, layout))
 
 
 def load(path: Path) -> dict[str, Any]:

@@ -1,25 +1,25 @@
 """Keeps a copy of a run's model for CTranslate2, where one can be made."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
 from shortmt.files import checksum, read_json, whole_folder, write_json
+from shortmt.hypotheses.candidates import Text
 from shortmt.progress import log
 
 VERSION = 1
 ABOUT = "shortmt.json"
+LARGEST_GAP = 0.02  # Between a model and its copy, in mean nats a subword.
 
 
-def _convert(checkpoint: Path, folder: Path) -> dict[str, Any]:
+def from_fairseq(reference: Any, folder: Path) -> dict[str, Any]:
     """CTranslate2's own converter loads by fairseq's command line, so only its parts are used."""
     import torch
     from ctranslate2.converters import fairseq as theirs
 
-    from shortmt.model.translator import Translator
-
-    reference = Translator(checkpoint, torch.get_num_threads())
     model = reference.model.cpu()
     try:
         spec = theirs._get_model_spec(reference.settings)
@@ -38,15 +38,48 @@ def _convert(checkpoint: Path, folder: Path) -> dict[str, Any]:
     return {"banned": reference.banned, "positions": positions}
 
 
-def converted(checkpoint: Path, folder: Path) -> dict[str, Any] | None:
-    """What a search must know of the copy in `folder`; or None if only fairseq can run it."""
-    made_from = f"{VERSION} {checksum(checkpoint)}"
+def checked(
+    about: dict[str, Any],
+    folder: Path,
+    engine: Any,
+    inputs: Sequence[Text],
+    outputs: Sequence[Text],
+) -> dict[str, Any]:
+    """`about`, if the copy in `folder` scores some translations as the `engine` does."""
+    from shortmt.model.quick import QuickTranslator
+
+    copy = QuickTranslator(folder, [], "cpu", start=about.get("start", ()))
+    both = zip(copy.score(inputs, outputs), engine.score(inputs, outputs), strict=True)
+    gaps = [abs(a - b) for ours, theirs in both for a, b in zip(ours, theirs, strict=True)]
+    if (gap := sum(gaps) / max(1, len(gaps))) <= LARGEST_GAP:
+        return about
+    return {"problem": f"its copy's log probabilities are off by {gap:.2g}"}
+
+
+def kept(
+    source: Path, folder: Path, convert: Callable[[Path], dict[str, Any]]
+) -> dict[str, Any] | None:
+    """What a search must know of the copy in `folder`; or None if only torch can run the model."""
+    made_from = f"{VERSION} {checksum(source)}"
     with FileLock(folder.with_name(f".{folder.name}.lock")):
         about = read_json(folder / ABOUT) if (folder / ABOUT).exists() else {}
         if about.get("made_from") != made_from:
             with whole_folder(folder) as draft:
-                about = _convert(checkpoint, draft) | {"made_from": made_from}
+                about = convert(draft) | {"made_from": made_from}
                 write_json(draft / ABOUT, about)
             if "problem" in about:
-                log.info("CTranslate2 cannot run this model, so fairseq will decode it")
+                log.info("CTranslate2 cannot run this model, so torch will: %s", about["problem"])
     return None if "problem" in about else about
+
+
+def converted(checkpoint: Path, folder: Path) -> dict[str, Any] | None:
+    """As `kept`, for a model that a study trained."""
+
+    def convert(draft: Path) -> dict[str, Any]:
+        import torch
+
+        from shortmt.model.translator import Translator
+
+        return from_fairseq(Translator(checkpoint, torch.get_num_threads()), draft)
+
+    return kept(checkpoint, folder, convert)

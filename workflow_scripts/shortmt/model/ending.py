@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from shortmt.corpus.segments import bucket_indices, read_segments
 from shortmt.files import read_lines
 from shortmt.hypotheses.candidates import read_chosen
+from shortmt.model.models import open_model
 from shortmt.model.states import decoder_states
 from shortmt.model.translator import Translator
 from shortmt.records.metrics import Values
@@ -24,18 +25,12 @@ CONTROLS = 5
 
 
 def stopping(job: StoppingJob, place: Place) -> None:
-    data, files = place.data(job), place.run(job)
-    inputs, references = (
-        [line.split() for line in read_lines(file)]
-        for file in (data.inputs(job.view, "test"), data.subwords("test", "tgt"))
-    )
+    model, files = open_model(job, place), place.run(job)
+    inputs, references = model.inputs("test").subwords, model.references("test")
     wanted = np.array([len(reference) for reference in references])
-    at_end, log_going_on = np.zeros(len(inputs)), np.zeros(len(inputs))
-    for tokens in decoder_states(Translator(files.model, place.threads), inputs, references):
-        ends = np.exp(np.asarray(tokens.log_p_end))
-        last = tokens.position == wanted[tokens.segment]
-        at_end[tokens.segment[last]] = ends[last]
-        np.add.at(log_going_on, tokens.segment[~last], np.log(np.maximum(1 - ends[~last], 1e-300)))
+    ends = list(map(np.exp, model.engine().score(inputs, references, of_the_end=True)))
+    at_end = [own[-1] for own in ends]
+    log_going_on = [np.log(np.maximum(1 - own[:-1], 1e-300)).sum() for own in ends]
     written = np.array([len(one.subwords) for one in read_chosen(files.tokens("test"))])
     records = pd.DataFrame({"line": np.arange(len(inputs)) + 1, "p_end": at_end})
     records["p_early"] = -np.expm1(log_going_on)

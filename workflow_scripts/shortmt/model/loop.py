@@ -46,6 +46,7 @@ class Loop:
         rank: int,
         world: int,
         device: int | None = None,
+        start_from: Path | None = None,
     ) -> None:
         """`device` is the GPU's number on its node. On a single node that is the rank."""
         self.job, self.store, self.rank, self.world = job, store, rank, world
@@ -64,6 +65,8 @@ class Loop:
         task.load_dataset("train")
         task.load_dataset("valid")
         model, criterion = task.build_model(cfg.model), task.build_criterion(cfg.criterion)
+        if start_from:
+            model.load_state_dict(checkpoints.load(start_from)["model"])
         self.trainer = Trainer(cfg, task, model, criterion)
         self.pairs = task.dataset("train")
         self.trainer.reset_dummy_batch(self._collate(self.pairs, np.arange(1)))
@@ -205,7 +208,7 @@ class Loop:
         warnings = self.pairs.sampler.warnings()
         for warning in warnings:
             warn(warning)
-        total = self.job.updates(len(self.pairs))
+        total = self.job.updates(self.pairs.sampler.pairs)
         update, since = self.trainer.get_num_updates(), time.monotonic()
         progress, monitor = Progress("update", total, update), None
         device = torch.cuda.get_device_name() if self.trainer.cuda else "CPU"
@@ -239,6 +242,7 @@ class Loop:
                 detail=f"dev loss {losses[-1][1]:.2f}" if losses else f"loss {loss:.2f}"
             )
         if self.rank == 0:
-            summary = {"updates": update, "train_pairs": len(self.pairs), "warnings": warnings}
+            pairs = self.pairs.sampler.pairs
+            summary = {"updates": update, "train_pairs": pairs, "warnings": warnings}
             summary |= hardware | {"versions": versions()}
             write_json(self.store.finished, summary | self.best | self.record)

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from machine.corpora import DictionaryTextCorpus, MemoryText, TextRow
 from machine.translation import MAX_SEGMENT_LENGTH
 from machine.translation.thot import (
     ThotSmtModelTrainer,
@@ -26,6 +25,7 @@ from shortmt.corpus.sampling import internal_seed
 from shortmt.errors import UserError
 from shortmt.files import iter_lines, read_json, read_lines, whole_folder, write_json, write_lines
 from shortmt.model import mert
+from shortmt.model.aligner import thot_corpus
 from shortmt.progress import Progress, log
 from shortmt.records.metrics import Values
 from shortmt.study.jobs import PhraseDecodeJob, PhraseTrainJob
@@ -92,13 +92,7 @@ def _draw(
 
 
 def _build_tables(folder: Path, training: list[Pair], tuning: list[Pair]) -> None:
-    source, target = (
-        DictionaryTextCorpus(
-            MemoryText("text", [TextRow("text", n, words) for n, words in enumerate(side)])
-        )
-        for side in zip(*training, strict=True)
-    )
-    corpus = source.align_rows(target)
+    corpus = thot_corpus(training)
     progress = Progress("steps in building the tables")
     reporter = ThotTrainProgressReporter(
         lambda status: progress.advance(1, status.message or ""), None

@@ -15,7 +15,9 @@ from fairseq.tasks import register_task
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
 from shortmt.corpus.order import in_batch_order
-from shortmt.corpus.sampling import Indices, Sampler
+from shortmt.corpus.sampling import Indices, Sampler, thinned_out
+from shortmt.files import read_json
+from shortmt.model.binarize import FRAGMENTS
 from shortmt.study.buckets import Buckets
 
 TASK = "shortmt_translation"
@@ -65,6 +67,8 @@ class SampledConfig(TranslationConfig):  # type: ignore[misc]
     bucket_edges: str = field(default="[10,20,30,40,50]", metadata={"help": "a JSON list"})
     bucket_unit: str = field(default="subwords", metadata={"help": "subwords or words"})
     max_repeats: float = field(default=0, metadata={"help": "merge rarer buckets; 0 for never"})
+    balance_temperature: float = field(default=0, metadata={"help": "0 for the even mix"})
+    thin: float = field(default=1, metadata={"help": "the share of short pairs to keep"})
 
 
 @register_task(TASK, dataclass=SampledConfig)
@@ -79,7 +83,16 @@ class SampledTranslation(TranslationTask):  # type: ignore[misc]
             cfg = self.cfg
             buckets = Buckets(edges=json.loads(cfg.bucket_edges), unit=cfg.bucket_unit)
             lengths = self.source_lengths(buckets.unit)
-            sampler = Sampler(lengths, cfg.balance, buckets, cfg.max_repeats or None)
+            made = Path(cfg.data, FRAGMENTS)  # They come last, and are not thinned.
+            given = lengths[: len(lengths) - (read_json(made) if made.exists() else 0)]
+            sampler = Sampler(
+                lengths,
+                cfg.balance,
+                buckets,
+                cfg.max_repeats or None,
+                cfg.balance_temperature or None,
+                thinned_out(given, buckets, cfg.thin, cfg.sampling_seed) if cfg.thin < 1 else None,
+            )
             self.datasets[split] = SampledPairs(self.datasets[split], sampler, cfg.sampling_seed)
 
     def has_sharded_data(self, split: str) -> bool:

@@ -1,7 +1,6 @@
 """Beam search through CTranslate2, set to find what fairseq's finds. It loads no torch."""
 
 import os
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,10 +8,10 @@ import ctranslate2
 
 from shortmt.cluster import slurm
 from shortmt.cluster.gpus import STAND_IN
-from shortmt.hypotheses.candidates import Candidate
+from shortmt.hypotheses.candidates import Candidate, by_limit, with_probabilities
+from shortmt.hypotheses.candidates import Text as Text
 from shortmt.progress import Progress
 
-Text = Sequence[str]
 END = "</s>"
 BATCH_HYPOTHESES = {"cpu": 256, "cuda": 2048}
 # When the last step finishes more hypotheses than there is room for, fairseq keeps the earlier
@@ -28,13 +27,12 @@ def device() -> str | None:
     return None if slurm.given_gpus() and not os.environ.get(STAND_IN) else "cpu"
 
 
-def _candidate(tokens: list[str], score: float) -> Candidate:
-    total, ended = score * len(tokens) ** LOWEST_ALPHA, tokens[-1] == END
-    return Candidate(tokens[:-1] if ended else tokens, [], total, at_limit=not ended)
-
-
 class QuickTranslator:
-    def __init__(self, folder: Path, banned: Sequence[str], device: str, threads: int = 1) -> None:
+    def __init__(
+        self, folder: Path, banned: Sequence[str], device: str, threads: int = 1, start: Text = ()
+    ) -> None:
+        """`start` is given to the model before each output: a token for the target language."""
+        self._start = list(start)
         self._model = ctranslate2.Translator(
             str(folder), device, compute_type="float32", intra_threads=threads
         )
@@ -43,28 +41,36 @@ class QuickTranslator:
     def score(self, inputs: Sequence[Text], outputs: Sequence[Text]) -> list[list[float]]:
         """The natural-log probability of each subword of each output, and of its end."""
         results = self._model.score_batch(
-            list(map(list, inputs)), list(map(list, outputs)), max_batch_size=32, max_input_length=0
+            list(map(list, inputs)),
+            [[*self._start, *text] for text in outputs],
+            max_batch_size=32,
+            max_input_length=0,
         )
-        return [result.log_probs for result in results]
+        return [result.log_probs[len(self._start) :] for result in results]
+
+    def _candidate(self, tokens: list[str], score: float) -> Candidate:
+        total, ended = score * len(tokens) ** LOWEST_ALPHA, tokens[-1] == END
+        return Candidate(tokens[len(self._start) : len(tokens) - ended], [], total, not ended)
 
     def _run(
         self, inputs: Sequence[Text], limit: int, beam: int, patience: int
     ) -> list[list[Candidate]]:
         results = self._model.translate_batch(
             list(map(list, inputs)),
+            [self._start] * len(inputs) if self._start else None,
             max_batch_size=max(1, self._batch // beam),
             beam_size=beam,
             patience=patience,
             num_hypotheses=beam * patience,
             length_penalty=LOWEST_ALPHA,
             max_input_length=0,
-            min_decoding_length=1,
-            max_decoding_length=limit,
+            min_decoding_length=1 + len(self._start),
+            max_decoding_length=limit + len(self._start),
             suppress_sequences=self._banned,
             return_scores=True,
             return_end_token=True,
         )
-        return [list(map(_candidate, one.hypotheses, one.scores)) for one in results]
+        return [list(map(self._candidate, one.hypotheses, one.scores)) for one in results]
 
     def _to_the_limit(self, text: Text, limit: int, beam: int) -> list[Candidate]:
         """At the limit fairseq writes the end, at its price, and CTranslate2 just stops. So all
@@ -83,11 +89,8 @@ class QuickTranslator:
     ) -> list[list[Candidate]]:
         """As `Translator.search`, but each candidate has only its total, as `end_log_prob`."""
         found = [[Candidate([], [], None)] for _ in inputs]  # A blank stays a blank.
-        by_limit = defaultdict(list)  # CTranslate2 has one limit for a whole batch.
-        for index in (index for index, text in enumerate(inputs) if text):
-            by_limit[limits[index]].append(index)
-        progress = Progress("segments translated", sum(map(len, by_limit.values())))
-        for limit, indices in by_limit.items():
+        progress = Progress("segments translated", sum(map(bool, inputs)))
+        for limit, indices in by_limit(inputs, limits).items():
             results = self._run([inputs[index] for index in indices], limit, beam, patience=1)
             for index, some in zip(indices, results, strict=True):
                 reached = any(len(one.subwords) >= limit - 1 for one in some)
@@ -99,8 +102,4 @@ class QuickTranslator:
         self, inputs: Sequence[Text], chosen: Sequence[Candidate]
     ) -> list[Candidate]:
         """The candidates, each with the probability of every subword."""
-        whole, seen = list(chosen), [index for index, text in enumerate(inputs) if text]
-        scores = self.score([inputs[i] for i in seen], [chosen[i].subwords for i in seen])
-        for index, (*log_probs, end) in zip(seen, scores, strict=True):
-            whole[index] = Candidate(chosen[index].subwords, log_probs, end, chosen[index].at_limit)
-        return whole
+        return with_probabilities(self.score, inputs, chosen)

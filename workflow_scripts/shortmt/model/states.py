@@ -56,18 +56,12 @@ def decoder_states(
     """Before each subword of each output, and before its end: the log probability of ending there,
     and what each layer of a Transformer's decoder puts out."""
     progress = Progress("segments scored", len(inputs))
-    sizes = [max(len(a), len(b)) for a, b in zip(inputs, outputs, strict=True)]
-    for batch in translator._batches(sizes, copies=4):
-        rows = [encode(outputs[index], translator.target) for index in batch]
-        logits, extra = translator.model(
-            **translator._source([inputs[index] for index in batch]),
-            prev_output_tokens=translator._pad(rows, move_eos_to_beginning=True),
-        )
-        ends = logits.float().log_softmax(-1)[..., translator.target.eos()].cpu().double().numpy()
-        keep = np.arange(ends.shape[1]) < np.array([len(row) for row in rows])[:, None]
+    for batch, (log_probs, _, extra) in translator.forced(inputs, outputs):
+        ends = log_probs[..., translator.end].cpu().double().numpy()
+        keep = np.arange(ends.shape[1]) <= np.array([len(outputs[i]) for i in batch])[:, None]
         # The first of fairseq's inner states is the embedding.
         layers = (
-            torch.stack(extra["inner_states"][1:]).transpose(1, 2) if extra else logits[None][:0]
+            torch.stack(extra["inner_states"][1:]).transpose(1, 2) if extra else log_probs[None][:0]
         )
         found = _kept(batch, keep, layers)
         yield Tokens(found.segment, found.position, found.states, ends[keep])

@@ -18,7 +18,7 @@ from shortmt.cluster.request import Request
 from shortmt.cluster.stopping import Stopped
 from shortmt.errors import UserError, plainly
 from shortmt.files import write_lines
-from shortmt.model.checkpoints import Checkpoints, fingerprint, locked, publish
+from shortmt.model.checkpoints import Checkpoints, fingerprint_in, locked, publish
 from shortmt.progress import also_log_to, log, start_logging
 from shortmt.study.jobs import TrainJob
 from shortmt.study.place import Place
@@ -159,7 +159,7 @@ def run(job: TrainJob, place: Place, request: Request) -> None:
     files = place.run(job)
     also_log_to(files.history)
     try:
-        _train(job, place, request, fingerprint(job, place.data(job).binary(job.view)))
+        _train(job, place, request, fingerprint_in(job, place.layout))
     except KeyboardInterrupt:  # As Snakemake does with its own jobs.
         slurm.cancel(files.slurm_name)
         raise

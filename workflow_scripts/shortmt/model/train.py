@@ -15,7 +15,7 @@ from shortmt.cluster import slurm, stopping
 from shortmt.cluster.stopping import OutOfTime, Stop, Stopped
 from shortmt.errors import UserError, plainly
 from shortmt.model import devices
-from shortmt.model.checkpoints import Checkpoints, fingerprint, locked, publish
+from shortmt.model.checkpoints import Checkpoints, fingerprint_in, locked, publish, starting_model
 from shortmt.model.conversion import converted
 from shortmt.model.cpu import use_threads
 from shortmt.progress import also_log_to, log, start_logging
@@ -35,22 +35,31 @@ class Team:
     timed_job: str | None = None
     """The SLURM job whose time limit the training must mind by itself."""
 
+    def rank(self, device: int) -> int:
+        return self.node * self.here + device
+
 
 def _work(device: int, team: Team, job: TrainJob, place: Place, stop: Stop) -> None:
     from shortmt.model.loop import Loop  # fairseq is slow to import, and a launcher does without.
 
     use_threads(max(1, place.threads // team.here))
     store, binary = Checkpoints(place.run(job).checkpoints), place.data(job).binary(job.view)
-    rank, world = team.node * team.here + device, team.nodes * team.here
-    Loop(job, binary, store, rank, world, device).run(stop, place.run(job).tensorboard)
-    if rank == 0:  # While fairseq is loaded, so that no decoding job has to load it.
+    rank, world, start = (
+        team.rank(device),
+        team.nodes * team.here,
+        starting_model(job, place.layout),
+    )
+    Loop(job, binary, store, rank, world, device, start).run(stop, place.run(job).tensorboard)
+    if (
+        rank == 0 and not job.lstm
+    ):  # While fairseq is loaded, so that no decoding job has to load it.
         converted(store.best, place.run(job).converted)
 
 
 def _spawned(device: int, team: Team, job: TrainJob, place: Place, errors: Any) -> None:
     start_logging(place.label, place.log)
     also_log_to(place.run(job).history)
-    rank = team.node * team.here + device
+    rank = team.rank(device)
     if rank:
         log.setLevel(logging.ERROR)
     if torch.cuda.is_available():
@@ -118,7 +127,7 @@ def run(job: TrainJob, place: Place) -> None:
     store = Checkpoints(files.checkpoints)
     also_log_to(files.history)
     with locked(files):
-        store.claim(fingerprint(job, place.data(job).binary(job.view)))
+        store.claim(fingerprint_in(job, place.layout))
         if store.finished.exists():
             log.info("Already trained, with the same settings and data")
         else:

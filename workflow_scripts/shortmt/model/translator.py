@@ -6,9 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 
 import shortmt.model.compat  # noqa: F401
 
@@ -21,22 +19,15 @@ from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
 from shortmt.corpus.memory import SEPARATOR
 from shortmt.hypotheses.candidates import Candidate
-from shortmt.model import checkpoints, devices
+from shortmt.hypotheses.candidates import Text as Text
+from shortmt.model import checkpoints
 from shortmt.model.arguments import LSTM_ARCHITECTURE
 from shortmt.model.binarize import encode
-from shortmt.model.cpu import use_threads
+from shortmt.model.engine import BATCH_TOKENS as BATCH_TOKENS
+from shortmt.model.engine import SITES as SITES
+from shortmt.model.engine import Engine, Forced
 from shortmt.model.lstm import LstmModel
 from shortmt.progress import Progress
-
-Text = Sequence[str]
-
-# Where each site's attention modules are: the half of the model, and their name in its layers.
-SITES = {
-    "enc-san": ("encoder", "self_attn"),
-    "dec-san": ("decoder", "self_attn"),
-    "can": ("decoder", "encoder_attn"),
-}
-BATCH_TOKENS = {"cpu": 6000, "cuda": 32000}
 
 
 def _not_text(vocabulary: Dictionary) -> list[str]:
@@ -71,36 +62,30 @@ def _vocabulary(symbols: list[str]) -> Dictionary:
     return vocabulary
 
 
-class Translator:
+class Translator(Engine):
+    library = "fairseq"
+
     def __init__(self, checkpoint: Path, threads: int = 1, untrained: int | None = None) -> None:
         """With a seed as `untrained`, the model has the checkpoint's shape and fresh weights."""
-        use_threads(threads)
-        devices.count()
+        super().__init__(threads)
         state = checkpoints.load(checkpoint)
-        symbols = state["extra_state"][checkpoints.OURS]["symbols"]
-        self.source, self.target = _vocabulary(symbols["src"]), _vocabulary(symbols["tgt"])
-        task = TranslationTask(TranslationConfig(), self.source, self.target)
-        self.device = "cuda" if torch.cuda.is_available() else "cpu"
-        self.banned = _not_text(self.target)
-        self.settings = settings = state["cfg"]["model"]
-        kind: Any = LstmModel if settings.arch == LSTM_ARCHITECTURE else TransformerModel
+        symbols, settings = state["extra_state"][checkpoints.OURS]["symbols"], state["cfg"]["model"]
+        kind = LstmModel if settings.arch == LSTM_ARCHITECTURE else TransformerModel
         if untrained is not None:
             torch.manual_seed(untrained)
-        self.model = kind.build_model(settings, task)
-        if untrained is None:
-            self.model.load_state_dict(state["model"])
-        self.model.to(self.device).eval()
+        weights = state["model"] if untrained is None else None
+        self._build(kind, settings, symbols["src"], symbols["tgt"], weights)
 
-    def _batches(self, sizes: Sequence[int], copies: int = 1) -> Iterator[list[int]]:
-        """Indices of segments of like size, as many as fit in a batch with `copies` of each."""
-        batch: list[int] = []
-        for index in sorted(range(len(sizes)), key=sizes.__getitem__):
-            if batch and (len(batch) + 1) * (sizes[index] + 1) * copies > BATCH_TOKENS[self.device]:
-                yield batch
-                batch = []
-            batch.append(index)
-        if batch:
-            yield batch
+    def _build(
+        self, kind: Any, settings: Any, source: list[str], target: list[str], weights: Any
+    ) -> None:
+        self.source, self.target = _vocabulary(source), _vocabulary(target)
+        self.settings, self.banned, self.end = settings, _not_text(self.target), self.target.eos()
+        task = TranslationTask(TranslationConfig(), self.source, self.target)
+        self.model = kind.build_model(settings, task)
+        if weights is not None:
+            self.model.load_state_dict(weights)
+        self.model.to(self.device).eval()
 
     def _pad(self, rows: list[torch.Tensor], **options: bool) -> Any:
         padded = data_utils.collate_tokens(rows, self.target.pad(), self.target.eos(), **options)
@@ -114,7 +99,6 @@ class Translator:
     def search(
         self, inputs: Sequence[Text], limits: Sequence[int], beam: int
     ) -> list[list[Candidate]]:
-        """Every finished hypothesis for each input, in input order, for any alpha to rank."""
         found = [[Candidate([], [], None)] for _ in inputs]  # A blank stays a blank.
         wanted = [index for index, text in enumerate(inputs) if text]
         progress = Progress("segments translated", len(wanted))
@@ -143,25 +127,14 @@ class Translator:
         subwords = [self.target[index] for index in finished["tokens"].tolist()[:-1]]
         return Candidate(subwords, log_probs, end, at_limit=len(subwords) >= limit)
 
-    @torch.no_grad()
-    def score(self, inputs: Sequence[Text], outputs: Sequence[Text]) -> list[NDArray[np.float64]]:
-        """The natural-log probability of each subword of each output, and of its end."""
-        scores = [np.empty(0)] * len(inputs)
-        sizes = [max(len(a), len(b)) for a, b in zip(inputs, outputs, strict=True)]
-        for batch in self._batches(sizes, copies=4):
-            rows = [encode(outputs[index], self.target) for index in batch]
-            logits = self.model(
-                **self._source([inputs[index] for index in batch]),
-                prev_output_tokens=self._pad(rows, move_eos_to_beginning=True),
-            )[0]
-            chosen = logits.float().log_softmax(-1).gather(2, self._pad(rows).unsqueeze(2))
-            for index, row, values in zip(batch, rows, chosen.cpu().double().numpy(), strict=True):
-                scores[index] = values[: len(row), 0]
-        return scores
+    def _force(self, inputs: Sequence[Text], outputs: Sequence[Text]) -> Forced:
+        rows = [encode(text, self.target) for text in outputs]
+        fed = self._pad(rows, move_eos_to_beginning=True)
+        logits, extra = self.model(**self._source(inputs), prev_output_tokens=fed)
+        return Forced(logits.float().log_softmax(-1), self._pad(rows), extra)
 
     @contextmanager
     def attention_dropout(self, site: str, p: float, seed: int) -> Iterator[None]:
-        """Switch on dropout for the attention weights of one site, and nowhere else."""
         half, name = SITES[site]
         modules = [
             getattr(layer, name).dropout_module for layer in getattr(self.model, half).layers

@@ -7,9 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from shortmt.corpus.sampling import internal_seed
-from shortmt.files import read_lines
-from shortmt.hypotheses.candidates import read_chosen
-from shortmt.model.translator import SITES, Text, Translator
+from shortmt.hypotheses.candidates import Text, read_chosen
+from shortmt.model.engine import SITES, Engine
+from shortmt.model.models import open_model
 from shortmt.progress import counted
 from shortmt.study.jobs import UncertaintyJob
 from shortmt.study.place import Place
@@ -18,7 +18,7 @@ from shortmt.tsv import write_table
 
 
 def uncertainty(
-    translator: Translator,
+    translator: Engine,
     inputs: Sequence[Text],
     outputs: Sequence[Text],
     site: str,
@@ -36,13 +36,13 @@ def uncertainty(
 
 
 def run(job: UncertaintyJob, place: Place) -> None:
-    data, files = place.data(job), place.run(job)
-    inputs = [line.split() for line in read_lines(data.inputs(job.view, "dev"))]
+    model, files = open_model(job, place), place.run(job)
+    inputs = model.inputs("dev").subwords
     if job.uncertainty.text == "output":
         outputs = [candidate.subwords for candidate in read_chosen(files.tokens("dev"))]
     else:
-        outputs = [line.split() for line in read_lines(data.subwords("dev", "tgt"))]
-    translator = Translator(files.model, place.threads)
+        outputs = model.references("dev")
+    translator = model.engine()
     records = pd.DataFrame({"line": range(1, len(inputs) + 1)})
     records["tokens"] = [len(output) + 1 for output in outputs]
     seen = [bool(text) for text in inputs]  # A blank source is never given to the model.

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from shortmt.corpus.restore import Restorer, join_subwords
+from shortmt.corpus.restore import Restorer, join_subwords, owners_of
 from shortmt.corpus.words import tokenizer
 from shortmt.files import read_lines
 from shortmt.hypotheses.candidates import read_chosen
@@ -67,8 +67,13 @@ def run(job: CalibrateJob, place: Place) -> None:
     segments = zip(read_chosen(files.tokens("dev")), *texts, strict=True)
     rows = []
     for line, (output, source, reference) in enumerate(segments, 1):
-        words, owners = join_subwords(output.subwords)
-        right = right_words(restorer.recase(words, source), split(reference), job.case_sensitive)
+        if output.text is None:
+            words, owners = join_subwords(output.subwords)
+            words = restorer.recase(words, source)
+        else:
+            words = split(output.text) or [""]
+            owners = owners_of(output.subwords, words)
+        right = right_words(words, split(reference), job.case_sensitive)
         for owner, log_prob in zip(owners, output.log_probs, strict=True):
             rows.append((line, 0, min(1.0, np.exp(log_prob)), int(right[owner])))
         if output.end_log_prob is not None:

@@ -84,8 +84,8 @@ def bleu_counts(words: Ragged, lines: Lines) -> Counts:
     return np.column_stack([lengths[own], nearest, matches, _ngrams(lengths[own], BLEU_ORDERS)])
 
 
-def chrf_counts(characters: Ragged, lines: Lines) -> Counts:
-    """For each translation and order: its n-grams, its best reference's, and their matches."""
+def chrf_against_each(characters: Ragged, lines: Lines) -> tuple[NDArray[np.float64], Counts]:
+    """By translation and reference: the chrF, and by order the counts behind it."""
     (own, theirs), lengths = lines.translations, characters.lengths
     matches = _matches(*characters, lines.firsts, lines.references, CHRF_ORDERS)[own, :-1]
     wanted = _ngrams(lengths[theirs], CHRF_ORDERS)
@@ -100,5 +100,11 @@ def chrf_counts(characters: Ragged, lines: Lines) -> Counts:
     scores = 100 * (
         (1 + factor) * precision * recall / np.maximum(factor * precision + recall, 1e-99)
     )
-    counts = np.stack([given, wanted, matches], axis=3)[np.arange(len(own)), scores.argmax(axis=1)]
-    return np.asarray(counts.reshape(len(own), 3 * CHRF_ORDERS))
+    return scores, np.stack([given, wanted, matches], axis=3)
+
+
+def chrf_counts(characters: Ragged, lines: Lines) -> Counts:
+    """For each translation and order: its n-grams, its best reference's, and their matches."""
+    scores, counts = chrf_against_each(characters, lines)
+    best = counts[np.arange(len(counts)), scores.argmax(axis=1)]
+    return np.asarray(best.reshape(len(best), 3 * CHRF_ORDERS))

@@ -44,7 +44,10 @@ def sweep(job: SweepJob, place: Place) -> None:
     }
     # Most cells choose the same few hypotheses.
     text = cache(lambda line, pieces: restorer.from_subwords(pieces, sources[line - 1]))
-    texts = {n - 1: [text(n, tuple(one.subwords)) for one in some] for n, some in chosen.items()}
+    texts = {
+        n - 1: [text(n, tuple(one.subwords)) if one.text is None else one.text for one in some]
+        for n, some in chosen.items()
+    }
     records = scorer.of_lines(texts)
     records["beam"], records["alpha"] = (own * len(chosen) for own in zip(*cells, strict=True))
     records["at_limit"] = [int(one.at_limit) for some in chosen.values() for one in some]

@@ -167,30 +167,36 @@ class Painter:
         )
         if rows.empty:
             return
-        figure, (left, right) = self._panels(1, 2)
+        trained = not self.tables["sampling"].empty
+        figure, (left, *right) = self._panels(1, 1 + trained)
         buckets = [b for b in self.scored.buckets.labels if b in set(rows["bucket"])]
         self._lines(left, rows, "bucket", buckets)
         floors = self.tables["calibration"].groupby(["system", "bucket"])["inf_ece_floor"].mean()
         for name in rows["system"].unique():
             left.plot(floors[name][buckets].to_numpy(), ":", color=self._style(name)["color"])
         left.set(title="Inf-ECE on dev", ylim=(0, None))
-        every = self.scored.buckets.labels
-        natural = self._rows("corpus", split="train").set_index("bucket")["share"][every]
-        right.bar(range(len(every)), natural, color="0.85")
-        drawn = (
-            self.tables["sampling"].groupby(["system", "bucket"], as_index=False)["share"].mean()
-        )
-        self._lines(
-            right, drawn.assign(mean=drawn["share"], low=np.nan, high=np.nan), "bucket", every
-        )
-        right.set_title("training pairs: in the data (grey) and drawn")
+        for axes in right:
+            self._training_mix(axes)
         figure.supxlabel(self.by_length)
         figure.supylabel("percent")
         floor = Line2D([], [], linestyle=":", color="0.3"), "a calibrated model's Inf-ECE"
         caption = "The dotted lines show Inf-ECE's bias in small buckets. As the paper's figure 4."
         figure = self._finish(figure, rows, floor)
-        yield Drawing("calibration", "Calibration and the training mix", caption, figure)
+        title = "Calibration" + " and the training mix" * trained
+        yield Drawing("calibration", title, caption, figure)
         yield self._reliability(buckets)
+
+    def _training_mix(self, axes: Any) -> None:
+        every = self.scored.buckets.labels
+        natural = self._rows("corpus", split="train").set_index("bucket")["share"][every]
+        axes.bar(range(len(every)), natural, color="0.85")
+        drawn = (
+            self.tables["sampling"].groupby(["system", "bucket"], as_index=False)["share"].mean()
+        )
+        self._lines(
+            axes, drawn.assign(mean=drawn["share"], low=np.nan, high=np.nan), "bucket", every
+        )
+        axes.set_title("training pairs: in the data (grey) and drawn")
 
     def _reliability(self, buckets: list[str]) -> Drawing:
         rows = self._rows("analyses", analysis="calibration").dropna(subset=["bin", "mean"])

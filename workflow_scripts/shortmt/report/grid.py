@@ -42,6 +42,10 @@ def score_headings(summary: pd.DataFrame) -> dict[str, str]:
     return {name: heading for name, heading in SCORES.items() if name in present} | outside
 
 
+def figure(value: float, spec: str = ".3g") -> str:
+    return "" if pd.isna(value) else format(value, spec)
+
+
 def _cell(metric: str, mean: float, sd: float) -> str:
     if pd.isna(mean):
         return ""
@@ -55,9 +59,8 @@ def grid(
 ) -> Grid:
     """With a study's `corpus` table, each bucket's share of the training data is shown too."""
     summary = summary[(summary["split"] == split) & summary["metric"].isin(list(headings))]
-    shares = (
-        None if corpus is None else corpus[corpus["split"] == "train"].set_index("bucket")["share"]
-    )
+    trained = None if corpus is None else corpus[corpus["split"] == "train"]
+    shares = None if trained is None or trained.empty else trained.set_index("bucket")["share"]
     head = ["bucket", *(["of train"] if shares is not None else []), "segments", "system"]
     groups = []
     for bucket, some in summary.groupby("bucket", sort=False):

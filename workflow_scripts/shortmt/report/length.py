@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from shortmt.report.grid import Grid
+from shortmt.report.grid import Grid, figure
 from shortmt.tables.paper import PROBE
 from shortmt.tables.scored import Scored
 
@@ -14,10 +14,6 @@ METHODS = {
     "greedy": "ten, greedy",
     "beam": "ten, beam search",
 }
-
-
-def _figure(value: float, spec: str) -> str:
-    return "" if pd.isna(value) else format(value, spec)
 
 
 def _toy(toy: pd.DataFrame) -> Grid:
@@ -32,9 +28,7 @@ def _toy(toy: pd.DataFrame) -> Grid:
         "length_right_beyond": ("length right, longer", ".1f"),
         "copy_of_28": ("28 b's give", ".0f"),
     }
-    rows = [
-        [_figure(row[k], spec) for k, (_, spec) in columns.items()] for _, row in toy.iterrows()
-    ]
+    rows = [[figure(row[k], spec) for k, (_, spec) in columns.items()] for _, row in toy.iterrows()]
     notes = [
         "Right is in percent, at the lengths that it trained on and at the next five. In the paper "
         "the step is about -1, the length is never wrong up to 14, and 28 b's give 27."
@@ -56,8 +50,8 @@ def _probe(probe: pd.DataFrame) -> Grid:
         [
             [
                 *(str(row["system"]), str(row["layer"]), METHODS[row["method"]]),
-                *(_figure(row[key], ".3f") for key in ("r2", "r2_held_out", "r2_untrained")),
-                _figure(PROBE.get((row["layer"], row["method"]), float("nan")), ".3f"),
+                *(figure(row[key], ".3f") for key in ("r2", "r2_held_out", "r2_untrained")),
+                figure(PROBE.get((row["layer"], row["method"]), float("nan")), ".3f"),
             ]
             for _, row in rows.iterrows()
         ]

@@ -18,6 +18,7 @@ import pandas as pd
 from shortmt import __version__
 from shortmt.files import text_writer, whole, write_lines
 from shortmt.report import grid
+from shortmt.report.advice import advice_grid, advice_text
 from shortmt.report.examples import examples
 from shortmt.report.latex import latex_tables
 from shortmt.report.length import length_grids
@@ -87,6 +88,8 @@ def _section(part: Part, figures: list[dict[str, str]]) -> dict[str, Any]:
     return {
         "pair": part.scored.pair.name,
         "findings": part.findings,
+        "advice": list(advice_text(tables["advice"])) if "advice" in tables else [],
+        "choices": advice_grid(tables["advice"]) if "advice" in tables else None,
         "one_seed": any(len(system.seeds) == 1 for system in part.scored.pair.systems),
         "weighted": "weight" in part.scored.quality(part.scored.pair.baseline.name).columns,
         "claims": tables["claims"].to_dict("records") if "claims" in tables else [],
@@ -102,10 +105,6 @@ def _section(part: Part, figures: list[dict[str, str]]) -> dict[str, Any]:
             examples(part.scored), ensure_ascii=False, separators=(",", ":")
         ).replace("<", "\\u003c"),
     }
-
-
-def _figure(value: float, spec: str = ".3g") -> str:
-    return "" if pd.isna(value) else format(value, spec)
 
 
 def write_report(
@@ -127,7 +126,7 @@ def write_report(
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
-    environment.filters["figure"] = _figure
+    environment.filters["figure"] = grid.figure
     template, style, script = (
         (ASSETS / name).read_text(encoding="utf-8")
         for name in ("page.html", "style.css", "browser.js")

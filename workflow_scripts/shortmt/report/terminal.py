@@ -7,6 +7,7 @@ import pandas as pd
 
 from shortmt.errors import UserError
 from shortmt.files import read_json
+from shortmt.report.advice import advice_text
 from shortmt.report.columns import WIDTH as WIDTH
 from shortmt.report.columns import aligned, wrapped
 from shortmt.report.grid import (
@@ -52,6 +53,10 @@ def study_text(layout: Layout) -> str:
         lines += ["", f"{study['name']}, {pair}: the test set, by source length in {unit}", ""]
         lines += _lines(grid(summary, "test", score_headings(summary), corpus), legend)
         lines += ["", "The papers' claims:", *_verdicts(claims)]
+        if layout.table("advice").exists():
+            advice = read_table(layout.table("advice"))
+            said = " ".join(advice_text(advice[advice["pair"] == pair]))
+            lines += ["", wrapped(said, "Advice: ")] if said else []
     lines += ["", *(wrapped(text, "Warning: ") for text in provenance["warnings"])]
     lines += ["", wrapped(study["description"])] if study["description"] else []
     return "\n".join([*lines, "", f"Tables: {paths[0].parent}", f"Report: {layout.report}"])

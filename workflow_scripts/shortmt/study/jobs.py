@@ -10,6 +10,8 @@ from typing import Any, ClassVar, Self
 
 from shortmt.study.base import Section
 from shortmt.study.buckets import Buckets
+from shortmt.study.pretrained import Pretrained
+from shortmt.study.remedies import Choice, Finetune, Fragments, RewardGoal
 from shortmt.study.schema import SPLITS, Corpus, HeldOut, Study
 from shortmt.study.settings import (
     Decoding,
@@ -73,7 +75,7 @@ class CollectJob(PairJob):
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
         pair = study.pairs[wildcards.pair]
-        keys = ("corpus", "hold_out") if pair.corpus else SPLITS
+        keys = ("corpus", "hold_out") if pair.corpus else (*SPLITS, "halves")
         return {"corpus": Corpus(**{key: getattr(pair, key) for key in keys})}
 
 
@@ -119,10 +121,33 @@ class RetrieveJob(PairJob):
         }
 
 
+def _short(study: Study) -> Buckets:
+    """The buckets, as far as they say which texts are short."""
+    return Buckets(edges=study.buckets.edges[:1], unit=study.buckets.unit)
+
+
+class FragmentsJob(PairJob):
+    version = 1
+    fragments: Fragments
+    short: Buckets
+
+    @classmethod
+    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
+        return {"fragments": study.fragments, "short": _short(study)}
+
+
 class BinarizeJob(PairJob):
     version = 1
     view: str
     joint: bool
+
+    @property
+    def input_view(self) -> str:
+        return self.view.removesuffix("-fragments")
+
+    @property
+    def with_fragments(self) -> bool:
+        return self.view != self.input_view
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
@@ -138,9 +163,15 @@ class TrainJob(RunJob):
     sampling: Sampling
     buckets: Buckets
     lstm: Lstm | None = None
+    temperature: float | None = None
+    thin: float | None = None
+    base: str | None = None
+    finetune: Finetune | None = None
 
     def updates(self, pairs: int) -> int:
         """How many updates it makes, given the number of training pairs."""
+        if self.finetune:
+            return max(1, round(self.finetune.share * self.training.updates))
         return (
             self.lstm.epochs * -(-pairs // self.lstm.batch) if self.lstm else self.training.updates
         )
@@ -150,13 +181,18 @@ class TrainJob(RunJob):
         pair, system = study.pair(wildcards.pair), study.system(wildcards.system)
         training, buckets = pair.training, study.buckets
         if system.sampling == "natural":  # Then buckets do not shape the model.
-            training, buckets = training.model_copy(update={"max_repeats": None}), Buckets()
+            training = training.model_copy(update={"max_repeats": None})
+            buckets = _short(study) if system.thin else Buckets()
         if is_lstm := system.architecture == "lstm":  # The Transformer's settings do not shape it.
             training = Training(
                 checkpoint_every=pair.lstm.checkpoint_every, max_repeats=training.max_repeats
             )
         return {
-            "view": system.view,
+            "view": system.training_view,
+            "temperature": system.temperature,
+            "thin": system.thin,
+            "base": system.base,
+            "finetune": study.finetune if system.finetune else None,
             "joint": pair.prepare.joint,
             "lstm": pair.lstm if is_lstm else None,
             "model": Model() if is_lstm else pair.model,
@@ -166,17 +202,77 @@ class TrainJob(RunJob):
         }
 
 
-class DecodeJob(SplitJob):
-    version = 2
+class ObtainJob(RunJob):
+    version = 1
+    model: Pretrained
+
+    @classmethod
+    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
+        return {"model": (study.system(wildcards.system).pretrained or {})[wildcards.pair]}
+
+
+class ModelJob(RunJob):
+    """One that runs a model."""
+
     view: str
+    pretrained: bool = False
+
+    @classmethod
+    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
+        owner = study.owner(wildcards.system)
+        return {"view": owner.view, "pretrained": owner.pretrained is not None}
+
+
+class DecodeJob(SplitJob, ModelJob):
+    version = 2
     decoding: Decoding
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
-        return {
-            "view": study.system(wildcards.system).view,
-            "decoding": study.pair(wildcards.pair).decoding,
-        }
+        decoding = study.pair(wildcards.pair).decoding
+        return super().settings(study, wildcards) | {"decoding": decoding}
+
+
+class ProposeJob(DecodeJob):
+    version = 1
+    beam: int
+
+    @classmethod
+    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
+        return super().settings(study, wildcards) | {"beam": study.candidates.beam}
+
+
+def _choosing(study: Study, name: str) -> dict[str, Any]:
+    mbr, keep_case = study.system(name).mbr, study.scoring.case_sensitive
+    choice = Choice(
+        mbr=mbr, sharpness=study.candidates.sharpness if mbr else 1, case_sensitive=keep_case
+    )
+    return {"owner": study.owner(name).name, "choice": choice}
+
+
+class RewardJob(RunJob):
+    version = 1
+    owner: str
+    choice: Choice
+    goal: RewardGoal
+    buckets: Buckets
+
+    @classmethod
+    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
+        own = {"goal": study.system(wildcards.system).length_reward, "buckets": study.buckets}
+        return _choosing(study, wildcards.system) | own
+
+
+class ChooseJob(DecodeJob):
+    version = 1
+    owner: str
+    choice: Choice
+    rewarded: bool
+
+    @classmethod
+    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
+        own = {"rewarded": study.system(wildcards.system).length_reward is not None}
+        return super().settings(study, wildcards) | _choosing(study, wildcards.system) | own
 
 
 class PhraseTrainJob(RunJob):
@@ -212,17 +308,15 @@ class ScoreJob(SplitJob):
         return {"scoring": study.scoring, "neural": study.system(wildcards.system).kind == "neural"}
 
 
-class ShortTextsJob(SplitJob):
-    view: str
+class ShortTextsJob(SplitJob, ModelJob):
     short: Buckets
     limits: Decoding
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
         decoding = study.pair(wildcards.pair).decoding
-        return {
-            "view": study.system(wildcards.system).view,
-            "short": Buckets(edges=study.buckets.edges[:1], unit=study.buckets.unit),
+        return super().settings(study, wildcards) | {
+            "short": _short(study),
             "limits": Decoding(
                 max_length_ratio=decoding.max_length_ratio,
                 max_length_extra=decoding.max_length_extra,
@@ -276,14 +370,14 @@ class CalibrateJob(RunJob):
         return {"case_sensitive": study.scoring.case_sensitive}
 
 
-class UncertaintyJob(RunJob):
+class UncertaintyJob(ModelJob):
     version = 1
-    view: str
     uncertainty: Uncertainty
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
-        return {"view": study.system(wildcards.system).view, "uncertainty": study.uncertainty}
+        uncertainty = study.uncertainty.model_copy(update={"systems": None})
+        return super().settings(study, wildcards) | {"uncertainty": uncertainty}
 
 
 class ToyJob(Job):
@@ -296,13 +390,8 @@ class ToyJob(Job):
         return {"toy": Toy(**study.toy.model_dump(exclude={"seeds"}))}
 
 
-class StoppingJob(RunJob):
+class StoppingJob(ModelJob):
     version = 1
-    view: str
-
-    @classmethod
-    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
-        return {"view": study.system(wildcards.system).view}
 
 
 class RemainingJob(StoppingJob):

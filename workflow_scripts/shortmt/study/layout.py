@@ -65,6 +65,10 @@ class DataFiles:
     def matches(self, view: str, split: str) -> Path:
         return self.folder / view / f"{split}.matches.tsv"
 
+    def fragments(self, side: str) -> Path:
+        """The subwords of the pairs that were cut from training pairs; `tsv` has their lengths."""
+        return self.folder / "fragments" / f"train.{side}"
+
     def binary(self, view: str) -> Path:
         return self.folder / "binary" / view
 
@@ -78,6 +82,11 @@ class RunFiles:
     @property
     def model(self) -> Path:
         return self.folder / "model.pt"
+
+    @property
+    def pretrained(self) -> Path:
+        """Says where a pretrained model lies, what its files' checksums are, and how it is fed."""
+        return self.folder / "pretrained.json"
 
     @property
     def converted(self) -> Path:
@@ -127,6 +136,14 @@ class RunFiles:
 
     def candidates(self, split: str, beam: int | str) -> Path:
         return self.folder / "sweep" / f"{split}.beam{beam}.jsonl"
+
+    def pool(self, split: str) -> Path:
+        """What the remedies that use this run's model choose among."""
+        return self.folder / f"{split}.candidates.jsonl"
+
+    @property
+    def rewards(self) -> Path:
+        return self.folder / "rewards.json"
 
     def sweep(self, split: str) -> Path:
         return self.folder / f"{split}.sweep.tsv"

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from shortmt.errors import UserError, suggest
+from shortmt.study import pretrained
 from shortmt.study.base import BadKey
 from shortmt.study.schema import Study
 from shortmt.study.sources import KINDS, File
@@ -18,7 +19,9 @@ from shortmt.study.sources import KINDS, File
 Key = tuple[str | int, ...]
 MIRROR_VARIABLE = "SHORTMT_MIRROR"
 # Parts of pydantic's locations that are not keys of the file.
-NOT_KEYS = {"[key]", "constrained-int", "str", *(kind.__name__ for kind in KINDS.values())}
+NOT_KEYS = {"[key]", "constrained-int", "str"} | {
+    kind.__name__ for kind in (*KINDS.values(), *pretrained.KINDS.values())
+}
 
 
 def _key_lines(file: Path, node: yaml.Node | None, above: Key = ()) -> dict[Key, int]:
@@ -101,6 +104,10 @@ def named_files(study: Study) -> Iterator[tuple[str, Key, File]]:
             for run in runs:
                 for file in (*run.dev, *run.test):
                     yield name, ("systems", index, "hypotheses", name), file
+        for name, model in (system.pretrained or {}).items():
+            if isinstance(model, pretrained.FairseqCheckpoint):
+                for key, path in model.paths.items():
+                    yield name, ("systems", index, "pretrained", name, key), File(path=path)
 
 
 def _missing(study: Study, needed_pairs: Sequence[str]) -> Iterator[tuple[Key, str]]:

@@ -10,6 +10,7 @@ from shortmt.study.base import Section
 from shortmt.study.buckets import Buckets
 from shortmt.study.jobs import Job
 from shortmt.study.layout import Layout
+from shortmt.study.remedies import Advice
 from shortmt.study.schema import HELD_OUT, SPLITS, Analysis, HeldOut, Study
 from shortmt.study.settings import Scoring, Statistics
 from shortmt.study.systems import BASELINE, Architecture, Context, Kind, Sampling, System
@@ -29,8 +30,16 @@ ANALYSIS_TABLES: dict[str, Analysis] = {
 }
 DATA_TABLES = ("corpus", "preparation")
 TRAINING_TABLES = ("training", "sampling")
-SCORE_TABLES = ("quality", "summary", "comparisons", "claims")
-TABLES = (*DATA_TABLES, *TRAINING_TABLES, "memory", *ANALYSIS_TABLES, "analyses", *SCORE_TABLES)
+SCORE_TABLES = ("quality", "summary", "comparisons", "claims", "advice")
+TABLES = (
+    *DATA_TABLES,
+    *TRAINING_TABLES,
+    "memory",
+    "rewards",
+    *ANALYSIS_TABLES,
+    "analyses",
+    *SCORE_TABLES,
+)
 SHAPE_NOTHING: Any = {
     **dict.fromkeys(("mirror", "resources", "launcher"), True),
     "pairs": {"__all__": {"expected_pairs"}},
@@ -49,6 +58,21 @@ class SystemPlan(Section):
     view: str = "plain"
     analyses: tuple[Analysis, ...] = ()
     architecture: Architecture = "transformer"
+    base: str | None = None
+    borrows: bool = False
+    pretrained: bool = False
+    rewarded: bool = False
+    candidates: int = 0
+    """The beam among whose hypotheses a remedy chooses, if one does."""
+    thin: float | None = None
+
+    @property
+    def trains(self) -> bool:
+        return self.kind != "ready-made" and not (self.borrows or self.pretrained)
+
+    @property
+    def is_experiment(self) -> bool:
+        return self.thin is not None or self.view.endswith("-random")
 
     @property
     def misnamed(self) -> bool:
@@ -67,6 +91,11 @@ class PairPlan(Section):
     def system(self, name: str) -> SystemPlan | None:
         return next((system for system in self.systems if system.name == name), None)
 
+    def lineage(self, system: SystemPlan) -> list[SystemPlan]:
+        """The system, its base, that one's base, and so on."""
+        base = self.system(system.base) if system.base else None
+        return [system, *(self.lineage(base) if base else [])]
+
     @property
     def baseline(self) -> SystemPlan:
         return self.system(self.baseline_name) or self.systems[0]
@@ -78,7 +107,10 @@ def _system_plan(study: Study, pair: str, system: System, analyses: list[Analysi
         runs = system.hypotheses[pair]
         seeds = list(range(1, len(runs) + 1))
         splits = [split for split in HELD_OUT if all(getattr(run, split) for run in runs)]
-    swept = study.sweep.systems is None or system.name in study.sweep.systems
+    if pretrained := study.owner(system.name).pretrained is not None:
+        seeds = [1]
+    only = {"sweep": study.sweep.systems, "uncertainty": study.uncertainty.systems}
+    off = {a for a, names in only.items() if names is not None and system.name not in names}
     return SystemPlan(
         name=system.name,
         seeds=seeds,
@@ -88,7 +120,13 @@ def _system_plan(study: Study, pair: str, system: System, analyses: list[Analysi
         sampling=system.sampling,
         context=system.context,
         view=system.view,
-        analyses=tuple(a for a in analyses if system.allows(a) and (swept or a != "sweep")),
+        analyses=tuple(a for a in analyses if system.allows(a) and a not in off),
+        base=system.base,
+        borrows=system.borrows,
+        pretrained=pretrained,
+        rewarded=system.length_reward is not None,
+        candidates=study.candidates.beam * system.chooses,
+        thin=system.thin,
     )
 
 
@@ -98,9 +136,7 @@ def plan(study: Study, analyses: list[Analysis]) -> list[PairPlan]:
         PairPlan(
             name=name,
             systems=[
-                _system_plan(study, name, system, analyses)
-                for system in study.systems
-                if system.covers(name)
+                _system_plan(study, name, system, analyses) for system in study.systems_of(name)
             ],
             combined=pair.combined,
             beam=study.pair(name).decoding.beam,
@@ -123,6 +159,8 @@ def tables_of(study: Study) -> list[str]:
     off = {table for table, analysis in ANALYSIS_TABLES.items() if analysis not in study.analyses}
     if not any(system.context for system in study.systems):
         off.add("memory")
+    if not any(system.length_reward for system in study.systems):
+        off.add("rewards")
     if not study.analyses:
         off.add("analyses")
     return [table for table in TABLES if table not in off]
@@ -132,7 +170,7 @@ def training_records(pairs: list[PairPlan], layout: Layout) -> list[Path]:
     return [
         layout.run(pair.name, system.name, seed).training
         for pair, system, seed in runs(pairs)
-        if system.kind != "ready-made"
+        if system.trains
     ]
 
 
@@ -152,6 +190,7 @@ class TableJob(SummingJob):
     pairs: list[PairPlan]
     buckets: Buckets
     statistics: Statistics
+    advice: Advice = Advice()
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
@@ -159,6 +198,7 @@ class TableJob(SummingJob):
         own = [ANALYSIS_TABLES[table]] if table in ANALYSIS_TABLES else []
         return {
             "pairs": plan(study, study.analyses if table in ("claims", "analyses") else own),
+            "advice": study.advice if table == "advice" else Advice(),
             "buckets": study.buckets,
             "statistics": study.statistics,
         }
@@ -173,6 +213,8 @@ class TableJob(SummingJob):
                 files += map(run.records, system.splits)
             if self.table == "memory" and system.context:
                 files += (data.matches(system.view, split) for split in SPLITS)
+            if self.table == "rewards" and system.rewarded:
+                files.append(run.rewards)
             if "sweep" in system.analyses:
                 files += map(run.sweep, HELD_OUT)
             if "calibration" in system.analyses:

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from shortmt.study import sources
+from shortmt.study import pretrained, sources
 from shortmt.study.base import Section
 from shortmt.study.schema import Pair, Study
 from shortmt.study.settings import HoldOut
@@ -37,6 +37,7 @@ def _sections() -> dict[str, type[Section]]:
         "A file": sources.File,
         "A system": System,
         "A run in a system's `hypotheses`": ReadyMade,
+        **{f"A `pretrained` model with `{key}`": kind for key, kind in pretrained.KINDS.items()},
         **nested,
     }
 

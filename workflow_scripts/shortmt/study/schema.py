@@ -1,13 +1,14 @@
 """A whole study, and the checks that span its sections."""
 
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from shortmt.errors import suggest
 from shortmt.study.base import BadKey, Count, Distinct, Name, Section
 from shortmt.study.buckets import Buckets
 from shortmt.study.languages import UNSPLIT, languages_of
+from shortmt.study.remedies import Advice, Candidates, Finetune, Fragments
 from shortmt.study.settings import (
     Decoding,
     HoldOut,
@@ -26,7 +27,7 @@ from shortmt.study.settings import (
     Uncertainty,
 )
 from shortmt.study.sources import SacrebleuSet, Source, Sources, Wheel
-from shortmt.study.systems import BASELINE, System
+from shortmt.study.systems import BASELINE, System, with_inherited
 
 HeldOut = Literal["dev", "test"]
 HELD_OUT: tuple[HeldOut, ...] = ("dev", "test")
@@ -40,30 +41,39 @@ class Corpus(Section):
     """A pair's text: `train`, `dev` and `test`, or one `corpus` to cut them from."""
 
     train: Sources = Field(default=[])
-    """The training text: one source or a list."""
+    """The training text: one source or a list. A pair on which nothing trains needs none."""
     dev: Sources = Field(default=[])
     """The text on which checkpoints and settings are chosen."""
     test: Sources = Field(default=[])
     """The text on which every verdict rests."""
+    halves: Sources = Field(default=[])
+    """In place of `dev` and `test`: text to share between them, by document or else in halves."""
     corpus: Sources = Field(default=[])
-    """All the text, in place of the three above. Only the first of each source text is kept."""
+    """All the text, in place of the four above. Only the first of each source text is kept."""
     hold_out: HoldOut = HoldOut()
     """How `corpus` is cut."""
+
+    @property
+    def has_training_text(self) -> bool:
+        return bool(self.train or self.corpus)
 
     def sources(self) -> dict[tuple[str, int], Source]:
         """Every source, by its key and its place in that key's list."""
         return {
             (key, index): source
-            for key in (*SPLITS, "corpus")
+            for key in (*SPLITS, "halves", "corpus")
             for index, source in enumerate(getattr(self, key))
         }
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        for split in SPLITS:
+        for split in (*SPLITS, "halves"):
             if self.corpus and getattr(self, split):
                 raise BadKey("give either `corpus`, or `train`, `dev` and `test`.", split)
-            if not self.corpus and not getattr(self, split):
+        for split in HELD_OUT:
+            if self.halves and getattr(self, split):
+                raise BadKey("give either `halves`, or `dev` and `test`.", split)
+            if not (self.corpus or self.halves or getattr(self, split)):
                 raise ValueError(f"`{split}` is missing. Add it, or give one `corpus` to cut up.")
         if "hold_out" in self.model_fields_set and not self.corpus:
             raise BadKey("this only applies to `corpus`. Remove it.", "hold_out")
@@ -92,6 +102,7 @@ class Pair(Corpus):
 
 
 Seeds = Annotated[list[Annotated[int, Field(ge=0)]], Distinct]
+Systems = Annotated[list[System], AfterValidator(with_inherited)]
 
 
 class Length(Section):
@@ -99,7 +110,7 @@ class Length(Section):
 
     pairs: Annotated[list[str], Distinct] = Field(default=[])
     """Pairs of the study that only this target runs. With none, `length` is the same as `all`."""
-    systems: list[System] = Field(default=[System.model_validate("lstm")], min_length=1)
+    systems: Systems = Field(default=[System.model_validate("lstm")], min_length=1)
     """Their systems."""
     seeds: Seeds = Field(default=[1], min_length=1)
     """Their seeds."""
@@ -121,7 +132,7 @@ class Study(Section):
     """What the study is, and what its figures do not show. Printed with its results."""
     pairs: dict[str, Pair] = Field(min_length=1)
     """The language pairs, by names such as `en-de`."""
-    systems: list[System] = Field(default=[System(name=BASELINE)], min_length=1)
+    systems: Systems = Field(default=[System(name=BASELINE)], min_length=1)
     """The systems. Each is compared with `baseline`, or with the first if that is absent."""
     seeds: Seeds = Field(default=[1], min_length=1)
     """Each system is trained once for each seed."""
@@ -155,6 +166,14 @@ class Study(Section):
     """The analysis `probe`."""
     length: Length = Length()
     """The target `length`."""
+    fragments: Fragments = Fragments()
+    """The remedy `fragments`."""
+    finetune: Finetune = Finetune()
+    """The remedy `finetune`."""
+    candidates: Candidates = Candidates()
+    """What the remedies `length_reward` and `mbr` choose among."""
+    advice: Advice = Advice()
+    """Which system the report advises."""
     memory: Memory = Memory()
     """The translation memory."""
     phrase_based: PhraseBased = PhraseBased()
@@ -163,6 +182,18 @@ class Study(Section):
     """Intervals and p-values."""
     resources: Resources = Resources()
     """Threads."""
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        """Subwords are learned from training text, so a study with none counts words."""
+        try:
+            untrained = any(
+                not (p.get("train") or p.get("corpus")) for p in written["pairs"].values()
+            )
+            buckets = {"unit": "words"} | written.get("buckets", {})
+        except (AttributeError, KeyError, TypeError):  # The schema says what is wrong.
+            return written
+        return written | {"buckets": buckets} if untrained else written
 
     def pair(self, name: str) -> Pair:
         """A pair, with the study's sections filled in where it does not override them."""
@@ -174,6 +205,14 @@ class Study(Section):
 
     def system(self, name: str) -> System:
         return next(system for system in self.every_system if system.name == name)
+
+    def owner(self, name: str) -> System:
+        """The system in whose folders this one's models lie."""
+        system = self.system(name)
+        return self.system(system.base) if system.base and system.borrows else system
+
+    def systems_of(self, pair: str) -> list[System]:
+        return [system for system in self.systems if self.owner(system.name).covers(pair)]
 
     @property
     def every_system(self) -> list[System]:
@@ -195,7 +234,8 @@ class Study(Section):
         changed: dict[str, object] = {"pairs": kept, "length": Length()}
         if name:
             changed |= {key: getattr(self.length, key) for key in ("systems", "seeds", "analyses")}
-            changed["sweep"] = self.sweep.model_copy(update={"systems": None})
+            for key in ("sweep", "uncertainty"):
+                changed[key] = getattr(self, key).model_copy(update={"systems": None})
         return self.model_copy(update=changed)
 
     @model_validator(mode="after")
@@ -254,18 +294,27 @@ class Study(Section):
         return self
 
     def _check_systems(self) -> None:
-        names = [system.name.lower() for system in self.systems]
         for index, system in enumerate(self.systems):
-            if names[index] in names[:index]:
-                raise BadKey(f"'{system.name}' is listed twice. Remove one.", "systems", index)
-            for pair in (system.hypotheses or {}).keys() - self.pairs.keys():
-                message = f"the study has no such pair. {suggest(pair, self.pairs)}"
-                raise BadKey(message, "systems", index, "hypotheses", pair)
-        for pair in self.pairs:
-            if not any(system.covers(pair) for system in self.systems):
+            for key in ("hypotheses", "pretrained"):
+                for pair in (getattr(system, key) or {}).keys() - self.pairs.keys():
+                    message = f"the study has no such pair. {suggest(pair, self.pairs)}"
+                    raise BadKey(message, "systems", index, key, pair)
+        for pair, corpus in self.pairs.items():
+            if not self.systems_of(pair):
                 raise BadKey(
                     "no system translates this pair. Add one, or remove it.", "pairs", pair
                 )
+            if corpus.has_training_text:
+                continue
+            for system in filter(lambda system: system.trains, self.systems):
+                message = (
+                    f"`train` is missing, and '{system.name}' needs it. Add it, or give one "
+                    "`corpus` to cut up."
+                )
+                raise BadKey(message, "pairs", pair)
+            if self.buckets.unit != "words":
+                message = f"{pair} has no training text to learn subwords from. Write `words`."
+                raise BadKey(message, "buckets", "unit")
         neural = [system.name for system in self.systems if system.kind == "neural"]
         for analysis in (analysis for analysis in self.analyses if analysis != "toy"):
             if not any(system.allows(analysis) for system in self.systems):
@@ -274,10 +323,14 @@ class Study(Section):
                     f"`{analysis}` needs a neural system like `{wanted}`. Add that to `systems`."
                 )
                 raise BadKey(message, "analyses")
-        for index, name in enumerate(self.sweep.systems or []):
-            if name not in neural:
-                message = f"the study has no such neural system. {suggest(name, neural)}"
-                raise BadKey(message, "sweep", "systems", index)
+        for analysis in ("sweep", "uncertainty"):
+            for index, name in enumerate(getattr(self, analysis).systems or []):
+                if name not in neural:
+                    message = f"the study has no such neural system. {suggest(name, neural)}"
+                    raise BadKey(message, analysis, "systems", index)
+                if not self.system(name).allows(analysis):
+                    message = f"`{analysis}` does not apply to '{name}'. Remove it from this list."
+                    raise BadKey(message, analysis, "systems", index)
 
 
 def _unfit(source: Source, pair: str) -> str | None:

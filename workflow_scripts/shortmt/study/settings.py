@@ -186,7 +186,7 @@ class Sweep(Section):
     )
     """Exponents of the length penalty."""
     systems: list[Name] | None = None
-    """The systems to sweep; by default, every neural one."""
+    """The systems to sweep; by default, every neural one whose output beam search chooses."""
 
 
 class Uncertainty(Section):
@@ -198,6 +198,8 @@ class Uncertainty(Section):
     """Passes with different masks."""
     text: Literal["output", "reference"] = "output"
     """Score the model's own `output`, or the `reference`."""
+    systems: list[Name] | None = None
+    """The systems to analyse; by default, every one with a Transformer of its own."""
 
 
 class Memory(Section):

@@ -9,7 +9,7 @@ from shortmt.records.flags import FLAGS
 from shortmt.records.metrics import FLAG_RATES, METRICS
 from shortmt.study.place import Place
 from shortmt.study.plan import TableJob
-from shortmt.tables import analyses, claims, confidence, corpus, length, quality, training
+from shortmt.tables import advice, analyses, claims, confidence, corpus, length, quality, training
 from shortmt.tables.corpus import Row
 from shortmt.tables.evidence import Evidence
 from shortmt.tables.scored import Scored
@@ -79,6 +79,12 @@ TABLES = {
         analyses.analyses,
         "analysis system split bucket beam alpha site bin metric mean low high note layer",
     ),
+    "rewards": Table(advice.rewards, "system seed bucket reward segments note"),
+    "advice": Table(
+        advice.advice,
+        f"system baseline verdict {' '.join(advice.FIGURES)} training_updates training_seconds "
+        "beam margin note",
+    ),
     "claims": Table(
         claims.claims, "claim effect low high verdict expected paper statement source note"
     ),
@@ -94,5 +100,7 @@ def build(name: str, pairs: Iterable[Scored]) -> pd.DataFrame:
 
 
 def run(job: TableJob, place: Place) -> None:
-    pairs = (Evidence(place.layout, pair, job.buckets, job.statistics) for pair in job.pairs)
+    pairs = (
+        Evidence(place.layout, pair, job.buckets, job.statistics, job.advice) for pair in job.pairs
+    )
     write_table(place.layout.table(job.table), build(job.table, pairs))

@@ -128,6 +128,12 @@ CLAIMS = {
         BELOW,
         lambda e: e.remedy("upsample", "ter", against="upsample-tokens"),
     ),
+    "thin-hurts": Claim(
+        "Fewer short training pairs raise TER on short texts more than on the rest",
+        "Wan's explanation",
+        ABOVE,
+        Effects.thinning,
+    ),
     "can-most-uncertain": Claim(
         "Cross-attention gives the highest uncertainty of the three sites",
         "Wan, figure 6",

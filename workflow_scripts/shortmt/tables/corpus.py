@@ -35,7 +35,7 @@ def _size(lengths: Any, rows: Mask, split_size: int) -> Row:
 
 def corpus(evidence: Evidence) -> Iterator[Row]:
     lengths = evidence.training_lengths
-    for bucket, rows in by_length(lengths, evidence.buckets):
+    for bucket, rows in by_length(lengths, evidence.buckets) if len(lengths) else ():
         yield {"split": "train", "bucket": bucket, **_size(lengths, rows, len(lengths))}
     lengths = evidence.segments[evidence.buckets.unit]
     sources, references = (
@@ -59,7 +59,9 @@ def preparation(evidence: Evidence) -> Iterator[Row]:
     for split in SPLITS:
         yield {"split": split, "fact": "kept", "segments": prepared["segments"][split]}
     for split in HELD_OUT:
-        yield {"split": split, "fact": "round-trips", "segments": prepared["round_trips"][split]}
+        if prepared["segments"]["train"]:  # Otherwise no model reads the prepared text.
+            trips = prepared["round_trips"][split]
+            yield {"split": split, "fact": "round-trips", "segments": trips}
         for other, count in prepared["overlaps"][split].items():
             yield {"split": split, "fact": f"source-in-{other}", "segments": count}
 

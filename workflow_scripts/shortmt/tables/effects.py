@@ -95,6 +95,8 @@ class Effects:
     def neural_gain(self) -> Estimate:
         """The baseline's gain in TER over `pbsmt`: on short texts, minus that on the rest."""
         pbsmt = self._system("pbsmt")
+        if self._system(BASELINE).pretrained:
+            raise NotRun("the baseline is pretrained, on other data than pbsmt's")
         if any(record["capped"] for record in self.evidence.training(pbsmt).values()):
             raise NotRun(f"pbsmt had less data than the baseline: {self.evidence.note(pbsmt)}")
         systems = (1, self._quality("pbsmt")), (-1, self._quality(BASELINE))
@@ -108,6 +110,15 @@ class Effects:
             return self._on_short("test", measure, self._quality(system), self._quality(against))
 
         return _noted(change(METRICS[metric]), self._beside_ter(change) if metric == "ter" else "")
+
+    def thinning(self) -> Estimate:
+        """What `thin` loses in TER on short texts, minus what it loses on the rest."""
+        thin = self._system("thin")
+        if thin.thin is None:
+            raise NotRun("the system called 'thin' has no key `thin`")
+        systems = (1, self._quality("thin")), (-1, self._quality(BASELINE))
+        found = self._short_minus("test", None, METRICS["ter"], *systems)
+        return _noted(found, f"with {100 * thin.thin:g}% of the short pairs")
 
     def _read_cells(self) -> list[dict[tuple[int, float], pd.DataFrame]]:
         """The baseline's sweep, for each seed."""
@@ -166,6 +177,8 @@ class Effects:
     def short_miscalibration(self) -> Estimate:
         evidence = self.evidence
         counts = evidence.calibration(self._system(BASELINE, "calibration"))
+        if not len(evidence.training_lengths) or self._system(BASELINE).pretrained:
+            raise NotRun("the baseline's training data is not known")
         largest = int(
             np.bincount(bucket_indices(evidence.training_lengths, evidence.buckets)).argmax()
         )

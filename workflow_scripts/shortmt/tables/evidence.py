@@ -15,6 +15,7 @@ from shortmt.study.buckets import Buckets
 from shortmt.study.languages import languages_of
 from shortmt.study.layout import SIDES, Layout, RunFiles
 from shortmt.study.plan import PairPlan, SystemPlan
+from shortmt.study.remedies import Advice
 from shortmt.study.schema import HELD_OUT
 from shortmt.study.settings import Statistics
 from shortmt.tables.counts import Counts, Mask
@@ -29,8 +30,14 @@ class Evidence(Scored):
     """Segments are numbered through dev and then test."""
 
     def __init__(
-        self, layout: Layout, pair: PairPlan, buckets: Buckets, statistics: Statistics
+        self,
+        layout: Layout,
+        pair: PairPlan,
+        buckets: Buckets,
+        statistics: Statistics,
+        advice: Advice | None = None,
     ) -> None:
+        self.advice = advice or Advice()
         self.layout, self.data = layout, layout.data(pair.name)
         frames = [read_segments(self.data, split).assign(split=split) for split in HELD_OUT]
         self.segments = segments = pd.concat(frames, ignore_index=True)
@@ -140,7 +147,7 @@ class Evidence(Scored):
         return read_segments(self.data, "train", [self.buckets.unit])[self.buckets.unit]
 
     def training(self, system: SystemPlan) -> dict[int, Any]:
-        runs = {} if system.kind == "ready-made" else self.runs(system)
+        runs = self.runs(system) if system.trains else {}
         return {seed: read_json(run.training) for seed, run in runs.items()}
 
     def note(self, system: SystemPlan) -> str:

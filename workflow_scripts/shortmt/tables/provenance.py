@@ -16,8 +16,17 @@ def _trainings(pair: PairPlan, layout: Layout) -> dict[str, Any]:
     return {
         f"{system.name}/seed{seed}": read_json(layout.run(pair.name, system.name, seed).training)
         for _, system, seed in runs([pair])
-        if system.kind != "ready-made"
+        if system.trains
     }
+
+
+def _pretrained(pair: PairPlan, layout: Layout) -> dict[str, Any]:
+    found = {}
+    for system in (one for one in pair.systems if one.pretrained and not one.borrows):
+        about = read_json(layout.run(pair.name, system.name, 1).pretrained)
+        checksums = {name: file["sha256"] for name, file in about["files"].items()}
+        found[system.name] = about | {"files": checksums}
+    return found
 
 
 def _warnings(pair: PairPlan, layout: Layout) -> Iterator[str]:
@@ -49,6 +58,7 @@ def run(job: ProvenanceJob, place: Place) -> None:
                 for _, system, seed in runs([pair])
             },
             "trained_with": {run: r["versions"] for run, r in _trainings(pair, layout).items()},
+            "pretrained": _pretrained(pair, layout),
         }
     warnings = dict.fromkeys(text for pair in job.pairs for text in _warnings(pair, layout))
     for name in TABLES:

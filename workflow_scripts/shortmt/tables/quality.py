@@ -100,7 +100,7 @@ def comparisons(scored: Scored) -> Iterator[Row]:
                 after = bootstrap.sums(scored.quality(system.name))
                 note = notes(scored.note(system), scored.note(baseline))
                 for name, metric in metrics_for(after).items():
-                    found = bootstrap.estimate(metric(after), -metric(before))
+                    found = scored.change(bootstrap, system, metric(after), metric(before))
                     blank = [_bleu_note(sums, 0) for sums in (before, after) if name == "bleu"]
                     yield {
                         "system": system.name,

@@ -10,13 +10,13 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from shortmt.corpus.segments import bucket_indices
-from shortmt.records.metrics import METRICS
+from shortmt.records.metrics import METRICS, Values
 from shortmt.records.scorer import NOT_COUNTS
 from shortmt.study.buckets import ALL, Buckets
 from shortmt.study.plan import PairPlan, SystemPlan
 from shortmt.study.settings import Statistics
 from shortmt.tables.counts import Counts, Mask
-from shortmt.tables.intervals import Bootstrap
+from shortmt.tables.intervals import Bootstrap, Estimate
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,13 @@ class Scored(ABC):
 
     def bootstrap(self, rows: Mask) -> Bootstrap:
         return Bootstrap(rows, self.documents, self.statistics)
+
+    def change(
+        self, draws: Bootstrap, system: SystemPlan, after: Values, before: Values
+    ) -> Estimate:
+        """From the baseline. Seeds are paired only where both build on the very same model."""
+        paired = self.pair.lineage(system)[-1] == self.pair.lineage(self.pair.baseline)[-1]
+        return draws.estimate(after - before) if paired else draws.estimate(after, -before)
 
     def median_seed(self, system: SystemPlan) -> int:
         """The seed with the median TER on short test texts; of two in the middle, the better."""

@@ -1,0 +1,62 @@
+"""Which system is advised, on made-up records with planted effects."""
+
+import pytest
+
+from made_up import SHORT, MadeUp
+from shortmt.records.metrics import CHRF_COUNTS
+from shortmt.report.advice import advice_text
+from shortmt.tsv import read_table, write_table
+
+GAIN = -0.15
+
+
+def advised(folder, effects, spoil_chrf=(), **keys):
+    """`effects` has each system's change in the rate of over-translation, on dev and on test."""
+
+    def plant(what, system=None, split=None, **_):
+        return effects[system][split == "test"] if what == "over" and system in effects else 0
+
+    space = MadeUp(folder, plant, systems=["baseline", *effects], **keys)
+    for system in spoil_chrf:
+        file = space.layout.run("en-de", system, 1).records("dev")
+        write_table(file, read_table(file).assign(**{CHRF_COUNTS[2]: 0}))
+    table = space.built("advice")
+    return table.set_index("system"), " ".join(advice_text(table))
+
+
+def test_the_best_on_dev_is_advised_whatever_test_says(tmp_path):
+    table, said = advised(tmp_path, {"tm": (GAIN, 0.1), "upsample": (GAIN / 2, GAIN)})
+    assert table["verdict"].tolist() == ["baseline", "advised", "eligible"]
+    assert table.loc["tm", "test_ter"] == pytest.approx(10, abs=3)
+    assert said.startswith("Use tm.") and "Test does not confirm its gain" in said
+    assert f"by {table.loc['tm', 'test_ter']:+.1f} (95% interval" in said
+
+
+def test_a_gain_that_costs_chrf_or_the_long_texts_is_not_advised(tmp_path):
+    effects = {"tm": (GAIN, 0), "upsample": (GAIN * SHORT + 0.05 * ~SHORT, 0), "thin": (GAIN, 0)}
+    table, said = advised(tmp_path, effects | {"fragments": (0.1, GAIN)}, spoil_chrf=["tm"])
+    assert table["verdict"].tolist()[1:] == [
+        "loses-chrf",
+        "may-lose-overall",
+        "experiment",
+        "no-gain",
+    ]
+    assert said.startswith("No remedy helps: keep baseline.") and "0.3 TER" in said
+
+
+def test_the_margin_is_the_studys(tmp_path):
+    effects = {"upsample": (GAIN * SHORT + 0.05 * ~SHORT, GAIN)}
+    table, said = advised(tmp_path, effects, advice={"margin": 8})
+    assert table.loc["upsample", "verdict"] == "advised"
+    assert "8 TER" in said and "not confirm" not in said
+
+
+def test_seeds_are_paired_only_with_the_model_that_a_system_builds_on(tmp_path):
+    def plant(what, system=None, seed=0, **_):
+        return 0.15 * seed - 0.1 * (system != "baseline") if what == "over" else 0
+
+    table = MadeUp(tmp_path, plant, systems=["baseline", "mbr", "tm"]).built("comparisons")
+    rows = table.query("split == 'test' and bucket == 'all' and metric == 'ter'").set_index(
+        "system"
+    )
+    assert rows.loc["mbr", "high"] < -5 and rows.loc["tm", "high"] > 5

@@ -1,0 +1,98 @@
+"""The remedies that choose among candidates: their utilities, their choice, and their fit."""
+
+import random
+
+import numpy as np
+import pytest
+from sacrebleu import CHRF, TER
+
+from helpers import Workspace, write
+from shortmt.corpus.restore import owners_of
+from shortmt.files import read_json
+from shortmt.hypotheses.candidates import Candidate, write_lists
+from shortmt.records.choice import choose
+from shortmt.records.utility import utilities
+from shortmt.study.remedies import Choice
+
+
+def pool(**probabilities):
+    texts = (key.replace("_", " ") for key in probabilities)
+    both = zip(texts, probabilities.values(), strict=True)
+    return [Candidate(text.split(), [], float(np.log(p)), text=text) for text, p in both]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_utilities_are_sacrebleus_sentence_scores(seed):
+    chance, words = random.Random(seed), ["der", "Der", "Hund", "läuft", "im", "Park", "schnell"]
+    texts = ["", *(" ".join(chance.choices(words, k=chance.randint(1, 8))) for _ in range(6))]
+    chrf, ter = (
+        np.array([[metric.sentence_score(a, [b]).score for b in texts] for a in texts])
+        for metric in (CHRF(), TER())
+    )
+    for utility, wanted in (("chrf", chrf), ("ter", -ter), ("both", chrf - ter)):
+        assert utilities(texts, utility, "de", False) == pytest.approx(wanted)
+
+
+def test_a_reward_is_added_for_each_word():
+    # ln 0.5 - ln 0.1 = 1.609, so two more words win from 0.805 each.
+    assert choose(pool(a=0.5, a_b_c=0.1), Choice(), "en", [-1, 0.8, 0.81]).tolist() == [0, 0, 1]
+
+
+def test_mbr_takes_the_consensus_over_the_likeliest():
+    # Expected TER: 60 for the first, and 0.4 * 100 + 0.28 * 25 = 47 for the second.
+    some = pool(w_x_y_z=0.4, a_b_c_d=0.32, a_b_c_e=0.28)
+    assert choose(some, Choice(), "en", [0])[0] == 0
+    for utility in ("ter", "chrf", "both"):
+        assert choose(some, Choice(mbr=utility), "en", [0])[0] == 1
+    assert choose(some, Choice(mbr="ter", sharpness=20), "en", [0])[0] == 0
+
+
+def fitted(folder, goal, references, pools, sources=None):
+    sources = sources or ["x"] * len(references)
+    text = {"source": write(folder / "src", sources), "target": write(folder / "tgt", references)}
+    systems = [{"name": "baseline", "pretrained": {"en-de": "unused"}}]
+    study = {
+        "name": "s",
+        "pairs": {"en-de": {"dev": text, "test": text}},
+        "buckets": {"edges": [1, 2]},
+    }
+    space = Workspace(folder, study | {"systems": [*systems, {"name": "r", "length_reward": goal}]})
+    space.prepare()
+    write_lists(space.layout.run("en-de", "baseline", 1).pool("dev"), dict(enumerate(pools, 1)))
+    assert space.stage("fit-reward", pair="en-de", system="r", seed=1) == 0
+    return read_json(space.layout.run("en-de", "r", 1).rewards)
+
+
+def test_each_bucket_gets_the_least_reward_that_meets_its_references_length(tmp_path):
+    # The longer wins above ln(5) = 1.61 in the first bucket, and loses below -0.69 in the second.
+    pools = [pool(a=0.5, a_b=0.1)] * 30 + [pool(a_b=0.4, a=0.2)] * 25
+    sources, references = ["x"] * 30 + ["x x"] * 25, ["a b"] * 30 + ["a"] * 25
+    # Each is two steps past its turning point, as the curve is smoothed. The third is empty, and
+    # takes that of all: at 1.5 one point in five has turned, and 25 - 30 * 4 / 5 is nearest 0.
+    assert fitted(tmp_path, "length", references, pools, sources)["rewards"] == [1.9, -0.9, 1.5]
+
+
+@pytest.mark.parametrize(("reference", "penalised"), [("Haus", True), ("Haus Gartentor", False)])
+def test_the_goal_ter_drops_words_only_where_chrf_is_kept(tmp_path, reference, penalised):
+    pools = [pool(Haus_Gartentür_am_Weg=0.5, Haus=0.1)] * 20  # The short one has less TER in both.
+    assert (fitted(tmp_path, "ter", [reference] * 20, pools)["rewards"][0] < 0) == penalised
+
+
+def test_a_dev_segments_reward_owes_nothing_to_its_own_reference(tmp_path):
+    pools = [pool(a=0.5, a_b=0.1)] + [pool(a=1)] * 39
+    found = fitted(tmp_path, "length", ["a b"] + ["a"] * 39, pools)
+    assert found["rewards"][0] == found["dev"][1] == 1.9 and found["dev"][0] == 0
+
+
+@pytest.mark.parametrize(
+    ("subwords", "words", "owners"),
+    [
+        ("▁Da s ▁ 5 ▁Haus .", "Das 5 Haus .", [0, 0, 1, 1, 2, 3]),
+        ("▁( a ).", "( a ) .", [0, 1, 2]),
+        ("it &apos;s go@@ od", "it 's good", [0, 1, 2, 2]),
+        ("▁a ▁", "a", [0, 0]),
+        ("", "a", []),
+    ],
+)
+def test_any_models_subwords_find_their_words(subwords, words, owners):
+    assert owners_of(subwords.split(), words.split()) == owners

@@ -1,0 +1,117 @@
+"""`shortmt translate`."""
+
+import argparse
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from shortmt.cli.ratings import positive
+from shortmt.cli.studies import STUDY_HELP, open_study
+from shortmt.errors import UserError, suggest
+
+if TYPE_CHECKING:
+    from shortmt.study.layout import Layout
+    from shortmt.study.plan import PairPlan, SystemPlan
+    from shortmt.study.schema import Study
+
+PIPED = "Standard input"
+
+
+def add_commands(commands: Any) -> None:
+    parser = commands.add_parser(
+        "translate",
+        help="translate text with one of a study's systems",
+        description="Translate raw text with a neural system, its remedies and its tuned settings. "
+        "Each line in gives one line out, and a blank gives a blank.",
+    )
+    add = parser.add_argument
+    add("study", metavar="STUDY", help=STUDY_HELP)
+    add("--pair", help="needed if the study has several")
+    add("--system", help="default: the one that the report advises, or else the baseline")
+    add("--seed", type=int, help="default: the system's first")
+    add("--input", type=Path, metavar="FILE", help="default: standard input")
+    add("--output", type=Path, metavar="FILE", help="default: standard output")
+    add("--encoding", help="the input's, if it is neither UTF-8 nor UTF-16")
+    add("--threads", type=positive, default=os.cpu_count() or 1, help="default: one for each core")
+    parser.set_defaults(command=_run)
+
+
+def _pair(study: "Study", name: str | None) -> "PairPlan":
+    from shortmt.study.layout import LENGTH
+    from shortmt.study.plan import plan
+
+    pairs = {pair.name: pair for part in ("", LENGTH) for pair in plan(study.part(part), [])}
+    if name is None and len(pairs) > 1:
+        raise UserError(f"The study has several pairs. Choose --pair from {', '.join(pairs)}.")
+    if name is not None and name not in pairs:
+        raise UserError(f"--pair: the study has no '{name}'. {suggest(name, pairs)}")
+    return pairs[name or next(iter(pairs))]
+
+
+def _advised(layout: "Layout", pair: "PairPlan", among: list[str]) -> str:
+    if layout.table("advice").exists():
+        from shortmt.tsv import read_table
+
+        rows = read_table(layout.table("advice"))
+        for name in rows[(rows["pair"] == pair.name) & (rows["verdict"] == "advised")]["system"]:
+            if name in among:
+                return str(name)
+    return pair.baseline.name if pair.baseline.name in among else among[0]
+
+
+def _system(layout: "Layout", pair: "PairPlan", name: str | None) -> "SystemPlan":
+    neural = {system.name: system for system in pair.systems if system.kind == "neural"}
+    if not neural:
+        raise UserError(f"{pair.name} has no neural system to translate with. Add one.")
+    if name is not None and name not in neural:
+        raise UserError(f"--system: {pair.name} has no neural '{name}'. {suggest(name, neural)}")
+    return neural[name or _advised(layout, pair, list(neural))]
+
+
+def _read(file: Path | None, encoding: str | None, language: str) -> list[str]:
+    from shortmt.corpus.limits import check_length
+    from shortmt.formats.streams import Input
+    from shortmt.formats.text import clean, is_encoding, raw_lines
+
+    if encoding and not is_encoding(encoding):
+        raise UserError(f"--encoding: '{encoding}' is unknown. Give one such as cp1252 or gb18030.")
+    with tempfile.NamedTemporaryFile() as piped:  # The reader looks ahead, which a pipe cannot.
+        if file is None:
+            shutil.copyfileobj(sys.stdin.buffer, piped)
+            piped.flush()
+        source = Input(file or Path(piped.name), encoding=encoding, shown_as=str(file or PIPED))
+        lines = list(map(clean, raw_lines(source)))
+    for number, line in enumerate(lines, 1):
+        check_length(line, language, source, number)
+    return lines
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    from shortmt.files import write_lines
+    from shortmt.model.translating import needed_files, translate
+    from shortmt.progress import log, start_logging
+    from shortmt.study.languages import languages_of
+    from shortmt.study.layout import Layout
+    from shortmt.study.place import Place
+
+    study, output = open_study(arguments.study), arguments.output
+    layout, pair = Layout.of(study.name), _pair(study, arguments.pair)
+    system = _system(layout, pair, arguments.system)
+    seed = system.seeds[0] if arguments.seed is None else arguments.seed
+    for file in needed_files(study, layout, pair.name, system.name, seed):
+        if not file.exists():
+            raise UserError(f"{file} is missing. Make it: shortmt run {arguments.study} {file}")
+    if output and (output.is_dir() or output.resolve() == (arguments.input or Path()).resolve()):
+        raise UserError(f"--output {output} is a folder, or the input itself. Name another file.")
+    start_logging("translate")
+    log.info("%s with %s, seed %s", pair.name, system.name, seed)
+    sources = _read(arguments.input, arguments.encoding, languages_of(pair.name).source)
+    place, where = Place(layout, arguments.threads), arguments.input or PIPED
+    texts = translate(study, place, pair.name, system.name, seed, sources, where)
+    if output:
+        write_lines(output, texts)
+    else:  # Whatever the locale: an escaped character would be a wrong translation.
+        sys.stdout.buffer.write("".join(f"{text}\n" for text in texts).encode())

@@ -1,0 +1,88 @@
+"""Loads any fairseq Transformer, and runs nothing that its checkpoint holds or names."""
+
+import pickle
+import re
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from shortmt.model.compat import SPARE_WEIGHTS
+
+# isort: split
+from fairseq.models import ARCH_CONFIG_REGISTRY, ARCH_MODEL_REGISTRY
+from fairseq.models.transformer import TransformerModel
+
+from shortmt.errors import UserError
+from shortmt.model.engine import Engine
+from shortmt.model.translator import Translator
+
+SPARE = re.compile(rf"encoder\.layers\.\d+\.({'|'.join(SPARE_WEIGHTS)})")
+# Settings that name files of the trainer's, or only matter in training.
+CLEARED = {
+    **dict.fromkeys(("encoder_embed_path", "decoder_embed_path")),
+    **dict.fromkeys(("checkpoint_activations", "offload_activations"), False),
+}
+
+
+class _Ignored:
+    """Stands for whatever else a checkpoint holds, such as the meters of its training."""
+
+    def __init__(self, *_: Any, **__: Any) -> None:
+        pass
+
+    def __setstate__(self, _: Any) -> None:
+        pass
+
+
+def _load(path: Path) -> Any:
+    stand_ins: dict[str, Any] = {}
+    while True:
+        try:
+            with torch.serialization.safe_globals(
+                [(kind, name) for name, kind in stand_ins.items()]
+            ):
+                return torch.load(path, map_location="cpu", weights_only=True)
+        except (pickle.UnpicklingError, RuntimeError, EOFError, IndexError, KeyError) as error:
+            named = re.search(r"GLOBAL (\S+) was not an allowed global", str(error))
+            if not named or named[1] in stand_ins:
+                raise UserError(
+                    f"{path} is not a checkpoint that can be read without running code from it. "
+                    "Give one that fairseq-train wrote."
+                ) from None
+            stand_ins[named[1]] = type("Ignored", (_Ignored,), {})
+
+
+def _settings(state: Any, path: Path) -> Namespace:
+    """Older releases keep them in `args`, and newer ones in `cfg`."""
+    whole = state if isinstance(state, dict) else {}
+    config = whole.get("cfg") if isinstance(whole.get("cfg"), dict) else {}
+    settings = whole.get("args") or (config or {}).get("model")
+    kind = getattr(settings, "arch", None)
+    task = getattr(settings, "task", "translation")
+    if ARCH_MODEL_REGISTRY.get(kind) is not TransformerModel or task != "translation":
+        raise UserError(
+            f"{path} is not a plain Transformer from fairseq-train (its architecture is {kind}, "
+            f"and its task {task}). Translate with it yourself, and give that as `hypotheses`."
+        )
+    found = Namespace(**vars(settings) | CLEARED)
+    ARCH_CONFIG_REGISTRY[kind](found)
+    return found
+
+
+class OutsideTranslator(Translator):
+    def __init__(
+        self, checkpoint: Path, source: list[str], target: list[str], threads: int
+    ) -> None:
+        Engine.__init__(self, threads)
+        state = _load(checkpoint)
+        settings = _settings(state, checkpoint)
+        weights = {name: w for name, w in state["model"].items() if not SPARE.fullmatch(name)}
+        for half, symbols in (("encoder", source), ("decoder", target)):
+            if (rows := len(weights[f"{half}.embed_tokens.weight"])) != len(symbols):
+                raise UserError(
+                    f"The {half} in {checkpoint} has {rows:,} symbols, and its vocabulary gives "
+                    f"{len(symbols):,}. Give the dict.*.txt that it was trained with."
+                )
+        self._build(TransformerModel, settings, source, target, weights)

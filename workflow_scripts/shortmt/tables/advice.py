@@ -1,0 +1,98 @@
+"""The tables `advice` and `rewards`. All that is chosen is chosen on dev; test is only reported."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from shortmt.corpus.segments import bucket_indices
+from shortmt.files import read_json
+from shortmt.records.metrics import METRICS
+from shortmt.records.rewards import FEWEST_TO_FIT
+from shortmt.study.plan import SystemPlan
+from shortmt.tables.corpus import Row
+from shortmt.tables.evidence import Evidence
+from shortmt.tables.scored import notes
+
+# Each change from the baseline: its metric, and whether it is on short texts alone.
+CHANGES = {
+    "ter": ("ter", True),
+    "chrf": ("chrf", True),
+    "under": ("under_ratio", True),
+    "length": ("length_ratio", True),
+    "overall": ("ter", False),
+}
+FIGURES = [
+    f"{split}_{name}{end}"
+    for split in ("dev", "test")
+    for name in CHANGES
+    for end in ("", "_low", "_high")
+]
+
+
+def _changes(evidence: Evidence, system: SystemPlan) -> Row:
+    baseline, row = evidence.pair.baseline, dict.fromkeys(FIGURES, np.nan)
+    for split in {"dev", "test"} & set(evidence.splits_of(system, baseline)):
+        for name, (metric, short) in CHANGES.items():
+            draws = evidence.bootstrap(
+                evidence.splits[split] & ((evidence.bucket == 0) | (not short))
+            )
+            after, before = (
+                METRICS[metric](draws.sums(evidence.quality(one.name)))
+                for one in (system, baseline)
+            )
+            found = evidence.change(draws, system, after, before)
+            key = f"{split}_{name}"
+            row |= {key: found.effect, f"{key}_low": found.low, f"{key}_high": found.high}
+    return row
+
+
+def _verdict(lineage: list[SystemPlan], row: Row, margin: float) -> str:
+    if any(one.is_experiment for one in lineage):
+        return "experiment"
+    if np.isnan(row["dev_ter"]):
+        return "not-on-dev"
+    if not row["dev_ter"] < 0:
+        return "no-gain"
+    if row["dev_chrf"] < 0:
+        return "loses-chrf"
+    return "eligible" if row["dev_overall_high"] <= margin else "may-lose-overall"
+
+
+def _cost(evidence: Evidence, system: SystemPlan) -> Row:
+    """For one seed, with the trainings that it builds on."""
+    records = [evidence.training(one).values() for one in evidence.pair.lineage(system)]
+    neural = system.kind == "neural"
+    cost: Row = {"beam": max(system.candidates, evidence.pair.beam) if neural else np.nan}
+    for key in ("updates", "seconds"):
+        means = (np.mean([one.get(key, np.nan) for one in own]) for own in records if own)
+        cost[f"training_{key}"] = np.nan if system.kind == "ready-made" else sum(means)
+    return cost
+
+
+def advice(evidence: Evidence) -> Iterator[Row]:
+    baseline, margin = evidence.pair.baseline, evidence.advice.margin
+    rows: list[Row] = []
+    for system in evidence.pair.systems:
+        row: Row = {"system": system.name, "baseline": baseline.name, "verdict": "baseline"}
+        if system != baseline:
+            row |= _changes(evidence, system)
+            row["verdict"] = _verdict(evidence.pair.lineage(system), row, margin)
+        one_seed = min(len(system.seeds), len(baseline.seeds)) == 1 and system.trains
+        note = notes(evidence.note(system), "one seed: intervals leave training out" * one_seed)
+        rows.append(row | _cost(evidence, system) | {"margin": margin, "note": note})
+    if eligible := [row for row in rows if row["verdict"] == "eligible"]:
+        min(eligible, key=lambda row: row["dev_ter"])["verdict"] = "advised"
+    yield from rows
+
+
+def rewards(evidence: Evidence) -> Iterator[Row]:
+    buckets, lengths = evidence.buckets, evidence.segments[evidence.buckets.unit]
+    on_dev = bucket_indices(lengths[evidence.splits["dev"]], buckets)
+    sizes = np.bincount(on_dev, minlength=len(buckets.labels))
+    for system in filter(lambda system: system.rewarded, evidence.pair.systems):
+        for seed, run in evidence.runs(system).items():
+            fitted = read_json(run.rewards)["rewards"]
+            for bucket, size, reward in zip(buckets.labels, sizes, fitted, strict=True):
+                note = "too few dev segments: fitted on all of dev" if size < FEWEST_TO_FIT else ""
+                where = {"system": system.name, "seed": seed, "bucket": bucket}
+                yield where | {"reward": reward, "segments": size, "note": note}
