@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import shlex
 import subprocess
 import sys
 from collections import Counter
@@ -131,6 +132,11 @@ class Workspace:
         done = run(self.command(*arguments), self.folder)
         assert done.returncode == 0, done.stdout[-5000:]
         return done.stdout
+
+    def run_here(self):
+        """Run what Snakemake plans, in this process, which loads the large libraries only once."""
+        for command in re.findall(r"-m shortmt (stage .*)", self.snakemake("-n", "-p")):
+            assert main(shlex.split(command)) == 0, command
 
     def shortmt(self, command, *arguments, **environment):
         self.command()

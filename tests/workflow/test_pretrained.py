@@ -157,13 +157,15 @@ def test_a_copy_that_computes_something_else_is_not_used(tmp_path):
 
 
 def test_a_study_with_no_training_data_runs_to_its_report(tmp_path, monkeypatch, capsys):
-    analyses = ["sweep", "calibration", "uncertainty", "stopping"]
     folder = tiny_model(tmp_path / "a model", "t5")
-    space = study_of(tmp_path, folder, analyses=analyses, sweep={"beams": [], "alphas": [0]})
-    space.values |= {"seeds": [1, 2]}
-    space.values["systems"].append({"name": "both", "length_reward": "length", "mbr": "ter"})
+    space = study_of(tmp_path, folder, seeds=[1, 2], sweep={"beams": [], "alphas": [0]})
     done = space.shortmt("run")
     assert done.returncode == 0 and "by source length in words" in done.stdout, done.stdout
+
+    space.values["analyses"] = ["sweep", "calibration", "uncertainty", "stopping"]
+    space.values["systems"].append({"name": "both", "length_reward": "length", "mbr": "ter"})
+    monkeypatch.chdir(tmp_path)
+    space.run_here()
     quality = space.table("quality").query("bucket == 'all' and split == 'test'")
     assert quality[["seed", "segments"]].to_numpy().tolist() == [[1, 24]] * 2
     assert space.table("training").empty and "train" not in set(space.table("corpus")["split"])
@@ -173,7 +175,6 @@ def test_a_study_with_no_training_data_runs_to_its_report(tmp_path, monkeypatch,
     about = read_json(space.layout.provenance)["pairs"]["en-de"]["pretrained"]["baseline"]
     assert about["prefix"] == "to de: " and len(about["files"]["model.safetensors"]) == 64
 
-    monkeypatch.chdir(tmp_path)
     source = str(space.layout.data("en-de").raw("test", "src"))
     translate = ["translate", "study.yaml", "--system", "both", "--input", source]
     assert main([*translate, "--output", "out.txt"]) == 0
@@ -248,8 +249,8 @@ def test_a_checkpoint_that_cannot_serve_is_refused(finished, theirs, tmp_path, m
 def test_a_checkpoints_text_is_prepared_as_its_vocabulary_shows(tmp_path):
     file, symbols = pieces(tmp_path)
     for keys, known, text, subwords in [
-        ({}, ["it", "&apos;s", "&amp;"], "it's A & B", ["it", "&apos;s", "A", "&amp;", "B"]),
-        ({}, ["it", "'s", "&"], "it's A & B", ["it", "'s", "A", "&", "B"]),
+        ({}, ["&quot;", "&amp;"], '"A" & B', ["&quot;", "A", "&quot;", "&amp;", "B"]),
+        ({}, ['"', "&"], '"A" & B', ['"', "A", '"', "&", "B"]),
         ({"sentencepiece": file}, symbols, "cat dog", None),
     ]:
         vocabulary = write(tmp_path / "dict.txt", [f"{symbol} 1" for symbol in known])

@@ -12,7 +12,7 @@ from shortmt.progress import log
 
 VERSION = 1
 ABOUT = "shortmt.json"
-LARGEST_GAP = 0.02  # Between a model and its copy, in mean nats a subword.
+LARGEST_GAP = 0.002  # Between a model and its copy, in mean nats a subword.
 
 
 def from_fairseq(reference: Any, folder: Path) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A Hugging Face model: how it is fed, and its text. No code that comes with it is ever run."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from shortmt.model.engine import Engine
 
 FAMILIES = ("t5", "mt5", "marian", "m2m_100")
+MARK = re.compile(r"<(/?s>|pad>|unk>)")
 SAFELY: Any = {"trust_remote_code": False, "local_files_only": True}
 # NLLB's names for the languages whose own code leaves no doubt.
 NLLB = {
@@ -137,9 +139,11 @@ class HubModel(PretrainedModel):
         marks = {*self.tokenizer.all_special_tokens, *self._languages}
         return self.target_numbers.keys() - marks | {self.tokenizer.eos_token}
 
-    def _numbers(self, **text: Any) -> list[int]:
-        """The user's `</s>` is text, and no mark."""
-        return list(self.tokenizer(**text, split_special_tokens=True)["input_ids"])
+    def _numbers(self, **given: Any) -> list[int]:
+        """A `</s>` in the user's text is no mark. T5 would match it all the same, if whole."""
+        for key in given.keys() & {"text", "text_target"}:
+            given[key] = MARK.sub(r"< \1", given[key])
+        return list(self.tokenizer(**given, split_special_tokens=True)["input_ids"])
 
     def encode(self, sources: Sequence[str]) -> Inputs:
         bare = len(self._numbers(text=self.about["prefix"].strip()))
@@ -168,7 +172,9 @@ class HubModel(PretrainedModel):
         # Its own loader would follow the model's settings, which can name code on the Hub.
         converter, model = TransformersConverter(str(self.folder)), HubEngine(self).model.cpu()
         converter.load_model = lambda *_, **__: model
-        converter.load_tokenizer = lambda *_, **__: self.tokenizer
+        tokenizer = _tokenizer(self.folder)
+        tokenizer.get_vocab = lambda: self.source_numbers
+        converter.load_tokenizer = lambda *_, **__: tokenizer
         try:
             converter.convert(str(folder), force=True)
         except (ValueError, KeyError, AttributeError, RuntimeError) as error:

@@ -14,7 +14,6 @@ from shortmt.errors import UserError
 from shortmt.hypotheses.candidates import Candidate, Text, by_limit
 from shortmt.model.engine import Engine, Forced
 from shortmt.model.hub import SAFELY, HubModel
-from shortmt.model.quick import LOWEST_ALPHA
 from shortmt.progress import Progress
 
 
@@ -95,7 +94,7 @@ class HubEngine(Engine):
 
     def _beam(self, inputs: Sequence[Text], limit: int, beam: int) -> Iterator[list[str]]:
         # With `early_stopping`, the length penalty no longer decides when the search ends.
-        options = {"early_stopping": True, "length_penalty": LOWEST_ALPHA} if beam > 1 else {}
+        options = {"early_stopping": True, "length_penalty": 0} if beam > 1 else {}
         allowed = _Allowed(self._banned.to(self.device), self.end, len(self._start), limit)
         found = self.model.generate(
             **self._encoder_inputs(inputs),
