@@ -1,10 +1,11 @@
-"""Decoding and the sweep, beside fairseq-generate, with the baseline of studies/multi30k.yaml."""
+"""Decoding and the sweep, beside fairseq-generate, with a small Transformer on Multi30k."""
 
 import shutil
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+import yaml
 from timing import ROOT, SCALE, SHORTMT, agree, bundled, compare, fairseq, run, stage
 
 from shortmt.files import read_lines, write_lines
@@ -18,13 +19,23 @@ LIMIT = 2 * SHORT + 20
 RUN: dict[str, Any] = {"pair": "en-de", "system": "baseline", "seed": 1}
 
 
+def study_of_one() -> Any:
+    """Multi30k, with settings of its own, so that timings stay comparable as that study changes."""
+    study = bundled("multi30k") | {"name": "bench", "systems": ["baseline"], "analyses": []}
+    study["model"]["dropout"] = 0.1
+    study["training"] = {"updates": 1200, "tokens_per_update": 2048, "batch_tokens": 1024}
+    study["training"] |= {"learning_rate": 0.005, "warmup": 200, "checkpoint_every": 200}
+    return study
+
+
 def trained(scratch: Path) -> Layout:
     """A copy of the study's folder. Its model is trained first if need be, in about ten minutes."""
-    model = Layout.of("multi30k").run(**RUN).model
+    model = Layout.of("bench").run(**RUN).model
     if not (ROOT / model).exists():
-        run([*SHORTMT, "run", "multi30k", model], ROOT)
+        write_lines(scratch / "study.yaml", [yaml.safe_dump(study_of_one())])
+        run([*SHORTMT, "run", scratch / "study.yaml", model], ROOT)
     shutil.copytree(
-        ROOT / model.parents[2], scratch / "en-de", ignore=shutil.ignore_patterns("pbsmt")
+        ROOT / model.parents[2], scratch / "en-de"
     )
     return Layout(scratch)
 
@@ -68,7 +79,7 @@ def _share(ours: list[list[str]], theirs: list[list[str]]) -> float:
 
 
 def decode(scratch: Path) -> None:
-    layout, study = trained(scratch), bundled("multi30k")
+    layout, study = trained(scratch), study_of_one()
     files = layout.run(**RUN)
     shutil.rmtree(files.converted, ignore_errors=True)
     first, ours = (stage(study, scratch, "decode", **RUN, split="test") for _ in range(2))
@@ -82,7 +93,7 @@ def decode(scratch: Path) -> None:
 
 
 def sweep(scratch: Path) -> None:
-    layout, study, grid = trained(scratch), bundled("multi30k"), Sweep()
+    layout, study, grid = trained(scratch), study_of_one(), Sweep()
     if SCALE < 1:
         grid = Sweep(beams=[4, 100], alphas=[-1, 0.6])
     study["sweep"] = grid.model_dump()

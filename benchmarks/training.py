@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-from decoding import trained
-from timing import SCALE, bundled, fairseq, run, stage, timed
+from decoding import study_of_one, trained
+from timing import SCALE, fairseq, run, stage, timed
 
 from shortmt.corpus.order import in_batch_order
 from shortmt.corpus.sampling import Sampler
@@ -16,12 +16,13 @@ from shortmt.study.buckets import Buckets
 from shortmt.study.jobs import Names, TrainJob
 from shortmt.study.load import validate
 
-OURS_ALONE = ("--balance", "--sampling-seed", "--bucket-", "--max-repeats")
+OURS_ALONE = ("--balance", "--sampling-seed", "--bucket-", "--max-repeats", "--thin")
 UPDATES = max(20, int(10 * SCALE) * 10)
 
 
 def train(scratch: Path) -> None:
-    layout, study = trained(scratch), bundled("multi30k") | {"systems": ["upsample"]}
+    layout, study = trained(scratch), study_of_one()
+    study |= {"systems": ["baseline", "upsample"]}
     study["training"] |= {"updates": UPDATES, "max_repeats": 10}
     names = {"pair": "en-de", "system": "upsample", "seed": 1}
     shutil.rmtree(layout.run(**names).folder, ignore_errors=True)
