@@ -2,7 +2,7 @@
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-cluster bench lint unit setup lock
+.PHONY: demo test test-cluster test-wheel bench lint unit setup lock
 
 demo: $(READY)
 	@$(BIN)/shortmt demo
@@ -13,6 +13,10 @@ test: lint
 # Needs root, and a machine with no SLURM of its own. Its tests mostly wait, so several run at once.
 test-cluster: $(READY)
 	$(BIN)/pytest tests/cluster --numprocesses 5 --dist worksteal
+
+# In an environment of its own, outside this folder.
+test-wheel:
+	sh tests/wheel.sh
 
 unit: $(READY)
 	$(BIN)/pytest tests/unit --numprocesses 2
@@ -26,10 +30,11 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/snakefmt --check Snakefile rules
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 setup: $(READY)
 
-$(READY): envs/setup.sh envs/install.sh envs/requirements.lock envs/fairseq.lock pyproject.toml
+$(READY): envs/setup.sh envs/install.sh envs/requirements.lock pyproject.toml
 	@PYTHON="$(PYTHON)" sh envs/setup.sh
 	@touch $@
 

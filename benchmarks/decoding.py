@@ -34,9 +34,7 @@ def trained(scratch: Path) -> Layout:
     if not (ROOT / model).exists():
         write_lines(scratch / "study.yaml", [yaml.safe_dump(study_of_one())])
         run([*SHORTMT, "run", scratch / "study.yaml", model], ROOT)
-    shutil.copytree(
-        ROOT / model.parents[2], scratch / "en-de"
-    )
+    shutil.copytree(ROOT / model.parents[2], scratch / "en-de")
     return Layout(scratch)
 
 

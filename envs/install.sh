@@ -3,6 +3,10 @@
 set -eu
 python=$1
 cd "$(dirname "$0")/.."
+if [ ! -f pyproject.toml ]; then
+    echo "shortmt: the conda environment is built from a clone. Run in one, or without conda." >&2
+    exit 2
+fi
 
 install() {
     "$python" -m pip install --quiet --disable-pip-version-check "$@"
@@ -12,6 +16,5 @@ install --constraint envs/requirements.lock pip
 echo "[2/3] Installing the locked packages (a few minutes)"
 install --requirement envs/requirements.lock
 install --no-deps --no-build-isolation --editable .
-# In isolation fairseq's build cannot see torch, and skips extensions that no longer compile.
-echo "[3/3] Building fairseq (about a minute)"
-install --no-deps --build-constraint envs/requirements.lock --requirement envs/fairseq.lock
+echo "[3/3] Building fairseq"
+"$python" -m shortmt setup

@@ -40,7 +40,13 @@ def short_minus_rest(found: Any) -> Iterator[dict[str, Any]]:
             short, rest = map(metric, sums)
             gap = draws.estimate(short - rest)
             figures = {"short": short[0, 0], "rest": rest[0, 0], "delta": gap.effect}
-            yield {"system": system.name, "metric": name, **figures, "low": gap.low, "high": gap.high}
+            yield {
+                "system": system.name,
+                "metric": name,
+                **figures,
+                "low": gap.low,
+                "high": gap.high,
+            }
 
 
 def diagnose_wmt22(data: Path, pair: str) -> None:
@@ -61,8 +67,12 @@ def diagnose_wmt22(data: Path, pair: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--study", type=Path, nargs="+", default=[], help="finished results folders")
-    parser.add_argument("--wmt22", type=Path, help="the general task's sources, references and outputs")
+    parser.add_argument(
+        "--study", type=Path, nargs="+", default=[], help="finished results folders"
+    )
+    parser.add_argument(
+        "--wmt22", type=Path, help="the general task's sources, references and outputs"
+    )
     arguments = parser.parse_args()
     for study in arguments.study:
         with whole_folder(HERE / study.name) as folder:

@@ -60,3 +60,8 @@ def test_seeds_are_paired_only_with_the_model_that_a_system_builds_on(tmp_path):
         "system"
     )
     assert rows.loc["mbr", "high"] < -5 and rows.loc["tm", "high"] > 5
+
+
+def test_a_system_that_reads_references_is_never_advised(tmp_path):
+    table, said = advised(tmp_path, {"tm-pair": (GAIN, GAIN), "tm": (GAIN / 2, 0)})
+    assert table.loc["tm-pair", "verdict"] == "reads-references" and said.startswith("Use tm.")

@@ -142,3 +142,11 @@ def test_the_papers_figure_stands_beside_ours_for_its_pairs(tmp_path, pair, gain
 
 def test_one_seed_is_said_to_leave_training_out(tmp_path):
     assert "leaves training out" in claims_of(tmp_path, seeds=[1]).loc["short-over", "note"]
+
+
+def test_a_pretrained_baseline_settles_no_claim_about_training(tmp_path):
+    systems = [{"name": "baseline", "pretrained": {"en-de": "unused"}}, "upsample", "thin"]
+    verdicts = claims_of(tmp_path, systems=systems)["verdict"]
+    assert (
+        set(verdicts[["upsample-helps", "thin-hurts"]]) == {"not-run"} != {verdicts["short-over"]}
+    )

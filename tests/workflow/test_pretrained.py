@@ -233,10 +233,14 @@ def test_a_fairseq_checkpoint_translates_as_it_did_in_its_own_study(
 def test_a_checkpoint_that_cannot_serve_is_refused(finished, theirs, tmp_path, monkeypatch, capsys):
     (state, model), file = theirs, tmp_path / "model.pt"
     monkeypatch.chdir(tmp_path)
+    evaluated = Namespace(**vars(state["cfg"]["model"]))
+    evaluated.adaptive_softmax_cutoff = "open('ran', 'w') and [5]"
     shorter = write(tmp_path / "dict.txt", read_lines(Path(model["vocabulary"]))[:-1])
     for saved, keys, said in [
         (state | {"extra_state": Trap()}, {}, "without running code"),
         (state | {"args": Namespace(arch="lstm")}, {}, "its architecture is lstm"),
+        (state | {"args": evaluated}, {}, "has an adaptive softmax"),
+        (state | {"model": {}}, {}, "do not fit its own settings"),
         (state, {"vocabulary": shorter}, "Give the dict.*.txt"),
         (state, {"vocabulary": model["bpe"]}, "line 1: a vocabulary has a symbol and its count"),
     ]:
@@ -251,10 +255,12 @@ def test_a_checkpoints_text_is_prepared_as_its_vocabulary_shows(tmp_path):
     for keys, known, text, subwords in [
         ({}, ["&quot;", "&amp;"], '"A" & B', ["&quot;", "A", "&quot;", "&amp;", "B"]),
         ({}, ['"', "&"], '"A" & B', ['"', "A", '"', "&", "B"]),
+        ({"lowercase": True}, ["@-@"], "An e-mail", ["an", "e", "@-@", "mail"]),
+        ({"truecased": True}, ["an"], "An E-mail", ["an", "E-mail"]),
         ({"sentencepiece": file}, symbols, "cat dog", None),
     ]:
         vocabulary = write(tmp_path / "dict.txt", [f"{symbol} 1" for symbol in known])
         model = opened(obtained(tmp_path, {"fairseq": file, "vocabulary": vocabulary} | keys))
         (found,) = model.encode([text]).subwords
         assert found == subwords if subwords else "".join(found) == "▁cat▁dog"
-        assert model.text(found, "") == text
+        assert model.text(found, text) == text

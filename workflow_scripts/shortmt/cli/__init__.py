@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Sequence
 
 from shortmt import __version__
-from shortmt.cli import diagnose, health, ratings, stage, studies, trajectory, translate
+from shortmt.cli import diagnose, health, init, ratings, stage, studies, trajectory, translate
 from shortmt.errors import USERS_TO_MEND as USERS_TO_MEND
 from shortmt.errors import plainly
 
@@ -18,22 +18,24 @@ OUR_FAULT = 3  # Python's own status for a crash is 1, which `--fail-on` gives t
 IMPORTS_GARBAGE = 100_000
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    gc.set_threshold(IMPORTS_GARBAGE)
+def parse(words: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="shortmt", description="Find out why machine translation fails on short texts."
     )
     parser.add_argument("--version", action="version", version=f"shortmt {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for module in (diagnose, studies, translate, health, trajectory, ratings, stage):
+    for module in (diagnose, init, studies, translate, health, trajectory, ratings, stage):
         module.add_commands(commands)
-
-    if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal has every script.
-        sys.stdout.reconfigure(errors="backslashreplace")
-    words = list(sys.argv[1:] if argv is None else argv)
     # argparse would mix what follows `--` with the targets.
     end = words.index("--") if "--" in words and words[0] in ("run", "demo") else len(words)
-    arguments = parser.parse_args(words[:end], argparse.Namespace(passed_on=words[end + 1 :]))
+    return parser.parse_args(words[:end], argparse.Namespace(passed_on=list(words[end + 1 :])))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(IMPORTS_GARBAGE)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal has every script.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    arguments = parse(sys.argv[1:] if argv is None else argv)
     try:
         return int(arguments.command(arguments) or 0)
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shortmt.cli.studies import LENGTH_HELP, STUDY_HELP, WORKFLOW, find_study, snakemake_command
+from shortmt.cli.studies import LENGTH_HELP, STUDY_HELP, find_study, snakemake_command
 from shortmt.errors import UserError
+from shortmt.installation import SLURM_PROFILE, check_extra
 from shortmt.progress import start_logging
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ def _pending(arguments: argparse.Namespace) -> list["Pending"]:
 
 
 def _status(arguments: argparse.Namespace) -> None:
+    check_extra()
     from shortmt.health.status import status_text
 
     print(status_text(_study(arguments), _pending(arguments)))
@@ -70,7 +72,10 @@ def _findings(arguments: argparse.Namespace) -> Iterator[tuple[str, Iterator["Fi
     study, jobs, ahead = _study(arguments), [], None
     yield "Environment", machine.packages()
     on_slurm = bool(arguments.profile or shutil.which("sbatch") or study.launcher == "submitit")
-    profile = site.read_profile(arguments.profile or WORKFLOW / "profiles" / "slurm")
+    here = Path("slurm")  # Where `--profile slurm` looks.
+    profile = site.read_profile(
+        arguments.profile or (here if (here / "config.yaml").exists() else SLURM_PROFILE)
+    )
     yield (
         "GPUs",
         machine.gpus(on_slurm and bool(site.own_resources(profile, "train_neural").get("gpu"))),
@@ -89,6 +94,7 @@ def _findings(arguments: argparse.Namespace) -> Iterator[tuple[str, Iterator["Fi
 def _doctor(arguments: argparse.Namespace) -> int:
     from shortmt.report.columns import wrapped
 
+    check_extra()
     start_logging()
     faults = 0
     for title, findings in _findings(arguments):

@@ -1,4 +1,4 @@
-"""`shortmt run`, `demo`, `show` and `settings`."""
+"""`shortmt setup`, `run`, `demo`, `show` and `settings`."""
 
 import argparse
 import re
@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from shortmt.errors import UserError, suggest
 from shortmt.files import read_json
+from shortmt.installation import WORKFLOW as WORKFLOW
+from shortmt.installation import check_extra, has_fairseq, install_fairseq
 
 if TYPE_CHECKING:
     from shortmt.study.schema import Study
 
-WORKFLOW = Path(__file__).resolve().parents[3]
 SHOWN = re.compile(r"\[[a-z][^]]*\] |\d+ of \d+ steps|Nothing to be done")
 ROUTINE = re.compile(r"\[\w{3} \w{3} |Finished jobid|Select jobs|Execute \d|\s*$")
 LENGTH_HELP = "for the target `length`, in place of the rest of the study"
@@ -21,6 +22,9 @@ STUDY_HELP = "a study file, or the name of a bundled study"
 
 
 def add_commands(commands: Any) -> None:
+    setup = commands.add_parser("setup", help="install the release of fairseq that studies need")
+    setup.set_defaults(command=_setup)
+
     demo = commands.add_parser("demo", help="run the demo study and print its results")
     demo.set_defaults(command=_run, study="demo", targets=[])
 
@@ -48,6 +52,13 @@ def add_commands(commands: Any) -> None:
     settings.set_defaults(command=_settings)
 
 
+def _setup(arguments: argparse.Namespace) -> None:
+    check_extra()
+    if not has_fairseq():
+        install_fairseq()
+    print("fairseq is installed, and studies can run.")
+
+
 def _settings(arguments: argparse.Namespace) -> None:
     from shortmt.study.reference import reference
 
@@ -66,9 +77,13 @@ def find_study(study: str) -> Path:
 
 
 def open_study(study: str) -> "Study":
+    from shortmt.study.layout import Layout
     from shortmt.study.load import load
+    from shortmt.study.stored import check_format
 
-    return load(find_study(study))
+    found = load(find_study(study))
+    check_format(Layout.of(found.name))
+    return found
 
 
 def _show(arguments: argparse.Namespace) -> None:
@@ -88,10 +103,8 @@ def _show(arguments: argparse.Namespace) -> None:
 
 
 def snakemake_command(file: Path, *targets: str) -> list[str]:
-    snakefile = WORKFLOW / "Snakefile"
-    if not snakefile.is_file():
-        raise UserError("Studies run from a clone of shortmt. In one, run `make setup`.")
-    options = ["--configfile", str(file), "--snakefile", str(snakefile)]
+    check_extra()
+    options = ["--configfile", str(file), "--snakefile", str(WORKFLOW / "Snakefile")]
     return [sys.executable, "-m", "snakemake", *targets, *options]
 
 
@@ -101,6 +114,9 @@ def _run(arguments: argparse.Namespace) -> int:
     file = find_study(arguments.study)
     command = snakemake_command(file, *arguments.targets)
     check_syntax(file)
+    if not (has_fairseq() or {"-n", "--dry-run"} & set(arguments.passed_on)):
+        print("fairseq is missing, so `shortmt setup` comes first.", file=sys.stderr)
+        install_fairseq()
     # A profile says how many cores a cluster has, and this machine's would hold its jobs back.
     if not any(word.startswith("--profile") for word in arguments.passed_on):
         command += ["--cores", "all"]

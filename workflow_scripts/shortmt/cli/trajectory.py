@@ -38,7 +38,7 @@ def _choose(study: "Study", arguments: argparse.Namespace) -> tuple[str, str, in
         for part in (study.part(), study.part("length"))
         for pair in part.pairs
         for system in part.systems
-        if system.architecture == "lstm"
+        if system.architecture == "lstm" and not system.borrows
     ]
     if not every:
         raise UserError(f"{study.name} has no LSTM. Add `lstm` to its `systems`.")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from shortmt.cli.ratings import positive
 from shortmt.cli.studies import STUDY_HELP, open_study
 from shortmt.errors import UserError, suggest
+from shortmt.installation import check_extra
 
 if TYPE_CHECKING:
     from shortmt.study.layout import Layout
@@ -74,10 +75,9 @@ def _system(layout: "Layout", pair: "PairPlan", name: str | None) -> "SystemPlan
 def _read(file: Path | None, encoding: str | None, language: str) -> list[str]:
     from shortmt.corpus.limits import check_length
     from shortmt.formats.streams import Input
-    from shortmt.formats.text import clean, is_encoding, raw_lines
+    from shortmt.formats.text import check_encoding, clean, raw_lines
 
-    if encoding and not is_encoding(encoding):
-        raise UserError(f"--encoding: '{encoding}' is unknown. Give one such as cp1252 or gb18030.")
+    check_encoding(encoding)
     with tempfile.NamedTemporaryFile() as piped:  # The reader looks ahead, which a pipe cannot.
         if file is None:
             shutil.copyfileobj(sys.stdin.buffer, piped)
@@ -90,6 +90,7 @@ def _read(file: Path | None, encoding: str | None, language: str) -> list[str]:
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    check_extra()
     from shortmt.files import write_lines
     from shortmt.model.translating import needed_files, translate
     from shortmt.progress import log, start_logging

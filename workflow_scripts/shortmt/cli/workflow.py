@@ -19,7 +19,7 @@ from shortmt.cluster.launches import Presence
 from shortmt.cluster.request import Request
 from shortmt.errors import UserError, plainly
 from shortmt.progress import start_logging
-from shortmt.study import load, plan
+from shortmt.study import load, plan, stored
 from shortmt.study.layout import Layout
 from shortmt.study.pretrained import HuggingFace
 from shortmt.study.schema import Study
@@ -61,6 +61,7 @@ class Launch:
         try:
             study = load.validate(config, paths)
             load.check_files(study, paths)
+            stored.check_format(Layout.of(study.name))
         except UserError as error:
             _refuse(error)
         os.environ[LAUNCHED] = json.dumps(config)
@@ -86,6 +87,7 @@ class Launch:
         start_logging("start")
         try:
             if self.presence:
+                stored.write_format(self.layout)
                 self.presence.begin(self.study.name, snakemake_compat.slurm_name(self.workflow))
         except OSError as error:
             _refuse(plainly(error) or UserError(str(error)))

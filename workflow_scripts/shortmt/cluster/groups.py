@@ -12,6 +12,7 @@ OF_A_RUN = {
     **{stage: "gpu" for stage in ON_GPU if stage != "train"},
     **dict.fromkeys(("phrase-decode", "adopt", "score", "sweep", "calibrate"), "cpu"),
 }
+LOCAL = ("fetch", "obtain")  # They need the network, so the submitting node runs them.
 AT_THE_END = ("table", "provenance", "report")
 STAGES = {*OF_A_RUN, "retrieve", "toy", *AT_THE_END}
 

@@ -8,7 +8,9 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -57,28 +59,25 @@ def _new(folder: Path) -> Path:
     return folder
 
 
-def _call(task: tuple[Any, ...]) -> None:
-    task[0](*task[1:])
-
-
 def _shards_here(job: PrepareJob, place: Place, scratch: Path) -> tuple[Path, list[Path]]:
     """What the shards' own jobs would do, in this job's processes."""
     data = place.data(job)
     total = shards.training_pairs(data)
     count = max(1, min(place.threads, total // CHUNK_LINES))
     words, pieces = ([_new(scratch / f"{k}{n}") for n in range(count)] for k in ("words", "pieces"))
-    tasks: list[tuple[Any, ...]] = [
-        (shards.tokenize_side, job, data, shards.share(total, number, count), folder, side)
+    tasks = [
+        partial(shards.tokenize_side, job, data, shards.share(total, number, count), folder, side)
         for side in SIDES
         for number, folder in enumerate(words, 1)
     ]
-    shards.each(_call, tasks, count)
+    shards.each(call, tasks, count)
     learned = _new(scratch / "learned")
     shards.learn_from(job, words, learned, count)
     tasks = [
-        (shards.segment_shard, job, learned, *both) for both in zip(words, pieces, strict=True)
+        partial(shards.segment_shard, job, learned, *both)
+        for both in zip(words, pieces, strict=True)
     ]
-    shards.each(_call, tasks, count)
+    shards.each(call, tasks, count)
     for folder in words:
         shutil.rmtree(folder)
     return learned, pieces

@@ -16,7 +16,7 @@ from shortmt.diagnosis.texts import Run, ScoredTexts
 from shortmt.errors import UserError, suggest
 from shortmt.formats.roles import Role
 from shortmt.formats.streams import Input
-from shortmt.formats.text import is_encoding
+from shortmt.formats.text import check_encoding
 from shortmt.records.flags import FLAGS
 from shortmt.records.metrics import FLAG_RATES, METRICS
 from shortmt.records.ter import ERROR_TYPES
@@ -136,8 +136,7 @@ def diagnose(
 
 
 def _languages(pair: str, encoding: str | None) -> Languages:
-    if encoding is not None and not is_encoding(encoding):
-        raise UserError(f"{encoding!r} is not an encoding. Try cp1252, or gb18030.")
+    check_encoding(encoding)
     try:
         return languages_of(pair)
     except ValueError as error:

@@ -47,6 +47,11 @@ def is_encoding(name: str) -> bool:
     return True
 
 
+def check_encoding(name: str | None) -> None:
+    if name is not None and not is_encoding(name):
+        raise UserError(f"{name!r} is not an encoding. Try cp1252, or gb18030.")
+
+
 def _encoding(file: Input, start: bytes, declaration: re.Pattern[bytes] | None) -> str:
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"

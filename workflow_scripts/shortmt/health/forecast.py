@@ -3,10 +3,11 @@
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median
 
 from shortmt.cluster import costs
-from shortmt.cluster.groups import group_of
+from shortmt.cluster.groups import LOCAL, group_of
 from shortmt.health.pending import Pending
 from shortmt.health.runs import RunState
 from shortmt.study.layout import Layout
@@ -61,9 +62,7 @@ def forecast(study: Study, jobs: Sequence[Pending], states: Sequence[RunState]) 
         elif job.stage in costs.ON_GPU:
             seconds += 60 * expected.minutes
     submitted = {
-        group_of(job.stage, job.wildcards) or job.log
-        for job in jobs
-        if job.stage not in ("fetch", "obtain")
+        group_of(job.stage, job.wildcards) or job.log for job in jobs if job.stage not in LOCAL
     }
     basis = []
     for name in (name for name in study.pairs if any(job.run[0] == name for job in jobs)):
@@ -74,7 +73,11 @@ def forecast(study: Study, jobs: Sequence[Pending], states: Sequence[RunState]) 
     return Forecast(len(jobs), len(submitted), seconds / 3600, disk / 1e3, spare, basis)
 
 
-def free_gigabytes(study: Study) -> float:
+def nearest_folder(study: Study) -> Path:
+    """The study's own, or else the one in which that will be made."""
     folder = Layout.of(study.name).folder.resolve()
-    nearest = next(path for path in (folder, *folder.parents) if path.exists())
-    return shutil.disk_usage(nearest).free / 1e9
+    return next(path for path in (folder, *folder.parents) if path.exists())
+
+
+def free_gigabytes(study: Study) -> float:
+    return shutil.disk_usage(nearest_folder(study)).free / 1e9

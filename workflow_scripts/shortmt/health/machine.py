@@ -13,8 +13,8 @@ from packaging.requirements import Requirement
 
 from shortmt.cluster.gpus import has_gpus
 from shortmt.health.finding import Finding, fault, note, ok
-from shortmt.health.forecast import Forecast, free_gigabytes
-from shortmt.study.layout import Layout
+from shortmt.health.forecast import Forecast, free_gigabytes, nearest_folder
+from shortmt.installation import FAIRSEQ
 from shortmt.study.schema import Study
 
 # In a process of its own, since a broken driver or build can crash the one that loads it.
@@ -28,7 +28,7 @@ TRY_LOCK = "import sys, filelock; filelock.FileLock(sys.argv[1]).acquire(blockin
 
 
 def packages() -> Iterator[Finding]:
-    wanted = [Requirement(text) for text in (*(requires("shortmt") or ()), "fairseq==0.12.2")]
+    wanted = [Requirement(text) for text in (*(requires("shortmt") or ()), FAIRSEQ)]
     wrong = []
     for one in wanted:
         if one.marker is None or one.marker.evaluate({"extra": "train"}):
@@ -38,7 +38,7 @@ def packages() -> Iterator[Finding]:
             except PackageNotFoundError:
                 wrong.append(f"{one.name} is missing")
     if wrong:
-        yield fault(f"{'; '.join(wrong)}. Run `make setup`.")
+        yield fault(f"{'; '.join(wrong)}. Install shortmt[train] again, and run `shortmt setup`.")
     else:
         yield ok(f"Python {sys.version.split()[0]} has every package, in a version that fits.")
 
@@ -49,7 +49,9 @@ def gpus(asks_slurm_for_gpus: bool) -> Iterator[Finding]:
     )
     if done.returncode:
         said = (done.stderr.strip().splitlines() or ["it crashed"])[-1]
-        yield fault(f"torch and fairseq do not load ({said}). Delete .venv, and run `make setup`.")
+        yield fault(
+            f"torch and fairseq do not load ({said}). Run `shortmt setup` in a new install."
+        )
         return
     torch, cuda, names = json.loads(done.stdout.splitlines()[-1])
     if names:
@@ -69,8 +71,7 @@ def gpus(asks_slurm_for_gpus: bool) -> Iterator[Finding]:
 
 
 def disk(study: Study, ahead: Forecast | None) -> Iterator[Finding]:
-    folder = Layout.of(study.name).folder.resolve()
-    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    nearest = nearest_folder(study)
     try:
         with tempfile.TemporaryDirectory(dir=nearest) as scratch:
             lock = Path(scratch, "lock")

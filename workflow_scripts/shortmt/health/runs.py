@@ -122,5 +122,9 @@ def run_states(study: Study, jobs: Sequence[Pending]) -> list[RunState]:
         trained = not any(job.stage in TRAINING for job in own)
         shown = system.kind == "neural" and system.trains
         figures = _figures(study, files, named, trained) if shown else {}
-        found.append(RunState(**named, state=_state(own, files, queue), **figures))
+        state = _state(own, files, queue)
+        base = (pair.name, system.base, str(seed))
+        if state == "trained" and any(job.run == base and job.stage in TRAINING for job in jobs):
+            state = "waiting"
+        found.append(RunState(**named, state=state, **figures))
     return found

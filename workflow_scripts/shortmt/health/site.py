@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from shortmt.cluster import costs, slurm
-from shortmt.cluster.groups import group_of
+from shortmt.cluster.groups import LOCAL, group_of
 from shortmt.errors import UserError, suggest
 from shortmt.health.finding import Finding, fault, note, ok
 from shortmt.health.pending import STAGES, Pending
@@ -51,7 +51,7 @@ def _minutes(runtime: Any) -> int:
 def _requests(study: Study, profile: dict[str, Any], jobs: Sequence[Pending]) -> dict[str, Any]:
     """For each rule, the longest SLURM job that holds it, as asked for on a first attempt."""
     defaults, submitted = _mapping(profile.get("default-resources")), dict[Any, Any]()
-    for job in (job for job in jobs if job.stage != "fetch"):
+    for job in (job for job in jobs if job.stage not in LOCAL):
         rule = RULES.get(job.stage, job.stage)
         own, expected = own_resources(profile, rule), costs.cost(study, job.stage, job.wildcards)
         asked = defaults | costs.request(expected, job.stage, 1, int(own.get("gpu", 1))) | own

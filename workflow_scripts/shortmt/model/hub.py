@@ -10,6 +10,7 @@ import transformers
 
 from shortmt.errors import UserError, suggest
 from shortmt.files import read_json
+from shortmt.formats.roles import differs
 from shortmt.formats.text import clean
 from shortmt.hypotheses.candidates import Text
 from shortmt.model.models import Inputs, PretrainedModel
@@ -88,6 +89,12 @@ def feeding(model: HuggingFace, folder: Path, pair: str) -> dict[str, Any]:
     elif model.source_code or model.target_code:
         raise UserError(
             f"{model.huggingface} takes no language codes. Use `prefix` in their place."
+        )
+    made_for = [getattr(tokenizer, f"{side}_lang", None) for side in ("source", "target")]
+    if any(map(differs, made_for, (source, target))):
+        raise UserError(
+            f"{model.huggingface} is from {made_for[0]} into {made_for[1]}, not {pair}. Choose "
+            "another model."
         )
     if model.prefix is None:
         task = (config.get("task_specific_params") or {}).get(f"translation_{source}_to_{target}")

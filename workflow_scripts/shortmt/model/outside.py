@@ -1,12 +1,14 @@
 """A fairseq checkpoint from outside the study, and the way in which its text was prepared."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from xml.sax.saxutils import escape, unescape
 
-from shortmt.corpus.restore import join_subwords
+from shortmt.corpus.casing import truecase
+from shortmt.corpus.restore import Restorer, join_subwords
 from shortmt.corpus.subwords import Splitter
 from shortmt.corpus.words import Tokenizer, tokenizer
 from shortmt.errors import UserError
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 # What Moses' own tokeniser writes, beside the three that XML needs.
 ESCAPES = {"'": "&apos;", '"': "&quot;", "|": "&#124;", "[": "&#91;", "]": "&#93;"}
+HYPHEN = re.compile(r"(?<=[^\W_])-(?=[^\W_])")
 MOST_UNKNOWN = 0.05  # Of the source's subwords. More mean that the text is prepared wrongly.
 
 
@@ -87,14 +90,20 @@ class OutsideModel(PretrainedModel):
     def _splitter(self, side: int) -> Callable[[str], list[str]]:
         own, escapes = self.settings, self._escapes(side)
         merges = (own.bpe, own.target_bpe or own.bpe)[side]
+        splits_hyphens = "@-@" in self.symbols[side]
         cut = Splitter(_merges(merges), set(self.symbols[side])).split if merges else list
 
-        def split(text: str) -> list[str]:
-            words = self._tokenizers[side].split(text.lower() if own.lowercase else text)
+        def subwords(words: list[str]) -> list[str]:
             words = [escape(word, ESCAPES) for word in words] if escapes else words
             if own.sentencepiece:
                 return list(self._pieces.encode(" ".join(words), out_type=str))
             return cut(words)
+
+        def split(text: str) -> list[str]:
+            words = self._tokenizers[side].split(text.lower() if own.lowercase else text)
+            words = HYPHEN.sub(" @-@ ", " ".join(words)).split() if splits_hyphens else words
+            lowered = truecase(words, {word[:1].lower() + word[1:] for word in words})
+            return min(map(subwords, [lowered, words] if own.truecased else [words]), key=len)
 
         return split
 
@@ -124,6 +133,8 @@ class OutsideModel(PretrainedModel):
             words = join_subwords(subwords)[0]
         if self._written_escaped:
             words = [unescape(word, {code: c for c, code in ESCAPES.items()}) for word in words]
+        cased = self.settings.lowercase or self.settings.truecased
+        words = Restorer(self.pair, cased).recase(words, source)
         return clean(self._tokenizers[1].join(words).replace(" @-@ ", "-"))
 
     @cached_property

@@ -19,11 +19,9 @@ from shortmt.model.engine import Engine
 from shortmt.model.translator import Translator
 
 SPARE = re.compile(rf"encoder\.layers\.\d+\.({'|'.join(SPARE_WEIGHTS)})")
-# Settings that name files of the trainer's, or only matter in training.
-CLEARED = {
-    **dict.fromkeys(("encoder_embed_path", "decoder_embed_path")),
-    **dict.fromkeys(("checkpoint_activations", "offload_activations"), False),
-}
+# fairseq reads files that other settings name, and even passes one to `eval`.
+TEXT_SETTINGS = ("arch", "activation_fn", "encoder_layers_to_keep", "decoder_layers_to_keep")
+TRAINING_ONLY = dict.fromkeys(("checkpoint_activations", "offload_activations"), False)
 
 
 class _Ignored:
@@ -66,7 +64,14 @@ def _settings(state: Any, path: Path) -> Namespace:
             f"{path} is not a plain Transformer from fairseq-train (its architecture is {kind}, "
             f"and its task {task}). Translate with it yourself, and give that as `hypotheses`."
         )
-    found = Namespace(**vars(settings) | CLEARED)
+    if getattr(settings, "adaptive_softmax_cutoff", None) is not None:
+        raise UserError(f"{path} has an adaptive softmax. Give its output as `hypotheses`.")
+    plain = {
+        key: value
+        for key, value in vars(settings).items()
+        if isinstance(value, int | float) or (key in TEXT_SETTINGS and isinstance(value, str))
+    }
+    found = Namespace(**plain | TRAINING_ONLY)
     ARCH_CONFIG_REGISTRY[kind](found)
     return found
 
@@ -78,11 +83,19 @@ class OutsideTranslator(Translator):
         Engine.__init__(self, threads)
         state = _load(checkpoint)
         settings = _settings(state, checkpoint)
-        weights = {name: w for name, w in state["model"].items() if not SPARE.fullmatch(name)}
-        for half, symbols in (("encoder", source), ("decoder", target)):
-            if (rows := len(weights[f"{half}.embed_tokens.weight"])) != len(symbols):
-                raise UserError(
-                    f"The {half} in {checkpoint} has {rows:,} symbols, and its vocabulary gives "
-                    f"{len(symbols):,}. Give the dict.*.txt that it was trained with."
-                )
-        self._build(TransformerModel, settings, source, target, weights)
+        try:
+            weights = {name: w for name, w in state["model"].items() if not SPARE.fullmatch(name)}
+            for half, symbols in (("encoder", source), ("decoder", target)):
+                if (rows := len(weights[f"{half}.embed_tokens.weight"])) != len(symbols):
+                    raise UserError(
+                        f"The {half} in {checkpoint} has {rows:,} symbols, and its vocabulary "
+                        f"gives {len(symbols):,}. Give the dict.*.txt that it was trained with."
+                    )
+            self._build(TransformerModel, settings, source, target, weights)
+        except (UserError, torch.OutOfMemoryError):
+            raise
+        except Exception as error:  # fairseq raises the bare kind too.
+            raise UserError(
+                f"The weights in {checkpoint} do not fit its own settings "
+                f"({' '.join(str(error).split())[:200]}). Give a whole checkpoint."
+            ) from None

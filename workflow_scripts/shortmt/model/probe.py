@@ -59,8 +59,7 @@ def _probe(
     dev, test = (_moments(translator, inputs[split]) for split in HELD_OUT)
     if not (dev[0].spread and test[0].spread):
         raise UserError(f"{job.pair}: the probe needs sources of two subwords or more. Add some.")
-    most = max(job.probe.units, CLAIMED_UNITS)
-    layers = [fits(*both, most, job.probe.beam) for both in zip(dev, test, strict=True)]
+    layers = [fits(*both, job.probe.units, job.probe.beam) for both in zip(dev, test, strict=True)]
     tens = [layer["beam", min(CLAIMED_UNITS, len(dev[0].sums) - 2)] for layer in layers]
     best, errors = int(np.argmax([fit.r2 for fit in tens])), np.zeros(len(inputs["test"]))
     for tokens in encoder_cells(translator, inputs["test"]):

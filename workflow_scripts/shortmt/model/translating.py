@@ -10,6 +10,7 @@ from shortmt.corpus.words import tokenizer
 from shortmt.model import decode
 from shortmt.model.choosing import chosen_from, rewards_for
 from shortmt.model.models import Inputs, PretrainedModel, open_model
+from shortmt.progress import warn
 from shortmt.study.jobs import ChooseJob, Names, RetrieveJob
 from shortmt.study.languages import languages_of
 from shortmt.study.layout import Layout
@@ -21,7 +22,11 @@ def needed_files(study: Study, layout: Layout, pair: str, system: str, seed: int
     owner = study.owner(system)
     files = layout.run(pair, owner.name, seed)
     rewards = [layout.run(pair, system, seed).rewards] * bool(study.system(system).length_reward)
-    return [files.pretrained if owner.pretrained else files.model, *rewards]
+    return [
+        files.pretrained if owner.pretrained else files.model,
+        layout.data(pair).prepared,
+        *rewards,
+    ]
 
 
 def translate(
@@ -40,8 +45,11 @@ def translate(
     if own.has_training_text:
         words, subwords = prepared(sources, pair, model.data, own.prepare.joint)
     lengths = {"words": list(map(len, words)), "subwords": list(map(len, subwords))}
-    if study.system(system).context:
+    if context := study.system(system).context:
         searched = RetrieveJob.of(study, Names(pair=pair, view=job.view, split="test"))
+        if context == "pair":
+            warn(f"{system} is fed training pairs here, which is not how the study scored it.")
+            searched = searched.model_copy(update={"memory": study.memory})
         subwords = with_contexts(searched, place, words, subwords)
     inputs = (
         model.encode(sources)

@@ -14,6 +14,7 @@ VERDICTS = {
     "loses-chrf": "loses chrF",
     "no-gain": "no gain",
     "not-on-dev": "no short dev output",
+    "reads-references": "reads references",
     "experiment": "no remedy",
 }
 
@@ -41,7 +42,7 @@ def _cost(row: Any, baseline: Any) -> str:
 
 
 def advice_text(advice: pd.DataFrame) -> Iterator[str]:
-    others = advice[~advice["verdict"].isin(["baseline", "experiment"])]
+    others = advice[~advice["verdict"].isin(["baseline", "experiment", "reads-references"])]
     if others.empty:
         return
     baseline = advice[advice["verdict"] == "baseline"].iloc[0]

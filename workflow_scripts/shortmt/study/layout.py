@@ -203,6 +203,10 @@ class Layout:
         return self.folder / f"{self.prefix}tables" / f"{name}.tsv"
 
     @property
+    def format(self) -> Path:
+        return self.folder / "format.json"
+
+    @property
     def logs(self) -> Path:
         return self.folder / "logs"
 

@@ -185,7 +185,7 @@ class SummingJob(Job):
 
 
 class TableJob(SummingJob):
-    version = 2
+    version = 3
     table: str
     pairs: list[PairPlan]
     buckets: Buckets

@@ -49,7 +49,9 @@ class FairseqCheckpoint(Section):
     tokenizer: Literal["moses", "none"] | None = None
     """What made words: by default `moses` (jieba for Chinese), and `none` with `sentencepiece`."""
     lowercase: bool = False
-    """It was trained on small letters alone."""
+    """It was trained on small letters alone. Its output then gets its first capital back."""
+    truecased: bool = False
+    """Likewise for truecased text. A first word is lowered if that takes no more subwords."""
 
     @property
     def paths(self) -> dict[str, str]:

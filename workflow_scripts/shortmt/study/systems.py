@@ -1,5 +1,6 @@
 """The systems that a study compares."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -121,8 +122,12 @@ class System(Section):
         if self.base and not self.finetune:
             for key in own.keys() & set(TRAINING_KEYS):
                 raise BadKey("with `base`, this needs `finetune: true`.", key)
+            if not self.chooses:
+                raise BadKey(
+                    "say what to do with it: `finetune`, `length_reward` or `mbr`.", "base"
+                )
         # Claims and readers rely on these names. Another phrase-based system may stand as `pbsmt`.
-        stands_in = self.hypotheses is not None or list(own) == ["pretrained"]
+        stands_in = self.hypotheses is not None or (self.name, *own) == (BASELINE, "pretrained")
         if self.name in RESERVED and BUILT_IN[self.name] != own and not stands_in:
             raise BadKey(f"'{self.name}' is built in, with other settings. Rename this.", "name")
         return self
@@ -181,6 +186,13 @@ class System(Section):
     @property
     def training_view(self) -> str:
         return self.view + "-fragments" * self.fragments
+
+
+def lacks_its_remedy(system: Mapping[str, Any]) -> str | None:
+    """The key that a system's name promises, if it is not set. Other keys replace a built-in's."""
+    key = system["name"].replace("-", "_")
+    is_remedy = key in ("temperature", "fragments", "finetune", "length_reward", "mbr", "thin")
+    return key if is_remedy and not (system.get(key) or system.get("hypotheses")) else None
 
 
 def with_inherited(systems: list[System]) -> list[System]:

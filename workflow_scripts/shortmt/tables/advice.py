@@ -49,6 +49,8 @@ def _changes(evidence: Evidence, system: SystemPlan) -> Row:
 def _verdict(lineage: list[SystemPlan], row: Row, margin: float) -> str:
     if any(one.is_experiment for one in lineage):
         return "experiment"
+    if lineage[0].context == "pair":
+        return "reads-references"
     if np.isnan(row["dev_ter"]):
         return "not-on-dev"
     if not row["dev_ter"] < 0:
@@ -77,7 +79,7 @@ def advice(evidence: Evidence) -> Iterator[Row]:
         if system != baseline:
             row |= _changes(evidence, system)
             row["verdict"] = _verdict(evidence.pair.lineage(system), row, margin)
-        one_seed = min(len(system.seeds), len(baseline.seeds)) == 1 and system.trains
+        one_seed = any(len(one.seeds) == 1 and not one.pretrained for one in (system, baseline))
         note = notes(evidence.note(system), "one seed: intervals leave training out" * one_seed)
         rows.append(row | _cost(evidence, system) | {"margin": margin, "note": note})
     if eligible := [row for row in rows if row["verdict"] == "eligible"]:

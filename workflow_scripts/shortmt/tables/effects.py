@@ -56,6 +56,12 @@ class Effects:
             raise NotRun(f"the analysis '{analysis}' is not run for '{name}'")
         return system
 
+    def _trained_alike(self, name: str, against: str = BASELINE) -> SystemPlan:
+        """A claim about training needs two systems that differ in nothing else."""
+        if any(self._system(one).pretrained for one in (name, against)):
+            raise NotRun(f"'{name}' and '{against}' were not trained alike: one is pretrained")
+        return self._system(name)
+
     def _quality(self, name: str) -> Counts:
         return self.evidence.quality(self._system(name).name)
 
@@ -94,9 +100,7 @@ class Effects:
 
     def neural_gain(self) -> Estimate:
         """The baseline's gain in TER over `pbsmt`: on short texts, minus that on the rest."""
-        pbsmt = self._system("pbsmt")
-        if self._system(BASELINE).pretrained:
-            raise NotRun("the baseline is pretrained, on other data than pbsmt's")
+        pbsmt = self._trained_alike("pbsmt")
         if any(record["capped"] for record in self.evidence.training(pbsmt).values()):
             raise NotRun(f"pbsmt had less data than the baseline: {self.evidence.note(pbsmt)}")
         systems = (1, self._quality("pbsmt")), (-1, self._quality(BASELINE))
@@ -106,6 +110,8 @@ class Effects:
         return _noted(self._short_minus("test", None, METRICS["ter"], *systems), caveat)
 
     def remedy(self, system: str, metric: str, against: str = BASELINE) -> Estimate:
+        self._trained_alike(system, against)
+
         def change(measure: Metric) -> Estimate:
             return self._on_short("test", measure, self._quality(system), self._quality(against))
 
@@ -113,7 +119,7 @@ class Effects:
 
     def thinning(self) -> Estimate:
         """What `thin` loses in TER on short texts, minus what it loses on the rest."""
-        thin = self._system("thin")
+        thin = self._trained_alike("thin")
         if thin.thin is None:
             raise NotRun("the system called 'thin' has no key `thin`")
         systems = (1, self._quality("thin")), (-1, self._quality(BASELINE))
@@ -198,6 +204,7 @@ class Effects:
         )
 
     def calibration_change(self, system: str) -> Estimate:
+        self._trained_alike(system)
         plans = (self._system(name, "calibration") for name in (system, BASELINE))
         return self._on_short("dev", inf_ece, *map(self.evidence.calibration, plans))
 
@@ -220,6 +227,7 @@ class Effects:
         return _noted(found, f"multiplied by the number of tokens: {scaled}")
 
     def uncertainty_change(self, system: str) -> Estimate:
+        self._trained_alike(system)
         return self._on_short("dev", UNCERTAINTY, *map(self._uncertainty, (system, BASELINE)))
 
     def length_ratio(self, system: str) -> Estimate:

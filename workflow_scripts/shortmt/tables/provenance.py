@@ -9,6 +9,7 @@ from shortmt.study.languages import languages_of
 from shortmt.study.layout import Layout
 from shortmt.study.place import Place
 from shortmt.study.plan import TABLES, PairPlan, ProvenanceJob, runs
+from shortmt.study.systems import lacks_its_remedy
 from shortmt.versions import versions
 
 
@@ -33,6 +34,9 @@ def _warnings(pair: PairPlan, layout: Layout) -> Iterator[str]:
     yield from read_json(layout.data(pair.name).prepared)["warnings"]
     if any(system.misnamed for system in pair.systems):
         yield "The system called lstm is a Transformer. Give it `architecture: lstm`, or rename it."
+    for name, about in _pretrained(pair, layout).items():
+        if about["model"].get("lowercase"):
+            yield f"{pair.name}: {name} writes small letters, and BLEU and chrF count case."
     for name, parts in pair.combined.items():
         if "dev" in parts:
             yield f"{pair.name}: {name} contains dev, on which the models were chosen."
@@ -61,6 +65,11 @@ def run(job: ProvenanceJob, place: Place) -> None:
             "pretrained": _pretrained(pair, layout),
         }
     warnings = dict.fromkeys(text for pair in job.pairs for text in _warnings(pair, layout))
+    for system in job.study["systems"]:
+        if key := lacks_its_remedy(system):
+            warnings[
+                f"The system called {system['name']} has no `{key}`. Add it, or rename it."
+            ] = None
     for name in TABLES:
         if name not in job.tables and layout.table(name).exists():
             warnings[f"{name}.tsv is switched off, so it may not match the other tables."] = None

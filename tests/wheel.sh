@@ -1,0 +1,54 @@
+#!/bin/sh
+# Builds the wheel, and uses it as a newcomer would: outside the clone, on a path with spaces.
+set -eu
+clone=$(cd "$(dirname "$0")/.." && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+mkdir "$scratch/source" "$scratch/my work"
+
+fail() {
+    echo "The wheel's test failed: $1" >&2
+    exit 1
+}
+
+# From a copy, so that the build leaves nothing in the clone, and the wheel cannot lean on it.
+(cd "$clone" && git ls-files -z --cached --others --exclude-standard | tar --null -T - -cf -) |
+    tar -xf - -C "$scratch/source"
+cd "$scratch/my work"
+"${PYTHON:-python3}" -m venv "an env"
+PATH="$PWD/an env/bin:$PATH"
+export PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+python -m pip wheel --no-deps --wheel-dir "$scratch" "$scratch/source"
+rm -rf "$scratch/source"
+wheel=$(echo "$scratch"/shortmt-*.whl)
+
+python - <<'PYTHON'
+import random
+
+chance = random.Random(1)
+english = "cat dog house river book teacher apple city doctor music"
+german = "Katze Hund Haus Fluss Buch Lehrer Apfel Stadt Arzt Musik"
+rows = [chance.choices(range(10), k=chance.randint(2, 6)) for _ in range(600)]
+for name, words in (("pairs.en", english.split()), ("pairs.de", german.split())):
+    with open(name, "w") as out:
+        out.writelines(" ".join(words[n] for n in row) + "\n" for row in rows)
+PYTHON
+
+echo "[wheel] The plain install"
+python -m pip install --no-compile --constraint "$clone/envs/requirements.lock" "$wheel"
+! python -c "import torch" 2>/dev/null || fail "the plain install has torch"
+shortmt diagnose --pair en-de --source pairs.en --reference pairs.de --system copy=pairs.en \
+    --out diagnosis >/dev/null
+[ -s diagnosis/report.html ] || fail "diagnose wrote no report"
+shortmt demo 2>&1 | grep -q "extra .train." || fail "demo does not ask for the extra"
+
+echo "[wheel] With the extra, from a corpus to a translation"
+python -m pip install --no-compile --constraint "$clone/envs/requirements.lock" "${wheel}[train]"
+shortmt run demo -- -n | grep train_neural >/dev/null || fail "the bundled demo is not planned"
+shortmt init >/dev/null
+shortmt run study.yaml -- --quiet all --config "seeds=[1]" "systems=[baseline]" "analyses=[]" \
+    "training={updates: 150}"
+[ -s results/study/report.html ] || fail "the study wrote no report"
+said=$(echo "dog house cat" | shortmt translate study.yaml --system baseline)
+echo "$said" | grep -q "Hund" || fail "the model wrote '$said'"
+echo "[wheel] Passed"

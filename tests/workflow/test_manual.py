@@ -1,0 +1,81 @@
+"""The manual's examples: its quick commands run, its others parse, and its studies are valid."""
+
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from helpers import ROOT, run, toy_pair
+from shortmt.cli import parse
+from shortmt.study.load import validate
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# These take minutes, or need a cluster, a rater or a bundled study's results.
+SLOW = re.compile(r"shortmt (run|demo|doctor|ratings|trajectory|status$)|shortmt \S+ (demo|length)")
+
+
+def blocks(language):
+    found = (re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL) for page in PAGES)
+    return [block for some in found for block in some]
+
+
+LINES = [line for block in blocks("sh") for line in block.replace("\\\n", "").splitlines()]
+COMMANDS = list(
+    dict.fromkeys(re.sub(r"\s+#.*", "", x) for x in LINES if re.search(r"(^|\| )shortmt ", x))
+)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_command_parses(command):
+    assert callable(parse(shlex.split(command.partition("shortmt ")[2])).command)
+
+
+def test_the_quick_commands_run(copied):
+    del copied.values["pairs"]["zh-en"]
+    copied.command()
+    folder, text = copied.folder, toy_pair(copied.folder / "toy", "en-de")
+    given = {"data/train": "train", "test": "test", "titles": "dev"}
+    (folder / "data").mkdir()
+    for name, split in given.items():
+        shutil.copy(text[split]["source"], folder / f"{name}.en")
+        shutil.copy(text[split]["target"], folder / f"{name}.de")
+    for name in ("old", "new"):
+        shutil.copy(folder / "test.de", folder / f"{name}.de")
+    quick = [command for command in COMMANDS if not SLOW.search(command)]
+    assert {"init", "diagnose", "translate"} <= {
+        x.partition("shortmt ")[2].split()[0] for x in quick
+    }
+    shortmt = f"{shlex.quote(sys.executable)} -m shortmt "
+    for number, command in enumerate(quick):
+        where = folder
+        if " init" in command:  # It would not overwrite the finished study's file.
+            where = folder / str(number)
+            shutil.copytree(folder / "data", where / "data")
+        done = run(["sh", "-c", command.replace("shortmt ", shortmt, 1)], where)
+        assert done.returncode == 0, f"{command}\n{done.stdout}"
+    for code in blocks("python"):
+        done = run([sys.executable, "-c", code], folder)
+        assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("block", blocks("yaml"), ids=lambda block: block.partition("\n")[0])
+def test_a_study_is_valid(block):
+    keys = yaml.safe_load(block)
+    if "pretrained" in keys:
+        keys = {"systems": [{"name": "ours"} | keys]}
+    study = validate({"name": "s", "pairs": {"en-de": {"corpus": {"file": "a.tsv"}}}} | keys)
+    assert len(study.systems) == len(keys.get("systems", ["baseline"]))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = Path(page.parent, file or page.name)
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

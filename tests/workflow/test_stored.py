@@ -1,0 +1,57 @@
+"""Studies that earlier releases wrote. Never write one of these archives anew."""
+
+import tarfile
+
+import pandas as pd
+import pytest
+import yaml
+
+from helpers import ROOT, Workspace
+from shortmt.cli import main
+from shortmt.files import read_json, read_lines, write_json
+from shortmt.hypotheses.candidates import read_chosen
+from shortmt.model.translator import Translator
+from shortmt.study.stored import FORMAT
+
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def stored(request, tmp_path, monkeypatch):
+    with tarfile.open(ROOT / "tests" / "stored" / f"format-{request.param}.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    space = Workspace(tmp_path, yaml.safe_load((tmp_path / "study.yaml").read_text()))
+    assert read_json(space.layout.format) == {"format": request.param}
+    return space
+
+
+def test_nothing_is_trained_again_but_a_new_setting_is_still_noticed(stored):
+    assert not stored.would_run().keys() & {"prepare", "binarize", "train_neural"}
+    stored.values["training"]["updates"] += 1
+    assert "train_neural" in stored.would_run()
+
+
+def test_its_records_give_the_same_tables(stored):
+    for file in sorted(stored.layout.table("quality").parent.iterdir()):
+        then = stored.table(file.stem)
+        assert stored.stage("table", table=file.stem) == 0
+        now = stored.table(file.stem)
+        if file.stem == "claims":  # A release may add some.
+            now = now[now["claim"].isin(then["claim"])].reset_index(drop=True)
+        pd.testing.assert_frame_equal(now[then.columns], then)
+
+
+def test_its_results_show_and_its_model_runs(stored, capfd):
+    run, data = stored.layout.run("en-de", "baseline", 1), stored.layout.data("en-de")
+    inputs, chosen = read_lines(data.subwords("dev", "src")), read_chosen(run.tokens("dev"))
+    scores = Translator(run.model).score([*map(str.split, inputs)], [c.subwords for c in chosen])
+    assert list(map(sum, scores)) == pytest.approx([one.log_prob for one in chosen], abs=1e-3)
+    assert main(["translate", "study.yaml", "--system", "both", "--input", "en-de.test.en"]) == 0
+    assert len(capfd.readouterr().out.splitlines()) == 30
+    assert main(["show", "study.yaml"]) == 0 and "stored, en-de" in capfd.readouterr().out
+
+
+def test_a_newer_format_is_refused(stored, capsys):
+    write_json(stored.layout.format, {"format": FORMAT + 1})
+    assert main(["show", "study.yaml"]) == 2 and "Upgrade shortmt" in capsys.readouterr().err
+    done = stored.shortmt("run")
+    assert done.returncode == 2 and "Upgrade shortmt" in done.stdout

@@ -1,0 +1,1 @@
+"""`shortmt init`: from a user's files and hardware to a study."""

@@ -1,0 +1,101 @@
+"""The text of a first study, with a comment on each choice."""
+
+import math
+from typing import Any
+
+import yaml
+from pydantic import TypeAdapter
+
+from shortmt.errors import UserError
+from shortmt.starter import sizing
+from shortmt.starter.finding import Found
+from shortmt.study.load import validate
+from shortmt.study.sources import Sources
+
+FEWEST_PAIRS = 200
+SYSTEMS = """\
+# Each of these is compared with the baseline, and the report advises one. Only the baseline is
+# trained from scratch; `upsample`, `fragments` and `tm-train` would each cost as much again.
+systems:
+  - baseline
+  - finetune
+  - {name: finetune-natural, finetune: true}  # The control: more updates, and no balancing.
+  - {name: length-reward, length_reward: ter}
+  - mbr
+seeds: [1, 2]  # Use five for figures that you publish.
+analyses: [calibration]  # Also: sweep, uncertainty, stopping."""
+
+
+def _flow(value: Any) -> str:
+    """On one line, with whatever quotes a file's name needs."""
+    text = yaml.safe_dump(
+        [value], default_flow_style=True, width=math.inf, allow_unicode=True, sort_keys=False
+    )
+    return text.strip()[1:-1]
+
+
+def _listed(key: str, sources: list[Any]) -> list[str]:
+    if len(sources) == 1:
+        return [f"    {key}: {_flow(sources[0])}"]
+    return [f"    {key}:", *(f"      - {_flow(source)}" for source in sources)]
+
+
+def _splits(found: Found, sizes: dict[str, sizing.Measured]) -> tuple[list[str], int, int]:
+    """The pair's lines, the training pairs, and the segments in the smaller of dev and test."""
+    train, given = sizes["train"], [split for split in ("dev", "test") if split in sizes]
+    if not given:
+        dev, test = (min(most, train.distinct // 10) for most in (2000, 3000))
+        lines = ["    # There is no dev or test, so they are cut from this. Repeated sources go."]
+        lines += _listed("corpus", found.splits["train"])
+        lines += [f"    hold_out: {{dev: {dev}, test: {test}}}"]
+        return lines, train.pairs - dev - test, dev
+    lines = _listed("train", found.splits["train"])
+    if len(given) == 1:
+        lines += ["    # There is one held-out set, so half of it is dev and half test."]
+        return (
+            lines + _listed("halves", found.splits[given[0]]),
+            train.pairs,
+            sizes[given[0]].pairs // 2,
+        )
+    lines += [line for split in given for line in _listed(split, found.splits[split])]
+    return lines, train.pairs, min(sizes[split].pairs for split in given)
+
+
+def study_text(found: Found, name: str, on_gpu: bool) -> str:
+    sizes = {
+        split: sizing.measure(TypeAdapter(Sources).validate_python(sources), found.pair)
+        for split, sources in found.splits.items()
+    }
+    if (distinct := sizes["train"].distinct if "train" in sizes else 0) < FEWEST_PAIRS:
+        raise UserError(
+            f"There are {distinct} distinct pairs to train on, and a study needs {FEWEST_PAIRS}. "
+            "Add more, or analyse a system's output with `shortmt diagnose`."
+        )
+    for split in (split for split, size in sizes.items() if size.pairs < 2):
+        raise UserError(f"{split} has under two segments. Add some, or leave its files out.")
+    splits, pairs, held_out = _splits(found, sizes)
+    lengths = sizes.get("test", sizes.get("dev", sizes["train"])).lengths
+    edges = sizing.edges(lengths, held_out)
+    sections = sizing.settings(pairs, sizes["train"].words * pairs / sizes["train"].pairs, on_gpu)
+    direction = "  # The direction is a guess: `shortmt init --pair` sets it."
+    lines = [
+        "# `shortmt settings` lists every key. Paths start from the folder in which you run this.",
+        f"name: {_flow(name)}",
+        "",
+        "pairs:",
+        f"  {found.pair}:{direction * found.guessed_direction}",
+        *splits,
+        "",
+        f"# Short is up to {edges[0]} words: {(lengths <= edges[0]).mean():.0%} of the texts. "
+        "Each bucket has enough of dev and test.",
+        f"buckets: {_flow({'edges': edges, 'unit': 'words'})}",
+        "",
+        SYSTEMS,
+        "",
+        f"# Sized for about {pairs:,} training pairs, on "
+        + ("a GPU." if on_gpu else "a CPU, where a training takes up to ten minutes."),
+        yaml.safe_dump(sections, sort_keys=False),
+    ]
+    text = "\n".join(lines)
+    validate(yaml.safe_load(text))
+    return text
