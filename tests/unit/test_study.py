@@ -62,9 +62,15 @@ def with_pair(**keys):
         ({"sweep": {"systems": ["basline"]}}, ["`sweep.systems[0]`", "'baseline'"]),
         ({"systems": ["mbr"]}, ["`systems[0]`", "starts from 'baseline'", "Add it"]),
         ({"systems": ["finetune", "baseline"]}, ["Put that first"]),
-        (with_system("baseline", "mbr", base="mbr", mbr="ter"), ["`systems[2].base`", "no neural model"]),
+        (
+            with_system("baseline", "mbr", base="mbr", mbr="ter"),
+            ["`systems[2].base`", "no neural model"],
+        ),
         (with_system("tm", base="tm", thin=0.5), ["`systems[1].thin`", "`finetune: true`"]),
-        (with_system("tm", base="tm", context="pair", mbr="ter"), ["`systems[1].context`", "taken over"]),
+        (
+            with_system("tm", base="tm", context="pair", mbr="ter"),
+            ["`systems[1].context`", "taken over"],
+        ),
         (with_system(READY, finetune=True), ["only a Transformer that the study trains"]),
         (with_system("baseline", base="baseline"), ["`systems[1].base`", "say what to do"]),
         ({"systems": [READY | {"name": "pbsmt"}]}, ["built in"]),

@@ -90,6 +90,8 @@ def full(tmp_path_factory):
     )
     fill_mirror(study, folder)
     study |= {"seeds": [1], "statistics": {"resamples": 100}, "resources": {"data_threads": 1}}
+    for system in ("upsample-tokens", "tm-pair", "tm-train"):  # test_systems.py runs these.
+        study["systems"].remove(system)
     study["prepare"] |= {"merges": 200, "shards": 1}
     study["pairs"]["zh-en"]["prepare"]["shards"] = 2
     study["model"] |= TOY_MODEL | {"width": 16}

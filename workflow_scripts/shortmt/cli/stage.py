@@ -39,7 +39,7 @@ STAGES = {
     "toy": ("study.jobs:ToyJob", "model.toy:run"),
     "probe": ("study.jobs:ProbeJob", "model.probe:run"),
     "remaining": ("study.jobs:RemainingJob", "model.ending:remaining"),
-    "stopping": ("study.jobs:StoppingJob", "model.ending:stopping"),
+    "stopping": ("study.jobs:StoppingJob", "model.stopping:stopping"),
     "table": ("study.plan:TableJob", "tables.build:run"),
     "report": ("study.plan:ReportJob", "report.study:run"),
     "provenance": ("study.plan:ProvenanceJob", "tables.provenance:run"),

@@ -1,4 +1,4 @@
-"""The stages `stopping` and `remaining`: whether a model ends in the right place, and knows it."""
+"""The `remaining` stage: whether a model knows how far off the end is."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,32 +10,18 @@ from numpy.typing import NDArray
 from shortmt.corpus.segments import bucket_indices, read_segments
 from shortmt.files import read_lines
 from shortmt.hypotheses.candidates import read_chosen
-from shortmt.model.models import open_model
 from shortmt.model.states import decoder_states
+from shortmt.model.stopping import stopping as stopping
 from shortmt.model.translator import Translator
 from shortmt.records.metrics import Values
 from shortmt.records.regression import Moments, predict, validated_fit
-from shortmt.study.jobs import RemainingJob, StoppingJob
+from shortmt.study.jobs import RemainingJob
 from shortmt.study.place import Place
 from shortmt.tsv import write_table
 
 FOLDS = 5
 FEWEST_TO_FIT = 20  # Dev segments in a bucket.
 CONTROLS = 5
-
-
-def stopping(job: StoppingJob, place: Place) -> None:
-    model, files = open_model(job, place), place.run(job)
-    inputs, references = model.inputs("test").subwords, model.references("test")
-    wanted = np.array([len(reference) for reference in references])
-    ends = list(map(np.exp, model.engine().score(inputs, references, of_the_end=True)))
-    at_end = [own[-1] for own in ends]
-    log_going_on = [np.log(np.maximum(1 - own[:-1], 1e-300)).sum() for own in ends]
-    written = np.array([len(one.subwords) for one in read_chosen(files.tokens("test"))])
-    records = pd.DataFrame({"line": np.arange(len(inputs)) + 1, "p_end": at_end})
-    records["p_early"] = -np.expm1(log_going_on)
-    records["runs_past"], records["stops_short"] = (written > wanted) * 1, (written < wanted) * 1
-    write_table(files.stopping, records[[bool(text) for text in inputs]])  # No model sees a blank.
 
 
 def _observed(

@@ -1,13 +1,10 @@
-"""The tables `advice` and `rewards`. All that is chosen is chosen on dev; test is only reported."""
+"""The table `advice`. All that is chosen is chosen on dev; test is only reported."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from shortmt.corpus.segments import bucket_indices
-from shortmt.files import read_json
 from shortmt.records.metrics import METRICS
-from shortmt.records.rewards import FEWEST_TO_FIT
 from shortmt.study.plan import SystemPlan
 from shortmt.tables.corpus import Row
 from shortmt.tables.evidence import Evidence
@@ -85,16 +82,3 @@ def advice(evidence: Evidence) -> Iterator[Row]:
     if eligible := [row for row in rows if row["verdict"] == "eligible"]:
         min(eligible, key=lambda row: row["dev_ter"])["verdict"] = "advised"
     yield from rows
-
-
-def rewards(evidence: Evidence) -> Iterator[Row]:
-    buckets, lengths = evidence.buckets, evidence.segments[evidence.buckets.unit]
-    on_dev = bucket_indices(lengths[evidence.splits["dev"]], buckets)
-    sizes = np.bincount(on_dev, minlength=len(buckets.labels))
-    for system in filter(lambda system: system.rewarded, evidence.pair.systems):
-        for seed, run in evidence.runs(system).items():
-            fitted = read_json(run.rewards)["rewards"]
-            for bucket, size, reward in zip(buckets.labels, sizes, fitted, strict=True):
-                note = "too few dev segments: fitted on all of dev" if size < FEWEST_TO_FIT else ""
-                where = {"system": system.name, "seed": seed, "bucket": bucket}
-                yield where | {"reward": reward, "segments": size, "note": note}

@@ -9,7 +9,17 @@ from shortmt.records.flags import FLAGS
 from shortmt.records.metrics import FLAG_RATES, METRICS
 from shortmt.study.place import Place
 from shortmt.study.plan import TableJob
-from shortmt.tables import advice, analyses, claims, confidence, corpus, length, quality, training
+from shortmt.tables import (
+    advice,
+    analyses,
+    claims,
+    confidence,
+    corpus,
+    length,
+    quality,
+    rewards,
+    training,
+)
 from shortmt.tables.corpus import Row
 from shortmt.tables.evidence import Evidence
 from shortmt.tables.scored import Scored
@@ -79,7 +89,7 @@ TABLES = {
         analyses.analyses,
         "analysis system split bucket beam alpha site bin metric mean low high note layer",
     ),
-    "rewards": Table(advice.rewards, "system seed bucket reward segments note"),
+    "rewards": Table(rewards.rewards, "system seed bucket reward segments note"),
     "advice": Table(
         advice.advice,
         f"system baseline verdict {' '.join(advice.FIGURES)} training_updates training_seconds "

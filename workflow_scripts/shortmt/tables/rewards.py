@@ -1,0 +1,22 @@
+"""The table `rewards`."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from shortmt.files import read_json
+from shortmt.records.rewards import FEWEST_TO_FIT
+from shortmt.tables.corpus import Row
+from shortmt.tables.evidence import Evidence
+
+
+def rewards(evidence: Evidence) -> Iterator[Row]:
+    buckets = evidence.buckets
+    sizes = np.bincount(evidence.bucket[evidence.splits["dev"]], minlength=len(buckets.labels))
+    for system in filter(lambda system: system.rewarded, evidence.pair.systems):
+        for seed, run in evidence.runs(system).items():
+            fitted = read_json(run.rewards)["rewards"]
+            for bucket, size, reward in zip(buckets.labels, sizes, fitted, strict=True):
+                note = "too few dev segments: fitted on all of dev" if size < FEWEST_TO_FIT else ""
+                where = {"system": system.name, "seed": seed, "bucket": bucket}
+                yield where | {"reward": reward, "segments": size, "note": note}
