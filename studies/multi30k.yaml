@@ -1,4 +1,4 @@
-# The remedies, on image captions (Elliott et al. 2016, 2017). About three hours on two cores.
+# The remedies, on image captions (Elliott et al. 2016, 2017). Allow two to three hours on two cores.
 name: multi30k
 description: >-
   Each model trains for four minutes on one core, and has not converged. Test is both test sets.
