@@ -44,15 +44,11 @@ def _work(device: int, team: Team, job: TrainJob, place: Place, stop: Stop) -> N
 
     use_threads(max(1, place.threads // team.here))
     store, binary = Checkpoints(place.run(job).checkpoints), place.data(job).binary(job.view)
-    rank, world, start = (
-        team.rank(device),
-        team.nodes * team.here,
-        starting_model(job, place.layout),
-    )
+    rank, world = team.rank(device), team.nodes * team.here
+    start = starting_model(job, place.layout)
     Loop(job, binary, store, rank, world, device, start).run(stop, place.run(job).tensorboard)
-    if (
-        rank == 0 and not job.lstm
-    ):  # While fairseq is loaded, so that no decoding job has to load it.
+    # While fairseq is loaded, so that no decoding job has to load it.
+    if rank == 0 and not job.lstm:
         converted(store.best, place.run(job).converted)
 
 

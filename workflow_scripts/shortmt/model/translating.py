@@ -41,9 +41,10 @@ def translate(
     """One translation for each source, and a blank for a blank. `where` names them in errors."""
     job = ChooseJob.of(study, Names(pair=pair, system=system, seed=seed, split="test"))
     model, own = open_model(job, place, job.owner), study.pair(pair)
-    words = subwords = list(map(tokenizer(languages_of(pair).source).split, sources))
     if own.has_training_text:
         words, subwords = prepared(sources, pair, model.data, own.prepare.joint)
+    else:
+        words = subwords = list(map(tokenizer(languages_of(pair).source).split, sources))
     lengths = {"words": list(map(len, words)), "subwords": list(map(len, subwords))}
     if context := study.system(system).context:
         searched = RetrieveJob.of(study, Names(pair=pair, view=job.view, split="test"))

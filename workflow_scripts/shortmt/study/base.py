@@ -1,6 +1,7 @@
 """What all parts of the schema share: unknown keys and unsafe names are refused."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
@@ -44,6 +45,12 @@ class Section(BaseModel):
                 if isinstance(value, bool) and cls.model_fields[key].annotation is not bool:
                     raise BadKey(f"{str(value).lower()} is not a valid value here.", key)
         return values
+
+
+def kind_of(written: Any, kinds: Mapping[str, type[Section]]) -> str | None:
+    """The name of the first of `kinds` whose marking key a mapping, or a section, has."""
+    keys = written if isinstance(written, dict) else type(written).model_fields
+    return next((kind.__name__ for key, kind in kinds.items() if key in keys), None)
 
 
 def _safe_name(name: str) -> str:

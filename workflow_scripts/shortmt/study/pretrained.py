@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from shortmt.errors import suggest
-from shortmt.study.base import BadKey, Section
+from shortmt.study.base import BadKey, Section, kind_of
 
 Text = Annotated[str, Field(min_length=1)]
 
@@ -72,8 +72,7 @@ KINDS: dict[str, type[Section]] = {"huggingface": HuggingFace, "fairseq": Fairse
 
 
 def _kind(written: Any) -> str | None:
-    keys = written if isinstance(written, dict) else type(written).model_fields
-    return next((kind.__name__ for key, kind in KINDS.items() if key in keys), None)
+    return kind_of(written, KINDS)
 
 
 def _has_kind(written: Any) -> Any:

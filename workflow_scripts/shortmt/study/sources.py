@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator
 from shortmt.errors import suggest
 from shortmt.formats.registry import FORMATS
 from shortmt.formats.text import is_encoding
-from shortmt.study.base import BadKey, Count, Name, Section
+from shortmt.study.base import BadKey, Count, Name, Section, kind_of
 
 Sha256 = Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$")]
 
@@ -177,8 +177,7 @@ KINDS: dict[str, type[SourceBase]] = {
 
 
 def _kind(written: Any) -> str | None:
-    keys = written if isinstance(written, dict) else type(written).model_fields
-    return next((kind.__name__ for key, kind in KINDS.items() if key in keys), None)
+    return kind_of(written, KINDS)
 
 
 def _has_kind(written: Any) -> Any:

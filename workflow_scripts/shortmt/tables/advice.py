@@ -29,17 +29,14 @@ FIGURES = [
 def _changes(evidence: Evidence, system: SystemPlan) -> Row:
     baseline, row = evidence.pair.baseline, dict.fromkeys(FIGURES, np.nan)
     for split in {"dev", "test"} & set(evidence.splits_of(system, baseline)):
-        for name, (metric, short) in CHANGES.items():
-            draws = evidence.bootstrap(
-                evidence.splits[split] & ((evidence.bucket == 0) | (not short))
-            )
-            after, before = (
-                METRICS[metric](draws.sums(evidence.quality(one.name)))
-                for one in (system, baseline)
-            )
-            found = evidence.change(draws, system, after, before)
-            key = f"{split}_{name}"
-            row |= {key: found.effect, f"{key}_low": found.low, f"{key}_high": found.high}
+        for short in (True, False):
+            rows = evidence.splits[split]
+            draws = evidence.bootstrap(rows & (evidence.bucket == 0) if short else rows)
+            after, before = (draws.sums(evidence.quality(one.name)) for one in (system, baseline))
+            for name in (name for name in CHANGES if CHANGES[name][1] == short):
+                metric, key = METRICS[CHANGES[name][0]], f"{split}_{name}"
+                found = evidence.change(draws, system, metric(after), metric(before))
+                row |= {key: found.effect, f"{key}_low": found.low, f"{key}_high": found.high}
     return row
 
 
