@@ -8,7 +8,7 @@ import yaml
 
 from helpers import Workspace, toy_lines, write
 from shortmt.cli import main
-from shortmt.files import read_json
+from shortmt.files import read_json, read_lines
 from shortmt.starter.finding import find
 from shortmt.starter.sizing import edges, settings
 from shortmt.study.load import validate
@@ -67,15 +67,45 @@ def test_one_held_out_set_is_halved():
 
 
 @pytest.mark.parametrize(
-    "names", [("a_en.txt", "a_de.txt"), ("english.txt", "German.txt"), ("a.eng", "a.de-DE")]
+    ("source", "target", "given", "pair", "split"),
+    [
+        ("a_en.txt", "a_de.txt", None, "en-de", "train"),
+        ("english.txt", "Swedish.txt", None, "en-sv", "train"),
+        ("a.eng", "a.de-DE", None, "en-de", "train"),
+        ("a.spa", "a.eng", "spa-eng", "spa-eng", "train"),
+        ("eng_Latn.devtest", "ell_Grek.devtest", None, "en-el", "test"),
+        ("newsdev2017-src.zh.sgm", "newsdev2017-ref.en.sgm", None, "zh-en", "dev"),
+        ("a.en-de-src.de", "a.en-de-ref.en", None, "de-en", "train"),
+        ("src-val.txt", "tgt-val.txt", "fr-de", "fr-de", "dev"),
+        ("test.source", "test.target", "fr-de", "fr-de", "test"),
+    ],
 )
-def test_other_ways_to_name_a_language(names):
-    paths = [Path(write(Path(name), ["text"])) for name in names]
-    assert find(paths, None) == (
-        "en-de",
-        True,
-        {"train": [dict(zip(("source", "target"), names, strict=True))]},
-    )
+def test_other_ways_to_name_a_language(source, target, given, pair, split):
+    for name in (source, target, "source_code.py", "a.en.bak", "ids.tsv"):
+        write(Path(name), ["text"])
+    found = find([Path()], given)
+    assert (found.pair, found.splits) == (pair, {split: [{"source": source, "target": target}]})
+    assert found.left_out == [Path("a.en.bak"), Path("ids.tsv"), Path("source_code.py")]
+
+
+def test_two_named_files_belong_together_whatever_they_are_called():
+    files("original.fr", "translated.de")
+    assert main(["init"]) == 2
+    assert collected("original.fr", "translated.de")[0] == "fr-de"
+
+
+def test_a_folder_names_a_split_only_beside_others():
+    files(*(f"{split}/text.{code}" for split in ("train", "test", "old") for code in ("en", "de")))
+    assert collected() == ("en-de", {"dev": 150, "test": 150, "train": 300})
+    assert list(find([Path("test")], None).splits) == ["train"]
+
+
+@pytest.mark.parametrize("header", ["deu\teng", "Swedish\tEnglish", "de\ten"])
+def test_a_header_decides_which_column_is_the_source(header, capsys):
+    write(Path("a.tsv"), [header, *map("\t".join, zip(TEXT["de"], TEXT["en"], strict=True))])
+    pair, _ = collected()
+    assert f"train: 300 pairs\n  {TEXT['en'][0][:20]}" in capsys.readouterr().out
+    assert set(read_lines(Path("results/study", pair, "data/raw/train.src"))) < set(TEXT["en"])
 
 
 @pytest.mark.parametrize(
@@ -83,9 +113,10 @@ def test_other_ways_to_name_a_language(names):
     [
         ([], [], "There is no corpus"),
         (["a.en", "a.de", "a.fr"], [], "name the languages de, en, fr. Say which two"),
-        (["a.en", "a.de", "b.en"], [], "b.en has no counterpart in 'de'"),
+        (["a.en", "a.de", "b.en"], [], "b.en has no counterpart of the same name in 'de'"),
         (["a.en", "a.de"], ["--pair", "ende"], "not a language pair"),
-        (["test.en", "test.de"], [], "0 distinct pairs to train on"),
+        (["test.en", "test.de"], [], "all the files are dev or test"),
+        (["a.en", "a.de"], ["--pair", "en-eng"], "one language twice"),
         (["a.en", "a.de"], ["--out", "a.en"], "exists already"),
         (["a.en", "a.de"], ["--name", "a b"], "not safe"),
     ],

@@ -36,7 +36,8 @@ def _run(arguments: argparse.Namespace) -> None:
     from shortmt.formats.text import check_encoding
     from shortmt.progress import start_logging
     from shortmt.starter.finding import find
-    from shortmt.starter.writing import study_text
+    from shortmt.starter.sizing import measure_splits
+    from shortmt.starter.writing import study_text, what_was_read
 
     start_logging()
     out, profile = arguments.out, Path("slurm", "config.yaml")
@@ -46,11 +47,13 @@ def _run(arguments: argparse.Namespace) -> None:
     found = find(arguments.paths or [Path()], arguments.pair, arguments.encoding)
     name = arguments.name or re.sub(r"[^A-Za-z0-9.-]+", "-", out.stem).strip(".-") or "study"
     hardware = arguments.hardware or ("gpu" if arguments.slurm or has_gpus() else "cpu")
-    text = study_text(found, name, hardware == "gpu")
+    sizes = measure_splits(found)
+    text = study_text(found, sizes, name, hardware == "gpu")
     write_lines(out, text.splitlines())
     if arguments.slurm and not profile.exists():
         with whole(profile) as draft:
             shutil.copyfile(SLURM_PROFILE / profile.name, draft)
     command = f"shortmt run {shlex.quote(str(out))}" + " -- --profile slurm" * arguments.slurm
     first = f"Describe your cluster in {profile}. " * arguments.slurm
-    print(f"{text}\nThat is now {out}. {first}To run it: {command}")
+    print(text, *what_was_read(found, sizes), "", sep="\n")
+    print(f"The study is in {out}. {first}To run it: {command}")

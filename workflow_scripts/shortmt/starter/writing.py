@@ -1,18 +1,16 @@
 """The text of a first study, with a comment on each choice."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import yaml
-from pydantic import TypeAdapter
 
-from shortmt.errors import UserError
 from shortmt.starter import sizing
 from shortmt.starter.finding import Found
 from shortmt.study.load import validate
-from shortmt.study.sources import Sources
 
-FEWEST_PAIRS = 200
+MOST_SHOWN = 5
 SYSTEMS = """\
 # Each of these is compared with the baseline, and the report advises one. Only the baseline is
 # trained from scratch; `upsample`, `fragments` and `tm-train` would each cost as much again.
@@ -61,18 +59,7 @@ def _splits(found: Found, sizes: dict[str, sizing.Measured]) -> tuple[list[str],
     return lines, train.pairs, min(sizes[split].pairs for split in given)
 
 
-def study_text(found: Found, name: str, on_gpu: bool) -> str:
-    sizes = {
-        split: sizing.measure(TypeAdapter(Sources).validate_python(sources), found.pair)
-        for split, sources in found.splits.items()
-    }
-    if (distinct := sizes["train"].distinct if "train" in sizes else 0) < FEWEST_PAIRS:
-        raise UserError(
-            f"There are {distinct} distinct pairs to train on, and a study needs {FEWEST_PAIRS}. "
-            "Add more, or analyse a system's output with `shortmt diagnose`."
-        )
-    for split in (split for split, size in sizes.items() if size.pairs < 2):
-        raise UserError(f"{split} has under two segments. Add some, or leave its files out.")
+def study_text(found: Found, sizes: dict[str, sizing.Measured], name: str, on_gpu: bool) -> str:
     splits, pairs, held_out = _splits(found, sizes)
     lengths = sizes.get("test", sizes.get("dev", sizes["train"])).lengths
     edges = sizing.edges(lengths, held_out)
@@ -99,3 +86,19 @@ def study_text(found: Found, name: str, on_gpu: bool) -> str:
     text = "\n".join(lines)
     validate(yaml.safe_load(text))
     return text
+
+
+def _start(text: str) -> str:
+    return "".join(filter(str.isprintable, text[:45])) + "…" * (len(text) > 45)
+
+
+def what_was_read(found: Found, sizes: dict[str, sizing.Measured]) -> Iterator[str]:
+    """A wrong direction, column or file shows here, before anything is trained on it."""
+    for split, size in sizes.items():
+        yield f"{split}: {size.pairs:,} pairs"
+        for one in size.examples[:MOST_SHOWN]:
+            yield f"  {_start(one.source)}  ->  {_start(one.target)}"
+    if found.left_out:
+        more = len(found.left_out) - MOST_SHOWN
+        listed = ", ".join(map(str, found.left_out[:MOST_SHOWN]))
+        yield f"Left out: {listed}" + f", and {more} more" * (more > 0)

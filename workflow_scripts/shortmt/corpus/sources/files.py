@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import TypeVar
 
 from shortmt.corpus.download import Download
+from shortmt.corpus.language_names import code_of
 from shortmt.corpus.sources.base import Reader, Segment
 from shortmt.errors import UserError
 from shortmt.files import checksum
 from shortmt.formats.columns import names_in
+from shortmt.formats.registry import read_rows
 from shortmt.formats.roles import Role, matching
 from shortmt.formats.streams import Input
+from shortmt.formats.text import clean
 from shortmt.study.sources import AlignedFiles, File, ParallelFile, SourceBase, file_name
 
 S = TypeVar("S", bound=SourceBase)
@@ -73,6 +76,19 @@ class AlignedReader(FilesReader[AlignedFiles]):
 
 
 class ParallelReader(FilesReader[ParallelFile]):
+    def _check_order(self, file: Input) -> None:
+        """A header with unusual names passes for a segment, and its order must not be ignored."""
+        row = next(read_rows(file))
+        heads = [clean(cell) for cell in row.cells.values()]
+        codes = list(map(code_of, heads))
+        wanted = [code_of(language) for language in self.languages]
+        if all(code and code in codes for code in wanted) and codes[:2] != wanted:
+            source, target = (heads[codes.index(code)] for code in wanted)
+            raise UserError(
+                f"{file}, line {row.line}: this looks like a header, and the source is not first. "
+                f"Add `columns: {{source: {source}, target: {target}}}` beside `file`."
+            )
+
     def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[Segment]:
         file, columns = located(self.spec.file, fetched), self.spec.columns
         source, target = columns.source, columns.target
@@ -82,7 +98,8 @@ class ParallelReader(FilesReader[ParallelFile]):
                 f"{file} has one text a line, not two. Give its `format`, or name two files with "
                 "`source` and `target`."
             )
-        if names[:1] == ["1"]:  # A table with no header.
-            source, target = source or 1, target or 2
+        if names[:1] == ["1"] and not source:  # A table with no header.
+            self._check_order(file)
+            source, target = 1, 2
         documents = replace(file, column=columns.document) if columns.document else None
         return self._read(replace(file, column=source), replace(file, column=target), documents)
