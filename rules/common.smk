@@ -34,8 +34,7 @@ def owner_of(wildcards):
 
 
 def model_of(wildcards):
-    files = owner_of(wildcards)
-    return files.pretrained if study.owner(wildcards.system).pretrained else files.model
+    return owner_of(wildcards).model_or_record(bool(study.owner(wildcards.system).pretrained))
 
 
 def model_and_inputs(wildcards):

@@ -1,10 +1,12 @@
 """Made-up corpora, and ways to run the product on them."""
 
+import copy
 import json
 import os
 import random
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -23,7 +25,7 @@ from shortmt.study.load import validate
 
 ROOT = Path(__file__).resolve().parents[1]
 # Public data that is not part of the project. Tests that need it are skipped without it.
-PUBLIC_DATA = Path(os.environ.get("SHORTMT_TEST_DATA", ROOT.parent / "shared" / "data"))
+PUBLIC_DATA = Path(os.environ.get("SHORTMT_TEST_DATA", ROOT / "data"))
 
 LEXICON = {
     "en": "cat dog house river book teacher apple city doctor music train garden window friend",
@@ -108,6 +110,14 @@ class Workspace:
     def __init__(self, folder, study):
         self.folder, self.values = folder, study
         self.layout = Layout(folder / "results" / study["name"])
+
+    def copy(self, folder, only=None):
+        """With `only`, the copy's study has just that pair."""
+        shutil.copytree(self.folder, folder)
+        values = copy.deepcopy(self.values)
+        return Workspace(
+            folder, values | {"pairs": {only: values["pairs"][only]}} if only else values
+        )
 
     def stage_arguments(self, stage, **wildcards):
         job = job_class(stage).of(validate(self.values), Wildcards(fromdict=wildcards))

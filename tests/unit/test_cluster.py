@@ -21,10 +21,8 @@ def test_slurms_times(text, seconds):
 )
 def test_requests_follow_the_data_and_grow_on_a_retry(tmp_path, monkeypatch, stage):
     monkeypatch.chdir(tmp_path)
-    values, where = (
-        toy_study(tmp_path),
-        {"pair": "en-de", "split": "train", "view": "context-train"},
-    )
+    values = toy_study(tmp_path)
+    where = {"pair": "en-de", "split": "train", "view": "context-train"}
     small = costs.request(costs.cost(validate(values), stage, where), stage, 1)
     values["pairs"]["en-de"]["expected_pairs"] = 20_000_000
     large = costs.cost(validate(values), stage, where)

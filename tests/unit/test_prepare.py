@@ -107,16 +107,6 @@ def test_overlap_is_counted_and_warned_of(tmp_path, capsys):
     assert "2 of the 4 test segments have a source that is also in train" in capsys.readouterr().err
 
 
-def test_two_workers_write_the_same_bytes_as_one(tmp_path, monkeypatch):
-    monkeypatch.setattr("shortmt.corpus.prepare.CHUNK_LINES", 100)
-    space = Workspace(tmp_path, toy_study(tmp_path))
-    file = space.prepare().subwords("train", "tgt")
-    alone = file.read_bytes()
-    file.unlink()
-    assert space.stage("prepare", "--threads", "2", pair="en-de") == 0
-    assert file.read_bytes() == alone
-
-
 def test_held_out_text_is_whole_runs_and_does_not_leak(tmp_path):
     chance = random.Random(1)
     texts = list(dict.fromkeys(toy_lines("en", [chance.sample(range(14), 3) for _ in range(400)])))

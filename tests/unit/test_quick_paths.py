@@ -88,10 +88,8 @@ def test_the_index_finds_what_comparing_with_every_entry_does(words, longest, fl
 
 def test_batch_order_is_a_stable_sort_by_repeat_and_sizes():
     random = np.random.default_rng(1)
-    (source, target), drawn = (
-        random.integers(1, 9, (2, 300), np.int32),
-        random.integers(0, 300, 2000),
-    )
+    (source, target) = random.integers(1, 9, (2, 300), np.int32)
+    drawn = random.integers(0, 300, 2000)
     repeat = pd.Series(drawn).groupby(drawn).cumcount()
     wanted = drawn[np.lexsort((source[drawn], target[drawn], repeat))]
     assert in_batch_order(drawn, source, target).tolist() == wanted.tolist()

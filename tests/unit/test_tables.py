@@ -70,10 +70,8 @@ def test_every_table_marks_the_system_that_reads_references(study, name):
 
 def test_the_bins_add_up_to_inf_ece(study):
     where = "system == 'baseline' and seed == 1 and bucket == '[11,20]'"
-    bins, (row,) = (
-        study.built("reliability").query(where),
-        study.built("calibration").query(where).itertuples(),
-    )
+    bins = study.built("reliability").query(where)
+    (row,) = study.built("calibration").query(where).itertuples()
     gaps = (bins["accuracy"] - bins["confidence"]).abs()
     assert (len(bins), row.tokens, row.equal_tokens) == (10, LENGTHS[LENGTHS == 15].sum(), 640)
     assert row.inf_ece == pytest.approx((bins["tokens"] * gaps).sum() / row.tokens)

@@ -1,6 +1,3 @@
-import copy
-import shutil
-
 import pytest
 
 from helpers import Workspace, toy_study
@@ -35,5 +32,4 @@ def finished(tmp_path_factory):
 @pytest.fixture
 def copied(finished, tmp_path):
     """The finished study, to change at will."""
-    shutil.copytree(finished.folder, tmp_path / "copy")
-    return Workspace(tmp_path / "copy", copy.deepcopy(finished.values))
+    return finished.copy(tmp_path / "copy")

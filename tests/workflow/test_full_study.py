@@ -84,10 +84,8 @@ def fill_mirror(study, folder):
 
 @pytest.fixture(scope="module")
 def full(tmp_path_factory):
-    folder, study = (
-        tmp_path_factory.mktemp("wmt"),
-        yaml.safe_load((ROOT / "config.yaml").read_text()),
-    )
+    folder = tmp_path_factory.mktemp("wmt")
+    study = yaml.safe_load((ROOT / "config.yaml").read_text())
     fill_mirror(study, folder)
     study |= {"seeds": [1], "statistics": {"resamples": 100}, "resources": {"data_threads": 1}}
     for system in ("upsample-tokens", "tm-pair", "tm-train"):  # test_systems.py runs these.

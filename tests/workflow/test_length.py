@@ -1,13 +1,9 @@
 """The LSTM, the probes and the toy, through the real workflow."""
 
-import copy
-import shutil
-
 import numpy as np
 import pytest
 import torch
 
-from helpers import Workspace
 from shortmt.cli import main
 from shortmt.files import read_json, read_lines
 from shortmt.hypotheses.candidates import read_chosen
@@ -21,16 +17,13 @@ SENTENCE = "Cat dog =house river"
 
 @pytest.fixture(scope="module")
 def study(finished, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("length") / "study"
-    shutil.copytree(finished.folder, folder)
-    values = copy.deepcopy(finished.values)
-    del values["pairs"]["zh-en"]
+    space = finished.copy(tmp_path_factory.mktemp("length") / "study", only="en-de")
+    values = space.values
     values["systems"] = ["baseline", "upsample", "lstm"]
     values["analyses"] = ["toy", "probe", "remaining", "stopping"]
     values["lstm"] = {"width": 48, "epochs": 12, "batch": 32, "optimizer": "adam"}
     values["lstm"] |= {"learning_rate": 0.01, "checkpoint_every": 100}
     values |= {"toy": {"seeds": [1, 2], "epochs": 12}, "probe": {"sentences": [SENTENCE]}}
-    space = Workspace(folder, values)
     space.snakemake()
     return space
 

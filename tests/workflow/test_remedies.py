@@ -1,6 +1,5 @@
 """The remedies through the real workflow, and `shortmt translate` with what they made."""
 
-import copy
 import io
 import shutil
 import sys
@@ -23,11 +22,8 @@ SYSTEMS = [
 
 @pytest.fixture(scope="module")
 def study(finished, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("remedies") / "study"
-    shutil.copytree(finished.folder, folder)
-    values = copy.deepcopy(finished.values) | {"systems": SYSTEMS, "analyses": []}
-    del values["pairs"]["zh-en"]
-    space = Workspace(folder, values | {"fragments": {"share": 0.1, "recased": 0}})
+    space = finished.copy(tmp_path_factory.mktemp("remedies") / "study", only="en-de")
+    space.values |= {"systems": SYSTEMS, "analyses": [], "fragments": {"share": 0.1, "recased": 0}}
     space.snakemake()
     return space
 

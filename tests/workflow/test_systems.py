@@ -1,7 +1,6 @@
 """The other systems and the sweep, through the real workflow, on the Chinese pair."""
 
 import copy
-import shutil
 from pathlib import Path
 
 import pytest
@@ -15,10 +14,8 @@ NEURAL = ["baseline", "upsample-tokens", "tm", "tm-pair", "tm-train"]
 
 @pytest.fixture(scope="module")
 def study(finished, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("systems") / "study"
-    shutil.copytree(finished.folder, folder)
-    values = copy.deepcopy(finished.values)
-    del values["pairs"]["en-de"]
+    space = finished.copy(tmp_path_factory.mktemp("systems") / "study", only="zh-en")
+    folder, values = space.folder, space.values
     references = read_lines(Path(values["pairs"]["zh-en"]["test"]["target"]))
     runs = [
         {
@@ -32,7 +29,6 @@ def study(finished, tmp_path_factory):
     values["systems"] = [*NEURAL, "pbsmt", {"name": "other", "hypotheses": {"zh-en": runs}}]
     values |= {"analyses": ["sweep"], "scoring": {"pyter": True}}
     values["phrase_based"] = {"max_train_pairs": 500, "max_tune_pairs": 20, "tune_rounds": 2}
-    space = Workspace(folder, values)
     space.snakemake()
     return space
 

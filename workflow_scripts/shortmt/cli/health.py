@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shortmt.cli.studies import LENGTH_HELP, STUDY_HELP, find_study, snakemake_command
+from shortmt.cli.arguments import LENGTH_HELP, STUDY_HELP, find_study
+from shortmt.cli.snakemake_process import snakemake_command
 from shortmt.errors import UserError
 from shortmt.installation import SLURM_PROFILE, check_extra
 from shortmt.progress import start_logging
@@ -76,10 +77,8 @@ def _findings(arguments: argparse.Namespace) -> Iterator[tuple[str, Iterator["Fi
     profile = site.read_profile(
         arguments.profile or (here if (here / "config.yaml").exists() else SLURM_PROFILE)
     )
-    yield (
-        "GPUs",
-        machine.gpus(on_slurm and bool(site.own_resources(profile, "train_neural").get("gpu"))),
-    )
+    asks_for_gpus = on_slurm and bool(site.own_resources(profile, "train_neural").get("gpu"))
+    yield "GPUs", machine.gpus(asks_for_gpus)
     yield "Data", sources.sources(study, find_study(arguments.study), arguments.offline)
     try:
         jobs = _pending(arguments)

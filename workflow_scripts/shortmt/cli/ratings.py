@@ -4,15 +4,9 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from shortmt.cli.studies import STUDY_HELP, open_study
+from shortmt.cli.arguments import STUDY_HELP, choose_pair, open_study, positive
 from shortmt.errors import UserError, suggest
 from shortmt.progress import start_logging, warn
-
-
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
-    return int(text)
 
 
 def add_commands(commands: Any) -> None:
@@ -44,14 +38,10 @@ def _write(arguments: argparse.Namespace) -> None:
 
     start_logging()
     study = open_study(arguments.study)
-    layout, pairs = Layout.of(study.name), {pair.name: pair for pair in plan(study, [])}
-    name = arguments.pair or (next(iter(pairs)) if len(pairs) == 1 else None)
-    if name not in pairs:
-        raise UserError(f"Name one of the study's pairs with --pair: {', '.join(pairs)}.")
-    pair = pairs[name]
+    layout, pair = Layout.of(study.name), choose_pair(plan(study, []), arguments.pair)
     known = {system.name: system for system in (pair.baseline, *pair.systems)}
     for wanted in set(arguments.system or ()) - known.keys():
-        raise UserError(f"--system: {name} has no system '{wanted}'. {suggest(wanted, known)}")
+        raise UserError(f"--system: {pair.name} has no system '{wanted}'. {suggest(wanted, known)}")
     names = [system for system in known if system in (arguments.system or known)]
 
     random = np.random.default_rng(arguments.seed)
@@ -64,7 +54,7 @@ def _write(arguments: argparse.Namespace) -> None:
         warn(f"test has only {len(groups)} short segments, so all are used.")
     folder = arguments.out.resolve()
     key = arguments.key or folder.with_name(f"{folder.name}.key.tsv")
-    write_sheets(groups, name, names, arguments.raters, folder, key, random)
+    write_sheets(groups, pair.name, names, arguments.raters, folder, key, random)
     rows = sum(map(len, groups))
     print(f"{arguments.raters} sheets of {rows} rows are in {arguments.out}: one for each rater.")
     print(f"Keep the key, {key}, from them.")

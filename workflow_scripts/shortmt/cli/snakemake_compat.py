@@ -1,11 +1,13 @@
 """Every place where the workflow reaches past Snakemake's documented interface."""
 
+import threading
 from functools import lru_cache
 from typing import Any
 
 import snakemake.common
 import snakemake.rules
 from snakemake.persistence import PersistenceBase
+from snakemake.scheduling.job_scheduler import JobScheduler
 
 MOST_IN_A_GROUP = 10_000
 
@@ -33,6 +35,36 @@ def remember_signatures() -> None:
     """Snakemake inspects each of a rule's functions anew for every job, several times over."""
     remembering = lru_cache(1024)(snakemake.common.get_function_params)
     snakemake.common.get_function_params = snakemake.rules.get_function_params = remembering
+
+
+def keep_one_timer() -> None:
+    """Each round of scheduling sets a timer for another, and each job that ends adds a round.
+
+    So the rounds in a second grow with the jobs done, until they take a whole core.
+    """
+
+    def wake_later(self: Any, delay: float) -> None:
+        def wake() -> None:
+            self.shortmt_timer_is_set = False
+            self._open_jobs.release()
+
+        if not getattr(self, "shortmt_timer_is_set", False):
+            self.shortmt_timer_is_set = True
+            timer = threading.Timer(delay, wake)
+            timer.daemon = True
+            timer.start()
+
+    JobScheduler._schedule_reevalutation = wake_later
+
+
+def answer_sigterm_apart() -> None:
+    """Its handler takes a lock that the interrupted code may hold, and would wait for ever."""
+    handler = JobScheduler.exit_gracefully
+
+    def in_a_thread(self: Any, *_: Any) -> None:
+        threading.Thread(target=handler, args=(self,), daemon=True).start()
+
+    JobScheduler.exit_gracefully = in_a_thread
 
 
 def join_group(workflow: Any, name: str) -> None:

@@ -1,24 +1,16 @@
 """`shortmt setup`, `run`, `demo`, `show` and `settings`."""
 
 import argparse
-import re
-import subprocess
 import sys
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from shortmt.errors import UserError, suggest
+from shortmt.cli.arguments import LENGTH_HELP, STUDY_HELP, find_study, open_study
+from shortmt.cli.snakemake_process import ROUTINE as ROUTINE
+from shortmt.cli.snakemake_process import SHOWN as SHOWN
+from shortmt.cli.snakemake_process import call, snakemake_command
 from shortmt.files import read_json
 from shortmt.installation import WORKFLOW as WORKFLOW
 from shortmt.installation import check_extra, has_fairseq, install_fairseq
-
-if TYPE_CHECKING:
-    from shortmt.study.schema import Study
-
-SHOWN = re.compile(r"\[[a-z][^]]*\] |\d+ of \d+ steps|Nothing to be done")
-ROUTINE = re.compile(r"\[\w{3} \w{3} |Finished jobid|Select jobs|Execute \d|\s*$")
-LENGTH_HELP = "for the target `length`, in place of the rest of the study"
-STUDY_HELP = "a study file, or the name of a bundled study"
 
 
 def add_commands(commands: Any) -> None:
@@ -65,34 +57,12 @@ def _settings(arguments: argparse.Namespace) -> None:
     print(*reference(), sep="\n")
 
 
-def find_study(study: str) -> Path:
-    bundled = {file.stem: file for file in sorted(WORKFLOW.glob("studies/*.yaml"))}
-    bundled["wmt"] = WORKFLOW / "config.yaml"
-    if Path(study).is_file():
-        return Path(study)
-    if study not in bundled:
-        near = [*bundled, *map(str, Path(study).parent.glob("*.y*ml"))]
-        raise UserError(f"'{study}' is neither a file nor a bundled study. {suggest(study, near)}")
-    return bundled[study]
-
-
-def open_study(study: str) -> "Study":
-    from shortmt.study.layout import Layout
-    from shortmt.study.load import load
-    from shortmt.study.stored import check_format
-
-    found = load(find_study(study))
-    check_format(Layout.of(found.name))
-    return found
-
-
 def _show(arguments: argparse.Namespace) -> None:
     from shortmt.report.terminal import study_text
     from shortmt.study.layout import LENGTH, Layout
 
     study = open_study(arguments.study)
-    apart = getattr(arguments, "length", False) and study.length.pairs
-    prefix = LENGTH if apart else ""
+    prefix = LENGTH if arguments.length and study.length.pairs else ""
     study, layout = study.part(prefix), Layout.of(study.name).under(prefix)
     print(study_text(layout))
     made_with = read_json(layout.provenance)["study"]
@@ -100,12 +70,6 @@ def _show(arguments: argparse.Namespace) -> None:
     then = {"seeds": made_with["seeds"], "systems": [one["name"] for one in made_with["systems"]]}
     for key in (key for key in now if now[key] != then[key]):
         print(f"Warning: these results are of the {key} {then[key]}, and the study has {now[key]}.")
-
-
-def snakemake_command(file: Path, *targets: str) -> list[str]:
-    check_extra()
-    options = ["--configfile", str(file), "--snakefile", str(WORKFLOW / "Snakefile")]
-    return [sys.executable, "-m", "snakemake", *targets, *options]
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -121,32 +85,9 @@ def _run(arguments: argparse.Namespace) -> int:
     if not any(word.startswith("--profile") for word in arguments.passed_on):
         command += ["--cores", "all"]
     if arguments.passed_on:
-        return subprocess.call([*command, *arguments.passed_on])
-    status = _call_quietly(command)
+        return call([*command, *arguments.passed_on], quietly=False)
+    status = call(command, quietly=True)
     arguments.length = arguments.targets == ["length"]
     if status == 0 and (arguments.length or not arguments.targets):
         _show(arguments)
     return status
-
-
-def _call_quietly(command: list[str]) -> int:
-    """Show what jobs say, and of Snakemake's talk only the count of steps, unless it fails."""
-    held: list[str] = []
-    refusals: list[str] = []
-    with subprocess.Popen(
-        [*command, "--quiet", "rules", "host"],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
-    ) as snakemake:
-        for line in snakemake.stdout or ():
-            if line.startswith("shortmt: "):
-                refusals.append(line)
-            elif SHOWN.match(line):
-                print(line, end="", file=sys.stderr)
-            elif not ROUTINE.match(line):
-                held.append(line)
-    if snakemake.returncode:
-        print(*dict.fromkeys(refusals) or held, sep="", end="", file=sys.stderr)
-    return 2 if refusals else snakemake.returncode

@@ -4,8 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shortmt.cli.ratings import positive
-from shortmt.cli.studies import STUDY_HELP, open_study
+from shortmt.cli.arguments import STUDY_HELP, open_study, positive
 from shortmt.errors import UserError
 
 if TYPE_CHECKING:

@@ -8,15 +8,13 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shortmt.cli.ratings import positive
-from shortmt.cli.studies import STUDY_HELP, open_study
+from shortmt.cli.arguments import STUDY_HELP, choose_pair, open_study, positive
 from shortmt.errors import UserError, suggest
 from shortmt.installation import check_extra
 
 if TYPE_CHECKING:
     from shortmt.study.layout import Layout
     from shortmt.study.plan import PairPlan, SystemPlan
-    from shortmt.study.schema import Study
 
 PIPED = "Standard input"
 
@@ -38,18 +36,6 @@ def add_commands(commands: Any) -> None:
     add("--encoding", help="the input's, if it is neither UTF-8 nor UTF-16")
     add("--threads", type=positive, default=os.cpu_count() or 1, help="default: one for each core")
     parser.set_defaults(command=_run)
-
-
-def _pair(study: "Study", name: str | None) -> "PairPlan":
-    from shortmt.study.layout import LENGTH
-    from shortmt.study.plan import plan
-
-    pairs = {pair.name: pair for part in ("", LENGTH) for pair in plan(study.part(part), [])}
-    if name is None and len(pairs) > 1:
-        raise UserError(f"The study has several pairs. Choose --pair from {', '.join(pairs)}.")
-    if name is not None and name not in pairs:
-        raise UserError(f"--pair: the study has no '{name}'. {suggest(name, pairs)}")
-    return pairs[name or next(iter(pairs))]
 
 
 def _advised(layout: "Layout", pair: "PairPlan", among: list[str]) -> str:
@@ -95,11 +81,13 @@ def _run(arguments: argparse.Namespace) -> None:
     from shortmt.model.translating import needed_files, translate
     from shortmt.progress import log, start_logging
     from shortmt.study.languages import languages_of
-    from shortmt.study.layout import Layout
+    from shortmt.study.layout import LENGTH, Layout
     from shortmt.study.place import Place
+    from shortmt.study.plan import plan
 
     study, output = open_study(arguments.study), arguments.output
-    layout, pair = Layout.of(study.name), _pair(study, arguments.pair)
+    pairs = (pair for part in ("", LENGTH) for pair in plan(study.part(part), []))
+    layout, pair = Layout.of(study.name), choose_pair(pairs, arguments.pair)
     system = _system(layout, pair, arguments.system)
     seed = system.seeds[0] if arguments.seed is None else arguments.seed
     for file in needed_files(study, layout, pair.name, system.name, seed):

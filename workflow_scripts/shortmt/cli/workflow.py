@@ -71,6 +71,8 @@ class Launch:
         self.workflow = workflow
         gc.set_threshold(IMPORTS_GARBAGE)
         snakemake_compat.remember_signatures()
+        snakemake_compat.keep_one_timer()
+        snakemake_compat.answer_sigterm_apart()
         os.environ["SHORTMT_WORKFLOW"] = str(workflow.basedir)  # For conda.post-deploy.sh.
         if workflow.is_main_process:
             self.presence = Presence()

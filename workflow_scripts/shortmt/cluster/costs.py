@@ -5,7 +5,7 @@ docs/performance.md has the measurements behind the rates.
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -133,42 +133,62 @@ class Cost(NamedTuple):
     disk_megabytes: float
 
 
+def _pairs_handled(study: Study, stage: str, wildcards: Mapping[str, str], size: Size) -> int:
+    if stage.startswith("phrase-"):
+        return min(size.pairs, study.phrase_based.max_train_pairs or size.pairs)
+    if stage == "fragments":
+        return min(size.pairs, study.fragments.max_pairs)
+    if stage == "retrieve" and wildcards["split"] != "train":
+        return size.held_out
+    if stage in ("tokenize", "segment") and "pair" in wildcards:
+        return size.pairs // study.pair(wildcards["pair"]).prepare.shards
+    return size.pairs
+
+
+def _model_cost(study: Study, stage: str, wildcards: Mapping[str, str], size: Size) -> Cost:
+    pair, system = study.pair(wildcards["pair"]), study.owner(wildcards["system"])
+    model = weights(pair, system)
+    checkpoint = 4 * model.stored / 1e6
+    memory = 3000 + 8 * checkpoint  # CUDA's libraries, and a copy of the optimiser's state.
+    if stage == "train":
+        seconds = training_gpu_seconds(pair, system, size.pairs)
+        return Cost(
+            memory, seconds * (study.finetune.share if system.finetune else 1) / 60, checkpoint
+        )
+    # A search covers only the short segments, which have few of the tokens.
+    segments = size.held_out / (30 if stage.startswith("search") else 1)
+    beam = int(wildcards.get("beam", 0)) or pair.decoding.beam
+    if stage == "search-all":
+        beam = sum(study.swept_beams)
+    elif stage == "propose":
+        beam = study.candidates.beam + pair.decoding.beam
+    return Cost(memory, decoding_gpu_seconds(model, segments, beam) / 60, 0)
+
+
+def _beyond_the_rate(study: Study, stage: str, wildcards: Mapping[str, str], size: Size) -> Cost:
+    """What does not grow with the training text alone."""
+    if stage in ON_GPU and "pair" in wildcards:
+        return _model_cost(study, stage, wildcards, size)
+    if stage == "phrase-train":
+        return Cost(0, study.phrase_based.max_tune_pairs * study.phrase_based.tune_rounds / 60, 0)
+    if stage == "phrase-decode":
+        return Cost(RATES["phrase-train"].megabytes * size.pairs / 1e6, size.held_out / 60, 0)
+    if stage in ("table", "report"):
+        records = size.held_out * len(study.systems) * len(study.seeds) / 1e6
+        return Cost(2000 * records, 5 * records, 0)
+    return Cost(0, 0, 0)
+
+
 def cost(study: Study, stage: str, wildcards: Mapping[str, str]) -> Cost:
     """What one job is expected to take. One that names no pair covers them all."""
-    name, beam = wildcards.get("pair"), int(wildcards.get("beam", 0))
+    name = wildcards.get("pair")
     sizes = [size_of(study, one) for one in ([name] if name else study.pairs)]
-    pairs, held_out = max(size.pairs for size in sizes), sum(size.held_out for size in sizes)
-    if stage.startswith("phrase-"):
-        pairs = min(pairs, study.phrase_based.max_train_pairs or pairs)
-    if stage == "fragments":
-        pairs = min(pairs, study.fragments.max_pairs)
-    if stage == "retrieve" and wildcards["split"] != "train":
-        pairs = held_out
-    if name and stage in ("tokenize", "segment"):
-        pairs //= study.pair(name).prepare.shards
-    if name and stage == "prepare" and study.pair(name).prepare.shards > 1:
-        stage = "join"
-    memory, minutes, disk = (rate * pairs / 1e6 for rate in RATES.get(stage, Rate()))
-    if name and stage in ON_GPU:
-        pair, system = study.pair(name), study.owner(wildcards["system"])
-        model = weights(pair, system)
-        checkpoint = 4 * model.stored / 1e6
-        memory += 3000 + 8 * checkpoint  # CUDA's libraries, and a copy of the optimiser's state.
-        if stage == "train":
-            minutes, disk = training_gpu_seconds(pair, system, pairs) / 60, checkpoint
-            minutes *= study.finetune.share if system.finetune else 1
-        else:  # A search covers only the short segments, which have few of the tokens.
-            segments = held_out / (30 if stage.startswith("search") else 1)
-            beam = sum(study.swept_beams) if stage == "search-all" else beam
-            beam = study.candidates.beam + pair.decoding.beam if stage == "propose" else beam
-            minutes = decoding_gpu_seconds(model, segments, beam or pair.decoding.beam) / 60
-    elif stage == "phrase-train":
-        minutes += study.phrase_based.max_tune_pairs * study.phrase_based.tune_rounds / 60
-    elif stage == "phrase-decode":
-        memory, minutes = RATES["phrase-train"].megabytes * pairs / 1e6, held_out / 60
-    elif stage in ("table", "report"):
-        records = held_out * len(study.systems) * len(study.seeds) / 1e6
-        memory, minutes = memory + 2000 * records, minutes + 5 * records
+    size = Size(max(one.pairs for one in sizes), sum(one.held_out for one in sizes), "")
+    size = replace(size, pairs=_pairs_handled(study, stage, wildcards, size))
+    only_joins = name and stage == "prepare" and study.pair(name).prepare.shards > 1
+    rate = RATES.get("join" if only_joins else stage, Rate())
+    both = zip(rate, _beyond_the_rate(study, stage, wildcards, size), strict=True)
+    memory, minutes, disk = (each * size.pairs / 1e6 + more for each, more in both)
     return Cost(START.megabytes + memory, minutes, disk)
 
 

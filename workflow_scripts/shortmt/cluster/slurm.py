@@ -71,10 +71,8 @@ def cancel(name: str) -> int:
     while live := {job.id for job in queue(name) if not job.ended}:
         if time.monotonic() > deadline:
             raise UserError(f"SLURM has not ended the jobs {', '.join(live)}. Wait until it has.")
-        if live - cancelled:
-            subprocess.run(
-                ["scancel", *live], capture_output=True, check=False
-            )  # Some may be over.
+        if live - cancelled:  # Some may be over by now, which is no error.
+            subprocess.run(["scancel", *live], capture_output=True, check=False)
         cancelled |= live
         time.sleep(1)
     return len(cancelled)

@@ -7,7 +7,7 @@ from shortmt.corpus.words import tokenizer
 from shortmt.files import iter_lines
 from shortmt.formats.text import clean
 from shortmt.study.languages import languages_of
-from shortmt.study.layout import SIDES, DataFiles
+from shortmt.study.layout import SIDES, DataFiles, Side
 
 
 def to_subwords(text: str, pair: str, data: DataFiles, vocabulary: set[str]) -> list[str]:
@@ -15,13 +15,17 @@ def to_subwords(text: str, pair: str, data: DataFiles, vocabulary: set[str]) -> 
     return Segmenter.of(data.learned, "src", vocabulary)(words)[1]
 
 
+def training_subwords(data: DataFiles, side: Side) -> set[str]:
+    lines = iter_lines(data.subwords("train", side))
+    return {subword for line in lines for subword in line.split()}
+
+
 def _known_subwords(data: DataFiles, joint: bool) -> set[str]:
     """Those of the training text. A vocabulary has them, and is quicker to read."""
     listed = data.binary("plain") / "dict.src.txt"
     if listed.exists():
         return {line.rpartition(" ")[0] for line in iter_lines(listed)}
-    files = (data.subwords("train", side) for side in SIDES[: 1 + joint])
-    return {subword for file in files for line in iter_lines(file) for subword in line.split()}
+    return set().union(*(training_subwords(data, side) for side in SIDES[: 1 + joint]))
 
 
 def prepared(

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shortmt.corpus.encode import training_subwords
 from shortmt.corpus.segments import read_segments
 from shortmt.corpus.shards import Segmenter
 from shortmt.errors import UserError
@@ -132,11 +133,6 @@ class Cutter:
         yield fragment
 
 
-def _vocabularies(data: DataFiles) -> list[set[str]]:
-    lines = (iter_lines(data.subwords("train", side)) for side in SIDES)
-    return [{subword for line in own for subword in line.split()} for own in lines]
-
-
 def write_fragments(job: FragmentsJob, data: DataFiles, align: Aligner) -> None:
     """Only training text is read. A source that it has already is not made again."""
     segments = read_segments(data, "train", ["line", job.short.unit])
@@ -145,7 +141,7 @@ def write_fragments(job: FragmentsJob, data: DataFiles, align: Aligner) -> None:
     wanted_rows = set(rows.tolist())
     lines = enumerate(zip(*(iter_lines(data.words("train", s)) for s in SIDES), strict=True))
     pairs = [(source.split(), target.split()) for n, (source, target) in lines if n in wanted_rows]
-    vocabularies = _vocabularies(data)
+    vocabularies = [training_subwords(data, side) for side in SIDES]
     cutter = Cutter(
         job,
         [Segmenter.of(data.learned, *own) for own in zip(SIDES, vocabularies, strict=True)],

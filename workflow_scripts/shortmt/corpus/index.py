@@ -176,10 +176,8 @@ def _best(
 
 @compiled
 def _search(tables: _Tables, words: Ints, starts: Longs) -> Longs:
-    shared, positions = (
-        np.zeros(len(tables.place), np.int16),
-        np.zeros(len(tables.bit_of), np.uint64),
-    )
+    shared = np.zeros(len(tables.place), np.int16)
+    positions = np.zeros(len(tables.bit_of), np.uint64)
     found = np.empty((len(starts) - 1, 3), np.int64)
     for row in range(len(found)):
         found[row] = _best(tables, words[starts[row] : starts[row + 1]], shared, positions)

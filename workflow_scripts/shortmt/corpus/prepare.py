@@ -41,7 +41,7 @@ CHUNK_LINES = 2000  # Fewer are not worth a process.
 
 @dataclass
 class Language:
-    """One side of a corpus, and what has been learned about it. Only for programs that use it."""
+    """One side of a corpus, and what has been learned about it. Public; no stage uses it."""
 
     code: str
     tokenized: dict[str, Path] = field(default_factory=dict)

@@ -125,10 +125,8 @@ def write_segmented(
         names = [f"{kind}.{side}" for side in SIDES for kind in ("words", "subwords")]
         *files, fates = (stack.enter_context(_writer(folder / n)) for n in (*names, "fates"))
         for source, target in pairs:
-            (words, pieces), (their_words, their_pieces) = (
-                segmenters[0](source),
-                segmenters[1](target),
-            )
+            (words, pieces) = segmenters[0](source)
+            (their_words, their_pieces) = segmenters[1](target)
             if max_tokens and not (pieces and their_pieces):
                 fates.write("empty\n")
             elif max_tokens and max(len(pieces), len(their_pieces)) > max_tokens:

@@ -44,8 +44,8 @@ def _training_seconds(study: Study, run: RunState, states: Sequence[RunState]) -
         f"{costs.weights(pair, system).stored / 1e6:,.1f}M weights, at an assumed "
         f"{costs.GPU_FLOPS / 1e12:g} TFLOP/s a GPU, since no run has measured one yet"
     )
-    whole = costs.training_gpu_seconds(pair, system, costs.size_of(study, run.pair).pairs)
-    return whole * left / total * (study.finetune.share if system.finetune else 1), basis
+    whole = costs.cost(study, "train", {"pair": run.pair, "system": run.system})
+    return 60 * whole.minutes * left / total, basis
 
 
 def forecast(study: Study, jobs: Sequence[Pending], states: Sequence[RunState]) -> Forecast:

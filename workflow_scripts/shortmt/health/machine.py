@@ -83,10 +83,8 @@ def disk(study: Study, ahead: Forecast | None) -> Iterator[Finding]:
         return
     if not excludes:
         yield fault(f"File locks do nothing in {nearest}. Run on a file system mounted with flock.")
-    free, needed = (
-        free_gigabytes(study),
-        ahead.gigabytes + ahead.gigabytes_while_training if ahead else 0,
-    )
+    free = free_gigabytes(study)
+    needed = ahead.gigabytes + ahead.gigabytes_while_training if ahead else 0
     if free < needed:
         yield fault(f"{nearest} has {free:,.2f} GB free, of {needed:,.2f} needed. Free some space.")
     else:

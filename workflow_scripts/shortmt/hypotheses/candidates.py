@@ -54,10 +54,8 @@ def with_probabilities(
     chosen: Sequence[Candidate],
 ) -> list[Candidate]:
     """The candidates, with each subword's probability from `score` wherever they lack it."""
-    whole, bare = (
-        list(chosen),
-        [i for i, text in enumerate(inputs) if text and not chosen[i].log_probs],
-    )
+    whole = list(chosen)
+    bare = [i for i, text in enumerate(inputs) if text and not chosen[i].log_probs]
     scores = score([inputs[i] for i in bare], [chosen[i].subwords for i in bare])
     for index, values in zip(bare, scores, strict=True):
         *log_probs, end = map(float, values)

@@ -30,10 +30,8 @@ def pools(
     decoding: Decoding, beam: int, translator: Any, inputs: Sequence[Text], limits: Sequence[int]
 ) -> Pools:
     """For each input, what plain decoding writes, and then all else that a wider beam finishes."""
-    ordinary, wide = (
-        best(decoding, translator, inputs, limits),
-        translator.search(inputs, limits, beam),
-    )
+    ordinary = best(decoding, translator, inputs, limits)
+    wide = translator.search(inputs, limits, beam)
     return [
         [first, *(one for one in some if one.subwords != first.subwords)]
         for first, some in zip(ordinary, wide, strict=True)
@@ -77,14 +75,15 @@ def propose(job: ProposeJob, place: Place) -> None:
 
 def search(job: SearchJob | SearchAllJob, place: Place) -> None:
     model, data = open_model(job, place), place.data(job)
-    lengths, sources = read_lengths(data, job.split, job.short.unit), data.raw(job.split, "src")
+    lengths = read_lengths(data, job.split, job.short.unit)
     rows = [row for row, length in enumerate(lengths) if job.short.index(length) == 0]
+    sources = read_lines(data.raw(job.split, "src"))
 
     def each_beam(translator: Any, inputs: list[list[str]], limits: list[int]) -> None:
         for beam in job.beams:
             found = translator.search(inputs, limits, beam)
             if job.pretrained:
-                found = with_texts(model, found, list(map(read_lines(sources).__getitem__, rows)))
+                found = with_texts(model, found, [sources[row] for row in rows])
             by_line = {row + 1: some for row, some in zip(rows, found, strict=True)}
             candidates.write_lists(place.run(job).candidates(job.split, beam), by_line)
 

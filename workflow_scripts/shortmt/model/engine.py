@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,6 +31,24 @@ class Forced(NamedTuple):
     symbols: torch.Tensor
     """What stands at each position."""
     extra: Any = None
+
+
+@contextmanager
+def dropping(modules: Sequence[Any], rate: str, switch: str, p: float, seed: int) -> Iterator[None]:
+    """Dropout in these modules alone, whose attributes `rate` and `switch` set it."""
+    trained_with = getattr(modules[0], rate)
+
+    def set_all(value: float, on: bool) -> None:
+        for module in modules:
+            setattr(module, rate, value)
+            setattr(module, switch, on)
+
+    torch.manual_seed(seed)
+    set_all(p, True)
+    try:
+        yield
+    finally:
+        set_all(trained_with, False)
 
 
 class Engine(ABC):

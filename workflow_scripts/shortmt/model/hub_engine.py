@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from shortmt.errors import UserError
 from shortmt.hypotheses.candidates import Candidate, Text, by_limit
-from shortmt.model.engine import Engine, Forced
+from shortmt.model.engine import Engine, Forced, dropping
 from shortmt.model.hub import SAFELY, HubModel
 from shortmt.progress import Progress
 
@@ -61,10 +61,8 @@ class HubEngine(Engine):
         self.model.to(self.device).eval()
         self._source, self._target = source.source_numbers, source.target_numbers
         self._symbols = {number: symbol for symbol, number in self._target.items()}
-        self.end, self._pad = (
-            self._target[source.tokenizer.eos_token],
-            source.tokenizer.pad_token_id,
-        )
+        self.end = self._target[source.tokenizer.eos_token]
+        self._pad = source.tokenizer.pad_token_id
         first = getattr(self.model.config, "decoder_start_token_id", None)
         self._start = [self._pad if first is None else first]
         self._start += [self._target[symbol] for symbol in source.about["start"]]
@@ -124,20 +122,11 @@ class HubEngine(Engine):
                 progress.advance(len(batch))
         return found
 
-    @contextmanager
-    def attention_dropout(self, site: str, p: float, seed: int) -> Iterator[None]:
+    def attention_dropout(self, site: str, p: float, seed: int) -> AbstractContextManager[None]:
         modules = [
             module
             for name, module in self.model.named_modules()
             if hasattr(module, "q_proj") or hasattr(module, "q")
             if _site(name) == site
         ]
-        trained_with = modules[0].dropout
-        torch.manual_seed(seed)
-        for module in modules:
-            module.dropout, module.training = p, True
-        try:
-            yield
-        finally:
-            for module in modules:
-                module.dropout, module.training = trained_with, False
+        return dropping(modules, "dropout", "training", p, seed)

@@ -104,7 +104,11 @@ class Model(ABC):
 class OwnModel(Model):
     """One that the study trained."""
 
-    view = "plain"
+    def __init__(
+        self, pair: str, data: DataFiles, files: RunFiles, threads: int, view: str = "plain"
+    ) -> None:
+        super().__init__(pair, data, files, threads)
+        self.view = view
 
     def inputs(self, split: str) -> Inputs:
         lines = read_lines(self.data.inputs(self.view, split))
@@ -187,9 +191,7 @@ def open_model(job: ModelJob, place: Place, owner: str | None = None) -> Model:
     files = place.layout.run(job.pair, owner or job.system, job.seed)
     where = job.pair, place.data(job), files, place.threads
     if not job.pretrained:
-        model = OwnModel(*where)
-        model.view = job.view
-        return model
+        return OwnModel(*where, job.view)
     if "huggingface" in read_json(files.pretrained)["model"]:
         from shortmt.model.hub import HubModel
 

@@ -20,6 +20,7 @@ from machine.translation.thot.thot_train_progress_reporter import ThotTrainProgr
 from machine.translation.thot.thot_utils import load_smt_decoder, load_smt_model
 from sacrebleu import BLEU
 
+from shortmt.corpus.fragments import Pair
 from shortmt.corpus.restore import Restorer
 from shortmt.corpus.sampling import internal_seed
 from shortmt.errors import UserError
@@ -32,8 +33,6 @@ from shortmt.study.jobs import PhraseDecodeJob, PhraseTrainJob
 from shortmt.study.layout import SIDES, DataFiles
 from shortmt.study.place import Place
 from shortmt.versions import versions
-
-Pair = tuple[list[str], list[str]]
 
 ALIGNER = ThotWordAlignmentModelType.HMM
 LM_ORDER = 3

@@ -20,13 +20,9 @@ from shortmt.study.schema import Study
 
 def needed_files(study: Study, layout: Layout, pair: str, system: str, seed: int) -> list[Path]:
     owner = study.owner(system)
-    files = layout.run(pair, owner.name, seed)
+    model = layout.run(pair, owner.name, seed).model_or_record(bool(owner.pretrained))
     rewards = [layout.run(pair, system, seed).rewards] * bool(study.system(system).length_reward)
-    return [
-        files.pretrained if owner.pretrained else files.model,
-        layout.data(pair).prepared,
-        *rewards,
-    ]
+    return [model, layout.data(pair).prepared, *rewards]
 
 
 def translate(

@@ -1,8 +1,8 @@
 """A trained model behind a narrow interface: beam search, and the scoring of given text."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ from shortmt.model.arguments import LSTM_ARCHITECTURE
 from shortmt.model.binarize import encode
 from shortmt.model.engine import BATCH_TOKENS as BATCH_TOKENS
 from shortmt.model.engine import SITES as SITES
-from shortmt.model.engine import Engine, Forced
+from shortmt.model.engine import Engine, Forced, dropping
 from shortmt.model.lstm import LstmModel
 from shortmt.progress import Progress
 
@@ -133,18 +133,9 @@ class Translator(Engine):
         logits, extra = self.model(**self._source(inputs), prev_output_tokens=fed)
         return Forced(logits.float().log_softmax(-1), self._pad(rows), extra)
 
-    @contextmanager
-    def attention_dropout(self, site: str, p: float, seed: int) -> Iterator[None]:
+    def attention_dropout(self, site: str, p: float, seed: int) -> AbstractContextManager[None]:
         half, name = SITES[site]
         modules = [
             getattr(layer, name).dropout_module for layer in getattr(self.model, half).layers
         ]
-        trained_with = modules[0].p
-        torch.manual_seed(seed)
-        for module in modules:
-            module.p, module.apply_during_inference = p, True
-        try:
-            yield
-        finally:
-            for module in modules:
-                module.p, module.apply_during_inference = trained_with, False
+        return dropping(modules, "p", "apply_during_inference", p, seed)

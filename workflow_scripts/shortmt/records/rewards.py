@@ -38,11 +38,8 @@ def fit(counts: Values, ordinary: Values, goal: RewardGoal) -> float:
     if goal == "length":
         cost = np.abs(_smoothed(sums["hyp_tokens"] - sums["ref_tokens"]))
     else:  # TER alone would teach it to drop words.
-        cost, lost = (
-            _smoothed(np.sum([sums[e] for e in ERROR_TYPES], axis=0)),
-            chrf(before) - chrf(sums),
-        )
-        lost = _smoothed(lost)
+        cost = _smoothed(np.sum([sums[e] for e in ERROR_TYPES], axis=0))
+        lost = _smoothed(chrf(before) - chrf(sums))
         cost = np.where(lost <= max(0, lost.min()) + 1e-9, cost, np.inf)
     best = GRID[cost <= cost.min() + 1e-9]
     return float(best[np.abs(best).argmin()])

@@ -83,10 +83,8 @@ def _changes(scored: Scored, comparisons: pd.DataFrame) -> Iterator[str]:
         (comparisons["split"] == "test") & (comparisons["bucket"] == scored.buckets.labels[0])
     ]
     ter = rows[rows["metric"] == "ter"].dropna(subset="delta").set_index("system")
-    deltas, baseline = (
-        rows.pivot(index="metric", columns="system", values="delta"),
-        scored.pair.baseline.name,
-    )
+    deltas = rows.pivot(index="metric", columns="system", values="delta")
+    baseline = scored.pair.baseline.name
     clear = ter[np.array(holm(ter["p"].tolist())) < 1 - LEVEL].sort_values("delta")
     for word, some in (
         ("better", clear[clear["delta"] < 0]),

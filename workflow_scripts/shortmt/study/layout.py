@@ -88,6 +88,10 @@ class RunFiles:
         """Says where a pretrained model lies, what its files' checksums are, and how it is fed."""
         return self.folder / "pretrained.json"
 
+    def model_or_record(self, pretrained: bool) -> Path:
+        """The file that stands for the run's model."""
+        return self.pretrained if pretrained else self.model
+
     @property
     def converted(self) -> Path:
         """The model for CTranslate2. It is made again whenever it is missing or stale."""

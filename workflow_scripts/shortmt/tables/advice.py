@@ -6,9 +6,8 @@ import numpy as np
 
 from shortmt.records.metrics import METRICS
 from shortmt.study.plan import SystemPlan
-from shortmt.tables.corpus import Row
 from shortmt.tables.evidence import Evidence
-from shortmt.tables.scored import notes
+from shortmt.tables.scored import Row, notes
 
 # Each change from the baseline: its metric, and whether it is on short texts alone.
 CHANGES = {

@@ -7,11 +7,10 @@ import numpy as np
 from shortmt.records.calibration import BINS, inf_ece
 from shortmt.records.metrics import METRICS, Values, mean_of, ratio
 from shortmt.study.plan import SystemPlan
-from shortmt.tables.corpus import Row
 from shortmt.tables.evidence import SITES, Evidence
 from shortmt.tables.intervals import Bootstrap
 from shortmt.tables.length import LEFT_OUT, REMAINING, STOPPING
-from shortmt.tables.scored import notes
+from shortmt.tables.scored import Row, notes
 
 
 def _figures(bootstrap: Bootstrap, metric: str, *systems: Values) -> Row:

@@ -20,9 +20,8 @@ from shortmt.tables import (
     rewards,
     training,
 )
-from shortmt.tables.corpus import Row
 from shortmt.tables.evidence import Evidence
-from shortmt.tables.scored import Scored
+from shortmt.tables.scored import Row, Scored
 from shortmt.tsv import write_table
 
 

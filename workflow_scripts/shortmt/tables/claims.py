@@ -6,10 +6,10 @@ from math import inf
 
 from shortmt.study.systems import BASELINE
 from shortmt.tables import paper
-from shortmt.tables.corpus import Row
 from shortmt.tables.effects import Effects, NotRun
 from shortmt.tables.evidence import Evidence
 from shortmt.tables.intervals import Estimate
+from shortmt.tables.scored import Row
 
 ABOVE, BELOW = (0, inf), (-inf, 0)
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from shortmt.records.calibration import BINS, inf_ece, inf_ece_floor
 from shortmt.records.metrics import Values, ratio
-from shortmt.tables.corpus import Row
 from shortmt.tables.counts import Counts, Mask
 from shortmt.tables.evidence import SITES, Evidence
+from shortmt.tables.scored import Row
 from shortmt.tsv import read_table
 
 # Buckets with fewer tokens are left out of the comparison at equal size, or they would set it.
@@ -35,10 +35,8 @@ def thinned_ece(
 
 def calibration(evidence: Evidence) -> Iterator[Row]:
     for system in evidence.systems_with("calibration"):
-        counts, random = (
-            evidence.calibration(system),
-            np.random.default_rng(evidence.statistics.seed),
-        )
+        counts = evidence.calibration(system)
+        random = np.random.default_rng(evidence.statistics.seed)
         records = {seed: read_table(run.calibration) for seed, run in evidence.runs(system).items()}
         sizes = {bucket: tokens_in(counts, rows) for bucket, rows in evidence.by_bucket("dev")}
         equal = min((n for n in sizes.values() if n >= FEWEST_EQUAL_TOKENS), default=np.inf)

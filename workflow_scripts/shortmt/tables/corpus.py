@@ -15,9 +15,8 @@ from shortmt.study.layout import SIDES
 from shortmt.study.schema import HELD_OUT, SPLITS
 from shortmt.tables.counts import Mask
 from shortmt.tables.evidence import Evidence
+from shortmt.tables.scored import Row as Row
 from shortmt.tsv import read_table
-
-Row = dict[str, Any]
 
 
 def by_length(lengths: Any, buckets: Buckets) -> Iterator[tuple[str, Mask]]:

@@ -7,10 +7,9 @@ import numpy as np
 
 from shortmt.records.metrics import Metric, Sums, Values, mean_of, ratio
 from shortmt.study.plan import SystemPlan
-from shortmt.tables.corpus import Row
 from shortmt.tables.counts import Counts
 from shortmt.tables.evidence import Evidence
-from shortmt.tables.scored import notes
+from shortmt.tables.scored import Row, notes
 from shortmt.tsv import read_table
 
 

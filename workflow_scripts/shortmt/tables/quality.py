@@ -9,10 +9,9 @@ from shortmt.records.metrics import OUTSIDE, Sums, metrics_for
 from shortmt.records.ter import ERROR_TYPES
 from shortmt.study.schema import HELD_OUT
 from shortmt.tables import paper
-from shortmt.tables.corpus import Row
 from shortmt.tables.counts import Counts, Mask
 from shortmt.tables.evidence import Evidence
-from shortmt.tables.scored import Scored, notes
+from shortmt.tables.scored import Row, Scored, notes
 
 TOTALS = ("segments", "ref_tokens", "hyp_tokens", *ERROR_TYPES)
 NO_FOUR_GRAMS = "BLEU is 0 by definition: no output has four tokens"

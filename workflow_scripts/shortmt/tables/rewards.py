@@ -6,8 +6,8 @@ import numpy as np
 
 from shortmt.files import read_json
 from shortmt.records.rewards import FEWEST_TO_FIT
-from shortmt.tables.corpus import Row
 from shortmt.tables.evidence import Evidence
+from shortmt.tables.scored import Row
 
 
 def rewards(evidence: Evidence) -> Iterator[Row]:

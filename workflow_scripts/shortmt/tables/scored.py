@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,8 @@ from shortmt.study.plan import PairPlan, SystemPlan
 from shortmt.study.settings import Statistics
 from shortmt.tables.counts import Counts, Mask
 from shortmt.tables.intervals import Bootstrap, Estimate
+
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,9 @@ class Scored(ABC):
         splits: dict[str, Mask],
     ) -> None:
         self.pair, self.buckets, self.statistics = pair, buckets, statistics
-        self.bucket, self.documents, self.splits = (
-            bucket_indices(lengths, buckets),
-            documents,
-            splits,
-        )
+        self.bucket = bucket_indices(lengths, buckets)
+        self.documents = documents
+        self.splits = splits
         self.quality = cache(self._quality)
 
     @abstractmethod

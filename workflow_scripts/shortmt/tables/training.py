@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shortmt.tables.corpus import Row, by_length
+from shortmt.tables.corpus import by_length
 from shortmt.tables.evidence import Evidence
-from shortmt.tables.scored import notes
+from shortmt.tables.scored import Row, notes
 
 RECORDED = ("train_pairs", "tune_pairs", "updates", "best_update", "dev_loss", "seconds", "device")
 

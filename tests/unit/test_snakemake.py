@@ -1,0 +1,66 @@
+"""Starting and stopping Snakemake, and what is mended in its scheduler."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+from snakemake.scheduling.job_scheduler import JobScheduler
+
+from shortmt.cli import snakemake_compat
+
+# Stands for a Snakemake that still has something to say after a signal.
+CHILD = """
+import signal, sys
+signals = {signal.SIGINT, signal.SIGTERM}
+signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+print("[job] started", flush=True)
+print("[job] saved after", signal.sigwait(signals).name, flush=True)
+sys.exit(1)
+"""
+CALL = "import sys, shortmt.cli.snakemake_process as p; sys.exit(p.call(sys.argv[1:], True))"
+
+
+@pytest.fixture
+def scheduler(monkeypatch):
+    for name in ("_schedule_reevalutation", "exit_gracefully"):
+        monkeypatch.setattr(JobScheduler, name, getattr(JobScheduler, name))  # Undone afterwards.
+    made = JobScheduler.__new__(JobScheduler)
+    made._open_jobs, made._lock = threading.Semaphore(0), threading.Lock()
+    return made
+
+
+def test_many_rounds_set_one_timer_and_the_next_round_another(scheduler):
+    snakemake_compat.keep_one_timer()
+    for _ in range(2):
+        for _ in range(5):
+            scheduler._schedule_reevalutation(0.2)
+        assert scheduler._open_jobs.acquire(timeout=30)
+    assert not scheduler._open_jobs.acquire(timeout=0.2)
+
+
+def test_sigterm_is_answered_while_the_scheduler_holds_its_lock(scheduler):
+    snakemake_compat.answer_sigterm_apart()
+    with scheduler._lock:
+        handler = threading.Thread(target=scheduler.exit_gracefully)
+        handler.start()
+        handler.join(30)
+        assert not handler.is_alive()
+    assert scheduler._open_jobs.acquire(timeout=30) and scheduler._user_kill == "graceful"
+
+
+@pytest.mark.parametrize(
+    ("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)]
+)
+def test_a_run_that_is_stopped_waits_for_snakemake(send, number):
+    command = [sys.executable, "-c", CALL, sys.executable, "-c", CHILD]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as run:
+        assert run.stderr.readline() == "[job] started\n"
+        send(run.pid, number)
+        said = run.stderr.read()
+    assert run.returncode == 128 + number
+    assert said.startswith(f"[job] saved after {number.name}\nStopped.")

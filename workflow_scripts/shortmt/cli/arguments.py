@@ -1,0 +1,53 @@
+"""Arguments that several commands take, and what they name."""
+
+import argparse
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from shortmt.errors import UserError, suggest
+from shortmt.installation import WORKFLOW
+
+if TYPE_CHECKING:
+    from shortmt.study.plan import PairPlan
+    from shortmt.study.schema import Study
+
+LENGTH_HELP = "for the target `length`, in place of the rest of the study"
+STUDY_HELP = "a study file, or the name of a bundled study"
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
+
+
+def find_study(study: str) -> Path:
+    bundled = {file.stem: file for file in sorted(WORKFLOW.glob("studies/*.yaml"))}
+    bundled["wmt"] = WORKFLOW / "config.yaml"
+    if Path(study).is_file():
+        return Path(study)
+    if study not in bundled:
+        near = [*bundled, *map(str, Path(study).parent.glob("*.y*ml"))]
+        raise UserError(f"'{study}' is neither a file nor a bundled study. {suggest(study, near)}")
+    return bundled[study]
+
+
+def open_study(study: str) -> "Study":
+    from shortmt.study.layout import Layout
+    from shortmt.study.load import load
+    from shortmt.study.stored import check_format
+
+    found = load(find_study(study))
+    check_format(Layout.of(found.name))
+    return found
+
+
+def choose_pair(among: Iterable["PairPlan"], name: str | None) -> "PairPlan":
+    """What `--pair` names. It may be left out where there is only one."""
+    pairs = {pair.name: pair for pair in among}
+    if name is None and len(pairs) > 1:
+        raise UserError(f"The study has several pairs. Choose --pair from {', '.join(pairs)}.")
+    if name is not None and name not in pairs:
+        raise UserError(f"--pair: the study has no '{name}'. {suggest(name, pairs)}")
+    return pairs[name or next(iter(pairs))]

@@ -1,0 +1,74 @@
+"""Runs Snakemake for `shortmt run`, and stays until it has ended."""
+
+import re
+import signal
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from shortmt.installation import WORKFLOW, check_extra
+
+SHOWN = re.compile(r"\[[a-z][^]]*\] |\d+ of \d+ steps|Nothing to be done")
+ROUTINE = re.compile(r"\[\w{3} \w{3} |Finished jobid|Select jobs|Execute \d|\s*$")
+
+
+def snakemake_command(file: Path, *targets: str) -> list[str]:
+    check_extra()
+    options = ["--configfile", str(file), "--snakefile", str(WORKFLOW / "Snakefile")]
+    return [sys.executable, "-m", "snakemake", *targets, *options]
+
+
+@contextmanager
+def _signals(snakemake: "subprocess.Popen[str]") -> Iterator[list[int]]:
+    """Those that came. If this process left first, Snakemake would go on unseen, with its lock."""
+    came: list[int] = []
+
+    def note(number: int, _: Any) -> None:
+        came.append(number)
+        if number == signal.SIGTERM:  # Ctrl-C reaches it from the terminal.
+            snakemake.terminate()
+
+    before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield came
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _sift(output: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Show what jobs say, and the count of steps. Give our refusals, and Snakemake's own talk."""
+    refusals, held = [], []
+    for line in output:
+        if line.startswith("shortmt: "):
+            refusals.append(line)
+        elif SHOWN.match(line):
+            print(line, end="", file=sys.stderr)
+        elif not ROUTINE.match(line):
+            held.append(line)
+    return list(dict.fromkeys(refusals)), held
+
+
+def call(command: list[str], quietly: bool) -> int:
+    """Its exit status. `quietly`, Snakemake's own talk is shown only if it fails."""
+    piped: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with (
+        subprocess.Popen(
+            [*command, *["--quiet", "rules", "host"] * quietly],
+            encoding="utf-8",
+            errors="replace",
+            **(piped if quietly else {}),
+        ) as snakemake,
+        _signals(snakemake) as came,
+    ):
+        refusals, held = _sift(snakemake.stdout or ())
+        status = snakemake.wait()
+    if came:
+        print("Stopped. The same command carries on from here.", file=sys.stderr)
+        return 128 + came[0]
+    if status:
+        print(*refusals or held, sep="", end="", file=sys.stderr)
+    return 2 if refusals else status
