@@ -35,6 +35,7 @@ def _training_seconds(study: Study, run: RunState, states: Sequence[RunState]) -
         state
         for state in states
         if state.gpus
+        and state.seconds_per_update
         and (state.pair, study.system(state.system).architecture) == (run.pair, system.architecture)
     ]
     if paces := [(state.seconds_per_update or 0) * state.gpus for state in alike]:

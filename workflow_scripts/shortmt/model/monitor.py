@@ -19,7 +19,7 @@ class Monitor:
 
     def __init__(self, progress: Path, folder: Path, update: int, about: dict[str, Any]) -> None:
         self._progress, self._about, self._first = progress, about, update
-        self._began = self._noted = time.monotonic()
+        self._began = self._noted = self._warm = time.monotonic()
         self._tokens, self._losses = 0, list[float]()
         folder.mkdir(parents=True, exist_ok=True)
         for earlier in folder.glob("events.out.tfevents.*") if update == 0 else ():
@@ -45,6 +45,8 @@ class Monitor:
             values = {"loss": mean, "learning_rate": rate, "tokens_per_second": speed}
             self._plot(update, {f"train/{name}": value for name, value in values.items()})
             self._losses.clear()
+        if update == self._first + 1:
+            self._warm = time.monotonic()
         if update == self._first + 1 or time.monotonic() - self._noted > SECONDS_BETWEEN_NOTES:
             self.note(update)
 
@@ -55,6 +57,8 @@ class Monitor:
 
     def note(self, update: int) -> None:
         self._noted = time.monotonic()
-        pace = (self._noted - self._began) / max(1, update - self._first)
+        # The first update also loads and compiles, and would make minutes look like hours.
+        timed = update - self._first - 1
+        pace = (self._noted - self._warm) / timed if timed > 0 else None
         write_json(self._progress, self._about | {"update": update, "seconds_per_update": pace})
         self._events.flush()
