@@ -19,7 +19,7 @@ rule fetch:
 rule collect:
     input:
         data.downloads,
-        launch.corpus_files,
+        launch.inputs(launch.corpus_files),
     output:
         [data.raw(split, side) for split in SPLITS for side in (*SIDES, "meta")],
         data.collected,

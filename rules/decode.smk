@@ -113,7 +113,7 @@ rule decode_phrase_based:
 
 rule adopt:
     input:
-        launch.hypothesis_files,
+        launch.inputs(launch.hypothesis_files),
         data.raw("{split}", "src"),
     output:
         run_files.hypotheses("{split}"),

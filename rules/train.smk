@@ -28,7 +28,7 @@ rule train_neural:
 
 rule obtain:
     input:
-        launch.model_files,
+        launch.inputs(launch.model_files),
     output:
         run_files.pretrained,
     log:

@@ -78,14 +78,18 @@ def test_one_held_out_set_is_halved():
         ("a.en-de-src.de", "a.en-de-ref.en", None, "de-en", "train"),
         ("src-val.txt", "tgt-val.txt", "fr-de", "fr-de", "dev"),
         ("test.source", "test.target", "fr-de", "fr-de", "test"),
+        ("dev-docs.train.de-en.tgt", "dev-docs.train.de-en.src", "en-de", "en-de", "train"),
+        ("heldOut_en-US.txt", "heldOut_fr_CA.txt", None, "en-fr", "test"),
+        ("myEval.en", "myEval.ceb", "en-ceb", "en-ceb", "test"),
+        ("en/valid.txt", "de/valid.txt", None, "en-de", "dev"),
     ],
 )
 def test_other_ways_to_name_a_language(source, target, given, pair, split):
-    for name in (source, target, "source_code.py", "a.en.bak", "ids.tsv"):
+    for name in (source, target, "source_code.py", "a.en.bak", "ids.tsv", "vocab.en"):
         write(Path(name), ["text"])
     found = find([Path()], given)
     assert (found.pair, found.splits) == (pair, {split: [{"source": source, "target": target}]})
-    assert found.left_out == [Path("a.en.bak"), Path("ids.tsv"), Path("source_code.py")]
+    assert found.left_out == [*map(Path, ("a.en.bak", "ids.tsv", "source_code.py", "vocab.en"))]
 
 
 def test_two_named_files_belong_together_whatever_they_are_called():
@@ -95,17 +99,106 @@ def test_two_named_files_belong_together_whatever_they_are_called():
 
 
 def test_a_folder_names_a_split_only_beside_others():
-    files(*(f"{split}/text.{code}" for split in ("train", "test", "old") for code in ("en", "de")))
+    files(
+        *(
+            f"{split}/text.{code}"
+            for split in ("train/news", "test_set", "old")
+            for code in ("en", "de")
+        )
+    )
     assert collected() == ("en-de", {"dev": 150, "test": 150, "train": 300})
-    assert list(find([Path("test")], None).splits) == ["train"]
+    assert list(find([Path("test_set")], None).splits) == ["train"]
 
 
-@pytest.mark.parametrize("header", ["deu\teng", "Swedish\tEnglish", "de\ten"])
-def test_a_header_decides_which_column_is_the_source(header, capsys):
-    write(Path("a.tsv"), [header, *map("\t".join, zip(TEXT["de"], TEXT["en"], strict=True))])
-    pair, _ = collected()
-    assert f"train: 300 pairs\n  {TEXT['en'][0][:20]}" in capsys.readouterr().out
-    assert set(read_lines(Path("results/study", pair, "data/raw/train.src"))) < set(TEXT["en"])
+def table(name, header, *columns):
+    """A column is a language's text, or `n` for the numbers of the rows."""
+    cells = (TEXT.get(column, map(str, range(300))) for column in columns)
+    write(Path(name), [*header, *map("\t".join, zip(*cells, strict=True))])
+
+
+def catalogue(name, code):
+    entries = (f'msgid "{a}"\nmsgstr "{b}"\n' for a, b in zip(TEXT["en"], TEXT[code], strict=True))
+    write(Path(name), ['msgid ""', 'msgstr ""', f'"Language: {code}\\n"', "", *entries])
+
+
+def languages_collected(*arguments):
+    """Of each side, the languages that its lines are in."""
+    pair, _ = collected(*arguments)
+    raw = Path("results/study", pair, "data/raw")
+    sides = (read_lines(raw / f"train.{side}") for side in ("src", "tgt"))
+    by_line = {line: code for code, lines in TEXT.items() for line in lines}
+    return [{by_line.get(line) for line in lines} for lines in sides]
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "columns", "arguments"),
+    [
+        ("a.tsv", ["deu\teng"], "de en", ""),
+        ("a.tsv", ["A title\t", "\t", "Swedish\tEnglish"], "de en", ""),
+        ("a.tsv", ["id\ttext_de\ttext_en"], "n de en", ""),
+        ("a.tsv", ["target_text\tsource_text"], "de en", "--pair en-de"),
+        ("a.tsv", ["line_no\tmt\tis_new\tref\tsrc"], "n fr n de en", "--pair en-de"),
+        ("a.de-en.tsv", [], "de en", "--pair en-de"),
+        ("a.de-en.tsv", ["source\ttarget"], "de en", "--pair en-de"),
+        ("a.tsv", [], "n de en", "--pair en-de --columns 3 2"),
+    ],
+)
+def test_a_tables_header_or_name_says_which_column_is_the_source(name, header, columns, arguments):
+    table(name, header, *columns.split())
+    assert languages_collected(*arguments.split()) == [{"en"}, {"de"}]
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "said"),
+    [
+        ([], "n de en", "--columns SOURCE TARGET"),
+        (["Deutsch\tEnglish"], "de en", "1 (Deutsch), 2 (English)"),
+        (["en\tde_DE\tde_CH"], "en de de", "--columns SOURCE TARGET"),
+        ([], "en n", "the target is not text"),
+        (["en\tfr"], "en fr", "None of the files is in the languages of en-de"),
+    ],
+)
+def test_a_table_that_leaves_a_doubt_is_refused(header, columns, said, capsys):
+    table("a.tsv", header, *columns.split())
+    assert main(["init", "--pair", "en-de"]) == 2 and said in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("pair", ["en-de", "de-en"])
+def test_files_in_other_languages_are_left_out_and_named(pair, capsys):
+    for code in ("de", "fr"):
+        catalogue(f"{code}/LC_MESSAGES/app.po", code)
+    table("a.en-fr.tsv", [], "en", "fr")
+    files("older/a.en")
+    assert languages_collected("--pair", pair) == [{code} for code in pair.split("-")]
+    assert "Left out: a.en-fr.tsv, fr/LC_MESSAGES/app.po, older\n" in capsys.readouterr().out
+
+
+def test_an_encoding_is_only_for_the_files_that_need_it():
+    files("a.en", "a.fr", "b.en")
+    Path("b.fr").write_bytes(Path("a.fr").read_text().encode("cp1252"))
+    (old,) = find([Path("b.en"), Path("b.fr")], None, "cp1252").splits["train"]
+    assert old == {"source": "b.en", "target": {"path": "b.fr", "encoding": "cp1252"}}
+    assert languages_collected("--encoding", "cp1252") == [{"en"}, {"fr"}]
+
+
+def test_repeats_that_the_study_drops_do_not_set_the_buckets():
+    for code in ("en", "de"):
+        write(Path(f"a.{code}"), TEXT[code] + ["OK"] * 2000)
+    assert main(["init"]) == 0
+    assert yaml.safe_load(Path("study.yaml").read_text())["buckets"]["edges"] == [10]
+
+
+def test_a_test_set_that_is_in_training_gets_a_warning(capsys):
+    files("all.en", "all.de", "test.en", "test.de")
+    assert main(["init"]) == 0
+    assert "Warning: 100% of the sources of test are in train" in capsys.readouterr().out
+
+
+def test_another_studys_results_are_not_taken_over(capsys):
+    files("a.en", "a.de")
+    Path("results/study").mkdir(parents=True)
+    assert main(["init"]) == 2 and "--name" in capsys.readouterr().err
+    assert main(["init", "--name", "study"]) == 0
 
 
 @pytest.mark.parametrize(

@@ -142,10 +142,10 @@ def test_a_table_with_no_header_is_source_and_target(tmp_path):
 
 
 def test_an_unusual_header_in_another_order_is_not_passed_over(tmp_path, capsys):
-    file = write(tmp_path / "a.tsv", ["Swedish\teng", "Ja\tYes"])
+    file = write(tmp_path / "a.tsv", ["A title\t", "Swedish\teng", "Ja\tYes"])
     with pytest.raises(AssertionError):
         collect(tmp_path, {"file": file}, "en-sv")
-    assert "Add `columns: {source: eng, target: Swedish}`" in capsys.readouterr().err
+    assert "seems to have the header Swedish, eng" in capsys.readouterr().err
     columns = {"source": "eng", "target": "Swedish"}
     assert collect(tmp_path, {"file": file, "columns": columns}, "en-sv")[0][0][:2] == ("Yes", "Ja")
 

@@ -172,6 +172,11 @@ def test_a_table_follows_a_preparation_that_another_target_reran(tmp_path):
     assert "collect" in space.would_run("results/toy/tables/corpus.tsv")
 
 
+def test_braces_in_a_files_name_are_no_wildcard(tmp_path):
+    space = Workspace(tmp_path, toy_study(tmp_path / "a {b} [c]"))
+    assert space.would_run("data")["collect"] == 1
+
+
 def test_off_a_cluster_gpu_jobs_are_limited_to_one(tmp_path):
     lister = Path(write(tmp_path / "bin/nvidia-smi", ["#!/bin/sh", "echo 'GPU 0: stand-in'"]))
     lister.chmod(0o755)

@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from shortmt.cli.arguments import positive
 from shortmt.errors import UserError
 from shortmt.installation import SLURM_PROFILE, check_extra
 
@@ -21,9 +22,16 @@ def add_commands(commands: Any) -> None:
     add = parser.add_argument
     add("paths", metavar="PATH", type=Path, nargs="*", help="files or folders (default: this one)")
     add("--pair", help="the languages, source first, such as en-de")
+    add(
+        "--columns",
+        nargs=2,
+        type=lambda text: positive(text) if text.isdecimal() else text,
+        metavar=("SOURCE", "TARGET"),
+        help="by name or number, in files that hold both languages",
+    )
     add("--out", type=Path, default=Path("study.yaml"), metavar="FILE", help="default: study.yaml")
     add("--name", help="names the results' folder (default: the file's name)")
-    add("--encoding", help="the files', if it is neither UTF-8 nor UTF-16")
+    add("--encoding", help="for the files that are not UTF-8, such as cp1252")
     add("--hardware", choices=("cpu", "gpu"), help="default: what is here, or gpu with --slurm")
     add("--slurm", action="store_true", help="also write slurm/config.yaml, the cluster's profile")
     parser.set_defaults(command=_run)
@@ -36,18 +44,25 @@ def _run(arguments: argparse.Namespace) -> None:
     from shortmt.formats.text import check_encoding
     from shortmt.progress import start_logging
     from shortmt.starter.finding import find
-    from shortmt.starter.sizing import measure_splits
-    from shortmt.starter.writing import study_text, what_was_read
+    from shortmt.starter.measuring import measure
+    from shortmt.starter.preview import preview
+    from shortmt.starter.writing import study_text
+    from shortmt.study.layout import Layout
 
     start_logging()
     out, profile = arguments.out, Path("slurm", "config.yaml")
     if out.exists():
         raise UserError(f"{out} exists already. Move it, or name another with --out.")
     check_encoding(arguments.encoding)
-    found = find(arguments.paths or [Path()], arguments.pair, arguments.encoding)
+    if arguments.columns and len(set(arguments.columns)) == 1:
+        raise UserError("--columns: the source and the target are the same. Change one.")
     name = arguments.name or re.sub(r"[^A-Za-z0-9.-]+", "-", out.stem).strip(".-") or "study"
+    if not arguments.name and (folder := Layout.of(name).folder).exists():
+        raise UserError(f"{folder} may be another study's. Give this one a --name, even that one.")
+    columns = tuple(arguments.columns) if arguments.columns else None
+    found = find(arguments.paths or [Path()], arguments.pair, arguments.encoding, columns)
     hardware = arguments.hardware or ("gpu" if arguments.slurm or has_gpus() else "cpu")
-    sizes = measure_splits(found)
+    sizes = measure(found)
     text = study_text(found, sizes, name, hardware == "gpu")
     write_lines(out, text.splitlines())
     if arguments.slurm and not profile.exists():
@@ -55,5 +70,5 @@ def _run(arguments: argparse.Namespace) -> None:
             shutil.copyfile(SLURM_PROFILE / profile.name, draft)
     command = f"shortmt run {shlex.quote(str(out))}" + " -- --profile slurm" * arguments.slurm
     first = f"Describe your cluster in {profile}. " * arguments.slurm
-    print(text, *what_was_read(found, sizes), "", sep="\n")
+    print(text, *preview(found, sizes), "", sep="\n")
     print(f"The study is in {out}. {first}To run it: {command}")

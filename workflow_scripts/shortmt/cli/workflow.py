@@ -199,6 +199,11 @@ class Launch:
         return sorted(filter(Path.is_file, model.folder.iterdir())) if model.folder else []
 
     @staticmethod
+    def inputs(files: Callable[[Any], list[Path]]) -> Callable[[Any], list[Path]]:
+        """Snakemake takes braces in a name for a wildcard, so only `stamps` watches such a file."""
+        return lambda wildcards: [file for file in files(wildcards) if "{" not in str(file)]
+
+    @staticmethod
     def stamps(files: Callable[[Any], list[Path]]) -> Callable[[Any], str]:
         """A param that changes with the files. Snakemake misses one replaced by an older one."""
         return lambda wildcards: " ".join(

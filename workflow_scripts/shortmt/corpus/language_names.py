@@ -2,8 +2,15 @@
 
 import logging
 import re
+from collections import defaultdict
 from functools import cache
+from itertools import islice
 
+from shortmt.formats.delimited import HEADER_WITHIN
+from shortmt.formats.registry import read_rows
+from shortmt.formats.roles import KNOWN
+from shortmt.formats.streams import Input
+from shortmt.formats.text import clean
 from shortmt.study.languages import SHORT_CODES
 
 
@@ -24,3 +31,24 @@ def _codes() -> dict[str, str]:
 def code_of(word: str) -> str | None:
     """`de`, `deu`, `ger`, `de-DE`, `deu_Latn` or `German`, as `de`."""
     return _codes().get(re.sub(r"[-_][a-z]{2,4}$", "", word.strip().lower()))
+
+
+def heads_of(file: Input) -> list[str]:
+    """A file's names for its columns; or, if it seems to have none, its first row below a title."""
+    heads: list[str] = []
+    for row in islice(read_rows(file), HEADER_WITHIN):
+        heads = list(map(clean, row.cells.values() if "1" in row.cells else row.cells))
+        if len(heads) == 1 or sum(map(bool, heads)) > 1:
+            break
+    return heads
+
+
+def by_language(heads: list[str]) -> dict[str, list[str]]:
+    """Those that name a language, as `de`, `text_de` or `translation.de` do, by its code."""
+    found = defaultdict(list)
+    for head in heads:
+        # `id` and `mt` are hardly ever Indonesian and Maltese.
+        words = (word for word in (head, re.split("[._]", head)[-1]) if word.lower() not in KNOWN)
+        if code := next(filter(None, map(code_of, words)), None):
+            found[code].append(head)
+    return dict(found)

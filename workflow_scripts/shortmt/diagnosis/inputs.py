@@ -12,10 +12,9 @@ from typing import TypeVar
 from shortmt.corpus import limits
 from shortmt.errors import UserError, suggest
 from shortmt.formats.columns import Cell, aligned, names_in
-from shortmt.formats.registry import FORMATS, read_rows
+from shortmt.formats.registry import FORMATS, with_encoding
 from shortmt.formats.roles import Role, matching
 from shortmt.formats.streams import Input
-from shortmt.formats.text import NotText
 from shortmt.study.languages import Languages
 
 File = str | PathLike[str]
@@ -50,14 +49,8 @@ class Opener:
         if chosen == 0:
             raise UserError(f"{written}: columns are numbered from 1.")
         path, shown_as = self._kept(text)
-        file = Input(path, None, None, form, chosen, shown_as)
-        if self.encoding:
-            # Only for a file that is not valid as it stands: the others may well be UTF-8.
-            try:
-                sum(1 for _ in read_rows(replace(file, languages=self.languages)))
-            except NotText:
-                return replace(file, encoding=self.encoding)
-        return file
+        file = Input(path, None, None, form, chosen, shown_as, self.languages)
+        return with_encoding(file, self.encoding)
 
     def _kept(self, text: str) -> tuple[Path, str | None]:
         """A pipe can be read only once, so it is copied."""

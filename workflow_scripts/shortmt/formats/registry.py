@@ -3,13 +3,14 @@
 import codecs
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import PurePath
 from typing import NamedTuple
 
 from shortmt.errors import UserError
 from shortmt.formats import comet, delimited, generated, gettext, jsonl, localisation, text, wmt
 from shortmt.formats.streams import Input, open_bytes
-from shortmt.formats.text import Row
+from shortmt.formats.text import NotText, Row
 
 
 class Format(NamedTuple):
@@ -63,3 +64,13 @@ def format_of(file: Input) -> str:
 
 def read_rows(file: Input) -> Iterator[Row]:
     return FORMATS[format_of(file)].read(file)
+
+
+def with_encoding(file: Input, encoding: str | None) -> Input:
+    """Only for a file that is not valid as it stands: a user's others may well be UTF-8."""
+    if encoding:
+        try:
+            sum(1 for _ in read_rows(file))
+        except NotText:
+            return replace(file, encoding=encoding)
+    return file

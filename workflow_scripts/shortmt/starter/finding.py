@@ -1,16 +1,18 @@
 """Sorts a user's files into the sources of each split."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from shortmt.corpus.language_names import code_of
+from shortmt.corpus.language_names import by_language, code_of, heads_of
 from shortmt.errors import UserError
-from shortmt.formats.registry import read_rows
-from shortmt.formats.roles import matching
+from shortmt.formats.registry import with_encoding
 from shortmt.formats.streams import Input
-from shortmt.starter import names
+from shortmt.starter import names, parallel
+from shortmt.starter.names import OneSide
 from shortmt.study.languages import Languages, languages_of
 
 Source = dict[str, Any]
@@ -23,108 +25,53 @@ class Found(NamedTuple):
     left_out: list[Path]
 
 
-def _listed(folder: Path) -> Iterator[Path]:
+def _listed(folder: Path, whole: bool = False) -> Iterator[Path]:
+    """Its files, and the folders in it that are not entered."""
     for path in sorted(path for path in folder.iterdir() if path.name[0] != "."):
-        if path.is_file():
-            yield path
-        elif path.is_dir() and names.split_of_folder(path):
-            yield from _listed(path)
-
-
-def _is_text(file: Path) -> bool:
-    return names.is_parallel(file) or names.one_side(file) is not None
-
-
-def _files(paths: Sequence[Path]) -> Iterator[Path]:
-    for path in paths:
-        if not path.exists():
-            raise UserError(f"There is no {path}. Give your corpus's files, or their folder.")
-        if path.is_dir():
-            yield from _listed(path)
-        elif _is_text(path):
-            yield path
+        if path.is_dir() and (whole or names.is_split(path) or names.language_of_folder(path)):
+            yield from _listed(path, whole=not path.is_symlink())
         else:
-            raise UserError(
-                f"The name of {path} does not say its language. End it in a code, as in "
-                f"{path.stem}.en, or in .tsv if it holds both."
-            )
+            yield path
 
 
-def _first_row(file: Input) -> dict[str, str]:
-    try:
-        row = next(read_rows(file), None)
-    except UserError as error:
-        raise UserError(
-            f"{error}\nIf it is no part of the corpus, name the files that are."
-        ) from None
-    return row.cells if row else {}
+def _everything(paths: Sequence[Path]) -> list[Path]:
+    for path in (path for path in paths if not path.exists()):
+        raise UserError(f"There is no {path}. Give your corpus's files, or their folder.")
+    listed = (one for path in paths for one in (_listed(path) if path.is_dir() else [path]))
+    once = {one.parent.resolve() / one.name: one for one in listed}
+    return [one for one in once.values() if one.is_file() or one not in paths]
 
 
-def _named_columns(file: Input) -> dict[str, str]:
-    """The columns that a file names after a language, by its code."""
-    cells = _first_row(file)
-    heads = [name.strip() for name in (cells.values() if "1" in cells else cells)]
-    codes = {name: code_of(name.rpartition(".")[2]) for name in heads if name.lower() != "id"}
-    return {code: name for name, code in codes.items() if code}
+def _tables(files: list[Path], paths: Sequence[Path], encoding: str | None) -> Iterator[Input]:
+    """The files that hold both languages. Any that the user named is taken for text."""
+    for file in files:
+        suffix, is_named = names.suffix_of(file), file in paths
+        if suffix in names.PARALLEL or (suffix == ".xml" and is_named):
+            try:
+                table = with_encoding(Input(file), encoding)
+                if is_named or len(heads_of(table)) > 1 or suffix == ".tmx":  # One may be of ids.
+                    yield table
+            except UserError as error:
+                cure = " If it is no part of the corpus, name the files that are."
+                raise UserError(f"{error}{cure * (not is_named)}") from None
 
 
-def _columns(file: Input, languages: Languages) -> dict[str, Any]:
-    """The key `columns`, where a study would not find the languages by itself."""
-    cells = _first_row(file)
-    if matching(cells, "source", languages) and matching(cells, "reference", languages):
-        return {}
-    named = _named_columns(file)
-    if not all(code in named for code in languages):
-        return {}
-    return {"columns": {"source": named[languages.source], "target": named[languages.target]}}
-
-
-def _pair(files: list[Path], encoding: str | None) -> tuple[str, bool]:
+def _guess_pair(sides: dict[Path, OneSide], tables: list[Input]) -> tuple[str, bool]:
     """The pair, and whether its direction is a guess."""
-    seen: list[str] = []
-    sources = set()
-    for file in files:
-        if not (one := names.one_side(file)):
-            seen += _named_columns(Input(file, encoding=encoding))
-        elif one.language:
-            seen.append(one.language)
-            sources |= {one.language} if one.side == names.SOURCE else set()
-    codes = list(dict.fromkeys(seen))
-    for both in (both for file in files for both in names.pair_in(file.name)):
-        if len(sources) != 1 and set(codes) in (set(), set(both)):
-            return "-".join(both), False
+    seen = [one.language for one in sides.values() if one.language]
+    said = [both for file in sides for both in names.pairs_in(file.name)]
+    for table in tables:
+        named, declared = by_language(heads_of(table)), parallel.declared_pairs(table)
+        seen += named if len(named) > 1 else [code for both in declared[-1:] for code in both]
+        said += declared
+    codes = list(dict.fromkeys(seen or (code for both in said for code in both)))
     if len(codes) != 2:
-        said = f"name the languages {', '.join(sorted(codes))}" if codes else "name no language"
-        raise UserError(f"The files {said}. Say which two you mean, as in --pair en-de.")
-    first = sources.pop() if (is_said := len(sources) == 1) else "en"
-    return "-".join(sorted(codes, key=lambda code: code != first)), not is_said
-
-
-def _counterparts(
-    files: list[Path], languages: Languages, given: Sequence[Path]
-) -> Iterator[list[Path]]:
-    """Each source file with its translation."""
-    by_side = dict(zip((names.SOURCE, names.TARGET), languages, strict=True))
-    texts: dict[Path, dict[str, Path]] = defaultdict(dict)
-    for file in files:
-        one = names.one_side(file)
-        if one and (code := one.language or by_side[str(one.side)]) in languages:
-            other = texts[one.stem].setdefault(code, file)
-            if other != file:
-                raise UserError(f"{other} and {file} look like the same text. Name only one.")
-    # Two files that the user named, and that have no other counterpart, are meant for each other.
-    lone = [own for own in texts.values() if len(own) == 1]
-    if len(lone) == 2 and len(both := lone[0] | lone[1]) == 2 and set(both.values()) <= set(given):
-        lone[0].update(both)
-        lone[1].clear()
-    for own in filter(None, texts.values()):
-        for code in set(languages) - own.keys():
-            (alone,) = own.values()
-            raise UserError(
-                f"{alone} has no counterpart of the same name in '{code}'. Add that, or name only "
-                "the files to use."
-            )
-        yield [own[code] for code in languages]
+        listed = f"name the languages {', '.join(sorted(codes))}" if codes else "name no language"
+        raise UserError(f"The files {listed}. Say which two you mean, as in --pair en-de.")
+    firsts = {one.language for one in sides.values() if one.language and one.side == names.SOURCE}
+    firsts = firsts or {both[0] for both in said if set(both) == set(codes)}
+    first = min(firsts) if len(firsts) == 1 else "en"
+    return "-".join(sorted(codes, key=lambda code: code != first)), len(firsts) != 1
 
 
 def _languages(pair: str) -> Languages:
@@ -137,34 +84,87 @@ def _languages(pair: str) -> Languages:
     return languages
 
 
-def find(paths: Sequence[Path], pair: str | None, encoding: str | None = None) -> Found:
-    every = list({file.resolve(): file for file in _files(paths)}.values())
-    if not (files := list(filter(_is_text, every))):
+def _language_of(file: Path, one: OneSide, languages: Languages) -> str:
+    """train.de-en.src is German, whatever the pair. Empty for a file of another pair."""
+    declared = (names.pairs_in(file.name) or [languages])[-1]
+    by_side = declared[one.side == names.TARGET] if set(declared) == set(languages) else ""
+    return one.language or by_side
+
+
+def _counterparts(
+    sides: dict[Path, OneSide], languages: Languages, paths: Sequence[Path]
+) -> Iterator[list[Path]]:
+    """Each source file with its translation."""
+    texts: dict[Path, dict[str, Path]] = defaultdict(dict)
+    for file, one in sides.items():
+        if (code := _language_of(file, one, languages)) in languages:
+            other = texts[one.stem].setdefault(code, file)
+            if other != file:
+                raise UserError(f"{other} and {file} look like the same text. Name only one.")
+    # Two files that the user named, and that have no other counterpart, are meant for each other.
+    lone = [own for own in texts.values() if len(own) == 1]
+    if len(lone) == 2 and len(both := lone[0] | lone[1]) == 2 and set(both.values()) <= set(paths):
+        lone[0].update(both)
+        lone[1].clear()
+    for own in filter(None, texts.values()):
+        for code in set(languages) - own.keys():
+            (alone,) = own.values()
+            raise UserError(
+                f"{alone} has no counterpart of the same name in '{code}'. Add that, or name only "
+                "the files to use. If it holds both languages, end its name in .tsv."
+            )
+        yield [own[code] for code in languages]
+
+
+def _split(file: Path, among: list[Path]) -> str:
+    """By its name, or else by a folder that does not hold all the other files too."""
+    shared = Path(os.path.commonpath([one.absolute().parent for one in among]))
+    words = reversed(file.absolute().relative_to(shared).parts)
+    return next(filter(None, map(names.split_of, words)), "train")
+
+
+def _entry(file: Input) -> Any:
+    return {"path": str(file.path), "encoding": file.encoding} if file.encoding else str(file.path)
+
+
+def find(
+    paths: Sequence[Path],
+    pair: str | None,
+    encoding: str | None = None,
+    columns: parallel.Columns | None = None,
+) -> Found:
+    everything, asked_for = _everything(paths), _languages(pair) if pair else ()
+    files = list(filter(Path.is_file, everything))
+    tables = list(_tables(files, paths, encoding))
+    sides = {file: one for file in files if (one := names.one_side(file, asked_for))}
+    texts = [*sides, *(table.path for table in tables)]
+    for file in (file for file in files if file in paths and file not in texts):
         raise UserError(
-            f"There is no corpus in {', '.join(map(str, paths))}. Give files such as train.en and "
-            "train.de, or one that holds both languages, such as pairs.tsv or memory.tmx."
+            f"The name of {file} does not say its language. End it in a code, as in "
+            f"{file.stem}.en, or in .tsv if it holds both. A rare code also needs --pair."
         )
-    pair, guessed = (pair, False) if pair else _pair(files, encoding)
+    if not texts:
+        raise UserError(
+            f"There is no corpus in {', '.join(map(str, paths))}. Name its own folder, or its "
+            "files: train.en and train.de, say, or pairs.tsv or memory.tmx."
+        )
+    if columns and not tables:
+        raise UserError("--columns is for a file that holds both languages. Remove it.")
+    pair, guessed = (pair, False) if pair else _guess_pair(sides, tables)
     languages = _languages(pair)
-    several_folders = len({file.parent for file in files}) > 1
 
-    def entry(file: Path) -> Any:
-        return {"path": str(file), "encoding": encoding} if encoding else str(file)
-
-    def split(file: Path) -> str:
-        by_folder = names.split_of_folder(file.parent) if several_folders else None
-        return names.split_of(file.name) or by_folder or "train"
-
+    sources: list[tuple[list[Path], Source]] = []
+    for table in (replace(table, languages=languages) for table in tables):
+        if chosen := columns or parallel.columns_of(table, languages):
+            by_key = dict(zip(("source", "target"), chosen, strict=True))
+            sources.append(([table.path], {"file": _entry(table), "columns": by_key}))
+    for both in _counterparts(sides, languages, paths):
+        source, target = (_entry(with_encoding(Input(file), encoding)) for file in both)
+        sources.append((both, {"source": source, "target": target}))
+    if not sources:
+        raise UserError(f"None of the files is in the languages of {pair}. Correct --pair.")
+    used = [file for own, _ in sources for file in own]
     splits: dict[str, list[Source]] = defaultdict(list)
-    used: list[Path] = []
-    for file in filter(names.is_parallel, files):
-        table = Input(file, encoding=encoding, languages=languages)
-        if len(_first_row(table)) > 1 or file in paths:  # One column in a folder may be ids.
-            splits[split(file)].append({"file": entry(file)} | _columns(table, languages))
-            used.append(file)
-    for source, target in _counterparts(files, languages, paths):
-        splits[split(source)].append({"source": entry(source), "target": entry(target)})
-        used += (source, target)
-    if not splits:
-        raise UserError(f"None of the files is in a language of {pair}. Correct --pair.")
-    return Found(pair, guessed, dict(splits), [file for file in every if file not in used])
+    for own, source in sources:
+        splits[_split(own[0], used)].append(source)
+    return Found(pair, guessed, dict(splits), [path for path in everything if path not in used])

@@ -1,6 +1,7 @@
 """What a file's name says: its language, its side of a pair, and its split."""
 
 import re
+from collections.abc import Container
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,21 +9,20 @@ from shortmt.corpus.language_names import code_of
 from shortmt.formats.registry import COMPRESSED, FORMATS
 
 SPLIT_WORDS = {
-    "dev": "dev|devset|newsdev|valid|validation|val|tune",
-    "test": "test|testset|devtest|newstest|tst",
     "train": "train|training",
+    "dev": "dev|development|news[a-z]*dev|val|valid|validation|tune|tuning",
+    "test": "tests?|testing|devtest|news[a-z]*test|tst|eval|evaluation|h[eo]ld[- ]?out",
 }
-ANY_SPLIT = "|".join(SPLIT_WORDS.values())
+SPLIT = "|".join(f"(?P<{split}>(?:{words})(?:set|data)?)" for split, words in SPLIT_WORDS.items())
 SOURCE, TARGET = "source", "target"
-SIDE_WORDS = {"src": SOURCE, "source": SOURCE} | dict.fromkeys(
-    ("tgt", "trg", "target", "ref"), TARGET
+SIDE = re.compile(
+    r"(?<![a-z])(?:(?P<source>src|source)|(?P<target>tgt|trg|target|ref))(?![a-z])", re.I
 )
-PARALLEL = {".xml", *(end for known in FORMATS.values() for end in known.suffixes)} - {
-    ".sgm",
-    ".sgml",
-}
+PARALLEL = {end for known in FORMATS.values() for end in known.suffixes} - {".sgm", ".sgml"}
 # Each is some language's code, but far more often a kind of file.
 NO_LANGUAGES = {"py", "sh", "md", "so", "ps", "ts", "mk", "as", "rm", "bak"}
+NO_TEXT = re.compile(r"(vocab|dict|codes)\.")  # What other tools leave beside a corpus.
+WITH_REGION = "[a-z]{2,3}[-_][A-Z][A-Za-z]{1,3}"
 
 
 class OneSide(NamedTuple):
@@ -34,50 +34,58 @@ class OneSide(NamedTuple):
     side: str | None
 
 
-def _word(words: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![a-z])({words})(?![a-z])", re.IGNORECASE)
+def suffix_of(file: Path) -> str:
+    return Path(COMPRESSED.sub("", file.name)).suffix.lower()
 
 
-def is_parallel(file: Path) -> bool:
-    return Path(COMPRESSED.sub("", file.name)).suffix.lower() in PARALLEL
+def _language(word: str, asked_for: Container[str]) -> str | None:
+    return word if word in asked_for else None if word in NO_LANGUAGES else code_of(word)
 
 
-def _language_at_end(name: str) -> tuple[str, str | None]:
+def language_of_folder(folder: Path, asked_for: Container[str] = ()) -> str | None:
+    is_one_word = re.fullmatch(f"[A-Za-z]+|{WITH_REGION}", folder.name)
+    return _language(folder.name, asked_for) if is_one_word else None
+
+
+def _language_at_end(name: str, asked_for: Container[str]) -> tuple[str, str | None]:
     """The rest of a name, and the language that it ends in."""
-    for pattern in (r"(.*)\.([^.]+)", r"(?:(.*)[-_])?([^-_]+)", r"()([^.]+)"):
-        match = re.fullmatch(pattern, name)
-        if match and match[2] not in NO_LANGUAGES and (code := code_of(match[2])):
+    for pattern in (r"(.*)\.([^.]+)", f"(?:(.*)[-_])?({WITH_REGION})", r"(?:(.*)[-_])?([^-_]+)"):
+        if (match := re.fullmatch(pattern, name)) and (code := _language(match[2], asked_for)):
             return match[1] or "", code
     return name, None
 
 
-def one_side(file: Path) -> OneSide | None:
-    """Such as train.de, train_de.txt, deu_Latn.dev, test-ref.de.sgm, train.tgt or src-val.txt."""
-    if is_parallel(file):
+def one_side(file: Path, asked_for: Container[str] = ()) -> OneSide | None:
+    """Such as train.de, deu_Latn.dev, test-ref.de.sgm, train.tgt, src-val.txt or de/train.txt."""
+    if suffix_of(file) in PARALLEL or NO_TEXT.match(file.name):
         return None
     name = re.sub(r"\.(txt|sgml?)$", "", COMPRESSED.sub("", file.name))
-    split = re.search(rf"[-._]({ANY_SPLIT})$", name, re.IGNORECASE)
-    rest, language = _language_at_end(name[: split.start()] if split else name)
-    marks = _word("|".join(SIDE_WORDS))
-    mark = marks.search(rest)
+    split = re.search(f"[-._](?:{SPLIT})$", name, re.IGNORECASE)
+    rest, language = _language_at_end(name[: split.start()] if split else name, asked_for)
+    mark = SIDE.search(rest)
     # With no language, only a last word tells: `source_code.py` is no text.
-    if not (language or (mark and mark.end() == len(rest))):
-        return None
-    stem = file.parent / f"_{marks.sub('', rest)}{split[0] if split else ''}"
-    return OneSide(stem, language, SIDE_WORDS[mark[0].lower()] if mark else None)
+    if language or (mark and mark.end() == len(rest)):
+        stem = file.parent / f"_{SIDE.sub('', rest)}{split[0] if split else ''}"
+        return OneSide(stem, language, mark.lastgroup if mark else None)
+    if suffix_of(file) == ".txt" and (language := language_of_folder(file.parent, asked_for)):
+        return OneSide(file.parent.with_name(name), language, None)
+    return None
 
 
 def split_of(name: str) -> str | None:
-    return next((split for split, words in SPLIT_WORDS.items() if _word(words).search(name)), None)
+    """The last word counts: dev-docs.train.en is for training."""
+    words = re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    found = list(re.finditer(f"(?<![a-z])(?:{SPLIT})(?![a-z])", words))
+    return found[-1].lastgroup if found else None
 
 
-def split_of_folder(folder: Path) -> str | None:
+def is_split(folder: Path) -> bool:
     """Only its whole name counts: `my-test-project` is none."""
-    return split_of(folder.name) if re.fullmatch(ANY_SPLIT, folder.name.lower()) else None
+    return bool(re.fullmatch(f"(?:{SPLIT})(?:[-_ ]?(?:set|data))?", folder.name.lower()))
 
 
-def pair_in(name: str) -> list[tuple[str, str]]:
-    """Each reading of two codes around a hyphen, as in train.de-en.de."""
-    found = re.findall(r"(?<![a-z])(?=([a-z]{2,3})-([a-z]{2,3})(?![a-z]))", name)
+def pairs_in(name: str) -> list[tuple[str, str]]:
+    """Each reading of two codes side by side, as in train.de-en.tsv."""
+    found = re.findall(r"(?<![a-z])(?=([a-z]{2,3})[-_]([a-z]{2,3})(?![a-z]))", name)
     codes = ((code_of(first), code_of(second)) for first, second in found)
-    return [(first, second) for first, second in codes if first and second]
+    return [(first, second) for first, second in codes if first and second and first != second]

@@ -1,89 +1,15 @@
 """Buckets and a model that fit a corpus and a machine. These are rules of thumb."""
 
-from collections import Counter
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import TypeAdapter
 
-from shortmt.corpus.holdout import likeness
-from shortmt.corpus.limits import check_script
-from shortmt.corpus.sources import reader_of
-from shortmt.corpus.sources.base import Segment
-from shortmt.corpus.words import tokenizer
-from shortmt.errors import UserError
-from shortmt.progress import counted
-from shortmt.starter.finding import Found
 from shortmt.study.buckets import DEFAULT_EDGES
-from shortmt.study.languages import languages_of
-from shortmt.study.schema import SPLITS
-from shortmt.study.sources import Source, Sources
 
-SAMPLE = 5000
-FEWEST_PAIRS = 200
 FEWEST_IN_A_BUCKET = 30  # Segments, in the smaller of dev and test.
 SUBWORDS_PER_WORD = 1.4
-CPU_UPDATES = 3000  # About ten minutes on one core.
-
-
-@dataclass(frozen=True)
-class Measured:
-    pairs: int
-    distinct: int
-    lengths: NDArray[np.int64]
-    """Of an even sample of the sources, in words."""
-    words: float
-    """In all the targets."""
-    examples: list[Segment]
-    """The first pair of each source."""
-
-
-def measure(sources: list[Source], pair: str) -> Measured:
-    """Reads every line, as the study will, so that a fault in one shows now."""
-    languages, seen, kept, step, count = languages_of(pair), set[bytes](), [], 1, 0
-    examples: dict[int, Segment] = {}
-    for number, source in enumerate(sources):
-        for segment in counted(reader_of(source, pair).segments({}, Counter()), "lines read"):
-            if segment.source and segment.target:
-                examples.setdefault(number, segment)
-                if len(seen) < 100 * SAMPLE:  # Beyond that, the number decides nothing.
-                    seen.add(likeness(segment.source))
-                if count % step == 0:
-                    kept.append(segment)
-                if len(kept) > 2 * SAMPLE:
-                    kept, step = kept[::2], 2 * step
-                count += 1
-    sizes = []
-    for side, (code, role) in enumerate(zip(languages, ("source", "target"), strict=True)):
-        texts = [str(segment[side]) for segment in kept]
-        check_script(texts, code, False, f"The {role} text")
-        sizes.append(np.array([len(tokenizer(code).split(text)) for text in texts], np.int64))
-    words = count * sizes[1].sum() / max(1, len(kept))
-    return Measured(count, len(seen), sizes[0], words, list(examples.values()))
-
-
-def measure_splits(found: Found) -> dict[str, Measured]:
-    """Of a corpus that is large enough for a study."""
-    sizes = {
-        split: measure(TypeAdapter(Sources).validate_python(found.splits[split]), found.pair)
-        for split in SPLITS
-        if split in found.splits
-    }
-    if "train" not in sizes:
-        raise UserError(
-            "By their names, all the files are dev or test. Add some to train on, or study a model "
-            "that you have, or analyse its output with `shortmt diagnose`."
-        )
-    if (distinct := sizes["train"].distinct) < FEWEST_PAIRS:
-        raise UserError(
-            f"There are {distinct} distinct pairs to train on, and a study needs {FEWEST_PAIRS}. "
-            "Add more, or analyse a system's output with `shortmt diagnose`."
-        )
-    for split in (split for split, size in sizes.items() if size.pairs < 2):
-        raise UserError(f"{split} has under two segments. Add some, or leave its files out.")
-    return sizes
+CPU_UPDATES = 3000  # About twelve minutes on one core.
 
 
 def edges(lengths: NDArray[np.int64], segments: int) -> list[int]:

@@ -8,9 +8,9 @@ import yaml
 
 from shortmt.starter import sizing
 from shortmt.starter.finding import Found
+from shortmt.starter.measuring import Measured
 from shortmt.study.load import validate
 
-MOST_SHOWN = 5
 SYSTEMS = """\
 # Each of these is compared with the baseline, and the report advises one. Only the baseline is
 # trained from scratch; `upsample`, `fragments` and `tm-train` would each cost as much again.
@@ -38,11 +38,11 @@ def _listed(key: str, sources: list[Any]) -> list[str]:
     return [f"    {key}:", *(f"      - {_flow(source)}" for source in sources)]
 
 
-def _splits(found: Found, sizes: dict[str, sizing.Measured]) -> tuple[list[str], int, int]:
+def _splits(found: Found, sizes: dict[str, Measured]) -> tuple[list[str], int, int]:
     """The pair's lines, the training pairs, and the segments in the smaller of dev and test."""
     train, given = sizes["train"], [split for split in ("dev", "test") if split in sizes]
     if not given:
-        dev, test = (min(most, train.distinct // 10) for most in (2000, 3000))
+        dev, test = (min(most, len(train.seen) // 10) for most in (2000, 3000))
         lines = ["    # There is no dev or test, so they are cut from this. Repeated sources go."]
         lines += _listed("corpus", found.splits["train"])
         lines += [f"    hold_out: {{dev: {dev}, test: {test}}}"]
@@ -59,7 +59,17 @@ def _splits(found: Found, sizes: dict[str, sizing.Measured]) -> tuple[list[str],
     return lines, train.pairs, min(sizes[split].pairs for split in given)
 
 
-def study_text(found: Found, sizes: dict[str, sizing.Measured], name: str, on_gpu: bool) -> str:
+def _about_buckets(edge: int, share: float, held_out: int) -> Iterator[str]:
+    short = round(share * held_out)
+    yield (
+        f"# Short is up to {edge} word(s): {share:.0%} of the texts, and about {short:,} of the "
+        f"{held_out:,} in the smaller held-out set."
+    )
+    if min(short, held_out - short) < sizing.FEWEST_IN_A_BUCKET:
+        yield "# That leaves too few short texts, or too few others, for firm results."
+
+
+def study_text(found: Found, sizes: dict[str, Measured], name: str, on_gpu: bool) -> str:
     splits, pairs, held_out = _splits(found, sizes)
     lengths = sizes.get("test", sizes.get("dev", sizes["train"])).lengths
     edges = sizing.edges(lengths, held_out)
@@ -73,32 +83,15 @@ def study_text(found: Found, sizes: dict[str, sizing.Measured], name: str, on_gp
         f"  {found.pair}:{direction * found.guessed_direction}",
         *splits,
         "",
-        f"# Short is up to {edges[0]} words: {(lengths <= edges[0]).mean():.0%} of the texts. "
-        "Each bucket has enough of dev and test.",
+        *_about_buckets(edges[0], float((lengths <= edges[0]).mean()), held_out),
         f"buckets: {_flow({'edges': edges, 'unit': 'words'})}",
         "",
         SYSTEMS,
         "",
         f"# Sized for about {pairs:,} training pairs, on "
-        + ("a GPU." if on_gpu else "a CPU, where a training takes up to ten minutes."),
+        + ("a GPU." if on_gpu else "a CPU, where a training takes up to a quarter of an hour."),
         yaml.safe_dump(sections, sort_keys=False),
     ]
     text = "\n".join(lines)
     validate(yaml.safe_load(text))
     return text
-
-
-def _start(text: str) -> str:
-    return "".join(filter(str.isprintable, text[:45])) + "…" * (len(text) > 45)
-
-
-def what_was_read(found: Found, sizes: dict[str, sizing.Measured]) -> Iterator[str]:
-    """A wrong direction, column or file shows here, before anything is trained on it."""
-    for split, size in sizes.items():
-        yield f"{split}: {size.pairs:,} pairs"
-        for one in size.examples[:MOST_SHOWN]:
-            yield f"  {_start(one.source)}  ->  {_start(one.target)}"
-    if found.left_out:
-        more = len(found.left_out) - MOST_SHOWN
-        listed = ", ".join(map(str, found.left_out[:MOST_SHOWN]))
-        yield f"Left out: {listed}" + f", and {more} more" * (more > 0)

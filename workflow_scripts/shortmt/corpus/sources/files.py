@@ -8,15 +8,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from shortmt.corpus.download import Download
-from shortmt.corpus.language_names import code_of
+from shortmt.corpus.language_names import by_language, code_of, heads_of
 from shortmt.corpus.sources.base import Reader, Segment
 from shortmt.errors import UserError
 from shortmt.files import checksum
 from shortmt.formats.columns import names_in
-from shortmt.formats.registry import read_rows
 from shortmt.formats.roles import Role, matching
 from shortmt.formats.streams import Input
-from shortmt.formats.text import clean
 from shortmt.study.sources import AlignedFiles, File, ParallelFile, SourceBase, file_name
 
 S = TypeVar("S", bound=SourceBase)
@@ -78,15 +76,17 @@ class AlignedReader(FilesReader[AlignedFiles]):
 class ParallelReader(FilesReader[ParallelFile]):
     def _check_order(self, file: Input) -> None:
         """A header with unusual names passes for a segment, and its order must not be ignored."""
-        row = next(read_rows(file))
-        heads = [clean(cell) for cell in row.cells.values()]
-        codes = list(map(code_of, heads))
-        wanted = [code_of(language) for language in self.languages]
-        if all(code and code in codes for code in wanted) and codes[:2] != wanted:
-            source, target = (heads[codes.index(code)] for code in wanted)
+        heads = heads_of(file)
+        named = by_language(heads)
+        source, target = (named.get(code_of(code) or code, []) for code in self.languages)
+        if (
+            len(named) > 1
+            and (source or target)
+            and not (heads[0] in source and heads[1] in target)
+        ):
             raise UserError(
-                f"{file}, line {row.line}: this looks like a header, and the source is not first. "
-                f"Add `columns: {{source: {source}, target: {target}}}` beside `file`."
+                f"{file} seems to have the header {', '.join(heads)}, which does not start with "
+                f"the languages of {self.pair}. Say which column is which, with `columns`."
             )
 
     def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[Segment]:
