@@ -44,6 +44,15 @@ def test_a_gain_that_costs_chrf_or_the_long_texts_is_not_advised(tmp_path):
     assert said.startswith("No remedy helps: keep baseline.") and "0.3 TER" in said
 
 
+def test_a_gain_that_seeds_leave_in_doubt_is_not_called_none(tmp_path):
+    def plant(what, system=None, seed=0, **_):
+        return -0.05 * seed * (what == "over" and system == "tm")
+
+    table = MadeUp(tmp_path, plant, systems=["baseline", "tm"], seeds=[1, 3]).built("advice")
+    said = " ".join(advice_text(table))
+    assert said.startswith("No remedy helps for certain") and "The nearest is tm" in said
+
+
 def test_the_margin_is_the_studys(tmp_path):
     effects = {"upsample": (GAIN * SHORT + 0.05 * ~SHORT, GAIN)}
     table, said = advised(tmp_path, effects, advice={"margin": 8})

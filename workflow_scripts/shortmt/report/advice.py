@@ -41,6 +41,21 @@ def _cost(row: Any, baseline: Any) -> str:
     return training + wider * bool(row["beam"] > baseline["beam"])
 
 
+def _none_qualifies(others: pd.DataFrame, baseline: str, rule: str) -> Iterator[str]:
+    """A gain that only a wide interval keeps out is no proof that nothing helps."""
+    near = others[(others["verdict"] == "may-lose-overall") & (others["dev_overall"] < 0)]
+    yield (
+        f"No remedy helps{' for certain' * (not near.empty)}: keep {baseline}. On dev, none lowers "
+        f"TER on short texts among those that {rule}."
+    )
+    for _, row in near.nsmallest(1, "dev_ter").iterrows():
+        yield (
+            f"The nearest is {row['system']}, with {row['dev_ter']:+.1f} on short texts and "
+            f"{_change(row, 'dev_overall', '95% interval ')} overall. More seeds, or a larger dev "
+            "set, would narrow that interval."
+        )
+
+
 def advice_text(advice: pd.DataFrame) -> Iterator[str]:
     others = advice[~advice["verdict"].isin(["baseline", "experiment", "reads-references"])]
     if others.empty:
@@ -54,10 +69,7 @@ def advice_text(advice: pd.DataFrame) -> Iterator[str]:
     if (others["verdict"] == "not-on-dev").all():
         yield "No advice: it rests on short dev texts, and no system has output for any."
     elif "advised" not in set(others["verdict"]):
-        yield (
-            f"No remedy helps: keep {name}. On dev, none lowers TER on short texts among those "
-            f"that {rule}."
-        )
+        yield from _none_qualifies(others, name, rule)
     for _, row in others[others["verdict"] == "advised"].iterrows():
         yield (
             f"Use {row['system']}. On dev it has the lowest TER on short texts "

@@ -20,7 +20,7 @@ systems:
   - {name: finetune-natural, finetune: true}  # The control: more updates, and no balancing.
   - {name: length-reward, length_reward: ter}
   - mbr
-seeds: [1, 2]  # Use five for figures that you publish.
+seeds: [1, 2, 3]  # With two, intervals are too wide for advice. Use five for what you publish.
 analyses: [calibration]  # Also: sweep, uncertainty, stopping."""
 
 

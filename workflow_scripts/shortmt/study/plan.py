@@ -250,7 +250,7 @@ class ProvenanceJob(SummingJob):
 
 
 class ReportJob(SummingJob):
-    version = 1
+    version = 2
     tables: list[str]
     pairs: list[PairPlan]
     buckets: Buckets
