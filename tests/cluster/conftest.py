@@ -23,7 +23,7 @@ def cluster(tmp_path, monkeypatch):
     with ExitStack() as stack:
 
         def make(**keys):
-            space = OnCluster(tmp_path, **keys)
+            space = OnCluster(tmp_path / "a study", **keys)
             stack.callback(space.close)
             return space
 

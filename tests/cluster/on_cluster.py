@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -32,6 +33,9 @@ class OnCluster(Workspace):
         keys = {"systems": ["upsample"], "training": TRAINING, "sweep": {"systems": None}} | keys
         super().__init__(folder, toy_study(folder, **keys))
         self.profile, self.main, self.said = ROOT / "slurm", None, folder / "snakemake.log"
+        # People install into folders with spaces too, and jobs' scripts name their Python.
+        (environment := folder.with_name("an env")).symlink_to(sys.prefix)
+        self.python = environment / "bin" / Path(sys.executable).name
 
     def edit_profile(self, gpus=1, nodes=None, partition="gpu"):
         """Copy the profile, and fill in the lines that the manual points to."""
@@ -80,7 +84,7 @@ class OnCluster(Workspace):
         command = self.command(*arguments, "--profile", self.profile)
         with self.said.open("a") as out:
             self.main = subprocess.Popen(
-                [sys.executable, "-c", IMPATIENT, *command[3:]],
+                [self.python, "-c", IMPATIENT, *command[3:]],
                 cwd=self.folder,
                 stdout=out,
                 stderr=out,

@@ -1,5 +1,7 @@
 """Every place where the workflow reaches past Snakemake's documented interface."""
 
+import shlex
+import sys
 import threading
 from functools import lru_cache
 from typing import Any
@@ -8,6 +10,7 @@ import snakemake.common
 import snakemake.rules
 from snakemake.persistence import PersistenceBase
 from snakemake.scheduling.job_scheduler import JobScheduler
+from snakemake_interface_executor_plugins.executors.real import RealExecutor
 
 MOST_IN_A_GROUP = 10_000
 
@@ -65,6 +68,19 @@ def answer_sigterm_apart() -> None:
         threading.Thread(target=handler, args=(self,), daemon=True).start()
 
     JobScheduler.exit_gracefully = in_a_thread
+
+
+def quote_python() -> None:
+    """A cluster job's script names this Python unquoted, which fails if its path has a space."""
+    unquoted = RealExecutor.format_job_exec
+
+    def quoted(self: Any, job: Any) -> str:
+        before, after = (
+            f"{word} -m snakemake" for word in (sys.executable, shlex.quote(sys.executable))
+        )
+        return str(unquoted(self, job)).replace(before, after, 1)
+
+    RealExecutor.format_job_exec = quoted
 
 
 def join_group(workflow: Any, name: str) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from shortmt.installation import WORKFLOW, check_extra
 
-SHOWN = re.compile(r"\[[a-z][^]]*\] |\d+ of \d+ steps|Nothing to be done")
+SHOWN = re.compile(r"\[[a-z][^]]*\] |\d+ of \d+ steps|Nothing to be done|Will exit after")
 ROUTINE = re.compile(r"\[\w{3} \w{3} |Finished jobid|Select jobs|Execute \d|\s*$")
 
 

@@ -73,6 +73,7 @@ class Launch:
         snakemake_compat.remember_signatures()
         snakemake_compat.keep_one_timer()
         snakemake_compat.answer_sigterm_apart()
+        snakemake_compat.quote_python()
         os.environ["SHORTMT_WORKFLOW"] = str(workflow.basedir)  # For conda.post-deploy.sh.
         if workflow.is_main_process:
             self.presence = Presence()
