@@ -95,7 +95,9 @@ def test_ctranslate2_chooses_what_fairseq_does_at_every_alpha(
     # CTranslate2 shares the probability of banned symbols out among the rest. Here they are a third
     # of the vocabulary, which turns some close choices. `make bench` has a real one.
     assert np.mean(agreed) >= (0.95 if beam > 1 else 1)
-    assert any(one.at_limit for one in a) == (limit == 4)
+    # One limit cuts outputs. The other lets them end, but for the odd loop of a toy model.
+    cut = np.mean([one.at_limit for one in a])
+    assert cut > 0 if limit == 4 else cut < 0.2
 
 
 def test_a_converted_model_follows_its_checkpoint_and_fairseq_stays_at_hand(copied):
