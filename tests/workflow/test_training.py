@@ -155,7 +155,10 @@ def test_a_finished_run_is_not_trained_again_when_its_output_was_deleted(brief):
     assert train(brief) == record and weights(brief)
 
 
-def test_two_processes_make_the_same_updates_as_one(brief):
+def test_two_processes_make_the_same_updates_as_one(brief, tmp_path, monkeypatch):
+    # They meet at a file, whose path has letters that an address would escape.
+    (meeting := tmp_path / "café #1").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(meeting))
     # Three batches an update cannot be shared evenly by two. Without dropout the losses must agree.
     brief.values["model"] |= {"dropout": 0, "attention_dropout": 0, "activation_dropout": 0}
     one = train(brief)

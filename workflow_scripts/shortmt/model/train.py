@@ -38,6 +38,15 @@ class Team:
     def rank(self, device: int) -> int:
         return self.node * self.here + device
 
+    def meet(self, rank: int) -> None:
+        """Wait for the other processes."""
+        backend, world = "nccl" if torch.cuda.is_available() else "gloo", self.nodes * self.here
+        # Not as a file:// address, whose escapes torch leaves in: a space would spoil the path.
+        path = str(self.meeting.resolve())
+        store = torch.distributed.FileStore(path, world)  # type: ignore[attr-defined]
+        store.set_timeout(torch.distributed.default_pg_timeout)
+        torch.distributed.init_process_group(backend, store=store, world_size=world, rank=rank)
+
 
 def _work(device: int, team: Team, job: TrainJob, place: Place, stop: Stop) -> None:
     from shortmt.model.loop import Loop  # fairseq is slow to import, and a launcher does without.
@@ -61,12 +70,7 @@ def _spawned(device: int, team: Team, job: TrainJob, place: Place, errors: Any) 
     if torch.cuda.is_available():
         torch.cuda.set_device(device)
     with Stop(None if rank else team.timed_job).listening() as stop:
-        torch.distributed.init_process_group(
-            "nccl" if torch.cuda.is_available() else "gloo",
-            team.meeting.resolve().as_uri(),
-            world_size=team.nodes * team.here,
-            rank=rank,
-        )
+        team.meet(rank)
         try:
             _work(device, team, job, place, stop)
         except Stopped as stopped:
