@@ -24,6 +24,8 @@ from shortmt.study.layout import Layout
 from shortmt.study.load import validate
 
 ROOT = Path(__file__).resolve().parents[1]
+# Only to end a hang. On two slow cores, a sound study on the cluster takes over ten minutes.
+PATIENCE = 1800
 # Public data that is not part of the project. Tests that need it are skipped without it.
 PUBLIC_DATA = Path(os.environ.get("SHORTMT_TEST_DATA", ROOT / "data"))
 
@@ -175,7 +177,7 @@ def run(command, folder, **environment):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        timeout=1200,
+        timeout=PATIENCE,
         check=False,
     )
 

@@ -18,6 +18,8 @@ cd "$scratch/my work"
 "${PYTHON:-python3}" -m venv "an env"
 PATH="$PWD/an env/bin:$PATH"
 export PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+# pip compiles nothing here, so the first job must keep its bytecode, or each compiles torch anew.
+unset PYTHONDONTWRITEBYTECODE
 python -m pip wheel --no-deps --wheel-dir "$scratch" "$scratch/source"
 rm -rf "$scratch/source"
 wheel=$(echo "$scratch"/shortmt-*.whl)

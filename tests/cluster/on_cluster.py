@@ -12,10 +12,9 @@ from pathlib import Path
 
 import psutil
 
-from helpers import ROOT, Workspace, run, toy_study
+from helpers import PATIENCE, ROOT, Workspace, run, toy_study
 from shortmt.cluster.slurm import ask
 
-PATIENCE = 600
 # The executor waits 40 to 180 s between looks at the queue, and has no setting for the upper end.
 IMPATIENT = """
 import gc
