@@ -35,17 +35,21 @@ class Team:
     timed_job: str | None = None
     """The SLURM job whose time limit the training must mind by itself."""
 
+    @property
+    def size(self) -> int:
+        return self.nodes * self.here
+
     def rank(self, device: int) -> int:
         return self.node * self.here + device
 
     def meet(self, rank: int) -> None:
         """Wait for the other processes."""
-        backend, world = "nccl" if torch.cuda.is_available() else "gloo", self.nodes * self.here
+        backend = "nccl" if torch.cuda.is_available() else "gloo"
         # Not as a file:// address, whose escapes torch leaves in: a space would spoil the path.
         path = str(self.meeting.resolve())
-        store = torch.distributed.FileStore(path, world)  # type: ignore[attr-defined]
+        store = torch.distributed.FileStore(path, self.size)  # type: ignore[attr-defined]
         store.set_timeout(torch.distributed.default_pg_timeout)
-        torch.distributed.init_process_group(backend, store=store, world_size=world, rank=rank)
+        torch.distributed.init_process_group(backend, store=store, world_size=self.size, rank=rank)
 
 
 def _work(device: int, team: Team, job: TrainJob, place: Place, stop: Stop) -> None:
@@ -53,7 +57,7 @@ def _work(device: int, team: Team, job: TrainJob, place: Place, stop: Stop) -> N
 
     use_threads(max(1, place.threads // team.here))
     store, binary = Checkpoints(place.run(job).checkpoints), place.data(job).binary(job.view)
-    rank, world = team.rank(device), team.nodes * team.here
+    rank, world = team.rank(device), team.size
     start = starting_model(job, place.layout)
     Loop(job, binary, store, rank, world, device, start).run(stop, place.run(job).tensorboard)
     # While fairseq is loaded, so that no decoding job has to load it.
