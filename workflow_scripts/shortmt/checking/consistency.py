@@ -6,8 +6,8 @@ import unicodedata
 import regex
 from rapidfuzz.distance import Indel
 
-from shortmt.checking.casing import folded
 from shortmt.checking.variants import CASES, ENDINGS, FINAL_MARK, ORIGINAL, Variant
+from shortmt.messages.casing import folded
 
 QUOTES = re.compile('["„“”‟«»‹›「」『』]')
 # Inside a sentence, a comma or a stop may move into the quotation.

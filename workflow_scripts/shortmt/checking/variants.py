@@ -1,15 +1,15 @@
 """The variants of a string: small changes that should leave its translation as it is."""
 
 from collections.abc import Callable, Collection, Iterator
-from functools import cache
 from typing import NamedTuple
 
 import regex
 
 from shortmt import messages
-from shortmt.checking import casing
 from shortmt.checking.swaps import swap_number, swap_placeholder
 from shortmt.errors import UserError, suggest
+from shortmt.messages import casing
+from shortmt.messages.endings import COLONS, STOPS, stem_of
 from shortmt.study.languages import Languages
 
 ORIGINAL = "original"
@@ -33,13 +33,6 @@ CASES: dict[str, Callable[[str, str, str], str]] = {
     "lower": casing.lower_case,
 }
 ENDINGS = ("stop", "colon", "ellipsis", "bare")
-# Thai and Lao end a sentence with no mark.
-STOPS = {"zh": "。", "ja": "。", "hy": "։", "ur": "۔", "my": "။", "km": "។", "th": "", "lo": ""}
-STOPS |= dict.fromkeys(("hi", "bn", "ne", "pa", "as", "or"), "।") | {"am": "።", "ti": "።"}
-STOPS |= dict.fromkeys(("bo", "dz"), "།")
-COLONS = {"zh": "：", "ja": "：", "fr": " :", "km": "៖", "am": "፦", "ti": "፦", "bo": "", "dz": ""}
-FINAL_MARK = regex.compile(rf"\s*[.:…．{''.join({*STOPS.values(), *COLONS.values()})}]+\Z")
-CAN_TAKE_A_MARK = regex.compile(r"[\p{L}\p{N}\p{M}\p{Sc}%][)\]）”\"»」]?\Z")
 # Reported speech is translated, whereas a quoted label may rightly be left as it is.
 CARRIERS = {
     "en": 'Then she said "{}" and left the room.',
@@ -71,32 +64,8 @@ def check_names(names: Collection[str]) -> None:
             raise UserError(f"--variants: there is no variant '{name}'. {suggest(name, VARIANTS)}")
 
 
-@cache
-def _abbreviations(language: str) -> frozenset[str]:
-    from sacremoses.corpus import NonbreakingPrefixes
-
-    listed = (line.split()[0] for line in NonbreakingPrefixes().words(language))
-    return frozenset([*listed, "etc", "Sept"])
-
-
-def _stem(text: str, syntax: str, language: str) -> str | None:
-    """The text before its final mark. None if another mark would change it, as after `?`."""
-    stem = FINAL_MARK.sub("", text)
-    last = stem.rpartition(" ")[2]
-    is_abbreviation = last in _abbreviations(language) or regex.search(r"\p{L}\.\p{L}\Z", last)
-    if text == f"{stem}." and is_abbreviation:
-        return None
-    for piece, code in reversed(messages.parts(stem, syntax)):
-        if code and code.kind == "tag":
-            continue
-        if code and code.kind != "escape":
-            return None if code.kind == "selector" else stem
-        return stem if CAN_TAKE_A_MARK.search(code.name if code else piece) else None
-    return None
-
-
 def _endings(text: str, syntax: str, language: str) -> Iterator[Variant]:
-    if stem := _stem(text, syntax, language):
+    if stem := stem_of(text, syntax, language):
         marks = (
             STOPS.get(language, "."),
             COLONS.get(language, ":"),

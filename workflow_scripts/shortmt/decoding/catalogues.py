@@ -5,7 +5,6 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from shortmt.corpus.limits import check_length
-from shortmt.decoding.masking import STYLES, Broken, Message
 from shortmt.errors import UserError
 from shortmt.formats.filling import Catalogue, Edit, Wanted
 from shortmt.formats.po_filling import open_po
@@ -14,6 +13,7 @@ from shortmt.formats.streams import Input
 from shortmt.formats.xliff_filling import open_xliff
 from shortmt.messages import faults
 from shortmt.progress import log
+from shortmt.remedies.protect.masking import STYLES, Broken, Message
 from shortmt.study.languages import codes_of, languages_of
 
 Translate = Callable[[Sequence[str]], Sequence[str]]
