@@ -6,8 +6,9 @@ import unicodedata
 import regex
 from rapidfuzz.distance import Indel
 
-from shortmt.checking.variants import CASES, ENDINGS, FINAL_MARK, ORIGINAL, Variant
+from shortmt.checking.variants import CASES, ENDINGS, ORIGINAL, Variant
 from shortmt.messages.casing import folded
+from shortmt.messages.endings import FINAL_MARK
 
 QUOTES = re.compile('["„“”‟«»‹›「」『』]')
 # Inside a sentence, a comma or a stop may move into the quotation.
