@@ -127,16 +127,16 @@ _CORE = {
 
 
 class _Stages(Mapping[str, Stage]):
-    """All stages by name. Filled on first use, so that `shortmt --help` loads no extension."""
+    """All stages by name. Neither `shortmt --help` nor a core stage's job loads an extension."""
 
     @cached_property
     def _all(self) -> dict[str, Stage]:
         added = (one.stages() for kind in (BACKENDS, REMEDIES, ANALYSES) for one in kind.values())
-        every = merged("stage", [_CORE, *added]).items()
-        return {name: stage._replace(rule=stage.rule or name) for name, stage in every}
+        return merged("stage", [_CORE, *added])
 
     def __getitem__(self, name: str) -> Stage:
-        return self._all[name]
+        stage = _CORE.get(name) or self._all[name]
+        return stage._replace(rule=stage.rule or name)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._all)

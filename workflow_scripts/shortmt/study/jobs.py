@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from shortmt.formats.language_codes import fits
 from shortmt.registry import BACKENDS, METRICS, REMEDIES
@@ -45,6 +45,9 @@ def existing_files(files: Iterable[File]) -> list[Path]:
 
 
 class Job(Section):
+    # A job starts sooner if only its own class gets a validator, and no source is read for docs.
+    model_config = ConfigDict(defer_build=True, use_attribute_docstrings=False)
+
     version: ClassVar[int]
 
     @classmethod
@@ -353,7 +356,7 @@ class TranslateJob(ChooseJob):
             retrieve = retrieve.model_copy(update={"memory": study.memory})
         return super().settings(study, wildcards) | {
             "backend": owner.backend_for(wildcards.pair).of(study, owner).configured(),
-            "remedies": _configured(study, system, "input", "choice", "output"),
+            "remedies": _configured(study, system, "input", "choice", "output", "around"),
             "candidates": study.candidates.beam * system.chooses,
             "joint": pair.prepare.joint if pair.has_training_text else None,
             "retrieve": retrieve,
