@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from shortmt.remedies.base import Remedy
+from shortmt.study.base import BadKey, Count
 from shortmt.study.remedies import Finetune
 
 if TYPE_CHECKING:
     from shortmt.study.jobs import TrainJob
+    from shortmt.study.systems import System
 
 
 class FineTuning(Remedy):
@@ -19,8 +21,15 @@ class FineTuning(Remedy):
 
     finetune: bool = False
     """Fine-tune the checkpoint of the system `base`, instead of training from scratch."""
+    lora: Count | None = None
+    """Fine-tune a pretrained base with LoRA of this rank, such as 16, and not all its weights."""
     settings: Finetune = Finetune()
     """The remedy `finetune`."""
+
+    @classmethod
+    def check(cls, system: System) -> None:
+        if not system.finetune:
+            raise BadKey("this needs `finetune: true`.", "lora")
 
     @classmethod
     def in_training(cls, job: TrainJob) -> Self | None:

@@ -1,8 +1,21 @@
 """The back end for encoder-decoder models from Hugging Face."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from shortmt.backends.base import PretrainedBackend
+from shortmt.study.extension import Ability
 from shortmt.study.pretrained import HuggingFace
+
+if TYPE_CHECKING:
+    from shortmt.study.systems import System
 
 
 class Transformers(PretrainedBackend):
     model_section = HuggingFace
+
+    @classmethod
+    def abilities_for(cls, system: System) -> set[Ability]:
+        own: set[Ability] = {"training"} if system.finetune else set()
+        return own.union(cls.abilities)
