@@ -1,5 +1,6 @@
 """Training is repeatable, survives a kill, and never builds on a stale checkpoint."""
 
+import copy
 import os
 import shutil
 import signal
@@ -94,13 +95,14 @@ def train(space, *options, **wildcards):
     return space.training("upsample", wildcards.get("seed", 1))
 
 
-def interrupt(space, monkeypatch):
-    """Stop a training just after its first checkpoint."""
-    save = checkpoints.save
+def interrupt(space, monkeypatch, name="last.pt", saves=1):
+    """Stop a training just after it has saved the file `name` that many times."""
+    save, saved = checkpoints.save, []
 
     def save_and_stop(path, state):
         save(path, state)
-        if path.name == "last.pt":
+        saved.append(path.name)
+        if saved.count(name) == saves:
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
@@ -115,6 +117,47 @@ def test_a_resumed_run_equals_an_unbroken_one_in_every_tensor(brief, monkeypatch
     interrupt(brief, monkeypatch)
     train(brief)
     assert same(weights(brief), unbroken)
+
+
+@pytest.mark.parametrize("section", ["training", "lstm"])
+def test_early_stopping_and_averaging_end_alike_wherever_a_run_is_killed(
+    brief, monkeypatch, section
+):
+    keys = {"checkpoint_every": 1, "patience": 2, "average": 2}
+    if section == "lstm":
+        brief.values["systems"][1] = {"name": "small", "architecture": "lstm"}
+        keys |= {"width": 8, "layers": 1, "batch": 16}
+    brief.values[section] = brief.values.get(section, {}) | keys | {"learning_rate": 0.1}
+    brief.values["training"]["updates"] = 20
+    system = {"training": "upsample", "lstm": "small"}[section]
+    monkeypatch.setitem(RUN, "system", system)
+    files, seen, held = brief.layout.run("en-de", system, 1), {}, []
+    curve = [5.0, 4.0, 4.5, 3.0, 4.2, 3.0]  # Update 6 only equals the best, so patience ends.
+
+    def scripted(self):
+        state = self.trainer.get_model().state_dict()
+        update = self.trainer.get_num_updates()
+        seen.setdefault(update, {name: tensor.clone() for name, tensor in state.items()})
+        held.append(len(list(files.checkpoints.glob("update*.pt"))))
+        return curve[update - 1]
+
+    monkeypatch.setattr(Loop, "_dev_loss", scripted)
+    assert brief.stage("train", **RUN) == 0
+    record, unbroken = brief.training(system), copy.deepcopy(brief.weights(system))
+    assert (record["updates"], record["stopped_early"], record["best_update"]) == (6, True, 4)
+    assert record["averaged"] == [4, 6] and max(held) == 2
+    assert not same(seen[4], seen[6])
+    torch.testing.assert_close(dict(unbroken), {n: (seen[4][n] + seen[6][n]) / 2 for n in seen[4]})
+    assert [file.name for file in files.checkpoints.glob("*.pt")] == ["best.pt"]
+
+    shutil.rmtree(files.folder)
+    # Between two files of a checkpoint, after the last checkpoint, and after the average.
+    for name, saves in (("update4.pt", 1), ("last.pt", 3), ("best.pt", 1)):
+        interrupt(brief, monkeypatch, name, saves)
+    assert brief.stage("train", **RUN) == 0
+    resumed = brief.training(system)
+    assert resumed["resumed_at"] == [3, 6] and same(brief.weights(system), unbroken)
+    assert all(resumed[key] == record[key] for key in ("dev_losses", "averaged", "stopped_early"))
 
 
 def test_a_signal_saves_at_once_and_changes_nothing(brief, monkeypatch):
@@ -218,7 +261,10 @@ def test_two_processes_make_the_same_updates_as_one(brief, tmp_path, monkeypatch
     monkeypatch.setattr("tempfile.tempdir", str(meeting))
     # Three batches an update cannot be shared evenly by two. Without dropout the losses must agree.
     brief.values["model"] |= {"dropout": 0, "attention_dropout": 0, "activation_dropout": 0}
+    brief.values["training"]["average"] = 4
     one = train(brief)
+    assert one["averaged"] == [2, 4, 6] and "made only 3" in one["warnings"][-2]
+    assert "higher dev loss" in one["warnings"][-1] and one["averaged_dev_loss"] > one["dev_loss"]
     shutil.rmtree(brief.layout.run("en-de", "upsample", 1).folder)
     two = train(brief, "--processes", "2")
     assert (two["processes"], two["target_tokens"], two["drawn"]) == (
@@ -227,6 +273,7 @@ def test_two_processes_make_the_same_updates_as_one(brief, tmp_path, monkeypatch
         one["drawn"],
     )
     assert dict(two["dev_losses"]) == pytest.approx(dict(one["dev_losses"]), abs=1e-4)
+    assert two["averaged_dev_loss"] == pytest.approx(one["averaged_dev_loss"], abs=1e-4)
 
 
 def test_a_large_gpus_merged_passes_make_the_same_updates(brief, monkeypatch):

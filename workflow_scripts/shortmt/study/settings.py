@@ -67,10 +67,10 @@ class Model(Section):
 
 
 class Training(Section):
-    """How the Transformer is trained. Every system gets the same number and size of updates."""
+    """How the Transformer is trained. Every system gets the same updates, unless it stops early."""
 
     updates: Count = 150_000
-    """Number of updates."""
+    """Number of updates. With `patience`, training may stop sooner."""
     tokens_per_update: Count = 32768
     """Target tokens in one update, without padding, summed over all devices."""
     batch_tokens: Count = 4096
@@ -87,6 +87,10 @@ class Training(Section):
     """Clip gradients to this norm; 0 for no clipping."""
     checkpoint_every: Count = 1000
     """Updates between checkpoints. Each checkpoint is validated on dev."""
+    patience: Count | None = None
+    """Stop early once this many checkpoints in a row have not lowered the dev loss."""
+    average: Count = 1
+    """The model is the mean of this many checkpoints: those with the lowest dev loss."""
     gpu_precision: Literal["fp16", "bf16", "fp32"] = "fp16"
     """The floating-point precision on a GPU. The CPU always uses `fp32`."""
     max_repeats: float | None = Field(default=None, ge=1)
@@ -114,6 +118,10 @@ class Lstm(Section):
     """Clip gradients to this norm; 0 for no clipping."""
     checkpoint_every: Count = 5000
     """Updates between checkpoints. Each checkpoint is validated on dev."""
+    patience: Count | None = None
+    """Stop early once this many checkpoints in a row have not lowered the dev loss."""
+    average: Count = 1
+    """The model is the mean of this many checkpoints: those with the lowest dev loss."""
 
 
 class Decoding(Section):

@@ -14,6 +14,7 @@ from shortmt.study.staleness import Staleness
 from shortmt.study.stored import study_in
 from shortmt.study.systems import lacks_its_remedy
 from shortmt.tables import jobs_run
+from shortmt.tables.convergence import Trainings
 from shortmt.versions import versions
 
 
@@ -44,9 +45,15 @@ def _warnings(pair: PairPlan, layout: Layout) -> Iterator[str]:
     for name, parts in pair.combined.items():
         if "dev" in parts:
             yield f"{pair.name}: {name} contains dev, on which the models were chosen."
-    for run, record in _trainings(pair, layout).items():
+    trainings = _trainings(pair, layout)
+    for run, record in trainings.items():
         for warning in record["warnings"]:
             yield f"{pair.name}, {run.partition('/')[0]}: {warning}"
+    yield from Trainings(
+        pair,
+        pair.systems,
+        lambda one: (trainings[f"{one.name}/seed{seed}"] for seed in one.seeds),
+    ).warnings()
 
 
 def _skipped(study: Study) -> Iterator[str]:

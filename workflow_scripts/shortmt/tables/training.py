@@ -1,14 +1,29 @@
 """Tables on how systems were trained: `training` and `sampling`."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
+from shortmt.study.convergence import has_converged, late_fall
 from shortmt.tables.corpus import by_length
 from shortmt.tables.evidence import Evidence
 from shortmt.tables.scored import Row, notes
 
 RECORDED = ("train_pairs", "tune_pairs", "updates", "best_update", "dev_loss", "seconds", "device")
+ANSWERS = {True: "yes", False: "no", None: None}
+
+
+def _ending(record: dict[str, Any]) -> Row:
+    """How a run ended. A phrase-based run has no dev losses, and gets empty cells."""
+    curve = record.get("dev_losses", [])
+    return {
+        "converged": ANSWERS[has_converged(curve)],
+        "late_fall": late_fall(curve),
+        "stopped_early": ANSWERS[record.get("stopped_early", False) if curve else None],
+        "averaged": " ".join(map(str, record.get("averaged", []))),
+        "averaged_dev_loss": record.get("averaged_dev_loss"),
+    }
 
 
 def training(evidence: Evidence) -> Iterator[Row]:
@@ -22,7 +37,7 @@ def training(evidence: Evidence) -> Iterator[Row]:
             if system.kind == "neural":
                 for side in ("source", "target"):
                     row[f"{side}_tokens_per_update"] = record[f"{side}_tokens"] / record["updates"]
-            yield row | {"note": evidence.note(system)}
+            yield row | _ending(record) | {"note": evidence.note(system)}
 
 
 def sampling(evidence: Evidence) -> Iterator[Row]:

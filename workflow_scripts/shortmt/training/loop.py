@@ -32,7 +32,9 @@ from shortmt.errors import UserError
 from shortmt.files import write_json
 from shortmt.hardware import devices, sizing, usage
 from shortmt.progress import Progress, log, warn
+from shortmt.study.convergence import best_updates, out_of_patience
 from shortmt.study.jobs import TrainJob
+from shortmt.training.averaging import mean_weights
 from shortmt.training.pace import Pace
 from shortmt.training.updates import Position, Updates, deal, pool
 from shortmt.versions import versions
@@ -55,6 +57,7 @@ class Loop:
     ) -> None:
         """`device` is the GPU's number on its node. On a single node that is the rank."""
         self.job, self.store, self.rank, self.world = job, store, rank, world
+        self.schedule = job.lstm or job.training
         arguments = fairseq_arguments(job, binary, TASK, torch.cuda.is_available())
         self.cfg = cfg = training_config(
             arguments,
@@ -113,8 +116,10 @@ class Loop:
         saved = self.trainer.load_checkpoint(str(self.store.last))[OURS]
         self.record = saved["record"]
         self.pace = Pace.resumed(saved.get("pace"), self.pace.hardware)
-        if self.record["dev_losses"] and not self.store.best.exists():
-            raise UserError(f"{self.store.best} has gone. Delete its folder to start afresh.")
+        kept = [self.store.best, *map(self.store.to_average, self._to_average())]
+        for file in kept if self.record["dev_losses"] else ():
+            if not file.exists():
+                raise UserError(f"{file} has gone. Delete its folder to start afresh.")
         self.record["resumed_at"].append(self.trainer.get_num_updates())
         log.info("Resuming after update %s", self.trainer.get_num_updates())
         return Position(**saved["position"])
@@ -192,23 +197,69 @@ class Loop:
             self.best = {"dev_loss": loss, "best_update": update}
         return bool(improved)
 
+    def _out_of_patience(self) -> bool:
+        return out_of_patience(self.record["dev_losses"], self.schedule.patience)
+
+    def _to_average(self) -> list[int]:
+        """The updates whose checkpoints would be averaged if training ended now."""
+        count = self.schedule.average
+        return best_updates(self.record["dev_losses"], count) if count > 1 else []
+
+    def _state(self) -> dict[str, Any]:
+        self.trainer.consolidate_optimizer()
+        return dict(utils.move_to_cpu(self.trainer.state_dict()))
+
+    def _write(self, path: Path, state: dict[str, Any], ours: dict[str, Any]) -> None:
+        position = self.updates.position
+        iterator = {"version": 2, "epoch": position.epoch, "iterations_in_epoch": position.batch}
+        checkpoints.save(path, state | {"extra_state": {"train_iterator": iterator, OURS: ours}})
+
+    def _save_as_best(self, state: dict[str, Any]) -> None:
+        # The checkpoint includes its vocabularies, so that it cannot be run with the wrong ones.
+        symbols = {"src": self.task.src_dict.symbols, "tgt": self.task.tgt_dict.symbols}
+        lean = {key: value for key, value in state.items() if key != "last_optimizer_state"}
+        self._write(self.store.best, lean, {"best": self.best, "symbols": symbols})
+
     def _save(self, improved: bool) -> None:
         if self.rank != 0:
             return
-        self.trainer.consolidate_optimizer()
-        state = utils.move_to_cpu(self.trainer.state_dict())
-        position = self.updates.position
-        iterator = {"version": 2, "epoch": position.epoch, "iterations_in_epoch": position.batch}
+        state, update, kept = self._state(), self.trainer.get_num_updates(), self._to_average()
         if improved:
-            # The checkpoint includes its vocabularies, so that it cannot be run with the wrong
-            # ones.
-            symbols = {"src": self.task.src_dict.symbols, "tgt": self.task.tgt_dict.symbols}
-            extra = {"train_iterator": iterator, OURS: {"best": self.best, "symbols": symbols}}
-            lean = {key: value for key, value in state.items() if key != "last_optimizer_state"}
-            checkpoints.save(self.store.best, lean | {"extra_state": extra})
-        ours = {"position": asdict(position), "record": self.record, "pace": asdict(self.pace)}
-        extra = {"train_iterator": iterator, OURS: ours}
-        checkpoints.save(self.store.last, state | {"extra_state": extra})
+            self._save_as_best(state)
+        if update in kept:
+            checkpoints.save(self.store.to_average(update), {"model": state["model"]})
+        position = asdict(self.updates.position)
+        ours = {"position": position, "record": self.record, "pace": asdict(self.pace)}
+        self._write(self.store.last, state, ours)
+        # Only now, because a resume from the previous checkpoint could still need the others.
+        self.store.keep_to_average(kept)
+
+    def _average(self, warnings: list[str]) -> dict[str, Any]:
+        """Put the mean of the best checkpoints in place of the best, and return its record.
+
+        The checkpoints stay until the model is published, so a killed job can do this again.
+        """
+        if not (updates := self._to_average()):
+            return {}
+        model = self.trainer.get_model()
+        if self.rank == 0:
+            model.load_state_dict(mean_weights([self.store.to_average(one) for one in updates]))
+            self._save_as_best(self._state())
+        for tensor in model.parameters() if self.world > 1 else ():
+            torch.distributed.broadcast(tensor.data, 0)
+        loss = self._dev_loss()
+        log.info("The average of %s checkpoint(s) has dev loss %.3f", len(updates), loss)
+        if len(updates) < self.schedule.average:
+            warnings.append(
+                f"`average` is {self.schedule.average}, but training made only {len(updates)} "
+                "checkpoint(s). Lower `checkpoint_every`."
+            )
+        if len(updates) > 1 and loss > self.best["dev_loss"]:
+            warnings.append(
+                "The averaged model has a higher dev loss than its best checkpoint. Lower "
+                "`average` or `checkpoint_every`."
+            )
+        return {"averaged": updates, "averaged_dev_loss": loss}
 
     def _reason_to_stop(self, stop: Stop) -> type[Stopped] | None:
         """Return the exception to stop with, or None to continue.
@@ -256,7 +307,7 @@ class Loop:
 
             known = {"dev_loss": losses[-1][1]} if losses else {}
             monitor = Monitor(self.store.progress, tensorboard, update, known, self._measured)
-        while update < total:
+        while update < total and not self._out_of_patience():
             began, tokens = time.monotonic(), self.record["target_tokens"]
             loss = self._next_loss()
             update += 1
@@ -277,15 +328,19 @@ class Loop:
                 if monitor and due:
                     monitor.validated(update, losses[-1][1])
                 self._save(improved)
-            if reason:
+            if reason and not self._out_of_patience():
                 if monitor:
                     monitor.note(update)
                 raise reason(f"Stopped and saved after update {update:,}. The next start resumes.")
             progress.advance(
                 detail=f"dev loss {losses[-1][1]:.2f}" if losses else f"loss {loss:.2f}"
             )
+        ending = self._average(warnings)
+        if update < total:
+            ending["stopped_early"] = True
+            log.info("Stopped early, after update %s of %s", update, total)
         if self.rank == 0:
             pairs = self.pairs.sampler.pairs
             summary = {"updates": update, "train_pairs": pairs, "warnings": warnings}
             summary |= self._measured() | {"versions": versions()}
-            write_json(self.store.finished, summary | self.best | self.record)
+            write_json(self.store.finished, summary | ending | self.best | self.record)

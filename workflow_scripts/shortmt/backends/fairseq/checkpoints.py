@@ -3,7 +3,7 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,6 +67,7 @@ class Checkpoints:
 
     @property
     def best(self) -> Path:
+        """The checkpoint with the lowest dev loss. At the end, an average may take its place."""
         return self.folder / "best.pt"
 
     @property
@@ -81,6 +82,14 @@ class Checkpoints:
     @property
     def progress(self) -> Path:
         return self.folder / "progress.json"
+
+    def to_average(self, update: int) -> Path:
+        return self.folder / f"update{update}.pt"
+
+    def keep_to_average(self, updates: Iterable[int]) -> None:
+        """Delete the weights that were saved for averaging, except those of `updates`."""
+        for file in set(self.folder.glob("update*.pt")) - set(map(self.to_average, updates)):
+            file.unlink()
 
     def holds(self, wanted: str) -> bool:
         """Whether the checkpoints come from a job with the `wanted` fingerprint."""
@@ -106,7 +115,7 @@ class Checkpoints:
         self.remove_drafts()
 
     def publish(self, model: Path) -> None:
-        """Link or copy the best checkpoint to `model`, and delete the last checkpoint."""
+        """Link or copy the best checkpoint to `model`, and delete the other checkpoints."""
         model.unlink(missing_ok=True)
         try:
             os.link(self.best, model)
@@ -114,6 +123,7 @@ class Checkpoints:
             with whole(model) as draft:
                 shutil.copyfile(self.best, draft)
         self.last.unlink(missing_ok=True)
+        self.keep_to_average([])
 
 
 @contextmanager

@@ -1,16 +1,18 @@
 """A model that the study trained, which reads the subwords that the study prepared."""
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from shortmt.backends.ctranslate2 import conversion
-from shortmt.backends.engine import Engine
 from shortmt.backends.model import Inputs, TranslationModel
 from shortmt.corpus.restore import Restorer
 from shortmt.corpus.segments import read_lengths
 from shortmt.files import read_lines
 from shortmt.hypotheses.candidates import Text
 from shortmt.study.layout import DataFiles, RunFiles
+
+if TYPE_CHECKING:  # CTranslate2 decodes without torch.
+    from shortmt.backends.engine import Engine
 
 
 class TrainedModel(TranslationModel):
