@@ -20,6 +20,10 @@ class HoldOut(Section):
     """Longer documents, and text without any, are cut into blocks of this many segments."""
     seed: int = 1
     """The seed that chooses the held-out documents. It is independent of the training seeds."""
+    keep_short: float = Field(default=1, ge=0, le=1)
+    """Keep only this share of the short training pairs, for all systems. Dev and test keep all."""
+    short_words: Count = 5
+    """For `keep_short`, a pair is short if its source has at most this many words."""
 
 
 class Prepare(Section):
