@@ -3,6 +3,8 @@
 python tests/simulation.py      prints the tables in docs/methods.md
 """
 
+from dataclasses import astuple
+
 import numpy as np
 
 from shortmt.metrics.sums import mean_of, per_reference_token
@@ -10,6 +12,7 @@ from shortmt.study.buckets import Buckets
 from shortmt.study.plan import PairPlan, SystemPlan
 from shortmt.study.settings import Statistics
 from shortmt.tables.counts import Counts
+from shortmt.tables.power import Variances
 from shortmt.tables.scored import Scored
 
 TER = per_reference_token("edits")
@@ -48,10 +51,10 @@ def counts_of(events, words=8):
     return Counts(["segments", "events", "ref_tokens"], values[:, None])
 
 
-def simulate(
+def two_systems(
     random, seeds, seed_sd, gain, segments=1273, documents=400, resamples=200, on_baseline=False
 ):
-    """One estimate of a change of -`gain` TER, on short texts of the paper's number and length.
+    """A test set, and the TER by resample and seed of two systems that lie `gain` apart.
 
     Documents differ in how hard they are and in how much they gain, segments likewise, and each
     trained model has an offset of its own, with `seed_sd` TER, and its own luck on each segment.
@@ -70,7 +73,25 @@ def simulate(
         lengths = np.repeat(tokens[:, None], seeds, axis=1)
         values = np.stack([(rate[:, None] + luck) * lengths, lengths], axis=2)
         figures.append(TER(scored.draws.sums(Counts(["edits", "ref_tokens"], values))))
+    return scored, figures
+
+
+def simulate(random, seeds, seed_sd, gain, on_baseline=False, **size):
+    """One estimate of a change of -`gain` TER, on short texts of the paper's number and length."""
+    scored, figures = two_systems(random, seeds, seed_sd, gain, on_baseline=on_baseline, **size)
     return scored.change(scored.draws, ON_BASELINE if on_baseline else APART, *figures)
+
+
+def pilot(seeds, seed_sd, trials, segments, on_baseline=False, random=None):
+    """The variances of a first study, as the mean over `trials` such studies."""
+    random, found = random or np.random.default_rng(2), []
+    for _ in range(trials):
+        size = {"segments": segments, "documents": segments // 3, "on_baseline": on_baseline}
+        scored, (after, before) = two_systems(random, seeds, seed_sd, 0, **size)
+        terms = [after - before] if on_baseline else [after, -before]
+        found.append(astuple(Variances.of(terms, segments, scored.draws.units)))
+    means = np.mean(found, axis=0)
+    return Variances(seeds, segments, round(means[2]), *means[3:])
 
 
 def rates(trials, seeds, seed_sd, gain=2, **size):

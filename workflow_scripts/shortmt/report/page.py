@@ -28,6 +28,7 @@ from shortmt.report.examples import examples
 from shortmt.report.figures import Drawing, Painter
 from shortmt.report.latex import latex_tables
 from shortmt.report.names import EDIT_TITLES
+from shortmt.report.power import power_section
 from shortmt.report.raters import rater_grids, raters_legend
 from shortmt.report.review import IN_PAGE, order_of, worst_lines
 from shortmt.report.what_to_try import limits, named, to_try
@@ -112,6 +113,7 @@ def _details(part: Part) -> dict[str, Any]:
     makers: dict[str, Callable[[pd.DataFrame], Any]] = {
         "gaps": lambda table: grid.difference_grids(table, short),
         "comparisons": lambda table: grid.difference_grids(table, short),
+        "power": power_section,
         "raters": lambda table: {"grids": rater_grids(table), "legend": raters_legend(table)},
         "phrases": lambda table: phrase_grids(table, baseline),
         "word_accuracy": lambda table: {
