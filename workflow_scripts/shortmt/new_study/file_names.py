@@ -6,14 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shortmt.corpus.language_names import code_of
+from shortmt.corpus.split_names import SPLIT, SPLIT_WORDS  # noqa: F401 (a released name)
 from shortmt.formats.registry import COMPRESSED, FORMATS
 
-SPLIT_WORDS = {
-    "train": "train|training",
-    "dev": "dev|development|news[a-z]*dev|val|valid|validation|tune|tuning",
-    "test": "tests?|testing|devtest|news[a-z]*test|tst|eval|evaluation|h[eo]ld[- ]?out",
-}
-SPLIT = "|".join(f"(?P<{split}>(?:{words})(?:set|data)?)" for split, words in SPLIT_WORDS.items())
 SOURCE, TARGET = "source", "target"
 SIDE = re.compile(
     r"(?<![a-z])(?:(?P<source>src|source)|(?P<target>tgt|trg|target|ref))(?![a-z])", re.I
