@@ -15,6 +15,7 @@ from shortmt.cli import (
     health,
     init,
     meta_evaluate,
+    power,
     ratings,
     stage,
     studies,
@@ -35,7 +36,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"shortmt {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     running = (init, studies, translate, health, trajectory)
-    for module in (diagnose, check, *running, ratings, meta_evaluate, stage):
+    for module in (diagnose, check, *running, power, ratings, meta_evaluate, stage):
         module.add_commands(commands)
     # argparse would mix what follows `--` with the targets.
     end = words.index("--") if "--" in words and words[0] in ("run", "demo") else len(words)
