@@ -20,6 +20,8 @@ class HoldOut(Section):
     """Longer documents, and text without any, are cut into blocks of this many segments."""
     seed: int = 1
     """The seed that chooses the held-out documents. It is independent of the training seeds."""
+    by_group: bool = False
+    """Hold out whole projects, source packages or documents. `document_size` then plays no part."""
     keep_short: float = Field(default=1, ge=0, le=1)
     """Keep only this share of the short training pairs, for all systems. Dev and test keep all."""
     short_words: Count = 5
