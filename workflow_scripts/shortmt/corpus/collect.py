@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 
 from shortmt.corpus import holdout, limits
+from shortmt.corpus.contexts import context_writer
 from shortmt.corpus.fetch import fetched_files
+from shortmt.corpus.selection import sampled
 from shortmt.corpus.sources import reader_of
+from shortmt.corpus.sources.base import Segment
 from shortmt.corpus.sources.files import local_checksums, located
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines, text_writer, write_json
@@ -18,9 +21,9 @@ from shortmt.progress import counted, log
 from shortmt.study.jobs import CollectJob
 from shortmt.study.languages import languages_of
 from shortmt.study.layout import SIDES
-from shortmt.study.pairs import HELD_OUT, SPLITS
+from shortmt.study.pairs import HELD_OUT, SPLITS, Corpus
 from shortmt.study.place import Place
-from shortmt.study.sources import Source, Wheel
+from shortmt.study.sources import FromDebian, LibreOffice, Source, Wheel
 
 
 def _label(text: str) -> str:
@@ -43,22 +46,36 @@ def _is_catalogue(source: Source, fetched: Mapping[str, Path]) -> bool:
     """Whether a source holds a program's strings, which have no order and form no documents."""
     if isinstance(source, Wheel):
         return True
+    if isinstance(source, FromDebian):
+        return isinstance(source, LibreOffice) and source.text == "interface"
     files = source.files()
     formats = {format_of(located(file, fetched)) for file in files.values()}
     return "documents" not in files and not formats.isdisjoint({"po", "mo", "xliff"})
 
 
+def _grouped(segments: Iterable[Segment], part: str, is_catalogue: bool) -> Iterator[Segment]:
+    """Where a source has no groups, each document is one, or else the whole part."""
+    for segment in segments:
+        own = part if is_catalogue or not segment.document else f"{part} {segment.document}"
+        yield segment._replace(group=segment.group or own)
+
+
 def _rows(
-    sources: Sequence[Source],
-    pair: str,
-    fetched: Mapping[str, Path],
-    dropped: Counter[str],
-    for_training: bool = False,
+    corpus: Corpus, key: str, pair: str, fetched: Mapping[str, Path], dropped: Counter[str]
 ) -> Iterator[holdout.Row]:
+    """Yield the segments of the sources that the study lists under `key`."""
+    sources: list[Source] = getattr(corpus, key)
     for source, part in zip(sources, _parts(sources, pair), strict=True):
-        reader = reader_of(source, pair, for_training)
+        reader = reader_of(source, pair, key in ("train", "corpus"), key)
+        segments = counted(reader.segments(fetched, dropped), f"lines of {part}")
+        if source.sample:
+            segments = sampled(segments, source.sample, reader.languages.source, dropped)
+            if _is_catalogue(source, fetched):  # Its strings were drawn one by one.
+                segments = (segment._replace(document="") for segment in segments)
+        if corpus.hold_out.by_group:
+            segments = _grouped(segments, part, _is_catalogue(source, fetched))
         empty = True
-        for segment in counted(reader.segments(fetched, dropped), f"lines of {part}"):
+        for segment in segments:
             empty = False
             yield part, segment
         if empty:
@@ -91,24 +108,24 @@ def run(job: CollectJob, place: Place) -> None:
     checksums |= {address: file["sha256"] for address, file in read_json(data.downloads).items()}
     dropped: Counter[str] = Counter()
     if corpus.corpus:
-        everything = _rows(corpus.corpus, job.pair, fetched, dropped, for_training=True)
+        everything = _rows(corpus, "corpus", job.pair, fetched, dropped)
         everything = _measurable(everything, job.pair, dropped)
-        rows = holdout.cut(everything, corpus.hold_out, dropped, data.folder)
+        cut = holdout.cut_by_group if corpus.hold_out.by_group else holdout.cut
+        rows = cut(everything, corpus.hold_out, dropped, data.folder)
     else:
-        given = {
-            split: _rows(getattr(corpus, split), job.pair, fetched, dropped, split == "train")
-            for split in SPLITS
-        }
+        given = {split: _rows(corpus, split, job.pair, fetched, dropped) for split in SPLITS}
         # Held-out text first, so that a mistake in it does not wait for millions of lines.
         splits = {split: _measurable(given[split], job.pair, None) for split in HELD_OUT}
         splits_in_order = (*splits.items(), ("train", given["train"]))
         rows = ((split, row) for split, some in splits_in_order for row in some)
         if corpus.halves:
-            both = _measurable(_rows(corpus.halves, job.pair, fetched, dropped), job.pair, None)
+            both = _measurable(_rows(corpus, "halves", job.pair, fetched, dropped), job.pair, None)
             parts = zip(corpus.halves, _parts(corpus.halves, job.pair), strict=True)
             catalogues = {part for source, part in parts if _is_catalogue(source, fetched)}
             divided = holdout.halves(list(both), job.pair, catalogues, corpus.halves_in_order)
             rows = chain(divided, rows)
+        if corpus.is_disjoint:
+            rows = holdout.disjoint(rows, job.pair, dropped)
 
     sizes: Counter[str] = Counter()
     with ExitStack() as stack:
@@ -117,7 +134,10 @@ def run(job: CollectJob, place: Place) -> None:
             for split in SPLITS
             for side in (*SIDES, "meta")
         }
+        contexts = {split: stack.enter_context(context_writer(data, split)) for split in SPLITS}
         for split, (part, segment) in rows:
+            if segment.context:
+                contexts[split].write(sizes[split], segment.context)
             sizes[split] += 1
             out[split, "src"].write(f"{segment.source}\n")
             out[split, "tgt"].write(f"{segment.target}\n")
@@ -127,5 +147,8 @@ def run(job: CollectJob, place: Place) -> None:
         name = f"{job.pair}: the {'source' if side == 'src' else 'target'} of test"
         limits.check_script(read_lines(test), language, False, name)
     sizes["train"] += 0  # List train in the output even if it is empty.
-    write_json(data.collected, {"segments": sizes, "dropped": dropped, "sources": checksums})
+    summary: dict[str, object] = {"segments": sizes, "dropped": dropped, "sources": checksums}
+    if with_context := {split: one.summary() for split, one in contexts.items() if one.count}:
+        summary["contexts"] = with_context
+    write_json(data.collected, summary)
     log.info("Collected %s", ", ".join(f"{sizes[split]:,} {split}" for split in SPLITS))

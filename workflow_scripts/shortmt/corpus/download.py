@@ -44,6 +44,8 @@ class Download:
     """Glob patterns for the file's name in a mirror. Error messages suggest the first."""
     digest: str | None = None
     algorithm: str = "sha256"
+    advice: str = "Check the address and checksum"
+    """What to do if the download fails: the start of a sentence."""
 
     def accepts(self, path: Path) -> bool:
         return self.digest is None or checksum(path, self.algorithm) == self.digest.lower()
@@ -223,8 +225,8 @@ def obtain(download: Download, cache: Path, mirrors: Sequence[Path]) -> Path:
                 _transfer(download, target)
             except UserError as error:
                 raise UserError(
-                    f"{download.address} could not be downloaded: {error}. Check the address and "
-                    f"checksum, or put the file, named {download.names[0]}, in a folder and give "
+                    f"{download.address} could not be downloaded: {error}. {download.advice}, "
+                    f"or put the file, named {download.names[0]}, in a folder and give "
                     "that folder as the study's `mirror` or as SHORTMT_MIRROR."
                 ) from None
     return target

@@ -1,5 +1,6 @@
 """The `fetch` stage: downloads every corpus file, so that later stages need no network."""
 
+from itertools import chain
 from pathlib import Path
 
 from shortmt.corpus.download import obtain
@@ -12,12 +13,18 @@ from shortmt.study.place import Place
 
 
 def run(job: FetchJob, place: Place) -> None:
-    found = {}
+    paths: dict[str, Path] = {}
     for source in job.corpus.sources().values():
-        for download in reader_of(source, job.pair).downloads():
-            if download.address not in found:
-                path = obtain(download, place.layout.downloads, place.mirrors)
-                found[download.address] = {"path": str(path), "sha256": checksum(path)}
+        reader = reader_of(source, job.pair)
+        for download in chain(reader.downloads(), reader.listed_downloads(paths)):
+            if download.address not in paths:
+                paths[download.address] = obtain(download, place.layout.downloads, place.mirrors)
+            elif not download.accepts(paths[download.address]):
+                raise UserError(
+                    f"{job.pair}: the sources that use {download.address} differ in their "
+                    "`sha256`. Give all of them the same."
+                )
+    found = {at: {"path": str(path), "sha256": checksum(path)} for at, path in paths.items()}
     write_json(place.data(job).downloads, found)
 
 

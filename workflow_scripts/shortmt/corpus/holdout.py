@@ -1,15 +1,17 @@
 """Holds dev and test out of a single corpus, or divides one held-out set between them."""
 
-import hashlib
 import pickle
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from math import log2
+from operator import itemgetter
 from pathlib import Path
 from statistics import fmean
 
+from shortmt.corpus.hashes import likeness as likeness
+from shortmt.corpus.hashes import lot
 from shortmt.corpus.sources.base import Segment
 from shortmt.errors import UserError
 from shortmt.study.settings import HoldOut
@@ -19,12 +21,6 @@ RUN_MARK = "\x1f"
 Row = tuple[str, Segment]  # The name of a corpus part, and a segment from it.
 # `halves` cuts text without document ids into about this many runs, of at most this many lines.
 RUNS, LONGEST_RUN = 200, 20
-
-
-def likeness(source: str) -> bytes:
-    """Return a hash that ignores case, spacing and punctuation, to keep duplicates from leaking."""
-    letters = "".join(filter(str.isalnum, source.casefold())) or source
-    return hashlib.blake2b(letters.encode(), digest_size=10).digest()
 
 
 def _distinct(rows: Iterable[Row], dropped: Counter[str]) -> Iterator[Row]:
@@ -136,8 +132,7 @@ def cut(
     runs = []
     with tempfile.TemporaryFile(dir=scratch) as spool:  # The corpus may not fit in memory.
         for run in _runs(_distinct(rows, dropped), settings.document_size):
-            lot = hashlib.sha256(f"{settings.seed} {run[0][1].source}".encode()).digest()
-            runs.append((lot, len(run)))
+            runs.append((lot(settings.seed, run[0][1].source), len(run)))
             pickle.dump(run, spool)
         spool.seek(0)
         for number, split in enumerate(_assign(runs, settings), 1):
@@ -146,3 +141,55 @@ def cut(
                     split,
                     (part, segment._replace(document=f"{segment.document}{RUN_MARK}{number}")),
                 )
+
+
+def cut_by_group(
+    rows: Iterable[Row], settings: HoldOut, dropped: Counter[str], scratch: Path
+) -> Iterator[tuple[str, Row]]:
+    """Deduplicate `rows`, and yield (split, row) pairs, with each group whole in one split."""
+    sizes: Counter[str] = Counter()
+    with tempfile.TemporaryFile(dir=scratch) as spool:
+        for row in _distinct(rows, dropped):
+            sizes[row[1].group] += 1
+            pickle.dump(row, spool)
+        lots = [(lot(settings.seed, group), size) for group, size in sizes.items()]
+        try:
+            splits = dict(zip(sizes, _assign(lots, settings), strict=True))
+        except UserError:
+            raise UserError(
+                f"The corpus has {len(sizes):,} projects or documents, and none is left for train "
+                f"once test has {settings.test:,} segments and dev has {settings.dev:,}. Lower "
+                "`hold_out`, change its `seed`, or add sources."
+            ) from None
+        spool.seek(0)
+        for row in (pickle.load(spool) for _ in range(sizes.total())):
+            yield splits[row[1].group], row
+
+
+def disjoint(
+    rows: Iterable[tuple[str, Row]], pair: str, dropped: Counter[str]
+) -> Iterator[tuple[str, Row]]:
+    """Keep each source text in one split: test has the first claim, and dev the second.
+
+    All of dev and test must come before train, which is streamed.
+    """
+    remaining = iter(rows)
+    held, training = [], []
+    for placed in remaining:
+        if placed[0] == "train":
+            training.append(placed)
+            break
+        held.append(placed)
+    # Test sorts after dev, and so takes a text that both have.
+    owners = {likeness(row[1].source): split for split, row in sorted(held, key=itemgetter(0))}
+    if "dev" not in owners.values():
+        raise UserError(
+            f"{pair}: every source of dev is also in test. Give dev other text, or write "
+            "`disjoint: false`."
+        )
+    for split, row in chain(held, training, remaining):
+        owner = owners.get(likeness(row[1].source), split)
+        if owner == split:
+            yield split, row
+        else:
+            dropped[f"also-in-{owner}"] += 1

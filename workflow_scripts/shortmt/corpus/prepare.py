@@ -18,6 +18,7 @@ from shortmt.corpus import casing, checks, shards
 from shortmt.corpus.holdout import RUN_MARK
 from shortmt.corpus.restore import Restorer
 from shortmt.corpus.segments import COLUMNS
+from shortmt.corpus.sources.base import SHARED_MARK
 from shortmt.corpus.words import tokenizer
 from shortmt.errors import UserError
 from shortmt.files import (
@@ -122,7 +123,8 @@ def _write_split(
             counts["kept" if fate[0].isdigit() else fate] += 1
             if fate[0].isdigit():
                 part, name, origin = meta.split("\t")
-                document = documents.setdefault((part, name), len(documents) + 1) if name else 0
+                key = "" if name.startswith(SHARED_MARK) else part, name
+                document = documents.setdefault(key, len(documents) + 1) if name else 0
                 run = int(name.startswith(RUN_MARK))
                 table.write(f"{line}\t{part}\t{document}\t{run}\t{origin}\t{fate}\n")
         if counts and not counts["kept"]:

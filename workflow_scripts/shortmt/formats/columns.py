@@ -6,6 +6,7 @@ from itertools import chain, zip_longest
 
 from shortmt.errors import UserError, suggest
 from shortmt.formats import pairing
+from shortmt.formats.contexts import context_of
 from shortmt.formats.language_columns import contradicts, denoted, other_region
 from shortmt.formats.plurals import in_language
 from shortmt.formats.registry import FORMATS, format_of, read_rows
@@ -86,7 +87,9 @@ def column(file: Input, role: Role, languages: Languages) -> Iterator[Cell]:
         # In a file of two languages, the forms are those of the translation.
         form = row.form and in_language(row.form, code if name == "text" else languages[1])
         beside = row.cells.get(source) if source else None
-        yield Cell(clean(row.cells[name]), row.line, row.key, name, beside, row.syntax, form)
+        context = context_of(row, name) if role == "source" else ""
+        text = clean(row.cells[name])
+        yield Cell(text, row.line, row.key, name, beside, row.syntax, form, context)
     if fuzzy and role == "reference":
         warn_once(f"{file}: {fuzzy:,} references are marked fuzzy, so nobody has checked them.")
 

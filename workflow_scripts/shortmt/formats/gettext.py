@@ -16,6 +16,7 @@ DEFAULT_COMMENT = re.compile(r'Default: "(.*)"', re.DOTALL)
 PLONE_HEADERS = {"domain", "language-code", "preferred-encodings"}
 # Elsewhere such a comment may give a setting's default, so the msgid must look like a key.
 KEY = re.compile(r"[a-z][\w-]*([_.][\w-]+)+")
+TAG = re.compile(r"^translators?:", re.IGNORECASE | re.MULTILINE)
 
 
 def header_of(entries: list[Entry]) -> dict[str, str]:
@@ -27,6 +28,11 @@ def header_of(entries: list[Entry]) -> dict[str, str]:
 def singular_of(entry: Entry, is_plone: bool) -> str:
     default = DEFAULT_COMMENT.search("\n".join(entry.extracted))
     return default[1] if default and (is_plone or KEY.fullmatch(entry.msgid)) else entry.msgid
+
+
+def comment_of(entry: Entry) -> str:
+    """The developers' comment, without its tag and without Plone's copy of the English text."""
+    return TAG.sub("", DEFAULT_COMMENT.sub("", "\n".join(entry.extracted))).strip()
 
 
 def _rows(file: Input, entries: list[Entry]) -> Iterator[Row]:
@@ -55,7 +61,7 @@ def _rows(file: Input, entries: list[Entry]) -> Iterator[Row]:
                 "fuzzy": "fuzzy" if "fuzzy" in entry.flags else "",
             }
             line = entry.lines.get(index) or max(entry.lines.values())
-            yield Row(line, cells, key, syntax, form, language)
+            yield Row(line, cells, key, syntax, form, language, comment_of(entry))
 
 
 def read_po(file: Input) -> Iterator[Row]:

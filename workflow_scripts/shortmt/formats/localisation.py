@@ -15,6 +15,13 @@ EMPTY_CODES = {"x", "bx", "ex", "ph", "sc", "ec"}
 SYNTAX = "xliff"
 
 
+def _notes(unit: Element) -> str:
+    """A unit's own notes. Those on its translation may quote it, so they are left out."""
+    notes = [*unit.findall("note"), *unit.findall("notes/note")]
+    own = (note for note in notes if "target" not in (note.get("annotates"), note.get("appliesTo")))
+    return " ".join(note.text or "" for note in own if note.get("from") != "translator")
+
+
 def _variants(unit: Element) -> dict[str, Element]:
     return {one.get("lang", "").lower(): one for one in unit.iter("tuv")}
 
@@ -23,7 +30,8 @@ def _tmx_row(unit: Element, sources: list[str]) -> Row:
     variants, codes = _variants(unit), Codes()
     in_order = sorted(variants, key=lambda name: name not in sources)
     texts = {name: codes.text(variants[name].find("seg")) for name in in_order}
-    return Row(line_of(unit), {name: texts[name] for name in variants}, syntax=SYNTAX)
+    cells = {name: texts[name] for name in variants}
+    return Row(line_of(unit), cells, syntax=SYNTAX, comment=_notes(unit))
 
 
 def _merge(file: Input, units: list[Row], names: list[str], code: str) -> None:
@@ -104,4 +112,5 @@ def read_xliff(file: Input) -> Iterator[Row]:
                 cells = {side: codes.text(segment.find(side)) for side in ("source", "target")}
                 target = segment.find("target")
                 line = line_of(segment if target is None else target)
-                yield Row(line, cells | {"document": name}, key, SYNTAX, language=language)
+                cells["document"] = name
+                yield Row(line, cells, key, SYNTAX, language=language, comment=_notes(unit))

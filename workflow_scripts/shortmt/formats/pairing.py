@@ -28,6 +28,7 @@ class Cell(NamedTuple):
     """The source as this file gives it, if that is in another column."""
     syntax: str = ""
     form: Form | None = None
+    context: str = ""
 
 
 Key = tuple[str | None, int]

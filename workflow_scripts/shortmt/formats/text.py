@@ -39,6 +39,8 @@ class Row(NamedTuple):
     form: Form | None = None
     language: str = ""
     """The language that the file declares for its column `target`."""
+    comment: str = ""
+    """What the developers tell translators about the message."""
 
 
 def with_id(line: int, cells: dict[str, str]) -> Row:

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from shortmt.study.base import BadKey, Count, Distinct, Name, Section
 from shortmt.study.settings import Decoding, HoldOut, Lstm, Model, Prepare, Training
-from shortmt.study.sources import Source, Sources
+from shortmt.study.sources import Descriptions, FromDebian, Packages, Source, Sources
 
 HeldOut = Literal["dev", "test"]
 
@@ -34,6 +34,15 @@ class Corpus(Section):
     """Instead of the keys above: one corpus to split. Repeated source segments are dropped."""
     hold_out: HoldOut = HoldOut()
     """How dev and test are held out from `corpus`."""
+    disjoint: bool | None = None
+    """Let no source text stand in two splits. On by default with Debian's text or a `sample`."""
+
+    @property
+    def is_disjoint(self) -> bool:
+        """Older kinds of source keep their overlap by default, as their stored results did."""
+        if self.disjoint is not None:
+            return self.disjoint
+        return any(one.sample or isinstance(one, FromDebian) for one in self.sources().values())
 
     @property
     def has_training_text(self) -> bool:
@@ -61,6 +70,20 @@ class Corpus(Section):
             raise BadKey("this only applies to `corpus`. Remove it.", "hold_out")
         if self.halves_in_order and not self.halves:
             raise BadKey("this only applies to `halves`. Remove it.", "halves_in_order")
+        if self.disjoint is not None and self.corpus:
+            raise BadKey("the splits of a `corpus` are always disjoint. Remove it.", "disjoint")
+        return self
+
+    @model_validator(mode="after")
+    def _one_division(self) -> Self:
+        """Two divisions of Debian's packages would put a title in test and its body in train."""
+        found = {at: one for at, one in self.sources().items() if isinstance(one, Descriptions)}
+        for place, source in found.items():
+            if place[0] == "corpus" and source.packages != Packages():
+                raise BadKey("`hold_out` divides a `corpus`. Remove this.", *place, "packages")
+            if source.packages != next(iter(found.values())).packages:
+                message = "this differs between the pair's Debian sources. Give all the same."
+                raise BadKey(message, *place, "packages")
         return self
 
 

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import PurePosixPath
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote, urlsplit
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator
 from shortmt.errors import suggest
 from shortmt.formats.registry import FORMATS
 from shortmt.formats.text import is_encoding
-from shortmt.study.base import BadKey, Count, Name, Section, kind_of
+from shortmt.study.base import BadKey, Count, Fraction, Name, Section, kind_of
 
 Sha256 = Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$")]
 
@@ -72,9 +72,38 @@ class File(Section):
         return self
 
 
+class Sample(Section):
+    """A seeded sample of a source's pairs, with no repeated source text. A number is its `size`."""
+
+    size: Count | None = None
+    """The most pairs to take, whatever their length."""
+    short: int | None = Field(default=None, ge=0)
+    """Instead of `size`: the most short pairs to take. By default, all."""
+    long: int | None = Field(default=None, ge=0)
+    """Instead of `size`: the most long pairs to take. By default, all."""
+    edge: Count = 10
+    """A pair is short if its source has at most this many words (Moses or jieba tokens)."""
+    seed: int = 1
+    """The seed that chooses the pairs. It is independent of the training seeds."""
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        return {"size": written} if isinstance(written, int) else written
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if (self.size is None) == (self.short is None and self.long is None):
+            raise ValueError("give either `size`, or one or both of `short` and `long`.")
+        if self.short == self.long == 0:
+            raise ValueError("this takes no pair. Raise `short` or `long`, or remove the source.")
+        return self
+
+
 class SourceBase(Section):
     name: Name | None = None
     """A name for this part of the split. If a split has several parts, each is also reported."""
+    sample: Sample | None = None
+    """Take only a sample of the source's pairs."""
 
     def files(self) -> dict[str, File]:
         """The files that this source names, by key."""
@@ -103,6 +132,8 @@ class Columns(Section):
     """The column of the translation."""
     document: Count | str | None = None
     """The column of the document id."""
+    context: Count | str | None = None
+    """The column of each segment's context, such as a title's article. By default, `context`."""
 
     @model_validator(mode="after")
     def _different(self) -> Self:
@@ -110,6 +141,8 @@ class Columns(Section):
             raise ValueError("give both `source` and `target`, or neither.")
         if self.source is not None and self.source == self.target:
             raise ValueError("`source` and `target` are the same column. Change one.")
+        if self.context is not None and self.context == self.target:
+            raise ValueError("`context` and `target` are the same column. Change one.")
         return self
 
 
@@ -119,7 +152,7 @@ class ParallelFile(SourceBase):
     file: File
     """The file that holds both languages."""
     columns: Columns = Columns()
-    """The columns of the source, the target and the document id."""
+    """The columns of the source, the target, the document id and the context."""
 
 
 class SacrebleuSet(SourceBase):
@@ -167,6 +200,64 @@ class Wheel(SourceBase):
         return wheel
 
 
+Release = Annotated[str, Field(pattern="^[a-z][a-z-]*$")]
+
+
+class FromDebian(SourceBase):
+    archive: str = "https://deb.debian.org/debian"
+    """The address of a Debian mirror, of archive.debian.org, or of a day on snapshot.debian.org."""
+    sha256: Sha256 | None = None
+    """The SHA-256 of the release's `InRelease`, which holds the checksums of all other files."""
+    locale: str | None = None
+    """The locale beside English, such as `pt_BR`. By default it follows from the pair."""
+
+    @field_validator("archive")
+    @classmethod
+    def _is_address(cls, archive: str) -> str:
+        if urlsplit(archive).scheme not in ("http", "https", "file"):
+            raise ValueError("the address must start with https://, http:// or file://.")
+        return archive.rstrip("/")
+
+
+class Packages(Section):
+    """How Debian's source packages are divided. Those not in dev or test are in train."""
+
+    dev: Fraction = 0.05
+    """The share of source packages that a source under `dev` takes."""
+    test: Fraction = 0.1
+    """The share of source packages that a source under `test` takes."""
+    seed: int = 1
+    """The seed that divides the packages. It is independent of the training seeds."""
+
+    @model_validator(mode="after")
+    def _fit(self) -> Self:
+        if self.dev + self.test > 1:
+            raise ValueError("`dev` and `test` add up to more than 1. Lower one.")
+        return self
+
+
+class Descriptions(FromDebian):
+    """Debian's package descriptions. Train, dev and test each get their own source packages."""
+
+    debian: Release
+    """The release's code name, such as `bookworm`."""
+    text: Literal["titles", "paragraphs", "sentences"]
+    """`titles`, or their bodies as `paragraphs` or, where both sides agree, as `sentences`."""
+    packages: Packages = Packages()
+    """The shares of dev and test, which must be the same for all of a pair's Debian sources."""
+
+
+class LibreOffice(FromDebian):
+    """LibreOffice's translations, from Debian's language packages."""
+
+    libreoffice: Release
+    """The code name of the Debian release, such as `bookworm`."""
+    text: Literal["interface", "help"]
+    """The strings of the `interface`, or the headings and paragraphs of the `help`."""
+    keep_markup: bool = False
+    """Keep texts that hold placeholders, markup or identifiers."""
+
+
 # The key that identifies each kind of data source.
 KINDS: dict[str, type[SourceBase]] = {
     "source": AlignedFiles,
@@ -174,6 +265,8 @@ KINDS: dict[str, type[SourceBase]] = {
     "sacrebleu": SacrebleuSet,
     "mtdata": MtdataSet,
     "wheel": Wheel,
+    "debian": Descriptions,
+    "libreoffice": LibreOffice,
 }
 
 
@@ -201,7 +294,9 @@ Source = Annotated[
     | Annotated[ParallelFile, Tag("ParallelFile")]
     | Annotated[SacrebleuSet, Tag("SacrebleuSet")]
     | Annotated[MtdataSet, Tag("MtdataSet")]
-    | Annotated[Wheel, Tag("Wheel")],
+    | Annotated[Wheel, Tag("Wheel")]
+    | Annotated[Descriptions, Tag("Descriptions")]
+    | Annotated[LibreOffice, Tag("LibreOffice")],
     Discriminator(_kind),
     BeforeValidator(_has_kind),
 ]

@@ -15,6 +15,8 @@ from shortmt.formats.streams import Input
 from shortmt.study.languages import Languages, codes_of, languages_of
 
 S = TypeVar("S")
+# Starts the id of a document that may span several parts. Cleaned text never has this character.
+SHARED_MARK = "\x1e"
 
 
 class Segment(NamedTuple):
@@ -25,6 +27,10 @@ class Segment(NamedTuple):
     """The language that the text was first written in."""
     line: int = 0
     """The segment's line number in its file, for error messages."""
+    context: str = ""
+    """What a translator may read beside the source, such as a title's body."""
+    group: str = ""
+    """The project or source package, whose text must not be in two splits."""
 
 
 @dataclass
@@ -33,6 +39,8 @@ class Reader(ABC, Generic[S]):
     pair: str
     for_training: bool = False
     """If true, an overlong line is no error, because it will be dropped from the training data."""
+    key: str = "corpus"
+    """The key under which the study lists the source, such as `dev`."""
 
     @cached_property
     def languages(self) -> Languages:
@@ -45,11 +53,16 @@ class Reader(ABC, Generic[S]):
     @abstractmethod
     def downloads(self) -> list[Download]: ...
 
+    def listed_downloads(self, fetched: Mapping[str, Path]) -> Iterator[Download]:
+        """The files that earlier downloads name. Each is in `fetched` before the next is asked."""
+        return iter(())
+
     @abstractmethod
     def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[Segment]:
         """The clean text. `fetched` maps addresses to files; `dropped` counts skips, by reason."""
 
     def read_aligned(self, files: Mapping[Role, Input]) -> Iterator[Segment]:
+        """The role `value` is the context. Without it, the source's own file may give one."""
         wanted = [
             (replace(file, passes_long_lines=self.for_training and role in TEXT_ROLES), role)
             for role, file in files.items()
@@ -57,4 +70,5 @@ class Reader(ABC, Generic[S]):
         for row in aligned(wanted, codes_of(self.pair)):
             texts = {role: cell.text for role, cell in zip(files, row, strict=True)}
             about = texts.get("document", ""), texts.get("origin", "")
-            yield Segment(texts["source"], texts["reference"], *about, row[0].line)
+            context = texts.get("value", row[0].context)
+            yield Segment(texts["source"], texts["reference"], *about, row[0].line, context)

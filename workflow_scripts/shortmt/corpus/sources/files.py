@@ -51,7 +51,9 @@ class FilesReader(Reader[S]):
             if file.url
         ]
 
-    def _read(self, source: Input, target: Input, documents: Input | None) -> Iterator[Segment]:
+    def _read(
+        self, source: Input, target: Input, documents: Input | None, contexts: Input | None = None
+    ) -> Iterator[Segment]:
         """Documents and original languages come with the source, where its format has them."""
         names = names_in(source, self.languages)
         files: dict[Role, Input] = {"source": source, "reference": target}
@@ -60,6 +62,8 @@ class FilesReader(Reader[S]):
             files["reference"] = replace(target, column=next((n for n in first if ":" in n), None))
         if documents:
             files["document"] = documents
+        if contexts:
+            files["value"] = contexts
         for role in ("document", "origin"):
             if role not in files and (found := matching(names, role, self.languages)):
                 files[role] = replace(source, column=found[0])
@@ -105,4 +109,6 @@ class ParallelReader(FilesReader[ParallelFile]):
             self._check_order(file)
             source, target = 1, 2
         documents = replace(file, column=columns.document) if columns.document else None
-        return self._read(replace(file, column=source), replace(file, column=target), documents)
+        contexts = replace(file, column=columns.context) if columns.context else None
+        sides = replace(file, column=source), replace(file, column=target)
+        return self._read(*sides, documents, contexts)
