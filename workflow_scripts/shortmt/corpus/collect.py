@@ -10,6 +10,7 @@ from pathlib import Path
 from shortmt.corpus import holdout, limits
 from shortmt.corpus.contexts import context_writer
 from shortmt.corpus.fetch import fetched_files
+from shortmt.corpus.imbalance import with_few_short
 from shortmt.corpus.selection import sampled
 from shortmt.corpus.sources import reader_of
 from shortmt.corpus.sources.base import Segment
@@ -112,6 +113,7 @@ def run(job: CollectJob, place: Place) -> None:
         everything = _measurable(everything, job.pair, dropped)
         cut = holdout.cut_by_group if corpus.hold_out.by_group else holdout.cut
         rows = cut(everything, corpus.hold_out, dropped, data.folder)
+        rows = with_few_short(rows, corpus.hold_out, languages_of(job.pair).source, dropped)
     else:
         given = {split: _rows(corpus, split, job.pair, fetched, dropped) for split in SPLITS}
         # Held-out text first, so that a mistake in it does not wait for millions of lines.

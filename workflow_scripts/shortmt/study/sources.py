@@ -134,6 +134,8 @@ class Columns(Section):
     """The column of the document id."""
     context: Count | str | None = None
     """The column of each segment's context, such as a title's article. By default, `context`."""
+    split: Count | str = "split"
+    """The column that names each row's split. It is read only if the source has `split`."""
 
     @model_validator(mode="after")
     def _different(self) -> Self:
@@ -153,6 +155,8 @@ class ParallelFile(SourceBase):
     """The file that holds both languages."""
     columns: Columns = Columns()
     """The columns of the source, the target, the document id and the context."""
+    split: Literal["train", "dev", "test"] | None = None
+    """Read only the rows whose `split` column names this split, in any usual spelling."""
 
 
 class SacrebleuSet(SourceBase):

@@ -10,9 +10,10 @@ from typing import TypeVar
 from shortmt.corpus.download import Download
 from shortmt.corpus.language_names import by_language, code_of, heads_of
 from shortmt.corpus.sources.base import Reader, Segment
+from shortmt.corpus.split_names import split_in
 from shortmt.errors import UserError
 from shortmt.files import checksum
-from shortmt.formats.columns import names_in
+from shortmt.formats.columns import column, names_in
 from shortmt.formats.roles import Role, matching
 from shortmt.formats.streams import Input
 from shortmt.study.sources import AlignedFiles, File, ParallelFile, SourceBase, file_name
@@ -111,4 +112,12 @@ class ParallelReader(FilesReader[ParallelFile]):
         documents = replace(file, column=columns.document) if columns.document else None
         contexts = replace(file, column=columns.context) if columns.context else None
         sides = replace(file, column=source), replace(file, column=target)
-        return self._read(*sides, documents, contexts)
+        read = self._read(*sides, documents, contexts)
+        return self._of_split(read, file) if self.spec.split else read
+
+    def _of_split(self, segments: Iterator[Segment], file: Input) -> Iterator[Segment]:
+        own = replace(file, column=self.spec.columns.split, passes_long_lines=True)
+        # Blank rows at the end of the file are not segments, so there may be more cells.
+        for segment, cell in zip(segments, column(own, "value", self.languages), strict=False):
+            if (segment.source or segment.target) and split_in(file, cell) == self.spec.split:
+                yield segment
