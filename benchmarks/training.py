@@ -55,18 +55,20 @@ def train(scratch: Path) -> None:
 
 def collate(scratch: Path) -> None:
     """The CPU time that making one update's tensors takes, while a GPU would wait."""
-    from shortmt.backends.fairseq import binarize, collation
+    from shortmt.backends.fairseq import binary_format, collation
 
     # isort: split
-    from fairseq.data import LanguagePairDataset, data_utils
+    from fairseq.data import Dictionary, LanguagePairDataset, data_utils
 
     random, sides = np.random.default_rng(1), []
     for side in ("src", "tgt"):
         lengths = 1 + random.gamma(2.8, 9, 20_000).astype(int)
         text = (" ".join(map(str, random.integers(0, 32_000, n))) for n in lengths)
         write_lines(scratch / side, text)
-        vocabulary = binarize._vocabulary([scratch / side])
-        binarize._write([scratch / side], vocabulary, scratch / side)
+        counted = binary_format.Vocabulary.of([scratch / side])
+        counted.save(scratch / "dict.txt")
+        binary_format.write_dataset([scratch / side], counted, scratch / side)
+        vocabulary = Dictionary.load(str(scratch / "dict.txt"))
         texts = data_utils.load_indexed_dataset(str(scratch / side), vocabulary, "mmap")
         sides += [texts, texts.sizes, vocabulary]
     pairs = LanguagePairDataset(*sides)

@@ -2,21 +2,14 @@
 
 import math
 import tempfile
-from array import array
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import torch
 
-import shortmt.backends.fairseq.compat  # noqa: F401
-
-# isort: split
-from fairseq.data import Dictionary, indexed_dataset
-
+from shortmt.backends.fairseq.binary_format import Vocabulary, write_dataset
 from shortmt.corpus.checks import in_step
 from shortmt.corpus.segments import read_segments
 from shortmt.corpus.shards import Segmenter
@@ -31,46 +24,24 @@ from shortmt.study.layout import SIDES, DataFiles, Side
 from shortmt.study.place import Place
 from shortmt.tsv import read_table
 
+if TYPE_CHECKING:
+    import torch
+
 # fairseq's names for the splits that training reads.
 FAIRSEQ_SPLITS = {"train": "train", "dev": "valid"}
 UNITS = ("words", "subwords")
 FRAGMENTS = "fragments.json"  # Holds the number of pairs that remedies added.
 
 
-def _vocabulary(files: Iterable[Path]) -> Dictionary:
-    counts: Counter[str] = Counter()
-    for file in files:
-        for line in counted(iter_lines(file), "lines counted"):
-            counts.update(line.split())
-    vocabulary = Dictionary()
-    for subword, count in counts.items():
-        vocabulary.add_symbol(subword, count)
-    vocabulary.finalize()
-    return vocabulary
+def encode(subwords: Iterable[str], vocabulary: Any) -> "torch.Tensor":
+    """The ids of the subwords and the end, in a fairseq `Dictionary`."""
+    import torch  # The stage itself needs no torch.
 
-
-def encode(subwords: Iterable[str], vocabulary: Dictionary) -> torch.Tensor:
     return torch.tensor([*map(vocabulary.index, subwords), vocabulary.eos()])
 
 
-def _write(texts: Sequence[Path], vocabulary: Dictionary, prefix: Path) -> None:
-    """Write `texts` in fairseq's memory-mapped format.
-
-    fairseq's builder is not used: it needs a tensor for each line, which dominates the run time.
-    """
-    kind, sizes = indexed_dataset.best_fitting_int_dtype(len(vocabulary)), array("i")
-    numbers = defaultdict(vocabulary.unk, vocabulary.indices)
-    lines = counted(chain.from_iterable(map(iter_lines, texts)), f"lines of {texts[0].name}")
-    with Path(f"{prefix}.bin").open("wb") as out:
-        while some := [[*line.split(), vocabulary.eos_word] for line in islice(lines, 10_000)]:
-            sizes.extend(map(len, some))
-            out.write(np.fromiter(map(numbers.__getitem__, chain.from_iterable(some)), kind).data)
-    with indexed_dataset.MMapIndexedDataset.Index.writer(f"{prefix}.idx", kind) as index:
-        index.write(sizes)
-
-
 def _add_pairs(
-    job: BinarizeJob, data: DataFiles, vocabularies: dict[Side, Dictionary], folder: Path
+    job: BinarizeJob, data: DataFiles, vocabularies: dict[Side, Vocabulary], folder: Path
 ) -> pd.DataFrame:
     """Write the subwords of the pairs that remedies add, and give their sources' lengths."""
     splits = [tokenizer(language).split for language in languages_of(job.pair)]
@@ -99,15 +70,15 @@ def run(job: BinarizeJob, place: Place) -> None:
     }
     # Added pairs leave the vocabulary alone, so a model without them can be fine-tuned on them.
     if job.joint:
-        vocabularies = dict.fromkeys(SIDES, _vocabulary(text["train"].values()))
+        vocabularies = dict.fromkeys(SIDES, Vocabulary.of(text["train"].values()))
     else:
-        vocabularies = {side: _vocabulary([text["train"][side]]) for side in SIDES}
+        vocabularies = {side: Vocabulary.of([text["train"][side]]) for side in SIDES}
     with whole_folder(data.binary(job.view)) as folder, tempfile.TemporaryDirectory() as scratch:
         made = [read_table(data.fragments("tsv"))[list(UNITS)]] if job.with_fragments else []
         if job.remedies:
             made.append(_add_pairs(job, data, vocabularies, Path(scratch)))
         for side in SIDES:
-            vocabularies[side].save(str(folder / f"dict.{side}.txt"))
+            vocabularies[side].save(folder / f"dict.{side}.txt")
         for split, name in FAIRSEQ_SPLITS.items():
             in_step(*text[split].values(), data.subwords(split, "src"))
             for side in SIDES:
@@ -115,7 +86,8 @@ def run(job: BinarizeJob, place: Place) -> None:
                     job.remedies
                 )
                 prefix = folder / f"{name}.src-tgt.{side}"
-                _write([text[split][side], *added * (split == "train")], vocabularies[side], prefix)
+                texts = [text[split][side], *added * (split == "train")]
+                write_dataset(texts, vocabularies[side], prefix)
         # Buckets depend on the source's length without any context, so save those lengths
         # separately.
         lengths = read_segments(data, "train", UNITS)
