@@ -56,7 +56,8 @@ class _Search:
     def in_documents(self, segments: pd.DataFrame) -> Iterator[tuple[Rows, Rows, Matches]]:
         window = self.job.memory.window
         documents = segments["document"].to_numpy()
-        for places in segments.groupby(["part", "document"], sort=False).indices.values():
+        parts = segments["part"].where(documents == 0, "")  # A document may span several parts.
+        for places in segments.groupby([parts, "document"], sort=False).indices.values():
             rows = np.asarray(places, dtype=np.int64)
             if documents[rows[0]]:
                 yield self._among(rows, rows, None)

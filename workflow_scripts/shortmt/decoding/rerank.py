@@ -20,7 +20,7 @@ from shortmt.study.place import Place
 from shortmt.study.remedies import Choice
 
 
-def rewards_for(file: Path, lengths: dict[str, list[int]]) -> list[float]:
+def rewards_for(file: Path, lengths: dict[str, list[int]]) -> list[float | None]:
     """Return each segment's length reward from `file`. `lengths` maps a unit to source lengths."""
     fitted = read_json(file)
     buckets = Buckets(**fitted["buckets"])
@@ -31,12 +31,16 @@ def chosen_from(
     pools: Pools,
     choice: Choice,
     pair: str,
-    rewards: Sequence[float] | None,
+    rewards: Sequence[float | None] | None,
     remedies: Sequence[Remedy] = (),
 ) -> list[Candidate]:
+    """A segment whose reward is None keeps the plain decoder's output, the first of its pool."""
     both = zip(pools, rewards or [0.0] * len(pools), strict=True)
     language, ranked = languages_of(pair).target, counted(both, "segments ranked", len(pools))
-    return [pool[choose(pool, choice, language, [reward], remedies)[0]] for pool, reward in ranked]
+    return [
+        pool[0 if reward is None else choose(pool, choice, language, [reward], remedies)[0]]
+        for pool, reward in ranked
+    ]
 
 
 def run(job: ChooseJob, place: Place) -> None:

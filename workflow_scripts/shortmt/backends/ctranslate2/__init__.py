@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from shortmt.backends.base import NeuralBackend
 
 if TYPE_CHECKING:
     from shortmt.backends.ctranslate2.beam_search import CTranslate2Translator
     from shortmt.backends.model import TranslationModel
+
+# A model that stays open between calls loads its weights only once.
+_OPEN: WeakKeyDictionary[TranslationModel, CTranslate2Translator] = WeakKeyDictionary()
 
 
 class CTranslate2(NeuralBackend):
@@ -28,5 +32,7 @@ class CTranslate2(NeuralBackend):
         about = model.converted() if device else None
         if not (device and about and longest < about["positions"] - 1):
             return None
-        how = about["banned"], device, model.threads, about.get("start", ())
-        return beam_search.CTranslate2Translator(model.files.converted, *how)
+        if model not in _OPEN:
+            how = about["banned"], device, model.threads, about.get("start", ())
+            _OPEN[model] = beam_search.CTranslate2Translator(model.files.converted, *how)
+        return _OPEN[model]

@@ -5,6 +5,7 @@ On the CPU, torch is not imported.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import ctranslate2
@@ -38,9 +39,9 @@ def gpu_problem() -> str | None:
 def device() -> str | None:
     """Return `cpu` or `cuda`, or None if torch can use the GPU but CTranslate2 cannot.
 
-    Raises an error if torch cannot use the GPU either.
+    Raises an error if torch cannot use the GPU either. An install without torch uses the CPU.
     """
-    if not (gpus.expected() or ctranslate2.get_cuda_device_count()):
+    if not (gpus.expected() or ctranslate2.get_cuda_device_count()) or not find_spec("torch"):
         return "cpu"
     from shortmt.hardware import devices
 
@@ -196,6 +197,7 @@ class CTranslate2Translator:
         found = [[Candidate([], [], None)] for _ in inputs]  # A blank stays a blank.
         progress = Progress("segments translated", sum(map(bool, inputs)))
         beam = min(beam, self._widest)
+        self._scored.clear()  # A translator that stays open would otherwise grow without end.
         for indices in self._groups(inputs, limits, beam):
             # A search that ends before its own limit is the same under any higher one.
             highest = limits[indices[-1]]
