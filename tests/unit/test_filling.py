@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from shortmt import UserError
+from shortmt import UserError, open_system
 from shortmt.decoding.catalogues import account, fill, format_to_write
 from shortmt.formats.plural_headers import usual_header
 from shortmt.formats.po_syntax import entries
@@ -137,7 +137,7 @@ def sides(marked):
 def filled(tmp_path):
     def run(content, name="in.po", pair="en-de", system=shouting):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        found = fill(Input(tmp_path / name), pair, system)
+        found = fill(Input(tmp_path / name), open_system(system, pair).translator)
         (tmp_path / f"out{Path(name).suffix}").write_bytes(found.content)
         return found
 

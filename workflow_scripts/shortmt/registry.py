@@ -117,6 +117,12 @@ REMEDIES: "Registry[Remedy]" = Registry(
         "length_reward": "remedies.length_reward:LengthReward",
         "mbr": "remedies.mbr:MinimumBayesRisk",
         "thin": "remedies.thin:Thinning",
+        "lookup": "remedies.lookup:Lookup",
+        "guard": "remedies.guard:Guard",
+        "protect": "remedies.protect:Protect",
+        "normalise": "remedies.normalise:Normalise",
+        "in_context": "remedies.in_context:InContext",
+        "contrastive": "remedies.contrastive:Contrastive",
     },
 )
 # Tables and the report present analyses and metrics in this order.

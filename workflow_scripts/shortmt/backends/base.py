@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from shortmt.study.base import Section
 from shortmt.study.extension import Ability, Extension, Kind
 from shortmt.study.languages import Languages, languages_of
 
 if TYPE_CHECKING:
+    from shortmt.backends.translator import Segment, Side
     from shortmt.hypotheses.candidates import Candidate
     from shortmt.study.job_files import JobFiles
     from shortmt.study.jobs import TranslateJob
@@ -27,6 +28,8 @@ class Task:
     place: Place
     where: object = "The input"
     """Names the text in an error message."""
+    opened: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    """A back end may keep its model here, since remedies call it several times."""
 
     @property
     def languages(self) -> Languages:
@@ -63,6 +66,14 @@ class Backend(Extension):
         """Return about `task.job.candidates` translations of each source, the 1-best first."""
         raise NotImplementedError
 
+    def lacking(self, characters: Sequence[str], side: Side, task: Task) -> list[str]:
+        """Those of the `characters` that one side's vocabulary cannot spell, if that is known."""
+        return []
+
+    def searched(self, segments: Sequence[Segment], task: Task) -> list[str]:
+        """What each segment's `search` finds. A back end that cannot search gives empty texts."""
+        return [""] * len(segments)
+
 
 class NeuralBackend(Backend):
     """A back end whose model shortmt runs itself, so that analyses can read its subwords."""
@@ -82,6 +93,16 @@ class NeuralBackend(Backend):
         from shortmt.backends import raw_text
 
         return raw_text.n_best_lists(sources, task)
+
+    def lacking(self, characters: Sequence[str], side: Side, task: Task) -> list[str]:
+        from shortmt.backends import raw_text
+
+        return raw_text.lacking(characters, side, task)
+
+    def searched(self, segments: Sequence[Segment], task: Task) -> list[str]:
+        from shortmt.backends import raw_text
+
+        return raw_text.searches(task).outputs(segments)
 
 
 class PretrainedBackend(NeuralBackend):

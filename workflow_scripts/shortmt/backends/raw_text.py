@@ -7,9 +7,13 @@ from shortmt.backends.base import Task
 from shortmt.backends.loading import open_model
 from shortmt.backends.model import Inputs, PretrainedModel, TranslationModel
 from shortmt.backends.n_best import Pools, best, pools, with_texts
+from shortmt.backends.searches import Searches
+from shortmt.backends.translator import Side
 from shortmt.corpus.encode import prepared
-from shortmt.corpus.memory import with_contexts
+from shortmt.corpus.memory import SEPARATOR, with_contexts
+from shortmt.corpus.restore import CONTINUES
 from shortmt.corpus.words import tokenizer
+from shortmt.files import read_json
 
 
 def words_and_subwords(
@@ -22,10 +26,19 @@ def words_and_subwords(
     return words, words
 
 
-def _model_and_inputs(sources: Sequence[str], task: Task) -> tuple[TranslationModel, Inputs]:
-    model = open_model(task.job, task.place, task.job.owner)
+def _model(task: Task) -> TranslationModel:
+    if "model" not in task.opened:
+        task.opened["model"] = open_model(task.job, task.place, task.job.owner)
+    model: TranslationModel = task.opened["model"]
+    return model
+
+
+def _inputs(sources: Sequence[str], task: Task) -> Inputs:
+    model = _model(task)
     if isinstance(model, PretrainedModel):
-        model.name_lost_characters(sources)
+        # Later calls come from remedies, with the same texts in other forms.
+        if task.opened.setdefault("first sources", sources) is sources:
+            model.name_lost_characters(sources)
         inputs = model.encode(sources)
     else:
         words, subwords = words_and_subwords(sources, task)
@@ -34,16 +47,48 @@ def _model_and_inputs(sources: Sequence[str], task: Task) -> tuple[TranslationMo
             subwords = with_contexts(task.job.retrieve, task.place, words, subwords)
         inputs = Inputs(subwords, lengths)
     model.check_lengths(inputs.subwords, task.where)
-    return model, inputs
+    return inputs
+
+
+def _known_characters(model: TranslationModel, side: Side) -> set[str]:
+    """The characters of a trained model's vocabulary, in either case since it may be truecased."""
+    folder = model.files.converted
+    if (model.converted() or {}).get("banned"):
+        (listed,) = (
+            *folder.glob("shared_vocabulary.json"),
+            *folder.glob(f"{side}_vocabulary.json"),
+        )
+        symbols = read_json(listed)
+    else:
+        symbols = getattr(model.engine(), side).symbols
+    # The first four are <s>, <pad>, </s> and <unk>.
+    text = "".join(one.removesuffix(CONTINUES) for one in symbols[4:] if one != SEPARATOR)
+    return {*text, *text.upper()}
+
+
+def lacking(characters: Sequence[str], side: Side, task: Task) -> list[str]:
+    if isinstance(model := _model(task), PretrainedModel):
+        return model.lacking(characters, side)
+    if side not in task.opened:
+        task.opened[side] = _known_characters(model, side)
+    return [one for one in characters if one not in task.opened[side]]
+
+
+def searches(task: Task) -> Searches:
+    if "searches" not in task.opened:
+        encode = partial(_inputs, task=task)
+        task.opened["searches"] = Searches(_model(task), encode, task.job.decoding)
+    found: Searches = task.opened["searches"]
+    return found
 
 
 def translations(sources: Sequence[str], task: Task) -> list[str]:
-    (model, inputs), decoding = _model_and_inputs(sources, task), task.job.decoding
+    model, inputs, decoding = _model(task), _inputs(sources, task), task.job.decoding
     found = model.searching(inputs, decoding, partial(best, decoding))
     return [model.text(one.subwords, source) for one, source in zip(found, sources, strict=True)]
 
 
 def n_best_lists(sources: Sequence[str], task: Task) -> Pools:
-    (model, inputs), decoding = _model_and_inputs(sources, task), task.job.decoding
+    model, inputs, decoding = _model(task), _inputs(sources, task), task.job.decoding
     work = partial(pools, decoding, task.job.candidates)
     return with_texts(model, model.searching(inputs, decoding, work), sources)

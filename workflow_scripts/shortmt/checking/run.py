@@ -6,16 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from shortmt.backends.live.system import LiveSystem, open_system
+from shortmt.backends.translator import Segment
 from shortmt.checking.result import Check, check_folder
 from shortmt.checking.scored import Case, ScoredVariants
 from shortmt.checking.strings import read_strings, sampled
-from shortmt.checking.variants import CARRIERS, VARIANTS, check_names, variants_of
+from shortmt.checking.variants import VARIANTS, check_names, variants_of
 from shortmt.decoding.live import System
 from shortmt.diagnosis.inputs import Opener, Texts
 from shortmt.diagnosis.run import checked_codes
 from shortmt.errors import UserError
+from shortmt.messages.carriers import CARRIERS
 from shortmt.progress import log
 from shortmt.study.languages import without_varieties
+from shortmt.study.named_remedies import Named
 from shortmt.study.options import options_of
 
 EDGES = (1, 3, 6, 10)
@@ -48,6 +51,7 @@ def check(
     resamples: int = 1000,
     seed: int = 1,
     out: Path | str | None = None,
+    remedies: Named = (),
     **options: Any,
 ) -> Check:
     """Find a system's failures on short strings, with no reference.
@@ -69,6 +73,7 @@ def check(
         resamples: Bootstrap resamples for each confidence interval.
         seed: The random seed of the bootstrap and of the sample.
         out: A folder for the tables and the report. It is checked before anything is translated.
+        remedies: For every system, names such as `protect`, or a mapping to their settings.
         options: For every system, the options of docs/systems.md, such as `model` or `prompt`.
 
     Raises:
@@ -97,10 +102,12 @@ def check(
             f"The variant `sentence` is left out: shortmt has no sentence in '{languages.source}' "
             "to put a string in."
         )
-    systems, outputs = _opened(system, pair, options), {}
+    systems, outputs = _opened(system, pair, {**options, "remedies": remedies}), {}
     for name, one in systems.items():
         log.info(f"{name}: {len(strings):,} strings make {len(cases):,} texts to translate")
-        outputs[name] = one.answers([case.variant.text for case in cases])
+        outputs[name] = one.answers(
+            Segment(case.variant.text, syntax=case.string.syntax) for case in cases
+        )
     found = Check.of(ScoredVariants(codes, cases, outputs, how), systems, warnings, opener.opened)
     if out is not None:
         found.write(out)

@@ -66,7 +66,8 @@ class ScoredVariants(ScoredTexts):
         """By system: whether each row fails and is consistent, and whether its original fails."""
 
     def _outcomes(self, run: Run, answers: Sequence[Answer]) -> pd.DataFrame:
-        records = self._runs[run.system, run.seed][1]
+        system = next(one for one in self.pair.systems if one.name == run.system)
+        records = self.records(system, run.seed)
         failed = records[list(flag_columns(records.columns).values())].to_numpy(bool).any(axis=1)
         cut_off = np.array([not answer.whole for answer in answers])
         failed = failed | cut_off

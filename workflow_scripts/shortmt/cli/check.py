@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from shortmt.cli import gate
 from shortmt.cli.arguments import positive
+from shortmt.cli.remedy_options import add_remedy_options, remedies_from
 from shortmt.cli.system_options import SPEC_HELP, add_system_options, spec_from
 from shortmt.errors import UserError
 from shortmt.progress import start_logging, warn
@@ -81,6 +82,7 @@ def add_commands(commands: Any) -> None:
         "(the default), a flag, or flags",
     )
     gate.add_forbid_arguments(parser)
+    add_remedy_options(parser)
     add_system_options(parser)
     parser.set_defaults(command=_run, lower_is_better=[], assume_aligned=False)
 
@@ -136,6 +138,7 @@ def _run(arguments: argparse.Namespace) -> int:
     fail_on = [] if arguments.fail_on is None else arguments.fail_on or list(DEFAULT_TESTS)
     metrics_to_test(fail_on, arguments.forbid, len(systems), bool(arguments.semantic))
     given = {key: value for key in PASSED_ON if (value := getattr(arguments, key)) is not None}
+    given["remedies"] = remedies_from(arguments)
     found = check(arguments.pair, systems, arguments.source, threads=arguments.threads, **given)
     verdict = _judge(found, fail_on, arguments)
     if arguments.json:

@@ -2,11 +2,11 @@
 
 import argparse
 import os
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shortmt.cli.arguments import STUDY_HELP, choose_pair, open_study, positive
+from shortmt.cli.remedy_options import add_remedy_options, remedies_from
 from shortmt.cli.system_options import SPEC_HELP, add_system_options, spec_from, system_options
 from shortmt.errors import UserError, suggest
 from shortmt.installation import check_extra
@@ -46,6 +46,13 @@ def add_commands(commands: Any) -> None:
     )
     add("--encoding", help="the input's encoding, if neither UTF-8 nor UTF-16")
     add("--threads", type=positive, default=os.cpu_count() or 1, help="default: one for each core")
+    add(
+        "--context",
+        type=Path,
+        metavar="FILE",
+        help="the body of each input line, for the remedy context, which this switches on",
+    )
+    add_remedy_options(parser)
     add_system_options(parser)
     parser.set_defaults(command=_run)
 
@@ -61,7 +68,7 @@ def _advised(layout: "Layout", pair: "PairPlan", among: list[str]) -> str:
     return pair.baseline.name if pair.baseline.name in among else among[0]
 
 
-def _system(study: "Study", pair: "PairPlan", name: str | None) -> "SystemPlan":
+def chosen_system(study: "Study", pair: "PairPlan", name: str | None) -> "SystemPlan":
     from shortmt.study.layout import Layout
 
     able = {one.name: one for one in pair.systems if not study.system(one.name).lacks(["text"])}
@@ -72,6 +79,10 @@ def _system(study: "Study", pair: "PairPlan", name: str | None) -> "SystemPlan":
             f"--system: {pair.name} has no '{name}' that can translate. {suggest(name, able)}"
         )
     return able[name or _advised(Layout.of(study.name), pair, list(able))]
+
+
+def _remedies(arguments: argparse.Namespace) -> dict[str, dict[str, Any]]:
+    return ({"context": {}} if arguments.context else {}) | remedies_from(arguments)
 
 
 def _with_spec(arguments: argparse.Namespace) -> list[str]:
@@ -85,7 +96,8 @@ def _with_spec(arguments: argparse.Namespace) -> list[str]:
     if arguments.seed is not None:
         raise UserError("--seed chooses one of a study's models, and a SPEC has none. Remove it.")
     files = arguments.input, arguments.output
-    options = {key: getattr(arguments, key) for key in ("format", "encoding", "threads")}
+    options = {key: getattr(arguments, key) for key in ("format", "encoding", "threads", "context")}
+    options["remedies"] = _remedies(arguments)
     return translate_file(arguments.pair, spec_from(arguments), *files, **options).notes
 
 
@@ -93,15 +105,17 @@ def _with_study(arguments: argparse.Namespace) -> list[str]:
     check_extra()
     from shortmt.cli.out_of_date import out_of_date
     from shortmt.decoding.files import PIPED, checked_outputs, write_translation
-    from shortmt.decoding.translate import needed_files, translate
+    from shortmt.decoding.translate import needed_files, task_of, translator_for
     from shortmt.study.layout import LENGTH, Layout
+    from shortmt.study.named_remedies import remedies_named
     from shortmt.study.place import Place
     from shortmt.study.plan import plan
 
     study, output = open_study(arguments.study), arguments.output
+    more = remedies_named(_remedies(arguments))
     pairs = (pair for part in ("", LENGTH) for pair in plan(study.part(part), []))
     layout, pair = Layout.of(study.name), choose_pair(pairs, arguments.pair)
-    system = _system(study, pair, arguments.system)
+    system = chosen_system(study, pair, arguments.system)
     seed = system.seeds[0] if arguments.seed is None else arguments.seed
     read = needed_files(study, layout, pair.name, system.name, seed)
     for file in read:
@@ -113,9 +127,9 @@ def _with_study(arguments: argparse.Namespace) -> list[str]:
     if warning := out_of_date(study, arguments.study, read, pair.name):
         warn(warning)
     place, where = Place(layout, arguments.threads), arguments.input or PIPED
-    of_lines = partial(translate, study, place, pair.name, system.name, seed, where=where)
-    how = arguments.format, arguments.encoding
-    return write_translation(arguments.input, output, pair.name, of_lines, *how)
+    translator = translator_for(task_of(study, place, pair.name, system.name, seed, where), more)
+    how = arguments.format, arguments.encoding, arguments.context
+    return write_translation(arguments.input, output, translator, *how)
 
 
 def _run(arguments: argparse.Namespace) -> None:

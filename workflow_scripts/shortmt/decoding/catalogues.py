@@ -4,19 +4,20 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from shortmt.backends.translator import Segment, Translator
 from shortmt.corpus.limits import check_length
 from shortmt.errors import UserError
 from shortmt.formats.filling import Catalogue, Edit, Wanted
 from shortmt.formats.po_filling import open_po
 from shortmt.formats.registry import COMPRESSED, FORMATS, format_of, read_rows
 from shortmt.formats.streams import Input
+from shortmt.formats.text import clean
 from shortmt.formats.xliff_filling import open_xliff
 from shortmt.messages import faults
 from shortmt.progress import log
 from shortmt.remedies.protect.masking import STYLES, Broken, Message
 from shortmt.study.languages import codes_of, languages_of
 
-Translate = Callable[[Sequence[str]], Sequence[str]]
 WRITERS = {"po": open_po, "xliff": open_xliff}
 # Catalogues that shortmt cannot read, and would take for plain text.
 OTHER_CATALOGUES = (".yml", ".yaml", ".ini", ".toml", ".php", ".rc", ".ts", ".js", ".resx")
@@ -60,26 +61,35 @@ def format_to_write(file: Input, output: Path | None) -> str:
 def _translations(
     wanted: Sequence[Wanted],
     catalogue: Catalogue,
-    translate: Translate,
+    translator: Translator,
     check: Callable[[str, int], None],
 ) -> tuple[dict[Wanted, str], dict[Wanted, str]]:
     """Return the sound translations, and for each other text what was wrong with the last try."""
-    done, reasons, outputs = dict[Wanted, str](), dict[Wanted, str](), dict[str, str]()
+    done, reasons, outputs = dict[Wanted, str](), dict[Wanted, str](), dict[Segment, str]()
+    whole = {one: Segment(one.source, one.comment, one.syntax) for one in wanted}
+    for one, segment in whole.items():
+        if (text := translator.stored(segment)) and not catalogue.unwritable(text):
+            done[one] = text
     for style in STYLES:
         messages = {
             one: Message(one.source, one.syntax, style) for one in wanted if one not in done
         }
-        lines = {text: one.line for one, its in messages.items() for text in its.sources}
-        new = [text for text in lines if text not in outputs]
-        for text in new:
-            check(text, lines[text])
+        # A line is only part of a message, so its format flags may not hold for it.
+        lines = {
+            one: [Segment(text, one.comment) for text in its.sources]
+            for one, its in messages.items()
+        }
+        places = {line: one.line for one, some in lines.items() for line in some}
+        new = [line for line in places if line not in outputs]
+        for line in new:
+            check(line.text, places[line])
         if new:
             again = " again, with stand-ins for their codes" if style else ""
             log.info(f"Translating {len(new):,} texts{again}")
-            outputs |= zip(new, translate(new), strict=True)
+            outputs |= zip(new, map(clean, translator.translations(new)), strict=True)
         for one, message in messages.items():
             try:
-                text = message.translation(outputs)
+                text = message.translation({line.text: outputs[line] for line in lines[one]})
                 if wrong := faults(one.source, text, one.syntax) or catalogue.unwritable(text):
                     raise Broken(wrong if isinstance(wrong, str) else wrong[0])
                 done[one] = text
@@ -88,15 +98,16 @@ def _translations(
     return done, reasons
 
 
-def fill(file: Input, pair: str, translate: Translate) -> Filled:
-    """Fill a PO or XLIFF file. `translate` gives one output for each line that it is given."""
+def fill(file: Input, translator: Translator) -> Filled:
+    """Fill a PO or XLIFF file."""
+    pair = translator.pair
     catalogue = WRITERS[format_of(file)](file, codes_of(pair))
 
     def check(text: str, line: int) -> None:
         check_length(text, languages_of(pair).source, file, line)
 
     wanted = [one for gap in catalogue.gaps for one in gap.texts]
-    done, reasons = _translations(wanted, catalogue, translate, check)
+    done, reasons = _translations(wanted, catalogue, translator, check)
     edits, left_empty = list[Edit](), []
     for gap in catalogue.gaps:
         # A message with only some of its plural forms would show nothing for the other numbers.

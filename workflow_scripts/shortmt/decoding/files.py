@@ -1,17 +1,19 @@
-"""Translates a user's file, text or catalogue, with any function of lines."""
+"""Translates a user's file, text or catalogue, with any translator."""
 
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from shortmt.backends.translator import Segment, Translator, as_lines
 from shortmt.corpus.limits import check_length
-from shortmt.decoding.catalogues import Translate, account, fill, format_to_write
+from shortmt.decoding.catalogues import account, fill, format_to_write
+from shortmt.errors import UserError
 from shortmt.formats.outputs import STANDARD_INPUT, Outputs
+from shortmt.formats.registry import with_encoding
 from shortmt.formats.streams import Input, keep
 from shortmt.formats.text import check_encoding, clean, raw_lines
-from shortmt.study.languages import languages_of
 
 PIPED = "Standard input"
 
@@ -27,23 +29,42 @@ def _input(file: Path | None, form: str | None, encoding: str | None) -> Iterato
         yield Input(file, encoding=encoding, format=form, shown_as=name)
 
 
+def _contexts(file: Path | None, source: Input, count: int) -> list[str]:
+    if file is None:
+        return [""] * count
+    lines = list(map(clean, raw_lines(with_encoding(Input(file), source.encoding))))
+    if (len(lines) > count and any(lines[count:])) or len(lines) < count:
+        raise UserError(
+            f"{file} has {len(lines):,} lines, and {source} has {count:,}. Give one line of "
+            "context for each, which may be blank."
+        )
+    return lines[:count]
+
+
 def _translated(
-    file: Input, output: Path | None, pair: str, translate: Translate
+    file: Input, output: Path | None, translator: Translator, context: Path | None
 ) -> tuple[bytes, list[str]]:
     if format_to_write(file, output) != "text":
-        found = fill(file, pair, translate)
+        if context:
+            raise UserError(f"The comments in {file} are its context. Remove --context.")
+        found = fill(file, translator)
         return found.content, list(account(found, file))
     lines = []
     for number, line in enumerate(map(clean, raw_lines(file)), 1):
-        check_length(line, languages_of(pair).source, file, number)
+        check_length(line, translator.languages.source, file, number)
         lines.append(line)
+    segments = list(map(Segment, lines, _contexts(context, file, len(lines))))
     # Always write UTF-8: an escaped character would be a wrong translation.
-    return "".join(f"{text}\n" for text in translate(lines)).encode(), []
+    return "".join(f"{text}\n" for text in as_lines(translator, segments)).encode(), []
 
 
-def checked_outputs(source: Path | None, output: Path | None) -> Outputs:
+def checked_outputs(
+    source: Path | None, output: Path | None, also_read: Sequence[Path] = ()
+) -> Outputs:
     """Refuse an output that could not be written. None stands for a standard stream."""
-    outputs = Outputs("translate", "Choose another --output", [source or STANDARD_INPUT])
+    outputs = Outputs(
+        "translate", "Choose another --output", [source or STANDARD_INPUT, *also_read]
+    )
     if output:
         outputs.check(output)
     return outputs
@@ -52,15 +73,15 @@ def checked_outputs(source: Path | None, output: Path | None) -> Outputs:
 def write_translation(
     source: Path | None,
     output: Path | None,
-    pair: str,
-    translate: Translate,
+    translator: Translator,
     form: str | None = None,
     encoding: str | None = None,
+    context: Path | None = None,
 ) -> list[str]:
     """Write the output whole or not at all, and return what to tell the user about it."""
-    outputs = checked_outputs(source, output)
+    outputs = checked_outputs(source, output, [*filter(None, [context]), *translator.local_files()])
     with _input(source, form, encoding) as file:
-        content, notes = _translated(file, output, pair, translate)
+        content, notes = _translated(file, output, translator, context)
     if output:
         with outputs, outputs.file(output) as draft:
             draft.write_bytes(content)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from shortmt.backends.live.system import open_system
 from shortmt.decoding.files import write_translation
-from shortmt.formats.text import clean
+from shortmt.study.named_remedies import Named
 from shortmt.study.spec import Spec
 
 System: TypeAlias = "str | Spec | Callable[[list[str]], Sequence[str]]"
@@ -29,7 +29,15 @@ class TranslatedFile(NamedTuple):
     warnings: list[str]
 
 
-def translate(pair: str, system: System, texts: Iterable[str], **options: Any) -> Translations:
+def translate(
+    pair: str,
+    system: System,
+    texts: Iterable[str],
+    *,
+    remedies: Named = (),
+    contexts: Iterable[str] | None = None,
+    **options: Any,
+) -> Translations:
     """Translate strings. A blank one stays as it is, and one whose answer is cut off is left empty.
 
     Args:
@@ -37,13 +45,15 @@ def translate(pair: str, system: System, texts: Iterable[str], **options: Any) -
         system: A SPEC such as `hf:google-t5/t5-small`, or a function from a list of strings to a
             list of their translations.
         texts: The strings.
+        remedies: A list of names such as `protect`, or a mapping from each name to its settings.
+        contexts: For the remedy `context`, the body or comment of each string.
         options: The options of docs/systems.md, such as `model` or `prompt`.
 
     Raises:
         UserError: For a mistake in the input, or a system that fails.
     """
-    opened = open_system(system, pair, **options)
-    found = Translations(opened.translate(texts))
+    opened = open_system(system, pair, remedies=remedies, **options)
+    found = Translations(opened.translate(texts, contexts))
     found.usage, found.warnings = opened.usage.counts(), opened.warnings
     return found
 
@@ -56,6 +66,8 @@ def translate_file(
     *,
     format: str | None = None,
     encoding: str | None = None,
+    remedies: Named = (),
+    context: str | PathLike[str] | None = None,
     **options: Any,
 ) -> TranslatedFile:
     """Translate a text file line by line, or fill the empty messages of a PO or XLIFF file.
@@ -67,15 +79,12 @@ def translate_file(
         output: The file to write. None stands for standard output.
         format: `text`, `po` or `xliff`, if the source's suffix and content mislead.
         encoding: The source's encoding, if it is neither UTF-8 nor UTF-16.
+        remedies: A list of names such as `protect`, or a mapping from each name to its settings.
+        context: For the remedy `context`, a file with the body of each line of a text file.
         options: The options of docs/systems.md, such as `model` or `prompt`.
     """
-    opened = open_system(system, pair, **options)
-
-    def of_lines(lines: Sequence[str]) -> list[str]:
-        # A line break inside an answer would misalign all later lines.
-        return list(map(clean, opened.translate(lines)))
-
-    files = [None if file is None else Path(file) for file in (source, output)]
-    notes = write_translation(files[0], files[1], pair, of_lines, format, encoding)
+    opened = open_system(system, pair, remedies=remedies, **options)
+    given, written, bodies = (None if f is None else Path(f) for f in (source, output, context))
+    notes = write_translation(given, written, opened.translator, format, encoding, bodies)
     opened.log_usage()
     return TranslatedFile(notes, opened.usage.counts(), opened.warnings)

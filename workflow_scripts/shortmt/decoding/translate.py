@@ -1,12 +1,20 @@
 """Translates raw text with any system, applying its remedies before and after its back end."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from shortmt.backends.base import Task
+from shortmt.backends.translator import (
+    Segment,
+    Side,
+    Translator,
+    as_lines,
+    remedied,
+    split_searches,
+)
 from shortmt.errors import UserError
-from shortmt.files import read_lines, write_lines
-from shortmt.formats.text import clean
+from shortmt.files import iter_lines, read_lines, write_lines
 from shortmt.progress import log, warn_once
 from shortmt.registry import BACKENDS, REMEDIES
 from shortmt.remedies.base import Remedy
@@ -44,20 +52,65 @@ def _reranked(sources: Sequence[str], task: Task, remedies: Sequence[Remedy]) ->
     return [str(one.text) for one in chosen_from(lists, job.choice, job.pair, rewards, remedies)]
 
 
-def _translations(sources: Sequence[str], task: Task) -> list[str]:
-    remedies = [one.load(REMEDIES) for one in task.job.remedies]
-    given = [sources]  # The input of each remedy in turn. The last entry is the back end's input.
-    for remedy in remedies:
-        given.append([text and clean(remedy.rewrite_source(text)) for text in given[-1]])
-    if task.job.candidates:
-        outputs = _reranked(given[-1], task, remedies)
-    else:
-        outputs = task.job.backend.load(BACKENDS).translate(given[-1], task)
-        _require_one_each(outputs, sources, task)
-    for remedy, texts in zip(remedies[::-1], given[-2::-1], strict=True):
-        outputs = list(map(remedy.rewrite_output, outputs, texts))
-    # A line break inside an output would misalign all later lines, so outputs are cleaned.
-    return [source and clean(output) for output, source in zip(outputs, sources, strict=True)]
+class _Backend(Translator):
+    """A job's back end, with any reranking."""
+
+    def __init__(self, task: Task, rerankers: Sequence[Remedy], known: Mapping[str, str]) -> None:
+        self._task, self._rerankers, self._known = task, rerankers, dict(known)
+        self._backend = task.job.backend.load(BACKENDS)
+        self.pair, self.searches = task.job.pair, self._backend.kind == "neural"
+
+    def _usual(self, sources: Sequence[str]) -> list[str]:
+        if self._task.job.candidates:
+            return _reranked(sources, self._task, self._rerankers)
+        outputs = self._backend.translate(sources, self._task)
+        _require_one_each(outputs, sources, self._task)
+        return outputs
+
+    def _unless_known(self, sources: Sequence[str]) -> list[str]:
+        if not self._known:
+            return self._usual(sources)
+        if new := [text for text in dict.fromkeys(sources) if text not in self._known]:
+            self._known |= zip(new, self._usual(new), strict=True)
+        return [self._known[text] for text in sources]
+
+    def translations(self, segments: Sequence[Segment]) -> list[str]:
+        searched = partial(self._backend.searched, task=self._task)
+        return split_searches(segments, self._unless_known, searched)
+
+    def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
+        return self._backend.lacking(characters, side, self._task)
+
+    def training_pairs(self) -> Iterable[tuple[str, str]] | None:
+        files = [self._task.place.data(self._task.job).raw("train", s) for s in ("src", "tgt")]
+        if self._task.job.joint is None or not files[0].exists():
+            return None
+        return zip(iter_lines(files[0]), iter_lines(files[1]), strict=True)
+
+
+def translator_for(
+    task: Task, more: Sequence[Remedy] = (), known: Mapping[str, str] | None = None
+) -> Translator:
+    """The job's system with its remedies, and `more`, which replace any of the same name.
+
+    `known` holds outputs that the back end has given before.
+    """
+    by_name = {one.name: one for one in (*(c.load(REMEDIES) for c in task.job.remedies), *more)}
+    remedies = [by_name[name] for name in REMEDIES if name in by_name]
+    if task.job.retrieve and any("around" in one.hooks for one in remedies):
+        raise UserError(
+            f"{task.job.system} is fed matches from a translation memory, which these remedies "
+            "would disturb. Choose another system."
+        )
+    return remedied(_Backend(task, remedies, known or {}), remedies)
+
+
+def task_of(study: Study, place: Place, pair: str, system: str, seed: int, where: object) -> Task:
+    """The task of translating new text. `where` names that text in error messages."""
+    if study.system(system).context == "pair":
+        warn_once(f"{system} is fed training pairs here, which is not how the study scored it.")
+    job = TranslateJob.of(study, Names(pair=pair, system=system, seed=seed, split="test"))
+    return Task(job, place, where)
 
 
 def translate(
@@ -73,15 +126,15 @@ def translate(
 
     `where` names the input in error messages.
     """
-    if study.system(system).context == "pair":
-        warn_once(f"{system} is fed training pairs here, which is not how the study scored it.")
-    job = TranslateJob.of(study, Names(pair=pair, system=system, seed=seed, split="test"))
-    return _translations(sources, Task(job, place, where))
+    translator = translator_for(task_of(study, place, pair, system, seed, where))
+    return as_lines(translator, list(map(Segment, sources)))
 
 
 def run(job: TranslateJob, place: Place) -> None:
     """The stages `translate` and `translate-neural`."""
     file = place.data(job).raw(job.split, "src")
-    outputs = _translations(read_lines(file), Task(job, place, file))
+    sources, known = read_lines(file), dict[str, str]()
+    translator = translator_for(Task(job, place, file), known=known)
+    outputs = as_lines(translator, list(map(Segment, sources)))
     write_lines(place.run(job).hypotheses(job.split), outputs)
     log.info(f"Translated {len(outputs):,} segments")

@@ -23,6 +23,8 @@ class Wanted(NamedTuple):
     source: str
     syntax: str
     line: int
+    comment: str = ""
+    """What the developer says about it."""
 
 
 class Gap(NamedTuple):

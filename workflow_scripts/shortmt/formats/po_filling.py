@@ -176,6 +176,8 @@ def open_po(file: Input, languages: tuple[str, str]) -> Catalogue:
             texts = {
                 n: _text_for(f, singular, entry.plural, syntax, line) for n, f in enumerate(forms)
             }
+        comment = " ".join([*entry.extracted, entry.context]).strip()
+        texts = {index: one._replace(comment=comment) for index, one in texts.items()}
         wanted = [index for index in texts if not entry.translations.get(index)]
         is_begun = any(entry.translations.values())
         if is_begun and not any(forms and forms[index].numbers for index in wanted):

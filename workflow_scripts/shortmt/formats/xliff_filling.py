@@ -134,7 +134,12 @@ def _gap(document: str, segment: Node, source: Node, keeps_space: bool) -> Gap:
     if not (keeps_space or source.attributes.get("xml:space") == "preserve"):
         # An indented line break inside a sentence is the file's layout.
         text = re.sub(r"(?<=\S)[ \t]*\n[ \t]+(?=\S)", " ", text)
-    return Gap([Wanted(text, "", source.line)], partial(_edits, document, segment, source, message))
+    notes = (part for note in segment.children("note") for part in note.walk())
+    comment = " ".join(part for part in notes if isinstance(part, str))
+    return Gap(
+        [Wanted(text, "", source.line, comment)],
+        partial(_edits, document, segment, source, message),
+    )
 
 
 def _declared(root: Node, part: Node) -> list[str | None]:

@@ -5,23 +5,36 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
+from pydantic import BeforeValidator
+
+from shortmt.formats.text import clean
 from shortmt.study.extension import Ability, Extension
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
+    from shortmt.backends.translator import Segment, Translator
     from shortmt.hypotheses.candidates import Candidate
     from shortmt.metrics.sums import Values
+    from shortmt.study.job_files import JobFiles
     from shortmt.study.jobs import TrainJob
 
 
-Hook = Literal["data", "training", "input", "choice", "output"]
+Hook = Literal["data", "training", "around", "input", "choice", "output"]
 # For each hook: the method that implements it, and the ability that it needs of a back end.
 _HOOKS: dict[Hook, tuple[str, Ability]] = {
     "data": ("added_pairs", "training"),
     "training": ("training_options", "training"),
+    "around": ("translations", "text"),
     "input": ("rewrite_source", "text"),
     "choice": ("rescore", "n-best"),
     "output": ("rewrite_output", "text"),
 }
+
+# A list of names may be written as one text with commas, as a command line has it.
+Listed = BeforeValidator(
+    lambda given: given.replace(",", " ").split() if isinstance(given, str) else given
+)
 
 
 class Remedy(Extension):
@@ -60,9 +73,44 @@ class Remedy(Extension):
         """Hook `data`: given the raw corpus, return extra (source, target) training pairs."""
         return ()
 
+    def added_to(self, pair: str, pairs: Iterable[tuple[str, str]]) -> Iterable[tuple[str, str]]:
+        """`added_pairs`, for a remedy that must know the language pair. It sets `hooks` itself."""
+        return self.added_pairs(pairs)
+
     def training_options(self, options: dict[str, object], job: TrainJob) -> dict[str, object]:
         """Hook `training`: the options of `fairseq-train` to use, named without their dashes."""
         return options
+
+    def translations(self, segments: Sequence[Segment], inner: Translator) -> list[str]:
+        """Hook `around`: one translation for each segment, from any number of calls to `inner`.
+
+        `inner` is the back end, with the remedies that come after this one around it.
+        """
+        rewritten = [
+            one.saying(one.text and clean(self.rewrite_source(one.text))) for one in segments
+        ]
+        outputs = inner.translations(rewritten if "input" in self.hooks else segments)
+        return list(map(self.rewrite_output, outputs, (one.text for one in segments)))
+
+    def prepare(self, inner: Translator) -> None:
+        """Before anything is translated, read any files, or raise `UserError`."""
+
+    def needed_files(self, files: JobFiles) -> list[Path]:
+        """The result files that other jobs must write before the remedy can translate."""
+        return []
+
+    def stored(self, segment: Segment) -> str | None:
+        """A person's translation of a whole message, if the remedy has one."""
+        return None
+
+    def presented(
+        self, pairs: Iterable[tuple[str, str]], model: Translator
+    ) -> Iterable[tuple[str, str]]:
+        """Raw pairs as the model meets them under this remedy, so that it can be tuned on them.
+
+        One pair comes back for each, empty if it is unfit. `model` needs only `pair` and `lacking`.
+        """
+        return pairs
 
     def rewrite_source(self, source: str) -> str:
         """Hook `input`: the text to translate in place of `source`."""

@@ -23,6 +23,7 @@ from shortmt.backends.fairseq import checkpoints
 from shortmt.backends.fairseq.arguments import LSTM_ARCHITECTURE
 from shortmt.backends.fairseq.binarize import encode
 from shortmt.backends.fairseq.lstm import LstmModel
+from shortmt.backends.steering import Steer
 from shortmt.corpus.memory import SEPARATOR
 from shortmt.hypotheses.candidates import Candidate, Text
 from shortmt.progress import Progress
@@ -39,9 +40,9 @@ class _LimitedSearch(BeamSearch):  # type: ignore[misc]
     fairseq's limit depends on the longest input in the batch, including any added context.
     """
 
-    def __init__(self, vocabulary: Dictionary, limits: torch.Tensor) -> None:
+    def __init__(self, vocabulary: Dictionary, limits: torch.Tensor, steer: Steer | None) -> None:
         super().__init__(vocabulary)
-        self._limits = limits
+        self._limits, self._steer = limits, steer
         self._banned = [vocabulary.index(symbol) for symbol in _not_text(vocabulary)]
 
     def step(self, step: int, lprobs: Any, scores: Any, tokens: Any, segments: Any) -> Any:
@@ -50,6 +51,8 @@ class _LimitedSearch(BeamSearch):  # type: ignore[misc]
         if full.any():
             lprobs[full, :, : self.eos] = -math.inf
             lprobs[full, :, self.eos + 1 :] = -math.inf
+        if self._steer:
+            lprobs = self._steer(lprobs, segments.tolist())
         return super().step(step, lprobs, scores)
 
 
@@ -92,6 +95,32 @@ class FairseqEngine(Engine):
         lengths = torch.tensor([len(row) for row in rows], device=self.device)
         return {"src_tokens": self._pad(rows, left_pad=True), "src_lengths": lengths}
 
+    def _generate(
+        self, inputs: Sequence[Text], limits: Sequence[int], beam: int, steer: Steer | None = None
+    ) -> list[list[Candidate]]:
+        search = _LimitedSearch(self.target, torch.tensor(limits, device=self.device), steer)
+        generator = SequenceGenerator(
+            [self.model],
+            self.target,
+            beam_size=beam,
+            max_len_b=max(limits),
+            max_len=max(limits) + 1,
+            normalize_scores=False,
+            search_strategy=search,
+        )
+        lists = generator.generate(None, {"net_input": self._source(inputs)})
+        return [
+            [self._candidate(one, limit) for one in some]
+            for some, limit in zip(lists, limits, strict=True)
+        ]
+
+    def steered(
+        self, inputs: Sequence[Text], limit: int, beam: int, steer: Steer
+    ) -> list[list[list[str]]]:
+        """The hypotheses of each input of one batch, with each step's scores changed by `steer`."""
+        lists = self._generate(inputs, [limit] * len(inputs), beam, steer)
+        return [[one.subwords for one in some] for some in lists]
+
     def search(
         self, inputs: Sequence[Text], limits: Sequence[int], beam: int
     ) -> list[list[Candidate]]:
@@ -100,21 +129,9 @@ class FairseqEngine(Engine):
         progress = Progress("segments translated", len(wanted))
         for batch in self._batches([len(inputs[index]) for index in wanted], beam):
             indices = [wanted[position] for position in batch]
-            own_limits = [limits[index] for index in indices]
-            generator = SequenceGenerator(
-                [self.model],
-                self.target,
-                beam_size=beam,
-                max_len_b=max(own_limits),
-                max_len=max(own_limits) + 1,
-                normalize_scores=False,
-                search_strategy=_LimitedSearch(
-                    self.target, torch.tensor(own_limits, device=self.device)
-                ),
-            )
-            sample = {"net_input": self._source([inputs[index] for index in indices])}
-            for index, finished in zip(indices, generator.generate(None, sample), strict=True):
-                found[index] = [self._candidate(one, limits[index]) for one in finished]
+            lists = self._generate([inputs[i] for i in indices], [limits[i] for i in indices], beam)
+            for index, some in zip(indices, lists, strict=True):
+                found[index] = some
             progress.advance(len(batch))
         return found
 

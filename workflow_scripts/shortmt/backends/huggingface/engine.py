@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from shortmt.backends.engine import Engine, Forced, dropping
 from shortmt.backends.huggingface.model import SAFELY, HuggingFaceModel
+from shortmt.backends.steering import Steer
 from shortmt.errors import UserError
 from shortmt.hypotheses.candidates import Candidate, Text, by_limit
 from shortmt.progress import Progress
@@ -30,12 +31,20 @@ class _Allowed:
     end: int
     start: int
     limit: int
+    beam: int
+    steer: Steer | None = None
 
     def __call__(self, written: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
         step, is_end = written.shape[1] - self.start, torch.zeros_like(self.banned)
         is_end[self.end] = True
         banned = ~is_end if step >= self.limit else self.banned | (is_end & (step == 0))
-        return scores.masked_fill(banned, -math.inf)
+        if not self.steer:
+            return scores.masked_fill(banned, -math.inf)
+        # Greedy search hands over logits, and beam search log probabilities.
+        by_input = (
+            scores.log_softmax(-1).masked_fill(banned, -math.inf).unflatten(0, (-1, self.beam))
+        )
+        return self.steer(by_input, list(range(len(by_input)))).flatten(0, 1)
 
 
 class HuggingFaceEngine(Engine):
@@ -89,10 +98,14 @@ class HuggingFaceEngine(Engine):
         log_probs = logits.logits[:, len(self._start) - 1 :].log_softmax(-1)
         return Forced(log_probs, self._padded([[*row, self.end] for row in rows], self.end))
 
-    def _beam(self, inputs: Sequence[Text], limit: int, beam: int) -> Iterator[list[str]]:
+    def _beam(
+        self, inputs: Sequence[Text], limit: int, beam: int, steer: Steer | None = None
+    ) -> Iterator[list[str]]:
         # With `early_stopping`, the length penalty no longer decides when the search ends.
         options = {"early_stopping": True, "length_penalty": 0} if beam > 1 else {}
-        allowed = _Allowed(self._banned.to(self.device), self.end, len(self._start), limit)
+        allowed = _Allowed(
+            self._banned.to(self.device), self.end, len(self._start), limit, beam, steer
+        )
         found = self.model.generate(
             **self._encoder_inputs(inputs),
             decoder_input_ids=self._padded([self._start] * len(inputs), self._pad),
@@ -104,6 +117,13 @@ class HuggingFaceEngine(Engine):
         )
         for row in found[:, len(self._start) :].tolist():
             yield [self._symbols[number] for number in row[: row.index(self.end)]]
+
+    def steered(
+        self, inputs: Sequence[Text], limit: int, beam: int, steer: Steer
+    ) -> list[list[list[str]]]:
+        """The hypotheses of each input of one batch, with each step's scores changed by `steer`."""
+        found = list(self._beam(inputs, limit, beam, steer))
+        return [found[start : start + beam] for start in range(0, len(found), beam)]
 
     def search(
         self, inputs: Sequence[Text], limits: Sequence[int], beam: int

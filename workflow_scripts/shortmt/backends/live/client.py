@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from shortmt.backends.translator import Segment
 from shortmt.errors import UserError
+from shortmt.study.extension import Configured
 from shortmt.study.spec import HIDDEN, Spec, names_a_secret, secrets_in, without_secrets
 
 LONGEST_QUOTE = 400
@@ -35,6 +37,10 @@ class Client(ABC):
     """If not, each line of a string is translated alone."""
     is_identifiable = True
     """Whether a change to the system would be noticed, so that its answers may be cached."""
+    searches = False
+    """Whether it runs a translation model itself, and so defines `searched`."""
+    remedies: Sequence[Configured] = ()
+    """The remedies that are part of the system, and are put around it when it is opened."""
 
     def __init__(self, spec: Spec, pair: str, threads: int) -> None:
         self.spec, self.pair, self.threads = spec, pair, threads
@@ -56,6 +62,10 @@ class Client(ABC):
     @abstractmethod
     def call(self, texts: Sequence[str]) -> Iterator[Reply]:
         """Translate distinct texts, none of them blank. Yield a reply for each call made."""
+
+    def searched(self, segments: Sequence[Segment]) -> list[str]:
+        """What each segment's `search` finds."""
+        return [""] * len(segments)
 
     def lost_characters(self, characters: Sequence[str]) -> list[str]:
         """Those of the `characters` that the system cannot read, if that can be known."""

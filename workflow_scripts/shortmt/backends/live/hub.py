@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from shortmt.backends.ctranslate2 import CTranslate2
 from shortmt.backends.live.client import Answer, Client, Reply
 from shortmt.backends.obtain import hub_files
+from shortmt.backends.translator import Segment
 from shortmt.disk_cache import DiskCache
 from shortmt.errors import UserError
 from shortmt.files import checksum, read_json
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from shortmt.backends.ctranslate2.beam_search import CTranslate2Translator
     from shortmt.backends.engine import Engine
     from shortmt.backends.huggingface.model import LooseModel
+    from shortmt.backends.searches import Searches
 
 LIBRARIES = ("torch", "transformers", "ctranslate2", "sentencepiece")
 CHAT_FILES = ("*.jinja", "merges.txt")  # Only a language model's tokeniser needs these.
@@ -61,6 +63,7 @@ class TranslationModel(HubModel):
     """T5, Marian, M2M-100 or NLLB, fed and searched as a study's pretrained model is."""
 
     batch_size = 256
+    searches = True
 
     @cached_property
     def _model(self) -> "LooseModel":
@@ -74,6 +77,16 @@ class TranslationModel(HubModel):
     @cached_property
     def _engine(self) -> "CTranslate2Translator | Engine":
         return CTranslate2.searcher(self._model, longest=0) or self._model.engine()
+
+    @cached_property
+    def _searches(self) -> "Searches":
+        from shortmt.backends.searches import Searches
+
+        decoding = Decoding(beam=self.spec.beam) if self.spec.beam else Decoding()
+        return Searches(self._model, self._model.encode, decoding)
+
+    def searched(self, segments: Sequence[Segment]) -> list[str]:
+        return self._searches.outputs([one.saying(clean(one.text)) for one in segments])
 
     def lost_characters(self, characters: Sequence[str]) -> list[str]:
         return self._model.lacking(characters, "source")

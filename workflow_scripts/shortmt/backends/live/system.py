@@ -8,20 +8,25 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from multiprocessing.pool import ThreadPool
 from threading import Lock
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
 from shortmt.backends import vocabulary
 from shortmt.backends.live.client import Answer, Client, Reply
 from shortmt.backends.live.function import Function, GivenFunction, spec_of
+from shortmt.backends.translator import Segment, Side, Translator, remedied, split_searches
 from shortmt.disk_cache import DiskCache
 from shortmt.errors import UserError
 from shortmt.progress import Progress, log, warn
-from shortmt.registry import load
+from shortmt.registry import REMEDIES, load
 from shortmt.study.languages import codes_of
 from shortmt.study.load import explain
+from shortmt.study.named_remedies import Named, remedies_named
 from shortmt.study.spec import Spec
+
+if TYPE_CHECKING:
+    from shortmt.remedies.base import Remedy
 
 CLIENTS = {
     "command": "backends.live.command:Command",
@@ -82,13 +87,16 @@ class Usage:
 class LiveSystem:
     """A system that is ready to translate one pair. `open_system` makes it."""
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, remedies: Sequence["Remedy"] = ()) -> None:
         self._client, self.spec, self.pair = client, client.spec, client.pair
         self.usage = Usage()
         self.warnings: list[str] = []
         """What has been logged about lost characters and answers that were cut off."""
         self._known: dict[str, Answer] = {}
         self._lock = Lock()
+        self._remedies = [*remedies, *(one.load(REMEDIES) for one in client.remedies)]
+        self.translator = remedied(_Bare(self, client), self._remedies)
+        """The system with its remedies, for segments that have a context or a known syntax."""
 
     @property
     def description(self) -> str:
@@ -98,7 +106,9 @@ class LiveSystem:
     @property
     def settings(self) -> dict[str, Any]:
         """The SPEC, and all else that shapes the answers, as JSON that holds no secret."""
-        return {"spec": self.description, **self._options, **self._client.found_out()}
+        used = [one.configured().model_dump() for one in self._remedies]
+        found = {"spec": self.description, **self._options, **self._client.found_out()}
+        return found | ({"remedies": used} if used else {})
 
     @property
     def _options(self) -> dict[str, Any]:
@@ -174,17 +184,19 @@ class LiveSystem:
             self._ask(self._client.in_order([text for text in new if text not in kept]))
             self.usage.cut_off += sum(not self._known[text].whole for text in new)
 
-    def _pieces(self, texts: Iterable[str]) -> Iterator[list[str]]:
-        if isinstance(texts, str):
-            raise UserError("Give a list of strings to translate, not one string.")
-        for number, text in enumerate(texts, 1):
-            if not isinstance(text, str) or SURROGATE.search(text):
-                raise UserError(f"String {number:,} is not text, but {text!r:.80}. Correct it.")
-            yield [text] if self._client.takes_line_breaks else LINE_BREAKS.split(text)
+    def answers(self, texts: Iterable[str | Segment]) -> list[Answer]:
+        """One answer for each text, which says whether it is whole. A blank text is not sent.
 
-    def answers(self, texts: Iterable[str]) -> list[Answer]:
-        """One answer for each text, which says whether it is whole. A blank text is not sent."""
-        split = list(self._pieces(texts))
+        Remedies treat an answer that was cut off as an empty one.
+        """
+        segments = list(_segments(texts))
+        if self._remedies:
+            return list(map(Answer, self.translator.translations(segments)))
+        return self.bare_answers([one.text for one in segments])
+
+    def bare_answers(self, texts: Sequence[str]) -> list[Answer]:
+        """The answers of the system itself, with no remedy."""
+        split = [[t] if self._client.takes_line_breaks else LINE_BREAKS.split(t) for t in texts]
         self._fetch([piece for pieces in split for piece in pieces if piece.strip()])
         found = []
         for pieces in split:
@@ -197,12 +209,53 @@ class LiveSystem:
             )
         return found
 
-    def translate(self, texts: Iterable[str]) -> list[str]:
-        """One translation for each text. It is empty, with a warning, if the answer was cut off."""
-        answers = self.answers(texts)
+    def translate(self, texts: Iterable[str], contexts: Iterable[str] | None = None) -> list[str]:
+        """One translation for each text. It is empty, with a warning, if the answer was cut off.
+
+        `contexts` has the body or comment of each text, for the remedy `context`.
+        """
+        segments = list(_segments(texts))
+        if contexts is not None:
+            bodies = [one.text for one in _segments(contexts)]
+            if len(bodies) != len(segments):
+                raise UserError(
+                    f"There are {len(bodies):,} contexts for {len(segments):,} strings. Give one "
+                    "for each, which may be empty."
+                )
+            segments = [Segment(one.text, body) for one, body in zip(segments, bodies, strict=True)]
+        return self.whole_texts(self.answers(segments))
+
+    def whole_texts(self, answers: Sequence[Answer]) -> list[str]:
         if not all(answer.whole for answer in answers):
             self._warn("An answer that was cut off is no translation, so its place is left empty.")
         return [answer.text if answer.whole else "" for answer in answers]
+
+
+class _Bare(Translator):
+    def __init__(self, system: LiveSystem, client: Client) -> None:
+        self._system, self._client = system, client
+        self.pair, self.searches = client.pair, client.searches
+
+    def _usual(self, texts: Sequence[str]) -> list[str]:
+        return self._system.whole_texts(self._system.bare_answers(texts))
+
+    def translations(self, segments: Sequence[Segment]) -> list[str]:
+        return split_searches(segments, self._usual, self._client.searched)
+
+    def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
+        if side == "source":
+            return self._client.lost_characters(characters)
+        return self._client.unwritable_characters(characters)
+
+
+def _segments(texts: Iterable[str | Segment]) -> Iterator[Segment]:
+    if isinstance(texts, str):
+        raise UserError("Give a list of strings to translate, not one string.")
+    for number, given in enumerate(texts, 1):
+        segment = given if isinstance(given, Segment) else Segment(given)
+        if not isinstance(segment.text, str) or SURROGATE.search(segment.text):
+            raise UserError(f"String {number:,} is not text, but {given!r:.80}. Correct it.")
+        yield segment
 
 
 def _run_all(
@@ -232,21 +285,29 @@ def checked_spec(
 
 
 def open_system(
-    spec: str | Spec | Function, pair: str, *, threads: int | None = None, **options: Any
+    spec: str | Spec | Function,
+    pair: str,
+    *,
+    threads: int | None = None,
+    remedies: Named = (),
+    **options: Any,
 ) -> LiveSystem:
     """Open a SPEC, or a function from a list of strings to a list of their translations.
 
     `options` are the keys of `Spec`. `threads` is for a model that runs in this process.
+    `remedies` is a list of names, or maps each name to its settings.
     """
     try:
         codes_of(pair)
     except ValueError as error:
         raise UserError(str(error)) from None
     threads = threads or os.cpu_count() or 1
+    chosen = remedies_named(remedies)
     if callable(spec):
-        return LiveSystem(GivenFunction(spec, checked_spec(spec_of(spec), options), pair, threads))
+        checked = checked_spec(spec_of(spec), options)
+        return LiveSystem(GivenFunction(spec, checked, pair, threads), chosen)
     if isinstance(spec, Spec):
         options = spec.model_dump(exclude={"spec"}) | options
         spec = spec.spec
     checked = checked_spec(spec, options)
-    return LiveSystem(load(CLIENTS[checked.kind])(checked, pair, threads))
+    return LiveSystem(load(CLIENTS[checked.kind])(checked, pair, threads), chosen)

@@ -2,16 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count, groupby
 from typing import NamedTuple
+
+import regex
 
 from shortmt.formats.text import clean
 from shortmt.messages import Code, parts
 
 Part = tuple[str, Code | None]
-# The codes as they are, and then two kinds of stand-in that systems tend to copy.
-STYLES: tuple[tuple[str, int] | None, ...] = (None, ("X", 1), ("", 101))
+# The letter and first number of two kinds of stand-in that systems tend to copy.
+STAND_INS = (("X", 1), ("", 101))
+STYLES: tuple[tuple[str, int] | None, ...] = (None, *STAND_INS)  # None shows the codes as they are.
+IN_PIECES = ("pieces", 0)  # Each stretch between two codes is translated alone.
+KEPT = Code(0, 0, "variable", "kept")  # Marks text that is masked, although it is no code.
 LAYOUT = re.compile(r"(\s*[\n\r\t]\s*)")
 
 
@@ -77,6 +82,18 @@ class Line:
             self._masks.append(Mask(next(words), text, (left, right), positional))
             yield " " * left + self._masks[-1].word + " " * right
 
+    def masked_like(self, source: "Line") -> str:
+        """This translation of `source`, with the stand-in that `source` has for each code."""
+        free, renamed = list(source._masks), {}
+        for mask in self._masks:
+            if not (same := next((one for one in free if one.codes == mask.codes), None)):
+                raise Broken(f"{mask.codes} is added")
+            free.remove(same)
+            renamed[mask.word] = same.word
+        if free:
+            raise Broken(f"{free[0].codes} is lost")
+        return re.sub(r"\w+", lambda word: renamed.get(word[0], word[0]), self.source)
+
     def restored(self, outputs: Mapping[str, str]) -> str:
         if not self.source:
             return self.whole
@@ -120,21 +137,43 @@ def _with_access_key(text: str, syntax: str, key: str, letter: str) -> str:
     return text[:at] + key + text[at:]
 
 
-class Message:
-    """One way to give a message to a system. `style` is one of `STYLES`."""
+def _with_kept(
+    found: Sequence[Part], kept: "regex.Pattern[str]", written: Callable[[str], str]
+) -> Iterator[Part]:
+    for piece, code in found:
+        at = 0
+        for match in () if code else kept.finditer(piece):
+            yield from [(piece[at : match.start()], None), (written(match[0]), KEPT)]
+            at = match.end()
+        yield piece[at:], code
 
-    def __init__(self, source: str, syntax: str, style: tuple[str, int] | None) -> None:
+
+class Message:
+    """One way to give a message to a system. `style` is one of `STYLES`, or `IN_PIECES`.
+
+    Wording that `kept` matches is masked like a code, and comes back as `written` gives it.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        syntax: str,
+        style: tuple[str, int] | None,
+        kept: "regex.Pattern[str] | None" = None,
+        written: Callable[[str], str] = str,
+    ) -> None:
         self._syntax, self._key = syntax, None
         self._pieces: list[Line | str] = []
         line: list[Part] = []
         found = parts(source, syntax)
+        found = list(_with_kept(found, kept, written)) if kept else found
         # If two `%s` are given as they are, nothing shows that they changed places.
         if sum(_is_positional(code) for _, code in found if code) > 1:
             style = style or STYLES[1]
         for piece, code in found:
             if code and code.kind == "access key":
                 self._key = piece, source[code.end : code.end + 1]
-            elif code and code.kind == "selector":
+            elif code and (code.kind == "selector" or style == IN_PIECES):
                 self._pieces += Line(line, style), piece
                 line = []
             elif code:
@@ -149,9 +188,13 @@ class Message:
         self._pieces.append(Line(line, style))
 
     @property
+    def lines(self) -> list[Line]:
+        """The lines that have something to translate."""
+        return [one for one in self._pieces if isinstance(one, Line) and one.source]
+
+    @property
     def sources(self) -> list[str]:
-        """The lines to translate."""
-        return [one.source for one in self._pieces if isinstance(one, Line) and one.source]
+        return [one.source for one in self.lines]
 
     def translation(self, outputs: Mapping[str, str]) -> str:
         """Put the message together from the output for each of `sources`, or raise `Broken`."""

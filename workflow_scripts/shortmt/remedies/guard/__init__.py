@@ -1,0 +1,61 @@
+"""The remedy `guard`: replaces an output that raises a flag (after Dale et al. 2023)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from shortmt.remedies.base import Listed, Remedy
+from shortmt.remedies.normalise import Forms
+from shortmt.study.base import Distinct, Section
+
+if TYPE_CHECKING:
+    from shortmt.backends.translator import Segment, Translator
+
+Flag = Literal[
+    "empty", "repetition", "runaway", "copy", "number", "placeholder",
+    "unrelated", "garbled", "punctuation", "chatter",
+    "hallucination", "addition", "omission", "wrong_language",
+]  # fmt: skip
+
+
+class Guarding(Section):
+    """The remedy `guard`."""
+
+    flags: Annotated[tuple[Flag, ...], Listed, Distinct] = Field(
+        default=(
+            *("empty", "repetition", "runaway", "copy", "number", "placeholder"),
+            *("unrelated", "garbled", "punctuation", "chatter"),
+        ),
+        min_length=1,
+    )
+    """The flags that call for other candidates. A semantic flag runs the encoder on every line."""
+    forms: Forms = ("plain", "lower", "sentence", "item")
+    """The forms of the input, as in `normalise`, that give candidates."""
+    beam: int = Field(default=12, ge=0, le=100)
+    """The size of the wider beam whose hypotheses are candidates, or 0 for none."""
+    samples: int = Field(default=4, ge=0, le=100)
+    """The number of sampled candidates."""
+    encoder: Literal["labse", "small", "none"] = "small"
+    """The encoder that compares meanings. With `none`, the candidates vote, and no model loads."""
+
+
+class Guard(Remedy):
+    systems: ClassVar[dict[str, dict[str, Any]]] = {"guard": {"guard": True}}
+
+    guard: bool = False
+    """Where an output raises a flag, get other candidates and choose among them by meaning."""
+    settings: Guarding = Guarding()
+    """The remedy `guard`."""
+
+    def prepare(self, inner: Translator) -> None:
+        from shortmt.remedies.guard.judging import Judge
+
+        Judge(self.settings, inner.pair).require_encoder()
+
+    def translations(self, segments: Sequence[Segment], inner: Translator) -> list[str]:
+        from shortmt.remedies.guard.replacing import translations
+
+        return translations(segments, inner, self.settings)

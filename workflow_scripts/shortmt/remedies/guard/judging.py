@@ -1,0 +1,71 @@
+"""Says which flags an output raises, and how well it keeps its source's meaning."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from shortmt.backends.translator import Segment
+from shortmt.errors import UserError
+from shortmt.metrics.flags import FLAGS, Context, flags_of
+from shortmt.metrics.semantic.encoders import ENCODERS, folder_of
+from shortmt.remedies.consensus import agreements
+from shortmt.remedies.guard import Guarding
+from shortmt.study.languages import codes_of, languages_of
+
+if TYPE_CHECKING:
+    from shortmt.metrics.semantic.embedding import Embedder
+
+Pairs = Sequence[tuple[Segment, str]]
+
+
+class Judge:
+    def __init__(self, settings: Guarding, pair: str) -> None:
+        self._settings, self._codes, self._languages = settings, codes_of(pair), languages_of(pair)
+        self._semantic = [flag for flag in settings.flags if flag not in FLAGS]
+
+    def require_encoder(self) -> None:
+        if self._settings.encoder != "none":
+            try:
+                folder_of(ENCODERS[self._settings.encoder])
+            except UserError as error:
+                raise UserError(f"{error} Or set the `encoder` of `guard` to none.") from None
+        elif self._semantic:
+            raise UserError(
+                f"`guard` needs an `encoder` for the flag {self._semantic[0]}. Set one."
+            )
+
+    @cached_property
+    def _embedder(self) -> "Embedder":
+        from shortmt.metrics.semantic.embedding import Embedder
+
+        return Embedder(ENCODERS[self._settings.encoder])
+
+    def _semantic_flags(self, pairs: Pairs) -> list[set[str]]:
+        from shortmt.metrics.semantic.language import labels_of
+        from shortmt.metrics.semantic.record import record
+        from shortmt.metrics.semantic.signals import measure, wording
+
+        lines = [[wording(text, one.syntax) for text in (one.text, out)] for one, out in pairs]
+        languages = self._languages if labels_of(self._languages.target) else None
+        rows = (
+            record(m, self._settings.encoder, languages) for m in measure(self._embedder, lines)
+        )
+        return [{flag for flag in self._semantic if row.get(f"{flag}_flag")} for row in rows]
+
+    def flags(self, pairs: Pairs) -> list[set[str]]:
+        raised = (flags_of(one.text, out, Context(one.syntax, *self._codes)) for one, out in pairs)
+        found: list[set[str]] = [{f for f in self._settings.flags if own.get(f)} for own in raised]
+        if self._semantic:
+            return list(map(set.union, found, self._semantic_flags(pairs)))
+        return found
+
+    def meanings(self, lists: Sequence[tuple[Segment, Sequence[str]]]) -> list[list[float]]:
+        """For each list of candidates, a score of each. The higher, the closer in meaning."""
+        if self._settings.encoder == "none":
+            return [agreements(texts, self._languages.target) for _, texts in lists]
+        from shortmt.metrics.semantic.signals import wording
+
+        worded = [[wording(t, one.syntax) for t in (one.text, *texts)] for one, texts in lists]
+        embedded = self._embedder.embed(text for texts in worded for text in texts)
+        vectors = [[embedded[text].sentence.astype(float) for text in texts] for texts in worded]
+        return [[float(source @ one) for one in others] for source, *others in vectors]

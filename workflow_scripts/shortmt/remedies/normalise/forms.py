@@ -1,0 +1,125 @@
+"""The forms in which a fragment can be given to a model, and the way back to the source's form."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import regex
+
+from shortmt import messages
+from shortmt.backends.translator import Segment, Translator
+from shortmt.corpus.words import source_length
+from shortmt.messages import casing
+from shortmt.messages.carriers import CARRIERS
+from shortmt.messages.endings import COLONS, FINAL_MARK, STOPS, split_ending, stem_of
+from shortmt.study.languages import Languages, languages_of
+
+QUOTED = regex.compile(r"[\"„“«»「](.+)[\"“”»«」]")
+BULLET = regex.compile(r"\A[-–—•]\s*")
+STAND_IN = regex.compile(r"\b\p{Lu}\d+\b")
+NOUNS_IN_CAPITALS = ("de", "lb")
+
+
+def _is_sentence(segment: Segment, language: str) -> bool:
+    stem, mark = split_ending(segment.text, segment.syntax, language)
+    ends = mark.strip() in (".", STOPS.get(language, ".")) and bool(mark)
+    return not casing.is_shouted(stem, segment.syntax) and (ends or stem[-1:] in "?!？！")
+
+
+def is_fragment(segment: Segment, languages: Languages, longest: int) -> bool:
+    """Whether it is short, has words, and does not end as a sentence does."""
+    wording = messages.plain(segment.text, segment.syntax)
+    return (
+        any(map(str.isalpha, wording))
+        and source_length(wording, languages.source) <= longest
+        and not _is_sentence(segment, languages.source)
+    )
+
+
+def _stem_in_lower_case(segment: Segment, language: str) -> str:
+    """A capital inside a text that is not in title case marks a name, so it stays."""
+    stem, syntax = split_ending(segment.text, segment.syntax, language)[0], segment.syntax
+    if casing.is_title_cased(stem, syntax):
+        stand_ins = {word.lower(): word for word in STAND_IN.findall(stem)}
+        lower = casing.lower_case(stem, syntax, language)
+        return casing.recased(lower, syntax, lambda word: stand_ins.get(word, word))
+    return casing.with_initial(stem, language, capital=False)
+
+
+def shown(segment: Segment, languages: Languages) -> str:
+    """The text that the model is given for the segment's `form`."""
+    if segment.form in (None, "plain"):
+        return segment.text
+    language, syntax = languages.source, segment.syntax
+    stem = _stem_in_lower_case(segment, language)
+    if segment.form == "lower":
+        return stem
+    stem = casing.with_initial(stem, language, capital=True)
+    if segment.form == "item":
+        return f"- {stem}"
+    if segment.form == "carrier":
+        return CARRIERS.get(language, "{}").replace("{}", stem)
+    return stem + STOPS.get(language, ".") * (stem_of(stem, syntax, language) == stem)
+
+
+def _with_ending(output: str, segment: Segment, languages: Languages) -> str:
+    source, syntax, language = segment.text, segment.syntax, languages.target
+    mark = split_ending(source, syntax, languages.source)[1]
+    if not mark and (FINAL_MARK.search(source) or source[-1:] in "?!？！"):
+        return output  # The model saw the source's own ending.
+    output = split_ending(output.rstrip("!！"), syntax, language)[0]
+    if mark.strip() in (":", COLONS.get(languages.source, ":").strip()) and mark.strip():
+        return output + COLONS.get(language, ":")
+    is_stop = mark and mark.strip() in (".", STOPS.get(languages.source))
+    return output + (STOPS.get(language, ".") if is_stop else mark)
+
+
+def _with_case(output: str, segment: Segment, language: str) -> str:
+    source, syntax = segment.text, segment.syntax
+    if casing.is_shouted(source, syntax):
+        return casing.capitals(output, syntax, language)
+    # A word that was copied is most likely a name, and gets its capital back.
+    names = {w.lower(): w for w in casing.WORD.findall(source)[1:] if len(w) > 3 and w.istitle()}
+    output = casing.recased(output, syntax, lambda word: names.get(word, word))
+    if source[:1].isupper() or (source[:1].islower() and language not in NOUNS_IN_CAPITALS):
+        return casing.with_initial(output, language, capital=source[:1].isupper())
+    return output
+
+
+def restored(output: str, segment: Segment, languages: Languages) -> str:
+    """The output in the source's form, or an empty text if it cannot be found in a carrier."""
+    if segment.form in (None, "plain"):
+        return output
+    if segment.form == "carrier":
+        output = found[1].strip() if (found := QUOTED.search(output)) else ""
+    elif segment.form == "item" and not BULLET.match(segment.text):
+        output = BULLET.sub("", output)
+    return output and _with_case(
+        _with_ending(output, segment, languages), segment, languages.target
+    )
+
+
+def in_forms(segments: Sequence[Segment], inner: Translator) -> dict[Segment, str]:
+    """Translate each segment in its `form`. Forms that give the same text are translated once."""
+    given = {one: one._replace(text=shown(one, inner.languages), form="plain") for one in segments}
+    distinct = list(dict.fromkeys(given.values()))
+    outputs = dict(zip(distinct, inner.translations(distinct), strict=True))
+    return {one: restored(outputs[given[one]], one, inner.languages) for one in segments}
+
+
+def presented_pairs(
+    pairs: Iterable[tuple[str, str]], model: Translator, form: str, longest: int
+) -> Iterator[tuple[str, str]]:
+    """The target loses what `restored` puts back: the final mark, and a capital the model lacks."""
+    languages = languages_of(model.pair)
+    pairs, language = list(pairs), languages.target
+    unwritable = model.lacking(sorted({target[0] for _, target in pairs if target}), "target")
+    for source, target in pairs:
+        segment = Segment(source, form=form)
+        if form != "plain" and is_fragment(segment, languages, longest):
+            if split_ending(source, "", languages.source)[1]:
+                target = split_ending(target, "", language)[0]
+            if target[:1] in unwritable and source[:1].isupper():
+                target = casing.with_initial(target, language, capital=False)
+            if form == "carrier":
+                target = CARRIERS.get(language, '"{}"').replace("{}", target)
+            source = shown(segment, languages)
+        yield source, target
