@@ -92,6 +92,11 @@ class Remedy(Extension):
         outputs = inner.translations(rewritten if "input" in self.hooks else segments)
         return list(map(self.rewrite_output, outputs, (one.text for one in segments)))
 
+    @property
+    def needs_torch(self) -> bool:
+        """Whether it asks for a search that CTranslate2 cannot do."""
+        return False
+
     def prepare(self, inner: Translator) -> None:
         """Before anything is translated, read any files, or raise `UserError`."""
 

@@ -44,6 +44,10 @@ class Contrastive(Remedy):
     settings: Contrast = Contrast()
     """The remedy `contrastive`."""
 
+    @property
+    def needs_torch(self) -> bool:
+        return True
+
     def prepare(self, inner: Translator) -> None:
         if not inner.searches:
             raise UserError(

@@ -50,6 +50,10 @@ class Guard(Remedy):
     settings: Guarding = Guarding()
     """The remedy `guard`."""
 
+    @property
+    def needs_torch(self) -> bool:
+        return self.settings.samples > 0
+
     def prepare(self, inner: Translator) -> None:
         from shortmt.remedies.guard.judging import Judge
 
