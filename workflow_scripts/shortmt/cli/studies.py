@@ -15,7 +15,7 @@ def add_commands(commands: Any) -> None:
     setup.set_defaults(command=_setup)
 
     demo = commands.add_parser("demo", help="run the demo study and print its results")
-    demo.set_defaults(command=_run, study="demo", targets=[])
+    demo.set_defaults(command=run_study, study="demo", targets=[])
 
     run = commands.add_parser(
         "run",
@@ -30,7 +30,7 @@ def add_commands(commands: Any) -> None:
         nargs="*",
         help="downloads, data, train, tables, report, all, length, or a file",
     )
-    run.set_defaults(command=_run)
+    run.set_defaults(command=run_study)
 
     fetch = commands.add_parser(
         "fetch",
@@ -97,7 +97,7 @@ def _fetch(arguments: argparse.Namespace) -> int:
     return status
 
 
-def _run(arguments: argparse.Namespace) -> int:
+def run_study(arguments: argparse.Namespace) -> int:
     from shortmt.study.load import check_syntax
 
     file = find_study(arguments.study)

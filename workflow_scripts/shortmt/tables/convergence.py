@@ -24,7 +24,7 @@ def _updates(records: list[Record]) -> str:
 def _cure(system: SystemPlan, records: list[Record]) -> str:
     section = "lstm" if system.architecture == "lstm" else "training"
     if system.base:
-        return "the length of fine-tuning"
+        return "`finetune.pretrained.updates`" if system.pretrained else "`finetune.share`"
     if any(record.get("stopped_early") for record in records):
         return f"`{section}.patience`"
     return "`lstm.epochs`" if section == "lstm" else "`training.updates`"

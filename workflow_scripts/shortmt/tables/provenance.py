@@ -5,6 +5,7 @@ from typing import Any
 
 from shortmt.files import checksum, read_json, write_json
 from shortmt.records.scorer import Scorer
+from shortmt.study.controls import missing_controls
 from shortmt.study.languages import languages_of
 from shortmt.study.layout import Layout
 from shortmt.study.place import Place
@@ -28,7 +29,7 @@ def _trainings(pair: PairPlan, layout: Layout) -> dict[str, Any]:
 
 def _pretrained(pair: PairPlan, layout: Layout) -> dict[str, Any]:
     found = {}
-    for system in (one for one in pair.systems if one.pretrained and not one.borrows):
+    for system in (one for one in pair.systems if one.pretrained and not one.base):
         about = read_json(layout.run(pair.name, system.name, 1).pretrained)
         checksums = {name: file["sha256"] for name, file in about["files"].items()}
         found[system.name] = about | {"files": checksums}
@@ -95,6 +96,7 @@ def run(job: ProvenanceJob, place: Place) -> None:
     warnings = dict.fromkeys(text for pair in job.pairs for text in _warnings(pair, layout))
     study = study_in(job.study)
     warnings |= dict.fromkeys([*jobs_run.warnings(study, staleness, receipts), *_skipped(study)])
+    warnings |= dict.fromkeys(missing_controls(study.systems))
     for system in job.study["systems"]:
         if key := lacks_its_remedy(system):
             warnings[
