@@ -1,7 +1,6 @@
 """The report's figures on scores, after Wan et al. (2022). Bars are 95% confidence intervals."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,11 @@ from matplotlib.lines import Line2D
 
 from shortmt.records.metrics import better
 from shortmt.registry import ANALYSES
+from shortmt.report.drawing import COLOURS as COLOURS
+from shortmt.report.drawing import MARKERS as MARKERS
+from shortmt.report.drawing import Drawing as Drawing
+from shortmt.report.drawing import error_bars as error_bars
+from shortmt.report.drawing import folded, series, style_of, tick_labels
 from shortmt.report.grid import FALSE_ALARMS, SEMANTIC_HEADINGS
 from shortmt.report.names import EDIT_TITLES
 from shortmt.report.names import title as title_of
@@ -21,24 +25,9 @@ from shortmt.study.buckets import ALL
 from shortmt.tables.evidence import READS_REFERENCES, Evidence
 from shortmt.tables.scored import Scored
 
-# Okabe and Ito's colours stay apart for colour-blind readers, and the shapes do in print.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-MARKERS = "os^Dv<>PXh*"
 LEGEND_WIDTH = 120  # Characters.
 ERROR_TITLES = EDIT_TITLES
-
-
-@dataclass(frozen=True)
-class Drawing:
-    name: str
-    title: str
-    caption: str
-    figure: Figure
-
-
-def error_bars(rows: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-    """How far each interval reaches below its mean, and above."""
-    return (rows["mean"] - rows["low"]).clip(lower=0), (rows["high"] - rows["mean"]).clip(lower=0)
+MOST_LINES = 5  # With more systems, lines hide each other, and the systems stand side by side.
 
 
 def _with_direction(metric: str) -> str:
@@ -52,7 +41,7 @@ class Painter:
         self.scored, self.tables = scored, tables
         self.systems = [system.name for system in scored.pair.systems]
         self.labels = {
-            system.name: system.name + " †" * (scored.note(system) == READS_REFERENCES)
+            system.name: folded(system.name) + " †" * (system.context == "pair")
             for system in scored.pair.systems
         }
         self.short = scored.buckets.labels[0]
@@ -65,54 +54,106 @@ class Painter:
         return rows
 
     def style(self, system: str) -> dict[str, Any]:
-        index = self.systems.index(system)
-        return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+        return style_of(self.systems.index(system))
+
+    def present(self, rows: pd.DataFrame) -> list[str]:
+        """The systems that have any of these rows, in the study's order."""
+        names = set(rows["system"])
+        return [name for name in self.systems if name in names]
+
+    def is_crowded(self, rows: pd.DataFrame) -> bool:
+        return len(self.present(rows)) > MOST_LINES
 
     def panels(self, rows: int, columns: int, height: float = 2.7) -> tuple[Figure, list[Any]]:
         figure = Figure(figsize=(9, rows * height + 0.6), layout="constrained")
         return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
 
+    def line_panels(
+        self, rows: pd.DataFrame, count: int, wide: int, height: float = 2.7
+    ) -> tuple[Figure, list[Any]]:
+        """`count` panels for `lines`, `wide` abreast. Many systems need the figure's full width."""
+        if self.is_crowded(rows):
+            return self.panels(count, 1, 2.1)
+        figure, panels = self.panels(-(-count // wide), wide, height)
+        for axes in panels[count:]:
+            axes.remove()
+        return figure, panels[:count]
+
+    @staticmethod
+    def places(ticks: int, index: int, systems: int) -> Any:
+        """Where one of several systems stands at each tick, so that their bars stay apart."""
+        step = 0.8 / systems if systems > MOST_LINES else 0.07
+        return np.arange(ticks) + (index - (systems - 1) / 2) * step
+
     def lines(
         self, axes: Any, rows: pd.DataFrame, x: str, ticks: Sequence[Any] | None = None
     ) -> None:
-        """A line for each system, over the values of the column `x`."""
+        """A line for each system, over the values of the column `x`.
+
+        Many systems get points instead, in the legend's order, and a rule at the first one's level.
+        """
         rows = rows.dropna(subset="mean")
         if x == "bucket":
             rows = rows[rows[x] != ALL]
-        ticks = list(ticks or rows[x].unique())
-        present = [name for name in self.systems if name in set(rows["system"])]
+        ticks, present = list(ticks or rows[x].unique()), self.present(rows)
+        is_crowded, middles = self.is_crowded(rows), np.arange(len(ticks))
+        by_system = dict(list(rows[[x, "mean", "low", "high"]].groupby(rows["system"])))
         for index, name in enumerate(present):
-            own = rows[rows["system"] == name].set_index(x).reindex(ticks)
-            places = np.arange(len(ticks)) + (index - (len(present) - 1) / 2) * min(
-                0.07, 0.5 / len(present)
-            )
-            axes.errorbar(places, own["mean"], error_bars(own), elinewidth=0.8, **self.style(name))
-        labels = [tick if isinstance(tick, str) else f"{tick:g}" for tick in ticks]
-        axes.set_xticks(range(len(ticks)), labels)
+            own = by_system[name].set_index(x).reindex(ticks)
+            places = self.places(len(ticks), index, len(present))
+            style = self.style(name) | {"linestyle": "" if is_crowded else "-"}
+            series(axes, places, own, markersize=min(4.5, 480 / len(ticks) / len(present)), **style)
+            if is_crowded and not index:
+                edges, level = np.add.outer(middles, [-0.45, 0.45, np.nan]).ravel(), own["mean"]
+                axes.plot(edges, np.repeat(level, 3), color="0.55", linewidth=0.7, zorder=1)
+        axes.set_xticks(middles, tick_labels(ticks))
+        if is_crowded:
+            axes.grid(visible=False, axis="x")
+            axes.set_xlim(-0.5, len(ticks) - 0.5)
+            for middle in middles[1::2]:
+                axes.axvspan(middle - 0.5, middle + 0.5, color="0.96", zorder=0, linewidth=0)
 
     def finish(self, figure: Figure, rows: pd.DataFrame, *more: tuple[Line2D, str]) -> Figure:
-        present = [name for name in self.systems if name in set(rows["system"])]
-        keys = [(Line2D([], [], **self.style(name)), self.labels[name]) for name in present]
-        handles, labels = zip(*keys, *more, strict=True)
+        """Add a legend of the systems in `rows`, and of `more`."""
+        line = "" if self.is_crowded(rows) else "-"
+        keys = [
+            (Line2D([], [], linestyle=line, **self.style(name)), self.labels[name])
+            for name in self.present(rows)
+        ]
+        return self.legend(figure, *keys, *more)
+
+    def legend(self, figure: Figure, *keys: tuple[Any, str]) -> Figure:
+        handles, labels = zip(*keys, strict=True)
         title = f"† {READS_REFERENCES}" if any(label.endswith("†") for label in labels) else None
-        columns = max(1, min(len(labels), LEGEND_WIDTH // (max(map(len, labels)) + 8)))
-        figure.set_figheight(figure.get_figheight() + 0.2 * ((len(labels) - 1) // columns))
-        figure.legend(handles, labels, loc="outside upper center", ncols=columns, title=title)
+        lines = [label.splitlines() for label in labels]
+
+        def columns_of(count: int) -> list[list[str]]:
+            parts = np.array_split(np.arange(len(labels)), count)  # As Matplotlib fills them.
+            return [[line for index in part for line in lines[index]] for part in parts]
+
+        def fits(count: int) -> bool:
+            return sum(max(map(len, column)) + 8 for column in columns_of(count)) <= LEGEND_WIDTH
+
+        count = max(filter(fits, range(1, len(labels) + 1)), default=1)
+        further_lines = max(map(len, columns_of(count))) - 1 + bool(title)
+        figure.set_figheight(figure.get_figheight() + 0.2 * further_lines)
+        figure.legend(handles, labels, loc="outside upper center", ncols=count, title=title)
         return figure
 
     def by_bucket(
         self, rows: pd.DataFrame, column: str, titles: Mapping[str, str], unit: str
     ) -> Figure:
-        wide = 2 if len(titles) in (2, 4) else len(titles)
-        figure, panels = self.panels(len(titles) // wide, wide)
+        wide = 2 if len(titles) in (2, 4) else min(3, len(titles))
+        figure, panels = self.line_panels(rows, len(titles), wide)
         for axes, (value, title) in zip(panels, titles.items(), strict=True):
             self.lines(axes, rows[rows[column] == value], "bucket")
             axes.set_title(title)
             # A shared axis makes the sites comparable.
             if column == "site" and axes is not panels[0]:
                 axes.sharey(panels[0])
-                axes.autoscale()
-            axes.tick_params("x", labelrotation=30 * (wide > 2))
+                axes.autoscale(axis="y")
+            if wide > 2 and not self.is_crowded(rows):
+                axes.tick_params("x", labelrotation=30)
         figure.supxlabel(self.by_length)
         figure.supylabel(unit)
         return self.finish(figure, rows)
@@ -160,7 +201,7 @@ class Painter:
             is_ter, error = own["judge"].iloc[0] == "ter", own["error"].iloc[0]
             places = own["bucket"].map(ticks.index)
             style = {"color": COLOURS[is_ter], "marker": MARKERS[is_ter]}
-            axes.errorbar(places, own["mean"], error_bars(own), elinewidth=0.8, **style)
+            series(axes, places, own, **style)
             axes.set_xticks(range(len(ticks)), ticks, rotation=30)
             title = ERROR_TITLES[f"{TAKEN_FOR[error]}_ratio"] if is_ter else str(heading)
             axes.set_title(f"{'TER' if is_ter else 'people'}: {title}", fontsize=9)
@@ -174,14 +215,14 @@ class Painter:
         rows = self.rows("word_accuracy")
         if rows.empty or not (bands := bands_in(rows)):
             return
-        figure, panels = self.panels(1, 2)
+        figure, panels = self.line_panels(rows, 2, 2)
         for axes, bucket in zip(panels, (self.short, ALL), strict=True):
             own = rows[rows["bucket"] == bucket].rename(columns={"f1": "mean"})
             self.lines(axes, own, "frequency", bands)
             axes.set_title("all texts" if bucket == ALL else "short texts")
-            axes.tick_params("x", labelrotation=30)
+            axes.tick_params("x", labelrotation=0 if self.is_crowded(rows) else 30)
         panels[1].sharey(panels[0])
-        panels[1].autoscale()
+        panels[1].autoscale(axis="y")
         figure.supxlabel(f"times that the word occurs in {COUNTED_IN[rows['counted_in'].iloc[0]]}")
         figure.supylabel("F, in percent")
         caption = "On test, against the first reference. As in compare-mt."
@@ -201,19 +242,26 @@ class Painter:
         if not titles:
             return None
         names, wide = list(rows["system"].unique()), min(3, len(titles))
-        figure, panels = self.panels(-(-len(titles) // wide), wide, 0.7 + 0.25 * len(names))
+        # A name of several lines takes as much more room.
+        heights = np.array([1 + 0.7 * self.labels[name].count("\n") for name in names])
+        places = np.cumsum(heights) - heights / 2
+        figure, panels = self.panels(-(-len(titles) // wide), wide, 0.7 + 0.2 * heights.sum())
         for index, (axes, (metric, title)) in enumerate(zip(panels, titles.items(), strict=False)):
             own = rows[rows["metric"] == metric].set_index("system").reindex(names)
+            colours = [self.style(name)["color"] for name in names]
             axes.axvline(0, color="0.3", linewidth=0.8)
-            for place, name in enumerate(names):
-                delta, low, high = (float(own[key][name]) for key in ("delta", "low", "high"))
-                axes.errorbar(
-                    delta, place, xerr=[[delta - low], [high - delta]], **self.style(name)
-                )
-            labels = [self.labels[name] if index % wide == 0 else "" for name in names]
-            axes.set_yticks(range(len(names)), labels)
-            axes.locator_params("x", nbins=5)
-            axes.set(title=title, ylim=(len(names) - 0.5, -0.5))
+            axes.hlines(places, own["low"], own["high"], colours, linewidth=1.2)
+            axes.scatter(own["delta"], places, 20, colours, zorder=3)
+            # Ticks are slow to draw, so only the panels that name the systems have any.
+            named = index % wide == 0
+            axes.set_yticks(places[: len(names) * named], [self.labels[n] for n in names] * named)
+            axes.grid(visible=False, axis="y")
+            across = axes.get_yaxis_transform()
+            axes.hlines(places, 0, 1, "0.92", linewidth=0.8, transform=across, zorder=0)
+            axes.locator_params("x", nbins=4)
+            is_narrow = wide == 3 and max(map(len, names)) > 12
+            axes.set_title(title.replace(" (", "\n(") if is_narrow else title)
+            axes.set_ylim(heights.sum(), 0)
         for axes in panels[len(titles) :]:
             axes.remove()
         marked = any(self.labels[name].endswith("†") for name in names)
@@ -228,16 +276,19 @@ class Painter:
 
     def changes(self) -> Iterator[Drawing]:
         baseline = self.scored.pair.baseline.name
-        if figure := self.differences("comparisons", f"points more than {baseline}"):
+        if figure := self.differences("comparisons", f"points more than {folded(baseline, 90)}"):
             caption = "On short test texts. As the paper's figures 5 and 7."
             yield Drawing("changes", f"Changes from {baseline}", caption, figure)
 
-    def all(self) -> Iterator[Drawing]:
+    def on_scores(self) -> Iterator[Drawing]:
         yield from self.raters()
         yield from self.meaning()
         yield from self.scores()
         yield from self.gaps()
         yield from self.changes()
         yield from self.word_accuracy()
+
+    def all(self) -> Iterator[Drawing]:
+        yield from self.on_scores()
         if isinstance(self.scored, Evidence):  # A diagnosis has no analyses.
             yield from (one for analysis in ANALYSES.values() for one in analysis.figures(self))

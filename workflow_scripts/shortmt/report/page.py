@@ -3,9 +3,7 @@
 import base64
 import hashlib
 import json
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from importlib.resources import files
@@ -14,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import matplotlib
 import pandas as pd
 
 from shortmt import __version__
@@ -23,9 +20,12 @@ from shortmt.formats.outputs import Outputs
 from shortmt.report import grid
 from shortmt.report.advice import advice_grid, advice_text
 from shortmt.report.analyses import analysis_grids
+from shortmt.report.drawing import STYLE as STYLE
+from shortmt.report.drawing import save
+from shortmt.report.drawing import styled as styled
 from shortmt.report.earlier import WRITTEN, is_of_report, listed_figures
 from shortmt.report.examples import examples
-from shortmt.report.figures import Drawing, Painter
+from shortmt.report.figures import MOST_LINES, Drawing, Painter
 from shortmt.report.latex import latex_tables
 from shortmt.report.names import EDIT_TITLES
 from shortmt.report.power import power_section
@@ -37,24 +37,6 @@ from shortmt.study.buckets import ALL
 from shortmt.tables.scored import Scored
 
 ASSETS = files("shortmt.report") / "assets"
-STYLE: Any = {
-    "axes.spines.right": False,
-    "axes.spines.top": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "axes.titlesize": 10,
-    "figure.labelsize": 10,
-    "font.size": 9,
-    "grid.color": "0.92",
-    "legend.frameon": False,
-    "lines.linewidth": 1.2,
-    "lines.markersize": 4.5,
-    "pdf.fonttype": 42,
-    # Keep text as text: the reader's fonts cover scripts that Matplotlib's lack.
-    "svg.fonttype": "none",
-    "svg.hashsalt": "shortmt",
-    "text.parse_math": False,  # A `$` in a system's name is text.
-}
 
 
 @dataclass(frozen=True)
@@ -84,13 +66,6 @@ class Part:
     lead: Lead | None = None
 
 
-@contextmanager
-def styled() -> Iterator[None]:
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        yield
-
-
 def _draw(part: Part, folder: Path, outputs: Outputs) -> Iterator[dict[str, str]]:
     pair = part.scored.pair.name
     for name, text in latex_tables(part.tables, part.scored.buckets.labels[0]):
@@ -98,10 +73,9 @@ def _draw(part: Part, folder: Path, outputs: Outputs) -> Iterator[dict[str, str]
             write_lines(draft, [text])
     painter = Painter(part.scored, part.tables)
     for drawing in chain(part.lead.drawings(painter) if part.lead else (), painter.all()):
-        for form, date in (("pdf", "CreationDate"), ("svg", "Date")):
+        for form in ("pdf", "svg"):
             with outputs.file(folder / f"{pair}.{drawing.name}.{form}") as draft:
-                drawing.figure.savefig(draft, format=form, metadata={date: None})
-            drawing.figure.set_layout_engine("none")  # Layout is slow, and is needed only once.
+                save(drawing.figure, draft, form)
         image = base64.b64encode(draft.read_bytes()).decode()
         yield {"title": drawing.title, "caption": drawing.caption, "image": image}
 
@@ -143,6 +117,7 @@ def _section(part: Part, figures: list[dict[str, str]]) -> dict[str, Any]:
         "weighted": "weight" in part.scored.quality(part.scored.pair.baseline.name).columns,
         "claims": tables["claims"].to_dict("records") if "claims" in tables else [],
         "figures": figures,
+        "crowded": len(part.scored.pair.systems) > MOST_LINES,
         "lead": part.lead,
         "scores": {s: grid.grid(summary, s, scores, corpus) for s in splits} if scores else {},
         "flags": {

@@ -37,7 +37,8 @@ _CORE = {
     "training": Table(
         training.training,
         "system seed train_pairs tune_pairs updates source_tokens_per_update "
-        "target_tokens_per_update best_update dev_loss seconds device note",
+        "target_tokens_per_update best_update dev_loss seconds device note converged late_fall "
+        "stopped_early averaged averaged_dev_loss",
     ),
     "sampling": Table(training.sampling, "system seed bucket segments tokens share note"),
     "quality": Table(quality.quality, f"system seed split bucket {quality.SCORES}"),

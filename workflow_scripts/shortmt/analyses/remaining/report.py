@@ -11,14 +11,12 @@ def figures(painter: Painter) -> Iterator[Drawing]:
         return
     layers = sorted(rows["layer"].unique())
     wide = min(3, len(layers) + 1)
-    figure, panels = painter.panels(len(layers) // wide + 1, wide)
+    figure, panels = painter.line_panels(rows, len(layers) + 1, wide)
     shown = [("position and source length", layers[0], "r2_control")]
     shown += [(f"decoder layer {layer:g}", layer, "r2_held_out") for layer in layers]
-    for axes, (title, layer, metric) in zip(panels, shown, strict=False):
+    for axes, (title, layer, metric) in zip(panels, shown, strict=True):
         painter.lines(axes, rows[(rows["layer"] == layer) & (rows["metric"] == metric)], "bucket")
         axes.set(title=title, ylim=(0, 1))
-    for axes in panels[len(shown) :]:
-        axes.remove()
     figure.supxlabel(painter.by_length)
     figure.supylabel("R² on test")
     caption = "How well each predicts the rest of the model's own output. The first is the control."

@@ -19,7 +19,7 @@ def _length_ratio(painter: Painter) -> Iterator[Drawing]:
     rows = painter.rows("summary", split="test", metric="length_ratio")
     if {"probe", "stopping"} & painter.tables.keys() or "lstm" in painter.systems:
         figure = painter.by_bucket(rows, "metric", {"length_ratio": ""}, "percent of the reference")
-        figure.axes[0].axhspan(95, 105, color="0.92", zorder=0)
+        figure.axes[0].axhspan(95, 105, color="0.9", zorder=0.1)
         caption = "On test, in words. The band is within 5% of the reference."
         yield Drawing("length-ratio", "Length of the output", caption, figure)
 
@@ -30,7 +30,9 @@ def _stopping(painter: Painter) -> Iterator[Drawing]:
         figure = painter.by_bucket(rows, "metric", TITLES, "percent")
         for axes in figure.axes:
             axes.set_ylim(0, 100)
-        caption = "On test. Above, the model is fed the reference; below, it writes freely."
+        caption = (
+            "On test. For P(end) the model is fed the reference, and otherwise it writes freely."
+        )
         yield Drawing("stopping", "Where models stop", caption, figure)
 
 

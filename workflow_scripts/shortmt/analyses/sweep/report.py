@@ -11,12 +11,13 @@ def figures(painter: Painter) -> Iterator[Drawing]:
         rows = painter.rows("analyses", analysis="sweep", **fixed)
         if rows.empty:
             continue
-        figure, panels = painter.panels(2, 3, height=2.2)
+        figure, panels = painter.line_panels(rows, 6, 3, height=2.2)
         titles = {"ter": "TER", **ERROR_TITLES, "length_ratio": "length"}
         for axes, (metric, title) in zip(panels, titles.items(), strict=True):
             painter.lines(axes, rows[rows["metric"] == metric], x, sorted(rows[x].unique()))
             axes.set_title(title)
-            axes.tick_params("x", labelrotation=90 * (rows[x].nunique() > 7))
+            if rows[x].nunique() > 7 and not painter.is_crowded(rows):
+                axes.tick_params("x", labelrotation=90)
         ((other, value),) = fixed.items()
         figure.supxlabel(f"{x}, at {other} {value:g}")
         figure.supylabel("percent of reference words")

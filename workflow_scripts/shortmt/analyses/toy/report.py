@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from shortmt.analyses import cell_figures
-from shortmt.report.figures import COLOURS, Drawing, Painter
+from shortmt.report.drawing import style_of
+from shortmt.report.figures import Drawing, Painter
 from shortmt.report.grid import Grid, figure
 from shortmt.tables.evidence import Evidence
 from shortmt.tables.scored import Scored
@@ -25,13 +26,15 @@ def figures(painter: Painter) -> Iterator[Drawing]:
     caption = f"{which} It writes “{' '.join(toy['shown']['output'])}”. As Shi et al.'s figure 3."
     yield Drawing("toy-steps", "The toy on “a b a b b b”", caption, cell_figures.heat_maps(toy))
     figure, panels = painter.panels(1, 2)
+    keys = {}
     for axes, what in zip(panels, ("content", "length"), strict=True):
         for index, (number, rows) in enumerate(painter.tables["copying"].groupby("seed")):
-            style = {"color": COLOURS[index % len(COLOURS)], "label": f"seed {number}"}
+            style = style_of(index) | {"markersize": 3}
             axes.plot(rows["length"], rows[f"{what}_right"], **style)
+            keys[f"seed {number}"] = axes.lines[-1]
         axes.axvline(toy["trained_up_to"] + 0.5, color="0.3", linewidth=0.8)
         axes.set(title=f"{what} right", ylim=(-3, 103))
-    panels[0].legend()
+    painter.legend(figure, *((line, label) for label, line in keys.items()))
     figure.supxlabel("length of the string")
     figure.supylabel("percent of strings")
     caption = "It trained on the lengths to the left of the line."

@@ -16,7 +16,7 @@ def figures(painter: Painter) -> Iterator[Drawing]:
         (
             "uncertainty_change",
             "Changes in uncertainty",
-            f"more than {painter.scored.pair.baseline.name}",
+            f"more than {painter.labels[painter.scored.pair.baseline.name]}",
         ),
     ):
         rows = painter.rows("analyses", metric=metric).dropna(subset="mean")
