@@ -17,6 +17,7 @@ wildcard_constraints:
     split=one_of(HELD_OUT),
     shard=r"[1-9]\d*",
     beam=r"[1-9]\d*",
+    variant="(?:-[0-9a-f]{8})?",
     table=one_of(TABLES),
     prefix=f"(?:{LENGTH})?" if study.length.pairs else "(?:)",
 
@@ -33,6 +34,10 @@ def owner_of(wildcards):
     return launch.job_files(wildcards).owners_run
 
 
+def proposer_of(wildcards):
+    return layout.run(wildcards.pair, study.proposer(wildcards.system).name, wildcards.seed)
+
+
 def model_and_inputs(wildcards):
     return launch.job_files(wildcards).model_inputs(wildcards.split)
 
@@ -40,13 +45,14 @@ def model_and_inputs(wildcards):
 def choices_made(wildcards):
     rewarded = study.system(wildcards.system).length_reward
     return [
-        owner_of(wildcards).pool(wildcards.split),
+        proposer_of(wildcards).pool(wildcards.split),
         *[run_of(wildcards).rewards] * bool(rewarded),
     ]
 
 
 def training_inputs(wildcards):
-    files, job = data_of(wildcards), launch.job("binarize", wildcards)
+    job = launch.job("binarize", wildcards)
+    files = data_of(wildcards).with_variant(job.fragments_variant)
     added = [files.fragments(side) for side in (*SIDES, "tsv") if job.with_fragments]
     if job.remedies:
         added += [files.learned, *(files.raw("train", side) for side in SIDES)]
@@ -55,6 +61,8 @@ def training_inputs(wildcards):
 
 def starting_points(wildcards):
     system = study.system(wildcards.system)
+    if system.pretrained:
+        return launch.job("train", wildcards).tuning.inputs(layout, wildcards.pair, system.base)
     start = [layout.run(wildcards.pair, system.base, wildcards.seed).model] if system.base else []
     return [data_of(wildcards).binary(system.training_view), *start]
 

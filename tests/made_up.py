@@ -10,6 +10,7 @@ from shortmt.metrics.bleu import BLEU_COUNTS
 from shortmt.metrics.chrf import CHRF_COUNTS
 from shortmt.metrics.flags import FLAGS
 from shortmt.metrics.ter import ERROR_TYPES
+from shortmt.study.load import validate
 from shortmt.tsv import write_table
 
 SIZE = 240
@@ -30,9 +31,9 @@ class MadeUp(Workspace):
         self._data()
         for seed in range(1, 6) if "toy" in self.values.get("analyses", []) else ():
             write_json(self.layout.toy(seed), {"r2": plant("toy") + (seed - 3) / 1000})
-        for system in self.values.get("systems", ["baseline"]):
+        for system in validate(self.values).systems:
             for seed in self.values["seeds"]:
-                self._run(system if isinstance(system, str) else system["name"], seed)
+                self._run(system.name, seed)
 
     def _data(self):
         data, line = self.layout.data(self.pair), np.arange(SIZE)
@@ -57,10 +58,8 @@ class MadeUp(Workspace):
         run, analyses = self.layout.run(self.pair, system, seed), self.values.get("analyses", [])
         where = {"system": system, "seed": seed, "beam": 4, "alpha": 0.6}
         capped = bool(self.plant("capped", **where))
-        write_json(
-            run.training,
-            {"capped": capped, "train_pairs": SIZE - capped, "tune_pairs": 9, "updates": 9},
-        )
+        record = {"capped": capped, "train_pairs": SIZE - capped, "tune_pairs": 9, "updates": 9}
+        write_json(run.training, record | {"dev_losses": []})
         for split in ("dev", "test"):
             write_table(run.records(split), self._records(split=split, **where))
             if "sweep" in analyses:

@@ -71,7 +71,7 @@ def with_pair(**keys):
             with_system("tm", base="tm", context="pair", mbr="ter"),
             ["`systems[1].context`", "taken over"],
         ),
-        (with_system(READY, finetune=True), ["only a Transformer that the study trains"]),
+        (with_system("lstm", base="lstm", finetune=True), ["only a Transformer"]),
         (with_system("baseline", base="baseline"), ["`systems[1].base`", "say what to do"]),
         ({"systems": [READY | {"name": "pbsmt"}]}, ["built in"]),
         (with_system(temperature=0.5), ["`systems[0].temperature`"]),

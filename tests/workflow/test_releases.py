@@ -57,6 +57,8 @@ def test_every_public_name_is_at_its_old_place_and_takes_its_old_arguments(relea
             broken.append(f"{key}: {error}")
             continue
         if then is not None:
+            if hasattr(value, "model_rebuild"):  # A job's class gets its signature on first use.
+                value.model_rebuild()
             now = release.parameters(value)
             if "." in name and then[:1] and then[0][0] == "self":  # No caller names it.
                 now[0][0] = "self"

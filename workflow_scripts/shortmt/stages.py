@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from shortmt.study.job_files import JobFiles
     from shortmt.study.schema import Study
 
-NAMING_KEYS = ("table", "pair", "view", "system", "seed", "split", "beam", "shard")
+NAMING_KEYS = ("table", "pair", "view", "system", "seed", "split", "beam", "shard", "variant")
 RUN = "{pair}.{system}.seed{seed}"
 
 
@@ -52,6 +52,12 @@ class Stage(NamedTuple):
     constraints: "Callable[[Study], dict[str, str]]" = lambda study: {}
 
 
+def _translated_files(files: "JobFiles") -> list[Path]:
+    split, job = files.names.split, job_class("translate").of(files.study, files.names)
+    reused = [files.owners_run.hypotheses(split)] * job.reuses
+    return [*files.backend_files, files.data.raw(split, "src"), *reused]
+
+
 def _translation(neural: bool) -> Stage:
     """The stage that translates raw text, for systems that cannot be decoded from subwords."""
 
@@ -65,7 +71,7 @@ def _translation(neural: bool) -> Stage:
         rule="translate_neural" if neural else "translate",
         runs_on="gpu" if neural else "cpu",
         batched=True,
-        inputs=lambda files: [*files.backend_files, files.data.raw(files.names.split, "src")],
+        inputs=_translated_files,
         outputs=lambda files: [files.run.hypotheses(files.names.split)],
         log=f"decode/{RUN}.{{split}}",
         constraints=systems,

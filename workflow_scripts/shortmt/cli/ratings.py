@@ -44,10 +44,12 @@ def _write(arguments: argparse.Namespace) -> None:
     from shortmt.study.layout import Layout
     from shortmt.study.plan import plan
     from shortmt.tables.evidence import Evidence
+    from shortmt.tables.grid_choice import with_chosen
 
     start_logging()
     study = open_study(arguments.study)
     layout, pair = Layout.of(study.name), choose_pair(plan(study, []), arguments.pair)
+    planned, pair = pair, with_chosen(layout, pair)
     known = {system.name: system for system in (pair.baseline, *pair.systems)}
     for wanted in set(arguments.system or ()) - known.keys():
         raise UserError(f"--system: {pair.name} has no system '{wanted}'. {suggest(wanted, known)}")
@@ -58,11 +60,11 @@ def _write(arguments: argparse.Namespace) -> None:
 
     random = np.random.default_rng(arguments.seed)
     try:
-        evidence = Evidence(layout, pair, study.buckets, study.statistics)
+        evidence = Evidence(layout, planned, study.buckets, study.statistics)
         groups = choose_items(evidence, [known[n] for n in names], arguments.segments, random)
     except FileNotFoundError as error:
         raise UserError(f"{error.filename} is missing. Finish the study first.") from None
-    runs = [layout.run(pair.name, name, seed) for name in names for seed in known[name].seeds]
+    runs = [run for name in names for run in evidence.runs(known[name]).values()]
     read = [run.records("test") for run in runs]
     if warning := out_of_date(study, arguments.study, read, pair.name):
         warn(warning)

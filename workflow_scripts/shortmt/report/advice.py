@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from shortmt.report.grid import Grid
-from shortmt.tables.advice import OF_MEANING, losses_of_meaning
+from shortmt.tables.advice import OF_MEANING, UNFIT, losses_of_meaning
+from shortmt.tables.grid import FIGURES
 
 VERDICTS = {
     "advised": "advised",
@@ -18,6 +19,13 @@ VERDICTS = {
     "not-on-dev": "no short dev output",
     "reads-references": "reads references",
     "experiment": "no remedy",
+}
+RULES = {
+    "advice": "the lowest TER on short texts among the points that qualify, if any does",
+    "short_ter": "the lowest TER on short texts",
+    "short_chrf": "the highest chrF on short texts",
+    "ter": "the lowest TER on all texts",
+    "chrf": "the highest chrF on all texts",
 }
 
 
@@ -61,8 +69,40 @@ def _none_qualifies(others: pd.DataFrame, baseline: str, rule: str) -> Iterator[
         )
 
 
+def _several_causes(keys: list[str]) -> bool:
+    """Whether these keys make more than one change. A remedy's settings are part of the remedy."""
+    return sum(key.partition(".")[0] not in keys or "." not in key for key in keys) > 1
+
+
+def _beside_control(row: Any) -> Iterator[str]:
+    if isinstance(row.get("control"), str):
+        split = "test" if pd.notna(row["test_beyond_control_ter"]) else "dev"
+        key = f"{split}_beyond_control_ter"
+        yield (
+            f"Its control, {row['control']}, is fine-tuned for the same updates on the natural "
+            f"mix. On {split}, the control has {row[f'{split}_control_ter']:+.1f} of its "
+            f"{row[f'{split}_ter']:+.1f} TER on short texts, and its own mix of pairs adds "
+            f"{_change(row, key, '95% interval ')}."
+            + " So the gain may come from fine-tuning alone."
+            * (not row[f"{key}_high"] < 0)
+        )
+
+
+def _without_lookup(row: Any, others: pd.DataFrame) -> Iterator[str]:
+    if row.get("lookup") == 1:
+        rest = others[(others["verdict"] == "eligible") & (others["lookup"] == 0)]
+        best = [
+            f"The best system without `lookup` is {one['system']} ({one['dev_ter']:+.1f} on dev)."
+            for _, one in rest.nsmallest(1, "dev_ter").iterrows()
+        ]
+        yield (
+            "It uses `lookup`, so its gain holds only for texts that its memory or glossary covers "
+            f"as well as it covers these. {best[0] if best else 'No system without it qualifies.'}"
+        )
+
+
 def advice_text(advice: pd.DataFrame) -> Iterator[str]:
-    others = advice[~advice["verdict"].isin(["baseline", "experiment", "reads-references"])]
+    others = advice[~advice["verdict"].isin(["baseline", *UNFIT])]
     if others.empty:
         return
     baseline = advice[advice["verdict"] == "baseline"].iloc[0]
@@ -76,6 +116,8 @@ def advice_text(advice: pd.DataFrame) -> Iterator[str]:
         yield "No advice: it rests on short dev texts, and no system has output for any."
     elif "advised" not in set(others["verdict"]):
         yield from _none_qualifies(others, name, rule)
+        if isinstance(baseline["note"], str):
+            yield f"Note on {name}: {baseline['note']}."
     for _, row in others[others["verdict"] == "advised"].iterrows():
         yield (
             f"Use {row['system']}. On dev it has the lowest TER on short texts "
@@ -96,7 +138,9 @@ def advice_text(advice: pd.DataFrame) -> Iterator[str]:
                 + f" Test does not confirm {', nor '.join(filter(None, doubts))}."
                 * any(doubts)
             )
-        if isinstance(keys := row.get("differs_in"), str) and " " in keys:
+        yield from _beside_control(row)
+        yield from _without_lookup(row, others)
+        if isinstance(keys := row.get("differs_in"), str) and _several_causes(keys.split()):
             yield (
                 f"It differs from {name} in several keys ({keys.replace(' ', ', ')}), so the gain "
                 "cannot be credited to any one of them."
@@ -115,7 +159,7 @@ def advice_grid(advice: pd.DataFrame) -> Grid | None:
     head += ["test: short TER", "short chrF", "all TER", "training"]
     rows = [
         [
-            row["system"],
+            row["system"] + " (lookup)" * (row.get("lookup") == 1 and row["system"] != "lookup"),
             VERDICTS[row["verdict"]],
             *(
                 cell
@@ -131,4 +175,44 @@ def advice_grid(advice: pd.DataFrame) -> Grid | None:
         for _, row in others.iterrows()
     ]
     note = f"Changes from {baseline['system']}, with 95% intervals. Test has no say in the choice."
-    return Grid(head, [rows], (0, 1, 8), [note])
+    notes = [note]
+    if "control" in others and others["control"].notna().any():
+        head.append("test: beyond its control")
+        for cells, (_, row) in zip(rows, others.iterrows(), strict=True):
+            cells.append(_change(row, "test_beyond_control_ter"))
+        notes.append(
+            "A control is fine-tuned for the same updates on the natural mix. The last column is "
+            "the change in TER on short texts from the control."
+        )
+    if "lookup" in others and others["lookup"].any():
+        notes.append("A system with lookup copies translations from a memory or a glossary.")
+    return Grid(head, [rows], (0, 1, 8), notes)
+
+
+def points_grids(table: pd.DataFrame) -> dict[str, Grid]:
+    """A table for each grid, by its title, from one pair's rows of the table `grid`."""
+    head = ["", "point", "short TER", "short chrF", "all TER", "all chrF", "behind", "advice"]
+    found = {}
+    for name, points in table.groupby("grid", sort=False):
+        rows = [
+            [
+                "chosen" * bool(row["chosen"]),
+                row["values"],
+                *("" if pd.isna(row[key]) else f"{row[key]:.1f}" for key in FIGURES),
+                _change(row, "behind"),
+                VERDICTS.get(row["verdict"], ""),
+            ]
+            for _, row in points.iterrows()
+        ]
+        chosen = points[points["chosen"] == 1].iloc[0]
+        # The baseline's own grid has nothing to qualify against.
+        rule = chosen["chosen_by"]
+        rule = "short_ter" if rule == "advice" and pd.isna(chosen["verdict"]) else rule
+        notes = [
+            f"All figures are on dev, and are means over seeds. The chosen point has {RULES[rule]}"
+            f", and stands for {name} in the other tables. The column behind says how much worse a "
+            "point is in that figure, with a 95% interval.",
+            *([f"Note: {chosen['note']}."] if isinstance(chosen["note"], str) else []),
+        ]
+        found[f"The grid of {name}"] = Grid(head, [rows], (0, 1, 7), notes)
+    return found

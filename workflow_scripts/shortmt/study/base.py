@@ -5,8 +5,11 @@ from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic_core import ErrorDetails
 
 from shortmt.errors import suggest
+
+Key = tuple[str | int, ...]
 
 
 class BadKey(ValueError):
@@ -15,6 +18,26 @@ class BadKey(ValueError):
     def __init__(self, message: str, *key: str | int) -> None:
         super().__init__(message)
         self.key = key
+
+
+def explain(error: ErrorDetails) -> tuple[Key, str]:
+    """The place of one of pydantic's errors, and the problem in plain words."""
+    key = tuple(part for part in error["loc"] if part not in ("[key]", "constrained-int", "str"))
+    context = error.get("ctx", {})
+    if cause := context.get("error"):
+        return key + (cause.key if isinstance(cause, BadKey) else ()), str(cause)
+    if error["type"] == "missing":
+        return key, "this is required. Add it."
+    if error["type"] == "literal_error":
+        choices = re.findall("'([^']*)'", context["expected"])
+        return key, f"{error['input']!r} is not a choice. {suggest(error['input'], choices)}"
+    if error["type"] == "string_pattern_mismatch":
+        if "sentences" in key:
+            return key, "this is blank. Write a sentence, or remove it."
+        return key, "a SHA-256 is 64 hexadecimal digits. `sha256sum FILE` prints it."
+    if error["type"] == "model_type":
+        return key, f"this should be a mapping of keys to values, not {error['input']!r}."
+    return key, f"{error['msg'].replace('Input', 'this', 1)}, not {error['input']!r}."
 
 
 def _takes_bool(annotation: Any) -> bool:

@@ -63,10 +63,10 @@ class Extension(Section):
 
     @classmethod
     def of(cls, study: "Study", system: "System | None" = None) -> Self:
-        """Build the extension from the study's settings and, if given, the system's keys."""
+        """Build the extension from the study's settings and, if given, the system's own."""
         values = {key: getattr(system, key) for key in cls.system_keys() if system}
         for key in cls.study_keys():
-            values["settings"] = getattr(study, key)
+            values["settings"] = getattr(study.for_system(system.name) if system else study, key)
         return cls.model_construct(**values)
 
     @classmethod

@@ -51,5 +51,8 @@ class JobFiles:
 
     @property
     def backend_files(self) -> list[Path]:
-        """All that the system's back end needs in order to translate raw text."""
-        return self.owner.backend_for(self.names.pair).needed_files(self)
+        """All that the system's back end and remedies need in order to translate raw text."""
+        system = self.study.system(self.names.system)
+        remedies = (remedy.of(self.study, system) for remedy in system.remedies)
+        own = [file for remedy in remedies for file in remedy.needed_files(self)]
+        return self.owner.backend_for(self.names.pair).needed_files(self) + own

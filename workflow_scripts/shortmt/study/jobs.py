@@ -21,11 +21,12 @@ from shortmt.study.base import Section
 from shortmt.study.buckets import Buckets
 from shortmt.study.extension import Configured
 from shortmt.study.languages import codes_of, languages_of
-from shortmt.study.pairs import SPLITS, Corpus, HeldOut
+from shortmt.study.pairs import Corpus, HeldOut
 from shortmt.study.pretrained import HuggingFace, Pretrained
 from shortmt.study.remedies import ADDED_PAIRS, Choice, Context, Finetune, Sampling
 from shortmt.study.settings import Decoding, Lstm, Memory, Model, Prepare, Scoring, Training
 from shortmt.study.sources import File, MtdataSet, Wheel
+from shortmt.study.tuning import Tuning
 
 if TYPE_CHECKING:  # The schema imports the extensions, and they import this module.
     from shortmt.study.schema import Study
@@ -58,7 +59,8 @@ class Job(Section):
     @classmethod
     def of(cls, study: Study, wildcards: Any) -> Self:
         named = {key: value for key, value in wildcards.items() if key in cls.model_fields}
-        return cls(**named, **cls.settings(study, wildcards))
+        seen = study.for_system(named.get("system", ""))
+        return cls(**named, **cls.settings(seen, wildcards))
 
     def local_files(self) -> list[Path]:
         """The user's files that the job reads."""
@@ -76,6 +78,12 @@ class Job(Section):
 
 class PairJob(Job):
     pair: str
+
+    @property
+    def fragments_variant(self) -> str:
+        """Which of the pair's sets of fragments the job writes, or reads as part of its view."""
+        view = getattr(self, "view", "").partition(ADDED_PAIRS)[0]
+        return str(getattr(self, "variant", view.partition("-fragments")[2]))
 
 
 class RunJob(PairJob):
@@ -113,7 +121,7 @@ class CollectJob(PairJob):
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
         pair = study.pairs[wildcards.pair]
-        keys = ("corpus", "hold_out") if pair.corpus else (*SPLITS, "halves", "halves_in_order")
+        keys = [key for key in Corpus.model_fields if key != "hold_out" or pair.corpus]
         return {"corpus": Corpus(**{key: getattr(pair, key) for key in keys})}
 
     def local_files(self) -> list[Path]:
@@ -157,11 +165,12 @@ class RetrieveJob(PairJob):
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
         system = _system_of_view(study, wildcards.view)
+        memory = study.for_system(system.name).memory
         unused = "window" if system.context == "train" else "max_entries"
         return {
             "context": system.context,
             "random": system.random_context,
-            "memory": Memory(**study.memory.model_dump(exclude={unused})),
+            "memory": Memory(**memory.model_dump(exclude={unused})),
             "max_tokens": study.pair(wildcards.pair).prepare.max_tokens,
         }
 
@@ -191,7 +200,7 @@ class BinarizeJob(PairJob):
 
     @property
     def input_view(self) -> str:
-        return self.view.partition(ADDED_PAIRS)[0].removesuffix("-fragments")
+        return self.view.partition(ADDED_PAIRS)[0].partition("-fragments")[0]
 
     @property
     def with_fragments(self) -> bool:
@@ -224,12 +233,17 @@ class TrainJob(RunJob):
     base: str | None = None
     finetune: Finetune | None = None
     remedies: tuple[Configured, ...] = ()
+    tuning: Tuning | None = None
+    """Set if the base is a pretrained model, which fairseq does not train."""
 
     def local_files(self) -> list[Path]:
-        return _files_of(self.remedies)
+        tuning = self.tuning or Tuning()
+        return _files_of((*self.remedies, *tuning.adding, *tuning.presenting))
 
     def updates(self, pairs: int) -> int:
         """The number of training updates, given the number of training pairs."""
+        if self.tuning:
+            return self.tuning.settings.updates
         if self.finetune:
             return max(1, round(self.finetune.share * self.training.updates))
         return (
@@ -247,29 +261,43 @@ class TrainJob(RunJob):
             training = Training(
                 checkpoint_every=pair.lstm.checkpoint_every, max_repeats=training.max_repeats
             )
-        return {
+        mix = {
             "view": system.training_view,
             "temperature": system.temperature,
             "thin": system.thin,
             "base": system.base,
-            "finetune": study.finetune if system.finetune else None,
+            "sampling": system.sampling,
+            "buckets": buckets,
+        }
+        if system.pretrained and system.finetune:
+            return mix | {
+                "joint": pair.prepare.joint,
+                "model": Model(),
+                "training": Training(max_repeats=training.max_repeats),
+                "tuning": Tuning.of(study, system, wildcards.seed),
+            }
+        finetune = Finetune(**study.finetune.model_dump(exclude={"pretrained"}))
+        return mix | {
+            "finetune": finetune if system.finetune else None,
             "joint": pair.prepare.joint,
             "lstm": pair.lstm if is_lstm else None,
             "model": Model() if is_lstm else pair.model,
             "training": training,
-            "sampling": system.sampling,
             "remedies": _configured(study, system, "training"),
-            "buckets": buckets,
         }
 
 
 class ObtainJob(RunJob):
     version = 2
     model: Pretrained
+    origin: str | None = None
+    """If the run has fine-tuned the model: the system that has the model as it came."""
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
-        return {"model": (study.system(wildcards.system).pretrained or {})[wildcards.pair]}
+        system = study.system(wildcards.system)
+        origin = study.origin(system.name).name if system.finetune else None
+        return {"model": (system.pretrained or {})[wildcards.pair], "origin": origin}
 
     def local_files(self) -> list[Path]:
         if not isinstance(self.model, HuggingFace):
@@ -293,11 +321,17 @@ class ModelJob(RunJob):
 class DecodeJob(SplitJob, ModelJob):
     version = 3
     decoding: Decoding
+    owner: str | None = None
+    """The system that holds the model, if it is another."""
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
-        decoding = study.pair(wildcards.pair).decoding
-        return super().settings(study, wildcards) | {"decoding": decoding}
+        system = study.system(wildcards.system)
+        own = {
+            "decoding": study.pair(wildcards.pair).decoding,
+            "owner": system.base if system.borrows and not system.chooses else None,
+        }
+        return super().settings(study, wildcards) | own
 
 
 class ProposeJob(DecodeJob):
@@ -306,15 +340,17 @@ class ProposeJob(DecodeJob):
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
-        return super().settings(study, wildcards) | {"beam": study.candidates.beam}
+        system = study.system(wildcards.system)
+        own = {"beam": study.candidates.beam, "owner": system.base if system.borrows else None}
+        return super().settings(study, wildcards) | own
 
 
 def choice_settings(study: Study, name: str) -> dict[str, Any]:
     mbr, keep_case = study.system(name).mbr, study.scoring.case_sensitive
-    choice = Choice(
-        mbr=mbr, sharpness=study.candidates.sharpness if mbr else 1, case_sensitive=keep_case
-    )
-    return {"owner": study.owner(name).name, "choice": choice}
+    sharpness = study.for_system(name).candidates.sharpness if mbr else 1
+    choice = Choice(mbr=mbr, sharpness=sharpness, case_sensitive=keep_case)
+    own_pool = {"own_pool": True} if study.proposer(name).name != study.owner(name).name else {}
+    return {"owner": study.owner(name).name, "choice": choice, **own_pool}
 
 
 class ChooseJob(DecodeJob):
@@ -322,6 +358,13 @@ class ChooseJob(DecodeJob):
     owner: str
     choice: Choice
     rewarded: bool
+    own_pool: bool = False
+    """Whether the system searches otherwise than its owner, and so has its own n-best lists."""
+
+    @property
+    def proposer(self) -> str:
+        """The system in whose folder the n-best lists lie."""
+        return self.system if self.own_pool else self.owner
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
@@ -340,6 +383,8 @@ class TranslateJob(ChooseJob):
     joint: bool | None = None
     """Whether the pair's BPE is joint. None if the pair has no training text, and so no BPE."""
     retrieve: RetrieveJob | None = None
+    reuses: bool = False
+    """Whether the owner's stored output serves for the sources that no remedy changes."""
 
     def local_files(self) -> list[Path]:
         return self.backend.load(BACKENDS).local_files() + _files_of(self.remedies)
@@ -354,7 +399,12 @@ class TranslateJob(ChooseJob):
             )
         if retrieve and system.context == "pair":  # New text has no references to feed.
             retrieve = retrieve.model_copy(update={"memory": study.memory})
+        is_plain = owner.kind == "neural" and not (
+            owner.chooses or owner.translates_text or owner.context
+        )
+        alike = study.for_system(owner.name).pair(wildcards.pair).decoding == pair.decoding
         return super().settings(study, wildcards) | {
+            "reuses": bool(system.wrappers) and not system.chooses and is_plain and alike,
             "backend": owner.backend_for(wildcards.pair).of(study, owner).configured(),
             "remedies": _configured(study, system, "input", "choice", "output", "around"),
             "candidates": study.candidates.beam * system.chooses,

@@ -15,6 +15,11 @@ class DataFiles:
     """A pair's corpus, prepared once for all systems."""
 
     folder: Path
+    variant: str = ""
+    """Tells apart the fragments of systems that cut them with settings of their own."""
+
+    def with_variant(self, variant: str) -> "DataFiles":
+        return DataFiles(self.folder, variant)
 
     @property
     def downloads(self) -> Path:
@@ -67,7 +72,7 @@ class DataFiles:
 
     def fragments(self, side: str) -> Path:
         """The subwords of fragments cut from training pairs. The side `tsv` has their lengths."""
-        return self.folder / "fragments" / f"train.{side}"
+        return self.folder / f"fragments{self.variant}" / f"train.{side}"
 
     def binary(self, view: str) -> Path:
         return self.folder / "binary" / view

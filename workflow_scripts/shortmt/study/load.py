@@ -1,7 +1,6 @@
 """Loads a study file, and reports all its errors in one message."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,17 +10,15 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from shortmt.errors import UserError, suggest
-from shortmt.study import pretrained
-from shortmt.study.base import BadKey
+from shortmt.study import base, pretrained
+from shortmt.study.base import Key
+from shortmt.study.grids import place_of
 from shortmt.study.schema import Study
 from shortmt.study.sources import KINDS, File
 
-Key = tuple[str | int, ...]
 MIRROR_VARIABLE = "SHORTMT_MIRROR"
 # Parts of pydantic's locations that are not keys of the file.
-NOT_KEYS = {"[key]", "constrained-int", "str"} | {
-    kind.__name__ for kind in (*KINDS.values(), *pretrained.KINDS.values())
-}
+NOT_KEYS = {kind.__name__ for kind in (*KINDS.values(), *pretrained.KINDS.values())}
 
 
 def _key_lines(file: Path, node: yaml.Node | None, above: Key = ()) -> dict[Key, int]:
@@ -59,22 +56,8 @@ def _parse(file: Path) -> tuple[dict[str, Any], dict[Key, int]]:
 
 
 def explain(error: ErrorDetails) -> tuple[Key, str]:
-    key: Key = tuple(part for part in error["loc"] if part not in NOT_KEYS)
-    context = error.get("ctx", {})
-    if cause := context.get("error"):
-        return key + (cause.key if isinstance(cause, BadKey) else ()), str(cause)
-    if error["type"] == "missing":
-        return key, "this is required. Add it."
-    if error["type"] == "literal_error":
-        choices = re.findall("'([^']*)'", context["expected"])
-        return key, f"{error['input']!r} is not a choice. {suggest(error['input'], choices)}"
-    if error["type"] == "string_pattern_mismatch":
-        if "sentences" in key:
-            return key, "this is blank. Write a sentence, or remove it."
-        return key, "a SHA-256 is 64 hexadecimal digits. `sha256sum FILE` prints it."
-    if error["type"] == "model_type":
-        return key, f"this should be a mapping of keys to values, not {error['input']!r}."
-    return key, f"{error['msg'].replace('Input', 'this', 1)}, not {error['input']!r}."
+    key, problem = base.explain(error)
+    return tuple(part for part in key if part not in NOT_KEYS), problem
 
 
 def _refuse(problems: Iterable[tuple[Key, str]], files: Sequence[Path]) -> None:
@@ -99,7 +82,8 @@ def named_files(study: Study) -> Iterator[tuple[str, Key, File]]:
         for place, source in pair.sources().items():
             for key, file in source.files().items():
                 yield name, ("pairs", name, *place, key), file
-    for index, system in enumerate(study.systems):
+    for number, system in enumerate(study.systems):
+        (index,) = place_of(study.systems, number)
         for name, runs in (system.hypotheses or {}).items():
             for run in runs:
                 for file in (*run.dev, *run.test):

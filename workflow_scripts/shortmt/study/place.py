@@ -27,7 +27,7 @@ class Place:
     """The job's neural model, if it is open already, as an exported folder's is between calls."""
 
     def data(self, job: PairJob) -> DataFiles:
-        return self.layout.data(job.pair)
+        return self.layout.data(job.pair).with_variant(job.fragments_variant)
 
     def run(self, job: RunJob) -> RunFiles:
         return self.layout.run(job.pair, job.system, job.seed)

@@ -10,10 +10,13 @@ from pydantic import Field, field_validator
 from shortmt import registry
 from shortmt.study.base import Section
 from shortmt.study.buckets import Buckets
+from shortmt.study.controls import control_keys
 from shortmt.study.extension import Architecture, Kind
 from shortmt.study.jobs import Job
 from shortmt.study.layout import Layout
+from shortmt.study.overrides import DECODING_SECTIONS, OF_A_PAIR, dotted
 from shortmt.study.pairs import HELD_OUT, SPLITS, HeldOut
+from shortmt.study.points import GridPoint
 from shortmt.study.remedies import Advice, Context, Sampling
 from shortmt.study.schema import Analysis, Study
 from shortmt.study.settings import Scoring, Statistics
@@ -37,6 +40,7 @@ TABLES = (
     "rewards",
     *ANALYSIS_TABLES,
     "analyses",
+    "grid",
     *SCORE_TABLES,
 )
 SHAPE_NOTHING: Any = {
@@ -66,21 +70,41 @@ class SystemPlan(Section):
     thin: float | None = None
     recipe: dict[str, Any] = Field(default={})
     """Every key that the study sets for the system, so that any two systems can be compared."""
+    point: GridPoint | None = None
+    folder: str | None = None
+    """In a table, where a chosen point goes by its grid's name: the point's own name."""
+    model_folder: str | None = None
+    """In a table: the system of the same grid whose model the chosen point decodes with."""
+
+    @property
+    def listed_as(self) -> str:
+        return self.point.grid if self.point else self.name
+
+    @property
+    def aliases(self) -> set[str]:
+        """The names by which a `base` may mean this system."""
+        return {self.folder or self.name, *filter(None, [self.model_folder])}
 
     def differences(self, other: "SystemPlan") -> list[str]:
         """The keys in which two systems differ, ignoring `base` if one is the other's base."""
         keys = {*self.recipe, *other.recipe}
-        if {self.base, other.base} <= {None, self.name, other.name}:
+        if {self.base, other.base} <= {None, *self.aliases, *other.aliases}:
             keys.discard("base")
         return sorted(key for key in keys if self.recipe.get(key) != other.recipe.get(key))
 
     @property
     def trains(self) -> bool:
-        return self.kind in ("neural", "phrase-based") and not (self.borrows or self.pretrained)
+        as_it_is = self.borrows or (self.pretrained and not self.base)
+        return self.kind in ("neural", "phrase-based") and not as_it_is
 
     @property
     def is_experiment(self) -> bool:
         return self.thin is not None or self.view.endswith("-random")
+
+    @property
+    def looks_up(self) -> bool:
+        """Whether some outputs are copied from a memory or a glossary, and not the model's."""
+        return bool(self.recipe.get("lookup"))
 
     @property
     def misnamed(self) -> bool:
@@ -95,27 +119,74 @@ class PairPlan(Section):
     alpha: float = 0
     baseline_name: str = BASELINE
     toy_seeds: tuple[int, ...] = ()
+    unlisted: tuple[SystemPlan, ...] = ()
+    """In a table: the systems of grids that were not chosen, from which others may still derive."""
+
+    @property
+    def names(self) -> list[str]:
+        """The names by which a user may ask for a system: its own, or its grid's."""
+        return list(dict.fromkeys(n for one in self.systems for n in (one.listed_as, one.name)))
+
+    @property
+    def grids(self) -> dict[str, list[SystemPlan]]:
+        """The points of each grid."""
+        found: dict[str, list[SystemPlan]] = {}
+        for system in self.systems:
+            if system.point and system.point.is_candidate:
+                found.setdefault(system.listed_as, []).append(system)
+        return found
+
+    def default_cell(self, system: SystemPlan) -> tuple[int, float]:
+        """The beam size and the exponent of the length penalty that a system decodes with."""
+        own = system.recipe
+        return own.get("decoding.beam", self.beam), own.get("decoding.alpha", self.alpha)
 
     def system(self, name: str) -> SystemPlan | None:
         return next((system for system in self.systems if system.name == name), None)
 
     def lineage(self, system: SystemPlan) -> list[SystemPlan]:
         """The system, its base, that one's base, and so on."""
-        base = self.system(system.base) if system.base else None
+        every = (*self.systems, *self.unlisted)
+        base = next((one for one in every if system.base in one.aliases), None)
         return [system, *(self.lineage(base) if base else [])]
+
+    def control(self, system: SystemPlan) -> SystemPlan | None:
+        """The system that is fine-tuned like this one, but on the natural mix, if there is one."""
+
+        def keys(one: SystemPlan) -> dict[str, Any]:
+            # A system that reuses a model is described by the base that this was tuned from.
+            tuned = self.lineage(one)[1] if one.borrows else one
+            return one.recipe | {"base": tuned.base}
+
+        wanted = control_keys(keys(system))
+        return next((one for one in self.systems if keys(one) == wanted), None)
 
     @property
     def baseline(self) -> SystemPlan:
-        return self.system(self.baseline_name) or self.systems[0]
+        listed = (one for one in self.systems if one.listed_as == self.baseline_name)
+        return next(listed, self.systems[0])
 
 
-def _recipe(study: Study, system: System) -> dict[str, Any]:
-    """A system's keys, merged over the keys of the system whose model it reuses."""
+def _own_settings(study: Study, pair: str, system: System) -> dict[str, Any]:
+    """A system's settings by their dotted keys, less those that only repeat the pair's."""
+    usual = {
+        key: getattr(study.pair(pair) if key in OF_A_PAIR else study, key).model_dump(mode="json")
+        for key in system.settings
+    }
+    same = list(dotted(usual))
+    return dict(one for one in dotted(system.settings) if one not in same)
+
+
+def _recipe(study: Study, pair: str, system: System) -> dict[str, Any]:
+    """A system's keys and settings, merged over those that made the model which it reuses."""
     owner = study.owner(system.name)
     keys = owner.model_dump(include=set(owner.own_keys) - DECODING_KEYS)
-    keys |= system.own_keys
+    made = _own_settings(study, pair, owner).items()
+    keys |= {key: value for key, value in made if key.partition(".")[0] not in DECODING_SECTIONS}
+    keys |= system.own_keys | _own_settings(study, pair, system)
     # Paths are replaced by a name, so that moving a file changes no table.
-    return keys | dict.fromkeys(keys.keys() & {"hypotheses", "pretrained"}, owner.name)
+    named = keys.keys() & {"hypotheses", "pretrained"}
+    return keys | dict.fromkeys(named, study.origin(owner.name).name)
 
 
 def _system_plan(study: Study, pair: str, system: System, analyses: list[Analysis]) -> SystemPlan:
@@ -124,12 +195,14 @@ def _system_plan(study: Study, pair: str, system: System, analyses: list[Analysi
         runs = system.hypotheses[pair]
         seeds = list(range(1, len(runs) + 1))
         splits = [split for split in HELD_OUT if all(getattr(run, split) for run in runs)]
-    pretrained = study.owner(system.name).pretrained is not None
-    if pretrained or system.kind == "external":
+    owner = study.owner(system.name)
+    pretrained = owner.pretrained is not None
+    if (pretrained and not owner.finetune) or system.kind == "external":
         seeds = [1]
     # An analysis whose settings list `systems` runs on those alone.
     only = {a: getattr(getattr(study, a, None), "systems", None) for a in analyses}
-    off = {a for a, names in only.items() if names is not None and system.name not in names}
+    is_named = {system.name, system.listed_as}
+    off = {a for a, names in only.items() if names is not None and not is_named & {*names}}
     return SystemPlan(
         name=system.name,
         seeds=seeds,
@@ -144,9 +217,10 @@ def _system_plan(study: Study, pair: str, system: System, analyses: list[Analysi
         borrows=system.borrows,
         pretrained=pretrained,
         rewarded=system.length_reward is not None,
-        candidates=study.candidates.beam * system.chooses,
+        candidates=study.for_system(system.name).candidates.beam * system.chooses,
         thin=system.thin,
-        recipe=_recipe(study, system),
+        recipe=_recipe(study, pair, system),
+        point=system.point,
     )
 
 
@@ -181,6 +255,8 @@ def tables_of(study: Study) -> list[str]:
         off.add("memory")
     if not any(system.length_reward for system in study.systems):
         off.add("rewards")
+    if not any(system.point for system in study.systems):
+        off.add("grid")
     if not study.analyses:
         off.add("analyses")
     return [table for table in TABLES if table not in off]
@@ -205,7 +281,7 @@ class SummingJob(Job):
 
 
 class TableJob(SummingJob):
-    version = 5
+    version = 6
     table: str
     pairs: list[PairPlan]
     buckets: Buckets
@@ -216,15 +292,27 @@ class TableJob(SummingJob):
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
         table = wildcards.table
         own = [ANALYSIS_TABLES[table]] if table in ANALYSIS_TABLES else []
+        pairs = plan(study, study.analyses if table in ("claims", "analyses") else own)
+        if table in DATA_TABLES:  # These must not wait for a grid's choice.
+            plain = [[one for one in pair.systems if not one.point] for pair in pairs]
+            pairs = [p.model_copy(update={"systems": s}) for p, s in zip(pairs, plain, strict=True)]
         return {
-            "pairs": plan(study, study.analyses if table in ("claims", "analyses") else own),
-            "advice": study.advice if table == "advice" else Advice(),
+            "pairs": pairs,
+            "advice": study.advice if table in ("advice", "grid") else Advice(),
             "buckets": study.buckets,
             "statistics": study.statistics,
         }
 
     def inputs(self, layout: Layout) -> list[Path]:
         files = [layout.data(pair.name).prepared for pair in self.pairs]
+        if self.table == "grid":  # The choice reads nothing of a system's results on test.
+            return files + [
+                layout.run(pair.name, system.name, seed).records("dev")
+                for pair, system, seed in runs(self.pairs)
+                if (system.point or system == pair.baseline) and "dev" in system.splits
+            ]
+        if any(pair.grids for pair in self.pairs):
+            files.append(layout.under(self.prefix).table("grid"))
         if self.table in (*TRAINING_TABLES, *SCORE_TABLES):
             files += training_records(self.pairs, layout)
         for pair, system, seed in runs(self.pairs):
@@ -243,7 +331,7 @@ class TableJob(SummingJob):
 
 
 class ProvenanceJob(SummingJob):
-    version = 3
+    version = 4
     study: dict[str, Any]
     tables: list[str]
     pairs: list[PairPlan]

@@ -1,8 +1,9 @@
 """A whole study, and the checks that span its sections."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 
 from shortmt.errors import suggest
 from shortmt.formats.language_codes import fits
@@ -10,7 +11,9 @@ from shortmt.registry import ANALYSES, BACKENDS, REMEDIES
 from shortmt.study.base import BadKey, Distinct, Name, Section
 from shortmt.study.buckets import Buckets
 from shortmt.study.extension import keys_added, refuse_taken_keys
+from shortmt.study.grids import fanned_out, place_of
 from shortmt.study.languages import UNSPLIT, codes_of, languages_of
+from shortmt.study.overrides import OF_A_PAIR, checked, laid_over
 from shortmt.study.pairs import SPLITS, Pair
 from shortmt.study.remedies import Advice, Candidates, Finetune
 from shortmt.study.settings import (
@@ -25,7 +28,7 @@ from shortmt.study.settings import (
     Training,
 )
 from shortmt.study.sources import SacrebleuSet, Source, Wheel
-from shortmt.study.systems import BASELINE, System, with_inherited
+from shortmt.study.systems import BASELINE, System
 
 if TYPE_CHECKING:
     from shortmt.analyses.probe import Probe
@@ -57,7 +60,7 @@ S = TypeVar("S", bound=Section)
 
 
 Seeds = Annotated[list[Annotated[int, Field(ge=0)]], Distinct]
-Systems = Annotated[list[System], AfterValidator(with_inherited)]
+Systems = Annotated[list[System], AfterValidator(fanned_out)]
 
 
 class Length(Section):
@@ -121,6 +124,8 @@ class Study(_Sections):
     """How confidence intervals and p-values are computed."""
     resources: Resources = Resources()
     """How many threads a job may use."""
+    _whole: "Study | None" = PrivateAttr(default=None)
+    """In the study as one system sees it: the study as it is written."""
 
     @classmethod
     def expand(cls, written: Any) -> Any:
@@ -142,6 +147,28 @@ class Study(_Sections):
             update={key: _overridden(getattr(self, key), getattr(own, key)) for key in sections}
         )
 
+    def for_system(self, name: str) -> "Study":
+        """The study as a system sees it: its own settings lie over the pairs' and the study's."""
+        whole = self._whole or self
+        settings = next((one.settings for one in whole.every_system if one.name == name), None)
+        if not settings:
+            return whole
+
+        def overlaid(holder: S, keys: Iterable[str]) -> S:
+            changed = {key: laid_over(getattr(holder, key), settings[key]) for key in keys}
+            return holder.model_copy(update=changed)
+
+        of_pairs = settings.keys() & OF_A_PAIR.keys()
+        pairs = {pair: overlaid(whole.pair(pair), of_pairs) for pair in whole.pairs}
+        seen = overlaid(whole, settings.keys() - of_pairs).model_copy(update={"pairs": pairs})
+        seen._whole = whole
+        return seen
+
+    def cutting(self, variant: str) -> "Study":
+        """The study as the systems see it that train on this variant of the fragments."""
+        cut = (one for one in self.every_system if one.variant("fragments") == variant)
+        return self.for_system(next(cut).name) if variant else self
+
     def system(self, name: str) -> System:
         return next(system for system in self.every_system if system.name == name)
 
@@ -149,6 +176,20 @@ class Study(_Sections):
         """The system that holds this one's model: its base if it reuses that model, else itself."""
         system = self.system(name)
         return self.system(system.base) if system.base and system.borrows else system
+
+    def proposer(self, name: str) -> System:
+        """The system whose n-best lists this one reranks: its owner, if they search alike."""
+        system, owner = self.system(name), self.owner(name)
+        seen = (self.for_system(one.name) for one in (system, owner))
+        searches = {
+            (one.candidates.beam, *(one.pair(p).decoding for p in one.pairs)) for one in seen
+        }
+        return owner if len(searches) == 1 else system
+
+    def origin(self, name: str) -> System:
+        """The system that this one goes back to, through its base and that one's base."""
+        system = self.system(name)
+        return self.origin(system.base) if system.base else system
 
     def systems_of(self, pair: str) -> list[System]:
         return [system for system in self.systems if self.owner(system.name).covers(pair)]
@@ -170,7 +211,8 @@ class Study(_Sections):
     @property
     def swept_beams(self) -> list[int]:
         """The beam sizes to sweep: `sweep.beams`, and each pair's default beam size."""
-        own = (self.pair(name).decoding.beam for name in self.part().pairs)
+        whole = self._whole or self  # A system's own beam size is searched by a job of its own.
+        own = (whole.pair(name).decoding.beam for name in whole.part().pairs)
         return sorted({*self.sweep.beams, *own})
 
     def part(self, name: str = "") -> "Study":
@@ -202,16 +244,9 @@ class Study(_Sections):
                     name,
                 )
             pair = self.pair(name)
-            if pair.model.width % pair.model.heads:
+            if problem := _uneven_heads(pair.model):
                 own = self.pairs[name].model.model_fields_set & {"width", "heads"}
-                nearest = (pair.model.width // pair.model.heads + 1) * pair.model.heads
-                raise BadKey(
-                    f"{pair.model.width} is not a multiple of the {pair.model.heads} heads. "
-                    f"Did you mean {nearest}?",
-                    *(("pairs", name) if own else ()),
-                    "model",
-                    "width",
-                )
+                raise BadKey(problem, *(("pairs", name) if own else ()), "model", "width")
             for split in pair.combined.keys() & set(SPLITS):
                 raise BadKey(
                     "this name is taken. Choose another.", "pairs", name, "combined", split
@@ -238,15 +273,29 @@ class Study(_Sections):
             for index, system in enumerate(self.length.systems):
                 if system != self.system(system.name):
                     message = "the study has another system of this name. Rename this."
-                    raise BadKey(message, "length", "systems", index)
+                    raise BadKey(
+                        message, "length", "systems", *place_of(self.length.systems, index)
+                    )
         return self
+
+    def _check_system(self, system: System) -> None:
+        for key in ("hypotheses", "pretrained"):
+            for pair in (getattr(system, key) or {}).keys() - self.pairs.keys():
+                raise BadKey(f"the study has no such pair. {suggest(pair, self.pairs)}", key, pair)
+        for pair in self.pairs if system.settings else ():
+            for key, own in system.settings.items():
+                checked(key, own, getattr(self.pair(pair) if key in OF_A_PAIR else self, key))
+            if problem := _uneven_heads(self.for_system(system.name).pair(pair).model):
+                key = "width" if "width" in system.settings["model"] else "heads"
+                raise BadKey(problem, "model", key)
 
     def _check_systems(self) -> None:
         for index, system in enumerate(self.systems):
-            for key in ("hypotheses", "pretrained"):
-                for pair in (getattr(system, key) or {}).keys() - self.pairs.keys():
-                    message = f"the study has no such pair. {suggest(pair, self.pairs)}"
-                    raise BadKey(message, "systems", index, key, pair)
+            try:
+                self._check_system(system)
+            except BadKey as error:
+                place = place_of(self.systems, index, *error.key)
+                raise BadKey(str(error), "systems", *place) from None
         for pair, corpus in self.pairs.items():
             if not self.systems_of(pair):
                 raise BadKey(
@@ -263,7 +312,12 @@ class Study(_Sections):
             if self.buckets.unit != "words":
                 message = f"{pair} has no training text to learn subwords from. Write `words`."
                 raise BadKey(message, "buckets", "unit")
-        neural = [system.name for system in self.systems if system.kind == "neural"]
+        neural = {
+            name: system
+            for system in self.systems
+            if system.kind == "neural"
+            for name in (system.listed_as, system.name)
+        }
         for analysis in (analysis for analysis in self.analyses if analysis != "toy"):
             if not any(system.allows(analysis) for system in self.systems):
                 first = self.systems[0]
@@ -278,12 +332,19 @@ class Study(_Sections):
                 if name not in neural:
                     message = f"the study has no such neural system. {suggest(name, neural)}"
                     raise BadKey(message, analysis, "systems", index)
-                if not self.system(name).allows(analysis):
+                if not neural[name].allows(analysis):
                     message = f"`{analysis}` does not apply to '{name}'. Remove it from this list."
                     raise BadKey(message, analysis, "systems", index)
 
 
 refuse_taken_keys(Study)
+
+
+def _uneven_heads(model: Model) -> str | None:
+    if not model.width % model.heads:
+        return None
+    nearest = (model.width // model.heads + 1) * model.heads
+    return f"{model.width} is not a multiple of the {model.heads} heads. Did you mean {nearest}?"
 
 
 def _unfit(source: Source, pair: str) -> str | None:

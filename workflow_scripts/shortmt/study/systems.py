@@ -1,14 +1,16 @@
 """The systems that a study compares."""
 
-import hashlib
+import json
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from shortmt.errors import suggest
 from shortmt.registry import ANALYSES, BACKENDS, REMEDIES, merged
+from shortmt.study import overrides
 from shortmt.study.base import BadKey, Name, Section
+from shortmt.study.controls import with_controls
 from shortmt.study.extension import (
     ABILITIES,
     Ability,
@@ -17,8 +19,11 @@ from shortmt.study.extension import (
     keys_added,
     refuse_taken_keys,
 )
+from shortmt.study.overrides import DECODING_SECTIONS, EXTENSIONS, SECTIONS, Settings, switch_of
+from shortmt.study.points import Criterion, GridPoint, digest
 from shortmt.study.pretrained import Pretrained
 from shortmt.study.remedies import ADDED_PAIRS, Context, RewardGoal, Sampling, Utility
+from shortmt.study.tuning import check_base, presents
 
 BASELINE = "baseline"
 BUILT_IN: dict[str, dict[str, Any]] = merged(
@@ -30,6 +35,8 @@ BUILT_IN: dict[str, dict[str, Any]] = merged(
 )
 # Names that keep their built-in meaning. A study may redefine any other built-in name.
 RESERVED = (BASELINE, "upsample", "upsample-tokens", "tm", "tm-pair", "tm-train", "pbsmt")
+# The keys that tune a built-in system and leave its meaning as it is.
+KNOBS = {"temperature"}
 # The keys that affect training, and then the keys that a system inherits from its `base`.
 TRAINING_KEYS = tuple(
     key
@@ -38,7 +45,8 @@ TRAINING_KEYS = tuple(
     for key in one.system_keys()
 )
 INHERITED_KEYS = ("architecture", "context", "random_context")
-
+# The keys of a system that choose neither a back end nor a remedy.
+NOT_REMEDIES = ("name", "settings", "grid", "choose_by", "point")
 
 # The keys of the remedies that act on a finished model.
 DECODING_KEYS = {
@@ -64,6 +72,7 @@ if TYPE_CHECKING:
         random_context: bool = False
         fragments: bool = False
         finetune: bool = False
+        lora: int | None = None
         length_reward: RewardGoal | None = None
         mbr: Utility | None = None
         thin: float | None = None
@@ -81,34 +90,70 @@ class System(_Keys):
     """The system whose model this one fine-tunes or reuses unchanged. By default, `baseline`."""
     pretrained: dict[str, Pretrained] | None = None
     """For each pair, a pretrained model to use instead of training one."""
+    settings: Settings = Field(default={})
+    """Sections in which this system differs. Write them directly, as in `decoding: {beam: 8}`."""
+    grid: dict[str, Any] = Field(default={})
+    """Lists of values to try, by key or `section.key`. The best combination on dev is chosen."""
+    choose_by: Criterion = "advice"
+    """How a grid is chosen: by the `advice`'s rule, `short_ter`, `short_chrf`, `ter` or `chrf`."""
+    point: GridPoint | None = None
+    """Not for study files: shortmt records here which point of a grid a system is."""
 
     @classmethod
     def expand(cls, written: Any) -> Any:
         values = {"name": written} if isinstance(written, str) else written
-        if isinstance(values, dict) and values.get("temperature") is not None:
-            return {"sampling": "sentences", **values}
-        if not isinstance(values, dict) or list(values) != ["name"]:
+        if not isinstance(values, dict):
             return values
-        name = str(values["name"])
-        if name not in BUILT_IN:
+        values, switches = cls._with_settings(values)
+        if isinstance(values.get("grid"), dict):
+            values["grid"] = dict(overrides.dotted(values["grid"]))
+        if values.get("temperature") is not None:
+            return {"sampling": "sentences", **values}
+        name = str(values.get("name"))
+        others = values.keys() - {"name", "settings", "grid", "choose_by"}
+        if name in BUILT_IN and others <= switches & BUILT_IN[name].keys():
+            return BUILT_IN[name] | values
+        if "name" in values and not (others or values.get("settings") or values.get("grid")):
             raise ValueError(f"no built-in system is called {name!r}. {suggest(name, BUILT_IN)}")
-        return {"name": name, **BUILT_IN[name]}
+        return values
+
+    @classmethod
+    def _with_settings(cls, written: dict[Any, Any]) -> tuple[dict[Any, Any], set[str]]:
+        """Gather the system's sections under `settings`. Also name the switches that they set."""
+        values, switches = dict(written), set()
+        settings = values.pop("settings", {})
+        if not isinstance(settings, dict):
+            raise BadKey(f"this should be a mapping of sections, not {settings!r}.", "settings")
+        for key in settings.keys() - SECTIONS.keys():
+            raise BadKey(f"unknown section. {suggest(key, SECTIONS)}", "settings", str(key))
+        for key, value in written.items():
+            if key in cls.model_fields and not (switch_of(key) and isinstance(value, dict)):
+                continue
+            if key in overrides.SHARED:
+                raise BadKey("all systems share this. Set it at the top of the study.", key)
+            if key not in SECTIONS:
+                cure = overrides.meant(str(key), dict.fromkeys([*cls.model_fields, *SECTIONS]))
+                raise BadKey(f"unknown key. {cure}", str(key))
+            if key in settings:
+                raise BadKey("this is also given under `settings`. Keep one.", key)
+            settings = settings | {key: values.pop(key)}
+            if switch_of(key):
+                # The extension's other keys may stand among its settings: `finetune: {lora: 8}`.
+                keys = EXTENSIONS[key].system_keys().keys() - SECTIONS[key].model_fields.keys()
+                settings[key] = {name: own for name, own in value.items() if name not in keys}
+                values |= {name: own for name, own in value.items() if name in keys} | {key: True}
+                switches.add(key)
+        valid = {key: overrides.checked(key, settings[key]) for key in sorted(settings)}
+        settings = {key: own for key, own in valid.items() if own}
+        return values | ({"settings": settings} if settings else {}), switches
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.name.lower() == "data":
             raise BadKey("'data' is the folder of the prepared corpus. Rename it.", "name")
         own = self.own_keys
-        self._check_backend(own)
-        for extension in (self.backend, *self.remedies):
-            extension.check(self)
-        if self.base and not self.finetune:
-            for key in own.keys() & set(TRAINING_KEYS):
-                raise BadKey("with `base`, this needs `finetune: true`.", key)
-            if not own.keys() & DECODING_KEYS:
-                raise BadKey(
-                    "say what to do with it: `finetune`, `length_reward` or `mbr`.", "base"
-                )
+        if not self.grid:  # Each point of a grid is checked instead.
+            self._check_keys()
         # Claims and readers rely on these names. Another phrase-based system may stand as `pbsmt`.
         is_users_own = (self.name, *own) in ((BASELINE, "pretrained"), (BASELINE, "system"))
         stands_in = self.hypotheses is not None or is_users_own
@@ -116,11 +161,26 @@ class System(_Keys):
             raise BadKey(f"'{self.name}' is built in, with other settings. Rename this.", "name")
         return self
 
+    def _check_keys(self) -> None:
+        own = self.own_keys
+        if self.choose_by != "advice":
+            raise BadKey("this needs a `grid` to choose from. Add one, or remove it.", "choose_by")
+        self._check_backend(own)
+        for extension in (self.backend, *self.remedies):
+            extension.check(self)
+        if self.base and not self.finetune:
+            for key in own.keys() & set(TRAINING_KEYS):
+                raise BadKey("with `base`, this needs `finetune: true`.", key)
+            if not (own.keys() & DECODING_KEYS or self.settings or self.point):
+                keys = ", ".join(f"`{key}`" for key in sorted(DECODING_KEYS))
+                raise BadKey(f"say what to do with it: `finetune`, `decoding`, {keys}.", "base")
+
     def _check_backend(self, own: Mapping[str, Any]) -> None:
         others = [
             one for one in BACKENDS.values() if one.kind != "neural" and one.is_chosen_by(self)
         ]
-        neural = own.keys() - {key for one in others for key in one.system_keys()} - DECODING_KEYS
+        theirs = {key for one in others for key in one.system_keys()}
+        neural = own.keys() - theirs - DECODING_KEYS - {"base"}
         if len(others) + bool(neural) > 1:
             raise ValueError(
                 "a system is neural (`sampling`, `context`), `phrase_based`, or made of "
@@ -129,9 +189,13 @@ class System(_Keys):
                 else f"the back end `{others[-1].name}` trains nothing, and cannot be joined with "
                 f"another. Keep one of {', '.join(f'`{key}`' for key in own)}."
             )
-        if self.pretrained is not None:
+        if self.pretrained is not None and not (self.finetune and self.base):
             for key in own.keys() - {"pretrained", *DECODING_KEYS}:
-                raise BadKey("a pretrained model is used as it is. Remove this.", key)
+                raise BadKey(
+                    "a pretrained model is used as it is. Remove this, or move it to a second "
+                    f"system that has `base: {self.name}` and `finetune: true`.",
+                    key,
+                )
         for remedy in self.remedies:
             if lack := self.lacks(remedy.needs):
                 raise BadKey(f"{lack}. Remove this.", min(remedy.system_keys().keys() & own.keys()))
@@ -167,7 +231,29 @@ class System(_Keys):
 
     @property
     def own_keys(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"name"}, exclude_defaults=True)
+        return self.model_dump(exclude=set(NOT_REMEDIES), exclude_defaults=True)
+
+    @property
+    def listed_as(self) -> str:
+        """The name of the system's entry in the study file, which for a point is its grid's."""
+        return self.point.grid if self.point else self.name
+
+    @property
+    def wrappers(self) -> "list[type[Remedy]]":
+        """The remedies that work around a translator, which systems based on this one inherit."""
+        return [remedy for remedy in self.remedies if "around" in remedy.hooks]
+
+    @property
+    def keeps_remedies(self) -> bool:
+        """Whether it has remedies for inputs or outputs that a system based on it would lack."""
+        listed = (one for one in self.remedies if not one.has_job_fields)
+        return any(one.hooks - {"data", "training"} for one in listed if one not in self.wrappers)
+
+    @property
+    def training_remedies(self) -> set[str]:
+        """The keys and sections of the wrappers that also change the pairs that it is tuned on."""
+        shown = (one for one in self.wrappers if self.finetune and presents(one))
+        return {key for one in shown for key in (*one.system_keys(), *one.study_keys())}
 
     @property
     def chooses(self) -> bool:
@@ -177,8 +263,9 @@ class System(_Keys):
     @property
     def parent(self) -> str | None:
         """The system whose model this one fine-tunes or reuses, if any."""
-        own = self.own_keys.keys()
-        only_decodes = bool(own) and own <= DECODING_KEYS
+        own = {*self.own_keys, *self.settings}
+        only_decodes = bool(own) and own <= DECODING_KEYS | DECODING_SECTIONS
+        only_decodes &= self.listed_as != BASELINE
         return self.base or (BASELINE if self.finetune or only_decodes else None)
 
     @property
@@ -188,9 +275,13 @@ class System(_Keys):
 
     @property
     def trains(self) -> bool:
-        return (
-            self.kind in ("neural", "phrase-based") and self.pretrained is None and not self.borrows
-        )
+        as_it_is = self.borrows or (self.pretrained is not None and not self.finetune)
+        return self.kind in ("neural", "phrase-based") and not as_it_is
+
+    @property
+    def has_model(self) -> bool:
+        """Whether the study trains or downloads a model for this system."""
+        return self.trains or self.pretrained is not None
 
     def allows(self, analysis: str) -> bool:
         return ANALYSES[analysis].obstacle(self) is None
@@ -208,15 +299,22 @@ class System(_Keys):
         """The name of the input form: plain, or with context. Equal views share binary data."""
         if self.context is None:
             return "plain"
-        return f"context-{self.context}" + ("-random" if self.random_context else "")
+        return f"context-{self.context}{self.variant('memory')}" + "-random" * self.random_context
+
+    def variant(self, section: str) -> str:
+        """A suffix for the names of data that the system's own settings of `section` change."""
+        own = self.settings.get(section)
+        return f"-{digest(json.dumps(own, sort_keys=True))}" if own else ""
 
     @property
     def training_view(self) -> str:
         """The name of the training data, shared by systems whose remedies add the same pairs."""
-        adding = (one for one in self.remedies if "data" in one.hooks and not one.has_job_fields)
+        adding = [one for one in self.remedies if "data" in one.hooks and not one.has_job_fields]
         keys = self.model_dump_json(include={key for one in adding for key in one.system_keys()})
-        added = ADDED_PAIRS + hashlib.sha256(keys.encode()).hexdigest()[:8]
-        return self.view + "-fragments" * self.fragments + added * (keys != "{}")
+        variants = "".join(self.variant(key) for one in adding for key in one.study_keys())
+        added = ADDED_PAIRS + digest(keys + variants)
+        fragments = f"-fragments{self.variant('fragments')}"
+        return self.view + fragments * self.fragments + added * (keys != "{}")
 
 
 refuse_taken_keys(System)
@@ -232,36 +330,72 @@ def lacks_its_remedy(system: Mapping[str, Any]) -> str | None:
     return key if is_remedy and not (system.get(key) or system.get("hypotheses")) else None
 
 
+def _parent_of(system: System, done: Mapping[str, System], every: list[System]) -> System | None:
+    if (name := system.parent) is None:
+        return None
+    key = ("base",) if system.base else ()
+    if name not in done:
+        if point := next((one for one in done.values() if one.listed_as == name), None):
+            raise BadKey(
+                f"it starts from '{name}', whose model is chosen only after training. Set `base` "
+                f"to one model of that grid, such as '{point.name}'.",
+                *key,
+            )
+        is_later = any(name in (one.name, one.listed_as) for one in every)
+        cure = "Put that first." if is_later else f"Add it. {suggest(name, done)}"
+        raise BadKey(f"it starts from '{name}', which is not before it. {cure}", *key)
+    parent = done[name]
+    is_unfit = parent.kind == "ready-made" or (system.finetune and parent.kind != "neural")
+    if is_unfit or (parent.borrows and (parent.chooses or system.finetune)):
+        raise BadKey(f"'{name}' has no neural model of its own. Set another `base`.", *key)
+    if system.finetune:
+        check_base(system, parent, *key)
+    if parent.context and system.translates_text:
+        raise BadKey(f"'{name}' is fed context, which this system's remedies cannot be.", *key)
+    if parent.keeps_remedies:
+        raise BadKey(
+            f"'{name}' has remedies that this would not inherit. Set another `base`.", *key
+        )
+    return parent
+
+
+def _inheriting(system: System, parent: System) -> System:
+    backends = (one for one in BACKENDS.values() if one.kind != "neural")
+    fixed = {*INHERITED_KEYS, *(key for one in backends for key in one.system_keys())}
+    fixed |= {"pretrained"} if system.finetune else set()
+    for key in system.own_keys.keys() & fixed:
+        if getattr(system, key) != getattr(parent, key):
+            raise BadKey(f"this is taken over from '{parent.name}'. Remove it.", key)
+    wrapping = {key for one in parent.wrappers for key in one.system_keys()}
+    keys = {key: getattr(parent, key) for key in fixed | (wrapping - system.model_fields_set)}
+    # A parent that itself borrows has no model, so the two share its base.
+    base = parent.base if parent.borrows else parent.name
+    system = system.model_copy(update={"base": base, **keys})
+    sections = {"decoding", "memory", *(k for one in system.wrappers for k in one.study_keys())}
+    sections |= {"candidates"} if system.chooses else set()
+    sections |= {"model", "training"} if system.finetune else set()
+    settings = {
+        key: overrides.joined(own, system.settings.get(key, {}))
+        for key, own in parent.settings.items()
+        if key in sections
+    }
+    system = system.model_copy(update={"settings": system.settings | settings})
+    system._check_keys()
+    return system
+
+
 def with_inherited(systems: list[System]) -> list[System]:
     """Fill in the keys that each system inherits from its parent, which must be listed earlier."""
     done: dict[str, System] = {}
-    names = [system.name for system in systems]
     for index, system in enumerate(systems):
         if system.name.lower() in map(str.lower, done):
             raise BadKey(f"'{system.name}' is listed twice. Remove one.", index)
-        if (name := system.parent) is not None:
-            key = (index, "base") if system.base else (index,)
-            if name not in done:
-                cure = "Put that first." if name in names else f"Add it. {suggest(name, done)}"
-                raise BadKey(f"it starts from '{name}', which is not before it. {cure}", *key)
-            parent = done[name]
-            if parent.kind != "neural" or parent.borrows:
-                raise BadKey(f"'{name}' has no neural model of its own. Set another `base`.", *key)
-            if system.finetune and (parent.pretrained or parent.architecture != "transformer"):
-                raise BadKey("only a Transformer that the study trains can be fine-tuned.", *key)
-            inherited = {one: getattr(parent, one) for one in INHERITED_KEYS}
-            for one in system.own_keys.keys() & inherited.keys():
-                if getattr(system, one) != inherited[one]:
-                    raise BadKey(f"this is taken over from '{name}'. Remove it.", index, one)
-            if parent.context and system.translates_text:
-                raise BadKey(
-                    f"'{name}' is fed context, which this system's remedies cannot be.", *key
-                )
-            if parent.translates_text:
-                raise BadKey(
-                    f"'{name}' has remedies that this would not inherit. Set another `base`.",
-                    *key,
-                )
-            system = system.model_copy(update={"base": name, **inherited})
+        try:
+            if parent := _parent_of(system, done, systems):
+                system = _inheriting(system, parent)
+            for misfit in overrides.misfits(system, parent):
+                raise misfit
+        except BadKey as error:
+            raise BadKey(str(error), index, *error.key) from None
         done[system.name] = system
-    return list(done.values())
+    return with_controls(list(done.values()))

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from shortmt.study.systems import System
 
 
-def _presents(remedy: type[Remedy]) -> bool:
+def presents(remedy: type[Remedy]) -> bool:
     """Whether a remedy overrides a method that changes what the model is given."""
     methods = ("presented", "rewrite_source")
     return any(sum(name in vars(one) for one in remedy.__mro__) > 1 for name in methods)
@@ -34,6 +34,8 @@ class Tuning(Section):
     """A pretrained base has one seed. A base that is itself fine-tuned has this run's."""
     fragments: bool = False
     """Whether the pair's fragments are added."""
+    variant: str = ""
+    """Which of the pair's sets of fragments."""
     adding: tuple[Configured, ...] = ()
     """The remedies that add pairs through `added_pairs`."""
     presenting: tuple[Configured, ...] = ()
@@ -45,7 +47,7 @@ class Tuning(Section):
 
     def inputs(self, layout: Layout, pair: str, base: str) -> list[Path]:
         """The result files that the training reads."""
-        data = layout.data(pair)
+        data = layout.data(pair).with_variant(self.variant)
         files = [layout.run(pair, base, self.base_seed).pretrained, data.segments("train")]
         files += [data.raw(split, side) for split in ("train", "dev") for side in SIDES]
         files += [data.fragments(side) for side in (*SIDES, "tsv") if self.fragments]
@@ -60,12 +62,13 @@ class Tuning(Section):
             lora=system.lora,
             base_seed=seed if study.system(str(system.base)).finetune else 1,
             fragments=system.fragments,
+            variant=system.variant("fragments"),
             adding=tuple(r.of(study, system).configured() for r in listed if "data" in r.hooks),
-            presenting=tuple(r.of(study, system).configured() for r in listed if _presents(r)),
+            presenting=tuple(r.of(study, system).configured() for r in listed if presents(r)),
         )
 
 
-def check_base(system: System, base: System, *key: str | int) -> None:
+def check_base(system: System, base: System, *key: str) -> None:
     """Raise `BadKey` at `key` if `system` cannot fine-tune `base`."""
     if base.pretrained is None:
         if base.architecture != "transformer":
@@ -73,7 +76,6 @@ def check_base(system: System, base: System, *key: str | int) -> None:
         if system.lora:
             raise BadKey(
                 f"LoRA needs a `pretrained` base, and the study trains '{base.name}'. Remove this.",
-                key[0],
                 "lora",
             )
         return
@@ -87,6 +89,5 @@ def check_base(system: System, base: System, *key: str | int) -> None:
         if "training" in remedy.hooks and not remedy.has_job_fields:
             raise BadKey(
                 f"this sets options of fairseq, which does not train '{base.name}'. Remove it.",
-                key[0],
                 min(remedy.system_keys().keys() & system.own_keys.keys()),
             )

@@ -6,9 +6,10 @@ from dataclasses import replace
 from shortmt.registry import ANALYSES, merged
 from shortmt.study.systems import BASELINE
 from shortmt.tables import paper
+from shortmt.tables.convergence import caveat
 from shortmt.tables.effects import ABOVE, BELOW, Claim, Effects, NotRun
 from shortmt.tables.evidence import Evidence
-from shortmt.tables.scored import Row
+from shortmt.tables.scored import Row, notes
 
 _ON_SCORES = {
     "short-worse": Claim(
@@ -126,6 +127,7 @@ def claims(evidence: Evidence) -> Iterator[Row]:
         row |= {"statement": claim.statement, "source": claim.source}
         if published and claim.published:
             row["paper"] = published[claim.published]["ter"][0] - published[BASELINE]["ter"][0]
+        effects.used.clear()
         try:
             found = claim.effect(effects)
         except NotRun as reason:
@@ -138,4 +140,5 @@ def claims(evidence: Evidence) -> Iterator[Row]:
                     replace(claim, region=ABOVE).verdict(claim.also_above_zero(effects))
                 )
             verdict = min(verdicts, key=("contradicted", "undecided", "holds").index)
-            yield row | interval | {"verdict": verdict, "note": found.note}
+            note = notes(found.note, caveat(evidence, *effects.used.values()))
+            yield row | interval | {"verdict": verdict, "note": note}

@@ -6,8 +6,10 @@ from math import inf
 
 from shortmt.metrics.sums import Statistic
 from shortmt.records.metrics import METRICS
+from shortmt.registry import REMEDIES
 from shortmt.study.plan import SystemPlan
-from shortmt.study.systems import BASELINE, BUILT_IN
+from shortmt.study.points import as_word
+from shortmt.study.systems import BASELINE, BUILT_IN, KNOBS
 from shortmt.tables.counts import Mask
 from shortmt.tables.evidence import Evidence
 from shortmt.tables.intervals import Estimate
@@ -33,6 +35,8 @@ class Effects:
 
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
+        self.used: dict[str, SystemPlan] = {}
+        """The systems asked for so far, on which the current claim rests."""
 
     def system(self, name: str, analysis: str | None = None) -> SystemPlan:
         system = self.evidence.pair.system(name)
@@ -40,6 +44,7 @@ class Effects:
             raise NotRun(f"the study has no system '{name}'")
         if analysis and analysis not in system.analyses:
             raise NotRun(f"the analysis '{analysis}' is not run for '{name}'")
+        self.used[name] = system
         return system
 
     def _comparable(self, name: str, against: str, *named: str) -> str:
@@ -97,7 +102,11 @@ class Effects:
 
     def neural_gain(self) -> Estimate:
         """The baseline's gain in TER over `pbsmt`: on short texts, minus that on the rest."""
-        caveat = self._comparable("pbsmt", BASELINE, "phrase_based", "hypotheses")
+        # Neither kind of system has the other's settings, so these are no second difference.
+        sections = ("phrase_based.", "model.", "training.", "decoding.")
+        differences = self.system("pbsmt").differences(self.system(BASELINE))
+        own = [key for key in differences if key.startswith(sections)]
+        caveat = self._comparable("pbsmt", BASELINE, "phrase_based", "hypotheses", *own)
         pbsmt = self.system("pbsmt")
         if any(record["capped"] for record in self.evidence.training(pbsmt).values()):
             raise NotRun(f"pbsmt had less data than the baseline: {self.evidence.note(pbsmt)}")
@@ -106,9 +115,21 @@ class Effects:
     def as_built_in(self, system: str, against: str = BASELINE) -> str:
         """Check that `system` differs from `against` only in the built-in system's keys.
 
+        It may also differ in how that remedy is tuned, if `against` does not use the remedy.
         Raises `NotRun` if it differs in more. Otherwise returns a caveat, which may be empty.
         """
-        return self._comparable(system, against, *BUILT_IN.get(system, ()))
+        keys, (own, other) = BUILT_IN.get(system, {}), map(self.system, (system, against))
+        knobs = {
+            knob
+            for remedy in REMEDIES.values()
+            if (keys.keys() - other.recipe.keys()) & remedy.system_keys().keys()
+            for knob in (*remedy.study_keys(), *KNOBS & remedy.system_keys().keys())
+        }
+        tuned = [key for key in own.differences(other) if key.partition(".")[0] in knobs]
+        caveat = self._comparable(system, against, *keys, *tuned)
+        stated = ", ".join(f"{k}={as_word(own.recipe.get(k))}" for k in tuned if k not in keys)
+        chosen = (f"{one.name} was chosen on dev" for one in (own, other) if one.point)
+        return notes(stated and f"{system} has {stated}", *chosen, caveat)
 
     def remedy(self, system: str, metric: str, against: str = BASELINE) -> Estimate:
         caveat = self.as_built_in(system, against)

@@ -18,10 +18,20 @@ from shortmt.study.plan import PairPlan, SystemPlan
 from shortmt.study.remedies import Advice
 from shortmt.study.settings import Statistics
 from shortmt.tables.counts import Counts, Mask
-from shortmt.tables.scored import Scored, TestSet
+from shortmt.tables.grid_choice import with_chosen
+from shortmt.tables.scored import Scored, TestSet, notes
 from shortmt.tsv import read_table
 
 READS_REFERENCES = "its context holds other segments' references"
+LOOKS_UP = "with `lookup`: it copies translations from a memory or a glossary"
+
+
+def _on_dev(pair: PairPlan) -> PairPlan:
+    systems = [
+        system.model_copy(update={"splits": [split for split in system.splits if split == "dev"]})
+        for system in pair.systems
+    ]
+    return pair.model_copy(update={"systems": systems})
 
 
 class Evidence(Scored):
@@ -34,7 +44,10 @@ class Evidence(Scored):
         buckets: Buckets,
         statistics: Statistics,
         advice: Advice | None = None,
+        with_points: bool = False,
     ) -> None:
+        """A grid is one system. `with_points` lists its points instead, and withholds test."""
+        pair = _on_dev(pair) if with_points else with_chosen(layout, pair)
         self.advice = advice or Advice()
         self.layout, self.data = layout, layout.data(pair.name)
         frames = [read_segments(self.data, split).assign(split=split) for split in HELD_OUT]
@@ -64,7 +77,10 @@ class Evidence(Scored):
         return [name for name, rows in self.splits.items() if covered[rows].all()]
 
     def runs(self, system: SystemPlan) -> dict[int, RunFiles]:
-        return {seed: self.layout.run(self.pair.name, system.name, seed) for seed in system.seeds}
+        return self._runs_in(system.folder or system.name, system.seeds)
+
+    def _runs_in(self, folder: str, seeds: Iterable[int]) -> dict[int, RunFiles]:
+        return {seed: self.layout.run(self.pair.name, folder, seed) for seed in seeds}
 
     def systems_with(self, analysis: str) -> list[SystemPlan]:
         return [system for system in self.pair.systems if analysis in system.analyses]
@@ -113,14 +129,19 @@ class Evidence(Scored):
         return read_segments(self.data, "train", [self.buckets.unit])[self.buckets.unit]
 
     def training(self, system: SystemPlan) -> dict[int, Any]:
-        runs = self.runs(system) if system.trains else {}
+        folder = system.model_folder or system.folder or system.name
+        runs = self._runs_in(folder, system.seeds if system.trains else ())
         return {seed: read_json(run.training) for seed, run in runs.items()}
 
     def note(self, system: SystemPlan) -> str:
+        chosen = f"chosen on dev: {system.point.label}" if system.point and system.folder else ""
+        return notes(self._caveat(system), LOOKS_UP * system.looks_up, chosen)
+
+    def _caveat(self, system: SystemPlan) -> str:
         if system.context == "pair":
             return READS_REFERENCES
         if system.kind == "phrase-based":
-            record = self.training(system)[system.seeds[0]]
+            record = self.training(self.pair.lineage(system)[-1])[system.seeds[0]]
             return (
                 f"trained on {record['train_pairs']:,} of {self.prepared['segments']['train']:,} "
                 f"pairs, tuned on {record['tune_pairs']:,}"

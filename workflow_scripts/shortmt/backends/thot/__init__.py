@@ -67,7 +67,7 @@ class Thot(Backend):
 
     @classmethod
     def needed_files(cls, files: JobFiles) -> list[Path]:
-        return [files.run.phrase_model, files.data.prepared]
+        return [files.owners_run.phrase_model, files.data.prepared]
 
     def translate(self, sources: Sequence[str], task: Task) -> list[str]:
         from shortmt.backends.raw_text import words_and_subwords

@@ -161,7 +161,8 @@ def translations(
     job: RunJob, place: Place, words: Sequence[list[str]], sources: Sequence[str]
 ) -> list[str]:
     """Translate and detokenise. `words` are the truecased tokens of the raw `sources`."""
-    folder, restorer = place.run(job).phrase_model, Restorer.of(job.pair, place.data(job))
+    folder = place.layout.run(job.pair, getattr(job, "owner", job.system), job.seed).phrase_model
+    restorer = Restorer.of(job.pair, place.data(job))
     outputs = Decoder(folder, **read_json(folder / "decoder.json")).translate(words)
     return [restorer.from_words(*pair) for pair in zip(outputs, sources, strict=True)]
 

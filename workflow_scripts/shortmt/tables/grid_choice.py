@@ -1,0 +1,54 @@
+"""Reads which point of each grid was chosen, and lets it stand for the grid's name."""
+
+from shortmt.errors import UserError
+from shortmt.study.layout import Layout
+from shortmt.study.plan import PairPlan, SystemPlan
+from shortmt.tsv import read_table
+
+
+def _chosen_point(layout: Layout, pair: PairPlan, grid: str) -> SystemPlan:
+    file, names = layout.table("grid"), set()
+    if file.exists():
+        rows = read_table(file)
+        names = set(rows[(rows["pair"] == pair.name) & (rows["chosen"] == 1)]["system"])
+    for point in (one for one in pair.grids[grid] if one.name in names):
+        return point
+    raise UserError(
+        f"No point of the grid '{grid}' has been chosen for {pair.name} yet. Run the study, which "
+        f"writes the choice to {file}."
+    )
+
+
+def system_for(layout: Layout, pair: PairPlan, name: str) -> str:
+    """The system that a name stands for: a grid's chosen point, or else the system of that name."""
+    return _chosen_point(layout, pair, name).name if name in pair.grids else name
+
+
+def _as_its_grid(pair: PairPlan, point: SystemPlan) -> SystemPlan:
+    changes: dict[str, object] = {"name": point.listed_as, "folder": point.name}
+    model = pair.lineage(point)[point.borrows]
+    if model != point and model.listed_as == point.listed_as:
+        # The points that share a model are shown as if each had trained it.
+        recipe = {key: value for key, value in point.recipe.items() if key != "base"}
+        recipe |= {"base": model.base} if model.base else {}
+        changes |= {"model_folder": model.name, "base": model.base, "recipe": recipe}
+        changes["borrows"] = False
+    return point.model_copy(update=changes)
+
+
+def with_chosen(layout: Layout, pair: PairPlan) -> PairPlan:
+    """The pair as its tables show it: each grid is one system, which is its chosen point."""
+    if not pair.grids:
+        return pair
+    chosen = [_chosen_point(layout, pair, grid) for grid in pair.grids]
+    shown = [one for one in pair.systems if not one.point or one in chosen]
+    systems = [_as_its_grid(pair, one) if one.point else one for one in shown]
+    for point in chosen:
+        control, name = pair.control(point), f"{point.listed_as}-control"
+        if control and control not in shown:
+            shown.append(control)
+            name = control.name if any(one.name == name for one in systems) else name
+            own = {"name": name, "point": None}
+            systems.append(_as_its_grid(pair, control).model_copy(update=own))
+    unlisted = tuple(one for one in pair.systems if one not in shown)
+    return pair.model_copy(update={"systems": systems, "unlisted": unlisted})
