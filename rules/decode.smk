@@ -47,7 +47,7 @@ rule propose:
 
 rule fit_reward:
     input:
-        lambda w: owner_of(w).pool("dev"),
+        lambda w: proposer_of(w).pool("dev"),
         data.prepared,
     output:
         run_files.rewards,

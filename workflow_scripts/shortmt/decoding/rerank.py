@@ -50,7 +50,8 @@ def run(job: ChooseJob, place: Place) -> None:
     elif job.rewarded:
         segments = read_segments(model.data, job.split, ["words", "subwords"])
         rewards = rewards_for(files.rewards, {str(u): segments[u].tolist() for u in segments})
-    pools = list(read_lists(model.files.pool(job.split)).values())
+    proposer = place.layout.run(job.pair, job.proposer, job.seed)
+    pools = list(read_lists(proposer.pool(job.split)).values())
     chosen = chosen_from(pools, job.choice, job.pair, rewards)
 
     def scored(translator: Any, inputs: list[list[str]], _: list[int]) -> list[Candidate]:
