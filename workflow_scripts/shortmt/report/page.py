@@ -18,7 +18,7 @@ from shortmt import __version__
 from shortmt.files import text_writer, write_lines
 from shortmt.formats.outputs import Outputs
 from shortmt.report import grid
-from shortmt.report.advice import advice_grid, advice_text
+from shortmt.report.advice import advice_grid, advice_text, points_grids
 from shortmt.report.analyses import analysis_grids
 from shortmt.report.drawing import STYLE as STYLE
 from shortmt.report.drawing import save
@@ -88,6 +88,7 @@ def _details(part: Part) -> dict[str, Any]:
         "gaps": lambda table: grid.difference_grids(table, short),
         "comparisons": lambda table: grid.difference_grids(table, short),
         "power": power_section,
+        "grid": points_grids,
         "raters": lambda table: {"grids": rater_grids(table), "legend": raters_legend(table)},
         "phrases": lambda table: phrase_grids(table, baseline),
         "word_accuracy": lambda table: {

@@ -13,6 +13,7 @@ from shortmt.tables import (
     claims,
     corpus,
     gaps,
+    grid,
     phrases,
     power,
     quality,
@@ -59,6 +60,7 @@ _CORE = {
         analyses.analyses,
         "analysis system split bucket beam alpha site bin metric mean low high note layer",
     ),
+    "grid": Table(grid.grid, grid.COLUMNS),
     "rewards": Table(rewards.rewards, "system seed bucket reward segments note"),
     "advice": Table(
         advice.advice,
@@ -81,7 +83,9 @@ def build(name: str, pairs: Iterable[Scored]) -> pd.DataFrame:
 
 
 def run(job: TableJob, place: Place) -> None:
+    settings = job.buckets, job.statistics, job.advice
     pairs = (
-        Evidence(place.layout, pair, job.buckets, job.statistics, job.advice) for pair in job.pairs
+        Evidence(place.layout, pair, *settings, with_points=job.table == "grid")
+        for pair in job.pairs
     )
     write_table(place.layout.table(job.table), build(job.table, pairs))

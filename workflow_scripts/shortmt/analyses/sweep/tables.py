@@ -30,8 +30,9 @@ def read_cells(evidence: Evidence, run: RunFiles) -> dict[Any, pd.DataFrame]:
 
 
 def sweep(evidence: Evidence) -> Iterator[Row]:
-    short, default = evidence.buckets.labels[0], (evidence.pair.beam, evidence.pair.alpha)
+    short = evidence.buckets.labels[0]
     for system in evidence.systems_with("sweep"):
+        default = evidence.pair.default_cell(system)
         for seed, run in evidence.runs(system).items():
             for (beam, alpha), records in read_cells(evidence, run).items():
                 counts = evidence.counts([records])
@@ -46,8 +47,9 @@ def estimates(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
     """Yield estimates for each beam at the default alpha, and each alpha at the default beam."""
     seeds = [read_cells(evidence, run) for run in evidence.runs(system).values()]
     bootstrap = evidence.bootstrap(evidence.short_test)
+    default = evidence.pair.default_cell(system)
     for beam, alpha in seeds[0]:
-        if beam == evidence.pair.beam or alpha == evidence.pair.alpha:
+        if beam == default[0] or alpha == default[1]:
             counts = evidence.counts([cells[beam, alpha] for cells in seeds])
             sums, exposures = bootstrap.sums(counts), bootstrap.exposures(counts)
             where = {"split": "test", "bucket": evidence.buckets.labels[0]}
@@ -85,19 +87,23 @@ def _cell_minus(
     return noted(found, "beam {}, alpha {:g} against beam {}, alpha {:g}".format(*first, *second))
 
 
+def _default(effects: Effects) -> tuple[int, float]:
+    return effects.evidence.pair.default_cell(effects.system(BASELINE))
+
+
 def widest_beam(effects: Effects) -> Estimate:
-    pair, widest = effects.evidence.pair, max(beam for beam, _ in _cells(effects)[0])
-    return _cell_minus(effects, "under_ratio", (widest, pair.alpha), (pair.beam, pair.alpha))
+    default, widest = _default(effects), max(beam for beam, _ in _cells(effects)[0])
+    return _cell_minus(effects, "under_ratio", (widest, default[1]), default)
 
 
 def alpha_range(effects: Effects) -> Estimate:
-    beam, alphas = effects.evidence.pair.beam, [alpha for _, alpha in _cells(effects)[0]]
+    beam, alphas = _default(effects)[0], [alpha for _, alpha in _cells(effects)[0]]
     return _cell_minus(effects, "over_ratio", (beam, max(alphas)), (beam, min(alphas)))
 
 
 def tuning_gain(effects: Effects) -> Estimate:
     """Estimate the test TER gained by tuning beam size and alpha on dev for each seed."""
-    default, dev = (effects.evidence.pair.beam, effects.evidence.pair.alpha), effects.rows("dev", 0)
+    default, dev = _default(effects), effects.rows("dev", 0)
     if len(_cells(effects)[0]) < 2:
         raise NotRun("the sweep has no second cell to compare")
     chosen = []
