@@ -1,15 +1,20 @@
 """The forecast's arithmetic, the sizes of a trial, and the list of what an offline pack holds."""
 
+import re
 import runpy
 from collections import Counter
+from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 import pytest
+import yaml
 
 from helpers import ROOT, toy_study
-from shortmt.health import speeds, trial_study
+from shortmt.health import sizes, speeds, trial_study
 from shortmt.health.forecast import dry_run_summary, forecast
 from shortmt.health.pending import Pending
+from shortmt.health.runs import RunState
 from shortmt.health.trial_watch import Clock
 from shortmt.study.load import load, validate
 
@@ -105,3 +110,83 @@ def test_a_pack_leaves_out_what_the_other_machine_has():
     there = "Package Version\nnumpy   2.5\npip==20\nRuamel.YAML @ file:///a\r\n"
     assert wanted(lock, there, trial=False) == ["jieba==1", "pip==26", "yte==1"]
     assert wanted(lock, there, trial=True) == ["pip==26", "yte==1"]
+
+
+def small(pairs=578, **keys):
+    corpus = {"corpus": {"file": "a.tsv"}, "expected_pairs": pairs}
+    return validate({"name": "s", "pairs": {"en-de": corpus}} | keys)
+
+
+def trainings(study):
+    names = (system.name for system in study.systems if system.trains)
+    return [Pending("train", RUN | {"system": name}, Path(name)) for name in names]
+
+
+def cures(doubts):
+    """The study keys that the warnings give."""
+    found = {}
+    for cure in re.findall(r"`([\w.]+): ([^`]+)`", " ".join(doubts)):
+        *path, last = cure[0].split(".")
+        inner = reduce(lambda outer, key: outer.setdefault(key, {}), path, found)
+        value = yaml.safe_load(cure[1])
+        inner[last] = inner.get(last, {}) | value if isinstance(value, dict) else value
+    return found
+
+
+HUB = {"name": "hub", "pretrained": {"en-de": "google-t5/t5-small"}}
+TUNED = [HUB, {"name": "tuned", "base": "hub", "finetune": True}]
+
+
+@pytest.mark.parametrize(
+    ("pairs", "keys", "said"),
+    [
+        # 150,000 × 32,768 tokens, over 578 segments of an assumed 30.
+        (578, {}, ["32,000 BPE merges", "283,460 epochs", "60M weights"]),
+        (578, {"systems": ["lstm"]}, ["32,000 BPE merges", "LSTM of 64M weights"]),
+        (100, {"systems": TUNED}, ["fine-tuning are 1,365 epochs"]),
+        (10**7, {"training": {"updates": 1000}}, ["0.11 epochs", "warm-up of 12,000"]),
+        (10**7, {"training": {"average": 200}}, ["needs 200 checkpoints"]),
+    ],
+)
+def test_sizes_that_make_no_sense_are_named_and_their_cure_works(pairs, keys, said):
+    study = small(pairs, **keys)
+    doubts = sizes.doubts(study, trainings(study))
+    assert len(doubts) == len(said) and all(map(str.__contains__, doubts, said))
+    assert said[0] in " ".join(dry_run_summary(study, trainings(study)).split())
+    cure = cures(doubts)
+    cured = small(pairs, **keys | {key: keys.get(key, {}) | own for key, own in cure.items()})
+    assert not sizes.doubts(cured, trainings(cured))
+
+
+def test_the_papers_sizes_and_a_corpus_of_unknown_size_raise_no_doubt(paper):
+    assert not sizes.doubts(paper, trainings(paper)) and not sizes.doubts(small(None), [TRAIN])
+
+
+def test_a_forecast_follows_each_systems_own_settings_and_grid():
+    short = {"name": "short", "grid": {"training.updates": [15_000, 30_000]}}
+    wide = {"name": "wide", "model": {"width": 1024}, "training": {"average": 5, "patience": 3}}
+    study = small(4_000_000, systems=["baseline", short, wide])
+    whole, tenth, fifth, wider = (forecast(study, [job], []) for job in trainings(study))
+    assert [tenth.gpu_hours, fifth.gpu_hours] == pytest.approx(
+        [whole.gpu_hours / n for n in (10, 5)]
+    )
+    assert wider.gpu_hours > 2 * whole.gpu_hours and "early stopping" in wider.basis[-1]
+    assert wider.gigabytes_while_training == pytest.approx(12 * wider.gigabytes)
+    # A speed that was measured for one model says nothing of another.
+    states = [RunState("en-de", "baseline", 2, "done", seconds_per_update=0.01, gpus=1)]
+    (basis, _) = forecast(study, trainings(study), states).basis
+    assert basis.count("measured 0.01") == 1 and "The Transformer of 'wide' has" in basis
+    (subject,) = (
+        replace(one, vocabulary=9, train_pairs=9) for one in trial_study.subjects(study, True)
+    )
+    toy = validate(trial_study.toy_study(study, [subject], Path("toy"), True, 40)).pair("en-de")
+    assert (toy.model.width, toy.training.average, toy.training.patience) == (1024, 1, None)
+
+
+def test_fine_tuning_a_pretrained_model_is_forecast_from_its_own_schedule():
+    study = small(100_000, systems=TUNED)
+    found = forecast(study, trainings(study), [])
+    # 2,000 updates of 2,048 tokens, and 10 passes over 1,000 dev segments at a third of the cost.
+    tokens = 2000 * 2048 + 10 * 30_000 / 3
+    assert found.gpu_hours == pytest.approx(6 * 600e6 * tokens / 10e12 / 3600)
+    assert [one.kind for one in trial_study.subjects(study, False)] == ["pretrained"]

@@ -116,7 +116,7 @@ def _findings(
     """Yield each section's title and findings. Also appends the pending jobs to `jobs`."""
     from shortmt.health import machine, site, sources
     from shortmt.health.finding import fault, note
-    from shortmt.health.forecast import forecast
+    from shortmt.health.forecast import forecast, warnings
     from shortmt.health.runs import run_states
 
     folder, ahead = _profile(arguments, study), None
@@ -130,6 +130,8 @@ def _findings(
         ahead = forecast(study, jobs, run_states(study, jobs))
     except UserError as error:
         yield "Workflow", iter([fault(f"It cannot be planned. {error}")])
+    if doubts := warnings(study, jobs):
+        yield "Study", map(note, doubts)
     yield "Disk", machine.disk(study, ahead)
     if folder:
         launch = [*_command(arguments), "--profile", str(folder)]

@@ -97,16 +97,23 @@ class Launch(Scheduling):
             jobs = list(self.workflow.dag.needrun_jobs())
             for folder in {Path(file).parent for job in jobs for file in (*job.output, *job.log)}:
                 require_writable(folder)
+            if any(stage_of(job) == "train" for job in jobs):
+                from shortmt.health.forecast import warnings
 
-    def _forecast(self) -> None:
-        from shortmt.health.forecast import dry_run_summary
+                for text in warnings(self.study, self._pending()):
+                    print(f"[forecast] Warning: {text}", file=sys.stderr)
 
-        pending = [
+    def _pending(self) -> list[Pending]:
+        return [
             Pending(stage, dict(job.wildcards.items()), Path(job.log[0]))
             for job in self.workflow.dag.needrun_jobs()
             if (stage := stage_of(job))
         ]
-        if pending and not snakemake_dag.is_silent(self.workflow):
+
+    def _forecast(self) -> None:
+        from shortmt.health.forecast import dry_run_summary
+
+        if (pending := self._pending()) and not snakemake_dag.is_silent(self.workflow):
             # At the end, since the list of jobs before it can be thousands of lines long.
             atexit.register(print, f"\n{dry_run_summary(self.study, pending)}")
 

@@ -25,6 +25,7 @@ TOKENS_PER_SEGMENT = 30
 # A training job requeues itself at its time limit, and SLURM starts shorter jobs sooner.
 LONGEST_TRAINING_MINUTES = 24 * 60
 HEADROOM = 2
+GUESS = "a guess: set the pair's `expected_pairs`"
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def size_of(study: Study, name: str) -> Size:
     size = sum(p.stat().st_size * (3 if p.suffix in packed else 1) for p in paths if p.is_file())
     if size:
         return Size(math.ceil(size / BYTES_PER_PAIR), UNKNOWN_HELD_OUT, "from the files' sizes")
-    return Size(UNKNOWN_PAIRS, UNKNOWN_HELD_OUT, "a guess: set the pair's `expected_pairs`")
+    return Size(UNKNOWN_PAIRS, UNKNOWN_HELD_OUT, GUESS)
 
 
 class Weights(NamedTuple):
@@ -107,7 +108,7 @@ def _pairs_handled(study: Study, stage: str, wildcards: Mapping[str, str], size:
     if stage.startswith("phrase-"):
         return min(size.pairs, study.phrase_based.max_train_pairs or size.pairs)
     if stage == "fragments":
-        return min(size.pairs, study.fragments.max_pairs)
+        return min(size.pairs, study.cutting(wildcards.get("variant", "")).fragments.max_pairs)
     if stage == "retrieve" and wildcards["split"] != "train":
         return size.held_out
     if stage in ("tokenize", "segment") and "pair" in wildcards:
@@ -117,9 +118,13 @@ def _pairs_handled(study: Study, stage: str, wildcards: Mapping[str, str], size:
 
 def _model_cost(study: Study, stage: str, wildcards: Mapping[str, str], size: Size) -> Cost:
     pair, system = study.pair(wildcards["pair"]), study.owner(wildcards["system"])
-    model = weights(pair, system)
+    model = weights(study.for_system(system.name).pair(wildcards["pair"]), system)
     checkpoint = 4 * model.stored / 1e6
     memory = 3000 + 8 * checkpoint  # CUDA's libraries, and a copy of the optimiser's state.
+    if stage == "train" and system.pretrained:
+        tuning = study.finetune.pretrained
+        seconds = 6 * model.used * tuning.updates * tuning.tokens_per_update / GPU_FLOPS
+        return Cost(memory, seconds / 60, checkpoint)
     if stage == "train":
         seconds = training_gpu_seconds(pair, system, size.pairs)
         return Cost(
@@ -155,7 +160,7 @@ def _beyond_the_rate(study: Study, stage: str, wildcards: Mapping[str, str], siz
 
 def cost(study: Study, stage: str, wildcards: Mapping[str, str]) -> Cost:
     """A job's expected memory, time and disk. A job without a `pair` wildcard covers all pairs."""
-    name = wildcards.get("pair")
+    name, study = wildcards.get("pair"), study.for_system(wildcards.get("system", ""))
     sizes = [size_of(study, one) for one in ([name] if name else study.pairs)]
     size = Size(max(one.pairs for one in sizes), sum(one.held_out for one in sizes), "")
     size = replace(size, pairs=_pairs_handled(study, stage, wildcards, size))

@@ -12,13 +12,15 @@ from statistics import median
 
 from shortmt.cluster import costs
 from shortmt.cluster.groups import LOCAL, group_of
-from shortmt.health import speeds, workload
+from shortmt.health import sizes, speeds, workload
 from shortmt.health.pending import Pending
 from shortmt.health.runs import RunState, run_states, untrained_state
 from shortmt.health.workload import Text
 from shortmt.report.columns import wrapped
+from shortmt.study.controls import missing_controls
 from shortmt.study.layout import LENGTH, Layout
 from shortmt.study.schema import Study
+from shortmt.study.settings import Training
 from shortmt.study.systems import System
 
 CHECKPOINTS_WHILE_TRAINING = 6  # Weights and Adam's two moments, twice over during a save.
@@ -59,42 +61,59 @@ def _trial_basis(speed: speeds.Speed, work: str) -> str:
     return f"{work} {rate} on {where}, measured by the trial of {speed.day}"
 
 
+def _alike(study: Study, name: str, system: System) -> tuple[object, ...]:
+    """What the systems whose updates take equally long have in common."""
+    key = speeds.model_key(study, name, system)
+    if not (system.pretrained and system.finetune):
+        return (key,)
+    own = study.for_system(system.name).finetune.pretrained
+    return key, system.lora, own.tokens_per_update, own.batch_tokens, own.gpu_precision
+
+
 def _pace(
     study: Study, name: str, system: System, text: Text, states: Sequence[RunState], on_gpu: bool
 ) -> Pace | None:
     """A model's speed: from the study's runs, else a trial, else (on a GPU) the model's size."""
-    weights = costs.weights(study.pair(name), system)
+    weights = costs.weights(study.for_system(system.name).pair(name), system)
     trial = speeds.measured(speeds.model_key(study, name, system), on_gpu)
     start = trial.job_start if trial else ASSUMED_START[on_gpu]
     searching = 2 * weights.used / costs.SEARCH_FLOPS
-    if system.pretrained:
+    if system.pretrained and trial:  # A trial times its search, and never its fine-tuning.
+        searching = 1 / trial.tokens_per_second
+    if system.pretrained and not system.finetune:
         if trial:
-            return Pace(0, 1 / trial.tokens_per_second, _trial_basis(trial, "searches"), start)
+            return Pace(0, searching, _trial_basis(trial, "searches"), start)
         basis = f"is assumed to have {weights.stored / 1e6:,.0f}M weights"
         return Pace(0, searching, basis, start) if on_gpu else None
-    tokens = workload.tokens_per_update(study, name, system, text)
+    tokens, own = workload.tokens_per_update(study, name, system, text), _alike(study, name, system)
     paces = [
         state.seconds_per_update * max(1, state.gpus)
         for state in states
         if state.seconds_per_update
         and bool(state.gpus) == on_gpu
-        and (state.pair, study.system(state.system).architecture) == (name, system.architecture)
+        and state.pair == name
+        and _alike(study, name, study.system(state.system)) == own
     ]
     if paces:
         update = median(paces)
         unit = "GPU-seconds an update" if on_gpu else "seconds an update on the CPU"
         basis = f"takes a measured {amount(update)} {unit}, the median of {len(paces)} run(s)"
-    elif trial:
+    elif trial and not system.pretrained:
         update = tokens * (trial.processes if on_gpu else 1) / trial.tokens_per_second
         basis = _trial_basis(trial, "trains at")
     elif on_gpu:
         update = max(SHORTEST_GPU_UPDATE, 6 * weights.used * tokens / costs.GPU_FLOPS)
         floor = f" but at least {update:g} s an update" * (update == SHORTEST_GPU_UPDATE)
+        has, measure = "has", ". `shortmt doctor --trial` on a GPU measures the speed"
+        if system.pretrained:
+            has, measure = "is assumed to have", ""
         basis = (
-            f"has {weights.stored / 1e6:,.1f}M weights, at an assumed {costs.GPU_FLOPS / 1e12:g} "
-            f"TFLOP/s a GPU{floor}, which is {tokens / update:,.0f} tokens a second. `shortmt "
-            "doctor --trial` on a GPU measures the speed"
+            f"{has} {weights.stored / 1e6:,.1f}M weights, at an assumed {costs.GPU_FLOPS / 1e12:g} "
+            f"TFLOP/s a GPU{floor}, which is {tokens / update:,.0f} tokens a second{measure}"
         )
+    elif trial:
+        update = tokens * searching / FORWARD_SHARE
+        basis = _trial_basis(trial, "is assumed to train at a third of its search's")
     else:
         return None
     # Beam search keeps a CPU as busy as training does, but a GPU far less so.
@@ -115,8 +134,11 @@ def _seconds(study: Study, job: Pending, text: Text, run: RunState | None, pace:
 
 def _kind(system: System) -> str:
     if system.pretrained:
-        return f"The pretrained model of '{system.name}'"
-    return "The LSTM" if system.architecture == "lstm" else "The Transformer"
+        return f"The {'fine-tuned' if system.finetune else 'pretrained'} model of '{system.name}'"
+    kind = "The LSTM" if system.architecture == "lstm" else "The Transformer"
+    return kind + f" of '{system.name}'" * bool(
+        system.settings.keys() & {"model", "training", "lstm"}
+    )
 
 
 def _hours(
@@ -125,31 +147,41 @@ def _hours(
     states: Sequence[RunState],
     texts: dict[str, Text],
     on_gpu: bool,
-) -> tuple[float | None, dict[tuple[str, str], str]]:
+) -> tuple[float | None, dict[tuple[str, object], str]]:
     """The time of the jobs that run a neural model, and the speed of each pair's models."""
 
     @cache
     def pace_of(name: str, system: str) -> Pace | None:
         return _pace(study, name, study.owner(system), texts[name], states, on_gpu)
 
+    @cache
+    def alike(name: str, system: str) -> object:
+        return _alike(study, name, study.owner(system))
+
     by_run = {(state.pair, state.system, str(state.seed)): state for state in states}
-    seconds, basis = 0.0, {}
+    seconds, basis = 0.0, dict[tuple[str, object], str]()
     # A metric's model is left out, since the systems' speeds say nothing of it.
     for job in (job for job in jobs if job.stage in costs.ON_GPU and job.stage != "score-neural"):
         name, system, _ = job.run
         if not (pace := pace_of(name, system)):
             return None, {}
         seconds += _seconds(study, job, texts[name], by_run.get(job.run), pace)
-        basis[name, _kind(study.owner(system))] = pace.basis
+        basis.setdefault((name, alike(name, system)), f"{_kind(study.owner(system))} {pace.basis}.")
     return seconds / 3600, basis
 
 
 def forecast(study: Study, jobs: Sequence[Pending], states: Sequence[RunState]) -> Forecast:
     """Estimate the cost of `jobs`. A training that is not in `states` is taken to start at 0."""
-    disk = largest = 0.0
+    disk = spare = 0.0
+    may_stop = False
     for job in jobs:
         own = costs.cost(study, job.stage, job.wildcards).disk_megabytes
-        disk, largest = disk + own, max(largest, own * (job.stage == "train"))
+        disk += own
+        if job.stage == "train":
+            schedule = workload.schedule(study, job.run[0], study.system(job.run[1])) or Training()
+            kept = schedule.average + 1 if schedule.average > 1 else 0
+            spare = max(spare, (CHECKPOINTS_WHILE_TRAINING + kept) * own / 1e3)
+            may_stop |= schedule.patience is not None
     submitted = {
         group_of(job.stage, job.wildcards) or job.log for job in jobs if job.stage not in LOCAL
     }
@@ -160,15 +192,11 @@ def forecast(study: Study, jobs: Sequence[Pending], states: Sequence[RunState]) 
     basis = [
         " ".join(
             [f"{name}: {text.basis}."]
-            + [
-                f"{kind} {speed}."
-                for (pair, kind), speed in (*on_gpu.items(), *on_cpu.items())
-                if pair == name
-            ]
+            + [speed for (pair, _), speed in (*on_gpu.items(), *on_cpu.items()) if pair == name]
         )
         for name, text in texts.items()
     ]
-    spare = CHECKPOINTS_WHILE_TRAINING * largest / 1e3
+    basis += ["Every update is counted, but early stopping may need fewer."] * may_stop
     return Forecast(
         len(jobs), len(submitted), gpu_hours or 0, disk / 1e3, spare, basis, cpu_hours or None
     )
@@ -203,6 +231,13 @@ def forecast_lines(
             "the queue. Disk is for news text, without downloads.",
             "  - ",
         )
+    yield from (wrapped(text, "Warning: ") for text in warnings(study, jobs))
+
+
+def warnings(study: Study, jobs: Sequence[Pending]) -> list[str]:
+    """What a user should hear before the trainings among `jobs` start."""
+    trains = any(job.stage == "train" for job in jobs)
+    return [*sizes.doubts(study, jobs), *missing_controls(study.systems)] if trains else []
 
 
 def dry_run_summary(study: Study, pending: Sequence[Pending]) -> str:

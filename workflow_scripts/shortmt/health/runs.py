@@ -84,6 +84,7 @@ def _figures(study: Study, files: RunFiles, named: dict[str, Any], trained: bool
         if trained or store.finished.exists():
             note = read_json(files.training if trained else store.finished)
             note |= {"update": note["updates"]}
+            found["total"] = note["updates"]  # It may have stopped early.
             note |= {"seconds_per_update": note["seconds"] / note["updates"]}
         else:
             note = read_json(store.progress)

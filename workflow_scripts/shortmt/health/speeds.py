@@ -29,7 +29,7 @@ class Speed(BaseModel):
 
 def model_key(study: Study, name: str, system: System) -> str:
     """A hash of the settings that determine a system's speed."""
-    pair = study.pair(name)
+    pair = study.for_system(system.name).pair(name)
     shape: list[object]
     if system.pretrained:
         shape = [system.pretrained[name].model_dump(), pair.decoding.engine]

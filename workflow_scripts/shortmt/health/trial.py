@@ -230,7 +230,8 @@ class Trial:
         known["job_start"] = max(0, (decoding.seconds or 0) - searching)
         if not subject.trains:
             written = sum(len(one.subwords) + 1 for one in read_chosen(files.tokens("dev")))
-            rate = written * (self.study.pair(subject.pair).decoding.beam + 1) / searching
+            beam = self.study.for_system(subject.system.name).pair(subject.pair).decoding.beam
+            rate = written * (beam + 1) / searching
             device = decoding.facts["device"]
             return speeds.Speed(device=device, processes=1, tokens_per_second=rate, **known)
         timed, record = self.timed[subject.kind], read_json(files.training)

@@ -56,13 +56,13 @@ class Subject:
 
 def _operations(study: Study, name: str, system: System, vocabulary: int) -> float:
     """The floating-point operations of a forward pass, for one token."""
-    pair = study.pair(name)
+    pair = study.for_system(system.name).pair(name)
     prepare = pair.prepare.model_copy(update={"merges": vocabulary})
     return 2 * costs.weights(pair.model_copy(update={"prepare": prepare}), system).used
 
 
 def _sized(study: Study, name: str, system: System, toy_pair: str, on_gpu: bool) -> Subject:
-    text, pair = workload.text_of(study, name), study.pair(name)
+    text, pair = workload.text_of(study, name), study.for_system(system.name).pair(name)
     each, vocabulary = text.tokens_per_segment, text.vocabulary
     forward = _operations(study, name, system, vocabulary)
     flops = math.inf if on_gpu else CORE_FLOPS * min(4, study.resources.model_threads)
@@ -102,7 +102,8 @@ def subjects(study: Study, on_gpu: bool) -> list[Subject]:
     def need(one: Subject) -> tuple[bool, float]:
         timed = speeds.measured(speeds.model_key(study, one.pair, one.system), on_gpu)
         pairs = costs.size_of(study, one.pair).pairs
-        return not timed, costs.training_gpu_seconds(study.pair(one.pair), one.system, pairs)
+        pair = study.for_system(one.system.name).pair(one.pair)
+        return not timed, costs.training_gpu_seconds(pair, one.system, pairs)
 
     chosen: list[Subject] = []
     for kind in ("pretrained", "transformer", "lstm"):
@@ -150,7 +151,7 @@ def _corpus(subject: Subject, folder: Path) -> dict[str, Any]:
 
 
 def _settings(study: Study, subject: Subject, on_gpu: bool, seconds: float) -> dict[str, Any]:
-    pair, share = study.pair(subject.pair), subject.batch_share
+    pair, share = study.for_system(subject.system.name).pair(subject.pair), subject.batch_share
     own = pair.model_dump(mode="json", include={"prepare", "model", "training", "decoding", "lstm"})
     # With merges to spare, each made-up word is one subword, so the vocabulary has the size meant.
     merges = min(max(pair.prepare.merges, subject.vocabulary * 6 // 5), 3 * subject.vocabulary)
@@ -163,7 +164,7 @@ def _settings(study: Study, subject: Subject, on_gpu: bool, seconds: float) -> d
     own["training"] |= {"updates": updates, "tokens_per_update": tokens}
     own["lstm"] |= {"epochs": math.ceil(updates * batch / subject.train_pairs), "batch": batch}
     for section in ("training", "lstm"):  # Saving would slow the updates that are timed.
-        own[section]["checkpoint_every"] = 10 * updates
+        own[section] |= {"checkpoint_every": 10 * updates, "patience": None, "average": 1}
     return own
 
 
@@ -173,7 +174,7 @@ def _system(subject: Subject, corpus: dict[str, Any]) -> dict[str, Any]:
         model = subject.system.pretrained[subject.pair].model_dump(exclude_defaults=True)
         keys = {"pretrained": {subject.toy_pair: model}}
     elif subject.kind == "external":
-        keys = subject.system.own_keys
+        keys = subject.system.own_keys | {"settings": subject.system.settings}
     elif subject.kind == "phrase-based":
         keys = {"phrase_based": True}
     elif subject.kind == "ready-made":

@@ -10,6 +10,7 @@ from shortmt.health.pending import Pending
 from shortmt.study.layout import Layout
 from shortmt.study.pairs import HELD_OUT
 from shortmt.study.schema import Study
+from shortmt.study.settings import Lstm, Training
 from shortmt.study.systems import System
 
 ATTENTION_SITES = 3
@@ -57,21 +58,35 @@ def text_of(study: Study, name: str) -> Text:
 
 
 def tokens_per_update(study: Study, name: str, system: System, text: Text) -> float:
+    study = study.for_system(system.name)
     pair = study.pair(name)
+    if system.pretrained:
+        return study.finetune.pretrained.tokens_per_update
     if system.architecture == "lstm":
         return pair.lstm.batch * text.tokens_per_segment
     return pair.training.tokens_per_update
 
 
+def schedule(study: Study, name: str, system: System) -> Training | Lstm | None:
+    """The section that sets a system's checkpoints, or None for a pretrained model."""
+    pair = study.for_system(system.name).pair(name)
+    if system.pretrained:
+        return None
+    return pair.lstm if system.architecture == "lstm" else pair.training
+
+
 def validated_tokens(study: Study, name: str, system: System, text: Text, updates: int) -> float:
     """The dev tokens scored during `updates` updates. Dev is scored at each checkpoint."""
-    pair = study.pair(name)
-    every = (pair.lstm if system.architecture == "lstm" else pair.training).checkpoint_every
-    return -(-updates // every) * text.tokens["dev"]
+    if own := schedule(study, name, system):
+        return -(-updates // own.checkpoint_every) * text.tokens["dev"]
+    tuning = study.for_system(system.name).finetune.pretrained
+    dev = min(text.tokens["dev"], tuning.max_dev_pairs * text.tokens_per_segment)
+    return -(-updates // tuning.checkpoint_every) * dev
 
 
 def forward_tokens(study: Study, job: Pending, text: Text) -> float:
     """The tokens that a decoding or analysis job processes, counting every hypothesis in a beam."""
+    study = study.for_system(job.wildcards["system"])
     beam, split = study.pair(job.wildcards["pair"]).decoding.beam, job.wildcards.get("split", "dev")
     if job.stage.startswith("search"):
         return text.short_tokens[split] * (
