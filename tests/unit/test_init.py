@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 import yaml
 
-from helpers import Workspace, toy_lines, write
+from helpers import ROOT, Workspace, toy_lines, write
 from shortmt.cli import main
 from shortmt.files import read_json, read_lines
 from shortmt.new_study.file_discovery import find
-from shortmt.new_study.sizing import edges, settings
-from shortmt.study.load import validate
+from shortmt.new_study.sizing import edges
+from shortmt.study.fitting import settings
+from shortmt.study.load import load, validate
 
 CHANCE = random.Random(1)
 SENTENCES = [CHANCE.choices(range(14), k=CHANCE.randint(3, 14)) for _ in range(300)]
@@ -209,7 +210,7 @@ def test_another_studys_results_are_not_taken_over(capsys):
         (["a.en", "a.de", "a.fr"], [], "name the languages de, en, fr. Say which two"),
         (["a.en", "a.de", "b.en"], [], "b.en has no counterpart of the same name in 'de'"),
         (["a.en", "a.de"], ["--pair", "ende"], "not a language pair"),
-        (["test.en", "test.de"], [], "all the files are dev or test"),
+        (["test.en", "test.de"], [], "all the text is dev or test"),
         (["a.en", "a.de"], ["--pair", "en-eng"], "one language twice"),
         (["a.en", "a.de"], ["--out", "a.en"], "exists already"),
         (["a.en", "a.de"], ["--name", "a b"], "not safe"),
@@ -274,6 +275,9 @@ def test_a_system_is_not_given_the_training_set(capsys):
         (["--system", ""], "names no kind of system"),
         (["--system", "command:mt --key=hunter2"], "environment variable"),
         (["--system", "command:cat", "--hardware", "gpu"], "trains none"),
+        (["--system", "command:cat", "--paper"], "trains none"),
+        (["--full-size"], "Add --paper"),
+        (["--run", "--slurm"], "use `shortmt run` afterwards"),
         (["--beam", "2"], "Give that with --system"),
     ],
 )
@@ -290,3 +294,79 @@ def test_training_on_a_few_pairs_is_said_to_make_no_sense(capsys):
     warning = " ".join(capsys.readouterr().out.partition("Warning: It makes no sense")[2].split())
     assert "`shortmt init --system SPEC`" in warning
     assert "# It makes no sense to train on" in Path("study.yaml").read_text()
+
+
+def with_splits(name, labels, header="en\tde\tSplit", delimiter="\t"):
+    rows = map("\t".join, zip(TEXT["en"], TEXT["de"], labels, strict=True))
+    write(Path(name), [row.replace("\t", delimiter) for row in (*[header] * bool(header), *rows)])
+
+
+LABELS = ["train"] * 240 + ["Validation", "dev"] * 10 + ["test ", "TEST"] * 20
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "delimiter", "arguments"),
+    [
+        ("test.tsv", "en\tde\tSplit", "\t", []),
+        ("a.csv", "source\ttarget\tsubset", ";", ["--pair", "en-de"]),
+        ("a.tsv", "", "\t", ["--pair", "en-de", "--columns", "1", "2"]),
+    ],
+)
+def test_a_split_column_assigns_the_rows(name, header, delimiter, arguments):
+    with_splits(name, LABELS, header, delimiter)
+    assert collected(*arguments)[1] == {"train": 240, "dev": 20, "test": 40}
+    assert read_lines(Path("results/study/en-de/data/raw/dev.tgt")) == TEXT["de"][240:260]
+
+
+@pytest.mark.parametrize(("label", "said"), [("pretrain", "has 'pretrain'"), ("", "is empty")])
+def test_an_unknown_split_is_named_with_its_line(label, said, capsys):
+    with_splits("a.tsv", [*LABELS[:250], label, *LABELS[251:]])
+    assert main(["init"]) == 2 and not Path("study.yaml").exists()
+    assert f"a.tsv, line 252: the column 'Split' {said}" in capsys.readouterr().err
+
+
+def written(*arguments):
+    assert main(["init", *arguments]) == 0
+    return validate(yaml.safe_load(Path("study.yaml").read_text()))
+
+
+def test_the_papers_study_is_whole_and_sized_to_the_corpus(capsys):
+    files("a.en", "a.de")
+    study, paper = written("--paper"), load(ROOT / "config.yaml")
+    assert study.systems[:7] == paper.systems and study.seeds == paper.seeds
+    assert set(study.analyses) == {*paper.analyses, *paper.length.analyses}
+    assert (study.sweep, study.uncertainty) == (paper.sweep, paper.uncertainty)
+    assert study.for_system("lstm").pair("en-de").decoding == paper.pair("en-fr").decoding
+    text = Path("study.yaml").read_text()
+    assert "updates: 300  # paper: 150000" in text and "width: 128  # paper: 1000" in text
+    assert capsys.readouterr().out.count("Warning") == 1  # Of the few pairs, and of no size.
+
+
+def test_the_full_size_is_the_papers_for_that_pair_and_is_said_to_make_no_sense(capsys):
+    files("a.zh", "a.en")
+    ours = written("--pair", "zh-en", "--paper", "--full-size").pair("zh-en")
+    theirs = load(ROOT / "config.yaml").pair("zh-en")
+    keys = dict.fromkeys(("model", "training", "decoding", "lstm"), True)
+    keys["prepare"] = {"merges", "joint", "truecase", "max_tokens"}
+    assert ours.model_dump(include=keys) == theirs.model_dump(include=keys)
+    said = " ".join(capsys.readouterr().out.split())
+    assert "GPU-hours for 30 run(s)" in said and "`prepare.merges: 200`" in said
+
+
+def test_toy_size_samples_a_large_corpus():
+    many = [CHANCE.choices(range(14), k=8) for _ in range(1500)]
+    for code in ("en", "de"):
+        write(Path(f"train.{code}"), toy_lines(code, many))
+    files("test.en", "test.de")
+    sizes = collected("--toy")[1]
+    assert (sizes["train"], sizes["dev"] + sizes["test"]) == (1000, 180)
+
+
+def test_run_carries_on_only_with_the_study_that_it_wrote(monkeypatch, capsys):
+    files("a.en", "a.de")
+    ran = []
+    monkeypatch.setattr("shortmt.cli.init.run_study", lambda given: ran.append(given.study) or 7)
+    assert main(["init", "--toy", "--run"]) == 7
+    Path("results/study").mkdir(parents=True)
+    assert main(["init", "--toy", "--run"]) == 7 and main(["init", "--run"]) == 2
+    assert ran == ["study.yaml"] * 2 and "`shortmt run study.yaml`" in capsys.readouterr().err

@@ -17,6 +17,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These take minutes, or need a cluster, a rater or a bundled study's results.
 SLOW = re.compile(
     r"shortmt (run|demo|doctor|fetch|ratings|trajectory|status$)|shortmt \S+ (demo|length)"
+    r"|shortmt init .* --run"
     r"|--system (\w+=)?['\"]?\w+:"  # A SPEC needs a model, a server or the reader's own script.
 )
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shortmt.cli.arguments import positive
+from shortmt.cli.studies import run_study
 from shortmt.cli.system_options import SPEC_HELP, add_system_options, spec_from, system_options
 from shortmt.errors import UserError
 from shortmt.installation import SLURM_PROFILE, check_extra
@@ -42,26 +43,45 @@ def add_commands(commands: Any) -> None:
         choices=("cpu", "gpu"),
         help="what to size the model for (default: this machine's, or gpu with --slurm)",
     )
+    add("--paper", action="store_true", help="every system, analysis and seed of the two papers")
+    scale = parser.add_mutually_exclusive_group()
+    for option, value, about in (
+        ("--toy", "toy", "a sample of the corpus, tiny models and one seed, to try the workflow"),
+        ("--full-size", "full", "with --paper: the papers' own sizes, whatever the corpus"),
+    ):
+        scale.add_argument(option, dest="scale", action="store_const", const=value, help=about)
+    add("--run", action="store_true", help="also run the study; the same command resumes it")
     add("--slurm", action="store_true", help="also write slurm/config.yaml, the cluster's profile")
     add("--system", metavar="SPEC", help=f"study this system, and train nothing: {SPEC_HELP}")
     add_system_options(parser)
-    parser.set_defaults(command=_run)
+    parser.set_defaults(command=_run, scale="corpus")
 
 
 def _of_training(found: "Found", name: str, arguments: argparse.Namespace) -> tuple[str, list[str]]:
     """The study's text, and what to tell the user of it."""
+    import yaml
+
     from shortmt.cluster.gpus import has_gpus
+    from shortmt.health.sizes import TrainingText, doubts_about
     from shortmt.new_study.corpus_size import measure
     from shortmt.new_study.preview import preview
-    from shortmt.new_study.study_file import study_text, too_few_to_learn
+    from shortmt.new_study.study_file import study_text, too_few_to_learn, training_text
     from shortmt.report.columns import wrapped
+    from shortmt.study.load import validate
 
     hardware = arguments.hardware or ("gpu" if arguments.slurm or has_gpus() else "cpu")
     sizes = measure(found)
     said = list(preview(found, sizes))
-    if warning := too_few_to_learn(found, sizes):
-        said.append(wrapped(warning, "Warning: "))
-    return study_text(found, sizes, name, hardware == "gpu"), said
+    text = study_text(found, sizes, name, hardware == "gpu", arguments.paper, arguments.scale)
+    study = validate(yaml.safe_load(text))
+    runs = [one.name for one in study.systems if one.trains and one.kind == "neural"]
+    runs *= len(study.seeds)
+    said.append(f"The study trains {len(runs)} neural models.")
+    if arguments.scale != "toy":
+        corpus = TrainingText.of_words(*training_text(found, sizes))
+        doubts = [too_few_to_learn(found, sizes), *doubts_about(study, found.pair, runs, corpus)]
+        said += (wrapped(doubt, "Warning: ") for doubt in doubts if doubt)
+    return text, said
 
 
 def _of_system(found: "Found", name: str, spec: "Spec") -> tuple[str, list[str]]:
@@ -74,7 +94,26 @@ def _of_system(found: "Found", name: str, spec: "Spec") -> tuple[str, list[str]]
     return own_study_text(found, sizes, name, spec), [*preview(found, sizes), cost(sizes)]
 
 
-def _run(arguments: argparse.Namespace) -> None:
+def _check_options(arguments: argparse.Namespace) -> None:
+    if arguments.columns and len(set(arguments.columns)) == 1:
+        raise UserError("--columns: the source and the target are the same. Change one.")
+    if arguments.system is None and (given := list(system_options(arguments))):
+        raise UserError(f"The option `{given[0]}` describes a system. Give that with --system.")
+    training = {
+        "--hardware sizes a model to train": arguments.hardware,
+        "--paper trains the papers' systems": arguments.paper,
+        "--toy sizes a model to train": arguments.scale == "toy",
+    }
+    for option in (option for option in training if training[option]):
+        if arguments.system is not None:
+            raise UserError(f"{option}, and --system trains none. Drop one.")
+    if arguments.scale == "full" and not arguments.paper:
+        raise UserError("--full-size is the size of the papers' study. Add --paper.")
+    if arguments.run and arguments.slurm:
+        raise UserError("--run runs on this machine. With --slurm, use `shortmt run` afterwards.")
+
+
+def _run(arguments: argparse.Namespace) -> int:
     check_extra()
     from shortmt.files import write_lines
     from shortmt.formats.outputs import Outputs
@@ -87,30 +126,41 @@ def _run(arguments: argparse.Namespace) -> None:
     out, profile = arguments.out, Path("slurm", "config.yaml")
     needs_profile = arguments.slurm and not profile.exists()
     outputs = Outputs(None, "Choose another --out")
-    outputs.check(out, *[profile] * needs_profile)
+    resumes = arguments.run and out.is_file()
+    outputs.check(*[out] * (not resumes), *[profile] * needs_profile)
     if arguments.slurm and out.resolve() == profile.resolve():
         raise UserError(f"{out} is where --slurm keeps the profile. Choose another --out.")
     check_encoding(arguments.encoding)
-    if arguments.columns and len(set(arguments.columns)) == 1:
-        raise UserError("--columns: the source and the target are the same. Change one.")
-    if arguments.system is None and (given := list(system_options(arguments))):
-        raise UserError(f"The option `{given[0]}` describes a system. Give that with --system.")
-    if arguments.system is not None and arguments.hardware:
-        raise UserError("--hardware sizes a model to train, and --system trains none. Drop one.")
+    _check_options(arguments)
     spec = None if arguments.system is None else spec_from(arguments)
     name = arguments.name or re.sub(r"[^A-Za-z0-9.-]+", "-", out.stem).strip(".-") or "study"
-    if not arguments.name and (folder := Layout.of(name).folder).exists():
+    if not (arguments.name or resumes) and (folder := Layout.of(name).folder).exists():
         raise UserError(f"{folder} may be another study's. Give this one a --name, even that one.")
     columns = tuple(arguments.columns) if arguments.columns else None
     found = find(arguments.paths or [Path()], arguments.pair, arguments.encoding, columns)
     text, said = _of_system(found, name, spec) if spec else _of_training(found, name, arguments)
+    command = f"shortmt run {shlex.quote(str(out))}" + " -- --profile slurm" * arguments.slurm
+    if resumes:
+        if out.read_bytes() != text.encode():
+            raise UserError(
+                f"{out} exists already, and is not the study that this command would write. Run "
+                f"it as it is with `{command}`, or choose another --out."
+            )
+        return _run_study(out)
     with outputs:
         with outputs.file(out) as draft:
             write_lines(draft, text.splitlines())
         if needs_profile:
             with outputs.file(profile) as draft:
                 shutil.copyfile(SLURM_PROFILE / profile.name, draft)
-    command = f"shortmt run {shlex.quote(str(out))}" + " -- --profile slurm" * arguments.slurm
     first = f"Describe your cluster in {profile}. " * arguments.slurm
     print(text, *said, "", sep="\n")
+    if arguments.run:
+        print(f"The study is in {out}. Running it, as `{command}` would.", flush=True)
+        return _run_study(out)
     print(f"The study is in {out}. {first}To run it: {command}")
+    return 0
+
+
+def _run_study(file: Path) -> int:
+    return run_study(argparse.Namespace(study=str(file), targets=[], passed_on=[]))

@@ -108,8 +108,9 @@ def measure(found: Found) -> dict[str, Measured]:
     """Measure each split. Raises `UserError` if the corpus is too small for a study."""
     if "train" not in found.splits:
         raise UserError(
-            "By their names, all the files are dev or test. Add some to train on, or study a "
-            "system that you have with --system, or analyse its output with `shortmt diagnose`."
+            "By the files' names or their `split` column, all the text is dev or test. Add some to "
+            "train on, or study a system that you have with --system, or analyse its output with "
+            "`shortmt diagnose`."
         )
     held_out = measure_held_out(found)
     train = _measure(found, "train", list(held_out.values()))

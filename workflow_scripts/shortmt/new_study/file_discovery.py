@@ -11,7 +11,7 @@ from shortmt.corpus.language_names import by_language, code_of, heads_of
 from shortmt.errors import UserError
 from shortmt.formats.registry import with_encoding
 from shortmt.formats.streams import Input
-from shortmt.new_study import column_roles, file_names
+from shortmt.new_study import column_roles, file_names, split_column
 from shortmt.new_study.file_names import OneSide
 from shortmt.study.languages import Languages, codes_of, languages_of
 
@@ -161,14 +161,16 @@ def find(
     for table in (replace(table, languages=languages) for table in tables):
         if chosen := columns or column_roles.columns_of(table, languages, codes_of(pair)):
             by_key = dict(zip(("source", "target"), chosen, strict=True))
-            sources.append(([table.path], {"file": _entry(table), "columns": by_key}))
+            source = {"file": _entry(table), "columns": by_key}
+            parts = split_column.by_split(table, chosen, codes_of(pair), source)
+            sources += (([table.path], part) for part in parts.values() or [source])
     for both in _counterparts(sides, languages, paths):
-        source, target = (_entry(with_encoding(Input(file), encoding)) for file in both)
-        sources.append((both, {"source": source, "target": target}))
+        entries = (_entry(with_encoding(Input(file), encoding)) for file in both)
+        sources.append((both, dict(zip(("source", "target"), entries, strict=True))))
     if not sources:
         raise UserError(f"None of the files is in the languages of {pair}. Correct --pair.")
     used = [file for own, _ in sources for file in own]
     splits: dict[str, list[Source]] = defaultdict(list)
     for own, source in sources:
-        splits[_split(own[0], used)].append(source)
+        splits[source.get("split") or _split(own[0], used)].append(source)
     return Found(pair, guessed, dict(splits), [path for path in everything if path not in used])

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shortmt.corpus.language_names import code_of
-from shortmt.corpus.split_names import SPLIT, SPLIT_WORDS  # noqa: F401 (a released name)
+from shortmt.corpus.split_names import SPLIT
 from shortmt.formats.registry import COMPRESSED, FORMATS
 
 SOURCE, TARGET = "source", "target"

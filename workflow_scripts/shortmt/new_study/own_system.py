@@ -9,7 +9,8 @@ from pydantic import TypeAdapter
 
 from shortmt.new_study.corpus_size import Measured
 from shortmt.new_study.file_discovery import Found
-from shortmt.new_study.study_file import bucket_lines, first_lines, flow, held_out_lines
+from shortmt.new_study.study_file import bucket_lines, first_lines, held_out_lines
+from shortmt.new_study.yaml_text import flow
 from shortmt.study.load import validate
 from shortmt.study.sources import Sources
 from shortmt.study.spec import Spec
@@ -25,7 +26,8 @@ def _files(sources: list[Any]) -> list[Path]:
 def for_testing(found: Found) -> Found:
     """Keep the files that are named as dev or test. If none is, all of them are the test set."""
     if named := {split: own for split, own in found.splits.items() if split != "train"}:
-        unused = _files(found.splits.get("train", []))
+        used = _files([source for own in named.values() for source in own])
+        unused = [file for file in _files(found.splits.get("train", [])) if file not in used]
         return found._replace(splits=named, left_out=[*unused, *found.left_out])
     return found._replace(splits={"test": found.splits["train"]})
 

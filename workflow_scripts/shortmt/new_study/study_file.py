@@ -1,19 +1,24 @@
 """The text of a first study, with a comment on each choice."""
 
-import math
 import textwrap
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal
 
 import yaml
 
-from shortmt.new_study import sizing
+from shortmt.new_study import sizing, toy_size
 from shortmt.new_study.corpus_size import Measured
 from shortmt.new_study.file_discovery import Found
+from shortmt.new_study.papers import Papers
+from shortmt.new_study.yaml_text import flow
+from shortmt.study import fitting
 from shortmt.study.load import validate
 from shortmt.study.pairs import HELD_OUT
 
 TOO_FEW_TO_LEARN = 10_000  # Training pairs. Multi30k, with 29,000, gives a useful model.
+PAIRS_IN_A_SHARD = 1_000_000
+Scale = Literal["toy", "corpus", "full"]
 
 SYSTEMS = """\
 # Each of these is compared with the baseline, and the report advises one. Only the baseline is
@@ -23,17 +28,9 @@ systems:
   - finetune
   - {name: finetune-natural, finetune: true}  # The control: more updates, and no balancing.
   - {name: length-reward, length_reward: ter}
-  - mbr
-seeds: [1, 2, 3]  # With two, intervals are too wide for advice. Use five for what you publish.
-analyses: [calibration]  # Also: sweep, uncertainty, stopping."""
-
-
-def flow(value: Any) -> str:
-    """On one line, with whatever quotes a file's name needs."""
-    text = yaml.safe_dump(
-        [value], default_flow_style=True, width=math.inf, allow_unicode=True, sort_keys=False
-    )
-    return text.strip()[1:-1]
+  - mbr"""
+SEEDS = "seeds: [1, 2, 3]  # With two, intervals are too wide for advice. Use five to publish."
+ANALYSES = "analyses: [calibration]  # Also: sweep, uncertainty, stopping."
 
 
 def _listed(key: str, sources: list[Any]) -> list[str]:
@@ -63,11 +60,14 @@ def held_out_lines(found: Found, sizes: dict[str, Measured]) -> tuple[list[str],
     return lines, min(sizes[split].pairs for split in given)
 
 
-def _splits(found: Found, sizes: dict[str, Measured]) -> tuple[list[str], int, int]:
+def _splits(
+    found: Found, sizes: dict[str, Measured], scale: Scale = "corpus"
+) -> tuple[list[str], int, int]:
     """The pair's YAML lines, the number of training pairs, and the smaller held-out set's size."""
     train = sizes["train"]
     if sizes.keys().isdisjoint(HELD_OUT):
-        dev, test = (min(most, len(train.seen) // 10) for most in (2000, 3000))
+        most = [toy_size.PAIRS[split] for split in HELD_OUT] if scale == "toy" else [2000, 3000]
+        dev, test = (min(size, len(train.seen) // 10) for size in most)
         lines = ["    # There is no dev or test, so they are cut from this. Repeated sources go."]
         lines += _listed("corpus", found.splits["train"])
         lines += [f"    hold_out: {{dev: {dev}, test: {test}}}"]
@@ -105,22 +105,59 @@ def too_few_to_learn(found: Found, sizes: dict[str, Measured]) -> str:
     )
 
 
-def study_text(found: Found, sizes: dict[str, Measured], name: str, on_gpu: bool) -> str:
-    splits, pairs, held_out = _splits(found, sizes)
-    sections = sizing.settings(pairs, sizes["train"].words * pairs / sizes["train"].pairs, on_gpu)
-    lines = [
-        *first_lines(found, name),
-        *splits,
-        "",
-        *bucket_lines(sizes, held_out),
-        "",
-        *(f"# {line}" for line in textwrap.wrap(too_few_to_learn(found, sizes), 98)),
-        SYSTEMS,
-        "",
-        f"# Sized for about {pairs:,} training pairs, on "
-        + ("a GPU." if on_gpu else "a CPU, where a training takes up to a quarter of an hour."),
-        yaml.safe_dump(sections, sort_keys=False),
-    ]
-    text = "\n".join(lines)
+def training_text(found: Found, sizes: dict[str, Measured]) -> tuple[int, float]:
+    """The number of training pairs, and of their target words."""
+    pairs = _splits(found, sizes)[1]
+    return pairs, sizes["train"].words * pairs / sizes["train"].pairs
+
+
+def _sized(
+    pairs: int, words: float, on_gpu: bool, paper: bool, scale: Scale
+) -> tuple[str, fitting.Sections]:
+    """A comment on the sizes, and the sections that set them."""
+    if scale == "toy":
+        sections = toy_size.MODELS | (toy_size.OF_THE_PAPERS if paper else {})
+        return "# Toy size: a training takes seconds.", sections
+    about, sections = "# The papers' own sizes.", {}
+    if scale == "corpus":
+        about = f"# Sized for about {pairs:,} training pairs, on " + (
+            "a GPU." if on_gpu else "a CPU, where a training takes up to a quarter of an hour."
+        )
+        sections = fitting.settings(pairs, words, on_gpu)
+        sections |= {"lstm": fitting.lstm(pairs, on_gpu)} if paper else {}
+    if paper and (shards := pairs // PAIRS_IN_A_SHARD) > 1:
+        sections["prepare"] = sections.get("prepare", {}) | {"shards": shards}
+    return about, sections
+
+
+def study_text(
+    found: Found,
+    sizes: dict[str, Measured],
+    name: str,
+    on_gpu: bool,
+    paper: bool = False,
+    scale: Scale = "corpus",
+) -> str:
+    """With `paper`, the study is that of both papers, and otherwise one of cheap remedies."""
+    is_toy = scale == "toy"
+    if is_toy:
+        found, kept = toy_size.sampled(found, sizes)
+        sizes = {split: replace(size, pairs=kept[split]) for split, size in sizes.items()}
+    splits, _, held_out = _splits(found, sizes, scale)
+    about, sections = _sized(*training_text(found, sizes), on_gpu, paper, scale)
+    buckets = bucket_lines(sizes, held_out)
+    if paper:
+        papers = Papers(found.pair)
+        theirs = papers.bucket_line()
+        buckets = [theirs] if scale == "full" else [*buckets, f"# The paper has `{theirs}`."]
+        systems, settings = list(papers.system_lines(is_toy)), list(papers.section_lines(sections))
+    else:
+        systems = [SYSTEMS, "seeds: [1]" if is_toy else SEEDS, ANALYSES]
+        settings = yaml.safe_dump(sections, sort_keys=False).splitlines()
+    caveat = [f"# {line}" for line in textwrap.wrap(too_few_to_learn(found, sizes), 98)]
+    if is_toy:
+        caveat = [f"description: {toy_size.DESCRIPTION}"]
+    lines = [*first_lines(found, name), *splits, "", *buckets, "", *caveat, *systems, ""]
+    text = "\n".join([*lines, about, *settings, ""])
     validate(yaml.safe_load(text))
     return text

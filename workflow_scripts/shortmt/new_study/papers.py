@@ -1,0 +1,66 @@
+"""The study of both papers for another corpus. config.yaml is the one record of what they did."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from shortmt.installation import WORKFLOW
+from shortmt.new_study.yaml_text import flow
+from shortmt.study.fitting import Sections
+from shortmt.study.languages import languages_of
+from shortmt.study.load import validate
+
+GRID = {"name": "tuned", "grid": {"decoding.alpha": [0, 1]}}
+SECTIONS = ("prepare", "model", "training", "decoding", "lstm", "sweep", "uncertainty")
+# The papers do not state these. They are limits that keep a large corpus affordable.
+LIMITS = ("memory", "phrase_based")
+
+
+class Papers:
+    """The settings of Wan et al. (2022) for `pair`, or else for En→De, and of Shi et al. (2016)."""
+
+    def __init__(self, pair: str) -> None:
+        self.written = yaml.safe_load((WORKFLOW / "config.yaml").read_text("utf-8"))
+        self.study = validate(self.written)
+        alike = (one for one in self.study.part().pairs if languages_of(one) == languages_of(pair))
+        self.pair = next(alike, "en-de")
+
+    def sections(self) -> Sections:
+        own = self.written["pairs"][self.pair]
+        found = {name: self.written[name] | own.get(name, {}) for name in (*SECTIONS, *LIMITS)}
+        del found["prepare"]["shards"]  # It depends on the size of the corpus.
+        return found
+
+    def value(self, section: str, key: str) -> Any:
+        pair = self.study.pair(self.pair)
+        return getattr(pair if hasattr(pair, section) else self.study, section).model_dump()[key]
+
+    def bucket_line(self) -> str:
+        return f"buckets: {flow(self.written['buckets'])}"
+
+    def system_lines(self, one_seed: bool) -> Iterator[str]:
+        length, seeds = self.written["length"], flow(self.study.seeds)
+        decoding = self.written["pairs"][length["pairs"][0]]["decoding"]
+        yield "systems:"
+        yield "  # Wan et al. (2022). Each is trained from scratch, once for each seed."
+        yield from (f"  - {name}" for name in self.written["systems"])
+        yield "  # Shi et al. (2016), here on the same corpus and with the same seeds."
+        yield f"  - {flow({'name': 'lstm', 'architecture': 'lstm', 'decoding': decoding})}"
+        yield "  # In neither paper: the baseline's model, with its alpha chosen on dev."
+        yield f"  - {flow(GRID)}"
+        yield f"seeds: [1]  # paper: {seeds}" if one_seed else f"seeds: {seeds}"
+        yield f"analyses: {flow(list(dict.fromkeys(self.study.analyses + length['analyses'])))}"
+
+    def section_lines(self, sized: Sections) -> Iterator[str]:
+        """The papers' sections with `sized` laid over them, and their own values as comments."""
+        theirs = self.sections()
+        for name in {**theirs, **sized}:
+            yield f"{name}:"
+            for key, value in (theirs.get(name, {}) | sized.get(name, {})).items():
+                stated = self.value(name, key)
+                differs = flow(stated) != flow(value) and stated != value
+                is_theirs = name not in LIMITS and key not in ("shards", "batch_tokens", "systems")
+                yield f"  {key}: {flow(value)}" + f"  # paper: {flow(stated)}" * (
+                    differs and is_theirs
+                )
