@@ -189,6 +189,17 @@ def advice_grid(advice: pd.DataFrame) -> Grid | None:
     return Grid(head, [rows], (0, 1, 8), notes)
 
 
+def points_text(table: pd.DataFrame) -> Iterator[str]:
+    """A sentence on each grid's choice, from one pair's rows of the table `grid`."""
+    for name, points in table.groupby("grid", sort=False):
+        chosen = points[points["chosen"] == 1].iloc[0]
+        close = int((~(points["behind_low"] > 0)).sum()) - 1
+        yield (
+            f"{name} stands for {chosen['values']}, chosen on dev from {len(points)} points."
+            + f" Dev does not tell it apart from {close} of the others." * bool(close)
+        )
+
+
 def points_grids(table: pd.DataFrame) -> dict[str, Grid]:
     """A table for each grid, by its title, from one pair's rows of the table `grid`."""
     head = ["", "point", "short TER", "short chrF", "all TER", "all chrF", "behind", "advice"]

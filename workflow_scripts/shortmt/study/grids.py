@@ -1,6 +1,6 @@
 """Fans a system with a `grid` out into its points: one system for each combination of values."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from itertools import product
 from math import prod
@@ -42,7 +42,7 @@ def _check_grid(system: System, written: Written) -> None:
     own = [key for key in System.model_fields if key not in (*NOT_REMEDIES, "base")]
     valid = [*own, *DOTTED_KEYS]
     for key, values in system.grid.items():
-        head = key.partition(".")[0]
+        head = _head(key)
         if key not in valid and (head in SECTIONS or not isinstance(written.get(head), dict)):
             raise BadKey(f"a grid cannot vary this. {meant(key, valid)}", "grid", key)
         if not isinstance(values, list) or not values:
@@ -69,7 +69,7 @@ def _with_values(written: Written, values: Mapping[str, Any]) -> Written:
             inner = inner.setdefault(part, {})
         inner[end] = value
     for section in filter(switch_of, list(point.get("settings", ()))):
-        if not point.setdefault(section, True):  # A point that switches the remedy off.
+        if not point.setdefault(section, True) and section in values:  # The grid turns it off.
             del point["settings"][section]
     return point
 
@@ -108,13 +108,24 @@ def _split(written: Written, late: set[str]) -> tuple[Written, Written]:
     return early, rest
 
 
+def _head(key: str) -> str:
+    return key.partition(".")[0]
+
+
+def _as_validated(point: System, keys: Iterable[str]) -> Written:
+    """A point's values, so that 2 and 2.0 are one. A remedy that is off has no settings."""
+    dump = point.model_dump(mode="json", by_alias=True)
+    kept = (key for key in keys if key == _head(key) or dump.get(_head(key)) is not False)
+    return {key: _value(dump, key) for key in kept}
+
+
 def _points(system: System) -> Iterator[System]:
     """A grid's points. Those that differ only in decoding follow the model that they share."""
     written = system.model_dump(exclude_unset=True, by_alias=True, exclude={"grid", "choose_by"})
     _check_grid(system, written)
     keys, late = list(system.grid), DECODING_KEYS | DECODING_SECTIONS
-    heads = {key: key.partition(".")[0] for key in keys}
-    only_decodes = {*heads.values(), *system.own_keys, *system.settings} <= {*late, "base"}
+    heads = set(map(_head, keys))
+    only_decodes = {*heads, *system.own_keys, *system.settings} <= {*late, "base"}
     if only_decodes and system.name != BASELINE:
         written["base"] = system.base or BASELINE
     names: set[str] = set()
@@ -125,21 +136,19 @@ def _points(system: System) -> Iterator[System]:
         point = _validated(own | {"name": mark.name()}, system)
         if system.name in RESERVED:
             _check_meaning(point, system)
-        # As validated, so that 2 and 2.0 are one value. A remedy that is off has no settings.
-        dump = point.model_dump(mode="json", by_alias=True)
-        off = {key for key in keys if len(_path(key)) > 2 and dump.get(heads[key]) is False}
-        values = {key: _value(dump, key) for key in keys if key not in off}
+        values = _as_validated(point, keys)
         mark = mark.model_copy(update={"values": values})
         if (name := mark.name()) in names:
-            if off:
+            if len(values) < len(keys):
                 continue
             raise BadKey(f"two points would be '{name}'. Remove the repeated value.", "grid")
         names.add(name)
         after = late - point.training_remedies
-        if point.has_model and after & set(heads.values()) and not point.keeps_remedies:
+        if point.has_model and after & heads and not point.keeps_remedies:
             early, own = _split(own, after)
-            shared = mark.serving(key for key in values if heads[key] not in after)
+            shared = mark.serving(key for key in values if _head(key) not in after)
             own["base"] = model = shared.name()
+            mark = mark.model_copy(update={"shares": True})
             if model not in names:
                 names.add(model)
                 yield _validated(early | {"name": model, "point": shared}, system)

@@ -107,6 +107,8 @@ def misfits(system: "System", parent: "System | None") -> Iterator[BadKey]:
 
 
 def _misfit(system: "System", parent: "System | None", section: str, key: str) -> str | None:
+    if (section, key) == ("candidates", "sharpness"):
+        return None if system.mbr else "only `mbr` reads this. Add that, or remove this."
     if section == "candidates":
         return None if system.chooses else "nothing reranks. Add `mbr` or `length_reward`."
     if section in OF_A_PAIR and system.kind != "neural":

@@ -36,6 +36,8 @@ class GridPoint(Section):
     """The point's value for each of the grid's keys."""
     is_candidate: bool = True
     """False for a system that only serves the points: a model that they share, or a control."""
+    shares: bool = False
+    """Whether the point only decodes, with a model that its grid makes for several points."""
     choose_by: Criterion = "advice"
     """As in the system that has the grid."""
 

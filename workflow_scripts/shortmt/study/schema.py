@@ -204,7 +204,7 @@ class Study(_Sections):
         found: dict[str, dict[str, str]] = {}
         for system in self.systems:
             for analysis in (name for name in self.analyses if name != "toy"):
-                if reason := ANALYSES[analysis].obstacle(system):
+                if reason := system.obstacle(analysis):
                     found.setdefault(system.name, {})[analysis] = reason
         return found
 
@@ -324,7 +324,7 @@ class Study(_Sections):
                 wanted = "lstm" if analysis == "probe" else BASELINE
                 message = (
                     f"`{analysis}` needs a neural system like `{wanted}`. Add that to `systems`. "
-                    f"It is skipped for '{first.name}': {ANALYSES[analysis].obstacle(first)}."
+                    f"It is skipped for '{first.name}': {first.obstacle(analysis)}."
                 )
                 raise BadKey(message, "analyses")
         for analysis in ("sweep", "uncertainty"):

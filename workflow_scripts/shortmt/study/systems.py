@@ -283,8 +283,15 @@ class System(_Keys):
         """Whether the study trains or downloads a model for this system."""
         return self.trains or self.pretrained is not None
 
+    def obstacle(self, analysis: str) -> str | None:
+        """Why an analysis is skipped for this system, or None if it runs."""
+        point = self.point
+        if point and (not point.is_candidate or (point.shares and ANALYSES[analysis].of_the_model)):
+            return "a model that only serves the points of a grid is not analysed"
+        return ANALYSES[analysis].obstacle(self)
+
     def allows(self, analysis: str) -> bool:
-        return ANALYSES[analysis].obstacle(self) is None
+        return self.obstacle(analysis) is None
 
     def covers(self, pair: str) -> bool:
         by_pair = self.pretrained if self.hypotheses is None else self.hypotheses
@@ -337,8 +344,8 @@ def _parent_of(system: System, done: Mapping[str, System], every: list[System]) 
     if name not in done:
         if point := next((one for one in done.values() if one.listed_as == name), None):
             raise BadKey(
-                f"it starts from '{name}', whose model is chosen only after training. Set `base` "
-                f"to one model of that grid, such as '{point.name}'.",
+                f"it starts from '{name}', a grid whose point is chosen only when it has run. Set "
+                f"`base` to one of its points, such as '{point.name}'.",
                 *key,
             )
         is_later = any(name in (one.name, one.listed_as) for one in every)
