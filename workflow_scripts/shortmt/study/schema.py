@@ -202,7 +202,7 @@ class Study(_Sections):
     def skipped(self) -> dict[str, dict[str, str]]:
         """Why each enabled analysis is skipped for a system, by system and then by analysis."""
         found: dict[str, dict[str, str]] = {}
-        for system in self.systems:
+        for system in (one for one in self.systems if not one.only_serves):
             for analysis in (name for name in self.analyses if name != "toy"):
                 if reason := system.obstacle(analysis):
                     found.setdefault(system.name, {})[analysis] = reason
@@ -315,7 +315,7 @@ class Study(_Sections):
         neural = {
             name: system
             for system in self.systems
-            if system.kind == "neural"
+            if system.kind == "neural" and not system.only_serves
             for name in (system.listed_as, system.name)
         }
         for analysis in (analysis for analysis in self.analyses if analysis != "toy"):

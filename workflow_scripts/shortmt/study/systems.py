@@ -239,6 +239,11 @@ class System(_Keys):
         return self.point.grid if self.point else self.name
 
     @property
+    def only_serves(self) -> bool:
+        """Whether a grid made it for its points, as their shared model or their control."""
+        return self.point is not None and not self.point.is_candidate
+
+    @property
     def wrappers(self) -> "list[type[Remedy]]":
         """The remedies that work around a translator, which systems based on this one inherit."""
         return [remedy for remedy in self.remedies if "around" in remedy.hooks]
@@ -285,8 +290,8 @@ class System(_Keys):
 
     def obstacle(self, analysis: str) -> str | None:
         """Why an analysis is skipped for this system, or None if it runs."""
-        point = self.point
-        if point and (not point.is_candidate or (point.shares and ANALYSES[analysis].of_the_model)):
+        shares = self.point and self.point.shares
+        if self.only_serves or (shares and ANALYSES[analysis].of_the_model):
             return "a model that only serves the points of a grid is not analysed"
         return ANALYSES[analysis].obstacle(self)
 

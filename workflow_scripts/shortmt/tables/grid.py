@@ -66,7 +66,8 @@ def _rows(dev: _OnDev, points: list[SystemPlan], baseline: SystemPlan | None) ->
             found = changes(evidence, point, baseline)
             row["verdict"] = verdict(evidence.pair.lineage(point), found, evidence.advice.margin)
         rows[point.name] = row
-    among, figure, why = points, "short_ter" if rule == "advice" else rule, ""
+    figure: str = "short_ter" if rule == "advice" else rule
+    among, why = points, ""
     if rule == "advice" and baseline:
         eligible = [one for one in points if rows[one.name]["verdict"] == "eligible"]
         remedies = [one for one in points if rows[one.name]["verdict"] not in UNFIT]
