@@ -104,7 +104,7 @@ def test_a_claim_allows_its_remedys_settings_and_no_others(tmp_path):
         {"name": "tm", "memory": {"floor": 0.5}},
         {"name": "thin", "model": {"width": 64}},
     ]
-    space = made_up(tmp_path, systems, {FIVE: (GAIN, GAIN)})
+    space = made_up(tmp_path, systems, {FIVE: (GAIN, GAIN)}, seeds=[1, 2, 3])
     space.built("grid")
     study = validate(space.values)
     evidence = Evidence(space.layout, plan(study, [])[0], study.buckets, study.statistics)

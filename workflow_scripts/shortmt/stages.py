@@ -15,7 +15,18 @@ if TYPE_CHECKING:
     from shortmt.study.job_files import JobFiles
     from shortmt.study.schema import Study
 
-NAMING_KEYS = ("table", "pair", "view", "system", "seed", "split", "beam", "shard", "variant")
+NAMING_KEYS = (
+    "table",
+    "pair",
+    "view",
+    "system",
+    "seed",
+    "split",
+    "beam",
+    "shard",
+    "variant",
+    "figure",
+)
 RUN = "{pair}.{system}.seed{seed}"
 
 

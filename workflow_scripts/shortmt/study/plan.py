@@ -32,7 +32,16 @@ DATA_TABLES = ("corpus", "preparation")
 TRAINING_TABLES = ("training", "sampling")
 # The tables that read the translations as well as their records.
 TEXT_TABLES = ("phrases", "word_accuracy", "review")
-SCORE_TABLES = ("quality", "summary", "comparisons", "gaps", *TEXT_TABLES, "claims", "advice")
+SCORE_TABLES = (
+    "quality",
+    "summary",
+    "comparisons",
+    "gaps",
+    "power",
+    *TEXT_TABLES,
+    "claims",
+    "advice",
+)
 TABLES = (
     *DATA_TABLES,
     *TRAINING_TABLES,
@@ -368,7 +377,7 @@ class ProvenanceJob(SummingJob):
 
 
 class ReportJob(SummingJob):
-    version = 4
+    version = 5
     tables: list[str]
     pairs: list[PairPlan]
     buckets: Buckets
