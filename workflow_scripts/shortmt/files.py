@@ -73,6 +73,16 @@ def whole_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(draft, ignore_errors=True)
 
 
+def link_or_copy(source: Path, path: Path) -> None:
+    """Give `source` a second name, `path`, at no cost in space where that is possible."""
+    path.unlink(missing_ok=True)
+    try:
+        os.link(source, path)
+    except OSError:  # Not every file system has hard links.
+        with whole(path) as draft:
+            shutil.copyfile(source, draft)
+
+
 @contextmanager
 def text_writer(path: Path) -> Iterator[TextIO]:
     with whole(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as out:

@@ -113,6 +113,7 @@ REMEDIES: "Registry[Remedy]" = Registry(
         "upsample": "remedies.upsample:Upsampling",
         "memory": "remedies.memory:TranslationMemory",
         "fragments": "remedies.fragments:AddFragments",
+        "case": "remedies.case:CaseCopies",
         "finetune": "remedies.finetune:FineTuning",
         "length_reward": "remedies.length_reward:LengthReward",
         "mbr": "remedies.mbr:MinimumBayesRisk",

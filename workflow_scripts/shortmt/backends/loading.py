@@ -8,7 +8,7 @@ from shortmt.study.place import Place
 
 
 def open_model(job: ModelJob, place: Place, owner: str | None = None) -> TranslationModel:
-    files = place.layout.run(job.pair, owner or job.system, job.seed)
+    files = place.layout.run(job.pair, owner or getattr(job, "owner", None) or job.system, job.seed)
     where = job.pair, place.data(job), files, place.threads
     if not job.pretrained:
         return TrainedModel(*where, job.view)

@@ -15,7 +15,7 @@ def lists(study: Study) -> list[Path]:
     models = [
         layout.run(pair.name, system.name, seed).pretrained
         for pair, system, seed in runs(pairs)
-        if system.pretrained and not system.borrows
+        if system.pretrained and not system.base
     ]
     return list(dict.fromkeys([*(layout.data(pair).downloads for pair in study.pairs), *models]))
 

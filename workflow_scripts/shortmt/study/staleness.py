@@ -75,7 +75,7 @@ def changed_settings(then: dict[str, Any], job: Job) -> str | None:
 def _stages_of(system: System) -> set[str]:
     """The stages that make this system's model and translations."""
     if system.kind == "neural":
-        model = {"obtain"} if system.pretrained else {"train"} if system.trains else set()
+        model = {*["obtain"] * bool(system.pretrained), *["train"] * system.trains}
         decoding = "choose" if system.chooses else "decode"
         return model | {"translate-neural" if system.translates_text else decoding}
     own = set(system.backend.stages())

@@ -62,13 +62,16 @@ class Team:
 
 
 def _work(device: int, team: Team, job: TrainJob, place: Place, stop: Stop) -> None:
-    from shortmt.training.loop import (
-        Loop,  # fairseq is slow to import, and a launcher does without.
-    )
-
     use_threads(max(1, place.threads // team.here))
-    store, binary = Checkpoints(place.run(job).checkpoints), place.data(job).binary(job.view)
     rank, world = team.rank(device), team.size
+    # fairseq and transformers are slow to import. A job needs one, and a launcher neither.
+    if job.tuning:
+        from shortmt.training.pretrained.loop import Loop as TuningLoop
+
+        return TuningLoop(job, job.tuning, place, rank, world).run(stop)
+    from shortmt.training.loop import Loop
+
+    store, binary = Checkpoints(place.run(job).checkpoints), place.data(job).binary(job.view)
     start = starting_model(job, place.layout)
     Loop(job, binary, store, rank, world, device, start).run(stop, place.run(job).tensorboard)
     # Convert to CTranslate2 now, so that no decoding job has to import fairseq.
@@ -164,4 +167,4 @@ def run(job: TrainJob, place: Place) -> None:
         publish(files)
     record = read_json(files.training)
     known = {key: str(record[key]) for key in ("device", "peak_memory_mb") if key in record}
-    facts.note(engine="fairseq", **known)
+    facts.note(engine="transformers" if job.tuning else "fairseq", **known)

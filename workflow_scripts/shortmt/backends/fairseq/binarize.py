@@ -50,7 +50,7 @@ def _add_pairs(
     with text_writer(folder / "src") as sources, text_writer(folder / "tgt") as targets:
         for remedy in (one.load(REMEDIES) for one in job.remedies):
             raw = zip(*(iter_lines(data.raw("train", side)) for side in SIDES), strict=True)
-            for pair in counted(remedy.added_pairs(raw), f"pairs added by {remedy.name}"):
+            for pair in counted(remedy.added_to(job.pair, raw), f"pairs added by {remedy.name}"):
                 (words, source), (_, target) = (
                     segment(split(clean(text)))
                     for segment, split, text in zip(segmenters, splits, pair, strict=True)

@@ -1,7 +1,6 @@
 """Manages a run's best and last checkpoints, and discards any made with other settings."""
 
 import hashlib
-import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,7 +11,15 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from shortmt.errors import UserError
-from shortmt.files import checksum, read_json, remove_drafts, whole, write_json, write_lines
+from shortmt.files import (
+    checksum,
+    link_or_copy,
+    read_json,
+    remove_drafts,
+    whole,
+    write_json,
+    write_lines,
+)
 from shortmt.progress import log
 from shortmt.study.jobs import TrainJob
 from shortmt.study.layout import Layout, RunFiles
@@ -31,14 +38,31 @@ def starting_model(job: TrainJob, layout: Layout) -> Path | None:
     return layout.run(job.pair, job.base, job.seed).model if job.base else None
 
 
+def _tuning_fingerprint(job: TrainJob, inputs: Iterable[Path]) -> str:
+    """As `fingerprint`, for the fine-tuning of a pretrained model, which reads raw text."""
+    start, *data = inputs
+    about = read_json(start)  # Without its paths, since the model may lie elsewhere next time.
+    about["files"] = [file["sha256"] for file in about["files"].values()]
+    files = (file for one in data for file in (sorted(one.iterdir()) if one.is_dir() else [one]))
+    checksums = "".join(map(checksum, [*files, *job.local_files()]))
+    return hashlib.sha256(f"{job.version} {job.dump()} {about} {checksums}".encode()).hexdigest()
+
+
 def fingerprint_in(job: TrainJob, layout: Layout) -> str:
+    if job.tuning:
+        return _tuning_fingerprint(job, job.tuning.inputs(layout, job.pair, str(job.base)))
     return fingerprint(job, layout.data(job.pair).binary(job.view), starting_model(job, layout))
 
 
 def load(path: Path) -> dict[str, Any]:
-    import torch  # Only here and in `save`, so that a login node can look at a run without it.
-
     import shortmt.backends.fairseq.compat  # noqa: F401
+
+    return tensors_in(path)
+
+
+def tensors_in(path: Path) -> dict[str, Any]:
+    """As `load`, for a checkpoint that holds none of fairseq's classes."""
+    import torch  # Only here and in `save`, so that a login node can look at a run without it.
 
     try:
         state: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
@@ -116,12 +140,7 @@ class Checkpoints:
 
     def publish(self, model: Path) -> None:
         """Link or copy the best checkpoint to `model`, and delete the other checkpoints."""
-        model.unlink(missing_ok=True)
-        try:
-            os.link(self.best, model)
-        except OSError:  # Not every file system has hard links.
-            with whole(model) as draft:
-                shutil.copyfile(self.best, draft)
+        link_or_copy(self.best, model)
         self.last.unlink(missing_ok=True)
         self.keep_to_average([])
 

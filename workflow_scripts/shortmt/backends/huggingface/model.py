@@ -6,7 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import transformers
+from numpy.typing import NDArray
 
 from shortmt.backends.huggingface.languages import candidates, choose
 from shortmt.backends.model import Inputs, PretrainedModel, Side
@@ -16,6 +18,7 @@ from shortmt.formats.language_codes import fits, script_of, tag_of
 from shortmt.formats.roles import differs
 from shortmt.formats.text import clean
 from shortmt.hypotheses.candidates import Text
+from shortmt.progress import Progress
 from shortmt.study.languages import codes_of, languages_of
 from shortmt.study.layout import RunFiles
 from shortmt.study.pretrained import HuggingFace
@@ -31,6 +34,7 @@ NLLB = {
     code: f"{tag_of(code).to_alpha3()}_{script_of(code)}"
     for code in ("cs", "de", "en", "es", "fr", "it", "nl", "pl", "pt", "ru", "uk", "zh")
 }
+TEXTS_AT_ONCE = 2000
 T5_TASK = re.compile(r"translation_(\w+)_to_(\w+)")
 
 transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
@@ -49,6 +53,11 @@ def load_tokenizer(folder: Path) -> Any:
             "`save_pretrained`."
         ) from None
     return tokenizer
+
+
+def _unmarked(text: str) -> str:
+    """Break `</s>` and its like with a space, or T5 would still read them as special tokens."""
+    return MARK.sub(r"< \1", text)
 
 
 def unknown_to(tokenizer: Any, characters: Sequence[str], side: Side) -> list[str]:
@@ -182,12 +191,9 @@ class HuggingFaceModel(PretrainedModel):
         return self.target_numbers.keys() - marks | {self.tokenizer.eos_token}
 
     def _numbers(self, **given: Any) -> list[int]:
-        """Tokenise text into ids, treating a literal `</s>` or similar as ordinary text.
-
-        Such strings are broken with a space, because T5 would still read them as special tokens.
-        """
+        """Tokenise text into ids, treating a literal `</s>` or similar as ordinary text."""
         for key in given.keys() & {"text", "text_target"}:
-            given[key] = MARK.sub(r"< \1", given[key])
+            given[key] = _unmarked(given[key])
         return list(self.tokenizer(**given, split_special_tokens=True)["input_ids"])
 
     def encode(self, sources: Sequence[str]) -> Inputs:
@@ -195,6 +201,23 @@ class HuggingFaceModel(PretrainedModel):
         numbers = (self._numbers(text=self.about["prefix"] + s) if s else [] for s in sources)
         subwords = [[self._symbols[0][n] for n in some] for some in numbers]
         return Inputs(subwords, [max(0, len(text) - bare) for text in subwords])
+
+    def numbered(self, texts: Sequence[str], side: Side) -> list[NDArray[np.int32] | None]:
+        """The ids of many texts, as `encode` or `target_subwords` splits them.
+
+        A text that the vocabulary cannot spell gets None.
+        """
+        is_source, found = side == "source", []
+        key, prefix = ("text", self.about["prefix"]) if is_source else ("text_target", "")
+        unknown, progress = self.tokenizer.unk_token_id, Progress(f"{side}s split", len(texts))
+        for first in range(0, len(texts), TEXTS_AT_ONCE):
+            some = [_unmarked(prefix + text) for text in texts[first : first + TEXTS_AT_ONCE]]
+            split = self.tokenizer(
+                **{key: some}, add_special_tokens=is_source, split_special_tokens=True
+            )
+            found += [None if unknown in n else np.array(n, np.int32) for n in split["input_ids"]]
+            progress.advance(len(some))
+        return found
 
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
         return unknown_to(self.tokenizer, characters, side)

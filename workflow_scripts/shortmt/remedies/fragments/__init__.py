@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 Share = Annotated[float, Field(ge=0, le=1)]
+FINAL_MARKS = set(".!?:…。！？：")
 
 
 class Fragments(Section):
@@ -38,10 +39,13 @@ class FragmentsJob(PairJob):
     version = 1
     fragments: Fragments
     short: Buckets
+    variant: str = ""
+    """Tells apart the fragments of systems with settings of their own."""
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
-        return {"fragments": study.fragments, "short": short_bucket(study)}
+        own = study.cutting(wildcards.get("variant", ""))
+        return {"fragments": own.fragments, "short": short_bucket(study)}
 
 
 class AddFragments(Remedy):

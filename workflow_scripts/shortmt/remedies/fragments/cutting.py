@@ -17,14 +17,13 @@ from shortmt.corpus.shards import Segmenter
 from shortmt.errors import UserError
 from shortmt.files import iter_lines, write_lines
 from shortmt.progress import counted, log
-from shortmt.remedies.fragments import FragmentsJob
+from shortmt.remedies.fragments import FINAL_MARKS, FragmentsJob
 from shortmt.study.layout import SIDES, DataFiles
 from shortmt.study.place import Place
 
 Aligner = Callable[[Sequence[Pair]], Iterable[Links]]
 
 FEWEST_LINKED = 0.6  # The share of a fragment's words that must be aligned, on each side.
-FINAL_MARKS = set(".!?:…。！？：")
 CASES = ("small", "title", "capitals")
 
 

@@ -1,0 +1,296 @@
+"""Fine-tuning a pretrained model: whole studies, each family, resuming, and the mixes of pairs."""
+
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import pytest
+import torch
+import transformers
+
+from helpers import Workspace, same, toy_pair, write
+from shortmt.backends.fairseq import checkpoints
+from shortmt.backends.loading import open_model
+from shortmt.cluster.stopping import Stop
+from shortmt.files import read_lines
+from shortmt.study import downloads
+from shortmt.study.jobs import DecodeJob, Names, TrainJob
+from shortmt.study.layout import SIDES
+from shortmt.study.load import validate
+from shortmt.study.place import Place
+from shortmt.training.pretrained import loop, steps
+from shortmt.training.pretrained.pairs import UNSPELLABLE
+from tiny_models import tiny_model
+
+# One process imports transformers and peft, once.
+pytestmark = pytest.mark.xdist_group("pretrained")
+
+RUN = {"pair": "en-de", "system": "tuned", "seed": 1}
+SETTINGS = {
+    "updates": 12,
+    "tokens_per_update": 200,
+    "batch_tokens": 100,
+    "checkpoint_every": 4,
+    "learning_rate": 0.01,
+    "lora_learning_rate": 0.01,
+}
+
+
+def study_of(folder, family="t5", text=None, settings=(), **keys):
+    model = tiny_model(folder / "a model", family)
+    study = {
+        "name": "tuning",
+        "pairs": {"en-de": text or toy_pair(folder, "en-de", sizes=(60, 12, 12))},
+        "systems": [
+            {"name": "baseline", "pretrained": {"en-de": model}},
+            {"name": "tuned", "finetune": True, **keys},
+        ],
+        "finetune": {"pretrained": SETTINGS | dict(settings)},
+        "buckets": {"edges": [3], "unit": "words"},
+        "prepare": {"merges": 200},
+        "decoding": {"beam": 1, "max_length_ratio": 0, "max_length_extra": 6},
+        "statistics": {"resamples": 100},
+    }
+    return Workspace(folder, study)
+
+
+def ready(folder, *arguments, **keys):
+    space = study_of(folder, *arguments, **keys)
+    space.prepare()
+    assert space.stage("obtain", **RUN | {"system": "baseline"}) == 0
+    return space
+
+
+def weights(space, system="tuned", seed=1):
+    return checkpoints.tensors_in(space.layout.run("en-de", system, seed).model)
+
+
+def opened(space, system="tuned"):
+    job = DecodeJob.of(validate(space.values), Names(RUN, system=system, split="dev"))
+    return open_model(job, Place(space.layout))
+
+
+def started(space, *rank_and_world):
+    job = TrainJob.of(validate(space.values), Names(RUN))
+    return loop.Loop(job, job.tuning, Place(space.layout), *rank_and_world)
+
+
+def loss_on_dev(model):
+    """By the engine that the analyses use, which shares no code with training's loss."""
+    scores = model.engine().score(model.inputs("dev").subwords, model.references("dev"))
+    return -sum(float(sum(one)) for one in scores) / sum(map(len, scores))
+
+
+@pytest.mark.parametrize(
+    ("family", "lora"), [("t5", None), ("t5", 2), ("marian", None), ("m2m", 2), ("nllb", None)]
+)
+def test_the_tuned_model_opens_as_any_other_and_has_the_recorded_loss(tmp_path, family, lora):
+    space = ready(tmp_path, family, lora=lora)
+    assert space.stage("train", **RUN) == space.stage("obtain", **RUN) == 0
+    record, model, base = space.training("tuned"), opened(space), opened(space, "baseline")
+    assert loss_on_dev(base) == pytest.approx(record["starting_dev_loss"], abs=1e-4)
+    assert loss_on_dev(model) == pytest.approx(record["dev_loss"], abs=1e-4)
+    assert record["left_out"]["dev"] == {} and record["dev_loss"] < record["starting_dev_loss"]
+    assert model.converted() is not None  # CTranslate2's copy scores as the original does.
+    before, after = (one.engine().model.state_dict() for one in (base, model))
+    changed = [name for name in before if not before[name].equal(after[name])]
+    assert changed and any("shared" in name for name in changed) == (lora is None)
+    assert [file.name for file in space.layout.run(**RUN).checkpoints.glob("*.pt")] == ["best.pt"]
+
+
+def after_update(monkeypatch, number, act):
+    real = loop.Loop._update
+
+    def update(self, rate):
+        found = real(self, rate)
+        if self.record["updates"] == number:
+            act()
+        return found
+
+    monkeypatch.setattr(loop.Loop, "_update", update)
+
+
+class Killed(BaseException):
+    pass
+
+
+def kill():
+    raise Killed
+
+
+@pytest.mark.parametrize("lora", [None, 2])
+def test_a_stopped_or_killed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch, lora):
+    space = ready(tmp_path / "whole", lora=lora, sampling="sentences")
+    broken, real_save = space.copy(tmp_path / "broken"), checkpoints.save
+    assert space.stage("train", **RUN) == 0
+    with monkeypatch.context() as patch:  # As SLURM pre-empts a job.
+        after_update(patch, 3, lambda: os.kill(os.getpid(), signal.SIGTERM))
+        assert broken.stage("train", **RUN) != 0
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        after_update(patch, 6, kill)
+        broken.stage("train", **RUN)
+    for fatal in ("last.pt", "best.pt"):  # Between the files of one checkpoint, and at the end.
+        with monkeypatch.context() as patch, pytest.raises(Killed):
+            patch.setattr(
+                checkpoints,
+                "save",
+                lambda p, s, f=fatal: kill() if p.name == f else real_save(p, s),
+            )
+            broken.stage("train", **RUN)
+    assert broken.stage("train", **RUN) == 0
+    assert same(weights(space), weights(broken))
+    whole, resumed = space.training("tuned"), broken.training("tuned")
+    assert resumed["resumed_at"] == [3, 4, 12] and whole["resumed_at"] == []
+    for key in ("dev_losses", "best_update", "drawn", "target_tokens", "starting_dev_loss"):
+        assert whole[key] == resumed[key]
+    assert sum(whole["drawn"]["words"]) > 2 * whole["train_pairs"]  # It crossed epochs.
+
+
+def test_the_checkpoint_with_the_lowest_dev_loss_is_kept(tmp_path, monkeypatch):
+    space, seen = ready(tmp_path), []
+    losses = iter([5, 7, 6, 8])
+
+    def dev_loss(self, pairs):
+        seen.append({name: weight.clone() for name, weight in self.model.weights().items()})
+        return next(losses)
+
+    monkeypatch.setattr(steps.Steps, "dev_loss", dev_loss)
+    assert space.stage("train", **RUN) == 0
+    record, kept = space.training("tuned"), weights(space)
+    assert (record["best_update"], record["dev_loss"], record["updates"]) == (8, 6, 12)
+    assert [same(one, {name: kept[name] for name in one}) for one in seen] == [0, 0, 1, 0]
+    assert "did not lower the dev loss" in record["warnings"][0]
+
+
+def test_an_update_is_the_one_that_transformers_own_loss_gives(tmp_path):
+    space = ready(tmp_path, settings={"dropout": 0})
+    tuning = started(space)
+    batches, pairs = tuning.batches.next(), tuning.pairs
+    ours = tuning.steps.update(pairs, batches, 0, seed=1)
+    rows = [row for batch in batches for row in batch]
+    sources, targets = (read_lines(space.layout.data("en-de").raw("train", s)) for s in SIDES)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path / "a model")
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "a model").eval()
+    given = tokenizer(
+        ["to de: " + sources[row] for row in rows],
+        text_target=[targets[row] for row in rows],
+        padding=True,
+        return_tensors="pt",
+    )
+    given["labels"][given["labels"] == tokenizer.pad_token_id] = -100
+    (theirs := model(**given).loss).backward()
+    torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
+    assert ours == pytest.approx(theirs.item(), abs=1e-4)
+    for name, weight in model.named_parameters():
+        assert torch.allclose(tuning.model.trained[name].grad, weight.grad, atol=1e-5), name
+
+
+def test_the_rate_rises_for_a_tenth_and_then_falls():
+    rates = [steps.learning_rate(19, update, 20) for update in range(1, 21)]
+    assert rates == pytest.approx([9.5, *range(19, 0, -1)])
+    assert steps.learning_rate(3, 1, 1) == 3
+
+
+@pytest.mark.parametrize("precision", [torch.bfloat16, torch.float16])
+def test_mixed_precision_gives_nearly_the_same_gradient(tmp_path, monkeypatch, precision):
+    space, gradients = ready(tmp_path, settings={"dropout": 0}), []
+    monkeypatch.setattr(steps, "FIRST_SCALE", 2.0**26)  # So high that fp16 overflows at first.
+    for one in (None, precision):
+        monkeypatch.setattr(steps, "precision_on", lambda *_, one=one: one)
+        tuning = started(space)
+        tuning.steps.update(tuning.pairs, tuning.batches.next(), 0, seed=1)
+        gradients.append(torch.cat([w.grad.flatten() for w in tuning.model.trained.values()]))
+    assert 0 < (gradients[0] - gradients[1]).norm() < 0.1 * gradients[0].norm()
+    assert (1 < tuning.steps.scale < 2**26) == (precision == torch.float16)
+
+
+def test_two_ranks_make_the_updates_of_one(tmp_path, monkeypatch):
+    """Threads stand in for processes, each of which would take seconds to import transformers."""
+    space, barrier, sent = ready(tmp_path, settings={"dropout": 0, "updates": 4}), Barrier(2), []
+
+    def all_reduce(values):
+        sent.append(values.clone())
+        barrier.wait(60)
+        values.copy_(sent[-1] + sent[-2])
+        barrier.wait(60)
+
+    monkeypatch.setattr(torch.distributed, "all_reduce", all_reduce)
+    one, *two = started(space), started(space, 0, 2), started(space, 1, 2)
+    one.run(Stop())
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(lambda rank: rank.run(Stop()), two))
+    assert same(two[0].model.weights(), two[1].model.weights())
+    for key in ("starting_dev_loss", "dev_loss"):
+        assert two[0].record[key] == pytest.approx(one.record[key], abs=1e-3)
+
+
+def test_divergence_is_reported_with_its_cure(tmp_path, capsys):
+    space = ready(tmp_path, settings={"learning_rate": 1e38})
+    assert space.stage("train", **RUN) == 2
+    assert "Lower `finetune.pretrained.learning_rate`" in capsys.readouterr().err
+
+
+def with_pairs(folder, pairs):
+    text = toy_pair(folder, "en-de", sizes=(40, 8, 8))
+    for split in ("train", "dev"):
+        for key, lines in zip(("source", "target"), zip(*pairs[split], strict=True), strict=True):
+            file = folder / text[split][key]
+            write(file, [*read_lines(file), *lines])
+    return text
+
+
+ODD = {
+    "train": [("cat {name}", "Katze {name}"), ("dog", "Hund ✓"), ("cat " * 40, "Katze " * 40)],
+    "dev": [("dog {name}", "Hund {name}")],
+}
+
+
+def test_pairs_that_the_model_cannot_take_are_counted(tmp_path):
+    space = ready(tmp_path, "t5", with_pairs(tmp_path, ODD), {"updates": 1, "max_tokens": 79})
+    assert space.stage("train", **RUN) == 0
+    record = space.training("tuned")
+    assert record["left_out"] == {
+        "train": {UNSPELLABLE: 2, "of more than 79 subwords": 1},
+        "dev": {UNSPELLABLE: 1},
+    }
+    assert record["train_pairs"] == 40 and "2 of 43 training pairs" in record["warnings"][0]
+
+
+def test_balancing_and_thinning_change_what_is_drawn(tmp_path):
+    space, shares = ready(tmp_path, text=toy_pair(tmp_path, "en-de", sizes=(300, 8, 8))), []
+    for keys in ({"thin": 0.1}, {}, {"temperature": 2}, {"sampling": "sentences"}):
+        space.values["systems"][1] = {"name": "tuned", "finetune": True, **keys}
+        tuning = started(space)
+        drawn = []
+        while tuning.batches.epoch == 1:
+            drawn += [row for batch in tuning.batches.next() for row in batch]
+        shares.append((tuning.pairs.lengths["words"][drawn] <= 3).mean())
+    natural = (tuning.pairs.lengths["words"] <= 3).mean()
+    root = natural**0.5 / (natural**0.5 + (1 - natural) ** 0.5)
+    assert shares == pytest.approx([natural / 10, natural, root, 0.5], abs=0.03)
+
+
+def test_a_whole_study_with_a_control_and_systems_that_reuse_the_tuned_model(tmp_path):
+    space = study_of(tmp_path, settings={"updates": 4}, case=True, fragments=True, protect=True)
+    space.values["seeds"] = [2]
+    space.values["systems"] += [
+        {"name": "guarded", "base": "tuned", "guard": True},
+        {"name": "again", "base": "tuned", "finetune": True, "lora": 2},
+    ]
+    assert set(map(str, downloads.lists(validate(space.values)))) == {
+        f"results/tuning/en-de/{file}"
+        for file in ("data/downloads.json", "baseline/seed1/pretrained.json")
+    }
+    guarded = space.layout.run("en-de", "guarded", 2).hypotheses("dev")
+    targets = (space.layout.table("training"), space.layout.table("sampling"), guarded)
+    space.run_here(*(one.relative_to(tmp_path) for one in targets))
+    table = space.table("training").set_index("system")
+    assert set(table.index) == {"tuned", "tuned-control", "again"}
+    assert (set(table["updates"]), set(table["seed"])) == ({4}, {2})
+    assert table["train_pairs"]["tuned"] > 75 and table["train_pairs"]["tuned-control"] == 60
+    start = space.training("again", 2)["starting_dev_loss"]
+    assert start == pytest.approx(space.training("tuned", 2)["dev_loss"], abs=1e-5)
+    short = space.table("sampling").query("bucket == '[1,3]'").set_index("system")["share"]
+    assert short["tuned"] > 2 * short["tuned-control"] > 0
+    assert len(read_lines(guarded)) == 12

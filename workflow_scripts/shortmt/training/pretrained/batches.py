@@ -1,0 +1,55 @@
+"""The batches of each update: pairs of like length, so that little work goes into padding."""
+
+import math
+
+import numpy as np
+
+from shortmt.corpus.order import in_batch_order
+from shortmt.corpus.sampling import Indices, Sampler, internal_seed, thinned_out
+from shortmt.study.jobs import TrainJob
+from shortmt.study.remedies import PretrainedTuning
+from shortmt.training.pretrained.pairs import Pairs
+
+
+def cut(ordered: Indices, sizes: Indices, tokens: float) -> list[Indices]:
+    """Cut pairs into consecutive batches, each as near to `tokens` as can be."""
+    totals = np.cumsum(sizes[ordered])
+    count = max(1, round(totals[-1] / tokens))
+    ends = np.searchsorted(totals, np.arange(1, count) * totals[-1] / count, side="right")
+    return [batch for batch in np.split(ordered, ends) if len(batch)]
+
+
+class Batches:
+    """An endless stream that depends on the seed alone. Updates cross from epoch to epoch."""
+
+    def __init__(self, job: TrainJob, settings: PretrainedTuning, pairs: Pairs) -> None:
+        self._seed = internal_seed(job.seed, "sampling")
+        self._sizes = pairs.source_sizes, pairs.target_sizes
+        lengths = pairs.lengths[job.buckets.unit]
+        thinned = None
+        if job.thin:  # It never drops the pairs that remedies added.
+            thinned = thinned_out(lengths[: pairs.given], job.buckets, job.thin, self._seed)
+        self.sampler = Sampler(
+            lengths, job.sampling, job.buckets, job.training.max_repeats, job.temperature, thinned
+        )
+        self._per_update = math.ceil(settings.tokens_per_update / settings.batch_tokens)
+        self._tokens = settings.tokens_per_update / self._per_update
+        self.epoch, self.done = 1, 0
+        self._batches: list[Indices] = []
+
+    def _of_epoch(self) -> list[Indices]:
+        ordered = in_batch_order(self.sampler.draw(self._seed, self.epoch), *self._sizes)
+        batches = cut(ordered, self._sizes[1], self._tokens)
+        order = np.random.default_rng([self._seed, self.epoch, 1]).permutation(len(batches))
+        return [batches[at] for at in order]
+
+    def next(self) -> list[Indices]:
+        """The batches of the next update. To resume, set `epoch` and `done` before any call."""
+        found = []
+        for _ in range(self._per_update):
+            self._batches = self._batches or self._of_epoch()
+            found.append(self._batches[self.done])
+            self.done += 1
+            if self.done == len(self._batches):
+                self.epoch, self.done, self._batches = self.epoch + 1, 0, []
+        return found

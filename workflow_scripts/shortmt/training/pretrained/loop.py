@@ -1,0 +1,186 @@
+"""The loop that each process runs: updates, checkpoints, and stopping and resuming."""
+
+import time
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from shortmt.backends.fairseq import checkpoints
+from shortmt.backends.huggingface.model import HuggingFaceModel
+from shortmt.backends.huggingface.trainable import Trainable
+from shortmt.cluster.stopping import OutOfTime, Stop, Stopped
+from shortmt.corpus.sampling import internal_seed
+from shortmt.files import write_json
+from shortmt.hardware import usage
+from shortmt.progress import Progress, log, warn
+from shortmt.study.jobs import TrainJob
+from shortmt.study.place import Place
+from shortmt.study.tuning import Tuning
+from shortmt.training.monitor import Monitor
+from shortmt.training.pace import Pace
+from shortmt.training.pretrained.batches import Batches
+from shortmt.training.pretrained.pairs import dev_pairs, training_pairs
+from shortmt.training.pretrained.steps import Steps, learning_rate
+from shortmt.versions import versions
+
+
+class Loop:
+    def __init__(
+        self, job: TrainJob, tuning: Tuning, place: Place, rank: int = 0, world: int = 1
+    ) -> None:
+        self.job, self.tuning, self.rank, self.files = job, tuning, rank, place.run(job)
+        self.store = checkpoints.Checkpoints(self.files.checkpoints)
+        start = place.layout.run(job.pair, str(job.base), tuning.base_seed)
+        base = HuggingFaceModel(job.pair, place.data(job), start, torch.get_num_threads())
+        self.pairs, self.dev = training_pairs(tuning, base), dev_pairs(tuning, base)
+        self.batches = Batches(job, tuning.settings, self.pairs)
+        torch.manual_seed(internal_seed(job.seed, "weights"))
+        self.model = Trainable(base, tuning.lora, tuning.settings.dropout)
+        self.steps = Steps(self.model, tuning, rank, world)
+        self.pace = Pace({"device": usage.device_name(self.model.device), "processes": world})
+        self.record: dict[str, Any] = {
+            "updates": 0,
+            "drawn": {unit: [0] * (int(n.max()) + 1) for unit, n in self.pairs.lengths.items()},
+            "source_tokens": 0,
+            "target_tokens": 0,
+            "seconds": 0.0,
+            "dev_losses": [],
+            "resumed_at": [],
+        }
+        if self.store.last.exists():
+            self._resume()
+
+    def _resume(self) -> None:
+        saved = checkpoints.tensors_in(self.store.last)
+        self.model.restore(saved["weights"])
+        self.steps.optimizer.load_state_dict(saved["optimizer"])
+        self.steps.scale = min(self.steps.scale, saved["scale"])
+        self.batches.epoch, self.batches.done = saved["position"]
+        self.record, self.pace = saved["record"], Pace.resumed(saved["pace"], self.pace.hardware)
+        self.record["resumed_at"].append(self.record["updates"])
+        log.info("Resuming after update %s", self.record["updates"])
+
+    @property
+    def _best_weights(self) -> Path:
+        """Named after its update, so that a kill cannot part it from the last checkpoint."""
+        return self.store.folder / f"best-{self.record.get('best_update')}.pt"
+
+    def _save(self) -> None:
+        self.pace.peak_memory_mb = self._measured()["peak_memory_mb"]
+        if self.record.get("best_update") == self.record["updates"]:
+            checkpoints.save(self._best_weights, self.model.weights())
+        state = {
+            "weights": self.model.weights(),
+            "optimizer": self.steps.optimizer.state_dict(),
+            "scale": self.steps.scale,
+            "position": [self.batches.epoch, self.batches.done],
+            "record": self.record,
+            "pace": asdict(self.pace),
+        }
+        checkpoints.save(self.store.last, state)
+        for earlier in set(self.store.folder.glob("best-*.pt")) - {self._best_weights}:
+            earlier.unlink()
+
+    def _update(self, rate: float) -> tuple[float, int]:
+        """Make the next update. Return its loss and its target tokens."""
+        record, batches = self.record, self.batches.next()
+        seed = internal_seed(self.job.seed, f"dropout {record['updates']} {self.rank}")
+        loss = self.steps.update(self.pairs, batches, rate, seed)
+        drawn = np.concatenate(batches)
+        tokens = int(self.pairs.target_sizes[drawn].sum())
+        record["updates"] += 1
+        record["source_tokens"] += int(self.pairs.source_sizes[drawn].sum())
+        record["target_tokens"] += tokens
+        for unit, counts in record["drawn"].items():
+            for length in self.pairs.lengths[unit][drawn]:
+                counts[length] += 1
+        return loss, tokens
+
+    def _validate(self) -> float:
+        record, loss = self.record, self.steps.dev_loss(self.dev)
+        record["dev_losses"].append([record["updates"], loss])
+        if loss < record.get("dev_loss", np.inf):
+            record |= {"dev_loss": loss, "best_update": record["updates"]}
+        return loss
+
+    def _reason_to_stop(self, stop: Stop) -> type[Stopped] | None:
+        """All processes must stop after the same update, even if only one was told to."""
+        asked = torch.tensor([stop.signalled, stop.out_of_time], dtype=torch.int32)
+        signalled, out_of_time = self.steps.summed(asked).tolist()
+        return Stopped if signalled else OutOfTime if out_of_time else None
+
+    def _measured(self) -> dict[str, Any]:
+        peak = max(self.pace.peak_memory_mb, usage.peak_memory_mb(self.model.device))
+        return self.pace.hardware | {
+            "tokens_per_second": self.pace.tokens_per_second,
+            "tokens_per_update": self.record["target_tokens"] / self.record["updates"],
+            "peak_memory_mb": peak,
+        }
+
+    def _data_warnings(self) -> list[str]:
+        found = [*self.pairs.warnings("training"), *self.dev.warnings("dev")]
+        return found + self.batches.sampler.warnings()
+
+    def _finish(self) -> None:
+        record, warnings = self.record, self._data_warnings()
+        before, best = record["starting_dev_loss"], record["dev_loss"]
+        if best >= before:
+            warnings.append(
+                f"fine-tuning did not lower the dev loss, which was {before:.3f} and is "
+                f"{best:.3f} at best. Try a lower learning rate."
+            )
+            warn(warnings[-1])
+        self.model.restore(checkpoints.tensors_in(self._best_weights))
+        checkpoints.save(self.store.best, self.model.merged())
+        summary = {
+            "pretrained": True,
+            "train_pairs": self.batches.sampler.pairs,
+            "left_out": {"train": self.pairs.dropped, "dev": self.dev.dropped},
+            "trained_weights": sum(weight.numel() for weight in self.model.trained.values()),
+            "warnings": warnings,
+            "versions": versions() | ({"peft": version("peft")} if self.tuning.lora else {}),
+        }
+        write_json(self.store.finished, summary | self._measured() | record)
+        self._best_weights.unlink()
+
+    def run(self, stop: Stop) -> None:
+        settings, record, since = self.tuning.settings, self.record, time.monotonic()
+        total, before, losses = settings.updates, record["updates"], record["dev_losses"]
+        for warning in self._data_warnings():
+            warn(warning)
+        if not before:
+            record["starting_dev_loss"] = self.steps.dev_loss(self.dev)
+            log.info("The dev loss before fine-tuning is %.3f", record["starting_dev_loss"])
+        progress, monitor = Progress("update", total, before), None
+        if self.rank == 0:
+            known = {"dev_loss": losses[-1][1]} if losses else {}
+            monitor = Monitor(
+                self.store.progress, self.files.tensorboard, before, known, self._measured
+            )
+        for update in range(before + 1, total + 1):
+            began, rate = time.monotonic(), learning_rate(self.tuning.learning_rate, update, total)
+            loss, tokens = self._update(rate)
+            if update > before + 1:  # The first update loads kernels and allocates memory.
+                self.pace.add(tokens, time.monotonic() - began)
+            reason = self._reason_to_stop(stop) if update < total else None
+            # Validate only on schedule, so that a stop cannot change the best checkpoint.
+            if due := update % settings.checkpoint_every == 0 or update == total:
+                log.info("Update %s: dev loss %.3f", update, self._validate())
+            if monitor:
+                monitor.updated(update, loss, rate, tokens)
+                if due:
+                    monitor.validated(update, losses[-1][1])
+                if due or reason:
+                    record["seconds"] += time.monotonic() - since
+                    since = time.monotonic()
+                    self._save()
+                    monitor.note(update)
+            if reason:
+                raise reason(f"Stopped and saved after update {update:,}. The next start resumes.")
+            progress.advance(detail=f"loss {loss:.2f}")
+        if self.rank == 0:
+            self._finish()
