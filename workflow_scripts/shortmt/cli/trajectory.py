@@ -73,7 +73,8 @@ def _run(arguments: argparse.Namespace) -> None:
     study = open_study(arguments.study)
     pair, system, seed = _choose(study, arguments)
     layout, layer, cells = Layout.of(study.name), arguments.layer, arguments.cells
-    files, lstm = layout.run(pair, system, seed), study.pair(pair).lstm
+    settings = study.for_system(system).pair(pair)
+    files, lstm = layout.run(pair, system, seed), settings.lstm
     if arguments.out and arguments.out.suffix not in FORMS:
         raise UserError(f"--out {arguments.out}: end its name in one of {', '.join(FORMS)}.")
     outputs = Outputs("trajectory", "Choose another --out")
@@ -97,7 +98,7 @@ def _run(arguments: argparse.Namespace) -> None:
     if not (layer and cells):
         layer, best = chosen_units(read_table(files.probe), layer)
         cells = cells or best
-    decoding, translator = study.pair(pair).decoding, Translator(files.model)
+    decoding, translator = settings.decoding, Translator(files.model)
     path = trajectory(
         translator, layout.data(pair), pair, arguments.sentence, decoding, layer, cells
     )
