@@ -74,7 +74,7 @@ def _translation(neural: bool) -> Stage:
 
     def systems(study: "Study") -> dict[str, str]:
         names = (s.name for s in study.every_system if s.translates_text)
-        return {"system": one_of(n for n in names if (study.system(n).kind == "neural") == neural)}
+        return {"system": one_of(n for n in names if study.owner(n).runs_a_model == neural)}
 
     return Stage(
         "study.jobs:TranslateJob",
@@ -122,7 +122,7 @@ _CORE = {
     "propose": Stage(
         "study.jobs:ProposeJob", "decoding.decode:propose", runs_on="gpu", batched=True
     ),
-    "choose": Stage("study.jobs:ChooseJob", "decoding.rerank:run", runs_on="gpu", batched=True),
+    "choose": Stage("study.jobs:ChooseJob", "decoding.rerank:run", batched=True),
     "translate": _translation(neural=False),
     "translate-neural": _translation(neural=True),
     "score": Stage("study.jobs:ScoreJob", "records.score:score", batched=True),

@@ -337,11 +337,14 @@ class DecodeJob(SplitJob, ModelJob):
 class ProposeJob(DecodeJob):
     version = 2
     beam: int
+    alone: bool = False
+    """Whether the run has no plain `decode`, whose output would spare the usual search."""
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
         system = study.system(wildcards.system)
         own = {"beam": study.candidates.beam, "owner": system.base if system.borrows else None}
+        own["alone"] = system.chooses or system.translates_text
         return super().settings(study, wildcards) | own
 
 

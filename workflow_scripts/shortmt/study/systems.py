@@ -224,6 +224,11 @@ class System(_Keys):
         )
 
     @property
+    def runs_a_model(self) -> bool:
+        """Whether translating runs a neural model in shortmt's own process, and so wants a GPU."""
+        return self.kind == "neural" or bool(self.system and self.system.kind == "hf")
+
+    @property
     def translates_text(self) -> bool:
         """Whether the system translates raw text to raw text, keeping no subwords for analyses."""
         listed = (one for one in self.remedies if not one.has_job_fields)
