@@ -21,6 +21,8 @@ UNKNOWN_PAIRS, UNKNOWN_HELD_OUT = 1_000_000, 10_000
 # Assumed. A forecast uses it only until a trial or a run of the study has shown the speed.
 GPU_FLOPS = 10e12
 SEARCH_FLOPS = GPU_FLOPS / 10  # Beam search emits one token at a time, so uses a GPU less fully.
+CPU_FLOPS = 20e9  # Assumed, for a forced pass on one core.
+COMPARISONS_A_MINUTE = 500_000  # Assumed, for MBR's pairs of candidates.
 TOKENS_PER_SEGMENT = 30
 # A training job requeues itself at its time limit, and SLURM starts shorter jobs sooner.
 LONGEST_TRAINING_MINUTES = 24 * 60
@@ -42,6 +44,9 @@ def size_of(study: Study, name: str) -> Size:
         return Size(counts["train"], sum(counts[split] for split in HELD_OUT), "counted")
     if pair.expected_pairs:
         return Size(pair.expected_pairs, UNKNOWN_HELD_OUT, "the study's `expected_pairs`")
+    sampled = [one.sample and one.sample.size for one in pair.train or pair.corpus]
+    if sampled and all(sampled):
+        return Size(sum(filter(None, sampled)), UNKNOWN_HELD_OUT, "at most, by the samples' sizes")
     files = [file for source in pair.sources().values() for file in source.files().values()]
     paths = {Path(file.path).expanduser() for file in files if file.path}
     if data.downloads.is_file():
@@ -65,7 +70,7 @@ ENCODER = Weights(580_000_000, 300_000_000)  # COMET's, which is the largest of 
 
 
 def weights(pair: Pair, system: System) -> Weights:
-    if system.pretrained:
+    if system.pretrained or system.kind == "external":
         return PRETRAINED
     if system.architecture == "lstm":
         cells = 2 * pair.lstm.layers * 8 * pair.lstm.width**2
@@ -140,12 +145,24 @@ def _model_cost(study: Study, stage: str, wildcards: Mapping[str, str], size: Si
     return Cost(memory, decoding_gpu_seconds(model, segments, beam) / 60, 0)
 
 
+def _choosing_cost(study: Study, wildcards: Mapping[str, str], size: Size) -> Cost:
+    """On the CPU: comparing the candidates, and on dev a forced pass over the chosen ones."""
+    own, owner = study.for_system(wildcards["system"]), study.owner(wildcards["system"])
+    model = weights(study.for_system(owner.name).pair(wildcards["pair"]), owner)
+    passing = 2 * model.used * size.held_out * TOKENS_PER_SEGMENT / CPU_FLOPS / 60
+    comparing = size.held_out * own.candidates.beam**2 / COMPARISONS_A_MINUTE
+    memory = 2000 + 3 * 4 * model.stored / 1e6
+    return Cost(memory, comparing + passing * (wildcards.get("split") == "dev"), 0)
+
+
 def _beyond_the_rate(study: Study, stage: str, wildcards: Mapping[str, str], size: Size) -> Cost:
     """The part of a job's cost that is not proportional to the number of training pairs."""
     if stage == "score-neural":
         # The source, the reference and the output are each read once.
         seconds = decoding_gpu_seconds(ENCODER, size.held_out, beam=3)
         return Cost(3000 + 2 * 4 * ENCODER.stored / 1e6, seconds / 60, 0)
+    if stage == "choose" and "pair" in wildcards:
+        return _choosing_cost(study, wildcards, size)
     if stage in ON_GPU and "pair" in wildcards:
         return _model_cost(study, stage, wildcards, size)
     if stage == "phrase-train":

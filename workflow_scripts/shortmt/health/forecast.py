@@ -63,7 +63,7 @@ def _trial_basis(speed: speeds.Speed, work: str) -> str:
 
 def _alike(study: Study, name: str, system: System) -> tuple[object, ...]:
     """What the systems whose updates take equally long have in common."""
-    key = speeds.model_key(study, name, system)
+    key = system.name if system.kind == "external" else speeds.model_key(study, name, system)
     if not (system.pretrained and system.finetune):
         return (key,)
     own = study.for_system(system.name).finetune.pretrained
@@ -78,6 +78,9 @@ def _pace(
     trial = speeds.measured(speeds.model_key(study, name, system), on_gpu)
     start = trial.job_start if trial else ASSUMED_START[on_gpu]
     searching = 2 * weights.used / costs.SEARCH_FLOPS
+    if system.kind == "external":  # A SPEC's model, which no trial times.
+        basis = f"is assumed to have {weights.stored / 1e6:,.0f}M weights"
+        return Pace(0, searching, basis, ASSUMED_START[on_gpu]) if on_gpu else None
     if system.pretrained and trial:  # A trial times its search, and never its fine-tuning.
         searching = 1 / trial.tokens_per_second
     if system.pretrained and not system.finetune:
@@ -108,7 +111,7 @@ def _pace(
         if system.pretrained:
             has, measure = "is assumed to have", ""
         basis = (
-            f"{has} {weights.stored / 1e6:,.1f}M weights, at an assumed {costs.GPU_FLOPS / 1e12:g} "
+            f"{has} {amount(weights.stored / 1e6)}M weights, at an assumed {costs.GPU_FLOPS / 1e12:g} "
             f"TFLOP/s a GPU{floor}, which is {tokens / update:,.0f} tokens a second{measure}"
         )
     elif trial:
@@ -133,6 +136,8 @@ def _seconds(study: Study, job: Pending, text: Text, run: RunState | None, pace:
 
 
 def _kind(system: System) -> str:
+    if system.kind == "external":
+        return f"The model of '{system.name}'"
     if system.pretrained:
         return f"The {'fine-tuned' if system.finetune else 'pretrained'} model of '{system.name}'"
     kind = "The LSTM" if system.architecture == "lstm" else "The Transformer"

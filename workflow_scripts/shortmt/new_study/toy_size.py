@@ -22,13 +22,13 @@ MODELS: Sections = {
         "activation_dropout": 0,
     },
     "training": {
-        "updates": 150,
+        "updates": 80,
         "tokens_per_update": 512,
         "batch_tokens": 512,
         "learning_rate": 0.01,
-        "warmup": 30,
+        "warmup": 16,
         "clip_norm": 1,
-        "checkpoint_every": 30,
+        "checkpoint_every": 16,
         "max_repeats": 10,
     },
 }
@@ -36,11 +36,11 @@ MODELS: Sections = {
 OF_THE_PAPERS: Sections = {
     "lstm": {
         "width": 32,
-        "epochs": 5,
+        "epochs": 3,
         "batch": 32,
         "optimizer": "adam",
         "learning_rate": 0.01,
-        "checkpoint_every": 32,
+        "checkpoint_every": 16,
     },
     "sweep": {"beams": [1, 10], "alphas": [-1.0, 0.0, 1.0], "systems": ["baseline"]},
     "uncertainty": {"passes": 2, "systems": ["baseline", "tm"]},
