@@ -70,6 +70,10 @@ class Backend(Extension):
         """Those of the `characters` that one side's vocabulary cannot spell, if that is known."""
         return []
 
+    def word_starts(self, task: Task) -> list[str]:
+        """The target vocabulary's subwords that begin a word, if they are known."""
+        return []
+
     def searched(self, segments: Sequence[Segment], task: Task) -> list[str]:
         """What each segment's `search` finds. A back end that cannot search gives empty texts."""
         return [""] * len(segments)
@@ -98,6 +102,11 @@ class NeuralBackend(Backend):
         from shortmt.backends import raw_text
 
         return raw_text.lacking(characters, side, task)
+
+    def word_starts(self, task: Task) -> list[str]:
+        from shortmt.backends import raw_text
+
+        return raw_text.word_starts(task)
 
     def searched(self, segments: Sequence[Segment], task: Task) -> list[str]:
         from shortmt.backends import raw_text

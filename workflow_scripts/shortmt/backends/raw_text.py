@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from shortmt.backends import vocabulary
 from shortmt.backends.base import Task
 from shortmt.backends.loading import open_model
 from shortmt.backends.model import Inputs, PretrainedModel, TranslationModel
@@ -72,6 +73,10 @@ def lacking(characters: Sequence[str], side: Side, task: Task) -> list[str]:
     if side not in task.opened:
         task.opened[side] = _known_characters(model, side)
     return [one for one in characters if one not in task.opened[side]]
+
+
+def word_starts(task: Task) -> list[str]:
+    return vocabulary.word_starts(getattr(_model(task), "target_numbers", ()))
 
 
 def searches(task: Task) -> Searches:

@@ -79,6 +79,10 @@ class Translator(ABC):
         """Those of the `characters` that one side's vocabulary cannot spell, if that is known."""
         return []
 
+    def word_starts(self) -> list[str]:
+        """The target vocabulary's subwords that begin a word, if they are known."""
+        return []
+
     def training_pairs(self) -> Iterable[tuple[str, str]] | None:
         """The study's raw training pairs, or None if there are none."""
         return None
@@ -117,6 +121,9 @@ class Remedied(Translator):
 
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
         return self.inner.lacking(characters, side)
+
+    def word_starts(self) -> list[str]:
+        return self.inner.word_starts()
 
     def training_pairs(self) -> Iterable[tuple[str, str]] | None:
         return self.inner.training_pairs()

@@ -16,6 +16,11 @@ def characters_of(texts: Iterable[str]) -> list[str]:
     return [character for character, _ in counts.most_common() if not character.isspace()]
 
 
+def word_starts(symbols: Iterable[str]) -> list[str]:
+    """The SentencePiece `symbols` that begin a word, without their mark."""
+    return [one[1:] for one in symbols if one.startswith("▁")]
+
+
 @cache
 def alphabet(language: str) -> list[str]:
     """A language's letters, small and capital, as far as CLDR's names in that language show them.

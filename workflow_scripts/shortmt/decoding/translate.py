@@ -13,6 +13,7 @@ from shortmt.backends.translator import (
     remedied,
     split_searches,
 )
+from shortmt.corpus.contexts import read_contexts
 from shortmt.errors import UserError
 from shortmt.files import iter_lines, read_lines, write_lines
 from shortmt.progress import log, warn_once
@@ -81,6 +82,9 @@ class _Backend(Translator):
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
         return self._backend.lacking(characters, side, self._task)
 
+    def word_starts(self) -> list[str]:
+        return self._backend.word_starts(self._task)
+
     def training_pairs(self) -> Iterable[tuple[str, str]] | None:
         files = [self._task.place.data(self._task.job).raw("train", s) for s in ("src", "tgt")]
         if self._task.job.joint is None or not files[0].exists():
@@ -130,11 +134,21 @@ def translate(
     return as_lines(translator, list(map(Segment, sources)))
 
 
+def segments_in(job: TranslateJob, place: Place) -> list[Segment]:
+    """The sources of the job's split, with their contexts if a remedy reads them."""
+    sources = read_lines(place.data(job).raw(job.split, "src"))
+    if not any(one.name == "in_context" for one in job.remedies):
+        return list(map(Segment, sources))
+    return list(map(Segment, sources, read_contexts(place.data(job), job.split)))
+
+
 def run(job: TranslateJob, place: Place) -> None:
     """The stages `translate` and `translate-neural`."""
-    file = place.data(job).raw(job.split, "src")
-    sources, known = read_lines(file), dict[str, str]()
-    translator = translator_for(Task(job, place, file), known=known)
-    outputs = as_lines(translator, list(map(Segment, sources)))
+    segments, known = segments_in(job, place), dict[str, str]()
+    if job.reuses:
+        plain = read_lines(place.layout.run(job.pair, job.owner, job.seed).hypotheses(job.split))
+        known = dict(zip((one.text for one in segments), plain, strict=True))
+    task = Task(job, place, place.data(job).raw(job.split, "src"))
+    outputs = as_lines(translator_for(task, known=known), segments)
     write_lines(place.run(job).hypotheses(job.split), outputs)
     log.info(f"Translated {len(outputs):,} segments")

@@ -8,7 +8,7 @@ from functools import partial
 from shortmt.errors import UserError
 from shortmt.formats import po_syntax
 from shortmt.formats.filling import Catalogue, Edit, Gap, Wanted, edited, exact_text, line_end_of
-from shortmt.formats.gettext import PLONE_HEADERS, header_of, singular_of
+from shortmt.formats.gettext import PLONE_HEADERS, comment_of, header_of, singular_of
 from shortmt.formats.language_columns import contradicts
 from shortmt.formats.plural_headers import usual_header
 from shortmt.formats.plurals import COUNT, Form, gettext_forms
@@ -176,7 +176,7 @@ def open_po(file: Input, languages: tuple[str, str]) -> Catalogue:
             texts = {
                 n: _text_for(f, singular, entry.plural, syntax, line) for n, f in enumerate(forms)
             }
-        comment = " ".join([*entry.extracted, entry.context]).strip()
+        comment = comment_of(entry)
         texts = {index: one._replace(comment=comment) for index, one in texts.items()}
         wanted = [index for index in texts if not entry.translations.get(index)]
         is_begun = any(entry.translations.values())

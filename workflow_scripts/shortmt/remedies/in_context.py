@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from shortmt.progress import warn_once
@@ -11,6 +12,7 @@ from shortmt.study.base import Count, Section
 
 if TYPE_CHECKING:
     from shortmt.backends.translator import Segment, Translator
+    from shortmt.study.job_files import JobFiles
 
 
 class InContextSettings(Section):
@@ -29,6 +31,9 @@ class InContext(Remedy):
     """Translate a title along with its body, or a string with its comment, and keep only it."""
     settings: InContextSettings = InContextSettings()
     """The remedy `context`."""
+
+    def needed_files(self, files: JobFiles) -> list[Path]:
+        return [files.data.collected]  # It has the checksums of the contexts.
 
     def translations(self, segments: Sequence[Segment], inner: Translator) -> list[str]:
         from shortmt.remedies.joining import joined, title_of

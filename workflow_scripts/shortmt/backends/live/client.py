@@ -74,6 +74,10 @@ class Client(ABC):
     def unwritable_characters(self, characters: Sequence[str]) -> list[str]:
         return []
 
+    def word_starts(self) -> list[str]:
+        """The target vocabulary's subwords that begin a word, if they are known."""
+        return []
+
     def hide(self, text: str) -> str:
         # A command or a function may have read any key, and may show it when it fails.
         keys = (key for name, key in os.environ.items() if names_a_secret(name) and len(key) > 7)

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from shortmt.backends import vocabulary
 from shortmt.backends.ctranslate2 import CTranslate2
 from shortmt.backends.live.client import Answer, Client, Reply
 from shortmt.backends.obtain import hub_files
@@ -93,6 +94,9 @@ class TranslationModel(HubModel):
 
     def unwritable_characters(self, characters: Sequence[str]) -> list[str]:
         return self._model.lacking(characters, "target")
+
+    def word_starts(self) -> list[str]:
+        return vocabulary.word_starts(self._model.target_numbers)
 
     def call(self, texts: Sequence[str]) -> Iterator[Reply]:
         model, decoding = self._model, Decoding()

@@ -7,6 +7,7 @@ from shortmt.backends.translator import Segment, Translator
 from shortmt.messages import faults
 from shortmt.progress import warn
 from shortmt.remedies.protect.fragile import fragile_pattern
+from shortmt.remedies.protect.initials import with_lost_initials
 from shortmt.remedies.protect.masking import IN_PIECES, STAND_INS, Broken, Message
 
 
@@ -33,4 +34,5 @@ def translations(segments: Sequence[Segment], inner: Translator, literals: bool)
             f"`protect` got no sound translation of {len(left):,} string(s), and leaves them "
             f"empty. The first is {left[0].text[:80]!r}."
         )
+    done = with_lost_initials(done, inner)
     return [done.get(one, "") for one in segments]
