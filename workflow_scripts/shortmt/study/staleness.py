@@ -79,7 +79,8 @@ def _stages_of(system: System) -> set[str]:
         decoding = "choose" if system.chooses else "decode"
         return model | {"translate-neural" if system.translates_text else decoding}
     own = set(system.backend.stages())
-    return own - {"phrase-decode"} | {"translate"} if system.translates_text else own
+    translating = {"translate", "translate-neural"}  # The second, for a SPEC that runs a model.
+    return own - {"phrase-decode"} | translating if system.translates_text else own
 
 
 DEPEND_ON_KIND = {"obtain", "train", "choose", "decode", "translate", "translate-neural"}
