@@ -20,6 +20,8 @@ STAGES = {*OF_A_RUN, "retrieve", "toy", *AT_THE_END}
 def group_of(stage: str, wildcards: Mapping[str, str]) -> str | None:
     if stage == "propose":  # The run's other GPU jobs may wait for rewards fitted to its output.
         return "candidates.{pair}.{system}.seed{seed}".format(**wildcards)
+    if stage == "choose":  # The run's GPU jobs wait for it, and its other CPU jobs wait for them.
+        return "choice.{pair}.{system}.seed{seed}".format(**wildcards)
     if stage in OF_A_RUN:
         return "{}.{pair}.{system}.seed{seed}".format(OF_A_RUN[stage], **wildcards)
     if stage == "retrieve" and wildcards["split"] != "train":

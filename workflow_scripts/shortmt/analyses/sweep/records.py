@@ -12,12 +12,14 @@ from shortmt.corpus.segments import read_lengths
 from shortmt.files import read_lines
 from shortmt.hypotheses import candidates
 from shortmt.progress import counted
-from shortmt.records.score import scorer_for
 from shortmt.study.place import Place
-from shortmt.tsv import write_table
 
 
 def sweep(job: SweepJob, place: Place) -> None:
+    # These load pandas, which takes longer than a short search.
+    from shortmt.records.score import scorer_for
+    from shortmt.tsv import write_table
+
     data, files = place.data(job), place.run(job)
     scorer, restorer = scorer_for(job, job.scoring, place), Restorer.of(job.pair, data)
     sources = read_lines(data.raw(job.split, "src"))
