@@ -106,7 +106,7 @@ def check(
     for name, one in systems.items():
         log.info(f"{name}: {len(strings):,} strings make {len(cases):,} texts to translate")
         outputs[name] = one.answers(
-            Segment(case.variant.text, syntax=case.string.syntax) for case in cases
+            Segment(case.variant.text, case.string.context, case.string.syntax) for case in cases
         )
     found = Check.of(ScoredVariants(codes, cases, outputs, how), systems, warnings, opener.opened)
     if out is not None:

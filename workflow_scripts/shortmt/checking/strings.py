@@ -9,7 +9,7 @@ from typing import NamedTuple
 from shortmt.corpus import limits
 from shortmt.diagnosis.inputs import Columns, Opener, Texts
 from shortmt.errors import UserError
-from shortmt.formats.columns import names_in
+from shortmt.formats.columns import column, names_in
 from shortmt.formats.locale_folders import BILINGUAL, NO_LOCALE, LocaleFolder, kind_of
 from shortmt.formats.streams import Input
 from shortmt.study.languages import without_varieties
@@ -23,6 +23,8 @@ class String(NamedTuple):
     """The format flags that its catalogue gives it, such as `c-format`."""
     file: str
     line: int
+    context: str = ""
+    """Its comment, or the cell beside it in the column `context`."""
 
 
 def _bundled(language: str) -> list[String]:
@@ -56,7 +58,9 @@ def _catalogues(root: Path, opener: Opener) -> Iterator[Input]:
 def _of_file(file: Input, opener: Opener) -> Iterator[String]:
     columns = Columns([(file, "source")], opener.languages)
     rows = columns.texts(file, "source"), columns.syntaxes(), columns.places(file, "source")
-    return (String(text, syntax, *place) for text, syntax, place in zip(*rows, strict=True))
+    contexts = {cell.text: cell.context for cell in column(file, "source", opener.languages)}
+    for text, syntax, place in zip(*rows, strict=True):
+        yield String(text, syntax, *place, contexts.get(text, ""))
 
 
 def read_strings(source: "Texts | None", opener: Opener) -> list[String]:

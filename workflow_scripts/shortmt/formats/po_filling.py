@@ -176,7 +176,7 @@ def open_po(file: Input, languages: tuple[str, str]) -> Catalogue:
             texts = {
                 n: _text_for(f, singular, entry.plural, syntax, line) for n, f in enumerate(forms)
             }
-        comment = comment_of(entry)
+        comment = comment_of(entry) or entry.context
         texts = {index: one._replace(comment=comment) for index, one in texts.items()}
         wanted = [index for index in texts if not entry.translations.get(index)]
         is_begun = any(entry.translations.values())

@@ -9,28 +9,25 @@ from shortmt.report.names import EDITS
 
 # Each names only what shortmt has, or what can be done by hand.
 WHAT_TO_TRY = {
-    "empty": "Set a minimum output length, or a narrower beam. In a study, try `length-reward`.",
+    "empty": "Try `guard`. Or set a minimum output length, or a narrower beam.",
     "invented": "Do not send a blank source to the system: copy it.",
-    "repetition": "Set your decoder's repetition penalty, or forbid repeated n-grams. In a study, "
-    "try `mbr`.",
-    "runaway": "Limit the output's length by the source's (in a study, `decoding.max_length_extra`"
-    "), or train on more short pairs (`finetune`, `fragments`).",
-    "copy": "Check the language codes, and try the source in lower case. List the names that are "
+    "repetition": "Try `guard` or `contrastive`. Or set your decoder's repetition penalty.",
+    "runaway": "Try `guard`. Or limit the output's length by the source's (in a study, "
+    "`decoding.max_length_extra`), or train on more short pairs (`finetune`, `fragments`).",
+    "copy": "Check the language codes, and try `normalise` and `guard`. List the names that are "
     "right as they are with `--accepted`.",
-    "number": "Take the number out of the text, and put it back after translating. Check that it "
-    "was not just written in another way.",
-    "placeholder": "Fill the catalogue with `shortmt translate`, which tries stand-ins for "
-    "placeholders and never writes a broken one.",
-    "unrelated": "Write abbreviations out, and translate bare symbols by hand. If you train the "
+    "number": "Try `guard`. Check that the number was not just written in another way.",
+    "placeholder": "Try `protect`, which masks placeholders and never gives a broken one.",
+    "unrelated": "Try `guard` or `contrastive`, and write abbreviations out. If you train the "
     "model, remove misaligned short pairs from its data.",
-    "garbled": "Replace the characters that the model lacks before translating, or choose a model "
-    "that has them. `\ufffd` can also mean a wrong encoding, or an answer that was cut off.",
-    "punctuation": "Give every source a full stop, and then restore its own final mark in the "
-    "output. Where translators differ on purpose, a reference silences this flag.",
+    "garbled": "Try `protect`, or choose a model that has the characters. `\ufffd` can also mean a "
+    "wrong encoding, or an answer that was cut off.",
+    "punctuation": "Try `normalise`, which restores the source's final mark. Where translators "
+    "differ on purpose, a reference silences this flag.",
     "chatter": "Ask in the prompt for one translation and nothing else, show a few short examples, "
     "and set the text apart from the instruction. Or use a model that is trained to translate.",
-    "hallucination": "Have a person or a second system translate these lines. In a study, try "
-    "`mbr`, or train on more short pairs (`finetune`, `fragments`).",
+    "hallucination": "Try `contrastive`, or `guard` with this flag among its `flags`. In a study, "
+    "train on more short pairs (`finetune`, `fragments`).",
     "addition": "Read the marked words. If the source does not support them, train on more short "
     "pairs (`finetune`, `fragments`), or tell a chat model to add nothing.",
     "omission": "Read the marked words. If they are lost, translate one sentence at a time. In a "
@@ -38,16 +35,18 @@ WHAT_TO_TRY = {
     "wrong_language": "Check the target language's code or prompt, and that the model knows it.",
     "over": "Lower the length penalty. In a study, try `length-reward`, `finetune` or `upsample`.",
     "under": "Raise the length penalty, or use a narrower beam. In a study, try `length-reward`.",
-    "mistranslation": "Give the system context: a glossary in the prompt or, in a study, "
-    "`tm-train`. A second reference shows how many are only paraphrases.",
+    "mistranslation": "Try `lookup` with a glossary, `context` or, in a study, `finetune`. A "
+    "second reference shows how many are only paraphrases.",
     "misorder": "Read some first, since another word order is often right. In a study, try "
     "`mbr: ter`.",
-    "inconsistent": "Bring every source into one form before translating, and restore its case "
-    "and final mark afterwards. If you train the model, add such variants to its data.",
+    "inconsistent": "Try `normalise`, which brings every source into one form. In a study, train "
+    "with `case`.",
 }
+NO_TRAINING = ("protect", "normalise", "guard", "lookup", "context", "contrastive")
+HOW = "A remedy that needs no training is given to `translate` or `check` as --remedy NAME."
 LIMITS = (
-    "A study's `length-reward` and `mbr` need a model that it trains or lists under `pretrained`, "
-    "and its other remedies one that it trains."
+    "A study's `length-reward`, `mbr` and `finetune` need a model that it trains or lists under "
+    "`pretrained`."
 )
 
 
@@ -78,10 +77,10 @@ def named(found: Mapping[str, str]) -> dict[str, str]:
 
 
 def limits(found: Mapping[str, str]) -> str:
-    """Which systems can have a study's remedies, if `found` names any."""
-    return (
-        LIMITS if any("a study" in text or "`finetune`" in text for text in found.values()) else ""
-    )
+    """How to get the remedies that `found` names, if it names any."""
+    said = " ".join(found.values())
+    how = [HOW] * any(f"`{name}`" in said for name in NO_TRAINING)
+    return " ".join(how + [LIMITS] * ("a study" in said))
 
 
 def to_try_text(found: Mapping[str, str]) -> Iterator[str]:

@@ -1,0 +1,63 @@
+"""The remedies that need no training, in a study."""
+
+from helpers import Workspace, write
+from shortmt.files import read_lines
+from shortmt.messages import faults
+
+
+def test_a_trained_model_takes_every_remedy_and_is_not_decoded_twice(finished, tmp_path):
+    space = finished.copy(tmp_path / "copy", only="en-de")
+    data, run = space.layout.data("en-de"), space.layout.run
+    sources, plain = read_lines(data.raw("test", "src")), run("en-de", "baseline", 1)
+    write(space.folder / "memory.tsv", ["en\tde", f"{sources[0]}\tAus dem Speicher"])
+    every = dict.fromkeys(("protect", "normalise", "in_context", "contrastive"), True)
+    space.values["systems"] += [
+        {"name": "looked-up", "lookup": {"memory": "memory.tsv"}},
+        {"name": "everything", **every, "guard": {"encoder": "none", "samples": 1, "beam": 2}},
+    ]
+    targets = [run("en-de", name, 1).hypotheses("test") for name in ("looked-up", "everything")]
+    space.run_here(*(file.relative_to(space.folder) for file in targets))
+    usual = zip(sources, read_lines(plain.hypotheses("test")), strict=True)
+    expected = ["Aus dem Speicher" if source == sources[0] else text for source, text in usual]
+    assert read_lines(targets[0]) == expected
+    assert "Searching with" not in space.layout.log("decode/en-de.looked-up.seed1.test").read_text()
+    assert list(map(bool, read_lines(targets[1]))) == list(map(bool, sources))
+
+    source = f"{sources[1]} %(name)s ☃"  # The model has never seen a placeholder, or a snowman.
+    write(space.folder / "new.txt", [source])
+    done = space.shortmt(
+        "translate",
+        "--system",
+        "baseline",
+        "--input",
+        "new.txt",
+        "--output",
+        "new.de",
+        "--remedy",
+        "protect",
+    )
+    (output,) = read_lines(space.folder / "new.de")
+    assert "☃" in output and not faults(source, output), done.stdout
+
+
+def test_a_command_takes_remedies_with_the_contexts_of_its_corpus(tmp_path):
+    rows = [f"open file {n} {{x}}\tDatei {n} {{x}}\tbody {n}" for n in range(12)]
+    write(tmp_path / "text.tsv", ["en\tde\tcontext", *rows])
+    command = "command:tr -d '{}' | sed 's/^open\\(.*body\\)/shut\\1/'"
+    systems = [{"name": "baseline", "system": command}, "protect"]
+    systems.append({"name": "both", "base": "protect", "in_context": True})
+    study = {
+        "name": "live",
+        "pairs": {"en-de": {"halves": {"file": "text.tsv"}}},
+        "systems": systems,
+    }
+    space = Workspace(tmp_path, study | {"analyses": [], "statistics": {"resamples": 100}})
+    space.run_here()
+    sources = read_lines(space.layout.data("en-de").raw("test", "src"))
+
+    def outputs(name):
+        return read_lines(space.layout.run("en-de", name, 1).hypotheses("test"))
+
+    assert outputs("baseline") == [source.replace("{x}", "x") for source in sources]
+    assert outputs("protect") == sources
+    assert outputs("both") == [source.replace("open", "shut") for source in sources]
