@@ -46,6 +46,8 @@ def _sections() -> dict[str, type[Section]]:
         "A pair's `hold_out`": HoldOut,
         **{f"A source with `{key}`": kind for key, kind in sources.KINDS.items()},
         "A source's `columns`": sources.Columns,
+        "A source's `sample`": sources.Sample,
+        "A Debian source's `packages`": sources.Packages,
         "A file": sources.File,
         "A system": System,
         "A run in a system's `hypotheses`": load("backends.files:ReadyMade"),

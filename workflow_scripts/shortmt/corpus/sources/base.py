@@ -10,6 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from shortmt.corpus.download import Download
 from shortmt.formats.columns import aligned
+from shortmt.formats.contexts import COLUMNS
 from shortmt.formats.roles import TEXT_ROLES, Role
 from shortmt.formats.streams import Input
 from shortmt.study.languages import Languages, codes_of, languages_of
@@ -70,5 +71,6 @@ class Reader(ABC, Generic[S]):
         for row in aligned(wanted, codes_of(self.pair)):
             texts = {role: cell.text for role, cell in zip(files, row, strict=True)}
             about = texts.get("document", ""), texts.get("origin", "")
-            context = texts.get("value", row[0].context)
+            is_reference = row[1].column in COLUMNS  # It must never be given away as context.
+            context = texts.get("value", "" if is_reference else row[0].context)
             yield Segment(texts["source"], texts["reference"], *about, row[0].line, context)

@@ -20,6 +20,9 @@ DESCRIPTION = re.compile(r"\nDescription-(?!md5)[^:\n]+:(.*)\n((?:[ \t].*\n)*)")
 PARAGRAPH_END = re.compile(r"^ \.[ \t]*$", re.MULTILINE)
 # The first space only continues the field. Without more, a dash may be one of running text.
 BULLET = re.compile(r"^(?: [*•]| \s+[-*+o•–]| -(?=.*\n -)|(?<=:\n) -) +", re.MULTILINE)
+# Chinese and Japanese lines are wrapped anywhere, so there a line break does not stand for a space.
+WIDE = "[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]"
+UNSPACED_BREAK = re.compile(rf"(?<={WIDE})\n\s*(?={WIDE})")
 # What tells the packages of one program apart: "(development files)", " - documentation".
 BRACKETS, SUFFIX = re.compile(r"[(\[][^)\]]*[)\]]"), re.compile(r" -+ .*|[:;] .*")
 # Two texts of one source package are near-duplicates if they share this much of their words.
@@ -51,8 +54,9 @@ def _descriptions(path: Path, _digest: str | None) -> dict[str, Description]:
 
 def _blocks(body: str) -> list[list[str]]:
     """Each paragraph's text, which is cut before each item of a list."""
-    paragraphs = PARAGRAPH_END.split(body)
-    return [list(filter(None, map(clean, BULLET.split(paragraph)))) for paragraph in paragraphs]
+    paragraphs = map(BULLET.split, PARAGRAPH_END.split(body))
+    unwrapped = ((clean(UNSPACED_BREAK.sub("", one)) for one in blocks) for blocks in paragraphs)
+    return [list(filter(None, blocks)) for blocks in unwrapped]
 
 
 def _paragraphs(bodies: Sequence[str], dropped: Counter[str]) -> Iterator[Text]:
