@@ -5,21 +5,25 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
+import numpy as np
 import pytest
 import torch
 import transformers
 
-from helpers import Workspace, same, toy_pair, write
+from helpers import Workspace, same, toy_pair, toy_study, write
 from shortmt.backends.fairseq import checkpoints
 from shortmt.backends.loading import open_model
 from shortmt.cluster.stopping import Stop
 from shortmt.files import read_lines
+from shortmt.remedies.base import Remedy
 from shortmt.study import downloads
 from shortmt.study.jobs import DecodeJob, Names, TrainJob
 from shortmt.study.layout import SIDES
 from shortmt.study.load import validate
 from shortmt.study.place import Place
+from shortmt.study.tuning import Tuning
 from shortmt.training.pretrained import loop, steps
+from shortmt.training.pretrained import pairs as pairs_module
 from shortmt.training.pretrained.pairs import UNSPELLABLE
 from tiny_models import tiny_model
 
@@ -254,7 +258,59 @@ def test_pairs_that_the_model_cannot_take_are_counted(tmp_path):
         "train": {UNSPELLABLE: 2, "of more than 79 subwords": 1},
         "dev": {UNSPELLABLE: 1},
     }
-    assert record["train_pairs"] == 40 and "2 of 43 training pairs" in record["warnings"][0]
+    assert record["train_pairs"] == 40
+    assert record["warnings"][0].startswith("2 of 43 training pairs are left out")
+    assert record["warnings"][0].endswith("({ } ✓).")
+
+
+def test_pairs_are_given_as_protect_and_normalise_present_them(tmp_path):
+    """The tiny vocabulary has no digits for a stand-in, so its tokeniser is not asked."""
+    space = ready(tmp_path, "t5", with_pairs(tmp_path, ODD), protect=True, normalise=True)
+    tuning = TrainJob.of(validate(space.values), Names(RUN)).tuning
+    given = [("open %(name)s", "%(name)s öffnen"), ("open %(name)s", "öffnen")]
+    (source, target), broken = pairs_module._presented(tuning, opened(space, "baseline"), given)
+    assert source.startswith("Open ") and "%" not in source + target and not any(broken)
+    assert source.split()[1].rstrip(".") == target.split()[0]
+
+
+def test_a_plug_ins_pairs_are_added_and_its_sources_rewritten(tmp_path, monkeypatch):
+    class Plugged(Remedy):
+        name = "plugged"
+
+        def added_pairs(self, pairs):
+            return [("Cat Dog", "Katze Hund") for _ in pairs]
+
+        def rewrite_source(self, source):
+            return source.lower()
+
+    space = ready(tmp_path)
+    monkeypatch.setattr(pairs_module, "REMEDIES", {"plugged": Plugged})
+    listed, model = (Plugged().configured(),), opened(space, "baseline")
+    tuning = Tuning(adding=listed, presenting=listed, settings={"max_pairs": 20})
+    found = pairs_module.training_pairs(tuning, model)
+    assert (found.given, len(found), found.lengths["words"][-1]) == (20, 40, 2)
+    shown = model.tokenizer.decode(found.sources[-1].tolist(), skip_special_tokens=True)
+    assert shown == "to de: cat dog"
+
+
+def test_changed_data_or_settings_start_afresh_but_a_moved_model_does_not(tmp_path):
+    space = ready(tmp_path)
+
+    def mark():
+        job = TrainJob.of(validate(space.values), Names(RUN))
+        return checkpoints.fingerprint_in(job, space.layout)
+
+    marks = [mark()]
+    moved = (tmp_path / "a model").rename(tmp_path / "moved")
+    space.values["systems"][0]["pretrained"]["en-de"] = str(moved)
+    space.values |= {"training": {"updates": 7}, "model": {"width": 8}}
+    space.values["finetune"]["pretrained"]["lora_learning_rate"] = 0.5
+    assert space.stage("obtain", **RUN | {"system": "baseline"}) == 0
+    assert mark() == marks[0]
+    space.values["finetune"]["pretrained"]["updates"] += 1
+    marks.append(mark())
+    write(space.layout.data("en-de").raw("dev", "tgt"), ["Katze"] * 12)
+    assert len({*marks, mark()}) == 3
 
 
 def test_balancing_and_thinning_change_what_is_drawn(tmp_path):
@@ -269,6 +325,16 @@ def test_balancing_and_thinning_change_what_is_drawn(tmp_path):
     natural = (tuning.pairs.lengths["words"] <= 3).mean()
     root = natural**0.5 / (natural**0.5 + (1 - natural) ** 0.5)
     assert shares == pytest.approx([natural / 10, natural, root, 0.5], abs=0.03)
+
+
+def test_case_adds_only_copies_that_a_model_from_scratch_can_spell(tmp_path):
+    study = toy_study(tmp_path, systems=["baseline", "case"], case={"lower": 1, "capitals": 1})
+    study["pairs"]["en-de"] = toy_pair(tmp_path, "en-de", sizes=(50, 4, 4))
+    space, view = Workspace(tmp_path, study), validate(study).system("case").training_view
+    binary = space.prepare().binary(view)
+    assert space.stage("binarize", pair="en-de", view=view) == 0
+    # Each pair has a copy in lower case. The toy vocabulary has no words in capitals.
+    assert len(np.load(binary / "train.words.npy")) == 100
 
 
 def test_a_whole_study_with_a_control_and_systems_that_reuse_the_tuned_model(tmp_path):

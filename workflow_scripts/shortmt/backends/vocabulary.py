@@ -47,7 +47,7 @@ def alphabet(language: str) -> list[str]:
     return list(dict.fromkeys(both))
 
 
-def _listed(characters: Sequence[str]) -> str:
+def listed(characters: Sequence[str]) -> str:
     named = (c if c.isprintable() else f"U+{ord(c):04X}" for c in characters[:MOST_NAMED])
     more = len(characters) - MOST_NAMED
     return " ".join(named) + (f" and {more:,} more" if more > 0 else "")
@@ -62,10 +62,10 @@ def warnings(
         hit = sum(not lacking.isdisjoint(source) for source in sources)
         yield (
             f"The vocabulary of {model} lacks these characters, which are in {hit:,} of "
-            f"{len(sources):,} strings and will be lost: {_listed(lost)}"
+            f"{len(sources):,} strings and will be lost: {listed(lost)}"
         )
     if unwritable:
         yield (
             f"The vocabulary of {model} lacks these characters of the target language, so its "
-            f"translations will lack them too: {_listed(unwritable)}"
+            f"translations will lack them too: {listed(unwritable)}"
         )

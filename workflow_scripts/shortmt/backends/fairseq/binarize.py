@@ -45,7 +45,8 @@ def _add_pairs(
 ) -> pd.DataFrame:
     """Write the subwords of the pairs that remedies add, and give their sources' lengths."""
     splits = [tokenizer(language).split for language in languages_of(job.pair)]
-    segmenters = [Segmenter.of(data.learned, s, set(vocabularies[s].symbols)) for s in SIDES]
+    known = {side: set(vocabularies[side].symbols) for side in SIDES}
+    segmenters = [Segmenter.of(data.learned, side, known[side]) for side in SIDES]
     lengths = []
     with text_writer(folder / "src") as sources, text_writer(folder / "tgt") as targets:
         for remedy in (one.load(REMEDIES) for one in job.remedies):
@@ -55,6 +56,10 @@ def _add_pairs(
                     segment(split(clean(text)))
                     for segment, split, text in zip(segmenters, splits, pair, strict=True)
                 )
+                # Such a target would teach the model to write <unk>. A plug-in's pairs are all
+                # kept, as they were for the models that exist.
+                if remedy.name in REMEDIES.built_in and not known["tgt"].issuperset(target):
+                    continue
                 if all(0 < len(side) <= (job.max_tokens or math.inf) for side in (source, target)):
                     print(*source, file=sources)
                     print(*target, file=targets)

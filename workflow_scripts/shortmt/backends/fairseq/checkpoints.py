@@ -25,6 +25,7 @@ from shortmt.study.jobs import TrainJob
 from shortmt.study.layout import Layout, RunFiles
 
 OURS = "shortmt"  # Our key in a checkpoint's `extra_state`.
+NAMING = ("model", "commit")  # The keys that only name a model in its pretrained.json.
 
 
 def fingerprint(job: TrainJob, binary: Path, start: Path | None = None) -> str:
@@ -41,7 +42,8 @@ def starting_model(job: TrainJob, layout: Layout) -> Path | None:
 def _tuning_fingerprint(job: TrainJob, inputs: Iterable[Path]) -> str:
     """As `fingerprint`, for the fine-tuning of a pretrained model, which reads raw text."""
     start, *data = inputs
-    about = read_json(start)  # Without its paths, since the model may lie elsewhere next time.
+    # Without the model's name and paths, since the same files may lie elsewhere next time.
+    about = {key: value for key, value in read_json(start).items() if key not in NAMING}
     about["files"] = [file["sha256"] for file in about["files"].values()]
     files = (file for one in data for file in (sorted(one.iterdir()) if one.is_dir() else [one]))
     checksums = "".join(map(checksum, [*files, *job.local_files()]))

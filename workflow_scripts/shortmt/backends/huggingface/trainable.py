@@ -22,7 +22,7 @@ RATES = ("dropout", "activation_dropout", "layerdrop")
 def _set_dropout(model: torch.nn.Module, rate: float) -> None:
     for module in model.modules():
         for name in ("p",) if isinstance(module, torch.nn.Dropout) else RATES:
-            if isinstance(getattr(module, name, None), float):
+            if isinstance(getattr(module, name, None), int | float):
                 setattr(module, name, rate)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shortmt.backends import vocabulary
 from shortmt.backends.huggingface.model import HuggingFaceModel
 from shortmt.backends.huggingface.trainable import Numbers
 from shortmt.backends.translator import Segment, Side, Translator
@@ -51,6 +52,8 @@ class Pairs:
     """How many come from the corpus. Those that remedies added follow them."""
     dropped: dict[str, int]
     """How many were left out, for each reason."""
+    lacking: list[str]
+    """The characters for which pairs were left out, the commonest first."""
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -72,8 +75,8 @@ class Pairs:
         total = len(self) + sum(self.dropped.values())
         for reason, count in self.dropped.items():
             if count > MUCH * total:
-                cure = " `protect: true` masks them." * (reason == UNSPELLABLE)
-                yield f"{count:,} of {total:,} {split} pairs are left out: those {reason}.{cure}"
+                which = f" ({vocabulary.listed(self.lacking)})" * (reason == UNSPELLABLE)
+                yield f"{count:,} of {total:,} {split} pairs are left out: those {reason}{which}."
 
 
 class _Vocabulary(Translator):
@@ -119,6 +122,12 @@ def _presented(tuning: Tuning, model: HuggingFaceModel, pairs: list[Pair]) -> li
     return pairs
 
 
+def _lacking(model: HuggingFaceModel, pairs: list[Pair]) -> list[str]:
+    sources, targets = (vocabulary.characters_of(one[side] for one in pairs) for side in (0, 1))
+    lacking = {*model.lacking(sources, "source"), *model.lacking(targets, "target")}
+    return [one for one in vocabulary.characters_of(map("".join, pairs)) if one in lacking]
+
+
 def _encoded(tuning: Tuning, model: HuggingFaceModel, raw: list[Raw], split: str) -> Pairs:
     pairs = _presented(tuning, model, [one.pair for one in raw])
     sources = model.numbered([source for source, _ in pairs], "source")
@@ -148,6 +157,7 @@ def _encoded(tuning: Tuning, model: HuggingFaceModel, raw: list[Raw], split: str
         {unit: np.array([getattr(one, unit) for one in kept]) for unit in UNITS},
         sum(not one.is_added for one in kept),
         dict(dropped),
+        _lacking(model, list(compress(pairs, (one == UNSPELLABLE for one in faults)))),
     )
 
 
