@@ -5,7 +5,6 @@ import re
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from openpyxl.utils import column_index_from_string
 from python_calamine import CalamineError, CalamineWorkbook
 
 from shortmt.errors import UserError
@@ -23,6 +22,8 @@ ODS_REPEATS = re.compile(rb'number-(?:rows|columns)-repeated="(\d+)"')
 
 def _filled_cells(xml: bytes) -> Iterator[tuple[int, int]]:
     """Yield each filled cell's column and row, which xlsx states and ods leaves to be counted."""
+    from openpyxl.utils import column_index_from_string  # It is slow to import.
+
     for cell in XLSX_FILLED.finditer(xml):
         yield column_index_from_string(cell[1].decode()), int(cell[2])
     column = row = 0

@@ -1,7 +1,8 @@
 """BLEU (Papineni et al. 2002), exactly as sacrebleu computes it."""
 
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, lru_cache
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -45,18 +46,17 @@ def sacrebleu_for(language: str) -> "sacrebleu.BLEU":
     return sacrebleu.BLEU(trg_lang=language, force=True)
 
 
+@cache
+def _pieces(language: str) -> Callable[[str], list[str]]:
+    """The tokeniser 13a treats each word on its own, and leaves most as they are."""
+    tokenize = sacrebleu_for(language).tokenizer
+    return lru_cache(1 << 16)(lambda word: [word] if word.isalnum() else tokenize(word).split())
+
+
 def _words(text: str, language: str) -> list[str]:
-    theirs = sacrebleu_for(language)
     if language in ("ja", "ko", "zh"):
-        return str(theirs._preprocess_segment(text)).split()
-    # The tokeniser 13a treats each word on its own, and leaves most as they are.
-    words = []
-    for word in text.split(" "):
-        if word.isalnum():
-            words.append(word)
-        else:
-            words += theirs.tokenizer(word).split()
-    return words
+        return str(sacrebleu_for(language)._preprocess_segment(text)).split()
+    return list(chain.from_iterable(map(_pieces(language), text.split(" "))))
 
 
 class Bleu(Metric):

@@ -1,5 +1,6 @@
 """Failures that show without a reference. Each flag looks at a source and its translation."""
 
+import operator
 import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
@@ -78,8 +79,9 @@ def _repeats_needed(phrase: list[str]) -> int:
 
 def _loops(words: list[str]) -> bool:
     """Whether a phrase occurs three times in a row, or twice if it has six words or more."""
-    repeats_a_pair = len(set(pairwise(words))) < len(words) - 1
-    for period in range(1, min(len(words) // 2, 40) + 1) if repeats_a_pair else ():
+    pairs = list(pairwise(words))
+    periods = range(1, min(len(words) // 2, 40) + 1) if len(set(pairs)) < len(pairs) else ()
+    for period in (one for one in periods if any(map(operator.eq, pairs, pairs[one:]))):
         run = 0
         for end, (word, later) in enumerate(zip(words, words[period:], strict=False), 1):
             run = run + 1 if word == later else 0
@@ -103,11 +105,15 @@ def runaway(source: str, output: str, context: Context = UNKNOWN) -> bool:
     return not _is_blank(source) and size(output) > 2 * size(source) + 15
 
 
+def _has_the_same_words(source: str, output: str, context: Context) -> bool:
+    return _words(source, context.syntax)[0] == _words(output, context.syntax)[0]
+
+
 def copy(source: str, output: str, context: Context = UNKNOWN) -> bool:
     """Whether the output has the source's words, although no reference has them."""
-    words = _words(source, context.syntax)[0]
-    if words != _words(output, context.syntax)[0]:
+    if not _has_the_same_words(source, output, context):
         return False
+    words = _words(source, context.syntax)[0]
     locales = context.source_locale, context.target_locale
     if all(locales) and fits(*locales) and not context.references:
         return False  # British English rightly copies most of American English.
@@ -139,8 +145,9 @@ def placeholder(source: str, output: str, context: Context = UNKNOWN) -> bool:
     return messages.breaks(source, output, context.syntax)
 
 
-def _wording(text: str, context: Context) -> str:
-    return visible(messages.plain(text, context.syntax, "0")).strip()
+@lru_cache(16)
+def _wording(text: str, syntax: str) -> str:
+    return visible(messages.plain(text, syntax, "0")).strip()
 
 
 def _only_the_output(
@@ -149,9 +156,9 @@ def _only_the_output(
     """Whether the output shows a sign of failure that no reference shows too."""
     if _is_blank(source) or _is_blank(output):
         return False
-    wording = _wording(source, context)
-    return shows(wording, _wording(output, context)) and not any(
-        shows(wording, _wording(text, context)) for text in context.references
+    wording = _wording(source, context.syntax)
+    return shows(wording, _wording(output, context.syntax)) and not any(
+        shows(wording, _wording(text, context.syntax)) for text in context.references
     )
 
 
@@ -192,9 +199,20 @@ def flags_of(source: str, output: str, context: Context = UNKNOWN) -> dict[str, 
     return dict(zip(FLAGS, map(int, _flags(source, output, context)), strict=True))
 
 
-@lru_cache(REMEMBERED)
-def _flags(source: str, output: str, context: Context) -> tuple[bool, ...]:
-    return tuple([flag(source, output, context) for flag in FLAGS.values()])
+# What must hold, whatever the references, for each flag to be raised. As a rule that is the flag
+# itself, since a reference can only excuse an output.
+_SIGNS = FLAGS | {"copy": _has_the_same_words}
+
+
+@lru_cache(REMEMBERED)  # A diagnosis scores each output again, against the first reference alone.
+def _signs(source: str, output: str, context: Context) -> tuple[bool, ...]:
+    return tuple([sign(source, output, context) for sign in _SIGNS.values()])
+
+
+def _flags(source: str, output: str, context: Context) -> list[bool]:
+    shown = _signs(source, output, context._replace(references=()))
+    both = zip(shown, FLAGS.values(), strict=True)
+    return [is_shown and flag(source, output, context) for is_shown, flag in both]
 
 
 class Flags(Metric):

@@ -39,6 +39,7 @@ BORROWED = {
     "k": Scale(10**3, False),
     "m|mn|mln|mio|mill": Scale(10**6, False),
 }
+EAST_ASIAN_SCALE = re.compile(rf" ?[多余餘]?([{''.join(EAST_ASIAN)}]+)")
 LETTER = r"[^\W\d_]"
 NUMERALS = "一二三四五六七八九十百千万萬"
 WITHOUT_SPACES = ("ja", "km", "lo", "my", "th", "yue", "zh")
@@ -82,15 +83,19 @@ class NumberLocale:
             *((re.compile(rf"[ -]?(?:{w})(?![a-z])"), scale) for w, scale in BORROWED.items()),
         ]
 
+    @cached_property
+    def _any_scale_word(self) -> re.Pattern[str]:
+        return re.compile("|".join(pattern.pattern for pattern, _ in self._scale_words))
+
     def scale_at(self, text: str, at: int) -> tuple[Scale, int] | None:
         """The scale word that starts at `at` of a text in lower case, and where it ends."""
-        if found := re.compile(rf" ?[多余餘]?([{''.join(EAST_ASIAN)}]+)").match(text, at):
+        if found := EAST_ASIAN_SCALE.match(text, at):
             factor = 1
             for character in found[1]:
                 factor *= EAST_ASIAN[character].factor
             is_sure = any(EAST_ASIAN[character].is_sure for character in found[1])
             return Scale(factor, is_sure), found.end()
-        for pattern, scale in self._scale_words:
+        for pattern, scale in self._scale_words if self._any_scale_word.match(text, at) else ():
             if found := pattern.match(text, at):
                 return scale, found.end()
         return None

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 from shortmt.corpus.tokens import visible
@@ -12,14 +13,14 @@ from shortmt.metrics.number_locales import NumberLocale, number_locale
 # Groups of three digits, or India's groups of two before the last three.
 GROUPED = re.compile(r"[1-9]\d{0,2}(?:([,.' ٬])(?:\d{3}\1)*|([, ٬])(?:\d\d\2)+)\d{3}")
 NUMBER = re.compile(
-    r"(?P<sign>(?<![^\s(])[-−])?"
+    r"(?=[-−.\d])(?P<sign>(?<![^\s(])[-−])?"
     r"(?P<digits>(?:\d{1,3}(?:[' ]\d{3}(?!\d))+|\d+|(?<![^\s($€£])(?=\.\d))(?:[.,:٫٬]\d+)*)"
 )
 LONGEST = 100  # Digits. A longer run is a code, and is compared by its start.
 CHINESE_SCALES = re.compile("[十百千万萬亿億兆십백천만억조]")
 RANGE = re.compile(r" ?(?:[-–—~～]|\w{1,5}) ?[$€£]?")
 # Chinese, Japanese and Korean number their months.
-MONTH = re.compile(r"(?<!\d)\d+(\s*[至到-]\s*\d+)?\s*[月월]")
+MONTH = re.compile(r"\d(?<!\d\d)\d*(\s*[至到-]\s*\d+)?\s*[月월]")
 BUDDHIST_ERA = 543
 HALF_DAY = re.compile(r"\d ?[ap]\.?m\b|[下晚][午上]|午後|오후", re.IGNORECASE)
 # Words for 0 to 12 that count in any locale, with those that CLDR lacks, such as `twice`.
@@ -50,6 +51,7 @@ class _Number(NamedTuple):
     written: str
 
 
+@lru_cache(16)  # One source comes with the output of each system.
 def _normalised(text: str) -> str:
     """`text` in lower case, with ASCII digits, and with `²` and `½` written out."""
     if text.isascii():
@@ -57,7 +59,7 @@ def _normalised(text: str) -> str:
     text = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞²³¹⁰-⁹])", " ", visible(text))
     text = re.sub("(?<![０-９])，", "、", text)  # After an ASCII digit, it separates two numbers.
     text = unicodedata.normalize("NFKC", text).lower()
-    return re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), text)
+    return re.sub(r"[^\D0-9]", lambda digit: str(int(digit[0])), text)
 
 
 def _values(digits: str, locale: NumberLocale) -> set[Decimal]:
@@ -88,7 +90,8 @@ def _scanned(text: str, locale: NumberLocale) -> Iterator[tuple[_Number, int, in
         yield _Number(values, bare, parts, digits), found.start(), end, factor
 
 
-def _numbers(text: str, locale: NumberLocale) -> list[_Number]:
+@lru_cache(16)
+def _numbers(text: str, locale: NumberLocale) -> tuple[_Number, ...]:
     found: list[_Number] = []
     last_end, last_factor = 0, 1
     for number, start, end, factor in _scanned(text, locale):
@@ -106,7 +109,7 @@ def _numbers(text: str, locale: NumberLocale) -> list[_Number]:
                 found[-1] = last._replace(values=last.values | {v * factor for v in last.values})
         found.append(number)
         last_end, last_factor = end, factor
-    return found
+    return tuple(found)
 
 
 class _Output:

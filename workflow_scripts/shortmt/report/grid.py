@@ -100,8 +100,8 @@ def grid(
         ]
         rows: list[list[str]] = []
         for system, own in some.groupby("system", sort=False) if segments else ():
-            figures = own.set_index("metric")
-            cells = [_cell(name, figures["mean"][name], figures["sd"][name]) for name in headings]
+            means, sds = (dict(zip(own["metric"], own[k], strict=True)) for k in ("mean", "sd"))
+            cells = [_cell(name, means[name], sds[name]) for name in headings]
             rows.append([*([""] * len(start) if rows else start), str(system), *cells])
         if rows or shares is not None:
             groups.append(rows or [[*start, *[""] * (1 + len(headings))]])
