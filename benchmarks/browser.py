@@ -2,12 +2,14 @@
 
 import random
 import shutil
-import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
+from timing import Missing
 
 import shortmt
 from shortmt.files import write_lines
@@ -58,16 +60,26 @@ def write_report(folder: Path) -> Path:
     return found.write(folder)
 
 
-def main() -> None:
-    program = shutil.which("chromium") or sys.exit("Chromium is missing. Put `chromium` on PATH.")
-    start_logging()
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        report = write_report(Path(folder))
+@contextmanager
+def opened(report: Path) -> Iterator[tuple[Page, float]]:
+    """The report in Chromium, with the seconds until it showed its first examples."""
+    if not (program := shutil.which("chromium")):
+        raise Missing("put `chromium` on PATH")
+    with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=program).new_page()
         start = time.perf_counter()
         page.goto(report.as_uri())
         page.wait_for_selector(".segment")
-        print(f"opening {report.stat().st_size / 1e6:.0f} MB: {time.perf_counter() - start:.2f} s")
+        yield page, time.perf_counter() - start
+
+
+def main() -> None:
+    start_logging()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        opened(report := write_report(Path(folder))) as (page, seconds),
+    ):
+        print(f"opening {report.stat().st_size / 1e6:.0f} MB: {seconds:.2f} s")
         for name, value in ACTIONS:
             print(f"{name} = {value!r}: {page.evaluate(ACT, [name, value]):.0f} ms")
 

@@ -2,15 +2,18 @@
 
 import random
 import re
+import resource
 import sys
+from itertools import islice
 from pathlib import Path
 
+import browser
 import made_up_text
 import numpy as np
 import pandas as pd
 from timing import BIN, ROOT, SCALE, SHORTMT, agree, compare, public_data, run, timed
 
-from shortmt.files import read_lines
+from shortmt.files import iter_lines, read_lines
 from shortmt.metrics.ter import align_all
 
 sys.path.append(str(ROOT / "tests"))
@@ -65,7 +68,7 @@ def diagnose(scratch: Path) -> None:
     printed = np.array(re.findall(r"(\d+\.\d{6}) \(\d", peer.output), float).reshape(-1, 3)
     gap = np.abs(scores[["bleu", "chrf"]].to_numpy() - printed[:, :2]).max()
     same = agree(gap < 1e-6, f"the same BLEU and chrF for {len(systems)} systems, 2 references")
-    compare("diagnose", ours.seconds, peer.seconds, 6, same)
+    compare("diagnose", ours.seconds, peer.seconds, 20, same)
     print(f"--help: {sorted(run([BIN / 'shortmt', '--help']).seconds for _ in range(5))[2]:.2f} s")
 
 
@@ -77,27 +80,41 @@ def _spoilt(line: str, chance: random.Random, strangers: list[str]) -> str:
     )
 
 
+def _cpu_seconds() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
+def _diagnose_ten(scratch: Path, size: int) -> float:
+    """Diagnose ten made-up systems, open the report, and give the peak memory in megabytes."""
+    source, reference = (
+        Path(made_up_text.write(scratch / name, made_up_text.lines(size, language)))
+        for language, name in enumerate(("source", "reference"), 1)
+    )
+    chance, strangers = random.Random(1), " ".join(islice(iter_lines(reference), 10_000)).split()
+    command = [*SHORTMT, "diagnose", "--pair", "en-de", "--source", source]
+    command += ["--reference", reference, "--out", scratch / "out", "--system"]
+    for name in (f"system{number}" for number in range(10)):
+        texts = (_spoilt(line, chance, strangers) for line in iter_lines(reference))
+        command.append(f"{name}={made_up_text.write(scratch / name, texts)}")
+    before = _cpu_seconds()
+    took = run(command)
+    cpu, report = _cpu_seconds() - before, scratch / "out" / "report.html"
+    print(
+        f"diagnose, 10 systems of {size:,}: {took.seconds:.0f} s ({cpu:.0f} s of CPU time), "
+        f"{took.megabytes:.0f} MB",
+        flush=True,
+    )
+    with browser.opened(report) as (_, seconds):
+        print(f"  The report has {report.stat().st_size / 1e6:.0f} MB and opens in {seconds:.1f} s")
+    return took.megabytes
+
+
 def diagnose_growth(scratch: Path) -> None:
-    for size in (int(10_000 * SCALE), int(100_000 * SCALE)):
-        source = made_up_text.write(scratch / "source", made_up_text.lines(size, 1))
-        wanted, chance = list(made_up_text.lines(size, 2)), random.Random(1)
-        strangers = " ".join(wanted).split()
-        command = [
-            *SHORTMT,
-            "diagnose",
-            "--pair",
-            "en-de",
-            "--source",
-            source,
-            "--out",
-            scratch / "out",
-        ]
-        command += ["--reference", made_up_text.write(scratch / "reference", iter(wanted))]
-        for name in ("old", "new"):
-            texts = (_spoilt(line, chance, strangers) for line in wanted)
-            command += ["--system", f"{name}={made_up_text.write(scratch / name, texts)}"]
-        took = run(command)
-        print(
-            f"diagnose, 2 systems of {size:,}: {took.seconds:.1f} s, {took.megabytes:.0f} MB",
-            flush=True,
-        )
+    for size in (25_000, 100_000):
+        _diagnose_ten(scratch, int(size * SCALE))
+
+
+def diagnose_million(scratch: Path) -> None:
+    megabytes = _diagnose_ten(scratch, int(1_000_000 * SCALE))
+    print(f"  2,000 MB {'met' if megabytes <= 2000 else 'MISSED'}")

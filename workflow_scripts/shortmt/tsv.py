@@ -1,6 +1,7 @@
 """Tables and records on disk: UTF-8 TSV with a header, where a missing figure is an empty cell."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -30,10 +31,22 @@ def _as_text(cell: object) -> object:
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
-    named = table.columns.intersection(USERS_TEXT)
-    table = table.assign(**{column: table[column].map(_as_text) for column in named})
+    write_blocks(path, [table])
+
+
+def write_blocks(path: Path, blocks: Iterable[pd.DataFrame]) -> None:
+    """Write one table from its blocks of rows, which all have the same columns."""
     with text_writer(path) as out:
-        table.to_csv(out, sep="\t", index=False, lineterminator="\n", float_format="%.10g")
+        for number, block in enumerate(blocks):
+            named = block.columns.intersection(USERS_TEXT)
+            block.assign(**{column: block[column].map(_as_text) for column in named}).to_csv(
+                out,
+                sep="\t",
+                header=not number,
+                index=False,
+                lineterminator="\n",
+                float_format="%.10g",
+            )
 
 
 def read_table(path: Path) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from shortmt.diagnosis.accepted import Entry
 from shortmt.diagnosis.texts import Run, ScoredTexts
@@ -15,14 +16,15 @@ EVERY_FLAG = "flags"
 COLUMNS = ["system", "seed", "file", "line", "flag", "source", "output"]
 
 
-def _records(scored: ScoredTexts, run: Run) -> pd.DataFrame:
+def _raised(scored: ScoredTexts, run: Run, columns: list[str]) -> NDArray[np.bool_]:
     system = next(one for one in scored.pair.systems if one.name == run.system)
-    return scored.records(system, run.seed)
+    blocks = scored.record_blocks(system, run.seed)
+    return np.concatenate([block[columns].to_numpy() > 0 for block in blocks])
 
 
 def flags_in(scored: ScoredTexts) -> dict[str, str]:
     """The flags that were counted, each with its column in the records."""
-    return flag_columns(list(_records(scored, scored.runs[0]).columns))
+    return flag_columns(scored.quality(scored.pair.baseline.name).columns)
 
 
 def check_counted(option: str, names: Iterable[str], counted: Collection[str]) -> None:
@@ -50,7 +52,7 @@ def _lines(
 ) -> pd.DataFrame:
     columns = {flag: column for flag, column in flags_in(scored).items() if flag in flags}
     names, rows = list(columns), []
-    raised = [_records(scored, run)[list(columns.values())].to_numpy() > 0 for run in scored.runs]
+    raised = [_raised(scored, run, list(columns.values())) for run in scored.runs]
     is_baseline = [run.system == scored.pair.baseline.name for run in scored.runs]
     before = np.any(np.array(raised)[is_baseline], axis=0)
     for run, own in zip(scored.runs, raised, strict=True):

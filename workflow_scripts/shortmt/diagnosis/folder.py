@@ -20,6 +20,7 @@ TABLES = {
     "word_accuracy.tsv": "pair\tsystem\tbucket\tfrequency\t",
     "raters.tsv": "pair\tsystem\tbucket\terror\tjudge\t",
     "review.tsv": "pair\trank\tsystem\tseed\tline\t",
+    "power.tsv": "pair\tsystem\tbaseline\tmetric\tdifference\t",
 }
 # The tables that a diagnosis of a folder of locales writes instead.
 OF_LOCALES = ("locales.tsv", "flagged.tsv")

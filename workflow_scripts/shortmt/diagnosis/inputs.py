@@ -20,6 +20,8 @@ from shortmt.formats.outputs import STANDARD_INPUT
 from shortmt.formats.registry import FORMATS, with_encoding
 from shortmt.formats.roles import TEXT_ROLES, Role, matching, roles_of
 from shortmt.formats.streams import Input, keep
+from shortmt.progress import counted
+from shortmt.spool import Spool
 from shortmt.study.languages import Languages
 
 File = str | PathLike[str]
@@ -224,6 +226,13 @@ class Opener:
         return replace(source, column=found[0]) if found else None
 
 
+def _syntax_of(cells: Sequence[Cell]) -> str:
+    """A segment's format flags and kind of plural form, from the first file to give them."""
+    flags = next((cell.syntax for cell in cells if cell.syntax), "")
+    form = next((cell.form for cell in cells if cell.form), None)
+    return f"{flags} {form.syntax if form else ''}".strip()
+
+
 class Columns:
     """All the files of a diagnosis, read together so that any difference in length shows."""
 
@@ -244,36 +253,34 @@ class Columns:
     def _keep(
         self, wanted: Sequence[tuple[Input, Role]], rows: Iterable[Iterable[tuple[str, Cell]]]
     ) -> None:
-        self._cells: dict[tuple[Input, Role], list[Cell]] = {key: [] for key in wanted}
-        self._names: dict[tuple[Input, Role], list[str]] = {key: [] for key in wanted}
-        kept = [(key[1], self._names[key], self._cells[key]) for key in wanted]
-        for row in rows:
-            for (role, names, cells), (name, cell) in zip(kept, row, strict=True):
-                if role in TEXT_ROLES:  # Check characters now, before long lines fill memory.
+        self._texts = {key: Spool[str]() for key in wanted}
+        self._places = {key: Spool[tuple[str, int]]() for key in wanted}
+        self._syntaxes: list[str] = []
+        kept = [(key[1] in TEXT_ROLES, self._texts[key], self._places[key]) for key in wanted]
+        for row in counted(rows, "lines read"):
+            cells = []
+            for (is_text, texts, places), (name, cell) in zip(kept, row, strict=True):
+                if is_text:  # Check characters now, before long lines fill memory.
                     limits.check_length(cell.text, None, name, cell.line)
-                names.append(name)
-                cells.append(cell)
-        if not self._cells[wanted[0]]:
+                    cells.append(cell)
+                texts.append(cell.text)
+                places.append((name, cell.line))
+            self._syntaxes.append(_syntax_of(cells))
+        if not self._syntaxes:
             raise UserError(f"{wanted[0][0]} holds no text. Check the file.")
 
-    def texts(self, file: Input, role: Role) -> list[str]:
-        return [cell.text for cell in self._cells[file, role]]
+    def texts(self, file: Input, role: Role) -> Sequence[str]:
+        return self._texts[file, role]
 
     def syntaxes(self) -> list[str]:
-        """Each segment's format flags and kind of plural form, from the first file to give them."""
-        texts = [cells for (_, role), cells in self._cells.items() if role in TEXT_ROLES]
-        found = []
-        for source, *translations in zip(*texts, strict=True):
-            flags = next((cell.syntax for cell in (source, *translations) if cell.syntax), "")
-            form = source.form or next((cell.form for cell in translations if cell.form), None)
-            found.append(f"{flags} {form.syntax if form else ''}".strip())
-        return found
+        """Each segment's format flags and kind of plural form."""
+        return self._syntaxes
 
-    def places(self, file: Input, role: Role) -> list[tuple[str, int]]:
-        lines = (cell.line for cell in self._cells[file, role])
-        return list(zip(self._names[file, role], lines, strict=True))
+    def places(self, file: Input, role: Role) -> Sequence[tuple[str, int]]:
+        """The file and line of each text."""
+        return self._places[file, role]
 
-    def measured(self, file: Input, role: Role, language: str, tokenized: bool) -> list[str]:
+    def measured(self, file: Input, role: Role, language: str, tokenized: bool) -> Sequence[str]:
         """A column's texts, checked for length and script before they are tokenised."""
         texts = self.texts(file, role)
         for text, place in zip(texts, self.places(file, role), strict=True):
@@ -281,15 +288,16 @@ class Columns:
         if role != "hypothesis" and not any(texts):
             raise UserError(f"{file}: every {role} is empty. Check the file, and its column.")
         if tokenized or role != "hypothesis":  # A system may write any script, and is scored on it.
-            limits.check_script(texts, language, tokenized, self._names[file, role][0])
+            limits.check_script(texts, language, tokenized, self.places(file, role)[0][0])
         return texts
 
     def converted(self, file: Input, convert: Callable[[str], T]) -> Iterator[T]:
-        for cell in self._cells[file, "value"]:
+        places = self.places(file, "value")
+        for text, (_, line) in zip(self.texts(file, "value"), places, strict=True):
             try:
-                yield convert(cell.text)
+                yield convert(text)
             except ValueError as error:
-                raise UserError(f"{file}, line {cell.line}: {error}") from None
+                raise UserError(f"{file}, line {line}: {error}") from None
 
 
 def number(text: str, thousands: str = ",") -> float:

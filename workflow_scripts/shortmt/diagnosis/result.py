@@ -1,53 +1,32 @@
 """The result of a diagnosis: tables, findings, a regression check for CI, and output files."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from shortmt.diagnosis.folder import FIGURES, OF_LOCALES, PAGE, TABLES, outputs_in
 from shortmt.diagnosis.gate import GateResult, decide, regressions
 from shortmt.diagnosis.raters import rater_errors
 from shortmt.diagnosis.regressions import Compared
+from shortmt.diagnosis.segments import SegmentsField, segment_blocks
+from shortmt.diagnosis.segments import segments_of as segments_of
 from shortmt.diagnosis.texts import ScoredTexts
 from shortmt.labels.read import read_labels
 from shortmt.labels.tidy import Labels
-from shortmt.metrics.ter import ERROR_TYPES
-from shortmt.records.metrics import OPTIONAL, OUTSIDE, SEMANTIC_FLAGS
+from shortmt.progress import counted
 from shortmt.report.findings import findings, human_floor
 from shortmt.report.verdicts import on_short_test, verdicts
 from shortmt.report.what_to_try import to_try
 from shortmt.tables.build import build
-from shortmt.tables.lines import marked_words, raised_flags
-from shortmt.tsv import write_table
+from shortmt.tables.review import review_table
+from shortmt.tsv import write_blocks
 
 # The tables that a study has too.
-BUILT = ("quality", "summary", "comparisons", "gaps", "phrases", "word_accuracy", "review")
-
-
-def segments_of(scored: ScoredTexts) -> pd.DataFrame:
-    frames = []
-    for system in scored.pair.systems:
-        for seed in system.seeds:
-            records = scored.records(system, seed)
-            frame = records.reindex(columns=["line", *ERROR_TYPES, "ref_tokens", "hyp_tokens"])
-            frame.insert(0, "system", system.name)
-            frame.insert(1, "seed", seed)
-            frame.insert(3, "bucket", np.array(scored.buckets.labels)[scored.bucket])
-            frame["flags"] = list(map(",".join, raised_flags(records)))
-            for column, values in (("label", scored.labels), ("weight", scored.weights)):
-                if values is not None:
-                    frame[column] = values
-            named = list(dict.fromkeys([*OPTIONAL, *SEMANTIC_FLAGS, "priority"]))
-            scores = records.filter(items=named), records.filter(regex=f"^{OUTSIDE}")
-            words = marked_words(records, scored.test_set.sources, scored.test_text(system, seed))
-            spans = records.filter(items=["added_spans", "omitted_spans"])
-            frames.append(frame.join(list(scores)).assign(**words).join(spans))
-    return pd.concat(frames, ignore_index=True)
+BUILT = ("quality", "summary", "comparisons", "gaps", "phrases", "word_accuracy", "review", "power")
 
 
 @dataclass(frozen=True)
@@ -60,8 +39,8 @@ class Diagnosis:
     """Each metric's mean over seeds, with its 95% confidence interval."""
     comparisons: pd.DataFrame
     """Each system's difference from the baseline, with a 95% confidence interval and a p-value."""
-    segments: pd.DataFrame
-    """Counts and flags for each system, seed and line."""
+    segments: SegmentsField
+    """Counts and flags for each system, seed and line. This data frame is built at first use."""
     human: pd.DataFrame | None
     """Like `summary`, scoring the second reference and the systems against the first reference."""
     findings: list[str]
@@ -80,6 +59,8 @@ class Diagnosis:
     """The lines most worth a person's time, worst first."""
     raters: pd.DataFrame | None = field(default=None, repr=False)
     """With people's labels: the errors that they marked by length, beside TER's edits."""
+    power: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
+    """The short segments, and seeds, that a difference from the baseline needs."""
 
     @classmethod
     def of(
@@ -95,13 +76,16 @@ class Diagnosis:
             for one in labelled
         ]
         people = rater_errors(scored, *labels) if labels else None
-        tables = {name: build(name, [scored]) for name in BUILT}
+        tables = {
+            name: review_table(scored) if name == "review" else build(name, [scored])
+            for name in counted(BUILT, "tables built", len(BUILT))
+        }
         said = findings(scored, tables["comparisons"], tables["gaps"])
         if people:  # People's judgement outranks every metric.
             said, warnings = [*people.findings, *said], [*warnings, *people.warnings]
         against_first = scored.against_first_reference()
         return cls(
-            segments=segments_of(scored),
+            segments=None,
             human=build("summary", [against_first]) if against_first else None,
             findings=said + (human_floor(against_first) if against_first else []),
             warnings=warnings,
@@ -174,16 +158,22 @@ class Diagnosis:
         folder = Path(folder)
         part = Part(self.scored, self.tables(), self.findings, self.signatures)
         title, page = f"Diagnosis of {self.scored.pair.name}", folder / PAGE
-        tables = self.tables() | {"segments": self.segments}
+        tables: dict[str, Iterable[pd.DataFrame]] = {k: [v] for k, v in self.tables().items()}
+        is_built = vars(self)["segments"] is not None
+        tables["segments"] = [self.segments] if is_built else segment_blocks(self.scored)
         with outputs_in(folder, self.inputs) as outputs:
             outputs.check(*(folder / f"{name}.tsv" for name in tables))
-            for name, table in tables.items():
+            for name, blocks in tables.items():
                 with outputs.file(folder / f"{name}.tsv") as draft:
-                    write_table(draft, table)
+                    write_blocks(draft, blocks)
             # A table from an earlier run would pass for this run's.
             outputs.discard(*(folder / name for name in (*TABLES, *OF_LOCALES)))
             write_report(page, folder / FIGURES, title, "", self.warnings, [part], outputs)
         return page
+
+
+# In the class, this would count as a default, which the fields after it lack.
+Diagnosis.segments = SegmentsField()  # type: ignore[misc]
 
 
 def records_of(table: pd.DataFrame) -> Any:

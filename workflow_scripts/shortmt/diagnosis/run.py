@@ -31,7 +31,9 @@ from shortmt.formats.text import check_encoding
 from shortmt.labels.read import read_labels
 from shortmt.metrics.flags import FLAGS, LATER_COLUMNS
 from shortmt.metrics.ter import ERROR_TYPES
+from shortmt.progress import counted
 from shortmt.records.metrics import FLAG_RATES, METRICS
+from shortmt.spool import Spool
 from shortmt.study.buckets import DEFAULT_EDGES
 from shortmt.study.languages import Languages, codes_of, without_varieties
 from shortmt.study.options import Options, options_of
@@ -176,12 +178,12 @@ def _one_locale(given: Given, opener: Opener, keep_untranslated: bool) -> tuple[
 def scored_texts(codes: Languages, given: Given, columns: Columns, options: Options) -> ScoredTexts:
     languages, tokenized = without_varieties(codes), options.tokenized
 
-    def measured(file: Input, role: Role) -> list[str]:
+    def measured(file: Input, role: Role) -> Sequence[str]:
         return columns.measured(file, role, languages[role != "source"], tokenized)
 
     def run(name: str, seed: int, file: Input) -> Run:
         tools = given.scores.get((name, seed), {})
-        scores = {tool: list(columns.converted(one, number)) for tool, one in tools.items()}
+        scores = {tool: Spool(columns.converted(one, number)) for tool, one in tools.items()}
         texts, places = measured(file, "hypothesis"), columns.places(file, "hypothesis")
         return Run(name, seed, texts, scores, places)
 
@@ -201,7 +203,11 @@ def scored_texts(codes: Languages, given: Given, columns: Columns, options: Opti
         raise UserError(
             f"{given.weights}: every weight is 0. Give how often each line is asked for."
         )
-    sources = zip(test_set.sources, test_set.syntaxes, strict=True)
+    sources = counted(
+        zip(test_set.sources, test_set.syntaxes, strict=True),
+        "sources measured",
+        len(test_set.sources),
+    )
     splitter = None if tokenized else languages.source
     return ScoredTexts(
         languages,
@@ -258,7 +264,7 @@ def warnings_of(scored: ScoredTexts) -> list[str]:
     sources, references = scored.test_set.sources, scored.test_set.references
     found = list(input_checks.of_test_set(sources, references))
     first = references[0] if references else None
-    for run in scored.runs:
+    for run in counted(scored.runs, "outputs checked", len(scored.runs)):
         several = sum(other.system == run.system for other in scored.runs) > 1
         name = f"{run.system} (file {run.seed})" if several else run.system
         found += input_checks.subword_marks(name, run.texts, sources)

@@ -1,9 +1,9 @@
 """Finds lines that are out of step with those of another file, by any number of lines."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from rapidfuzz.distance import Indel
 from rapidfuzz.process import cpdist
 
 from shortmt.metrics.sums import Values
+from shortmt.spool import in_blocks
 
 Rows = NDArray[np.intp]
 Measure = Callable[[Rows, Rows], Values]
@@ -48,16 +49,22 @@ class Shift(NamedTuple):
 
 
 def likeness(a: Sequence[str], b: Sequence[str]) -> Values:
-    return np.asarray(cpdist(a, b, scorer=Indel.normalized_similarity), dtype=float)
+    blocks = zip(in_blocks(a), in_blocks(b), strict=True)
+    found = [cpdist(*both, scorer=Indel.normalized_similarity) for both in blocks]
+    return np.concatenate([np.empty(0), *found])
 
 
 def _rare_words(texts: Iterable[str]) -> dict[str, int]:
     """The words that occur on one line only, with that line."""
-    lines = defaultdict(list)
+    seen, rare = set[str](), dict[str, int]()
     for row, text in enumerate(texts):
-        for word in dict.fromkeys(WORD.findall(text.casefold())):
-            lines[word].append(row)
-    return {word: rows[0] for word, rows in lines.items() if len(rows) == 1}
+        words = WORD.findall(text.casefold())
+        for word in rare.keys() & words:
+            del rare[word]
+        if not seen.issuperset(words):
+            rare.update({word: row for word in words if word not in seen})
+            seen.update(words)
+    return rare
 
 
 def _partners(texts: Sequence[str], others: Sequence[str]) -> Rows:
@@ -71,7 +78,8 @@ def _partners(texts: Sequence[str], others: Sequence[str]) -> Rows:
 
 
 def _by_characters(texts: Sequence[str], others: Sequence[str]) -> Measure:
-    return lambda ours, theirs: likeness([texts[n] for n in ours], [others[n] for n in theirs])
+    a, b = (np.fromiter(some, object) for some in (texts, others))
+    return lambda ours, theirs: likeness(a[ours].tolist(), b[theirs].tolist())
 
 
 def _by_shape(texts: Sequence[str], others: Sequence[str], partners: Rows) -> Measure:
@@ -114,7 +122,7 @@ def find_shift(texts: Sequence[str], others: Sequence[str], same_language: bool)
         found[known] = measure(rows[known], wanted[known])
         return found
 
-    @cache
+    @lru_cache(8)  # Offsets are tried in order of size, and each needs its neighbours.
     def fit(offset: int) -> Values:
         return fit_to(rows + offset)
 

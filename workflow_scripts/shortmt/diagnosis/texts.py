@@ -1,16 +1,18 @@
-"""Scores texts in memory, and exposes the records through the same interface as a study."""
+"""Scores texts, and exposes the records through the same interface as a study."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import compress
+from itertools import chain, compress
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
+from shortmt import spool
 from shortmt.metrics.sums import Values
 from shortmt.records.metrics import OUTSIDE
-from shortmt.records.scorer import Scorer
+from shortmt.records.scorer import NOT_COUNTS, Scorer
+from shortmt.spool import Spool
 from shortmt.study.buckets import Buckets
 from shortmt.study.languages import Languages
 from shortmt.study.plan import PairPlan, SystemPlan
@@ -26,8 +28,8 @@ SECOND_REFERENCE = "reference 2 (human)"
 class Run:
     system: str
     seed: int
-    texts: list[str]
-    scores: dict[str, list[float]] = field(default_factory=dict)
+    texts: Sequence[str]
+    scores: Mapping[str, Sequence[float]] = field(default_factory=dict)
     places: Sequence[tuple[str, int]] = ()
     """The file and line at which each text was read, if it came from a file."""
 
@@ -62,7 +64,7 @@ class ScoredTexts(Scored):
         ]
         pair = PairPlan(name="-".join(languages), systems=systems, baseline_name=systems[0].name)
         splits = {"test": np.ones(len(lengths), dtype=bool)}
-        tags = np.array(labels or [], dtype=object)
+        tags = np.array(list(labels or ()), dtype=object)
         splits |= {f"test:{label or '(none)'}": tags == label for label in sorted(set(tags))}
         # A line with no document stands alone.
         ids = [name or line for line, name in enumerate(documents or [""] * len(lengths))]
@@ -80,31 +82,46 @@ class ScoredTexts(Scored):
             test_set.syntaxes,
             locales,
         )
-        frames = self.scorer.records([run.texts for run in runs])
-        self._runs = {
-            (run.system, run.seed): (
-                run,
-                frame.assign(**{OUTSIDE + k: v for k, v in run.scores.items()}),
-            )
-            for run, frame in zip(runs, frames, strict=True)
-        }
+        self._texts = {(run.system, run.seed): run.texts for run in runs}
+        self._records = {key: Spool[pd.DataFrame](per_block=1) for key in self._texts}
+        for frames in self.scorer.record_blocks([run.texts for run in runs]):
+            for run, frame in zip(runs, frames, strict=True):
+                lines = slice(frame.index[0], frame.index[-1] + 1)
+                scores = {OUTSIDE + tool: values[lines] for tool, values in run.scores.items()}
+                self._records[run.system, run.seed].append(frame.assign(**scores))
+
+    def record_blocks(self, system: SystemPlan, seed: int) -> Iterator[pd.DataFrame]:
+        return iter(self._records[system.name, seed])
 
     def records(self, system: SystemPlan, seed: int) -> pd.DataFrame:
-        return self._runs[system.name, seed][1]
+        return pd.concat(self.record_blocks(system, seed))
 
-    def test_text(self, system: SystemPlan, seed: int) -> list[str]:
-        return self._runs[system.name, seed][0].texts
+    def test_text(self, system: SystemPlan, seed: int) -> Sequence[str]:
+        return self._texts[system.name, seed]
 
     @property
     def test_set(self) -> TestSet:
         return self._test_set
 
     def counts(self, seeds: list[pd.DataFrame]) -> Counts:
-        if self.weights is None:
-            return super().counts(seeds)
-        counts = super().counts([frame.assign(weight=1) for frame in seeds])
-        counts.values[:, :, 1:] *= self.weights[:, None, None]  # All but `segments`.
-        return counts
+        return self.counts_of_blocks([[frame] for frame in seeds])
+
+    def counts_of_blocks(self, seeds: Sequence[Iterable[pd.DataFrame]]) -> Counts:
+        blocks = ((seed, block) for seed, own in enumerate(seeds) for block in own)
+        first = next(blocks)
+        names = [name for name in first[1].columns if name not in NOT_COUNTS]
+        columns = ["segments", *names, *["weight"] * (self.weights is not None)]
+        values = spool.zeros((len(self.bucket), len(seeds), len(columns)))
+        for seed, block in chain([first], blocks):
+            rows = np.ones((len(block), len(columns)))
+            rows[:, 1 : 1 + len(names)] = block[names].to_numpy(float)
+            if self.weights is not None:
+                rows[:, 1:] *= self.weights[block.index, None]  # All but `segments`.
+            values[block.index, seed] = rows
+        return Counts(columns, values)
+
+    def _quality(self, name: str) -> Counts:
+        return self.counts_of_blocks([own for key, own in self._records.items() if key[0] == name])
 
     def against_first_reference(self) -> "ScoredTexts | None":
         """Score the second reference as a system, to show what a human translation scores."""
@@ -116,8 +133,8 @@ class ScoredTexts(Scored):
         if not any(both):
             return None
 
-        def kept(values: Iterable[T]) -> list[T]:
-            return list(compress(values, both))
+        def kept(values: Iterable[T]) -> Sequence[T]:
+            return Spool(compress(values, both))
 
         runs = [Run(SECOND_REFERENCE, 1, references[1]), *self.runs]
         return ScoredTexts(
@@ -132,7 +149,7 @@ class ScoredTexts(Scored):
             self.buckets,
             self.statistics,
             Scoring(case_sensitive=self.scoring.case_sensitive),
-            kept(self.lengths),
+            list(kept(self.lengths)),
             self.ids and kept(self.ids),
             None,
             None if self.weights is None else self.weights[both],

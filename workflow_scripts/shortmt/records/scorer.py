@@ -1,8 +1,7 @@
 """Turns a hypothesis, its source and its references into a record of counts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,9 +17,11 @@ from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.progress import counted
 from shortmt.records.metrics import registered
 from shortmt.registry import merged
+from shortmt.spool import in_blocks
 from shortmt.study.settings import Scoring
 
 TEXTS_AT_ONCE = 5000
+BATCHES_IN_A_BLOCK = 16
 REFERENCE_COUNTS = ("ref_tokens", *ERROR_TYPES, *BLEU_COUNTS, *CHRF_COUNTS)
 # The columns of a record that are not counts.
 NOT_COUNTS = ["line", "reference", "edits", "links", "added_spans", "omitted_spans"]
@@ -127,11 +128,16 @@ class Scorer:
         records: Any = self.of_lines({row: hypotheses}).to_dict("records")
         return list(records)
 
+    def record_blocks(self, outputs: Sequence[Sequence[str]]) -> Iterator[list[pd.DataFrame]]:
+        """As `records`, for one block of lines after another. The index is the line, from 0."""
+        runs, start = len(outputs), 0
+        lines = counted(enumerate(zip(*outputs, strict=True)), "lines scored", len(self._sources))
+        batches = map(self.of_lines, map(dict, in_blocks(lines, 1 + TEXTS_AT_ONCE // runs)))
+        for block in map(pd.concat, in_blocks(batches, BATCHES_IN_A_BLOCK)):
+            index = pd.RangeIndex(start, start := start + len(block) // runs)
+            yield [block.iloc[run::runs].set_axis(index).copy() for run in range(runs)]
+
     def records(self, outputs: Sequence[Sequence[str]]) -> list[pd.DataFrame]:
         """Return a data frame of records for each of `outputs`, a translation of all sources."""
-        lines = counted(enumerate(zip(*outputs, strict=True)), "lines scored", len(self._sources))
-        parts = []
-        while block := dict(islice(lines, 1 + TEXTS_AT_ONCE // len(outputs))):
-            scored = self.of_lines(block)
-            parts.append([scored.iloc[n :: len(outputs)].copy() for n in range(len(outputs))])
-        return [pd.concat(own, ignore_index=True) for own in zip(*parts, strict=True)]
+        blocks = self.record_blocks(outputs)
+        return [pd.concat(own, ignore_index=True) for own in zip(*blocks, strict=True)]

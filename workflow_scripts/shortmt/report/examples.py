@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from shortmt.corpus.words import remembering_split
 from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.records.metrics import flag_columns
-from shortmt.tables.lines import records_on_test, spans_in
+from shortmt.tables.lines import flag_bits, picked, spans_in
 from shortmt.tables.scored import Scored
 
 CUT = "\x1f"  # Python treats this as white space, so cleaned text never contains it.
+MOST_TEXTS = 60_000  # Sources, references and outputs together. They take about 20 MB.
 
 
 def cut(text: str, words: Sequence[str]) -> str:
@@ -39,10 +42,44 @@ def _meaning(records: pd.DataFrame, texts: Sequence[str], shown: Sequence[str]) 
     return found | {"exact": {line: texts[line] for line in changed}}
 
 
+def _spread(lines: NDArray[np.intp], groups: NDArray[Any], most: int) -> NDArray[np.intp]:
+    """Up to `most` of `lines`: equally many of each group, and evenly spaced within it."""
+    members = sorted((lines[groups[lines] == group] for group in np.unique(groups[lines])), key=len)
+    found = [lines[:0]]
+    for place, own in enumerate(members):  # What a small group leaves goes to the larger ones.
+        count = min(len(own), most // (len(members) - place))
+        found.append(own[np.arange(count) * len(own) // max(count, 1)])
+        most -= count
+    return np.concatenate(found)
+
+
+def _shown_lines(scored: Scored) -> NDArray[np.intp]:
+    """Every test line or, if they are too many, flagged lines for up to half, and then others."""
+    buckets = scored.bucket[scored.splits["test"]]
+    most = MOST_TEXTS // (1 + len(scored.test_set.references) + len(scored.pair.systems))
+    if len(buckets) <= most:
+        return np.arange(len(buckets))
+    bits = np.zeros(len(buckets), np.int64)
+    for system in scored.pair.systems:
+        for records in scored.record_blocks(system, scored.median_seed(system)):
+            bits[records.index] |= flag_bits(records)
+    # A line stands for the rarest of its flags, so that a common flag crowds out no other.
+    kinds = np.zeros_like(bits)
+    flags = (1 << n for n in range(int(bits.max()).bit_length()))
+    for flag in sorted(flags, key=lambda flag: -np.count_nonzero(bits & flag)):
+        kinds[bits & flag > 0] = flag
+    flagged = _spread(np.flatnonzero(bits), kinds, most // 2)
+    others = np.setdiff1d(np.arange(len(buckets)), flagged)
+    return np.union1d(flagged, _spread(others, buckets, most - len(flagged)))
+
+
 def examples(scored: Scored) -> dict[str, Any]:
-    """The test set, and each system's output from its median seed, column by column."""
-    test_set, rows = scored.test_set, scored.splits["test"]
-    split = remembering_split(test_set.tokenizer)
+    """The test set, and each system's output from its median seed, column by column.
+
+    `lines` gives the place of each entry among the test set's `total` lines, from 0.
+    """
+    test_set, buckets = scored.test_set, scored.bucket[scored.splits["test"]]
+    split, lines = remembering_split(test_set.tokenizer), _shown_lines(scored).tolist()
     known: dict[str, str] = {}
 
     def pieces(texts: Sequence[str]) -> list[str]:
@@ -55,12 +92,13 @@ def examples(scored: Scored) -> dict[str, Any]:
     systems, flags = [], flag_columns(scored.quality(scored.pair.baseline.name).columns)
     for system in scored.pair.systems:
         seed = scored.median_seed(system)
-        records, texts = records_on_test(scored, system, seed), scored.test_text(system, seed)
+        blocks = (block[block.index.isin(lines)] for block in scored.record_blocks(system, seed))
+        records, texts = pd.concat(blocks), picked(scored.test_text(system, seed), lines)
         found: dict[str, Any] = {
             "name": system.name,
             "about": f"seed {seed}" if len(system.seeds) > 1 else "",
             "text": pieces(texts),
-            "flags": sum(records[column] * 2**bit for bit, column in enumerate(flags.values())),
+            "flags": flag_bits(records),
         }
         if "priority" in records:
             found |= _meaning(records, texts, found["text"])
@@ -70,9 +108,11 @@ def examples(scored: Scored) -> dict[str, Any]:
         systems.append({k: v.tolist() if hasattr(v, "tolist") else v for k, v in found.items()})
     return {
         "buckets": scored.buckets.labels,
-        "bucket": scored.bucket[rows].tolist(),
-        "source": test_set.sources,
-        "references": [pieces(texts) for texts in test_set.references],
+        "total": len(buckets),
+        "lines": lines,
+        "bucket": buckets[lines].tolist(),
+        "source": picked(test_set.sources, lines),
+        "references": [pieces(picked(texts, lines)) for texts in test_set.references],
         "systems": systems,
         "baseline": scored.pair.systems.index(scored.pair.baseline),
         "flags": list(flags),

@@ -11,25 +11,30 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
+from shortmt import spool
 from shortmt.metrics.sums import Values
 from shortmt.study.settings import Statistics
 from shortmt.tables.counts import Counts, Mask
 from shortmt.tables.rare import FEW, LEVEL, PER_SEGMENT, PER_WORD, Exposure
 
 SEGMENTS_AT_ONCE = 1024
+RESAMPLES_AT_ONCE = 100
 TOO_FEW = "too few segments for an interval"
 NO_SPREAD = "no interval: every segment gives the same figure"
 
 
 @lru_cache(16)
-def _draws(units: int, resamples: int, seed: int) -> tuple[NDArray[np.uint8], Any]:
+def _draws(units: int, resamples: int, seed: int) -> tuple[spool.Array, Any]:
     """Return how often each resample draws each unit, and the random generator's final state."""
-    random, draws = np.random.default_rng(seed), np.ones((units, 1 + resamples), np.uint8)
-    for start in range(1, 1 + resamples, 50) if units else ():
-        count = min(50, 1 + resamples - start)
-        draws[:, start : start + count] = random.multinomial(
-            units, np.full(units, 1 / units), count
-        ).T
+    random, draws = np.random.default_rng(seed), spool.zeros((units, 1 + resamples), np.uint8)
+    chances = np.full(units, 1 / max(units, 1))
+    for start in range(0, 1 + resamples, RESAMPLES_AT_ONCE) if units else ():
+        drawn = np.empty((min(RESAMPLES_AT_ONCE, 1 + resamples - start), units), np.uint8)
+        for resample, row in enumerate(drawn, start):
+            row[:] = random.multinomial(units, chances) if resample else 1
+        for first in range(0, units, SEGMENTS_AT_ONCE):
+            some = slice(first, first + SEGMENTS_AT_ONCE)
+            draws[some, start : start + len(drawn)] = drawn[:, some].T
     return draws, random.bit_generator.state
 
 
@@ -72,7 +77,7 @@ class Bootstrap:
         """Return the effective number of trials (segments or words) for each event-rate metric."""
 
         def column(name: str) -> Values:
-            return np.asarray(counts.values[self._rows, :, counts.columns.index(name)].mean(axis=1))
+            return np.asarray(counts.column(name, self._rows).mean(axis=1))
 
         weights = column("weight" if "weight" in counts.columns else "segments")
         if not weights.any():

@@ -1,9 +1,10 @@
 """What one run's records say of single lines of the test set."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from shortmt.metrics.sums import Values
 from shortmt.records.metrics import flag_columns
@@ -15,8 +16,11 @@ Span = tuple[int, int]
 
 def records_on_test(scored: Scored, system: SystemPlan, seed: int) -> pd.DataFrame:
     """A run's records, in the order of the test set's lines and indexed from 0."""
-    rows = np.flatnonzero(scored.splits["test"])
-    return scored.records(system, seed).loc[rows].reset_index(drop=True)
+    return pd.concat(scored.record_blocks(system, seed))
+
+
+def picked(texts: Sequence[str], lines: Iterable[int]) -> list[str]:
+    return [texts[line] for line in lines]
 
 
 def weights_on_test(scored: Scored) -> Values | None:
@@ -24,13 +28,19 @@ def weights_on_test(scored: Scored) -> Values | None:
     counts = scored.quality(scored.pair.baseline.name)
     if "weight" not in counts.columns:
         return None
-    return counts.values[scored.splits["test"], 0, counts.columns.index("weight")]
+    return counts.column("weight", scored.splits["test"])[:, 0]
+
+
+def flag_bits(records: pd.DataFrame) -> NDArray[np.int64]:
+    """For each record, a number with a bit for each of its `flag_columns`."""
+    raised = records[list(flag_columns(records.columns).values())].to_numpy(bool)
+    return np.asarray(raised @ 2 ** np.arange(raised.shape[1]))
 
 
 def raised_flags(records: pd.DataFrame) -> list[list[str]]:
-    columns = flag_columns(records.columns)
-    names = np.array(list(columns))
-    return [names[row].tolist() for row in records[list(columns.values())].to_numpy(bool)]
+    flags, bits = list(flag_columns(records.columns)), flag_bits(records).tolist()
+    names = {own: [flag for n, flag in enumerate(flags) if own >> n & 1] for own in set(bits)}
+    return [names[own].copy() for own in bits]
 
 
 def spans_in(cell: object) -> list[Span]:
@@ -53,9 +63,12 @@ def _spanned(text: str, cell: object) -> str:
 def marked_words(
     records: pd.DataFrame, sources: Sequence[str], outputs: Sequence[str]
 ) -> dict[str, list[str]]:
-    """The columns `added_words` and `omitted_words`, if the records hold a word alignment."""
+    """The columns `added_words` and `omitted_words`, if the records hold a word alignment.
+
+    The records' index gives their lines in `sources` and `outputs`.
+    """
     return {
-        f"{kind}_words": list(map(_spanned, texts, records[f"{kind}_spans"]))
+        f"{kind}_words": list(map(_spanned, picked(texts, records.index), records[f"{kind}_spans"]))
         for kind, texts in (("added", outputs), ("omitted", sources))
         if f"{kind}_spans" in records
     }

@@ -3,25 +3,27 @@
 They are read off TER's alignment, so they are the edits that the example browser marks.
 """
 
+import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
 from statistics import mode
 from typing import NamedTuple
 
-import numpy as np
-
 from shortmt.corpus.words import remembering_split
+from shortmt.metrics.sums import Values
 from shortmt.metrics.ter import REMOVED, SUBSTITUTED
 from shortmt.progress import counted
+from shortmt.spool import Spool, in_blocks
 from shortmt.study.plan import SystemPlan
-from shortmt.tables.lines import records_on_test, weights_on_test
+from shortmt.tables.lines import weights_on_test
 from shortmt.tables.scored import Row, Scored
 
 COLUMNS = "system seed kind words phrase replacement count occurrences baseline_count first_line"
 KINDS = ("added", "dropped", "changed")
 LONGEST = 4  # In words, as in compare-mt.
 MOST_LISTED = 50  # For each system and kind: so many words, and as many longer phrases.
+LINES_IN_A_SHARD = 20_000
 
 Words = tuple[str, ...]
 
@@ -39,7 +41,7 @@ class Edit(NamedTuple):
 
 
 def _lower(words: Sequence[str]) -> Words:
-    return tuple(word.lower() for word in words)
+    return tuple(map(str.lower, words))
 
 
 def _stretches(marked: Sequence[bool]) -> Iterator[slice]:
@@ -63,67 +65,95 @@ def edits_of(output: Words, reference: Words, letters: str, links: list[int]) ->
             yield Edit("changed", reference[places[0] : places[-1] + 1], output[some])
 
 
-@dataclass
 class _Tally:
-    seed: int
-    lines: dict[Edit, list[int]] = field(default_factory=lambda: defaultdict(list))
-    """The line of each time that an edit was made."""
-    written: dict[Edit, list[Edit]] = field(default_factory=lambda: defaultdict(list))
-    """The edit each time, in the case in which it was written."""
-    in_output: Counter[Words] = field(default_factory=Counter)
-    in_reference: Counter[Words] = field(default_factory=Counter)
+    """The edits in one system's short outputs.
 
-    def is_part_of_another(self) -> set[Edit]:
-        """The phrases that occur only inside one longer phrase, and so would repeat it."""
-        parts = (
-            (Edit(edit.kind, edit.phrase[some], edit.replacement[some]), lines)
-            for edit, lines in self.lines.items()
-            if len(edit.phrase) > 2
-            for some in (slice(1, None), slice(-1))
-        )
-        return {part for part, lines in parts if self.lines.get(part) == lines}
+    They are dealt into shards, with equal edits in the same one, and one is in memory at a time.
+    """
+
+    def __init__(self, scored: Scored, system: SystemPlan) -> None:
+        self.seed = scored.median_seed(system)
+        is_short = scored.short_test[scored.splits["test"]]
+        shards = 1 + int(is_short.sum()) // LINES_IN_A_SHARD
+        self._shards = [Spool[tuple[Edit, Edit, int]](per_block=512) for _ in range(shards)]
+        self.outputs, self.references = Spool[Words](), Spool[Words]()
+        split = remembering_split(scored.test_set.tokenizer)
+        texts = scored.test_text(system, self.seed)
+        for records in scored.record_blocks(system, self.seed):
+            short = records.loc[is_short[records.index], ["reference", "edits", "links"]]
+            for line, closest, letters, links in short.fillna("").itertuples():
+                output = tuple(split(texts[line]))
+                reference = tuple(split(scored.test_set.references[closest - 1][line]))
+                for edit in edits_of(output, reference, letters, [*map(int, links.split())]):
+                    folded = edit.folded()
+                    self._shards[hash(folded) % shards].append((folded, edit, line))
+                self.outputs.append(_lower(output))
+                self.references.append(_lower(reference))
+
+    def _lines(self) -> Iterator[dict[Edit, list[int]]]:
+        """For each shard, the line of each time that an edit was made."""
+        for shard in self._shards:
+            found = defaultdict(list)
+            for edit, _, line in shard:
+                found[edit].append(line)
+            yield found
+
+    def _distinct(self) -> Iterator[tuple[Edit, list[int]]]:
+        """Leave out the phrases that occur only inside one longer phrase, and would repeat it."""
+        parts = [Spool[tuple[Edit, list[int]]](per_block=512) for _ in self._shards]
+        for edit, lines in (one for shard in self._lines() for one in shard.items()):
+            for some in (slice(1, None), slice(-1)) if len(edit.phrase) > 2 else ():
+                part = Edit(edit.kind, edit.phrase[some], edit.replacement[some])
+                parts[hash(part) % len(parts)].append((part, lines))
+        for shard, own in zip(self._lines(), parts, strict=True):
+            repeats = {part for part, lines in own if shard.get(part) == lines}
+            yield from (one for one in shard.items() if one[0] not in repeats)
+
+    def listed(self, weights: Values | None) -> dict[Edit, float]:
+        """The commonest edits in the table's order, each with its count or its weight."""
+        best: dict[tuple[int, bool], list[tuple[float, Edit]]] = defaultdict(list)
+        for block in in_blocks(self._distinct()):
+            for edit, lines in block:
+                size = float(len(lines) if weights is None else weights[lines].sum())
+                best[KINDS.index(edit.kind), len(edit.phrase) > 1].append((-size, edit))
+            best.update({key: heapq.nsmallest(MOST_LISTED, own) for key, own in best.items()})
+        return {edit: -size for key in sorted(best) for size, edit in best[key]}
+
+    def uses(self, edits: Collection[Edit]) -> dict[Edit, list[tuple[Edit, int]]]:
+        """Each time that one of `edits` was made: as it was written, and its line."""
+        found: dict[Edit, list[tuple[Edit, int]]] = {edit: [] for edit in edits}
+        for edit, written, line in chain.from_iterable(self._shards):
+            if edit in found:
+                found[edit].append((written, line))
+        return found
 
 
-def _tally(scored: Scored, system: SystemPlan) -> _Tally:
-    found = _Tally(scored.median_seed(system))
-    split = remembering_split(scored.test_set.tokenizer)
-    texts = scored.test_text(system, found.seed)
-    records = records_on_test(scored, system, found.seed)[["reference", "edits", "links"]]
-    short = np.flatnonzero(scored.short_test[scored.splits["test"]])
-    for line, closest, letters, links in records.fillna("").iloc[short].itertuples():
-        output = tuple(split(texts[line]))
-        reference = tuple(split(scored.test_set.references[closest - 1][line]))
-        for edit in edits_of(output, reference, letters, [*map(int, links.split())]):
-            found.lines[key := edit.folded()].append(line)
-            found.written[key].append(edit)
-        for seen, words in ((found.in_output, output), (found.in_reference, reference)):
-            lower = _lower(words)
-            seen.update(lower[some] for some in _stretches([True] * len(lower)))
-    return found
-
-
-def _listed(tally: _Tally, size: dict[Edit, float]) -> Iterator[Edit]:
-    repeats = tally.is_part_of_another()
-    ranked = sorted(size.keys() - repeats, key=lambda edit: (-size[edit], edit))
-    for kind in KINDS:
-        own = [edit for edit in ranked if edit.kind == kind]
-        yield from [edit for edit in own if len(edit.phrase) == 1][:MOST_LISTED]
-        yield from [edit for edit in own if len(edit.phrase) > 1][:MOST_LISTED]
+def _occurrences(lines: Iterable[Words], wanted: Collection[Words]) -> Counter[Words]:
+    firsts = {phrase[0] for phrase in wanted}
+    found = (
+        words[start:end]
+        for words in lines
+        for start, word in enumerate(words)
+        if word in firsts
+        for end in range(start + 1, min(start + LONGEST, len(words)) + 1)
+    )
+    return Counter(filter(wanted.__contains__, found))
 
 
 def phrases(scored: Scored) -> Iterator[Row]:
     if not scored.test_set.references:
         return
-    weights, baseline = weights_on_test(scored), _tally(scored, scored.pair.baseline)
+    weights, baseline = weights_on_test(scored), _Tally(scored, scored.pair.baseline)
     for system in counted(scored.pair.systems, "systems' edits listed", len(scored.pair.systems)):
-        tally = baseline if system == scored.pair.baseline else _tally(scored, system)
-        size = {
-            edit: float(len(lines) if weights is None else weights[lines].sum())
-            for edit, lines in tally.lines.items()
-        }
-        for edit in _listed(tally, size):
-            seen = tally.in_output if edit.kind == "added" else tally.in_reference
-            usual = mode(tally.written[edit])
+        tally = baseline if system == scored.pair.baseline else _Tally(scored, system)
+        listed = tally.listed(weights)
+        uses, in_baseline = tally.uses(listed), baseline.uses(listed)
+        wanted = {_lower(edit.phrase) for edit in listed}
+        in_output = _occurrences(tally.outputs, wanted)
+        in_reference = _occurrences(tally.references, wanted)
+        for edit, size in listed.items():
+            seen = in_output if edit.kind == "added" else in_reference
+            usual = mode(written for written, _ in uses[edit])
             yield {
                 "system": system.name,
                 "seed": tally.seed,
@@ -131,8 +161,8 @@ def phrases(scored: Scored) -> Iterator[Row]:
                 "words": len(edit.phrase),
                 "phrase": " ".join(usual.phrase),
                 "replacement": " ".join(usual.replacement),
-                "count": len(tally.lines[edit]),
+                "count": len(uses[edit]),
                 "occurrences": seen[_lower(edit.phrase)],
-                "baseline_count": len(baseline.lines.get(edit, ())),
-                "first_line": tally.lines[edit][0] + 1,
-            } | ({} if weights is None else {"weight": size[edit]})
+                "baseline_count": len(in_baseline[edit]),
+                "first_line": uses[edit][0][1] + 1,
+            } | ({} if weights is None else {"weight": size})

@@ -28,8 +28,8 @@ Row = dict[str, Any]
 class TestSet:
     __test__ = False  # Despite its name, it is nothing for pytest to run.
 
-    sources: list[str]
-    references: list[list[str]]
+    sources: Sequence[str]
+    references: Sequence[Sequence[str]]
     """Any number of reference translations, each with one line for each source."""
     tokenizer: str | None
     """The language whose tokeniser splits the translations, or None if already tokenised."""
@@ -66,12 +66,17 @@ class Scored(ABC):
         """One run's records, indexed by segment."""
 
     @abstractmethod
-    def test_text(self, system: SystemPlan, seed: int) -> list[str]:
+    def test_text(self, system: SystemPlan, seed: int) -> Sequence[str]:
         """One run's translation of the split `test`."""
 
     @property
     @abstractmethod
     def test_set(self) -> TestSet: ...
+
+    def record_blocks(self, system: SystemPlan, seed: int) -> Iterator[pd.DataFrame]:
+        """One run's records on the split `test`, in blocks that are indexed by line, from 0."""
+        rows = np.flatnonzero(self.splits["test"])
+        yield self.records(system, seed).loc[rows].reset_index(drop=True)
 
     def note(self, system: SystemPlan) -> str:
         """Return a caveat to show beside all of this system's results, or an empty string."""
@@ -84,6 +89,10 @@ class Scored(ABC):
     def counts(self, seeds: list[pd.DataFrame]) -> Counts:
         frames = [frame.drop(columns=NOT_COUNTS, errors="ignore") for frame in seeds]
         return Counts.of(frames, len(self.bucket))
+
+    def counts_of_blocks(self, seeds: Sequence[Iterable[pd.DataFrame]]) -> Counts:
+        """As `counts`, where each seed's frame comes in blocks."""
+        return self.counts([pd.concat(blocks) for blocks in seeds])
 
     def _quality(self, name: str) -> Counts:
         system = next(system for system in self.pair.systems if system.name == name)

@@ -6,15 +6,19 @@ reference's words serves once (Neubig et al. 2019).
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, repeat
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from shortmt.corpus.words import remembering_tokens, tokenizer
 from shortmt.files import iter_lines
 from shortmt.metrics.sums import Values, ratio
 from shortmt.progress import counted
+from shortmt.spool import Spool, in_blocks
 from shortmt.tables.evidence import Evidence
 from shortmt.tables.scored import Row, Scored
 
@@ -27,6 +31,18 @@ BANDS = ("0", "1", "2", "3", "4", "[5,9]", "[10,99]", "[100,999]", "[1000,inf)")
 TOTALS = ("reference_words", "output_words", "matches")
 
 
+class _Bags(NamedTuple):
+    """The words of some lines, in any order."""
+
+    keys: NDArray[np.int64]
+    """Each stands for a word in a line."""
+    counts: NDArray[np.int64]
+
+    def __and__(self, other: "_Bags") -> "_Bags":
+        keys, ours, theirs = np.intersect1d(self.keys, other.keys, True, return_indices=True)
+        return _Bags(keys, np.minimum(self.counts[ours], other.counts[theirs]))
+
+
 def _training_words(scored: Scored) -> Counter[str]:
     """How often each word occurs in the training text. Only a study can have any."""
     found: Counter[str] = Counter()
@@ -35,6 +51,10 @@ def _training_words(scored: Scored) -> Counter[str]:
         for line in counted(lines, "training lines counted", scored.prepared["segments"]["train"]):
             found.update(line.lower().split())
     return found
+
+
+def _lower(lines: Iterable[Sequence[str]]) -> Iterator[str]:
+    return map(str.lower, chain.from_iterable(lines))
 
 
 def _f1(reference_words: Values, output_words: Values, matches: Values) -> Values:
@@ -55,33 +75,39 @@ def word_accuracy(scored: Scored) -> Iterator[Row]:
             else remembering_tokens(language)(text).compared
         )
 
-    def bags(texts: Sequence[str]) -> list[Counter[str]]:
-        return [Counter(map(str.lower, split(text))) for text in texts]
+    reference = scored.test_set.references[0]
+    in_reference = Counter(_lower(map(split, reference)))
+    frequencies = trained or in_reference
+    # Every other word has the number 0, which is in the first band and matches nothing.
+    numbers = {word: n for n, word in enumerate({**frequencies, **in_reference}, 1)}
+    bands = np.array([0, *(bisect_right(CUTOFFS, frequencies[word]) for word in numbers)])
 
-    references = bags(scored.test_set.references[0])
-    frequencies = trained or Counter(word for words in references for word in words.elements())
-    band_of = {word: bisect_right(CUTOFFS, count) for word, count in frequencies.items()}
+    def bags(texts: Sequence[str]) -> _Bags:
+        tokens = list(map(split, texts))
+        lines = np.repeat(np.arange(len(texts)), list(map(len, tokens)))
+        words = np.fromiter(map(numbers.get, _lower(tokens), repeat(0)), np.int64)
+        return _Bags(*np.unique(lines * len(bands) + words, return_counts=True))
 
-    def by_band(lines: Sequence[Counter[str]]) -> Values:
-        rows = [[0] * len(BANDS) for _ in lines]
-        for row, words in zip(rows, lines, strict=True):
-            for word, count in words.items():
-                row[band_of.get(word, 0)] += count
-        return np.array(rows, dtype=float)
+    def by_band(found: _Bags, lines: int) -> Values:
+        line, word = np.divmod(found.keys, len(bands))
+        totals = np.bincount(line * len(BANDS) + bands[word], found.counts, lines * len(BANDS))
+        return totals.reshape(lines, len(BANDS)).astype(float)
 
-    wanted = by_band(references)
+    references = Spool(map(bags, in_blocks(reference)), per_block=1)
 
-    def counts_of(texts: Sequence[str]) -> pd.DataFrame:
-        outputs = bags(texts)
-        matches = [ours & theirs for ours, theirs in zip(outputs, references, strict=True)]
-        return pd.DataFrame(
-            np.hstack([wanted, by_band(outputs), by_band(matches)]),
-            np.flatnonzero(scored.splits["test"]),
-            [total + band for total in TOTALS for band in BANDS],
-        )
+    def counts_of(texts: Sequence[str]) -> Iterator[pd.DataFrame]:
+        segments = in_blocks(np.flatnonzero(scored.splits["test"]))
+        for rows, wanted, own in zip(segments, references, in_blocks(texts), strict=True):
+            given = bags(own)
+            yield pd.DataFrame(
+                np.hstack([by_band(one, len(own)) for one in (wanted, given, wanted & given)]),
+                rows,
+                [total + band for total in TOTALS for band in BANDS],
+            )
 
     for system in counted(scored.pair.systems, "systems' words matched", len(scored.pair.systems)):
-        counts = scored.counts([counts_of(scored.test_text(system, n)) for n in system.seeds])
+        seeds = [counts_of(scored.test_text(system, seed)) for seed in system.seeds]
+        counts = scored.counts_of_blocks(seeds)
         for bucket, rows in scored.by_bucket("test"):
             bootstrap = scored.bootstrap(rows)
             sums = bootstrap.sums(counts)

@@ -89,6 +89,16 @@ function setUp(section) {
   fields.marks.parentNode.hidden = !(semantic && scored);
   if (data.bucket.includes(0)) fields.bucket.value = "0";
 
+  if (data.lines.length < data.total) {
+    const [shown, total] = [data.lines.length, data.total].map((count) => count.toLocaleString("en"));
+    form.before(element("p", "aside selection",
+      `This page holds ${shown} of the ${total} segments, and filters and searches only those. `
+      + "Up to half were chosen for their flags, and the others evenly from each bucket, so they are not a random sample. "
+      + "The tables and figures count all segments. ",
+      element("code", "", "review.tsv"), " lists every flagged line with its texts, and a diagnosis's ",
+      element("code", "", "segments.tsv"), " has a row for every output."));
+  }
+
   const searchable = new Map();
   const holds = (column, line, query) => {
     if (!searchable.has(column)) searchable.set(column, column.map((text) => whole(text).toLowerCase()));
@@ -158,8 +168,9 @@ function setUp(section) {
     const references = data.references.map((texts, index) =>
       plain(data.references.length > 1 ? `reference ${index + 1}` : "reference", texts[line]));
     const systems = [...new Set([baseline, ...chosenSystems()])];
+    const place = data.lines[line];
     return element("article", "segment",
-      element("div", "aside", `${data.names?.[line] ?? `Line ${line + 1}`} · ${data.buckets[data.bucket[line]]}`),
+      element("div", "aside", `${data.names?.[place] ?? `Line ${place + 1}`} · ${data.buckets[data.bucket[line]]}`),
       element("div", "", plain("source", data.source[line]), ...references),
       element("div", "", ...systems.map((system) => hypothesis(system, line))));
   }
