@@ -12,6 +12,7 @@ from shortmt import spool
 from shortmt.diagnosis.segments import segment_blocks
 from shortmt.metrics.flags import FLAGS, Context, flags_of
 from shortmt.report.examples import CUT, examples
+from shortmt.report.review import IN_PAGE, worst_lines
 from shortmt.tables import intervals
 from shortmt.tsv import write_blocks, write_table
 
@@ -25,6 +26,7 @@ TINY = {
     "tables.counts.ROWS_AT_ONCE": 11,
     "tables.intervals.SEGMENTS_AT_ONCE": 13,
     "tables.intervals.RESAMPLES_AT_ONCE": 7,
+    "tables.review.ROWS_AT_ONCE": 5,
     "tables.phrases.LINES_IN_A_SHARD": 5,
 }
 
@@ -73,6 +75,9 @@ def test_the_size_of_a_block_changes_no_result(both, tmp_path):
     whole, in_blocks = both
     assert isinstance(in_blocks.scored.quality("new").values, spool.ArrayOnDisk)
     assert len(list(segment_blocks(in_blocks.scored))) == 3 * 3
+    shown = in_blocks.tables_to_show()["review"]
+    assert worst_lines(shown, IN_PAGE) == worst_lines(whole.review, IN_PAGE)
+    assert len(shown) < len(whole.review)
     for name, table in whole.tables().items():
         assert len(table), name
         pd.testing.assert_frame_equal(in_blocks.tables()[name], table, check_exact=True, obj=name)

@@ -230,7 +230,7 @@ def _of_one_pair(arguments: argparse.Namespace) -> Result:
         raise UserError("Give the text that was translated: --source FILE.")
     own = {key: getattr(arguments, key) for key in ("documents", "labels", "weights", "human")}
     found = diagnose(arguments.pair, arguments.source or first, scores=scores, **own, **shared)
-    text = diagnosis_text(found.summary, found.findings, None, None, found.tables())
+    text = diagnosis_text(found.summary, found.findings, None, None, found.tables_to_show())
     return found, text, gate.judge(found, arguments)
 
 

@@ -1,8 +1,9 @@
 """The result of a diagnosis: tables, findings, a regression check for CI, and output files."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +11,21 @@ import pandas as pd
 
 from shortmt.diagnosis.folder import FIGURES, OF_LOCALES, PAGE, TABLES, outputs_in
 from shortmt.diagnosis.gate import GateResult, decide, regressions
+from shortmt.diagnosis.long_tables import LongTable, blocks_of
 from shortmt.diagnosis.raters import rater_errors
 from shortmt.diagnosis.regressions import Compared
-from shortmt.diagnosis.segments import SegmentsField, segment_blocks
+from shortmt.diagnosis.segments import segment_blocks
 from shortmt.diagnosis.segments import segments_of as segments_of
 from shortmt.diagnosis.texts import ScoredTexts
 from shortmt.labels.read import read_labels
 from shortmt.labels.tidy import Labels
 from shortmt.progress import counted
 from shortmt.report.findings import findings, human_floor
+from shortmt.report.review import worst_rows
 from shortmt.report.verdicts import on_short_test, verdicts
 from shortmt.report.what_to_try import to_try
 from shortmt.tables.build import build
-from shortmt.tables.review import review_table
+from shortmt.tables.review import Review
 from shortmt.tsv import write_blocks
 
 # The tables that a study has too.
@@ -39,8 +42,8 @@ class Diagnosis:
     """Each metric's mean over seeds, with its 95% confidence interval."""
     comparisons: pd.DataFrame
     """Each system's difference from the baseline, with a 95% confidence interval and a p-value."""
-    segments: SegmentsField
-    """Counts and flags for each system, seed and line. This data frame is built at first use."""
+    segments: pd.DataFrame
+    """Counts and flags for each system, seed and line."""
     human: pd.DataFrame | None
     """Like `summary`, scoring the second reference and the systems against the first reference."""
     findings: list[str]
@@ -76,16 +79,16 @@ class Diagnosis:
             for one in labelled
         ]
         people = rater_errors(scored, *labels) if labels else None
-        tables = {
-            name: review_table(scored) if name == "review" else build(name, [scored])
+        tables: dict[str, Any] = {
+            name: Review(scored).blocks if name == "review" else build(name, [scored])
             for name in counted(BUILT, "tables built", len(BUILT))
         }
+        tables["segments"] = partial(segment_blocks, scored)
         said = findings(scored, tables["comparisons"], tables["gaps"])
         if people:  # People's judgement outranks every metric.
             said, warnings = [*people.findings, *said], [*warnings, *people.warnings]
         against_first = scored.against_first_reference()
         return cls(
-            segments=None,
             human=build("summary", [against_first]) if against_first else None,
             findings=said + (human_floor(against_first) if against_first else []),
             warnings=warnings,
@@ -123,10 +126,20 @@ class Diagnosis:
         locales = {"": Compared(self.scored, self.comparisons)}
         return decide(locales, fail_on, forbid, lower_is_better, accepted, assume_aligned)
 
+    def _table_names(self) -> list[str]:
+        given = {name: vars(self)[name] for name in (*BUILT, "human", "raters")}
+        return [k for k, v in given.items() if callable(v) or (v is not None and len(v.columns))]
+
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table but `segments`, by name."""
-        named = {name: getattr(self, name) for name in (*BUILT, "human", "raters")}
-        return {k: table for k, table in named.items() if table is not None and len(table.columns)}
+        return {name: getattr(self, name) for name in self._table_names()}
+
+    def tables_to_show(self) -> dict[str, pd.DataFrame]:
+        """As `tables`, with only those rows of `review` that the page and the terminal show."""
+        return {
+            name: worst_rows(blocks_of(self, name)) if name == "review" else getattr(self, name)
+            for name in self._table_names()
+        }
 
     def verdicts(self) -> dict[str, dict[str, str]]:
         """Each system's verdict on short texts, against the `rest` and against the `baseline`.
@@ -156,24 +169,23 @@ class Diagnosis:
         from shortmt.report.page import Part, write_report  # Drawing is slow to import.
 
         folder = Path(folder)
-        part = Part(self.scored, self.tables(), self.findings, self.signatures)
+        part = Part(self.scored, self.tables_to_show(), self.findings, self.signatures)
         title, page = f"Diagnosis of {self.scored.pair.name}", folder / PAGE
-        tables: dict[str, Iterable[pd.DataFrame]] = {k: [v] for k, v in self.tables().items()}
-        is_built = vars(self)["segments"] is not None
-        tables["segments"] = [self.segments] if is_built else segment_blocks(self.scored)
+        tables = [*self._table_names(), "segments"]
         with outputs_in(folder, self.inputs) as outputs:
             outputs.check(*(folder / f"{name}.tsv" for name in tables))
-            for name, blocks in tables.items():
+            for name in counted(tables, "tables written", len(tables)):
                 with outputs.file(folder / f"{name}.tsv") as draft:
-                    write_blocks(draft, blocks)
+                    write_blocks(draft, blocks_of(self, name))
             # A table from an earlier run would pass for this run's.
             outputs.discard(*(folder / name for name in (*TABLES, *OF_LOCALES)))
             write_report(page, folder / FIGURES, title, "", self.warnings, [part], outputs)
         return page
 
 
-# In the class, this would count as a default, which the fields after it lack.
-Diagnosis.segments = SegmentsField()  # type: ignore[misc]
+# These are set here, since in the class they would count as the fields' defaults.
+for _name in ("segments", "review"):
+    setattr(Diagnosis, _name, LongTable(_name))
 
 
 def records_of(table: pd.DataFrame) -> Any:

@@ -1,7 +1,6 @@
-"""The table `segments`, with a row for each output. It can be too large to hold in memory."""
+"""The table `segments`, with a row for each output."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,18 +41,3 @@ def segment_blocks(scored: ScoredTexts) -> Iterator[pd.DataFrame]:
 
 def segments_of(scored: ScoredTexts) -> pd.DataFrame:
     return pd.concat(segment_blocks(scored), ignore_index=True)
-
-
-class SegmentsField:
-    """The field `segments` of a diagnosis. If it is given as None, it is built at its first use."""
-
-    def __get__(self, diagnosis: Any, owner: object = None) -> pd.DataFrame:
-        if diagnosis is None:  # Like any field without a default, it has no value in the class.
-            raise AttributeError("segments")
-        if vars(diagnosis)["segments"] is None:
-            self.__set__(diagnosis, segments_of(diagnosis.scored))
-        table: pd.DataFrame = vars(diagnosis)["segments"]
-        return table
-
-    def __set__(self, diagnosis: Any, table: pd.DataFrame | None) -> None:
-        vars(diagnosis)["segments"] = table

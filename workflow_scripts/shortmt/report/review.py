@@ -1,6 +1,6 @@
 """The top of the table `review`, for the page and the terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -9,6 +9,16 @@ from shortmt.report.columns import WIDTH
 from shortmt.report.names import MOST_NAMED, listed
 
 IN_PAGE, IN_TERMINAL = 10, 5
+
+
+def worst_rows(review: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """From the table's blocks, every row of the lines that are shown."""
+    lines: list[int] = []
+    found = []
+    for block in review:
+        lines = list(dict.fromkeys([*lines, *block["line"].unique()[:IN_PAGE]]))[:IN_PAGE]
+        found.append(block[block["line"].isin(lines)])
+    return pd.concat(found, ignore_index=True)
 
 
 def worst_lines(review: pd.DataFrame, most: int) -> list[dict[str, Any]]:

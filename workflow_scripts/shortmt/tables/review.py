@@ -1,20 +1,22 @@
 """The table `review`: the lines most worth a person's time, worst first."""
 
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from shortmt.metrics.chrf import CHRF_COUNTS, chrf
+from shortmt.progress import counted
 from shortmt.records.metrics import SEMANTIC_FLAGS
-from shortmt.study.plan import SystemPlan
+from shortmt.spool import Spool
 from shortmt.tables.lines import marked_words, picked, raised_flags
 from shortmt.tables.scored import Row, Scored
 
 COLUMNS = "rank system seed line bucket source output reason flags"
 MOST_UNFLAGGED = 100  # For each run. Every flagged line is listed.
+ROWS_AT_ONCE = 100_000
 WORDS_OF = {"addition": "added_words", "omission": "omitted_words"}
 
 
@@ -24,62 +26,42 @@ def _chrf(records: pd.DataFrame) -> Any:
     return chrf(counts | {"segments": (records["ref_tokens"] > 0).to_numpy(int)})
 
 
+def _order(lines: pd.DataFrame) -> NDArray[np.intp]:
+    keys = {"priority": -1, "flagged": -1, "chrf": 1, "raised": -1, "line": 1}
+    return np.lexsort([sign * lines[key] for key, sign in reversed(keys.items()) if key in lines])
+
+
 def worst_first(lines: pd.DataFrame) -> pd.DataFrame:
     """By the semantic priority if there is one, then flagged lines first, then by chrF."""
-    keys = {"priority": False, "flagged": False, "chrf": True, "raised": False, "line": True}
-    keys = {key: rising for key, rising in keys.items() if key in lines}
-    return lines.sort_values(list(keys), ascending=list(keys.values()), kind="stable")
+    return lines.iloc[_order(lines)]
+
+
+def _sort_keys(records: pd.DataFrame, has_reference: bool) -> pd.DataFrame:
+    raised = np.array(list(map(len, raised_flags(records))), np.int8)
+    lines = records.filter(items=["line", "priority"]).astype({"line": np.int32})
+    lines = lines.assign(flagged=np.sign(raised), raised=raised)
+    return lines.assign(chrf=_chrf(records)) if has_reference else lines
 
 
 def _most_doubtful(lines: pd.DataFrame) -> pd.DataFrame:
-    """Every flagged line, and the worst of the others."""
-    doubtful = pd.Series(False, lines.index)
+    """Every flagged line of a run, and the worst of the others."""
+    doubtful, flagged = pd.Series(False, lines.index), lines["flagged"] > 0
     if "priority" in lines:
         doubtful = lines["priority"] > 0
     elif "chrf" in lines:
         doubtful = lines["chrf"] < 100 - 1e-9
-    others = worst_first(lines[doubtful & ~lines["flagged"]])
-    return pd.concat([lines[lines["flagged"]], others[:MOST_UNFLAGGED]]).sort_index()
+    return pd.concat([lines[flagged], worst_first(lines[doubtful & ~flagged])[:MOST_UNFLAGGED]])
 
 
-def _candidates(
-    scored: Scored, system: SystemPlan, seed: int, records: pd.DataFrame, outputs: Sequence[str]
-) -> pd.DataFrame:
-    """The most doubtful lines in one block of a run's records."""
-    test_set, raised = scored.test_set, np.array(list(map(len, raised_flags(records))))
-    lines = records.filter(items=["line", "priority", *SEMANTIC_FLAGS])
-    lines = lines.assign(flagged=raised > 0, raised=raised)
-    if test_set.references:
-        lines["chrf"] = _chrf(records)
-    lines = _most_doubtful(lines)
-    records = records.loc[lines.index]
-    # Runs often fail on the same lines, and then share one copy of the source and the reference.
-    lines = lines.assign(
-        system=system.name,
-        seed=seed,
-        source=list(map(sys.intern, picked(test_set.sources, lines.index))),
-        output=picked(outputs, lines.index),
-        flags=[sys.intern(",".join(own)) for own in raised_flags(records)],
-        **marked_words(records, test_set.sources, outputs),
-    )
-    if test_set.references:
-        closest = zip(lines.index, records["reference"], strict=True)
-        lines["reference_text"] = [sys.intern(test_set.references[n - 1][at]) for at, n in closest]
-        lines["chrf"] = lines.pop("chrf")  # It is the last column.
-    rows: Any = lines.to_dict("records")
-    return lines.assign(reason=[sys.intern(_reason(row)) for row in rows])
-
-
-def _of_run(scored: Scored, system: SystemPlan, seed: int) -> pd.DataFrame:
-    outputs, blocks = scored.test_text(system, seed), scored.record_blocks(system, seed)
-    found = (_candidates(scored, system, seed, records, outputs) for records in blocks)
-    return _most_doubtful(_joined(found))
-
-
-def _joined(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """An empty frame has no types of its own, and must not change the others'."""
-    every = list(frames)
-    return pd.concat([frame for frame in every if len(frame)] or every)
+def _ranks(runs: Iterable[pd.DataFrame]) -> list["pd.Series[int]"]:
+    """For each run, the rank of its listed lines among those of all runs, in the lines' order."""
+    listed = [_most_doubtful(lines).sort_index() for lines in runs]
+    indices, keys = [lines.index for lines in listed], pd.concat(listed, ignore_index=True)
+    del listed
+    ranks = np.empty(len(keys), np.int64)
+    ranks[_order(keys)] = np.arange(1, len(keys) + 1)
+    parts = np.split(ranks, np.cumsum(list(map(len, indices)))[:-1])
+    return list(map(pd.Series, parts, indices))
 
 
 def _doubt(line: Row, flag: str) -> str:
@@ -100,20 +82,57 @@ def _reason(line: Row) -> str:
     return "; ".join(parts)
 
 
-def review_table(scored: Scored) -> pd.DataFrame:
-    """One pair's table. With millions of outputs, it is too long to be built row by row."""
-    runs = ((system, seed) for system in scored.pair.systems for seed in system.seeds)
-    lines = worst_first(_joined(_of_run(scored, *run) for run in runs))
-    buckets = scored.bucket[scored.splits["test"]][lines.index]
-    lines = lines.drop(columns=["flagged", "raised"]).assign(
-        pair=scored.pair.name,
-        rank=np.arange(1, len(lines) + 1),
-        bucket=[scored.buckets.labels[bucket] for bucket in buckets],
+def _rows(scored: Scored, records: pd.DataFrame, outputs: Sequence[str]) -> pd.DataFrame:
+    """Some records of one run, with their texts and the reason to look at them."""
+    test_set, buckets = scored.test_set, scored.bucket[scored.splits["test"]][records.index]
+    lines = records.filter(items=["line", "priority", *SEMANTIC_FLAGS]).assign(
+        bucket=np.array(scored.buckets.labels)[buckets],
+        source=picked(test_set.sources, records.index),
+        output=picked(outputs, records.index),
+        flags=list(map(",".join, raised_flags(records))),
+        **marked_words(records, test_set.sources, outputs),
     )
-    columns = dict.fromkeys(["pair", *COLUMNS.split(), *(lines if len(lines) else ())])
-    return lines[list(columns)].reset_index(drop=True)
+    if test_set.references:
+        closest = zip(records.index, records["reference"], strict=True)
+        lines["reference_text"] = [test_set.references[n - 1][line] for line, n in closest]
+        lines["chrf"] = _chrf(records)
+    rows: Any = lines.to_dict("records")
+    return lines.assign(reason=list(map(_reason, rows)))
+
+
+class Review:
+    """One pair's table. Every output may be flagged, so only the sort keys are held in memory."""
+
+    def __init__(self, scored: Scored) -> None:
+        runs = [(system, seed) for system in scored.pair.systems for seed in system.seeds]
+        has_reference = bool(scored.test_set.references)
+        ranks = _ranks(
+            pd.concat(_sort_keys(records, has_reference) for records in scored.record_blocks(*run))
+            for run in runs
+        )
+        # Each of these takes the rows of one range of ranks.
+        starts = range(0, sum(map(len, ranks)), ROWS_AT_ONCE)
+        self._ranges = [Spool[pd.DataFrame](per_block=1) for _ in starts]
+        ranked = counted(zip(runs, ranks, strict=True), "runs' lines ranked", len(runs))
+        for (system, seed), own in ranked:
+            outputs = scored.test_text(system, seed)
+            for records in scored.record_blocks(system, seed):
+                if (rank := own.loc[records.index[0] : records.index[-1]]).empty:
+                    continue
+                rows = _rows(scored, records.loc[rank.index], outputs)
+                rows = rows.assign(pair=scored.pair.name, system=system.name, seed=seed, rank=rank)
+                rows = rows[list(dict.fromkeys(["pair", *COLUMNS.split(), *rows]))]
+                for _, some in rows.groupby((rank - 1) // ROWS_AT_ONCE):
+                    self._ranges[(some["rank"].iloc[0] - 1) // ROWS_AT_ONCE].append(some)
+
+    def blocks(self) -> Iterator[pd.DataFrame]:
+        if not self._ranges:
+            yield pd.DataFrame(columns=["pair", *COLUMNS.split()])
+        for parts in self._ranges:
+            yield pd.concat(parts).sort_values("rank", ignore_index=True)
 
 
 def review(scored: Scored) -> Iterator[Row]:
-    rows: Any = review_table(scored).to_dict("records")
-    yield from rows
+    for block in Review(scored).blocks():
+        rows: Any = block.to_dict("records")
+        yield from rows
