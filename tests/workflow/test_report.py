@@ -273,3 +273,14 @@ def test_the_browser_marks_added_and_omitted_words(open_page, semantic):
         assert page.locator(".segments del").count() > page.locator(".segments mark").count() == 0
     else:
         expect(page.locator("[name=marks]")).to_be_hidden()
+
+
+def test_a_long_report_says_which_segments_it_holds(open_page, tmp_path, monkeypatch):
+    monkeypatch.setattr("shortmt.report.examples.MOST_TEXTS", 2 * 4)
+    outputs = ["" if line == 8 else "Öffnen" for line in range(1, 10)]
+    found = shortmt.diagnose("en-de", ["Open"] * 9, outputs, resamples=100)
+    page = open_page(found.write(tmp_path))
+    expect(page.locator(".selection")).to_contain_text("holds 4 of the 9 segments")
+    assert lines(page) == [1, 3, 6, 8]
+    page.select_option("[name=flag]", label="empty")
+    assert lines(page) == [8]
