@@ -1,7 +1,10 @@
 """An index for exact fuzzy-match search in a large translation memory.
 
-The similarity of two segments is at most the number of words that they share, divided by the longer
-length. Edit distance is computed only for entries whose bound could beat the best match.
+The similarity of two segments is the words *kept*, divided by the longer length, where kept is the
+longer length less the edit distance. An alignment that matches m words, and skips s words of the
+shorter segment, keeps m - s. Its matched words lie at most s places further apart than the
+difference of the lengths allows. So the shared words in about the right place bound what is kept,
+and edit distance is computed only for entries whose bound could beat the best match.
 """
 
 from collections.abc import Iterable, Sequence
@@ -14,16 +17,21 @@ from numpy.typing import NDArray
 
 from shortmt.compiled import compiled, inner
 from shortmt.corpus.matching import NONE, Matches, Words
-from shortmt.myers import ALL, ONE, next_row
+from shortmt.myers import ALL, ONE, next_stripe
 from shortmt.ragged import Numbering, Ragged, starts_of
 
+Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Bits = NDArray[np.uint64]
-# A feature is a word's first, second or later occurrence in an entry. An inverted list for "the"
-# would be slower than a full scan, so the commonest features are stored as a 64-bit mask per entry.
-COMMON, USES = 64, 4
-QUERIES_A_TASK, BLOCK = 64, 1024
+# An inverted list for "the" would be slower than a full scan. So each of the commonest words has a
+# byte for every entry, whose bits say in which eighths of the entry the word stands.
+COMMON = 48
+# The bound is worked out for alignments that skip no word, and up to FEW, up to MANY, or more.
+FEW, MANY = 2, 5
+MOST_COUNTED = 127  # For common and for other words, so that their sum fits in a byte.
+QUERIES_A_TASK, BLOCK = 64, 4096
+LANES = 256  # Scans run on to a multiple of this, since a loop's remainder is not vectorised.
 
 
 class _Tables(NamedTuple):
@@ -33,158 +41,167 @@ class _Tables(NamedTuple):
     starts: Longs
     place: Longs
     first_of_length: Longs
-    bit_of: Longs
-    """For each word and occurrence number, its bit in `common`, or -1."""
-    common: Bits
+    row_of: Longs
+    """For each word, its row of `eighths`, or -1."""
+    eighths: Bytes
     holders: Ints
-    """The inverted lists: for each word, the entry of every occurrence that has no bit."""
+    """The inverted lists: for each word that has no row, the entry of every occurrence."""
     holders_start: Longs
 
 
-@inner
-def _ones(bits: np.uint64) -> int:
-    """Count the set bits. LLVM compiles this loop to a single instruction."""
-    count = 0
-    while bits:
-        bits &= bits - ONE
-        count += 1
-    return count
-
-
 @compiled
-def _tabulate(words: Ints, starts: Longs, place: Longs, vocabulary: int) -> Any:
+def _tabulate(words: Ints, starts: Longs, place: Longs, row_of: Longs, holders_start: Longs) -> Any:
     ordered, own_starts = np.empty_like(words), np.zeros_like(starts)
-    uses, seen = np.empty(len(words), np.uint8), np.zeros(vocabulary, np.int64)
-    frequency = np.zeros(vocabulary * USES, np.int64)
+    eighths = np.zeros((COMMON, len(place) + LANES), np.uint8)
+    holders, free = np.empty(holders_start[-1], np.int32), holders_start.copy()
     for entry in range(len(place)):
-        own = words[starts[place[entry]] : starts[place[entry] + 1]]
-        own_starts[entry + 1] = own_starts[entry] + len(own)
-        for offset, word in enumerate(own):
-            ordered[own_starts[entry] + offset] = word
-            uses[own_starts[entry] + offset] = min(seen[word], USES)
-            if seen[word] < USES:
-                frequency[word * USES + seen[word]] += 1
-            seen[word] += 1
-        for word in own:
-            seen[word] = 0
-    bit_of = np.full((vocabulary, USES + 1), -1, np.int64)
-    for bit, feature in enumerate(np.argsort(-frequency, kind="mergesort")[:COMMON]):
-        bit_of[feature // USES, feature % USES] = bit
-
-    common, holders_start = np.zeros(len(place), np.uint64), np.zeros(vocabulary + 1, np.int64)
-    for at, word in enumerate(ordered):
-        holders_start[word + 1] += bit_of[word, uses[at]] < 0
-    holders_start = np.cumsum(holders_start)
-    holders = np.empty(holders_start[-1], np.int32)
-    for entry in range(len(place)):
-        for at in range(own_starts[entry], own_starts[entry + 1]):
-            word, bit = ordered[at], bit_of[ordered[at], uses[at]]
-            if bit < 0:
-                holders[holders_start[word] + seen[word]] = entry
-                seen[word] += 1
+        start, length = starts[place[entry]], starts[place[entry] + 1] - starts[place[entry]]
+        own_starts[entry + 1] = own_starts[entry] + length
+        for at in range(length):
+            word = ordered[own_starts[entry] + at] = words[start + at]
+            if row_of[word] >= 0:
+                eighths[row_of[word], entry] |= 1 << (8 * at // length)
             else:
-                common[entry] |= ONE << np.uint64(bit)
-    return ordered, own_starts, bit_of, common, holders, holders_start
-
-
-@inner
-def _distance(query: Ints, entry: Ints) -> int:
-    row = np.arange(len(query) + 1)
-    for word in entry:
-        corner = row[0]
-        row[0] += 1
-        for at in range(len(query)):
-            least = min(corner + (word != query[at]), row[at + 1] + 1, row[at] + 1)
-            corner, row[at + 1] = row[at + 1], least
-    return int(row[-1])
+                holders[free[word]] = entry
+                free[word] += 1
+    return ordered, own_starts, eighths, holders
 
 
 @inner
 def _distances(tables: _Tables, query: Ints, positions: Bits, entries: Longs, length: int) -> Longs:
     """Return the Levenshtein distances from `query` to `entries`, which all have `length` words.
 
-    `positions` holds, for each word, a bit mask of its positions in the query. The entries are
-    processed in lockstep, so that the loop can be vectorised.
+    The entries are processed in lockstep, so that the loop can be vectorised. `positions` is a
+    scratch array with a place for each word, which must be all zeros and is left so.
     """
-    count, size = len(entries), len(query)
-    distances = np.full(count, size, np.int64)
-    if size > 64:
-        for lane, start in enumerate(tables.starts[entries]):
-            distances[lane] = _distance(query, tables.words[start : start + length])
-        return distances
-    equal, words = np.empty((length, count), np.uint64), tables.words
-    for lane in range(count):
-        # Unsigned, so Numba skips its check for negative indices.
-        start = np.uint64(tables.starts[entries[lane]])
-        for at in range(length):
-            equal[at, lane] = positions[np.uint32(words[start + np.uint64(at)])]
-    up, down = np.full(count, ALL), np.zeros(count, np.uint64)
-    for row in equal:
+    count, words, starts = len(entries), tables.words, tables.starts
+    equal, change = np.empty((length, count), np.uint64), np.ones((length, count), np.int64)
+    for first in range(0, len(query), 64):
+        stripe = query[first : first + 64]
+        for at, word in enumerate(stripe):
+            positions[word] |= ONE << np.uint64(at)
         for lane in range(count):
-            up[lane], down[lane], change = next_row(row[lane], up[lane], down[lane], size)
-            distances[lane] += change
+            # Unsigned, so Numba skips its check for negative indices.
+            start = np.uint64(starts[entries[lane]])
+            for at in range(length):
+                equal[at, lane] = positions[np.uint32(words[start + np.uint64(at)])]
+        for word in stripe:
+            positions[word] = 0
+        up, down = np.full(count, ALL), np.zeros(count, np.uint64)
+        for at in range(length):
+            for lane in range(count):
+                up[lane], down[lane], change[at, lane] = next_stripe(
+                    equal[at, lane], up[lane], down[lane], len(stripe), change[at, lane]
+                )
+    distances = np.full(count, len(query), np.int64)
+    for at in range(length):
+        for lane in range(count):
+            distances[lane] += change[at, lane]
     return distances
 
 
 @inner
-def _best(
-    tables: _Tables, query: Ints, shared: NDArray[np.int16], positions: Bits
-) -> tuple[int, int, int]:
+def _reach(at: int, size: int, length: int, skipped: int) -> int:
+    """The eighths of an entry of `length` that word `at` of a query of `size` can be matched in."""
+    first = max(0, at + min(0, length - size) - skipped)
+    last = min(length - 1, at + max(0, length - size) + skipped)
+    return (2 << (8 * last // length)) - (1 << (8 * first // length))
+
+
+@inner
+def _mark_hopeful(
+    eighths: Bytes, reaches: Longs, shared: Bytes, first: int, count: int, needed: int, marks: Bytes
+) -> None:
+    """Mark with 1 those of `count` entries from `first` on that may keep `needed` words.
+
+    `reaches` has a line for each common word of the query: its row, and its three reaches.
+    `marks` has room for four counts of each entry. Every loop is over bytes, and is vectorised.
+    """
+    start, lanes = np.uint64(first), -(-count // LANES) * LANES
+    for level in range(4):
+        for lane in range(lanes):
+            marks[level * BLOCK + lane] = shared[start + np.uint64(lane)]
+    for line in range(len(reaches)):
+        row, near = reaches[line, 0], np.uint8(reaches[line, 1])
+        further, far = np.uint8(reaches[line, 2]), np.uint8(reaches[line, 3])
+        for lane in range(lanes):
+            places = eighths[row, start + np.uint64(lane)]
+            marks[lane] += places & near != 0
+            marks[BLOCK + lane] += places & further != 0
+            marks[2 * BLOCK + lane] += places & far != 0
+            marks[3 * BLOCK + lane] += places != 0
+    few, many, more = np.uint8(needed + 1), np.uint8(needed + FEW + 1), np.uint8(needed + MANY + 1)
+    for lane in range(lanes):
+        marks[lane] = (
+            (marks[lane] >= np.uint8(needed))
+            | (marks[BLOCK + lane] >= few)
+            | (marks[2 * BLOCK + lane] >= many)
+            | (marks[3 * BLOCK + lane] >= more)
+        )
+    for lane in range(count, -(-count // 8) * 8):  # Marks are read eight at a time.
+        marks[lane] = 0
+
+
+@inner
+def _best(tables: _Tables, query: Ints, shared: Bytes, positions: Bits) -> tuple[int, int, int]:
     """Return the best match's position, and the numerator and denominator of its similarity.
 
     `shared` and `positions` are scratch arrays, which must be all zeros and are left so.
     """
-    size, bits = len(query), np.uint64(0)
+    size, holders, places = len(query), tables.holders, tables.place
     for at, word in enumerate(query):
-        if word < 0:
-            continue
-        positions[word] |= ONE << np.uint64(at % 64)
-        use = (query[:at] == word).sum()
-        bit = tables.bit_of[word, min(use, USES)]
-        if bit >= 0:
-            bits |= ONE << np.uint64(bit)
-        elif use == 0 or tables.bit_of[word, min(use - 1, USES)] >= 0:
-            # Read each word's list once. An entry with more occurrences than the query gets too
-            # high a bound, which only costs an extra comparison.
-            for entry in tables.holders[
-                tables.holders_start[word] : tables.holders_start[word + 1]
-            ]:
-                shared[entry] = min(shared[entry] + 1, 2**15 - 2)
+        # Each list is read once. An entry with more occurrences than the query gets too high a
+        # bound, which only costs an extra comparison.
+        if not (query[:at] == word).any():
+            for entry in holders[tables.holders_start[word] : tables.holders_start[word + 1]]:
+                shared[np.uint32(entry)] += shared[np.uint32(entry)] < MOST_COUNTED
+    common = np.flatnonzero(tables.row_of[query] >= 0)
+    uncounted, common = max(0, len(common) - MOST_COUNTED), common[:MOST_COUNTED]
+    reaches = np.empty((len(common), 4), np.int64)
+    marks, hopeful = np.empty(4 * BLOCK, np.uint8), np.empty(BLOCK + 1, np.int64)
+    eight_marks = marks.view(np.uint64)
 
-    place, part, whole, hopeful = NONE, 0, 1, np.empty(BLOCK, np.int64)
+    # The first blocks are small, since nearly every entry is hopeful until a fair match is found.
+    place, part, whole, block = NONE, 0, 1, 32
     longest = len(tables.first_of_length) - 2
     for step in range(2 * max(size, longest) + 1):  # The nearest lengths first.
         length = size + (step + 1) // 2 * (1 if step % 2 else -1)
         longer = max(size, length)
         if not 0 < length <= longest or min(size, length) * whole < part * longer:
             continue
-        needed = max(1, -(-part * longer // whole))
-        end = tables.first_of_length[length + 1]
-        for first in range(tables.first_of_length[length], end, BLOCK):
-            last, count = min(first + BLOCK, end), 0
-            common, rare = tables.common[first:last], shared[first:last]
-            for offset in range(last - first):  # Branchless, to avoid mispredictions.
-                hopeful[np.uint64(count)] = first + offset
-                count += _ones(common[offset] & bits) + rare[offset] >= needed
-            if not count:
+        for line, at in enumerate(common):
+            reaches[line, 0] = tables.row_of[query[at]]
+            for level, skipped in enumerate((0, FEW, MANY)):
+                reaches[line, level + 1] = _reach(at, size, length, skipped)
+        first, end = tables.first_of_length[length], tables.first_of_length[length + 1]
+        while first < end:
+            # Only an entry before the best match can replace it by a tie.
+            needed = (part * longer - (places[first] < place)) // whole + 1
+            count, found = min(block, end - first), 0
+            least = min(max(0, needed - uncounted), MOST_COUNTED - MANY - 1)
+            _mark_hopeful(tables.eighths, reaches, shared, first, count, least, marks)
+            for lane in range(0, count, 8):
+                if eight_marks[lane // 8]:
+                    for own in range(lane, lane + 8):  # Branchless, to avoid mispredictions.
+                        hopeful[np.uint64(found)] = first + own
+                        found += marks[own]
+            first, block = first + count, min(2 * block, BLOCK)
+            if not found:
                 continue
             for lane, distance in enumerate(
-                _distances(tables, query, positions, hopeful[:count], length)
+                _distances(tables, query, positions, hopeful[:found], length)
             ):
-                kept = longer - distance
-                if needed <= kept < longer:
-                    own = tables.place[hopeful[lane]]
-                    if kept * whole > part * longer or own < place:
-                        place, part, whole, needed = own, kept, longer, kept
+                kept, own = longer - distance, places[hopeful[lane]]
+                if distance and kept * whole + (own < place) > part * longer:
+                    place, part, whole = own, kept, longer
     shared[:] = 0
-    positions[query[query >= 0]] = 0
     return place, part, whole
 
 
 @compiled
 def _search(tables: _Tables, words: Ints, starts: Longs) -> Longs:
-    shared = np.zeros(len(tables.place), np.int16)
-    positions = np.zeros(len(tables.bit_of), np.uint64)
+    shared = np.zeros(len(tables.place) + LANES, np.uint8)
+    positions = np.zeros(len(tables.row_of), np.uint64)
     found = np.empty((len(starts) - 1, 3), np.int64)
     for row in range(len(found)):
         found[row] = _best(tables, words[starts[row] : starts[row + 1]], shared, positions)
@@ -202,12 +219,19 @@ class Index:
         lengths = np.concatenate([part.lengths for part in parts])
         place, starts = np.argsort(lengths, kind="stable"), np.append(0, np.cumsum(lengths))
         values = np.concatenate([part.values for part in parts])
-        words, starts, *rest = _tabulate(values, starts, place, len(self._numbers))
+        # One more number stands for all the words of queries that no entry has.
+        uses = np.zeros(len(self._numbers) + 1, np.int64)
+        np.add.at(uses, values, 1)
+        commonest, row_of = np.argsort(-uses[:-1])[:COMMON], np.full(len(uses), -1)
+        row_of[commonest], uses[commonest] = np.arange(len(commonest)), 0
+        lists = np.append(0, np.cumsum(uses))
+        words, starts, eighths, holders = _tabulate(values, starts, place, row_of, lists)
         first = np.append(0, np.cumsum(np.bincount(lengths, minlength=1)))
-        self._tables = _Tables(words, starts, place, first, *rest)
+        self._tables = _Tables(words, starts, place, first, row_of, eighths, holders, lists)
 
     def _some(self, queries: Sequence[Words]) -> Longs:
-        numbers = [self._numbers.get(word, -1) for query in queries for word in query]
+        unknown = len(self._numbers)
+        numbers = [self._numbers.get(word, unknown) for query in queries for word in query]
         return _search(self._tables, np.array(numbers, np.int32), starts_of(queries))
 
     def search(self, queries: Sequence[Words]) -> Matches:
