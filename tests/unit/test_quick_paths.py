@@ -87,6 +87,24 @@ def test_the_index_finds_what_comparing_with_every_entry_does(words, longest, fl
     assert np.array_equal(ours.similarity, theirs.similarity, equal_nan=True)
 
 
+@pytest.mark.parametrize(("words", "lengths"), [(2, (250, 300)), (2000, (250, 300)), (90, (6, 7))])
+def test_the_index_is_exact_for_near_copies_long_texts_and_full_blocks(words, lengths):
+    """Copies that are shifted far, or share more words than the index can count, still match."""
+    chance, size = random.Random(words), 60 if lengths[0] > 64 else 8000
+
+    def some(count):
+        return [str(chance.randrange(words)) for _ in range(count)]
+
+    entries = [some(chance.randrange(*lengths)) for _ in range(size)]
+    queries = []
+    for entry in chance.sample(entries, 60):
+        moved = chance.randrange(len(entry) // 2)
+        queries += [some(moved) + entry[: len(entry) - moved], entry[moved:], entry[:3]]
+    ours, theirs = (kind(entries).search(queries) for kind in (Index, Pool))
+    assert ours.index.tolist() == theirs.index.tolist()
+    assert np.array_equal(ours.similarity, theirs.similarity, equal_nan=True)
+
+
 def test_batch_order_is_a_stable_sort_by_repeat_and_sizes():
     random = np.random.default_rng(1)
     (source, target) = random.integers(1, 9, (2, 300), np.int32)

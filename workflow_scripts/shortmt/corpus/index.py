@@ -30,7 +30,8 @@ COMMON = 48
 # The bound is worked out for alignments that skip no word, and up to FEW, up to MANY, or more.
 FEW, MANY = 2, 5
 MOST_COUNTED = 127  # For common and for other words, so that their sum fits in a byte.
-QUERIES_A_TASK, BLOCK = 64, 4096
+QUERIES_A_TASK = 64
+BLOCK = 3072  # Not 4096, since processors mistake addresses that far apart for the same one.
 LANES = 256  # Scans run on to a multiple of this, since a loop's remainder is not vectorised.
 
 
@@ -47,6 +48,16 @@ class _Tables(NamedTuple):
     holders: Ints
     """The inverted lists: for each word that has no row, the entry of every occurrence."""
     holders_start: Longs
+
+
+class _Block(NamedTuple):
+    """The entries from `first` to before `end`, which have one length."""
+
+    length: int
+    first: int
+    end: int
+    lanes: int
+    """Their number, rounded up to a multiple of LANES."""
 
 
 @compiled
@@ -68,31 +79,28 @@ def _tabulate(words: Ints, starts: Longs, place: Longs, row_of: Longs, holders_s
 
 
 @inner
-def _distances(tables: _Tables, query: Ints, positions: Bits, entries: Longs, length: int) -> Longs:
-    """Return the Levenshtein distances from `query` to `entries`, which all have `length` words.
+def _distances(words: Ints, query: Ints, positions: Bits, starts: Longs, length: int) -> Longs:
+    """Return the Levenshtein distances from `query` to the `length` words from each of `starts`.
 
     The entries are processed in lockstep, so that the loop can be vectorised. `positions` is a
     scratch array with a place for each word, which must be all zeros and is left so.
     """
-    count, words, starts = len(entries), tables.words, tables.starts
-    equal, change = np.empty((length, count), np.uint64), np.ones((length, count), np.int64)
+    count = len(starts)
+    equal, change = np.empty(count, np.uint64), np.ones((length, count), np.int64)
     for first in range(0, len(query), 64):
         stripe = query[first : first + 64]
         for at, word in enumerate(stripe):
             positions[word] |= ONE << np.uint64(at)
-        for lane in range(count):
-            # Unsigned, so Numba skips its check for negative indices.
-            start = np.uint64(starts[entries[lane]])
-            for at in range(length):
-                equal[at, lane] = positions[np.uint32(words[start + np.uint64(at)])]
-        for word in stripe:
-            positions[word] = 0
         up, down = np.full(count, ALL), np.zeros(count, np.uint64)
         for at in range(length):
+            for lane in range(count):  # Unsigned, so Numba skips its check for negative indices.
+                equal[lane] = positions[np.uint32(words[np.uint64(starts[lane] + at)])]
             for lane in range(count):
                 up[lane], down[lane], change[at, lane] = next_stripe(
-                    equal[at, lane], up[lane], down[lane], len(stripe), change[at, lane]
+                    equal[lane], up[lane], down[lane], len(stripe), change[at, lane]
                 )
+        for word in stripe:
+            positions[word] = 0
     distances = np.full(count, len(query), np.int64)
     for at in range(length):
         for lane in range(count):
@@ -101,111 +109,138 @@ def _distances(tables: _Tables, query: Ints, positions: Bits, entries: Longs, le
 
 
 @inner
-def _reach(at: int, size: int, length: int, skipped: int) -> int:
+def _reach(at: int, size: int, length: int, skipped: int) -> np.uint8:
     """The eighths of an entry of `length` that word `at` of a query of `size` can be matched in."""
     first = max(0, at + min(0, length - size) - skipped)
     last = min(length - 1, at + max(0, length - size) + skipped)
-    return (2 << (8 * last // length)) - (1 << (8 * first // length))
+    return np.uint8((2 << (8 * last // length)) - (1 << (8 * first // length)))
 
 
 @inner
-def _mark_hopeful(
-    eighths: Bytes, reaches: Longs, shared: Bytes, first: int, count: int, needed: int, marks: Bytes
-) -> None:
-    """Mark with 1 those of `count` entries from `first` on that may keep `needed` words.
+def _count_rare(tables: _Tables, query: Ints, cursors: Longs, block: _Block, counts: Bytes) -> None:
+    """Start each entry's four counts at the number of its words that the query has, wherever.
 
-    `reaches` has a line for each common word of the query: its row, and its three reaches.
-    `marks` has room for four counts of each entry. Every loop is over bytes, and is vectorised.
+    A word's list is read once. An entry that has it more often than the query gets too high a
+    count, which only costs an extra comparison. `cursors` say how far each list has been read.
     """
-    start, lanes = np.uint64(first), -(-count // LANES) * LANES
-    for level in range(4):
-        for lane in range(lanes):
-            marks[level * BLOCK + lane] = shared[start + np.uint64(lane)]
-    for line in range(len(reaches)):
-        row, near = reaches[line, 0], np.uint8(reaches[line, 1])
-        further, far = np.uint8(reaches[line, 2]), np.uint8(reaches[line, 3])
-        for lane in range(lanes):
-            places = eighths[row, start + np.uint64(lane)]
-            marks[lane] += places & near != 0
-            marks[BLOCK + lane] += places & further != 0
-            marks[2 * BLOCK + lane] += places & far != 0
-            marks[3 * BLOCK + lane] += places != 0
-    few, many, more = np.uint8(needed + 1), np.uint8(needed + FEW + 1), np.uint8(needed + MANY + 1)
-    for lane in range(lanes):
-        marks[lane] = (
-            (marks[lane] >= np.uint8(needed))
-            | (marks[BLOCK + lane] >= few)
-            | (marks[2 * BLOCK + lane] >= many)
-            | (marks[3 * BLOCK + lane] >= more)
-        )
-    for lane in range(count, -(-count // 8) * 8):  # Marks are read eight at a time.
-        marks[lane] = 0
-
-
-@inner
-def _best(tables: _Tables, query: Ints, shared: Bytes, positions: Bits) -> tuple[int, int, int]:
-    """Return the best match's position, and the numerator and denominator of its similarity.
-
-    `shared` and `positions` are scratch arrays, which must be all zeros and are left so.
-    """
-    size, holders, places = len(query), tables.holders, tables.place
+    holders, lists = tables.holders, tables.holders_start
+    is_new_length = block.first == tables.first_of_length[block.length]
+    for lane in range(block.lanes):
+        counts[lane] = 0
     for at, word in enumerate(query):
-        # Each list is read once. An entry with more occurrences than the query gets too high a
-        # bound, which only costs an extra comparison.
-        if not (query[:at] == word).any():
-            for entry in holders[tables.holders_start[word] : tables.holders_start[word + 1]]:
-                shared[np.uint32(entry)] += shared[np.uint32(entry)] < MOST_COUNTED
-    common = np.flatnonzero(tables.row_of[query] >= 0)
-    uncounted, common = max(0, len(common) - MOST_COUNTED), common[:MOST_COUNTED]
-    reaches = np.empty((len(common), 4), np.int64)
-    marks, hopeful = np.empty(4 * BLOCK, np.uint8), np.empty(BLOCK + 1, np.int64)
-    eight_marks = marks.view(np.uint64)
-
-    # The first blocks are small, since nearly every entry is hopeful until a fair match is found.
-    place, part, whole, block = NONE, 0, 1, 32
-    longest = len(tables.first_of_length) - 2
-    for step in range(2 * max(size, longest) + 1):  # The nearest lengths first.
-        length = size + (step + 1) // 2 * (1 if step % 2 else -1)
-        longer = max(size, length)
-        if not 0 < length <= longest or min(size, length) * whole < part * longer:
+        cursor, end = cursors[at], lists[word + 1]
+        if cursor < 0 or lists[word] == end:  # The word came before, or has no list.
             continue
-        for line, at in enumerate(common):
-            reaches[line, 0] = tables.row_of[query[at]]
-            for level, skipped in enumerate((0, FEW, MANY)):
-                reaches[line, level + 1] = _reach(at, size, length, skipped)
-        first, end = tables.first_of_length[length], tables.first_of_length[length + 1]
-        while first < end:
-            # Only an entry before the best match can replace it by a tie.
-            needed = (part * longer - (places[first] < place)) // whole + 1
-            count, found = min(block, end - first), 0
-            least = min(max(0, needed - uncounted), MOST_COUNTED - MANY - 1)
-            _mark_hopeful(tables.eighths, reaches, shared, first, count, least, marks)
-            for lane in range(0, count, 8):
-                if eight_marks[lane // 8]:
-                    for own in range(lane, lane + 8):  # Branchless, to avoid mispredictions.
-                        hopeful[np.uint64(found)] = first + own
-                        found += marks[own]
-            first, block = first + count, min(2 * block, BLOCK)
-            if not found:
-                continue
-            for lane, distance in enumerate(
-                _distances(tables, query, positions, hopeful[:found], length)
-            ):
-                kept, own = longer - distance, places[hopeful[lane]]
-                if distance and kept * whole + (own < place) > part * longer:
-                    place, part, whole = own, kept, longer
-    shared[:] = 0
-    return place, part, whole
+        if is_new_length:
+            cursor = lists[word] + np.searchsorted(holders[lists[word] : end], block.first)
+        while cursor < end and holders[np.uint64(cursor)] < block.end:
+            place = np.uint64(holders[np.uint64(cursor)] - block.first)
+            counts[place] += counts[place] < MOST_COUNTED
+            cursor += 1
+        cursors[at] = cursor
+    for lane in range(block.lanes):
+        counts[BLOCK + lane] = counts[2 * BLOCK + lane] = counts[3 * BLOCK + lane] = counts[lane]
+
+
+@inner
+def _count_common(tables: _Tables, query: Ints, block: _Block, counts: Bytes) -> int:
+    """Add the common words that are in reach if none, FEW, MANY or any words are skipped.
+
+    Returns the number of the query's words that were too many to count.
+    """
+    eighths, first, size, seen = tables.eighths, np.uint64(block.first), len(query), 0
+    for at, word in enumerate(query):
+        row = tables.row_of[word]
+        seen += row >= 0
+        if row < 0 or seen > MOST_COUNTED:
+            continue
+        near = _reach(at, size, block.length, 0)
+        further, far = _reach(at, size, block.length, FEW), _reach(at, size, block.length, MANY)
+        for lane in range(block.lanes):
+            places = eighths[row, first + np.uint64(lane)]
+            counts[lane] += places & near != 0
+            counts[BLOCK + lane] += places & further != 0
+            counts[2 * BLOCK + lane] += places & far != 0
+            counts[3 * BLOCK + lane] += places != 0
+    return max(0, seen - MOST_COUNTED)
+
+
+@inner
+def _list_hopeful(counts: Bytes, block: _Block, needed: int, hopeful: Longs) -> int:
+    """Fill `hopeful` with the entries that may keep `needed` words, and return their number."""
+    needed = min(max(0, needed), MOST_COUNTED - MANY - 1)
+    few, many, more = np.uint8(needed + 1), np.uint8(needed + FEW + 1), np.uint8(needed + MANY + 1)
+    for lane in range(block.lanes):
+        counts[lane] = (
+            (counts[lane] >= np.uint8(needed))
+            | (counts[BLOCK + lane] >= few)
+            | (counts[2 * BLOCK + lane] >= many)
+            | (counts[3 * BLOCK + lane] >= more)
+        )
+    eight_at_once, size, found = counts.view(np.uint64), block.end - block.first, 0
+    for eight in range(-(-size // 8)):
+        if eight_at_once[eight]:
+            for lane in range(8 * eight, min(8 * eight + 8, size)):
+                hopeful[np.uint64(found)] = block.first + lane
+                found += counts[lane]  # Branchless, to avoid mispredictions.
+    return found
+
+
+@inner
+def _blocks(first_of_length: Longs, near: int) -> list[_Block]:
+    """All entries that have words, in blocks, with the lengths that are nearest `near` first."""
+    # The first blocks are small, since nearly every entry is hopeful until a fair match is found.
+    blocks, size, longest = [], 32, len(first_of_length) - 2
+    for step in range(2 * max(near, longest) + 1):
+        length = near + (step + 1) // 2 * (1 if step % 2 else -1)
+        if 0 < length <= longest:
+            first = first_of_length[length]
+            while first < first_of_length[length + 1]:
+                end = min(first + size, first_of_length[length + 1])
+                blocks.append(_Block(length, first, end, -((first - end) // LANES) * LANES))
+                first, size = end, min(2 * size, BLOCK)
+    return blocks
 
 
 @compiled
-def _search(tables: _Tables, words: Ints, starts: Longs) -> Longs:
-    shared = np.zeros(len(tables.place) + LANES, np.uint8)
-    positions = np.zeros(len(tables.row_of), np.uint64)
-    found = np.empty((len(starts) - 1, 3), np.int64)
-    for row in range(len(found)):
-        found[row] = _best(tables, words[starts[row] : starts[row + 1]], shared, positions)
-    return found
+def _search(tables: _Tables, words: Ints, starts: Longs, cursors: Longs) -> Longs:
+    """Return each query's best match: its position, the words kept, and the longer length.
+
+    The queries, of similar lengths, take turns at a block while it is in the processor's cache.
+    """
+    counts, hopeful = np.empty(4 * BLOCK, np.uint8), np.empty(BLOCK, np.int64)
+    positions, queries = np.zeros(len(tables.row_of), np.uint64), len(starts) - 1
+    best = np.empty((queries, 3), np.int64)
+    for row in range(queries):
+        best[row, 0], best[row, 1], best[row, 2] = NONE, 0, 1
+    for block in _blocks(tables.first_of_length, len(words) // max(1, queries)):
+        for row in range(queries):
+            query = words[starts[row] : starts[row + 1]]
+            place, part, whole = best[row, 0], best[row, 1], best[row, 2]
+            longer = max(len(query), block.length)
+            # Only an entry before the best match can replace it by a tie.
+            needed = (part * longer - (tables.place[block.first] < place)) // whole + 1
+            if needed > min(len(query), block.length):
+                continue
+            _count_rare(tables, query, cursors[starts[row] :], block, counts)
+            uncounted = _count_common(tables, query, block, counts)
+            found = _list_hopeful(counts, block, needed - uncounted, hopeful)
+            if not found:
+                continue
+            own_starts = np.empty(found, np.int64)
+            for lane in range(found):
+                own_starts[lane] = (
+                    tables.starts[block.first] + (hopeful[lane] - block.first) * block.length
+                )
+            distances = _distances(tables.words, query, positions, own_starts, block.length)
+            for lane, distance in enumerate(distances):
+                kept = longer - distance
+                if distance and kept >= needed:
+                    own = tables.place[hopeful[lane]]
+                    if kept * whole + (own < place) > part * longer:
+                        place, part, whole = own, kept, longer
+            best[row, 0], best[row, 1], best[row, 2] = place, part, whole
+    return best
 
 
 class Index:
@@ -232,14 +267,19 @@ class Index:
     def _some(self, queries: Sequence[Words]) -> Longs:
         unknown = len(self._numbers)
         numbers = [self._numbers.get(word, unknown) for query in queries for word in query]
-        return _search(self._tables, np.array(numbers, np.int32), starts_of(queries))
+        cursors = [-(query.index(word) < at) for query in queries for at, word in enumerate(query)]
+        words, starts = np.array(numbers, np.int32), starts_of(queries)
+        return _search(self._tables, words, starts, np.array(cursors, np.int64))
 
     def search(self, queries: Sequence[Words]) -> Matches:
         """The best match above the floor for each query; the earliest wins a tie."""
+        order = np.argsort([len(query) for query in queries], kind="stable")
         tasks = (
-            queries[n : n + QUERIES_A_TASK] for n in range(0, len(queries) or 1, QUERIES_A_TASK)
+            [queries[row] for row in order[n : n + QUERIES_A_TASK]]
+            for n in range(0, len(queries) or 1, QUERIES_A_TASK)
         )
         with ThreadPoolExecutor(self._threads) as threads:
-            place, part, whole = np.concatenate(list(threads.map(self._some, tasks))).T
+            found = np.concatenate(list(threads.map(self._some, tasks)))
+        place, part, whole = found[np.argsort(order)].T
         matched = part / whole > self._floor
         return Matches(np.where(matched, place, NONE), np.where(matched, part / whole, np.nan))
