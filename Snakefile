@@ -1,3 +1,4 @@
+from shortmt.cli.figure_targets import guard_targets
 from shortmt.cli.workflow import Launch
 from shortmt.stages import one_of, scored_systems
 from shortmt.study.layout import LENGTH, SIDES
@@ -13,6 +14,8 @@ if not workflow.overwrite_configfiles:
 launch = Launch.of(config, workflow.configfiles, workflow.is_main_process)
 launch.attach(workflow)
 study, layout = launch.study, launch.layout
+if workflow.is_main_process:
+    guard_targets(study)
 
 
 onstart:

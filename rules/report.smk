@@ -58,3 +58,25 @@ rule page:
         **launch.params("report"),
     shell:
         "{params.shortmt} report {params.arguments} --log {log}"
+
+
+# The rule `page` writes every figure. This one writes a single file, when that is asked for.
+rule figure:
+    input:
+        lambda w: launch.job("figure", w).inputs(layout),
+    output:
+        summed.figures / "{figure}",
+    log:
+        layout.log("{prefix}figure/{figure}"),
+    wildcard_constraints:
+        figure=r"[^/]+\.(svg|pdf|tex)",
+    group:
+        launch.group("figure")
+    conda:
+        ENVIRONMENT
+    resources:
+        **launch.resources("figure"),
+    params:
+        **launch.params("figure"),
+    shell:
+        "{params.shortmt} figure {params.arguments} --log {log}"

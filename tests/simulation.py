@@ -1,8 +1,10 @@
 """Studies with a known true effect, to see how often intervals cover it.
 
-python tests/simulation.py      prints the tables in docs/methods.md
+python tests/simulation.py            prints the tables in docs/methods.md
+python tests/simulation.py power      prints those in docs/power.md
 """
 
+import sys
 from dataclasses import astuple
 
 import numpy as np
@@ -12,7 +14,7 @@ from shortmt.study.buckets import Buckets
 from shortmt.study.plan import PairPlan, SystemPlan
 from shortmt.study.settings import Statistics
 from shortmt.tables.counts import Counts
-from shortmt.tables.power import Variances
+from shortmt.tables.power import Goal, Variances
 from shortmt.tables.scored import Scored
 
 TER = per_reference_token("edits")
@@ -102,6 +104,14 @@ def rates(trials, seeds, seed_sd, gain=2, **size):
     return 100 * covered, 100 * np.mean([one.high < 0 for one in found])
 
 
+def planned_power(trials, seed_sd, gain, on_baseline, pilots, random=None):
+    """The design that pilots of 3 seeds and 300 segments plan for a gain, and its real power."""
+    found = pilot(3, seed_sd, pilots, 300, on_baseline, random)
+    seeds, segments = found.joint(Goal(gain))
+    size = {"segments": segments, "documents": segments // 3, "on_baseline": on_baseline}
+    return seeds, segments, rates(trials, seeds, seed_sd, gain, resamples=100, **size)[1]
+
+
 # For each kind of rare event: its metric, the segments and the words that one strikes, and whether
 # it is a change from a baseline that has a quarter as many.
 KINDS = {
@@ -131,7 +141,16 @@ def rare_coverage(trials, kind, expected, segments=400):
     return 100 * np.mean([one.low <= truth <= one.high for one in found])
 
 
-if __name__ == "__main__":
+def print_power():
+    print("seed sd | built on the baseline | planned seeds | segments | real power")
+    for seed_sd, paired in ((0, False), (0.5, False), (1, False), (1, True)):
+        print(seed_sd, paired, *planned_power(500, seed_sd, 1.5, paired, pilots=100), sep=" | ")
+    random = np.random.default_rng(3)
+    single = [planned_power(100, 0.5, 1.5, False, 1, random)[2] for _ in range(20)]
+    print("from one pilot: least, median, most", *np.percentile(single, (0, 50, 100)))
+
+
+def print_coverage():
     print("seeds | seed sd | trained apart: covered, found | built on the baseline: likewise")
     for seeds in (2, 5):
         for seed_sd in (0, 0.2, 1, 3):
@@ -141,3 +160,7 @@ if __name__ == "__main__":
     print("expected events", *expected, sep=" | ")
     for kind in KINDS:
         print(kind, *(f"{rare_coverage(2000, kind, n):.1f}" for n in expected), sep=" | ")
+
+
+if __name__ == "__main__":
+    print_power() if sys.argv[1:] == ["power"] else print_coverage()

@@ -53,6 +53,10 @@ class Analysis(Extension):
     """The analysis is skipped for a system whose back end lacks any of these abilities."""
     of_the_model: ClassVar[bool] = False
     """Whether the analysis describes the model. If so, it skips systems that reuse another's."""
+    figure_names: ClassVar[tuple[str, ...]] = ()
+    """The names of its figures, if it has others than one under its own name."""
+    drawn_from: ClassVar[tuple[str, ...]] = ()
+    """The tables that its figures read, if those are not its own."""
 
     def measure(self, run: Run) -> Mapping[str, Sequence[float]]:
         """Map each column name to one number per test segment. Segments with NaN are dropped."""
@@ -144,6 +148,16 @@ class Analysis(Extension):
     def estimates(cls, evidence: Evidence, system: SystemPlan) -> Iterable[Row]:
         """Return this analysis's rows for the table `analyses`."""
         return ()
+
+    @classmethod
+    def figure_tables(cls, study: Study, pair: PairPlan) -> dict[str, tuple[str, ...]]:
+        """Name each figure that `figures` draws for this pair, with the tables that it reads.
+
+        Only these figures can be asked for by their paths.
+        """
+        names = cls.figure_names or (cls.name,)
+        is_run = any(cls.name in system.analyses for system in pair.systems)
+        return dict.fromkeys(names * is_run, cls.drawn_from or cls.table_names())
 
     @classmethod
     def figures(cls, painter: Painter) -> Iterable[Drawing]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from shortmt.cli.figure_targets import drawn_by_report, figures_changed
 from shortmt.health.pending import STAGES as STAGE_OF_RULE
 from shortmt.stages import STAGES, job_class
 from shortmt.study import stored
@@ -55,7 +56,12 @@ class Reruns:
                 stale.update(outputs)
             elif receipt is None and not any(Path(file).exists() for file in job.output):
                 continue  # It has never run, and Snakemake says so.
-            elif reason := self.staleness.of(receipt, wanted, inputs):
+            elif drawn_by_report(self.study, self.staleness, wanted, receipt):
+                continue
+            elif reason := (
+                self.staleness.of(receipt, wanted, inputs)
+                or figures_changed(self.staleness, wanted, receipt)
+            ):
                 stale.update(outputs)
                 yield job, reason
         check_owner(self.study.name, self.files, self.staleness, replaced)

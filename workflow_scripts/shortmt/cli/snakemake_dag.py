@@ -1,7 +1,7 @@
 """Lets receipts decide which jobs are out of date, in place of dates and `.snakemake`.
 
 Snakemake has no documented way to do that. Marking inputs `ancient` would hide their dates, but
-would also keep a job that runs again from reaching the jobs after it. So two of its private parts
+would also keep a job that runs again from reaching the jobs after it. So three of its private parts
 are replaced here, and pyproject.toml pins the release that this was tested with.
 """
 
@@ -40,6 +40,20 @@ def judge_by(
         planned()
 
     DAG.update_needrun = judging
+
+
+def before_planning(check: Callable[[list[str]], None]) -> None:
+    """Call `check` with the files asked for. They are unknown while the Snakefile is read."""
+    from snakemake.dag import DAG
+
+    init = DAG.init
+
+    async def checking(self: Any, progress: bool = False) -> None:
+        DAG.init = init
+        check(sorted(map(str, self.targetfiles)))
+        await init(self, progress)
+
+    DAG.init = checking
 
 
 def executes(workflow: Any) -> bool:

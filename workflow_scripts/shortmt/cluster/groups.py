@@ -13,7 +13,7 @@ from shortmt.study.plan import DATA_TABLES
 IN_TURN = "in_turn"
 OF_A_RUN = {name: stage.runs_on for name, stage in stages.STAGES.items() if stage.batched}
 LOCAL = tuple(name for name, stage in stages.STAGES.items() if stage.runs_on == "login")
-AT_THE_END = ("table", "provenance", "report")
+AT_THE_END = ("table", "provenance", "report", "figure")
 STAGES = {*OF_A_RUN, "retrieve", "toy", *AT_THE_END}
 
 

@@ -1,9 +1,10 @@
 """Recognises the files of a report from a release that kept no checksums of them."""
 
 import re
+from functools import partial
 from pathlib import Path
 
-from shortmt.formats.outputs import written_with
+from shortmt.formats.outputs import Outputs, written_with
 
 # Such a release listed the names of its figures in this file, just before it wrote the page.
 WRITTEN = ".written"
@@ -36,3 +37,9 @@ def is_of_report(path: Path, page: Path, figures: Path, kind: str) -> bool:
     # Only shortmt writes to a study's folder, and copying reorders its file times, so the times are
     # checked only for a diagnosis.
     return known and (kind == "Study" or written_with(path, figures / WRITTEN, ""))
+
+
+def report_outputs(page: Path, figures: Path) -> Outputs:
+    """The writer of a study's report and figures, which also knows those of such a release."""
+    earlier = partial(is_of_report, page=page, figures=figures, kind="Study")
+    return Outputs("run", "Give the study another `name`", unrecorded=earlier)

@@ -1,14 +1,23 @@
-"""The paper's tables, as LaTeX for the booktabs package."""
+"""Tables as LaTeX for the booktabs package, and how text and figures are written in them."""
 
+import re
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
 from shortmt.report.grid import SEMANTIC_HEADINGS, difference_grids
 from shortmt.report.names import EDIT_TITLES, title
-from shortmt.report.verdicts import neural
+from shortmt.report.verdicts import clear_changes, neural
 from shortmt.study.buckets import ALL
 
+NOTE_WIDTH = 90  # Characters.
+CLEAR = "∗"  # Not the asterisk, which a system's name may have.
+MARKS_LEGEND = (
+    f"{CLEAR} marks a difference from the baseline with p < 0.05, in a two-sided t test that adds "
+    "the variance between seeds to that of a paired bootstrap, after Holm's correction for all "
+    "the systems compared on that metric. Intervals are not corrected."
+)
 SPECIAL = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -17,6 +26,13 @@ SPECIAL = {c: f"\\{c}" for c in "&%$#_{}"} | {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     "±": r"$\pm$",
+    "−": "$-$",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
+    "⇒": r"$\Rightarrow$",
+    "²": "$^2$",
+    "‡": r"$^\ddagger$",
+    CLEAR: "$^*$",
     # After a row's end, these would be read as its arguments.
     "[": "{[}",
     "]": "{]}",
@@ -32,7 +48,30 @@ METRICS = {
 
 
 def escape(text: str) -> str:
-    return "".join(SPECIAL.get(character, character) for character in text)
+    # A blank line would end the paragraph, and two hyphens would become a dash.
+    escaped = "".join(SPECIAL.get(one, one) for one in re.sub(r"[\s\x00-\x1f\x7f]", " ", text))
+    return re.sub(r"-(?=-)", "-{}", escaped)
+
+
+def signed(value: float, form: str) -> str:
+    """A number with a real minus sign."""
+    return format(value, form).replace("-", "−")
+
+
+def mean_and_sd(mean: float, sd: float, form: str = ".2f") -> str:
+    return "" if pd.isna(mean) else signed(mean, form) + f" ± {sd:{form}}" * pd.notna(sd)
+
+
+def bounds(low: float, high: float, form: str) -> str:
+    return "" if pd.isna(low) else f"[{signed(low, form)}, {signed(high, form)}]"
+
+
+def floating(kind: str, stem: str, caption: str, body: Sequence[str]) -> str:
+    """A `table` or a `figure`, with a label such as `tab:wan-table3`."""
+    titled = [rf"\caption{{{escape(caption)}}}", rf"\label{{{kind[:3]}:{stem}}}"]
+    parts = [*titled, r"\medskip", *body] if kind == "table" else [*body, *titled]
+    start = ["% This needs the packages booktabs and graphicx.", rf"\begin{{{kind}}}[htbp]"]
+    return "\n".join([*start, r"\centering", *parts, rf"\end{{{kind}}}"])
 
 
 def _heading(text: str) -> str:
@@ -42,24 +81,56 @@ def _heading(text: str) -> str:
     return rf"\shortstack[r]{{{text}}}".replace(" (", r"\\(")
 
 
+def table_row(cells: Sequence[str]) -> str:
+    """A row with no label holds the intervals of the row above, in small type."""
+    size = "" if cells[0] else r"\scriptsize "
+    return " & ".join(cell and size + escape(cell) for cell in cells) + r" \\"
+
+
 def _tabular(rows: Sequence[Sequence[str]], notes: Sequence[str] = ()) -> str:
     head = " & ".join(map(_heading, rows[0])) + r" \\"
-    body = [" & ".join(map(escape, row)) + r" \\" for row in rows[1:]]
+    body = [table_row(row) for row in rows[1:]]
     width = len(rows[0])
-    below = [rf"\multicolumn{{{width}}}{{l}}{{\footnotesize {escape(note)}}} \\" for note in notes]
+    lines = (line for note in notes for line in textwrap.wrap(note, NOTE_WIDTH))
+    below = [rf"\multicolumn{{{width}}}{{l}}{{\footnotesize {escape(line)}}} \\" for line in lines]
     start = rf"\begin{{tabular}}{{l{'r' * (width - 1)}}}"
     return "\n".join(
         [start, r"\toprule", head, r"\midrule", *body, r"\bottomrule", *below, r"\end{tabular}"]
     )
 
 
-def _cell(metric: str, mean: float, sd: float) -> str:
-    form = ".2f" if metric in METRICS or metric in SEMANTIC_HEADINGS else ".3f"
-    return "" if pd.isna(mean) else f"{mean:{form}}" + f" ± {sd:{form}}" * pd.notna(sd)
+def _short_texts(tables: Mapping[str, pd.DataFrame], short: str) -> Iterator[tuple[str, str]]:
+    """Every system's scores on short texts, each above its interval."""
+    summary = tables["summary"]
+    present = set(summary["metric"])
+    headings = {name: title(name) for name in neural(present)}
+    headings |= {
+        name: text for name, text in (METRICS | SEMANTIC_HEADINGS).items() if name in present
+    }
+    forms = {m: ".2f" if m in METRICS or m in SEMANTIC_HEADINGS else ".3f" for m in headings}
+    summary = summary[(summary["bucket"] == short) & summary["metric"].isin(list(headings))]
+    for split, some in summary[summary["split"].isin(["test", "test-paper"])].groupby("split"):
+        is_tested = split == "test" and len(tables.get("comparisons", ())) > 0
+        clear = clear_changes(tables["comparisons"], short) if is_tested else set()
+        rows, notes = [["System", *headings.values()]], []
+        for system, own in some.groupby("system", sort=False):
+            of = {row["metric"]: row for row in own.to_dict("records")}
+            scores = (
+                mean_and_sd(of[m]["mean"], of[m]["sd"], form) + CLEAR * ((system, m) in clear)
+                for m, form in forms.items()
+            )
+            rows.append([str(system), *scores])
+            if any(cells := [bounds(of[m]["low"], of[m]["high"], f) for m, f in forms.items()]):
+                rows.append(["", *cells])
+            if isinstance(note := of.get("bleu", {}).get("note"), str) and note:
+                notes.append(f"{system}: {note}.")
+        legend = "Means over seeds, ± their standard deviation, above 95% intervals."
+        notes.append(legend + f" {MARKS_LEGEND}" * is_tested)
+        yield f"short-texts.{split}", _tabular(rows, notes)
 
 
 def latex_tables(tables: Mapping[str, pd.DataFrame], short: str) -> Iterator[tuple[str, str]]:
-    """Each table with its name: the paper's table 2, its 3 and 4 in one, and `gaps`."""
+    """Each table of one pair that can be made from `tables`, with its name."""
     if (corpus := tables.get("corpus")) is not None:
         sizes = corpus.set_index(["split", "bucket"])
         wanted = {split: (split, ALL) for split in corpus["split"].unique() if ":" not in split}
@@ -69,23 +140,8 @@ def latex_tables(tables: Mapping[str, pd.DataFrame], short: str) -> Iterator[tup
             for name, key in wanted.items()
         ]
         yield "corpus", _tabular([["Split", "Segments", "Source tokens"], *rows])
-    summary = tables["summary"]
-    present = set(summary["metric"])
-    headings = {name: title(name) for name in neural(present)}
-    headings |= {
-        name: text for name, text in (METRICS | SEMANTIC_HEADINGS).items() if name in present
-    }
-    summary = summary[(summary["bucket"] == short) & summary["metric"].isin(list(headings))]
-    for split, some in summary[summary["split"].isin(["test", "test-paper"])].groupby("split"):
-        rows, notes = [["System", *headings.values()]], []
-        for system, own in some.groupby("system", sort=False):
-            figures = own.set_index("metric")
-            rows.append(
-                [str(system), *(_cell(m, figures["mean"][m], figures["sd"][m]) for m in headings)]
-            )
-            if note := figures["note"].fillna("").get("bleu"):
-                notes.append(f"{system}: {note}.")
-        yield f"short-texts.{split}", _tabular(rows, notes)
+    if "summary" in tables:
+        yield from _short_texts(tables, short)
     if "gaps" in tables:
         grids = list(difference_grids(tables["gaps"], short).items())
         tabulars = [

@@ -5,7 +5,6 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from importlib.resources import files
 from itertools import chain
 from pathlib import Path
@@ -23,17 +22,20 @@ from shortmt.report.analyses import analysis_grids
 from shortmt.report.drawing import STYLE as STYLE
 from shortmt.report.drawing import save
 from shortmt.report.drawing import styled as styled
-from shortmt.report.earlier import WRITTEN, is_of_report, listed_figures
+from shortmt.report.earlier import WRITTEN, listed_figures, report_outputs
 from shortmt.report.examples import examples
 from shortmt.report.figures import MOST_LINES, Drawing, Painter
 from shortmt.report.latex import latex_tables
 from shortmt.report.names import EDIT_TITLES
+from shortmt.report.papers.exhibits import exhibit, label, latex_of
+from shortmt.report.papers.results import Results
 from shortmt.report.power import power_section
 from shortmt.report.raters import rater_grids, raters_legend
 from shortmt.report.review import IN_PAGE, order_of, worst_lines
 from shortmt.report.what_to_try import limits, named, to_try
 from shortmt.report.words import COUNTED_IN, accuracy_grids, phrase_grids
 from shortmt.study.buckets import ALL
+from shortmt.study.figures import of_papers
 from shortmt.tables.scored import Scored
 
 ASSETS = files("shortmt.report") / "assets"
@@ -66,6 +68,15 @@ class Part:
     lead: Lead | None = None
 
 
+def _saved(drawing: Drawing, folder: Path, stem: str, outputs: Outputs) -> dict[str, str]:
+    """Write a figure's files, and return what the page shows of it."""
+    for form in ("pdf", "svg"):
+        with outputs.file(folder / f"{stem}.{form}") as draft:
+            save(drawing.figure, draft, form)
+    image = base64.b64encode(draft.read_bytes()).decode()
+    return {"title": drawing.title, "caption": drawing.caption, "image": image}
+
+
 def _draw(part: Part, folder: Path, outputs: Outputs) -> Iterator[dict[str, str]]:
     pair = part.scored.pair.name
     for name, text in latex_tables(part.tables, part.scored.buckets.labels[0]):
@@ -73,11 +84,22 @@ def _draw(part: Part, folder: Path, outputs: Outputs) -> Iterator[dict[str, str]
             write_lines(draft, [text])
     painter = Painter(part.scored, part.tables)
     for drawing in chain(part.lead.drawings(painter) if part.lead else (), painter.all()):
-        for form in ("pdf", "svg"):
-            with outputs.file(folder / f"{pair}.{drawing.name}.{form}") as draft:
-                save(drawing.figure, draft, form)
-        image = base64.b64encode(draft.read_bytes()).decode()
-        yield {"title": drawing.title, "caption": drawing.caption, "image": image}
+        yield _saved(drawing, folder, f"{pair}.{drawing.name}", outputs)
+
+
+def _papers(results: Results, folder: Path, outputs: Outputs) -> Iterator[dict[str, Any]]:
+    """Write the papers' tables and figures, and yield what the page shows of each."""
+    for recipe in of_papers(results.pairs):
+        entry: dict[str, Any] = {"label": label(recipe), "stem": recipe.stem, "lacks": recipe.lacks}
+        if not recipe.lacks:
+            made = exhibit(results, recipe)
+            with outputs.file(folder / f"{recipe.stem}.tex") as draft:
+                write_lines(draft, [latex_of(made, recipe)])
+            if isinstance(made, Drawing):
+                entry["figure"] = _saved(made, folder, recipe.stem, outputs)
+            else:
+                entry["table"] = made
+        yield entry
 
 
 def _details(part: Part) -> dict[str, Any]:
@@ -144,6 +166,7 @@ def _write_page(
     description: str,
     cautions: Sequence[str],
     sections: Sequence[Mapping[str, Any]],
+    papers: Sequence[Mapping[str, Any]],
 ) -> None:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("shortmt.report", "assets"),
@@ -161,6 +184,7 @@ def _write_page(
         description=description,
         warnings=cautions,
         sections=sections,
+        papers=papers,
         legends={"scores": grid.SCORES_LEGEND},
         edits={name.removesuffix("_ratio"): text for name, text in EDIT_TITLES.items()},
         style=style,
@@ -180,20 +204,22 @@ def write_report(
     cautions: Sequence[str],
     parts: Sequence[Part],
     outputs: Outputs | None = None,
+    papers: Results | None = None,
 ) -> None:
     """Write the page and its figures, and remove the figures that only an earlier report had.
 
-    `outputs` holds other files that must appear together with these.
+    `outputs` holds other files that must appear together with these. With `papers`, a
+    study's results are also shown in the papers' layouts.
     """
-    earlier = partial(is_of_report, page=path, figures=figures, kind="Study")
-    outputs = outputs or Outputs("run", "Give the study another `name`", unrecorded=earlier)
+    outputs = outputs or report_outputs(path, figures)
     listed = listed_figures(figures)
     with outputs:
         outputs.check(path)
         outputs.discard(*outputs.recorded_in(figures), *listed)
         with styled():
             sections = [_section(part, list(_draw(part, figures, outputs))) for part in parts]
+            exhibits = list(_papers(papers, figures, outputs)) if papers else []
         with outputs.file(path) as draft:
-            _write_page(draft, title, description, cautions, sections)
+            _write_page(draft, title, description, cautions, sections, exhibits)
     if listed:
         (figures / WRITTEN).unlink()

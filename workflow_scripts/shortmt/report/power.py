@@ -39,7 +39,7 @@ def _grid(rows: pd.DataFrame) -> Grid:
             ]
         )
     # The cells themselves say where nothing suffices.
-    caveats = rows.assign(note=rows["note"].fillna("").str.split("; ")).explode("note")
+    caveats = rows.assign(note=rows["note"].astype(str).fillna("").str.split("; ")).explode("note")
     caveats = caveats[(caveats["note"] != "") & ~caveats["note"].str.endswith("alone suffices")]
     notes = []
     for note, own in caveats.groupby("note", sort=False):

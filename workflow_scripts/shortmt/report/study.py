@@ -4,9 +4,9 @@ from shortmt.files import read_json
 from shortmt.report.analyses import analysis_findings
 from shortmt.report.findings import findings
 from shortmt.report.page import Part, write_report
+from shortmt.report.papers.results import Results
 from shortmt.study.place import Place
 from shortmt.study.plan import ReportJob
-from shortmt.tables.evidence import Evidence
 from shortmt.tsv import read_table
 
 
@@ -14,18 +14,16 @@ def run(job: ReportJob, place: Place) -> None:
     layout = place.layout
     provenance = read_json(layout.provenance)
     tables = {name: read_table(layout.table(name)) for name in job.tables}
+    results = Results(layout, job.pairs, job.buckets, job.statistics, tables)
     parts: list[Part] = []
-    for pair in job.pairs:
-        evidence = Evidence(layout, pair, job.buckets, job.statistics)
-        own = {name: t[t["pair"] == pair.name] for name, t in tables.items() if "pair" in t}
-        if not parts:  # The toy belongs to no pair, and is shown with the first.
-            own = tables | own
-        signatures = provenance["pairs"][pair.name]["signatures"]
+    for pair in results.names:
+        evidence, own = results.evidence(pair), results.of_pair(pair)
+        signatures = provenance["pairs"][pair]["signatures"]
         said = [
             *findings(evidence, own["comparisons"], own.get("gaps")),
             *analysis_findings(evidence, own),
         ]
         parts.append(Part(evidence, own, said, signatures))
     study = provenance["study"]
-    title, warnings = f"Study {study['name']}", provenance["warnings"]
-    write_report(layout.report, layout.figures, title, study["description"], warnings, parts)
+    about = f"Study {study['name']}", study["description"], provenance["warnings"]
+    write_report(layout.report, layout.figures, *about, parts, papers=results)

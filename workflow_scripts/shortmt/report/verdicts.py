@@ -51,11 +51,20 @@ def on_short_test(table: pd.DataFrame, short: str) -> pd.DataFrame:
     return rows[rows["metric"] != "bleu"]  # It needs 4-grams, so it falls with length itself.
 
 
+def _measured(rows: pd.DataFrame) -> pd.DataFrame:
+    blank = (rows["metric"] == "bleu") & rows["note"].map(lambda note: NO_FOUR_GRAMS in str(note))
+    return rows[rows["delta"].notna() & ~blank]
+
+
+def clear_changes(comparisons: pd.DataFrame, short: str) -> set[tuple[str, str]]:
+    """Each system and metric with a clear change from the baseline on short test texts."""
+    by_metric = _measured(on_short_test(comparisons, short)).groupby("metric")
+    return {(system, str(m)) for m, own in by_metric for system in own[is_clear(own)]["system"]}
+
+
 def votes(rows: pd.DataFrame) -> pd.DataFrame:
     """The rows that have a say, with `leans` (1 for better, -1 for worse, or 0) and `clear`."""
-    blank = (rows["metric"] == "bleu") & rows["note"].map(lambda note: NO_FOUR_GRAMS in str(note))
-    rows = rows[rows["delta"].notna() & ~blank]
-    parts = []
+    rows, parts = _measured(rows), []
     for metric in trusted(rows["metric"]):
         own = rows[rows["metric"] == metric]
         leans = np.sign(own["delta"].round(9)) * (1 if better(metric) == "higher" else -1)

@@ -25,6 +25,8 @@ class CalibrateJob(RunJob):
 
 class Calibration(PackagedAnalysis):
     needs = ("probabilities",)
+    figure_names = ("calibration", "reliability")
+    drawn_from = ("analyses", "calibration", "sampling", "corpus")
 
     @classmethod
     def stages(cls) -> dict[str, Stage]:

@@ -12,6 +12,7 @@ from shortmt.stages import Stage
 from shortmt.study.base import Count, Section
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import Layout, RunFiles
+from shortmt.study.pairs import HELD_OUT
 from shortmt.study.settings import Decoding
 
 if TYPE_CHECKING:
@@ -66,4 +67,16 @@ class LengthProbe(PackagedAnalysis):
 
     @classmethod
     def report_inputs(cls, layout: Layout, pair: PairPlan) -> list[Path]:
-        return [run.trajectories for run in cls._runs(layout, pair)]
+        runs = cls._runs(layout, pair)  # The records tell which seed is the median.
+        return [f for run in runs for f in (run.trajectories, *map(run.records, HELD_OUT))]
+
+    @classmethod
+    def figure_tables(cls, study: Study, pair: PairPlan) -> dict[str, tuple[str, ...]]:
+        numbers = range(1, max(len(study.probe.sentences), 1) + 1)
+        return {
+            name: cls.table_names()
+            for system in pair.systems
+            if cls.name in system.analyses
+            for own in [system.listed_as]
+            for name in (f"probe-{own}", *(f"trajectory-{own}-{n}" for n in numbers))
+        }

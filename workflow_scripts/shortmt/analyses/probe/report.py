@@ -52,7 +52,8 @@ def figures(painter: Painter) -> Iterator[Drawing]:
         for number, path in enumerate(read_json(evidence.runs(system)[seed].trajectories), 1):
             caption = (
                 f"Seed {seed} turns “{path['source']}” into “{path['translation']}”. As Shi et "
-                "al.'s figure 4."
+                "al.'s figure 4. On their sentence and model, "
+                "P(end) rises from 10⁻⁸ to 10⁻⁴ to 0.998."
             )
             name, title = f"trajectory-{system.name}-{number}", f"Cells of {system.name}"
             yield Drawing(name, title, caption, cell_figures.trajectory(path))

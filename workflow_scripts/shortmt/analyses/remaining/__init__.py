@@ -28,6 +28,7 @@ class RemainingJob(ModelJob):
 class RemainingLength(PackagedAnalysis):
     needs = ("states",)
     of_the_model = True
+    drawn_from = ("analyses",)
 
     @classmethod
     def stages(cls) -> dict[str, Stage]:

@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from shortmt.analyses.base import PackagedAnalysis
 from shortmt.stages import Stage
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import RunFiles
+
+if TYPE_CHECKING:
+    from shortmt.study.plan import PairPlan
+    from shortmt.study.schema import Study
+
+
+def is_about_length(pair: PairPlan) -> bool:
+    """Whether the study asks how models decide on their output's length."""
+    return "lstm" in pair.names or any({"probe", "stopping"} & {*s.analyses} for s in pair.systems)
 
 
 class StoppingJob(ModelJob):
@@ -17,6 +27,12 @@ class StoppingJob(ModelJob):
 class Stopping(PackagedAnalysis):
     needs = ("probabilities",)
     of_the_model = True
+    drawn_from = ("analyses",)
+
+    @classmethod
+    def figure_tables(cls, study: Study, pair: PairPlan) -> dict[str, tuple[str, ...]]:
+        ratio = dict.fromkeys(["length-ratio"] * is_about_length(pair), ("summary",))
+        return super().figure_tables(study, pair) | ratio
 
     @classmethod
     def stages(cls) -> dict[str, Stage]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
+from shortmt.analyses.stopping import is_about_length
 from shortmt.report.figures import Drawing, Painter
 from shortmt.tables.scored import Scored
 
@@ -17,7 +18,7 @@ TITLES = {
 
 def _length_ratio(painter: Painter) -> Iterator[Drawing]:
     rows = painter.rows("summary", split="test", metric="length_ratio")
-    if {"probe", "stopping"} & painter.tables.keys() or "lstm" in painter.systems:
+    if is_about_length(painter.scored.pair) and not rows.empty:
         figure = painter.by_bucket(rows, "metric", {"length_ratio": ""}, "percent of the reference")
         figure.axes[0].axhspan(95, 105, color="0.9", zorder=0.1)
         caption = "On test, in words. The band is within 5% of the reference."

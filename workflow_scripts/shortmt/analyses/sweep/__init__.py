@@ -114,6 +114,8 @@ _SEARCH = Stage(
 class BeamSweep(PackagedAnalysis):
     needs = ("n-best",)
     of_the_model = True
+    figure_names = ("sweep-beam", "sweep-alpha")
+    drawn_from = ("analyses",)
 
     settings: Sweep = Sweep()
     """The beam and alpha sweep."""

@@ -77,6 +77,12 @@ class CopyingToy(PackagedAnalysis):
         return ("toy", "copying")
 
     @classmethod
+    def figure_tables(cls, study: Study, pair: PairPlan) -> dict[str, tuple[str, ...]]:
+        is_shown = bool(pair.toy_seeds) and pair.name == next(iter(study.pairs))
+        names = ["toy-steps", "toy-lengths", *["toy-cells"] * (study.toy.units > 1)]
+        return dict.fromkeys(names * is_shown, cls.table_names())
+
+    @classmethod
     def table_inputs(cls, layout: Layout, pair: PairPlan) -> list[Path]:
         return list(map(layout.toy, pair.toy_seeds))
 

@@ -21,9 +21,13 @@ def figures(painter: Painter) -> Iterator[Drawing]:
     seed = ranked[len(ranked) // 2]
     toy, which = evidence.toys[seed], f"Seed {seed}, whose R² is the median."
     if len(toy["shown"]["encoding"][0]) > 1:
-        caption = f"{which} Every string, once it is encoded. As Shi et al.'s figure 2."
+        caption = (
+            f"{which} Every string, once it is encoded. As Shi et al.'s figure 2, in whose model "
+            "a string of length 7 may set the counting cell to -6.99."
+        )
         yield Drawing("toy-cells", "The toy's cells", caption, cell_figures.scatter(toy))
-    caption = f"{which} It writes “{' '.join(toy['shown']['output'])}”. As Shi et al.'s figure 3."
+    caption = f"{which} It writes “{' '.join(toy['shown']['output'])}”. As Shi et al.'s figure 3"
+    caption += ", in whose model the counting cell falls by about 1.0 for each symbol read."
     yield Drawing("toy-steps", "The toy on “a b a b b b”", caption, cell_figures.heat_maps(toy))
     figure, panels = painter.panels(1, 2)
     keys = {}

@@ -15,6 +15,7 @@ from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import RunFiles
 
 if TYPE_CHECKING:
+    from shortmt.study.plan import PairPlan
     from shortmt.study.schema import Study
 
 
@@ -49,9 +50,17 @@ def _inputs(files: JobFiles) -> list[Path]:
 class DropoutUncertainty(PackagedAnalysis):
     needs = ("dropout",)
     of_the_model = True
+    drawn_from = ("analyses",)
 
     settings: Uncertainty = Uncertainty()
     """The uncertainty analysis."""
+
+    @classmethod
+    def figure_tables(cls, study: Study, pair: PairPlan) -> dict[str, tuple[str, ...]]:
+        analysed = [system for system in pair.systems if cls.name in system.analyses]
+        is_compared = len(analysed) > 1 and pair.baseline in analysed
+        change = dict.fromkeys(["uncertainty-change"] * is_compared, cls.drawn_from)
+        return super().figure_tables(study, pair) | change
 
     @classmethod
     def stages(cls) -> dict[str, Stage]:
