@@ -2,13 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from shortmt.study.jobs import PairJob, RunJob
 from shortmt.study.layout import DataFiles, Layout, RunFiles
-
-if TYPE_CHECKING:
-    from shortmt.backends.model import TranslationModel
 
 
 @dataclass(frozen=True)
@@ -23,8 +19,6 @@ class Place:
     log: Path | None = None
     requeue: bool = False
     """Whether the job has its SLURM job to itself, and so may requeue it near the time limit."""
-    model: "TranslationModel | None" = None
-    """The job's neural model, if it is open already, as an exported folder's is between calls."""
 
     def data(self, job: PairJob) -> DataFiles:
         return self.layout.data(job.pair).with_variant(job.fragments_variant)
