@@ -8,6 +8,7 @@ from sacrebleu import CHRF, TER
 
 from helpers import Workspace, write
 from shortmt.corpus.restore import owners_of
+from shortmt.decoding.rerank import chosen_from, rewards_for
 from shortmt.files import read_json
 from shortmt.hypotheses.candidates import Candidate, write_lists
 from shortmt.remedies.choice import choose
@@ -68,20 +69,39 @@ def test_each_bucket_gets_the_least_reward_that_meets_its_references_length(tmp_
     pools = [pool(a=0.5, a_b=0.1)] * 30 + [pool(a_b=0.4, a=0.2)] * 25
     sources, references = ["x"] * 30 + ["x x"] * 25, ["a b"] * 30 + ["a"] * 25
     # Each is two steps past its turning point, as the curve is smoothed. The third is empty, and
-    # takes that of all: at 1.5 one point in five has turned, and 25 - 30 * 4 / 5 is nearest 0.
-    assert fitted(tmp_path, "length", references, pools, sources)["rewards"] == [1.9, -0.9, 1.5]
+    # takes that of all. There 1.5 fits best, but it changes no output, and so beats nothing.
+    assert fitted(tmp_path, "length", references, pools, sources)["rewards"] == [1.9, -0.9, None]
 
 
 @pytest.mark.parametrize(("reference", "penalised"), [("Haus", True), ("Haus Gartentor", False)])
 def test_the_goal_ter_drops_words_only_where_chrf_is_kept(tmp_path, reference, penalised):
     pools = [pool(Haus_Gartentür_am_Weg=0.5, Haus=0.1)] * 20  # The short one has less TER in both.
-    assert (fitted(tmp_path, "ter", [reference] * 20, pools)["rewards"][0] < 0) == penalised
+    reward = fitted(tmp_path, "ter", [reference] * 20, pools)["rewards"][0]
+    assert reward < 0 if penalised else reward is None
+
+
+@pytest.mark.parametrize("goal", ["length", "ter"])
+def test_a_bucket_keeps_the_plain_output_if_no_reward_beats_it(tmp_path, goal):
+    # In the first bucket the plain output is right, and a likelier one of its length is wrong.
+    pools = [pool(gut=0.1, übel=0.5)] * 30 + [pool(a=0.5, a_b=0.1)] * 30
+    sources, references = ["x"] * 30 + ["x x"] * 30, ["gut"] * 30 + ["a b"] * 30
+    found = fitted(tmp_path, goal, references, pools, sources)
+    assert found["rewards"][:2] == [None, 1.9] and found["dev"][:30] == [None] * 30
+    file = tmp_path / "results/s/en-de/r/seed1/rewards.json"
+    rewards = rewards_for(file, {"words": [1] * 30 + [2] * 30})
+    assert [one.text for one in chosen_from(pools, Choice(), "en-de", rewards)] == references
+    assert chosen_from(pools, Choice(), "en-de", [0.0] * 60)[0].text == "übel"
+
+
+def test_the_right_length_is_no_gain_if_ter_and_chrf_both_lose(tmp_path):
+    pools = [pool(Haus=0.5, xx_yy=0.1)] * 20
+    assert fitted(tmp_path, "length", ["Haus Tür"] * 20, pools)["rewards"][0] is None
 
 
 def test_a_dev_segments_reward_owes_nothing_to_its_own_reference(tmp_path):
     pools = [pool(a=0.5, a_b=0.1)] + [pool(a=1)] * 39
     found = fitted(tmp_path, "length", ["a b"] + ["a"] * 39, pools)
-    assert found["rewards"][0] == found["dev"][1] == 1.9 and found["dev"][0] == 0
+    assert found["rewards"][0] == found["dev"][1] == 1.9 and found["dev"][0] is None
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,9 @@ from shortmt.remedies.length_reward.fit import FEWEST_TO_FIT
 from shortmt.tables.evidence import Evidence
 from shortmt.tables.scored import Row
 
+NO_REWARD = "none: no reward beats plain decoding on dev"
+TOO_FEW = "too few dev segments: fitted on all of dev"
+
 
 def rewards(evidence: Evidence) -> Iterator[Row]:
     buckets = evidence.buckets
@@ -16,7 +19,9 @@ def rewards(evidence: Evidence) -> Iterator[Row]:
     for system in filter(lambda system: system.rewarded, evidence.pair.systems):
         for seed, run in evidence.runs(system).items():
             fitted = read_json(run.rewards)["rewards"]
-            for bucket, size, reward in zip(buckets.labels, sizes, fitted, strict=True):
-                note = "too few dev segments: fitted on all of dev" if size < FEWEST_TO_FIT else ""
+            for bucket, size, reward in zip(buckets.labels, sizes.tolist(), fitted, strict=True):
+                note = "; ".join(
+                    [NO_REWARD] * (reward is None) + [TOO_FEW] * (size < FEWEST_TO_FIT)
+                )
                 where = {"system": system.name, "seed": seed, "bucket": bucket}
                 yield where | {"reward": reward, "segments": size, "note": note}

@@ -17,11 +17,12 @@ if TYPE_CHECKING:
 
 
 class RewardJob(RunJob):
-    version = 2
+    version = 3
     owner: str
     choice: Choice
     goal: RewardGoal
     buckets: Buckets
+    own_pool: bool = False
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:

@@ -35,37 +35,68 @@ def _smoothed(curve: Values) -> Values:
     return np.convolve(np.pad(curve, NEIGHBOURS, mode="edge"), window / len(window), "valid")
 
 
+def _sums(counts: Values) -> dict[str, Values]:
+    return dict(zip(COUNTS, counts.sum(axis=0).T, strict=True))
+
+
+def _edits(sums: dict[str, Values]) -> Values:
+    return np.asarray(np.sum([sums[e] for e in ERROR_TYPES], axis=0))
+
+
 def fit(counts: Values, ordinary: Values, goal: RewardGoal) -> float:
     """Return the reward in `GRID` that best meets `goal`.
 
     `counts` has the shape (segment, reward, column). `ordinary` holds the counts of plain beam
     search, with the shape (segment, column).
     """
-    sums, before = (dict(zip(COUNTS, own.sum(axis=0).T, strict=True)) for own in (counts, ordinary))
+    sums, before = _sums(counts), _sums(ordinary)
     if goal == "length":
         cost = np.abs(_smoothed(sums["hyp_tokens"] - sums["ref_tokens"]))
     else:  # Minimising TER alone would favour dropping words, so chrF must not fall.
-        cost = _smoothed(np.sum([sums[e] for e in ERROR_TYPES], axis=0))
+        cost = _smoothed(_edits(sums))
         lost = _smoothed(chrf(before) - chrf(sums))
         cost = np.where(lost <= max(0, lost.min()) + 1e-9, cost, np.inf)
     best = GRID[cost <= cost.min() + 1e-9]
     return float(best[np.abs(best).argmin()])
 
 
+def beats_plain(rewarded: Values, ordinary: Values, goal: RewardGoal) -> bool:
+    """Whether one reward's outputs are better than those of plain beam search. A tie is not.
+
+    Both have the shape (segment, column). A better length does not count if TER and chrF both lose.
+    """
+    after, before = _sums(rewarded), _sums(ordinary)
+    keeps_chrf = chrf(after) >= chrf(before) - 1e-9
+    if goal == "ter":
+        return bool(_edits(after) < _edits(before) and keeps_chrf)
+    gap, old_gap = (abs(sums["hyp_tokens"] - sums["ref_tokens"]) for sums in (after, before))
+    return bool(gap < old_gap and (keeps_chrf or _edits(after) <= _edits(before)))
+
+
+def _fit_or_none(counts: Values, ordinary: Values, goal: RewardGoal) -> float | None:
+    # Even a reward of 0 changes outputs: it chooses from a wider beam, with no length penalty.
+    reward = fit(counts, ordinary, goal)
+    return reward if beats_plain(counts[:, GRID.searchsorted(reward)], ordinary, goal) else None
+
+
 def by_bucket(
     counts: Values, ordinary: Values, bucket: NDArray[np.intp], buckets: int, goal: RewardGoal
-) -> list[float]:
-    """Return a reward for each bucket. A bucket with too few segments gets the overall reward."""
-    overall = fit(counts, ordinary, goal) if len(counts) else 0.0
+) -> list[float | None]:
+    """Return a reward for each bucket, or None where plain beam search is to stay.
+
+    A bucket with too few segments gets what is fitted on all segments.
+    """
+    overall = _fit_or_none(counts, ordinary, goal) if len(counts) else None
     return [
-        fit(counts[own], ordinary[own], goal) if own.sum() >= FEWEST_TO_FIT else overall
+        _fit_or_none(counts[own], ordinary[own], goal) if own.sum() >= FEWEST_TO_FIT else overall
         for own in (bucket == index for index in range(buckets))
     ]
 
 
 def run(job: RewardJob, place: Place) -> None:
     data, language = place.data(job), languages_of(job.pair).target
-    pools = read_lists(place.layout.run(job.pair, job.owner, job.seed).pool("dev"))
+    searched = place.layout.run(job.pair, job.system if job.own_pool else job.owner, job.seed)
+    pools = read_lists(searched.pool("dev"))
     sources, references = (read_lines(data.raw("dev", side)) for side in SIDES)
     scorer = Scorer(
         sources, [references], language, Scoring(case_sensitive=job.choice.case_sensitive)
@@ -83,7 +114,7 @@ def run(job: RewardJob, place: Place) -> None:
     if len(set(fold)) < FOLDS:
         fold = segments["line"].to_numpy() % FOLDS
 
-    def fitted(rows: Any) -> list[float]:
+    def fitted(rows: Any) -> list[float | None]:
         return by_bucket(
             counts[rows], ordinary[rows], bucket[rows], len(job.buckets.labels), job.goal
         )
@@ -93,7 +124,6 @@ def run(job: RewardJob, place: Place) -> None:
     rewards, apart = fitted(slice(None)), np.array([fitted(fold != f) for f in range(FOLDS)])
     found = {"rewards": rewards, "dev": apart[fold, bucket].tolist()}
     write_json(place.run(job).rewards, found | {"buckets": job.buckets.model_dump()})
-    listed = (
-        f"{label} {reward:+g}" for label, reward in zip(job.buckets.labels, rewards, strict=True)
-    )
+    shown = ("none" if reward is None else f"{reward:+g}" for reward in rewards)
+    listed = map(" ".join, zip(job.buckets.labels, shown, strict=True))
     log.info("Rewards a word: %s", ", ".join(listed))
