@@ -71,7 +71,11 @@ def test_rewards_never_see_test(study, tmp_path):
         file.unlink()
     assert other.stage("fit-reward", pair="en-de", system="both", seed=1) == 0
     ours, theirs = (read_json(s.layout.run("en-de", "both", 1).rewards) for s in (study, other))
-    assert ours == theirs and study.table("rewards")["reward"].tolist() == ours["rewards"]
+    table = study.table("rewards")
+    is_none = table["note"].fillna("").str.startswith("none")
+    assert table["reward"].isna().equals(is_none)
+    shown = [None if none else one for one, none in zip(table["reward"], is_none, strict=True)]
+    assert ours == theirs and shown == ours["rewards"]
 
 
 def test_a_new_baseline_is_fine_tuned_anew(study, tmp_path):

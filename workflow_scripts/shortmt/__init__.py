@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from shortmt.diagnosis.locales import diagnose_locales
     from shortmt.diagnosis.result import Diagnosis
     from shortmt.diagnosis.run import diagnose
+    from shortmt.exporting.loading import load
     from shortmt.hypotheses.candidates import Candidate
     from shortmt.labels.read import read_labels
     from shortmt.labels.tidy import Labels
@@ -52,6 +53,7 @@ __all__ = [
     "check",
     "diagnose",
     "diagnose_locales",
+    "load",
     "meta_evaluate",
     "open_system",
     "read_labels",
@@ -80,6 +82,7 @@ _LAZY = {
     "check": "checking.run",
     "diagnose": "diagnosis.run",
     "diagnose_locales": "diagnosis.locales",
+    "load": "exporting.loading",
     "meta_evaluate": "meta_evaluation.run",
     "open_system": "backends.live.system",
     "read_labels": "labels.read",

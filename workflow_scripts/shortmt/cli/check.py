@@ -37,7 +37,7 @@ def add_commands(commands: Any) -> None:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("--pair", required=True, help="the languages, such as en-de or en-pt-BR")
+    add("--pair", help="the languages, such as en-de or en-pt-BR; an exported folder needs none")
     add(
         "--system",
         required=True,
@@ -89,9 +89,10 @@ def add_commands(commands: Any) -> None:
 
 def _specs(written: Sequence[str], arguments: argparse.Namespace) -> Iterator["Spec"]:
     """An option goes to the systems that take it. If none does, it is refused."""
+    from shortmt.backends.live.system import checked_spec
     from shortmt.study.spec import ONLY_FOR
 
-    kinds = [spec.partition(":")[0].strip() for spec in written]
+    kinds = [checked_spec(spec, {}, lambda _: "--system").kind for spec in written]
     for spec, kind in zip(written, kinds, strict=True):
         theirs = [
             k for k, takers in ONLY_FOR.items() if kind not in takers and {*kinds} & {*takers}
@@ -139,7 +140,8 @@ def _run(arguments: argparse.Namespace) -> int:
     metrics_to_test(fail_on, arguments.forbid, len(systems), bool(arguments.semantic))
     given = {key: value for key in PASSED_ON if (value := getattr(arguments, key)) is not None}
     given["remedies"] = remedies_from(arguments)
-    found = check(arguments.pair, systems, arguments.source, threads=arguments.threads, **given)
+    pair = arguments.pair or min(systems.values(), key=lambda one: not one.folder).own_pair()
+    found = check(pair, systems, arguments.source, threads=arguments.threads, **given)
     verdict = _judge(found, fail_on, arguments)
     if arguments.json:
         print(without_commands(json.dumps(found.as_json() | verdict.json)))

@@ -1,7 +1,10 @@
 """`shortmt setup`, `run`, `demo`, `fetch`, `show` and `settings`."""
 
 import argparse
+import shlex
+import shutil
 import sys
+from pathlib import Path
 from typing import Any
 
 from shortmt.cli.arguments import LENGTH_HELP, STUDY_HELP, find_study, open_study
@@ -15,7 +18,7 @@ def add_commands(commands: Any) -> None:
     setup.set_defaults(command=_setup)
 
     demo = commands.add_parser("demo", help="run the demo study and print its results")
-    demo.set_defaults(command=run_study, study="demo", targets=[])
+    demo.set_defaults(command=_demo, study="demo", targets=[])
 
     run = commands.add_parser(
         "run",
@@ -80,6 +83,18 @@ def _show(arguments: argparse.Namespace) -> None:
     read = [layout.provenance, layout.report]
     if warning := out_of_date(whole, arguments.study, read, next(iter(study.pairs))):
         print(wrapped(warning, "Warning: "))
+
+
+def _demo(arguments: argparse.Namespace) -> int:
+    status = run_study(arguments)
+    if status == 0 and not arguments.passed_on:
+        # `make demo` calls a shortmt that is not on the PATH.
+        is_hidden = Path(sys.argv[0]).name == "shortmt" and not shutil.which("shortmt")
+        shortmt = shlex.quote(sys.argv[0]) if is_hidden else "shortmt"
+        print("\nNext, make the advised system a folder that translates anywhere, and try it:")
+        print(f"  {shortmt} export demo --out demo-system")
+        print(f"  echo 'Delete event' | {shortmt} translate --system demo-system")
+    return status
 
 
 def _fetch(arguments: argparse.Namespace) -> int:

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from shortmt.study.spec import Spec
 
 SPEC_HELP = (
-    "command:COMMAND, openai:URL, libretranslate:URL, hf:NAME or python:MODULE:FUNCTION, such as "
-    "hf:google-t5/t5-small"
+    "command:COMMAND, openai:URL, libretranslate:URL, hf:NAME, python:MODULE:FUNCTION or an "
+    "exported folder, such as hf:google-t5/t5-small"
 )
 
 
@@ -58,6 +58,13 @@ def add_system_options(parser: argparse.ArgumentParser) -> None:
         if key == "prompt":
             group.add_argument("--prompt-file", type=Path, metavar="FILE", help="holds the prompt")
     group.add_argument("--no-cache", action="store_true", help="neither reuse nor keep answers")
+    group.add_argument(
+        "--trust",
+        dest="spec_trust",
+        action="store_const",
+        const=True,
+        help="let an exported folder run its command or function, or call its server",
+    )
 
 
 def _prompt_in(file: Path) -> str:
@@ -69,7 +76,7 @@ def _prompt_in(file: Path) -> str:
 
 def system_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The options that the user gave, as keys of `Spec`."""
-    given = {key: getattr(arguments, f"spec_{key}") for key in OPTIONS}
+    given = {key: getattr(arguments, f"spec_{key}") for key in (*OPTIONS, "trust")}
     if arguments.prompt_file:
         if given["prompt"] is not None:
             raise UserError("Give either --prompt or --prompt-file.")

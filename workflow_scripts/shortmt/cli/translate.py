@@ -3,19 +3,15 @@
 import argparse
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from shortmt.cli.arguments import STUDY_HELP, choose_pair, open_study, positive
+from shortmt.cli.arguments import STUDY_HELP, open_study, positive
+from shortmt.cli.chosen_run import chosen_run
 from shortmt.cli.remedy_options import add_remedy_options, remedies_from
 from shortmt.cli.system_options import SPEC_HELP, add_system_options, spec_from, system_options
-from shortmt.errors import UserError, suggest
+from shortmt.errors import UserError
 from shortmt.installation import check_extra
 from shortmt.progress import log, start_logging, warn
-
-if TYPE_CHECKING:
-    from shortmt.study.layout import Layout
-    from shortmt.study.plan import PairPlan, SystemPlan
-    from shortmt.study.schema import Study
 
 
 def add_commands(commands: Any) -> None:
@@ -29,7 +25,10 @@ def add_commands(commands: Any) -> None:
     )
     add = parser.add_argument
     add("study", nargs="?", metavar="STUDY", help=f"{STUDY_HELP}; not needed with a SPEC")
-    add("--pair", help="the languages, such as en-de; a study with one pair needs none")
+    add(
+        "--pair",
+        help="the languages, such as en-de; not needed with a folder or a study of one pair",
+    )
     add(
         "--system",
         metavar="SPEC|NAME",
@@ -57,30 +56,6 @@ def add_commands(commands: Any) -> None:
     parser.set_defaults(command=_run)
 
 
-def _advised(layout: "Layout", pair: "PairPlan", among: list[str]) -> str:
-    if layout.table("advice").exists():
-        from shortmt.tsv import read_table
-
-        rows = read_table(layout.table("advice"))
-        for name in rows[(rows["pair"] == pair.name) & (rows["verdict"] == "advised")]["system"]:
-            if name in among:
-                return str(name)
-    return pair.baseline.name if pair.baseline.name in among else among[0]
-
-
-def chosen_system(study: "Study", pair: "PairPlan", name: str | None) -> "SystemPlan":
-    from shortmt.study.layout import Layout
-
-    able = {one.name: one for one in pair.systems if not study.system(one.name).lacks(["text"])}
-    if not able:
-        raise UserError(f"{pair.name} has no system that can translate new text. Add a neural one.")
-    if name is not None and name not in able:
-        raise UserError(
-            f"--system: {pair.name} has no '{name}' that can translate. {suggest(name, able)}"
-        )
-    return able[name or _advised(Layout.of(study.name), pair, list(able))]
-
-
 def _remedies(arguments: argparse.Namespace) -> dict[str, dict[str, Any]]:
     return ({"context": {}} if arguments.context else {}) | remedies_from(arguments)
 
@@ -88,7 +63,7 @@ def _remedies(arguments: argparse.Namespace) -> dict[str, dict[str, Any]]:
 def _with_spec(arguments: argparse.Namespace) -> list[str]:
     from shortmt.decoding.live import translate_file
 
-    if not arguments.system or not arguments.pair:
+    if not arguments.system:
         raise UserError(
             "Give a STUDY, or else the languages and a system, as in --pair en-de --system "
             "hf:google-t5/t5-small."
@@ -98,38 +73,29 @@ def _with_spec(arguments: argparse.Namespace) -> list[str]:
     files = arguments.input, arguments.output
     options = {key: getattr(arguments, key) for key in ("format", "encoding", "threads", "context")}
     options["remedies"] = _remedies(arguments)
-    return translate_file(arguments.pair, spec_from(arguments), *files, **options).notes
+    spec = spec_from(arguments)
+    return translate_file(arguments.pair or spec.own_pair(), spec, *files, **options).notes
 
 
 def _with_study(arguments: argparse.Namespace) -> list[str]:
     check_extra()
     from shortmt.cli.out_of_date import out_of_date
     from shortmt.decoding.files import PIPED, checked_outputs, write_translation
-    from shortmt.decoding.translate import needed_files, task_of, translator_for
-    from shortmt.study.layout import LENGTH, Layout
+    from shortmt.decoding.translate import task_of, translator_for
     from shortmt.study.named_remedies import remedies_named
     from shortmt.study.place import Place
-    from shortmt.study.plan import plan
 
     study, output = open_study(arguments.study), arguments.output
     more = remedies_named(_remedies(arguments))
-    pairs = (pair for part in ("", LENGTH) for pair in plan(study.part(part), []))
-    layout, pair = Layout.of(study.name), choose_pair(pairs, arguments.pair)
-    system = chosen_system(study, pair, arguments.system)
-    seed = system.seeds[0] if arguments.seed is None else arguments.seed
-    read = needed_files(study, layout, pair.name, system.name, seed)
-    for file in read:
-        if not file.exists():
-            raise UserError(f"{file} is missing. Make it: shortmt run {arguments.study} {file}")
+    run = chosen_run(study, arguments, "--system")
     checked_outputs(arguments.input, output)
-    log.info("%s with %s, seed %s", pair.name, system.name, seed)
-    read += [] if arguments.system else [layout.table("advice")]
-    if warning := out_of_date(study, arguments.study, read, pair.name):
+    log.info("%s", run)
+    if warning := out_of_date(study, arguments.study, run.files, run.pair.name):
         warn(warning)
-    place, where = Place(layout, arguments.threads), arguments.input or PIPED
-    translator = translator_for(task_of(study, place, pair.name, system.name, seed, where), more)
+    place, where = Place(run.layout, arguments.threads), arguments.input or PIPED
+    task = task_of(study, place, run.pair.name, run.system.name, run.seed, where)
     how = arguments.format, arguments.encoding, arguments.context
-    return write_translation(arguments.input, output, translator, *how)
+    return write_translation(arguments.input, output, translator_for(task, more), *how)
 
 
 def _run(arguments: argparse.Namespace) -> None:

@@ -20,7 +20,7 @@ def training_subwords(data: DataFiles, side: Side) -> set[str]:
     return {subword for line in lines for subword in line.split()}
 
 
-def _known_subwords(data: DataFiles, joint: bool) -> set[str]:
+def known_subwords(data: DataFiles, joint: bool) -> set[str]:
     """Return the training subwords, from the vocabulary file if it exists, since that is faster."""
     listed = data.binary("plain") / "dict.src.txt"
     if listed.exists():
@@ -33,6 +33,6 @@ def prepared(
 ) -> tuple[list[list[str]], list[list[str]]]:
     """Each clean text's truecased words, and its subwords."""
     split = tokenizer(languages_of(pair).source).split
-    segmenter = Segmenter.of(data.learned, "src", _known_subwords(data, joint))
+    segmenter = Segmenter.of(data.learned, "src", known_subwords(data, joint))
     both = [segmenter(split(text)) for text in texts]
     return [words for words, _ in both], [subwords for _, subwords in both]

@@ -7,7 +7,8 @@ import pandas as pd
 
 from shortmt.errors import UserError
 from shortmt.files import read_json
-from shortmt.report.advice import advice_text
+from shortmt.report.advice import advice_text, points_text
+from shortmt.report.before_after import before_and_after
 from shortmt.report.columns import aligned, wrapped
 from shortmt.report.differences import against_the_baseline, against_the_rest
 from shortmt.report.gate import regressions_text
@@ -86,6 +87,13 @@ def _differences(layout: Layout, pair: str, buckets: Buckets) -> Iterator[str]:
         yield from against_the_baseline(comparisons, buckets.labels[0], caveats)
 
 
+def _points(layout: Layout, pair: str, systems: set[str]) -> pd.DataFrame:
+    """The rows of the table `grid` for those of `systems` that are grids. It may outlive them."""
+    if (points := _of_pair(layout, "grid", pair)) is None:
+        return pd.DataFrame(columns=["grid", "system", "chosen"])
+    return points[points["grid"].isin(systems)]
+
+
 def _paragraph(lines: Iterable[str]) -> list[str]:
     return ["", *found] if (found := list(lines)) else []
 
@@ -96,7 +104,8 @@ def study_text(layout: Layout) -> str:
         if not path.exists():
             raise UserError(f"{path} does not exist yet. Finish the study with `shortmt run`.")
     provenance, tables = read_json(layout.provenance), [read_table(path) for path in paths]
-    study, lines = provenance["study"], []
+    study, lines, ending = provenance["study"], [], []
+    buckets = Buckets(**study["buckets"])
     for pair in provenance["pairs"]:
         corpus, summary, claims = (table[table["pair"] == pair] for table in tables)
         (copying,) = corpus[(corpus["split"] == "test") & (corpus["bucket"] == ALL)]["copy_chrf"]
@@ -105,18 +114,25 @@ def study_text(layout: Layout) -> str:
         lines += ["", f"{study['name']}, {pair}: the test set, by source length in {unit}", ""]
         lines += _lines(grid(summary, "test", score_headings(summary), corpus), legend)
         lines += _paragraph(_flag_tables(summary, flag_headings(summary)))
-        differences = _differences(layout, pair, Buckets(**study["buckets"]))
+        differences = _differences(layout, pair, buckets)
         lines += _paragraph(wrapped(text, "- ") for text in differences)
         if (review := _of_pair(layout, "review", pair)) is not None:
             lines += _paragraph(review_text(review))
         lines += _paragraph(to_try_text(to_try(summary)))
         lines += ["", "The papers' claims:", *_verdicts(claims)]
         if (advice := _of_pair(layout, "advice", pair)) is not None:
+            points = _points(layout, pair, set(advice["system"]))
+            lines += _paragraph(map(wrapped, points_text(points)))
             said = " ".join(advice_text(advice))
             lines += ["", wrapped(said, "Advice: ")] if said else []
+            chosen = dict(points[points["chosen"] == 1][["grid", "system"]].to_numpy())
+            how = buckets, study["seeds"][0], chosen
+            ending += _paragraph(before_and_after(layout, advice, summary, *how))
     lines += ["", *(wrapped(text, "Warning: ") for text in provenance["warnings"])]
     lines += ["", wrapped(study["description"])] if study["description"] else []
-    return "\n".join([*lines, "", f"Tables: {paths[0].parent}", f"Report: {layout.report}"])
+    return "\n".join(
+        [*lines, *ending, "", f"Tables: {paths[0].parent}", f"Report: {layout.report}"]
+    )
 
 
 def diagnosis_text(

@@ -1,12 +1,15 @@
 """A SPEC, which names a system that shortmt calls, and the options of that system."""
 
+import os
 import re
+from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue, model_validator
 
-from shortmt.errors import suggest
+from shortmt.errors import UserError, suggest
+from shortmt.registry import load
 from shortmt.study.base import BadKey, Count, Section
 from shortmt.study.pretrained import Text
 
@@ -17,6 +20,7 @@ EXAMPLES = {
     "libretranslate": "libretranslate:http://localhost:5000",
     "hf": "hf:google-t5/t5-small",
     "python": "python:my_module:translate",
+    "export": "export:./my-system",
 }
 _SERVERS = ("openai", "libretranslate")
 # The options that only some kinds of system take.
@@ -34,6 +38,7 @@ ONLY_FOR = {
     "concurrency": _SERVERS,
     "timeout": ("command", *_SERVERS),
     "retries": _SERVERS,
+    "trust": ("export",),
 }
 _SECRET_NAME = r"(?:[\w-]*[_-])?(?:(?:api)?key|token|secret|password|passwd|sig|auth)"
 # A value that starts with `$` is a variable that the shell fills in, and a short one is no key.
@@ -83,9 +88,12 @@ def _checked_spec(spec: str) -> str:
     kind, colon, target = (part.strip() for part in spec.partition(":"))
     shown = without_secrets(spec)
     if not colon or kind not in EXAMPLES:
+        if os.path.isdir(os.path.expanduser(spec)):  # noqa: PTH111, PTH112 (Path's can raise.)
+            return f"export:{spec}"
         forms = ", ".join(EXAMPLES.values())
         near = f" {suggest(kind, EXAMPLES).partition(' Valid')[0]}" if colon else ""
         near = " Put `openai:` or `libretranslate:` before it." if _is_url(spec) else near
+        near = near if colon else " Nor is it an exported folder."
         raise ValueError(f"{shown!r} names no kind of system.{near} A SPEC looks like {forms}.")
     is_function = re.fullmatch(r".+:[^\W\d][\w.]*", target)
     if (
@@ -111,10 +119,10 @@ def _variable_name(name: str) -> str:
 
 
 class Spec(Section):
-    """A command, server, model or function that translates. A bare string is its `spec`."""
+    """A command, server, model, function or exported folder. A bare string is its `spec`."""
 
     spec: Annotated[str, AfterValidator(_checked_spec)]
-    """`command:COMMAND`, `openai:URL`, `libretranslate:URL`, `hf:NAME` or `python:MODULE:NAME`."""
+    """`command:CMD`, `openai:URL`, `libretranslate:URL`, `hf:NAME`, `python:MOD:NAME`, or a DIR."""
     model: Text | None = None
     """The model that a chat server is asked for. By default, the only one that it lists."""
     prompt: Annotated[str, AfterValidator(_holds_text)] | None = None
@@ -145,6 +153,8 @@ class Spec(Section):
     """How often a request is repeated if the server is busy or fails. By default, 4."""
     cache: bool = True
     """Whether answers are kept on disk, and reused."""
+    trust: bool | None = None
+    """Let an exported folder run the command or function, or call the server, that it names."""
 
     @classmethod
     def expand(cls, written: Any) -> Any:
@@ -157,6 +167,17 @@ class Spec(Section):
     @property
     def target(self) -> str:
         return self.spec.partition(":")[2]
+
+    @property
+    def folder(self) -> Path | None:
+        """The exported folder that the SPEC names, if it names one."""
+        return Path(self.target).expanduser() if self.kind == "export" else None
+
+    def own_pair(self) -> str:
+        """The pair of an exported folder. No other kind of system knows its own."""
+        if self.folder is None:
+            raise UserError("Give the languages, as in --pair en-de.")
+        return str(load("exporting.manifest:read_manifest")(self.folder).pair)
 
     def as_written(self) -> str | dict[str, Any]:
         """The value of a system's key `system` in a study file."""
@@ -178,5 +199,5 @@ class Spec(Section):
 
 
 def is_spec(text: str) -> bool:
-    """Whether `text` is meant as a SPEC. The name of a study's system holds no colon."""
-    return ":" in text
+    """Whether `text` is meant as a SPEC. The name of a study's system has no colon or slash."""
+    return ":" in text or "/" in text

@@ -33,7 +33,7 @@ class _Ignored:
         pass
 
 
-def _load(path: Path) -> Any:
+def load_safely(path: Path) -> Any:
     stand_ins: dict[str, Any] = {}
     while True:
         try:
@@ -51,6 +51,14 @@ def _load(path: Path) -> Any:
             stand_ins[named[1]] = type("Ignored", (_Ignored,), {})
 
 
+def plain_settings(settings: Namespace) -> dict[str, Any]:
+    return {
+        key: value
+        for key, value in vars(settings).items()
+        if isinstance(value, int | float) or (key in TEXT_SETTINGS and isinstance(value, str))
+    }
+
+
 def _settings(state: Any, path: Path) -> Namespace:
     """Return a checkpoint's model settings, from `args` (older fairseq) or `cfg` (newer)."""
     whole = state if isinstance(state, dict) else {}
@@ -65,12 +73,7 @@ def _settings(state: Any, path: Path) -> Namespace:
         )
     if getattr(settings, "adaptive_softmax_cutoff", None) is not None:
         raise UserError(f"{path} has an adaptive softmax. Give its output as `hypotheses`.")
-    plain = {
-        key: value
-        for key, value in vars(settings).items()
-        if isinstance(value, int | float) or (key in TEXT_SETTINGS and isinstance(value, str))
-    }
-    found = Namespace(**plain | TRAINING_ONLY)
+    found = Namespace(**plain_settings(settings) | TRAINING_ONLY)
     ARCH_CONFIG_REGISTRY[kind](found)
     return found
 
@@ -79,7 +82,7 @@ class PretrainedTranslator(FairseqEngine):
     def __init__(
         self, checkpoint: Path, source: list[str], target: list[str], threads: int
     ) -> None:
-        state = _load(checkpoint)
+        state = load_safely(checkpoint)
         settings = _settings(state, checkpoint)
         try:
             weights = {name: w for name, w in state["model"].items() if not SPARE.fullmatch(name)}

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from shortmt.backends.translator import Segment
 from shortmt.errors import UserError
-from shortmt.study.extension import Configured
 from shortmt.study.spec import HIDDEN, Spec, names_a_secret, secrets_in, without_secrets
 
 LONGEST_QUOTE = 400
@@ -39,8 +38,6 @@ class Client(ABC):
     """Whether a change to the system would be noticed, so that its answers may be cached."""
     searches = False
     """Whether it runs a translation model itself, and so defines `searched`."""
-    remedies: Sequence[Configured] = ()
-    """The remedies that are part of the system, and are put around it when it is opened."""
 
     def __init__(self, spec: Spec, pair: str, threads: int) -> None:
         self.spec, self.pair, self.threads = spec, pair, threads

@@ -74,6 +74,8 @@ def files_of(spec: Spec) -> list[Path]:
         found += _command_files(spec.target)
     elif spec.kind == "python":
         found.append(module_file(spec.target.rpartition(":")[0]))
+    elif spec.folder:  # Its manifest lies at the top, and has the checksums of the rest.
+        found += spec.folder.glob("*.json")
     elif spec.kind == "hf":
         found += _files_in(Path(spec.target).expanduser())
     return [file for file in dict.fromkeys(found) if file and os.access(file, os.R_OK)]

@@ -19,7 +19,7 @@ from shortmt.backends.translator import Segment, Side, Translator, remedied, spl
 from shortmt.disk_cache import DiskCache
 from shortmt.errors import UserError
 from shortmt.progress import Progress, log, warn
-from shortmt.registry import REMEDIES, load
+from shortmt.registry import load
 from shortmt.study.languages import codes_of
 from shortmt.study.load import explain
 from shortmt.study.named_remedies import Named, remedies_named
@@ -44,6 +44,7 @@ SHAPE_NO_ANSWER = {
     "timeout",
     "retries",
     "cache",
+    "trust",
 }
 # All that `str.splitlines` breaks at, since the user's command may read its input that way.
 LINE_BREAKS = re.compile("([\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+)")
@@ -94,7 +95,7 @@ class LiveSystem:
         """What has been logged about lost characters and answers that were cut off."""
         self._known: dict[str, Answer] = {}
         self._lock = Lock()
-        self._remedies = [*remedies, *(one.load(REMEDIES) for one in client.remedies)]
+        self._remedies = list(remedies)
         self.translator = remedied(_Bare(self, client), self._remedies)
         """The system with its remedies, for segments that have a context or a known syntax."""
 
@@ -189,7 +190,7 @@ class LiveSystem:
 
         Remedies treat an answer that was cut off as an empty one.
         """
-        segments = list(_segments(texts))
+        segments = list(segments_of(texts))
         if self._remedies:
             return list(map(Answer, self.translator.translations(segments)))
         return self.bare_answers([one.text for one in segments])
@@ -214,9 +215,9 @@ class LiveSystem:
 
         `contexts` has the body or comment of each text, for the remedy `context`.
         """
-        segments = list(_segments(texts))
+        segments = list(segments_of(texts))
         if contexts is not None:
-            bodies = [one.text for one in _segments(contexts)]
+            bodies = [one.text for one in segments_of(contexts)]
             if len(bodies) != len(segments):
                 raise UserError(
                     f"There are {len(bodies):,} contexts for {len(segments):,} strings. Give one "
@@ -247,8 +248,11 @@ class _Bare(Translator):
             return self._client.lost_characters(characters)
         return self._client.unwritable_characters(characters)
 
+    def word_starts(self) -> list[str]:
+        return self._client.word_starts()
 
-def _segments(texts: Iterable[str | Segment]) -> Iterator[Segment]:
+
+def segments_of(texts: Iterable[str | Segment]) -> Iterator[Segment]:
     if isinstance(texts, str):
         raise UserError("Give a list of strings to translate, not one string.")
     for number, given in enumerate(texts, 1):
@@ -310,4 +314,9 @@ def open_system(
         options = spec.model_dump(exclude={"spec"}) | options
         spec = spec.spec
     checked = checked_spec(spec, options)
+    if checked.folder:  # It runs a study's job, whose code lies in later layers.
+        exported: LiveSystem = load("exporting.system:ExportedSystem")(
+            checked, pair, threads, chosen
+        )
+        return exported
     return LiveSystem(load(CLIENTS[checked.kind])(checked, pair, threads), chosen)

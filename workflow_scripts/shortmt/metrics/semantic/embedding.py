@@ -67,7 +67,8 @@ class Embedder:
     @property
     def cache(self) -> DiskCache:
         encoder = self.encoder
-        return DiskCache("embeddings", CACHE_FORMAT, encoder.revision, encoder.layer)
+        copy = [str(encoder.copy)] if encoder.copy else []  # A wrong copy must not spoil the Hub's.
+        return DiskCache("embeddings", CACHE_FORMAT, encoder.revision, encoder.layer, *copy)
 
     def embed(self, texts: Iterable[str]) -> dict[str, Embedded]:
         distinct, cache = dict.fromkeys(texts), self.cache

@@ -23,6 +23,12 @@ class Encoder(NamedTuple):
     dense: str = ""
     """The file of a layer that makes the sentence's vector from the first token's. Without one,
     the sentence's vector is the mean of the tokens'."""
+    copy: Path | None = None
+    """A folder with the model's files, to read in place of the Hub's."""
+
+    @property
+    def files(self) -> list[str]:
+        return [*FILES, *filter(None, [self.dense])]
 
 
 ENCODERS = {
@@ -55,10 +61,13 @@ def require_extra() -> None:
 def folder_of(encoder: Encoder) -> Path:
     """Return the encoder's folder in Hugging Face's cache. Only missing files need the network."""
     require_extra()
+    if encoder.copy:
+        for name in (name for name in encoder.files if not (encoder.copy / name).is_file()):
+            raise UserError(f"{encoder.copy} lacks {name}. Give a copy of {encoder.repository}.")
+        return encoder.copy
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    name, revision = encoder.repository, encoder.revision
-    files = [*FILES, *filter(None, [encoder.dense])]
+    name, revision, files = encoder.repository, encoder.revision, encoder.files
     if not all(try_to_load_from_cache(name, file, revision=revision) for file in files):
         log.info("Downloading %s (%s MB), which is needed only once", name, encoder.megabytes)
     try:

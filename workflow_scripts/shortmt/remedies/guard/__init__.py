@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
@@ -13,6 +14,7 @@ from shortmt.study.base import Distinct, Section
 
 if TYPE_CHECKING:
     from shortmt.backends.translator import Segment, Translator
+    from shortmt.metrics.semantic.encoders import Encoder
 
 Flag = Literal[
     "empty", "repetition", "runaway", "copy", "number", "placeholder",
@@ -40,6 +42,15 @@ class Guarding(Section):
     """The number of sampled candidates."""
     encoder: Literal["labse", "small", "none"] = "small"
     """The encoder that compares meanings. With `none`, the candidates vote, and no model loads."""
+    encoder_folder: Path | None = None
+    """A folder with a copy of the `encoder`, for a machine that cannot reach the Hub."""
+
+    @property
+    def model(self) -> Encoder | None:
+        from shortmt.metrics.semantic.encoders import ENCODERS
+
+        copy = self.encoder_folder and self.encoder_folder.expanduser()
+        return None if self.encoder == "none" else ENCODERS[self.encoder]._replace(copy=copy)
 
 
 class Guard(Remedy):
@@ -53,6 +64,10 @@ class Guard(Remedy):
     @property
     def needs_torch(self) -> bool:
         return self.settings.samples > 0
+
+    def local_files(self) -> list[Path]:
+        model = self.settings.model
+        return [model.copy / name for name in model.files] if model and model.copy else []
 
     def prepare(self, inner: Translator) -> None:
         from shortmt.remedies.guard.judging import Judge

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from shortmt.backends.translator import Segment
 from shortmt.errors import UserError
 from shortmt.metrics.flags import FLAGS, Context, flags_of
-from shortmt.metrics.semantic.encoders import ENCODERS, folder_of
+from shortmt.metrics.semantic.encoders import folder_of
 from shortmt.remedies.consensus import agreements
 from shortmt.remedies.guard import Guarding
 from shortmt.study.languages import codes_of, languages_of
@@ -24,9 +24,9 @@ class Judge:
         self._semantic = [flag for flag in settings.flags if flag not in FLAGS]
 
     def require_encoder(self) -> None:
-        if self._settings.encoder != "none":
+        if model := self._settings.model:
             try:
-                folder_of(ENCODERS[self._settings.encoder])
+                folder_of(model)
             except UserError as error:
                 raise UserError(f"{error} Or set the `encoder` of `guard` to none.") from None
         elif self._semantic:
@@ -38,7 +38,8 @@ class Judge:
     def _embedder(self) -> "Embedder":
         from shortmt.metrics.semantic.embedding import Embedder
 
-        return Embedder(ENCODERS[self._settings.encoder])
+        assert self._settings.model
+        return Embedder(self._settings.model)
 
     def _semantic_flags(self, pairs: Pairs) -> list[set[str]]:
         from shortmt.metrics.semantic.language import labels_of

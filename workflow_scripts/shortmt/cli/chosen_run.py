@@ -1,0 +1,73 @@
+"""The run of a study that a command's `--pair`, system and `--seed` choose."""
+
+import argparse
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from shortmt.cli.arguments import choose_pair
+from shortmt.errors import UserError, suggest
+
+if TYPE_CHECKING:
+    from shortmt.study.layout import Layout
+    from shortmt.study.plan import PairPlan, SystemPlan
+    from shortmt.study.schema import Study
+
+
+@dataclass(frozen=True)
+class ChosenRun:
+    layout: "Layout"
+    pair: "PairPlan"
+    system: "SystemPlan"
+    seed: int
+    files: list[Path]
+    """The results that it is run from, or was chosen by."""
+
+    def __str__(self) -> str:
+        return f"{self.pair.name} with {self.system.name}, seed {self.seed}"
+
+
+def _advised(layout: "Layout", pair: "PairPlan", among: list[str]) -> str:
+    if layout.table("advice").exists():
+        from shortmt.tsv import read_table
+
+        rows = read_table(layout.table("advice"))
+        for name in rows[(rows["pair"] == pair.name) & (rows["verdict"] == "advised")]["system"]:
+            if name in among:
+                return str(name)
+    return pair.baseline.listed_as if pair.baseline.listed_as in among else among[0]
+
+
+def _system(
+    study: "Study", layout: "Layout", pair: "PairPlan", name: str | None, option: str
+) -> "SystemPlan":
+    from shortmt.tables.grid_choice import system_for
+
+    able = {one.name: one for one in pair.systems if not study.system(one.name).lacks(["text"])}
+    if not able:
+        raise UserError(f"{pair.name} has no system that can translate new text. Add a neural one.")
+    names = [one for one in pair.names if one in able or one in pair.grids]
+    if name is not None and name not in names:
+        raise UserError(
+            f"{option}: {pair.name} has no '{name}' that can translate. {suggest(name, names)}"
+        )
+    return able[system_for(layout, pair, name or _advised(layout, pair, names))]
+
+
+def chosen_run(study: "Study", arguments: argparse.Namespace, option: str) -> ChosenRun:
+    """Raise `UserError` if the run is not finished. `option` is what names the system."""
+    from shortmt.decoding.translate import needed_files
+    from shortmt.study.layout import LENGTH, Layout
+    from shortmt.study.plan import plan
+
+    pairs = (pair for part in ("", LENGTH) for pair in plan(study.part(part), []))
+    pair = choose_pair(pairs, arguments.pair)
+    layout = Layout.of(study.name).under(LENGTH * (pair.name in study.length.pairs))
+    system = _system(study, layout, pair, arguments.system, option)
+    seed = system.seeds[0] if arguments.seed is None else arguments.seed
+    files = needed_files(study, layout, pair.name, system.name, seed)
+    for file in (file for file in files if not file.exists()):
+        raise UserError(f"{file} is missing. Make it: shortmt run {arguments.study} {file}")
+    files += [] if arguments.system else [layout.table("advice")]
+    files += [layout.table("grid")] if system.point else []
+    return ChosenRun(layout, pair, system, seed, files)

@@ -1,0 +1,82 @@
+"""`shortmt export`."""
+
+import argparse
+import os
+import shlex
+from pathlib import Path
+from typing import Any
+
+from shortmt.cli.arguments import STUDY_HELP, open_study, positive
+from shortmt.cli.chosen_run import chosen_run
+from shortmt.errors import UserError
+from shortmt.installation import check_extra
+from shortmt.progress import log, start_logging, warn
+
+
+def add_commands(commands: Any) -> None:
+    parser = commands.add_parser(
+        "export",
+        help="write a study's system as a folder that translates anywhere",
+        description="Write one of a study's systems, with its remedies and tuned settings, as a "
+        "folder that `shortmt translate --system DIR` and `shortmt.load` run without the study.",
+    )
+    add = parser.add_argument
+    add("study", metavar="STUDY", help=STUDY_HELP)
+    add(
+        "system",
+        nargs="?",
+        metavar="SYSTEM",
+        help="default: the one that the report advises, or else the baseline",
+    )
+    add("--out", type=Path, required=True, metavar="DIR", help="a new folder, or an earlier export")
+    add("--pair", help="the languages, such as en-de; a study with one pair needs none")
+    add("--seed", type=int, help="default: the system's first")
+    add(
+        "--with-torch",
+        action="store_true",
+        help="keep the weights for torch too, for remedies that you add later",
+    )
+    add(
+        "--out-of-date",
+        action="store_true",
+        help="export even if the results no longer fit the study; the model card then says so",
+    )
+    add("--threads", type=positive, default=os.cpu_count() or 1, help="default: one for each core")
+    parser.set_defaults(command=_run)
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    check_extra()
+    from shortmt.cli.out_of_date import out_of_date
+    from shortmt.exporting.manifest import CARD
+    from shortmt.exporting.writing import export, refuse_if_unfit
+    from shortmt.study.jobs import Names
+    from shortmt.study.place import Place
+
+    start_logging("export")
+    study, out, notes = open_study(arguments.study), arguments.out, []
+    for system in (one for one in study.every_system if one.name == arguments.system):
+        refuse_if_unfit(system)
+    run = chosen_run(study, arguments, "SYSTEM")
+    layout, pair, name = run.layout, run.pair, run.system.name
+    if not (arguments.system or len(pair.systems) == 1 or layout.table("advice").exists()):
+        raise UserError(
+            f"The study has no advice yet. Finish it with `shortmt run {arguments.study}`, or "
+            "name a SYSTEM."
+        )
+    scores = [layout.run(pair.name, name, run.seed).hypotheses("test"), layout.table("quality")]
+    if stale := out_of_date(study, arguments.study, [*run.files, *scores], pair.name):
+        if not arguments.out_of_date:
+            raise UserError(f"{stale} To export them as they are, add --out-of-date.")
+        warn(stale)
+        notes.append("The study was out of date at export, so the scores may not be this folder's.")
+    log.info("%s", run)
+    names, place = (
+        Names(pair=pair.name, system=name, seed=run.seed),
+        Place(layout, arguments.threads),
+    )
+    export(study, place, names, out, pair.baseline.listed_as, arguments.with_torch, notes)
+    spec = study.owner(name).system
+    trust = " --trust" * bool(spec and spec.kind != "hf")
+    print(f"Wrote {out}, with its model card in {CARD}. To use it:")
+    print(f"  shortmt translate --system {shlex.quote(str(out))}{trust} --input FILE")

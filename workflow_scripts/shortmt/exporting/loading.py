@@ -1,0 +1,24 @@
+"""`load`: an exported folder, from Python."""
+
+import os
+from os import PathLike
+
+from shortmt.backends.live.system import checked_spec
+from shortmt.exporting.system import ExportedSystem
+
+
+def load(
+    folder: str | PathLike[str], *, trust: bool = False, threads: int | None = None
+) -> ExportedSystem:
+    """Open a folder that `shortmt export` wrote. Its method `translate` takes a list of strings.
+
+    Args:
+        folder: The folder, which is only read.
+        trust: Let it run the command or function, or call the server, that it names.
+        threads: For its model. By default, one for each core.
+
+    Raises:
+        UserError: If the folder is damaged, too new, or needs trust or a missing library.
+    """
+    spec = checked_spec(f"export:{os.fspath(folder)}", {"trust": trust or None})
+    return ExportedSystem(spec, spec.own_pair(), threads or os.cpu_count() or 1)
