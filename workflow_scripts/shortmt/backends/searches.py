@@ -57,10 +57,9 @@ class Searches:
         others: Sequence[Text] = self._encode(
             [one.search.source for one in segments if isinstance(one.search, Contrasted)]
         ).subwords
-        how = self._decoding.beam, others, weight
-        return list(
-            map(self._best, contrastive_lists(self._engine, *self._limited(segments), *how))
-        )
+        inputs, limits = self._limited(segments)
+        lists = contrastive_lists(self._engine, inputs, limits, self._decoding.beam, others, weight)
+        return list(map(self._best, lists))
 
     def _found(self, segments: Sequence[Segment]) -> Sequence[Candidate | None]:
         match segments[0].search:

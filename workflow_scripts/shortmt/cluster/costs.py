@@ -44,7 +44,7 @@ def size_of(study: Study, name: str) -> Size:
         return Size(counts["train"], sum(counts[split] for split in HELD_OUT), "counted")
     if pair.expected_pairs:
         return Size(pair.expected_pairs, UNKNOWN_HELD_OUT, "the study's `expected_pairs`")
-    sampled = [one.sample and one.sample.size for one in pair.train or pair.corpus]
+    sampled = [one.sample.size if one.sample else None for one in pair.train or pair.corpus]
     if sampled and all(sampled):
         return Size(sum(filter(None, sampled)), UNKNOWN_HELD_OUT, "at most, by the samples' sizes")
     files = [file for source in pair.sources().values() for file in source.files().values()]

@@ -127,7 +127,7 @@ def export(
         with_torch: Keep the weights for torch, even if CTranslate2 can do all the work.
         notes: More paragraphs for the model card.
     """
-    refuse_if_unfit(study.system(run.system))
+    refuse_if_unfit(study.system(run["system"]))
     job = TranslateJob.of(study, Names(run, split="test"))
     remedies = [_with_encoder(one.load(REMEDIES)) for one in job.remedies]
     with_torch = with_torch or any(one.needs_torch for one in remedies)

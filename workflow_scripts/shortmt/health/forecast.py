@@ -111,8 +111,9 @@ def _pace(
         if system.pretrained:
             has, measure = "is assumed to have", ""
         basis = (
-            f"{has} {amount(weights.stored / 1e6)}M weights, at an assumed {costs.GPU_FLOPS / 1e12:g} "
-            f"TFLOP/s a GPU{floor}, which is {tokens / update:,.0f} tokens a second{measure}"
+            f"{has} {amount(weights.stored / 1e6)}M weights, at an assumed "
+            f"{costs.GPU_FLOPS / 1e12:g} TFLOP/s a GPU{floor}, which is "
+            f"{tokens / update:,.0f} tokens a second{measure}"
         )
     elif trial:
         update = tokens * searching / FORWARD_SHARE

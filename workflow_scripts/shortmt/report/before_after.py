@@ -21,7 +21,7 @@ def _scores(summary: pd.DataFrame, short: str, both: tuple[str, str]) -> Iterato
     rows = summary[(summary["split"] == "test") & (summary["bucket"] == short)]
     means = rows.pivot_table("mean", "system", "metric", sort=False)
     names = list(means.index) if len(means) <= MOST_SYSTEMS else both
-    cells = ([name, *(f"{means.loc[name, key]:.1f}" for key in SCORES)] for name in names)
+    cells = ([name, *(f"{means[key][name]:.1f}" for key in SCORES)] for name in names)
     return (f"  {line}" for line in aligned([["", *SCORES.values()], *cells], [0]))
 
 

@@ -115,7 +115,7 @@ class Painter:
 
     def finish(self, figure: Figure, rows: pd.DataFrame, *more: tuple[Line2D, str]) -> Figure:
         """Add a legend of the systems in `rows`, and of `more`."""
-        line = "" if self.is_crowded(rows) else "-"
+        line: Any = "" if self.is_crowded(rows) else "-"
         keys = [
             (Line2D([], [], linestyle=line, **self.style(name)), self.labels[name])
             for name in self.present(rows)

@@ -74,7 +74,7 @@ def power_section(table: pd.DataFrame) -> dict[str, Any]:
 
 def replanned(table: pd.DataFrame, metric: str, goal: Goal) -> pd.DataFrame:
     """The table's rows on one metric, worked out again for another goal."""
-    rows = []
+    rows: list[dict[Any, Any]] = []
     kept = ["pair", "system", "baseline", "metric", "segments"]
     for row in table[table["metric"] == metric].drop_duplicates(kept).to_dict("records"):
         if not (found := Variances.in_row(row)):
@@ -83,7 +83,7 @@ def replanned(table: pd.DataFrame, metric: str, goal: Goal) -> pd.DataFrame:
         needs = dict.fromkeys(("joint_seeds", "joint_segments")) | found.needs(goal)
         caveats = [note for note in str(row["note"]).split("; ") if " has one seed" in note]
         needs["note"] = "; ".join(filter(None, [needs["note"], *caveats]))
-        rows.append(row | needs | {"detectable": found.detectable(goal)})
+        rows.append({**row, **needs, "detectable": found.detectable(goal)})
     return pd.DataFrame(rows).reindex(columns=table.columns)
 
 

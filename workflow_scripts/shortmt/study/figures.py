@@ -105,7 +105,7 @@ def of_papers(pairs: Sequence[PairPlan]) -> Iterator[Recipe]:
 
 def recipes(study: Study) -> dict[str, Recipe]:
     """Each file that the folder `figures` of one part of a study can hold, by its name."""
-    pairs, found = plan(study, study.analyses), []
+    pairs, found = plan(study, study.analyses), list[Recipe]()
     for pair, fully in zip(pairs, plan(study, list(ANALYSES)), strict=True):
         found += _of_a_pair(study, pair)
         for name, analysis in ANALYSES.items():

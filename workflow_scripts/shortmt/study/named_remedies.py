@@ -17,7 +17,7 @@ Named = Iterable[str] | Mapping[str, Mapping[str, Any] | None]
 
 def _switches() -> dict[str, tuple[str, dict[str, Any]]]:
     """For each remedy that needs only a translator: its name in the registry, and its keys."""
-    found = {}
+    found: dict[str, tuple[str, dict[str, Any]]] = {}
     for name, remedy in REMEDIES.items():
         if remedy.hooks <= {"around", "input", "output"} and not remedy.has_job_fields:
             flags = [k for k, field in remedy.system_keys().items() if field.annotation is bool]

@@ -193,7 +193,7 @@ def power(scored: Scored) -> Iterator[Row]:
             if not (differences := differences_of(name, before[name][0].mean())):
                 continue
             terms = [metric(sums) - before[name]] if is_paired else [metric(sums), -before[name]]
-            where = {"system": system.name, "baseline": pair.baseline.name, "metric": name}
+            where: Row = {"system": system.name, "baseline": pair.baseline.name, "metric": name}
             if not (found := Variances.of(terms, segments, draws.units)):
                 yield where | {"segments": segments, "note": NO_VARIANCE}
                 continue

@@ -63,7 +63,7 @@ def _settings(state: Any, path: Path) -> Namespace:
     """Return a checkpoint's model settings, from `args` (older fairseq) or `cfg` (newer)."""
     whole = state if isinstance(state, dict) else {}
     config = whole.get("cfg") if isinstance(whole.get("cfg"), dict) else {}
-    settings = whole.get("args") or (config or {}).get("model")
+    settings: Any = whole.get("args") or (config or {}).get("model")
     kind = getattr(settings, "arch", None)
     task = getattr(settings, "task", "translation")
     if ARCH_MODEL_REGISTRY.get(kind) is not TransformerModel or task != "translation":

@@ -41,9 +41,8 @@ class _Allowed:
         if not self.steer:
             return scores.masked_fill(banned, -math.inf)
         # Greedy search hands over logits, and beam search log probabilities.
-        by_input = (
-            scores.log_softmax(-1).masked_fill(banned, -math.inf).unflatten(0, (-1, self.beam))
-        )
+        allowed = scores.log_softmax(-1).masked_fill(banned, -math.inf)
+        by_input = allowed.reshape(-1, self.beam, allowed.shape[-1])
         return self.steer(by_input, list(range(len(by_input)))).flatten(0, 1)
 
 

@@ -42,7 +42,7 @@ def without_access_key(label: str, context: str) -> str:
 
 
 def _interface(deb: Path) -> Texts:
-    texts = {}
+    texts: Texts = {}
     catalogues = sorted((match[2], match[1], mo) for match, mo in files_in(deb, CATALOGUE))
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "catalogue.mo")

@@ -40,7 +40,7 @@ def _lines(axes: Any, lines: Styled, x: str, ticks: Sequence[Any]) -> None:
     lines = {label: line for label, line in lines.items() if line[0]["mean"].notna().any()}
     for index, (label, (rows, style)) in enumerate(lines.items()):
         places = np.arange(len(ticks)) + (index - (len(lines) - 1) / 2) * 0.05
-        series(axes, places, rows.set_index(x).reindex(ticks), label=label, **style)
+        series(axes, places, rows.set_index(x).reindex(list(ticks)), label=label, **style)
     axes.set_xticks(range(len(ticks)), tick_labels(list(ticks)))
 
 

@@ -171,7 +171,7 @@ def training_pairs(tuning: Tuning, model: HuggingFaceModel) -> Pairs:
     if tuning.fragments:
         cut = list(raw_fragments(data))
         wanted = _evenly(len(cut), len(cut) * len(rows) // len(every))  # Thinned as the corpus is.
-        raw += [Raw(*cut[row], is_added=True) for row in wanted]
+        raw += [Raw(*cut[row])._replace(is_added=True) for row in wanted]
     if tuning.adding:
         raw += _added(tuning, model, given)
     return _encoded(tuning, model, raw, "training")

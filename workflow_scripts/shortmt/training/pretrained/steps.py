@@ -55,9 +55,9 @@ class Steps:
         return deal(list(batches), pairs.longer_sizes, limit, self._world)[self._rank]
 
     def _loss(self, pairs: Pairs, piece: Indices) -> torch.Tensor:
-        sides = ([side[row] for row in piece] for side in (pairs.sources, pairs.targets))
+        sources, targets = ([side[row] for row in piece] for side in (pairs.sources, pairs.targets))
         with torch.autocast(self.model.device, self._precision, self._precision is not None):
-            return self.model.loss(*sides, smoothing=self._tuning.settings.label_smoothing)
+            return self.model.loss(sources, targets, self._tuning.settings.label_smoothing)
 
     def _gradients(self, pairs: Pairs, batches: Sequence[Indices], seed: int) -> float:
         """Set the weights' gradients, and return the loss, both for one target token."""
