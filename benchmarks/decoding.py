@@ -87,7 +87,7 @@ def decode(scratch: Path) -> None:
     share = _share([one.subwords for one in chosen], _generated(peer.output))
     same = agree(share >= 99.5, f"the same output on {share:.2f}% of {len(chosen):,} lines")
     converting = f"converting the model first adds {first.seconds - ours.seconds:.1f} s"
-    compare("decode", ours.seconds, peer.seconds, 3, f"{same}; {converting}")
+    compare("decode", ours.seconds, peer.seconds, 4, f"{same}; {converting}")
 
 
 def sweep(scratch: Path) -> None:

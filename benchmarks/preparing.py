@@ -25,8 +25,10 @@ MOSES = (
 )
 
 
-def _study(scratch: Path, pairs: int, **prepare: Any) -> dict[str, Any]:
-    sizes = {"train": pairs, "dev": 1000, "test": 1000}
+def made_up_study(
+    scratch: Path, pairs: int, held_out: int = 1000, **prepare: Any
+) -> dict[str, Any]:
+    sizes = {"train": pairs, "dev": held_out, "test": held_out}
     section = {
         split: {
             key: made_up_text.write(
@@ -44,7 +46,7 @@ def _study(scratch: Path, pairs: int, **prepare: Any) -> dict[str, Any]:
 def prepare(scratch: Path) -> None:
     """Without truecasing, which we do in a way of our own."""
     pairs = int(1e6 * SCALE)
-    study = _study(scratch, pairs, truecase=False, max_tokens=10_000)
+    study = made_up_study(scratch, pairs, truecase=False, max_tokens=10_000)
     stage(study, scratch, "collect", pair="en-de")
     learn(Counter(aa=2), 1)  # Compiles, if nothing has yet.
     ours = stage(study, scratch, "prepare", CORES, pair="en-de")
@@ -76,7 +78,7 @@ def prepare_growth(scratch: Path) -> None:
     learn(Counter(aa=2), 1)  # Compiles, if nothing has yet.
     for pairs in (int(200_000 * SCALE), int(2e6 * SCALE)):
         (folder := scratch / str(pairs)).mkdir()
-        study = _study(folder, pairs) | {"systems": ["baseline", "tm"]}
+        study = made_up_study(folder, pairs) | {"systems": ["baseline", "tm"]}
         steps = {"collect": {}, "prepare": {}, "binarize": {"view": "plain"}}
         steps["retrieve"] = {"view": "context-source", "split": "train"}
         for name, names in steps.items():

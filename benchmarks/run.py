@@ -11,6 +11,8 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
 import decoding  # noqa: E402
 import preparing  # noqa: E402
 import scoring  # noqa: E402
+import semantic_speed  # noqa: E402
+import starting  # noqa: E402
 import training  # noqa: E402
 from timing import BIN, ROOT, Missing, run  # noqa: E402
 
@@ -33,6 +35,8 @@ ROWS = {
     "sweep": decoding.sweep,
     "prepare": preparing.prepare,
     "memory": preparing.memory,
+    "semantic": semantic_speed.semantic,
+    "start-up": starting.start_up,
     "train": training.train,
     "epoch": training.epoch,
     "collate": training.collate,
@@ -41,6 +45,7 @@ ROWS = {
     "browser": lambda scratch: script("browser.py"),
     "prepare-growth": preparing.prepare_growth,
     "diagnose-growth": scoring.diagnose_growth,
+    "diagnose-million": scoring.diagnose_million,
     "ter-everywhere": scoring.ter_everywhere,
 }
 

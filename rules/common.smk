@@ -42,6 +42,11 @@ def model_and_inputs(wildcards):
     return launch.job_files(wildcards).model_inputs(wildcards.split)
 
 
+def usual_output(wildcards):
+    system = study.system(wildcards.system)
+    return [run_of(wildcards).tokens(wildcards.split)] * system.is_decoded_plainly
+
+
 def choices_made(wildcards):
     rewarded = study.system(wildcards.system).length_reward
     return [

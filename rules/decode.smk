@@ -28,6 +28,7 @@ rule propose:
     """One model's n-best lists, shared by all the systems that rerank them."""
     input:
         model_and_inputs,
+        usual_output,
     output:
         run_files.pool("{split}"),
     log:

@@ -19,16 +19,32 @@ def best(
     return [candidates.best(some, decoding.alpha, decoding.length_penalty) for some in found]
 
 
+def _led_by(first: Candidate, others: Sequence[Candidate]) -> list[Candidate]:
+    return [first, *(one for one in others if one.subwords != first.subwords)]
+
+
 def pools(
     decoding: Decoding, beam: int, translator: Any, inputs: Sequence[Text], limits: Sequence[int]
 ) -> Pools:
     """Return an n-best list for each input: the usual 1-best, then a wider beam's hypotheses."""
     ordinary = best(decoding, translator, inputs, limits)
-    wide = translator.search(inputs, limits, beam)
-    return [
-        [first, *(one for one in some if one.subwords != first.subwords)]
-        for first, some in zip(ordinary, wide, strict=True)
-    ]
+    return list(map(_led_by, ordinary, translator.search(inputs, limits, beam)))
+
+
+def pools_after(
+    decoded: Sequence[Candidate],
+    beam: int,
+    translator: Any,
+    inputs: Sequence[Text],
+    limits: Sequence[int],
+) -> Pools:
+    """Like `pools`, where the usual 1-best is known already."""
+    found = []
+    for first, wide in zip(decoded, translator.search(inputs, limits, beam), strict=True):
+        # The search's own score is the one to compare with its others.
+        same = (one for one in wide if one.subwords == first.subwords)
+        found.append(_led_by(next(same, first), wide))
+    return found
 
 
 def with_texts(model: TranslationModel, found: Pools, sources: Sequence[str]) -> Pools:

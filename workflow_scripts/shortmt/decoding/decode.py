@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from shortmt.backends.loading import open_model
-from shortmt.backends.n_best import Pools, best, pools, with_texts
+from shortmt.backends.n_best import Pools, best, pools, pools_after, with_texts
 from shortmt.files import read_lines, write_lines
 from shortmt.hypotheses import candidates
 from shortmt.hypotheses.candidates import Candidate
@@ -44,5 +44,8 @@ def decode(job: DecodeJob, place: Place) -> None:
 def propose(job: ProposeJob, place: Place) -> None:
     model, sources = open_model(job, place), read_lines(place.data(job).raw(job.split, "src"))
     work = partial(pools, job.decoding, job.beam)
+    if not job.alone:
+        decoded = candidates.read_chosen(place.run(job).tokens(job.split))
+        work = partial(pools_after, decoded, job.beam)
     found = with_texts(model, model.searching(model.inputs(job.split), job.decoding, work), sources)
     candidates.write_lists(place.run(job).pool(job.split), dict(enumerate(found, 1)))

@@ -335,7 +335,7 @@ class DecodeJob(SplitJob, ModelJob):
 
 
 class ProposeJob(DecodeJob):
-    version = 2
+    version = 3
     beam: int
     alone: bool = False
     """Whether the run has no plain `decode`, whose output would spare the usual search."""
@@ -344,7 +344,7 @@ class ProposeJob(DecodeJob):
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
         system = study.system(wildcards.system)
         own = {"beam": study.candidates.beam, "owner": system.base if system.borrows else None}
-        own["alone"] = system.chooses or system.translates_text
+        own["alone"] = not system.is_decoded_plainly
         return super().settings(study, wildcards) | own
 
 

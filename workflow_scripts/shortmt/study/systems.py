@@ -235,6 +235,11 @@ class System(_Keys):
         return self.kind == "external" or any(one.hooks - {"data", "training"} for one in listed)
 
     @property
+    def is_decoded_plainly(self) -> bool:
+        """Whether the stage `decode` writes its output, if its model is a neural one."""
+        return not (self.chooses or self.translates_text)
+
+    @property
     def own_keys(self) -> dict[str, Any]:
         return self.model_dump(exclude=set(NOT_REMEDIES), exclude_defaults=True)
 
