@@ -14,7 +14,20 @@ systems:
       en-de: google-t5/t5-small
   - protect
   - {name: normalise, protect: true, normalise: true}
+  # Each of the next four adds one remedy to `normalise`.
+  - {name: context, base: normalise, in_context: true}
+  - {name: contrastive, base: normalise, contrastive: true}
+  - {name: guard, base: normalise, guard: true, grid: &encoders {guard.encoder: [none, small]}}
+  - {name: lookup, base: normalise, lookup: true}
   - {name: tuned, finetune: true, protect: true, normalise: true}
+  - {name: tuned-guard, base: tuned, guard: true, grid: *encoders}
+  - {name: tuned-lookup, base: tuned, guard: true, lookup: true, grid: *encoders}
+  # Ways to fine-tune, at a sixth of the updates. `brief` is the control of the other four.
+  - {name: brief, <<: &brief {protect: true, finetune: {pretrained: {updates: 100}}}}
+  - {name: brief-lora, <<: *brief, lora: 16}
+  - {name: brief-balanced, <<: *brief, sampling: sentences}
+  - {name: brief-fragments, <<: *brief, fragments: true}
+  - {name: brief-case, <<: *brief, case: true}
 
 finetune:
   pretrained:

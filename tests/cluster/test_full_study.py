@@ -122,11 +122,11 @@ def test_it_reaches_its_report_with_no_job_failed_or_spread(full):
 def test_every_rule_runs_and_every_table_has_both_pairs(full):
     rules = set(re.findall(r"^(\w+)(?: \(.*)?$", full.snakemake("--list-rules"), re.MULTILINE))
     only_targets = {"downloads", "data", "train", "tables", "report"}
-    on_request = {"adopt", "search_one", "translate", "translate_neural"}
+    on_request = {"figure", "adopt", "search_one", "translate", "translate_neural"}
     beyond_the_paper = {"obtain", "fragments", "propose", "fit_reward", "choose", "score_neural"}
     assert rules - full.ran.keys() == only_targets | on_request | beyond_the_paper
     assert full.table("remaining").empty  # Dev is too small to fit its probes on.
-    for table in set(TABLES) - {"toy", "copying", "probe", "remaining", "rewards"}:
+    for table in set(TABLES) - {"toy", "copying", "probe", "remaining", "rewards", "grid"}:
         assert set(full.table(table)["pair"]) == {"en-de", "zh-en"}
     assert set(full.table("quality")["system"]) == set(full.values["systems"])
 

@@ -97,4 +97,8 @@ with tempfile.TemporaryDirectory() as scratch:
         "--notemp",
     )
     translate_by_hand(space)
-    pack(new, ARCHIVE, "w", left_out=[".snakemake", "checkpoints", "ctranslate2", "figures"])
+    # The report draws every figure again, so only one that is asked for by its path is stored.
+    for figures in list(new.rglob("figures")):
+        shutil.rmtree(figures)
+    space.snakemake(results / "figures/wan-table2.tex", "--notemp")
+    pack(new, ARCHIVE, "w", left_out=[".snakemake", "checkpoints", "ctranslate2"])

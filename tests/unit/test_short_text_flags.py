@@ -169,7 +169,10 @@ def test_page_terminal_and_json_advise_on_the_failures_found(tmp_path, monkeypat
         (tmp_path / "out/report.html").read_text(),
     )
     assert f"What to try: punctuation {advice['punctuation']} extra words {advice['over']}" in said
-    assert "<dt>punctuation</dt><dd>Give every source" in page and "<dt>extra words</dt>" in page
+    assert (
+        "<dt>punctuation</dt><dd>Try <code>normalise</code>" in page
+        and "<dt>extra words</dt>" in page
+    )
     assert "<dt>chatter" not in page and "Never raised: empty, invented," in said
     columns = list(pd.read_csv(tmp_path / "out/quality.tsv", sep="\t"))
     assert set(columns[columns.index("note") + 1 :]) == LATER_COLUMNS

@@ -203,13 +203,14 @@ def test_what_only_looks_like_a_secret_is_left():
 
 
 def test_every_option_has_a_flag():
-    assert {*OPTIONS, "spec", "cache"} == set(Spec.model_fields)
+    assert {*OPTIONS, "spec", "cache", "trust"} == set(Spec.model_fields)
     parser = argparse.ArgumentParser()
     parser.add_argument("--system")
     add_system_options(parser)
     Path("prompt.txt").write_bytes("Übersetze:\r\n{text}\r\n".encode("utf-8-sig"))
-    given = "--system hf:m --prompt-file prompt.txt --no-cache --beam 2"
+    given = "--system hf:m --prompt-file prompt.txt --no-cache --beam 2 --trust"
     wanted = {"spec": "hf:m", "prompt": "Übersetze:\n{text}", "beam": 2, "cache": False}
+    wanted["trust"] = True
     assert spec_from(parser.parse_args(given.split())).as_written() == wanted
     with pytest.raises(UserError, match="--key-variable: this is for"):
         spec_from(parser.parse_args(["--system", "hf:m", "--key-variable", "K"]))
