@@ -14,6 +14,7 @@ import torch
 import shortmt
 from helpers import Workspace, run, toy_pair, write
 from mock_server import serving
+from shortmt.backends.fairseq import checkpoints
 from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.files import checksum, read_json, read_lines
@@ -86,7 +87,9 @@ def ready(finished, tmp_path_factory):
     folder, data = root / "study", finished.layout.data("en-de")
     text = toy_pair(folder, "en-de", sizes=(24, 8, 12))
     t5 = tiny_model(folder / "t5", "t5")
-    shutil.copy(finished.layout.run("en-de", "baseline", 1).model, folder / "model.pt")
+    state = checkpoints.load(finished.layout.run("en-de", "baseline", 1).model)
+    state["cfg"]["model"].task = "translation"  # As fairseq-train would have written it.
+    torch.save(state, folder / "model.pt")
     checkpoint = {"fairseq": str(folder / "model.pt"), "lowercase": True}
     checkpoint["vocabulary"] = str(shutil.copy(data.binary("plain") / "dict.src.txt", folder))
     checkpoint["bpe"] = str(shutil.copy(data.learned / "bpe.src", folder))

@@ -40,7 +40,7 @@ def test_a_command_parses(command):
 
 def test_the_quick_commands_run(copied):
     del copied.values["pairs"]["zh-en"]
-    copied.command()
+    copied.run_here()  # `export` refuses results that are out of date.
     folder, text = copied.folder, toy_pair(copied.folder / "toy", "en-de")
     given = {"data/train": "train", "test": "test", "titles": "dev"}
     (folder / "data").mkdir()
@@ -78,7 +78,7 @@ def test_a_study_is_valid(block):
     if "pretrained" in keys:
         keys = {"systems": [{"name": "ours"} | keys]}
     study = validate({"name": "s", "pairs": {"en-de": {"corpus": {"file": "a.tsv"}}}} | keys)
-    assert len(study.systems) == len(keys.get("systems", ["baseline"]))
+    assert len({one.listed_as for one in study.systems}) == len(keys.get("systems", ["baseline"]))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -52,7 +52,8 @@ def on_short_test(table: pd.DataFrame, short: str) -> pd.DataFrame:
 
 
 def _measured(rows: pd.DataFrame) -> pd.DataFrame:
-    blank = (rows["metric"] == "bleu") & rows["note"].map(lambda note: NO_FOUR_GRAMS in str(note))
+    noted = rows["note"].map(lambda note: NO_FOUR_GRAMS in str(note)).astype(bool)
+    blank = (rows["metric"] == "bleu") & noted
     return rows[rows["delta"].notna() & ~blank]
 
 
