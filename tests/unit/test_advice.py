@@ -2,9 +2,12 @@
 
 import pytest
 
-from made_up import SHORT, MadeUp
+from helpers import write
+from made_up import SHORT, SIZE, MadeUp
 from shortmt.metrics.chrf import CHRF_COUNTS
 from shortmt.report.advice import advice_text
+from shortmt.report.before_after import before_and_after
+from shortmt.study.buckets import Buckets
 from shortmt.tsv import read_table, write_table
 
 GAIN = -0.15
@@ -115,3 +118,22 @@ def test_the_gain_of_a_recipe_is_credited_to_none_of_its_parts(tmp_path):
     table, said = advised(tmp_path, {"finetune": (GAIN, GAIN), "mbr": (0, 0)})
     assert table["differs_in"].tolist()[1:] == ["finetune sampling", "mbr"]
     assert "several keys (finetune, sampling)" in said
+
+
+def test_the_terminal_shows_the_advised_systems_best_and_worst_short_outputs(tmp_path):
+    def plant(what, system=None, **_):
+        return GAIN * (what == "over" and system == "tm")
+
+    space = MadeUp(tmp_path, plant, systems=["baseline", "tm"])
+    tables = space.built("advice"), space.built("summary")
+    for name, spoiled in (("baseline", 3), ("tm", 6)):  # Every third row is short.
+        run = space.layout.run("en-de", name, 1)
+        write(run.hypotheses("test"), [f"{name} {row}" for row in range(SIZE)])
+        records = read_table(run.records("test"))
+        records.loc[spoiled, list(CHRF_COUNTS[2::3])] = 0  # No n-gram of this output matches.
+        write_table(run.records("test"), records)
+    said = list(before_and_after(space.layout, *tables, Buckets(), 1, {}))
+    assert "Before (baseline) and after (tm)" in said[0] and "TER" in said[1]
+    shown = [line.split()[1:] for line in said if line.startswith(("    before", "    after"))]
+    assert shown[:2] == [["baseline", "3"], ["tm", "3"]]
+    assert shown[-2:] == [["baseline", "6"], ["tm", "6"]]

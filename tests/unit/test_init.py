@@ -325,6 +325,12 @@ def test_an_unknown_split_is_named_with_its_line(label, said, capsys):
     assert f"a.tsv, line 252: the column 'Split' {said}" in capsys.readouterr().err
 
 
+def test_a_column_of_folds_that_is_called_split_is_ignored(capsys):
+    with_splits("a.tsv", [str(row % 5) for row in range(len(LABELS))])
+    assert written().pairs["en-de"].corpus
+    assert "'Split' of a.tsv does not say train, dev or test" in capsys.readouterr().err
+
+
 def written(*arguments):
     assert main(["init", *arguments]) == 0
     return validate(yaml.safe_load(Path("study.yaml").read_text()))
@@ -339,6 +345,8 @@ def test_the_papers_study_is_whole_and_sized_to_the_corpus(capsys):
     assert study.for_system("lstm").pair("en-de").decoding == paper.pair("en-fr").decoding
     text = Path("study.yaml").read_text()
     assert "updates: 300  # paper: 150000" in text and "width: 128  # paper: 1000" in text
+    assert "clip_norm: 1\n" in text  # Wan et al. give none.
+    assert "max_entries: 100000  # not in the papers" in text
     assert capsys.readouterr().out.count("Warning") == 1  # Of the few pairs, and of no size.
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+import polib
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -144,6 +145,13 @@ def test_training_pairs_get_the_stand_ins_of_their_source():
             "Sie: „Sichern“.",
             "Sichern",
         ),
+        ("lower", "Limit (Gb)", "limit (gb)", "Grenze (gb)", "Grenze (Gb)"),
+        ("lower", "Send 10 Mb", "send 10 mb", "10 mb senden", "10 Mb senden"),
+        ("lower", "Add A Column B", "add a column b", "a la Spalte b", "A la Spalte B"),
+        ("lower", "Column A", "column a", "Spalte a", "Spalte A"),
+        ("lower", "_Open File", "_open file", "_datei öffnen", "_Datei öffnen"),
+        ("lower", " Name: ", "name", "Name", " Name: "),
+        ("item", "-5 degrees", "-5 degrees", "-5 Grad", "-5 Grad"),
         ("lower", "Are you sure?", "Are you sure?", "Sicher?", "Sicher?"),
         ("lower", "It is saved.", "It is saved.", "Es ist gesichert", "Es ist gesichert"),
         ("lower", "A b c d e f g h i j k", "A b c d e f g h i j k", "lang", "lang"),
@@ -247,6 +255,91 @@ def test_lookup_forces_a_term_only_where_the_system_misses_it(files):
     sources = [text for text in table if "Y1" not in text]
     expected = ["Neuer Kurztitel", "Schnecken", "Des Kurztitels", "Startseite von {slug}"]
     assert run(by_table(table), {"lookup": files}, *sources) == expected
+
+
+def test_a_glossary_leaves_addresses_paths_and_options_alone(files):
+    source = "Slug at https://a.org/slug/b, slug@a.org, /etc/slug/a, slug.txt, --slug or `slug a`"
+    assert run(Fake(lambda one: one.text), {"lookup": files}, source) == [f"Kurztitel{source[4:]}"]
+
+
+def test_a_glossary_finds_turkish_capitals(tmp_path):
+    (terms := tmp_path / "terms.csv").write_text("iptal,cancel\nışık,light\n", "utf-8")
+    system = Fake(lambda one: one.text, pair="tr-en")
+    found = run(system, {"lookup": {"glossary": terms}}, "İptal et", "Işık aç")
+    assert found == ["Cancel et", "Light aç"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "encoding"),
+    [
+        ("a.csv", "Term,Part of speech,Translation\nOpen,verb,Öffnen\n", "utf-8"),
+        ("a.csv", "Term;Definition;German\r\nOpen;To show;Öffnen\r\n", "cp1252"),
+        ("a.csv", "German term,English term\nÖffnen,Open\n", "utf-8-sig"),
+        ("a.csv", "Source,Translation\nOpen,Öffnen\n", "utf-8"),
+        ("a.txt", "Open\tÖffnen\r\n", "utf-16"),
+    ],
+)
+def test_a_table_is_read_as_people_save_it(name, text, encoding, tmp_path, capsys):
+    (tmp_path / name).write_bytes(text.encode(encoding))
+    (tmp_path / "in").write_text("Open\nTerm\n")
+    files = ["--input", str(tmp_path / "in"), "--memory", str(tmp_path / name)]
+    assert main(["translate", *SYSTEM, *files, "--encoding", "cp1252"]) == 0
+    assert capsys.readouterr().out == "Öffnen\nTerm\n"
+
+
+@pytest.mark.parametrize(
+    "text", ["1,Open,Öffnen\n", "Deutsches Wort,English\nÖffnen,Open\n", "Open\n"]
+)
+def test_a_table_whose_columns_could_be_mistaken_is_refused(text, tmp_path):
+    (memory := tmp_path / "a.csv").write_text(text, "utf-8")
+    with pytest.raises(UserError, match="cannot tell the languages"):
+        run(Fake(None), {"lookup": {"memory": memory}}, "Open")
+
+
+def test_a_catalogue_as_its_own_memory_comes_back_but_for_what_is_fuzzy(tmp_path):
+    header = 'msgid ""\nmsgstr "Language: de\\nPlural-Forms: nplurals=2; plural=n != 1;\\n"\n'
+    entries = [
+        'msgid "Open"\nmsgstr "Öffnen"',
+        'msgctxt "status"\nmsgid "Open"\nmsgstr "Offen"',
+        'msgid "%d file"\nmsgid_plural "%d files"\nmsgstr[0] "%d Datei"\nmsgstr[1] "%d Dateien"',
+        'msgid "Name\\tSize\\nSum"\nmsgstr "Name\\tGröße\\nSumme\u00a0€"',
+        '#, fuzzy\nmsgid "Delete"\nmsgstr "Kopieren"',
+    ]
+    old, new, out = (tmp_path / f"{name}.po" for name in ("old", "new", "out"))
+    old.write_text("\n\n".join([header, *entries]), "utf-8")
+    empty = re.sub(r'(msgstr\S*) ".*"', r'\1 ""', "\n\n".join(entries))
+    new.write_text(f"{header}\n{empty}\n", "utf-8")
+    remedies = {"lookup": {"memory": old}}
+    shortmt.translate_file(
+        "en-de", lambda texts: ["Löschen"] * len(texts), new, out, remedies=remedies
+    )
+    found, wanted = ([(e.msgstr, e.msgstr_plural) for e in polib.pofile(f)] for f in (out, old))
+    assert found == [*wanted[:-1], ("Löschen", {})]
+
+
+def test_a_remedy_that_is_named_again_keeps_its_stored_settings():
+    def amended(name, stored, given):
+        (old,), (new,) = (remedies_named({name: settings}) for settings in (stored, given))
+        return new.amending(old).settings
+
+    both = amended("lookup", {"memory": "a", "glossary": "b"}, {"glossary": "c"})
+    assert [list(map(str, some)) for some in (both.memory, both.glossary)] == [["a"], ["c", "b"]]
+    assert amended("normalise", {"forms": "item"}, {}).forms == ("item",)
+    assert str(amended("guard", {"encoder_folder": "e"}, {"beam": 4}).encoder_folder) == "e"
+    assert amended("guard", {"encoder_folder": "e"}, {"encoder": "labse"}).encoder_folder is None
+
+
+def test_contexts_switch_their_remedy_on():
+    table = {"bank. A river.": "Ufer. Ein Fluss."}
+    found = shortmt.translate(
+        "en-de", lambda texts: [table[t] for t in texts], ["bank"], contexts=["A river."]
+    )
+    assert found == ["Ufer"]
+
+
+def test_check_says_that_flags_cannot_judge_guard():
+    found = shortmt.check("en-de", list, ["Open file"], resamples=100, remedies=VOTING)
+    assert any("judge it by references" in text for text in found.warnings)
 
 
 @pytest.mark.parametrize(

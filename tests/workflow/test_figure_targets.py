@@ -62,3 +62,11 @@ def test_an_edited_figure_is_not_replaced(copied):
     done = run(command, copied.folder)
     assert done.returncode == 2 and "has been changed since shortmt wrote it" in done.stdout
     assert file.read_text() == "mine"
+
+
+def test_a_figure_gets_the_analyses_of_whichever_point_becomes_the_baseline(finished):
+    grid = {"name": "baseline", "grid": {"decoding.alpha": [0, 1]}}
+    study = validate(
+        finished.values | {"systems": [grid], "analyses": ["calibration"], "sweep": {}}
+    )
+    assert "analyses" in recipes(study)["en-de.wan-figure4.svg"].tables

@@ -95,6 +95,9 @@ class Translator(ABC):
         """The user's files that its remedies read."""
         return []
 
+    def uses(self, remedy: str) -> bool:
+        return False
+
 
 def split_searches(
     segments: Sequence[Segment],
@@ -133,6 +136,9 @@ class Remedied(Translator):
 
     def local_files(self) -> list[Path]:
         return [*self.remedy.local_files(), *self.inner.local_files()]
+
+    def uses(self, remedy: str) -> bool:
+        return self.remedy.name == remedy or self.inner.uses(remedy)
 
 
 def remedied(translator: Translator, remedies: Sequence[Remedy]) -> Translator:

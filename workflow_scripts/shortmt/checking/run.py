@@ -104,6 +104,11 @@ def check(
         )
     systems, outputs = _opened(system, pair, {**options, "remedies": remedies}), {}
     for name, one in systems.items():
+        if one.translator.uses("guard"):
+            warnings.append(
+                f"{name} has `guard`, which chooses outputs by the flags that are counted here. "
+                "Fewer flags do not show that they are right: judge it by references."
+            )
         log.info(f"{name}: {len(strings):,} strings make {len(cases):,} texts to translate")
         outputs[name] = one.answers(
             Segment(case.variant.text, case.string.context, case.string.syntax) for case in cases

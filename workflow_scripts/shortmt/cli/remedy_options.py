@@ -37,4 +37,6 @@ def remedies_from(arguments: argparse.Namespace) -> dict[str, dict[str, Any]]:
     for key in ("memory", "glossary"):
         if files := getattr(arguments, key):
             found.setdefault("lookup", {})[key] = files
+            if arguments.encoding:
+                found["lookup"].setdefault("encoding", arguments.encoding)
     return found

@@ -93,7 +93,7 @@ def _demo(arguments: argparse.Namespace) -> int:
         shortmt = shlex.quote(sys.argv[0]) if is_hidden else "shortmt"
         print("\nNext, make the advised system a folder that translates anywhere, and try it:")
         print(f"  {shortmt} export demo --out demo-system")
-        print(f"  echo 'Delete event' | {shortmt} translate --system demo-system")
+        print(f"  echo 'Delete {{name}}' | {shortmt} translate --system demo-system")
     return status
 
 

@@ -70,6 +70,8 @@ def _translations(
     for one, segment in whole.items():
         if (text := translator.stored(segment)) and not catalogue.unwritable(text):
             done[one] = text
+    if done:
+        log.info(f"Found {len(done):,} texts in the translation memory")
     for style in STYLES:
         messages = {
             one: Message(one.source, one.syntax, style) for one in wanted if one not in done

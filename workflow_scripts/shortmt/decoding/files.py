@@ -11,7 +11,7 @@ from shortmt.corpus.limits import check_length
 from shortmt.decoding.catalogues import account, fill, format_to_write
 from shortmt.errors import UserError
 from shortmt.formats.outputs import STANDARD_INPUT, Outputs
-from shortmt.formats.registry import with_encoding
+from shortmt.formats.registry import format_of, with_encoding
 from shortmt.formats.streams import Input, keep
 from shortmt.formats.text import check_encoding, clean, raw_lines
 
@@ -32,6 +32,8 @@ def _input(file: Path | None, form: str | None, encoding: str | None) -> Iterato
 def _contexts(file: Path | None, source: Input, count: int) -> list[str]:
     if file is None:
         return [""] * count
+    if format_of(Input(file)) == "xlsx":
+        raise UserError(f"{file} is a workbook. Save the contexts as text, one on each line.")
     lines = list(map(clean, raw_lines(with_encoding(Input(file), source.encoding))))
     if (len(lines) > count and any(lines[count:])) or len(lines) < count:
         raise UserError(

@@ -1,6 +1,6 @@
 """`translate` and `translate_file`: translating with a SPEC or a function, and no study."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -29,6 +29,12 @@ class TranslatedFile(NamedTuple):
     warnings: list[str]
 
 
+def _with_context(remedies: Named, is_given: bool) -> Named:
+    named = [remedies] if isinstance(remedies, str) else remedies
+    settings = named if isinstance(named, Mapping) else dict.fromkeys(named)
+    return {**dict.fromkeys(["context"] * is_given), **settings}
+
+
 def translate(
     pair: str,
     system: System,
@@ -46,12 +52,13 @@ def translate(
             list of their translations.
         texts: The strings.
         remedies: A list of names such as `protect`, or a mapping from each name to its settings.
-        contexts: For the remedy `context`, the body or comment of each string.
+        contexts: The body or comment of each string. This switches the remedy `context` on.
         options: The options of docs/systems.md, such as `model` or `prompt`.
 
     Raises:
         UserError: For a mistake in the input, or a system that fails.
     """
+    remedies = _with_context(remedies, contexts is not None)
     opened = open_system(system, pair, remedies=remedies, **options)
     found = Translations(opened.translate(texts, contexts))
     found.usage, found.warnings = opened.usage.counts(), opened.warnings
@@ -80,9 +87,10 @@ def translate_file(
         format: `text`, `po` or `xliff`, if the source's suffix and content mislead.
         encoding: The source's encoding, if it is neither UTF-8 nor UTF-16.
         remedies: A list of names such as `protect`, or a mapping from each name to its settings.
-        context: For the remedy `context`, a file with the body of each line of a text file.
+        context: A file with the body of each line of a text file. It switches `context` on.
         options: The options of docs/systems.md, such as `model` or `prompt`.
     """
+    remedies = _with_context(remedies, context is not None)
     opened = open_system(system, pair, remedies=remedies, **options)
     given, written, bodies = (None if f is None else Path(f) for f in (source, output, context))
     notes = write_translation(given, written, opened.translator, format, encoding, bodies)

@@ -95,11 +95,13 @@ class _Backend(Translator):
 def translator_for(
     task: Task, more: Sequence[Remedy] = (), known: Mapping[str, str] | None = None
 ) -> Translator:
-    """The job's system with its remedies, and `more`, which replace any of the same name.
+    """The job's system with its remedies, and `more`, which amend any of the same name.
 
     `known` holds outputs that the back end has given before.
     """
-    by_name = {one.name: one for one in (*(c.load(REMEDIES) for c in task.job.remedies), *more)}
+    by_name = {one.name: one.load(REMEDIES) for one in task.job.remedies}
+    for one in more:
+        by_name[one.name] = one.amending(by_name[one.name]) if one.name in by_name else one
     remedies = [by_name[name] for name in REMEDIES if name in by_name]
     if task.job.retrieve and any("around" in one.hooks for one in remedies):
         raise UserError(

@@ -164,7 +164,7 @@ class ExportedSystem(LiveSystem):
     """The system in a folder that `shortmt export` wrote. `load` makes it."""
 
     def __init__(self, spec: Spec, pair: str, threads: int, more: Sequence[Remedy] = ()) -> None:
-        """The remedies in `more` join the folder's own, and replace any of the same name."""
+        """The remedies in `more` join the folder's own, and amend any of the same name."""
         folder = _Folder(spec, pair, threads, more)
         super().__init__(folder)
         self._task, self._remedies, self.translator = folder.task, list(more), folder.translator

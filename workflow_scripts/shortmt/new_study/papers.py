@@ -15,6 +15,8 @@ GRID = {"name": "tuned", "grid": {"decoding.alpha": [0, 1]}}
 SECTIONS = ("prepare", "model", "training", "decoding", "lstm", "sweep", "uncertainty")
 # The papers do not state these. They are limits that keep a large corpus affordable.
 LIMITS = ("memory", "phrase_based")
+# What the papers state, and config.yaml leaves out because it is the default.
+STATED_DEFAULTS = (("lstm", "optimizer"),)
 
 
 class Papers:
@@ -52,15 +54,18 @@ class Papers:
         yield f"seeds: [1]  # paper: {seeds}" if one_seed else f"seeds: {seeds}"
         yield f"analyses: {flow(list(dict.fromkeys(self.study.analyses + length['analyses'])))}"
 
+    def _remark(self, section: str, key: str, value: Any) -> str:
+        if section in LIMITS:
+            return "  # not in the papers: a cap on the cost" * key.startswith("max_")
+        is_stated = key in self.sections().get(section, {}) or (section, key) in STATED_DEFAULTS
+        if not is_stated or (stated := self.value(section, key)) == value:
+            return ""
+        return f"  # paper: {flow(stated)}" * (flow(stated) != flow(value))
+
     def section_lines(self, sized: Sections) -> Iterator[str]:
         """The papers' sections with `sized` laid over them, and their own values as comments."""
         theirs = self.sections()
         for name in {**theirs, **sized}:
             yield f"{name}:"
             for key, value in (theirs.get(name, {}) | sized.get(name, {})).items():
-                stated = self.value(name, key)
-                differs = flow(stated) != flow(value) and stated != value
-                is_theirs = name not in LIMITS and key not in ("shards", "batch_tokens", "systems")
-                yield f"  {key}: {flow(value)}" + f"  # paper: {flow(stated)}" * (
-                    differs and is_theirs
-                )
+                yield f"  {key}: {flow(value)}{self._remark(name, key, value)}"

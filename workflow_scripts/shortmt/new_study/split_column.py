@@ -11,7 +11,7 @@ from shortmt.formats.roles import Role
 from shortmt.formats.streams import Input
 from shortmt.formats.text import clean
 from shortmt.new_study.column_roles import Columns
-from shortmt.progress import counted
+from shortmt.progress import counted, warn
 from shortmt.study.languages import Languages
 
 NAME = "split"
@@ -24,8 +24,10 @@ def _column(file: Input, texts: Columns) -> int | str | None:
     taken = {str(one).lower() for one in texts}
     names = enumerate(rows[0].cells if rows else (), 1)
     others = [name for number, name in names if taken.isdisjoint({name.lower(), str(number)})]
-    if NAME in map(str.lower, others):
-        return NAME
+    for name in (name for name in others if name.lower() == NAME):
+        if any(split_named(clean(row.cells.get(name, ""))) for row in rows):
+            return NAME
+        warn(f"The column '{name}' of {file} does not say train, dev or test, so it is ignored.")
     for name in others:
         if all(split_named(clean(row.cells.get(name, ""))) for row in rows):
             return int(name) if name.isdecimal() else name

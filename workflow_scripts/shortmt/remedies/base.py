@@ -97,6 +97,15 @@ class Remedy(Extension):
         """Whether it asks for a search that CTranslate2 cannot do."""
         return False
 
+    def amending(self, stored: Self) -> Self:
+        """The remedy that results if a user names this one for a system that has it already."""
+        if (own := getattr(self, "settings", None)) is None:
+            return self
+        changes = {key: getattr(own, key) for key in own.model_fields_set}
+        return self.model_copy(
+            update={"settings": vars(stored)["settings"].model_copy(update=changes)}
+        )
+
     def prepare(self, inner: Translator) -> None:
         """Before anything is translated, read any files, or raise `UserError`."""
 

@@ -8,21 +8,33 @@ import pandas as pd
 from shortmt.corpus.segments import bucket_indices, read_segments
 from shortmt.files import read_lines
 from shortmt.metrics.chrf import CHRF_COUNTS, chrf
+from shortmt.metrics.sums import Values
 from shortmt.report.columns import WIDTH, aligned, wrapped
+from shortmt.report.grid import flag_headings
 from shortmt.study.buckets import Buckets
 from shortmt.study.layout import SIDES, Layout
 from shortmt.tsv import read_table
 
-SCORES = {"ter": "TER", "chrf": "chrF", "over_ratio": "extra words", "under_ratio": "missing words"}
-MOST_SYSTEMS, BEST_SHOWN = 6, 4
+SCORES = {"ter": "TER", "chrf": "chrF"}
+MOST_SYSTEMS, MOST_FLAGS, BEST_SHOWN = 6, 3, 4
 
 
 def _scores(summary: pd.DataFrame, short: str, both: tuple[str, str]) -> Iterator[str]:
+    """TER, chrF, and the baseline's commonest flags."""
     rows = summary[(summary["split"] == "test") & (summary["bucket"] == short)]
     means = rows.pivot_table("mean", "system", "metric", sort=False)
+    flags = flag_headings(rows)
+    rates = {key: float(means[key][both[0]]) for key in flags if key in means}
+    common = sorted((key for key in rates if rates[key] > 0), key=lambda key: -rates[key])
+    shown = SCORES | {key: f"{flags[key]} %" for key in common[:MOST_FLAGS]}
     names = list(means.index) if len(means) <= MOST_SYSTEMS else both
-    cells = ([name, *(f"{means[key][name]:.1f}" for key in SCORES)] for name in names)
-    return (f"  {line}" for line in aligned([["", *SCORES.values()], *cells], [0]))
+    cells = ([name, *(f"{means[key][name]:.1f}" for key in shown)] for name in names)
+    return (f"  {line}" for line in aligned([["", *shown.values()], *cells], [0]))
+
+
+def _chrf(records: pd.DataFrame) -> Values:
+    sums = {key: records[key].to_numpy(float) for key in CHRF_COUNTS}
+    return np.nan_to_num(chrf(sums | {"segments": (records["ref_tokens"] > 0).to_numpy(float)}))
 
 
 def picked(gains: "pd.Series[float]") -> list[tuple[int, str]]:
@@ -50,10 +62,7 @@ def _examples(
     if not all(file.exists() for file in (*texts, *records, data.segments("test"))):
         return
     is_short = bucket_indices(read_segments(data, "test")[buckets.unit], buckets) == 0
-    before, after = (
-        np.nan_to_num(chrf({key: table[key].to_numpy(float) for key in CHRF_COUNTS}))
-        for table in map(read_table, records)
-    )
+    before, after = (_chrf(read_table(file)) for file in records)
     gains, lines = pd.Series(after - before)[is_short], list(map(read_lines, texts))
     yield ""
     yield wrapped(
@@ -83,7 +92,7 @@ def before_and_after(
         both = row["baseline"], row["system"]
         yield wrapped(
             f"Before ({both[0]}) and after ({both[1]}), on the {row['pair']} test texts of up to "
-            f"{buckets.edges[0]} {buckets.unit}. Words are counted for each 100 of the reference."
+            f"{buckets.edges[0]} {buckets.unit}:"
         )
         yield from _scores(summary, buckets.labels[0], both)
         yield from _examples(layout, row["pair"], buckets, [points.get(n, n) for n in both], seed)

@@ -81,7 +81,9 @@ def of_papers(pairs: Sequence[PairPlan]) -> Iterator[Recipe]:
 
     def analysed(number: int, analysis: str) -> Iterator[Recipe]:
         for pair in pairs:
-            lacks = f"the analysis `{analysis}`" * (analysis not in pair.baseline.analyses)
+            # Which point of a grid will be the baseline is not known yet.
+            points = pair.grids.get(pair.baseline.listed_as, [pair.baseline])
+            lacks = f"the analysis `{analysis}`" * all(analysis not in p.analyses for p in points)
             yield Recipe(PAPERS, pair.name, f"wan-figure{number}", drawn, ("analyses",), lacks)
 
     yield from (Recipe(PAPERS, pair.name, "wan-table1", TYPESET, ()) for pair in pairs)

@@ -358,9 +358,12 @@ def _parent_of(system: System, done: Mapping[str, System], every: list[System]) 
     key = ("base",) if system.base else ()
     if name not in done:
         if point := next((one for one in done.values() if one.listed_as == name), None):
+            cure = f"one of its points, such as '{point.name}'"
+            if point.borrows and (point.chooses or system.finetune):
+                cure = f"'{point.base}', whose model its points share"
             raise BadKey(
                 f"it starts from '{name}', a grid whose point is chosen only when it has run. Set "
-                f"`base` to one of its points, such as '{point.name}'.",
+                f"`base` to {cure}.",
                 *key,
             )
         is_later = any(name in (one.name, one.listed_as) for one in every)

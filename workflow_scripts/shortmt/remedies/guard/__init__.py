@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
@@ -68,6 +68,12 @@ class Guard(Remedy):
     def local_files(self) -> list[Path]:
         model = self.settings.model
         return [model.copy / name for name in model.files] if model and model.copy else []
+
+    def amending(self, stored: Self) -> Self:
+        settings = super().amending(stored).settings
+        if settings.encoder != stored.settings.encoder:  # The stored copy is of another model.
+            settings = settings.model_copy(update={"encoder_folder": self.settings.encoder_folder})
+        return self.model_copy(update={"settings": settings})
 
     def prepare(self, inner: Translator) -> None:
         from shortmt.remedies.guard.judging import Judge

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import starmap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, PrivateAttr
 
@@ -34,6 +35,8 @@ class Looking(Section):
     """Files with a term and its translation in each row."""
     training: bool = True
     """Whether the study's training pairs are the memory where no `memory` is given."""
+    encoding: str | None = None
+    """The encoding of those files that are neither UTF-8 nor UTF-16."""
 
 
 class Lookup(Remedy):
@@ -58,9 +61,10 @@ class Lookup(Remedy):
         return [files.data.raw("train", side) for side in ("src", "tgt")] * reads
 
     def prepare(self, inner: Translator) -> None:
+        from shortmt.formats.text import check_encoding
         from shortmt.remedies.lookup.glossary import Glossary
         from shortmt.remedies.lookup.matches import Matches
-        from shortmt.remedies.lookup.reading import pairs_in
+        from shortmt.remedies.lookup.reading import Entry, entries_in
 
         training = inner.training_pairs() if self._reads_training_pairs else None
         if training is None and not self.local_files():
@@ -68,8 +72,21 @@ class Lookup(Remedy):
                 "`lookup` has nothing to look in. Give it a `memory` or a `glossary`: on the "
                 "command line, --memory FILE or --glossary FILE."
             )
-        self._matches = Matches(training or pairs_in(self.settings.memory, inner.pair))
-        self._glossary = Glossary(pairs_in(self.settings.glossary, inner.pair), inner.languages)
+        check_encoding(self.settings.encoding)
+        how = inner.pair, self.settings.encoding
+        entries = starmap(Entry, training) if training else entries_in(self.settings.memory, *how)
+        self._matches = Matches(entries)
+        terms = (one[:2] for one in entries_in(self.settings.glossary, *how))
+        self._glossary = Glossary(terms, inner.languages)
+
+    def amending(self, stored: Self) -> Self:
+        """The user's files come before the stored ones, and so win a tie."""
+        both = {
+            key: (*getattr(self.settings, key), *getattr(stored.settings, key))
+            for key in ("memory", "glossary")
+        }
+        settings = super().amending(stored).settings.model_copy(update=both)
+        return self.model_copy(update={"settings": settings})
 
     def stored(self, segment: Segment) -> str | None:
         return self._matches.translation(segment)
@@ -77,8 +94,7 @@ class Lookup(Remedy):
     def translations(self, segments: Sequence[Segment], inner: Translator) -> list[str]:
         found = {one: text for one in segments if (text := self.stored(one))}
         rest = [one for one in dict.fromkeys(segments) if one not in found]
-        log.info(
-            f"`lookup` found {len(found):,} of {len(found) + len(rest):,} strings in its memory"
-        )
+        if found:
+            log.info(f"`lookup` found {len(found):,} of {len(found) + len(rest):,} strings")
         found |= zip(rest, self._glossary.translations(rest, inner), strict=True)
         return [found[one] for one in segments]

@@ -1,25 +1,40 @@
 """Exact matches in a translation memory."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from shortmt.backends.translator import Segment
 from shortmt.formats.text import clean
 from shortmt.messages import faults
+from shortmt.remedies.lookup.reading import Entry
+
+
+def _key(text: str) -> tuple[str, ...]:
+    """Line breaks and tabs lay a message out, so they must match. Other white space need not."""
+    pieces = re.split(r"([\n\t])", text.strip())
+    pieces[::2] = map(clean, pieces[::2])
+    return tuple(pieces)
 
 
 class Matches:
-    def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
-        self._targets: dict[str, Counter[str]] = defaultdict(Counter)
-        for source, target in pairs:
-            self._targets[source][target] += 1
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._found: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
+        for entry in entries:
+            self._found[_key(entry.source)].append(entry)
 
     def translation(self, segment: Segment) -> str | None:
-        """The commonest translation that keeps the source's codes. The earliest wins a tie."""
-        text = segment.text
-        # Entries are read with their white space collapsed, so one would lose a message's lines.
-        if "\n" in text.strip() or not (targets := self._targets.get(clean(text))):
-            return None
-        sound = (t for t, _ in targets.most_common() if not faults(text, t, segment.syntax))
+        """The commonest translation that keeps the source's codes. The earliest wins a tie.
+
+        Entries with the segment's own context come before all others.
+        """
+        text, entries = segment.text, self._found.get(_key(segment.text), [])
+        context = clean(segment.context)
+        own = [one for one in entries if one.context == context]
         before, after = text[: len(text) - len(text.lstrip())], text[len(text.rstrip()) :]
-        return next((before + target + after for target in sound), None)
+        ranked = (
+            before + target + after
+            for some in (own, entries)
+            for target, _ in Counter(one.target for one in some).most_common()
+        )
+        return next((one for one in ranked if not faults(text, one, segment.syntax)), None)

@@ -1,20 +1,87 @@
 """Reads a translation memory or a glossary, in any format that holds both languages."""
 
-from collections import Counter
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
-from shortmt.corpus.sources.files import ParallelReader
 from shortmt.errors import UserError
-from shortmt.study.sources import File, ParallelFile
+from shortmt.formats.columns import column
+from shortmt.formats.contexts import context_of
+from shortmt.formats.registry import format_of, read_rows, with_encoding
+from shortmt.formats.roles import matching
+from shortmt.formats.streams import Input
+from shortmt.formats.text import Row, clean
+from shortmt.progress import warn_once
+from shortmt.study.languages import codes_of
 
 
-def pairs_in(files: Iterable[Path], pair: str) -> Iterator[tuple[str, str]]:
-    for file in files:
-        if not file.expanduser().is_file():
-            raise UserError(f"`lookup`: there is no file {file}. Check the path.")
-        reader = ParallelReader(ParallelFile(file=File(path=str(file))), pair)
-        found = [one[:2] for one in reader.segments({}, Counter()) if one.source and one.target]
-        if not found:
-            raise UserError(f"`lookup`: {file} has no translated entry for {pair}. Check the file.")
+class Entry(NamedTuple):
+    source: str
+    target: str
+    context: str = ""
+
+
+def _sides(file: Input, first: Row) -> tuple[str, str, bool]:
+    """The columns of the source and the target, and whether `first` only names them."""
+    assert file.languages
+    is_bare = "1" in first.cells  # The reader saw no header, since it knows no `Term`.
+    heads = {name: clean(text) if is_bare else name for name, text in first.cells.items()}
+    named = {
+        "source" if head.lower() == "term" else re.sub(r"(?i)[ _-]terms?$", "", head): name
+        for name, head in heads.items()
+    }
+    sources = matching(named, "source", file.languages)
+    others = [name for name in named if name not in sources]
+    targets = matching(others, "reference", file.languages)
+    targets = targets or matching(others, "hypothesis", file.languages)
+    if len(sources) == 1 == len(targets):
+        return named[sources[0]], named[targets[0]], is_bare
+    if is_bare and len(heads) == 2 and sources != [heads["2"]] and targets != [heads["1"]]:
+        return "1", "2", False
+    raise UserError(
+        f"`lookup` cannot tell the languages in {file}, whose first row is "
+        f"{', '.join(heads.values())[:200]!r}. It needs two columns, or a header that names two "
+        f"of them, such as `source` and `target`, or `{file.languages[0]}` and "
+        f"`{file.languages[1]}`."
+    )
+
+
+def _entries(file: Input) -> Iterator[Entry]:
+    assert file.languages
+    if (first := next(read_rows(file), None)) is None:
+        return
+    source, target, has_header = _sides(file, first)
+    if first.language:  # This refuses a catalogue that declares another language.
+        next(column(replace(file, column=target), "reference", file.languages))
+    forms, fuzzy = defaultdict[tuple[object, str], set[Entry]](set), 0
+    for row in islice(read_rows(file), has_header, None):
+        texts = (row.cells.get(name, "").strip() for name in (source, target))
+        entry = Entry(next(texts), next(texts), context_of(row, source))
+        if not (entry.source and entry.target):
+            continue
+        if row.cells.get("fuzzy") == "fuzzy":
+            fuzzy += 1
+        elif row.form:
+            forms[row.key, entry.source].add(entry)
+        else:
+            yield entry
+    # Where several plural forms have one source, as in Russian, it does not say which is wanted.
+    yield from (entry for some in forms.values() if len(some) == 1 for entry in some)
+    if fuzzy:
+        warn_once(f"`lookup` leaves out {fuzzy:,} fuzzy translation(s) of {file}.")
+
+
+def entries_in(paths: Iterable[Path], pair: str, encoding: str | None) -> Iterator[Entry]:
+    for path in paths:
+        if not path.expanduser().is_file():
+            raise UserError(f"`lookup`: there is no file {path}. Check the path.")
+        file = Input(path.expanduser(), languages=codes_of(pair), every_form=True)
+        if format_of(file) == "text":  # Such as Excel's Unicode Text, whose suffix is .txt.
+            file = replace(file, format="tsv")
+        if not (found := list(_entries(with_encoding(file, encoding)))):
+            raise UserError(f"`lookup`: {path} has no translated entry for {pair}. Check the file.")
         yield from found

@@ -15,6 +15,10 @@ from shortmt.study.languages import Languages, languages_of
 QUOTED = regex.compile(r"[\"„“«»「](.+)[\"“”»«」]")
 BULLET = regex.compile(r"\A[-–—•]\s*")
 STAND_IN = regex.compile(r"\b\p{Lu}\d+\b")
+ACCESS_KEY = regex.compile(r"[_&~](?=\p{L})|")
+UNIT_OR_KEY = r"(?<=\d ?|[(\[+])\p{Lu}\p{Ll}{0,2}\b"  # As in `10 Mb`, `Size (Gb)` and `Ctrl+S`.
+LETTER = r"(?<= )(?![AI] \p{L})\p{Lu}\b"  # As in `Column B`, but not the words A and I.
+SYMBOL = regex.compile(f"{UNIT_OR_KEY}|{LETTER}")
 NOUNS_IN_CAPITALS = ("de", "lb")
 
 
@@ -30,7 +34,7 @@ def is_fragment(segment: Segment, languages: Languages, longest: int) -> bool:
     return (
         any(map(str.isalpha, wording))
         and source_length(wording, languages.source) <= longest
-        and not _is_sentence(segment, languages.source)
+        and not _is_sentence(segment.saying(segment.text.strip()), languages.source)
     )
 
 
@@ -54,7 +58,7 @@ def shown(segment: Segment, languages: Languages) -> str:
         return stem
     stem = casing.with_initial(stem, language, capital=True)
     if segment.form == "item":
-        return f"- {stem}"
+        return stem if BULLET.match(stem) else f"- {stem}"
     if segment.form == "carrier":
         return CARRIERS.get(language, "{}").replace("{}", stem)
     return stem + STOPS.get(language, ".") * (stem_of(stem, syntax, language) == stem)
@@ -78,9 +82,11 @@ def _with_case(output: str, segment: Segment, language: str) -> str:
         return casing.capitals(output, syntax, language)
     # A word that was copied is most likely a name, and gets its capital back.
     names = {w.lower(): w for w in casing.WORD.findall(source)[1:] if len(w) > 3 and w.istitle()}
+    names |= {symbol.lower(): symbol for symbol in SYMBOL.findall(source)}
     output = casing.recased(output, syntax, lambda word: names.get(word, word))
-    if source[:1].isupper() or (source[:1].islower() and language not in NOUNS_IN_CAPITALS):
-        return casing.with_initial(output, language, capital=source[:1].isupper())
+    first, key = ACCESS_KEY.sub("", source, 1)[:1], ACCESS_KEY.findall(output)[0]
+    if first.isupper() or (first.islower() and language not in NOUNS_IN_CAPITALS):
+        return key + casing.with_initial(output[len(key) :], language, capital=first.isupper())
     return output
 
 
@@ -99,10 +105,16 @@ def restored(output: str, segment: Segment, languages: Languages) -> str:
 
 def in_forms(segments: Sequence[Segment], inner: Translator) -> dict[Segment, str]:
     """Translate each segment in its `form`. Forms that give the same text are translated once."""
-    given = {one: one._replace(text=shown(one, inner.languages), form="plain") for one in segments}
+    bare = {one: one if one.form == "plain" else one.saying(one.text.strip()) for one in segments}
+    given = {
+        one: one._replace(text=shown(one, inner.languages), form="plain") for one in bare.values()
+    }
     distinct = list(dict.fromkeys(given.values()))
-    outputs = dict(zip(distinct, inner.translations(distinct), strict=True))
-    return {one: restored(outputs[given[one]], one, inner.languages) for one in segments}
+    outputs, found = dict(zip(distinct, inner.translations(distinct), strict=True)), {}
+    for one, its in bare.items():
+        text = restored(outputs[given[its]], its, inner.languages)
+        found[one] = text and one.text.replace(its.text, text, 1)  # With the source's white space.
+    return found
 
 
 def presented_pairs(
