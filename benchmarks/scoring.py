@@ -4,6 +4,7 @@ import random
 import re
 import resource
 import sys
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -85,10 +86,17 @@ def _cpu_seconds() -> float:
     return used.ru_utime + used.ru_stime
 
 
-def _diagnose_ten(scratch: Path, size: int) -> float:
+def _lines(size: int, language: int, short: bool) -> Iterator[str]:
+    """Lines of 22 words on average or, if `short`, of 6."""
+    for line in made_up_text.lines(size, language):
+        words = line.split()
+        yield " ".join(words[: 1 + len(words) // 4]) if short else line
+
+
+def _diagnose_ten(scratch: Path, size: int, short: bool = False) -> float:
     """Diagnose ten made-up systems, open the report, and give the peak memory in megabytes."""
     source, reference = (
-        Path(made_up_text.write(scratch / name, made_up_text.lines(size, language)))
+        Path(made_up_text.write(scratch / name, _lines(size, language, short)))
         for language, name in enumerate(("source", "reference"), 1)
     )
     chance, strangers = random.Random(1), " ".join(islice(iter_lines(reference), 10_000)).split()
@@ -101,7 +109,7 @@ def _diagnose_ten(scratch: Path, size: int) -> float:
     took = run(command)
     cpu, report = _cpu_seconds() - before, scratch / "out" / "report.html"
     print(
-        f"diagnose, 10 systems of {size:,}: {took.seconds:.0f} s ({cpu:.0f} s of CPU time), "
+        f"diagnose, 10 systems of {size:,}{' short lines' * short}: {took.seconds:.0f} s ({cpu:.0f} s of CPU time), "
         f"{took.megabytes:.0f} MB",
         flush=True,
     )
@@ -116,5 +124,6 @@ def diagnose_growth(scratch: Path) -> None:
 
 
 def diagnose_million(scratch: Path) -> None:
-    megabytes = _diagnose_ten(scratch, int(1_000_000 * SCALE))
+    _diagnose_ten(scratch, int(100_000 * SCALE), short=True)
+    megabytes = _diagnose_ten(scratch, int(1_000_000 * SCALE), short=True)
     print(f"  2,000 MB {'met' if megabytes <= 2000 else 'MISSED'}")

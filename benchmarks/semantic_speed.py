@@ -49,7 +49,7 @@ def semantic(scratch: Path) -> None:
     with patch.dict(os.environ, SHORTMT_CACHE=str(scratch)):
         (ours, found), (again, _) = (timed(lambda: _ours(lines)) for _ in range(2))
     peer, wanted = timed(lambda: _plain(lines))
-    is_sound = table["human_score"] == 0
+    is_sound = table["errors"] == 0
     areas = [roc_auc_score(is_sound, scores) for scores in (found, wanted)]
     same = agree(
         abs(areas[0] - areas[1]) < 0.002,
