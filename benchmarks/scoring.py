@@ -109,8 +109,8 @@ def _diagnose_ten(scratch: Path, size: int, short: bool = False) -> float:
     took = run(command)
     cpu, report = _cpu_seconds() - before, scratch / "out" / "report.html"
     print(
-        f"diagnose, 10 systems of {size:,}{' short lines' * short}: {took.seconds:.0f} s ({cpu:.0f} s of CPU time), "
-        f"{took.megabytes:.0f} MB",
+        f"diagnose, 10 systems of {size:,}{' short lines' * short}: {took.seconds:.0f} s "
+        f"({cpu:.0f} s of CPU time), {took.megabytes:.0f} MB",
         flush=True,
     )
     with browser.opened(report) as (_, seconds):
