@@ -17,11 +17,12 @@ systems:
   # Each of the next four adds one remedy to `normalise`.
   - {name: context, base: normalise, in_context: true}
   - {name: contrastive, base: normalise, contrastive: true}
-  - {name: guard, base: normalise, guard: true, grid: &encoders {guard.encoder: [none, small]}}
+  - {name: guard, base: normalise, guard: true, grid: {guard.encoder: [none, small]}}
   - {name: lookup, base: normalise, lookup: true}
+  - {name: protect-guard, base: protect, guard: &voting {encoder: none}}
   - {name: tuned, finetune: true, protect: true, normalise: true}
-  - {name: tuned-guard, base: tuned, guard: true, grid: *encoders}
-  - {name: tuned-lookup, base: tuned, guard: true, lookup: true, grid: *encoders}
+  - {name: tuned-guard, base: tuned, guard: *voting}
+  - {name: tuned-lookup, base: tuned, guard: *voting, lookup: true}
   # Ways to fine-tune, at a sixth of the updates. `brief` is the control of the other four.
   - {name: brief, <<: &brief {protect: true, finetune: {pretrained: {updates: 100}}}}
   - {name: brief-lora, <<: *brief, lora: 16}
