@@ -43,7 +43,7 @@ def test_each_search_finds_what_trying_every_set_does(seed):
     for k in range(1, 6):
         greedy = best([(*greedy, unit) for unit in range(8) if unit not in greedy])
         assert found["greedy"][k - 1] == greedy and found["single"][k - 1] == tuple(alone[:k])
-        assert set(found["beam"][k - 1]) == set(best(combinations(range(8), k)))
+        assert found["beam"][k - 1] == best(combinations(alone, k))
     for units in (units for sets in found.values() for units in sets):
         assert moments.r2(regression.fit(units)) == pytest.approx(direct(states, target, units))
 

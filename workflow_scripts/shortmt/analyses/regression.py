@@ -136,7 +136,10 @@ class Regression:
                     grown[key] = self._with(kept[parent], unit)
             kept = list(grown.values())
             best.append(kept[0].units)
-        return best
+        if width == 1:
+            return best
+        # Several paths lead to one subset, and only rounding decides which is taken.
+        return [tuple(sorted(one, key=lambda u: (-abs(self._with_target[u]), u))) for one in best]
 
 
 # Each way to choose units, given the most that are wanted and the beam's width.

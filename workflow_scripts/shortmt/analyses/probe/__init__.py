@@ -32,7 +32,7 @@ class Probe(Section):
 
 
 class ProbeJob(ModelJob):
-    version = 1
+    version = 2
     probe: Probe
     decoding: Decoding
 
