@@ -1,5 +1,5 @@
-# Tries every remedy on a pretrained model, with real interface strings and titles.
-# It takes about two hours on two cores, half of it in fine-tuning.
+# Tries the remedies on a pretrained model, with real interface strings and titles.
+# It takes about two hours on one core, of which fine-tuning takes half an hour.
 name: interface
 description: >-
   t5-small (Raffel et al. 2020) on the messages of open-source software and on Debian's package
@@ -23,12 +23,6 @@ systems:
   - {name: tuned, finetune: true, protect: true, normalise: true}
   - {name: tuned-guard, base: tuned, guard: *voting}
   - {name: tuned-lookup, base: tuned, guard: *voting, lookup: true}
-  # Ways to fine-tune, at a sixth of the updates. `brief` is the control of the other four.
-  - {name: brief, <<: &brief {protect: true, finetune: {pretrained: {updates: 100}}}}
-  - {name: brief-lora, <<: *brief, lora: 16}
-  - {name: brief-balanced, <<: *brief, sampling: sentences}
-  - {name: brief-fragments, <<: *brief, fragments: true}
-  - {name: brief-case, <<: *brief, case: true}
 
 finetune:
   pretrained:

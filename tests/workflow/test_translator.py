@@ -140,12 +140,17 @@ def test_ctranslate2s_totals_are_the_models_own(translator, quick, inputs):
         assert [one.log_prob for one in some] == pytest.approx(list(own), abs=0.02)
 
 
-def test_a_gpus_batches_of_many_limits_find_the_same(quick, inputs, monkeypatch):
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+def test_batches_of_many_limits_find_the_same(quick, inputs, device, monkeypatch):
     limits = [len(text) + row % 4 - 1 for row, text in enumerate(inputs)]
-    apart = quick.search(inputs, limits, 4)
+    with monkeypatch.context() as patch:
+        patch.setattr("shortmt.backends.ctranslate2.beam_search.WIDEST_ON_CPU", 1)
+        assert len(list(quick._groups(inputs, limits, 4))) == len(set(limits))
+        apart = quick.search(inputs, limits, 4)
     assert 0 < sum(map(at_limit, apart)) < len(inputs)
-    monkeypatch.setattr(quick, "_tokens", 1200)
-    assert 1 < len(list(quick._groups(inputs, limits, 4))) < len(set(limits)) / 2
+    monkeypatch.setattr(quick, "_tokens", 1200 * (device == "gpu"))
+    most = len(set(limits)) / (2 if device == "gpu" else 1)
+    assert 1 < len(list(quick._groups(inputs, limits, 4))) < most
     for a, b in zip(apart, quick.search(inputs, limits, 4), strict=True):
         assert [(x.subwords, x.at_limit) for x in a] == [(x.subwords, x.at_limit) for x in b]
         assert [x.log_prob for x in a] == pytest.approx([x.log_prob for x in b], abs=0.02)

@@ -36,6 +36,8 @@ class Inputs(NamedTuple):
 
 
 class TranslationModel(ABC):
+    _last_library = ""
+
     def __init__(self, pair: str, data: DataFiles, files: RunFiles, threads: int) -> None:
         self.pair, self.data, self.files, self.threads = pair, data, files, threads
 
@@ -85,7 +87,9 @@ class TranslationModel(ABC):
             limits = [min(limit, self.positions - 4) for limit in limits]
 
         def run(translator: Any, library: str) -> T:
-            log.info("Searching with %s", library)
+            if library != self._last_library:  # A remedy may search many times.
+                log.info("Searching with %s", library)
+            self._last_library = library
             began = time.monotonic()
             found = work(translator, inputs.subwords, limits)
             facts.note(search_seconds=f"{time.monotonic() - began:.3f}")

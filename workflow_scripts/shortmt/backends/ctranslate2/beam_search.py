@@ -19,6 +19,7 @@ from shortmt.progress import Progress, warn
 
 END = "</s>"
 BATCH_HYPOTHESES = {"cpu": 256, "cuda": 8192}  # A GPU gets fewer if its memory is too small.
+WIDEST_ON_CPU = 1.3  # The ratio of the highest length limit in a batch to the lowest.
 # When the last step finishes more hypotheses than there is room for, fairseq keeps the earlier
 # ones, and CTranslate2 those that rank best. Ranked at the lowest alpha that a study can have, it
 # drops only hypotheses that no alpha would choose.
@@ -94,14 +95,15 @@ class CTranslate2Translator:
     ) -> Iterator[list[int]]:
         """Yield groups of input indices to decode together.
 
-        On a GPU a group spans several length limits, because one limit has too few inputs to keep
-        the GPU busy.
+        A group spans several length limits, because one limit often has too few inputs to fill a
+        batch. On a CPU, padding costs time, so its limits must be close.
         """
         group: list[int] = []
-        for _, indices in sorted(by_limit(inputs, limits).items()):
+        for limit, indices in sorted(by_limit(inputs, limits).items()):
             longest = max(len(inputs[index]) for index in group + indices)
-            if group and not (
-                self._tokens and len(group + indices) <= self._at_once(longest, beam)
+            if group and (
+                len(group + indices) > self._at_once(longest, beam)
+                or (not self._tokens and limit > WIDEST_ON_CPU * limits[group[0]])
             ):
                 yield group
                 group = []
