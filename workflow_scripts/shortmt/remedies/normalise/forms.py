@@ -84,7 +84,7 @@ def _with_case(output: str, segment: Segment, language: str) -> str:
     names = {w.lower(): w for w in casing.WORD.findall(source)[1:] if len(w) > 3 and w.istitle()}
     names |= {symbol.lower(): symbol for symbol in SYMBOL.findall(source)}
     output = casing.recased(output, syntax, lambda word: names.get(word, word))
-    first, key = ACCESS_KEY.sub("", source, 1)[:1], ACCESS_KEY.findall(output)[0]
+    first, key = ACCESS_KEY.sub("", source, 1)[:1], str(ACCESS_KEY.findall(output)[0])
     if first.isupper() or (first.islower() and language not in NOUNS_IN_CAPITALS):
         return key + casing.with_initial(output[len(key) :], language, capital=first.isupper())
     return output
