@@ -265,7 +265,8 @@ def test_pairs_that_the_model_cannot_take_are_counted(tmp_path):
 
 def test_pairs_are_given_as_protect_and_normalise_present_them(tmp_path):
     """The tiny vocabulary has no digits for a stand-in, so its tokeniser is not asked."""
-    space = ready(tmp_path, "t5", with_pairs(tmp_path, ODD), protect=True, normalise=True)
+    keys = {"protect": True, "normalise": {"forms": ["sentence"]}}
+    space = ready(tmp_path, "t5", with_pairs(tmp_path, ODD), **keys)
     tuning = TrainJob.of(validate(space.values), Names(RUN)).tuning
     given = [("open %(name)s", "%(name)s öffnen"), ("open %(name)s", "öffnen")]
     (source, target), broken = pairs_module._presented(tuning, opened(space, "baseline"), given)

@@ -65,10 +65,7 @@ def _skipped(study: Study) -> Iterator[str]:
     """
     for name, reasons in study.skipped().items():
         if study.system(name).kind != "neural" or study.system(name).translates_text:
-            listed = "; ".join(
-                ", ".join([*(f"`{one}`" for one in reasons if reasons[one] == why), f"since {why}"])
-                for why in dict.fromkeys(reasons.values())
-            )
+            listed = "; ".join(f"`{analysis}`, since {why}" for analysis, why in reasons.items())
             yield f"Skipped for {name}: {listed}."
 
 
