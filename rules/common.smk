@@ -55,6 +55,13 @@ def choices_made(wildcards):
     ]
 
 
+def tuned_weights(wildcards):
+    origin = launch.job("obtain", wildcards).origin
+    if origin is None:
+        return []
+    return [run_of(wildcards).model, layout.run(wildcards.pair, origin, 1).pretrained]
+
+
 def training_inputs(wildcards):
     job = launch.job("binarize", wildcards)
     files = data_of(wildcards).with_variant(job.fragments_variant)

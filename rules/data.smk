@@ -144,9 +144,9 @@ rule fragments:
     input:
         rules.prepare.output,
     output:
-        [data.fragments(side) for side in (*SIDES, "tsv")],
+        [data.with_variant("{variant}").fragments(side) for side in (*SIDES, "tsv")],
     log:
-        layout.log("fragments/{pair}"),
+        layout.log("fragments/{pair}{variant}"),
     conda:
         ENVIRONMENT
     resources:

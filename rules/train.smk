@@ -26,13 +26,6 @@ rule train_neural:
         "{params.shortmt} train {params.arguments} --log {log} {params.options}"
 
 
-def tuned_weights(wildcards):
-    origin = launch.job("obtain", wildcards).origin
-    if origin is None:
-        return []
-    return [run_of(wildcards).model, layout.run(wildcards.pair, origin, 1).pretrained]
-
-
 rule obtain:
     input:
         launch.inputs(launch.model_files),

@@ -16,13 +16,15 @@ for half in ("encoder", "decoder"):
 def pieces(folder):
     """A SentencePiece model of the toy languages, and its symbols."""
     folder.mkdir(parents=True, exist_ok=True)
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter([LEXICON["en"], LEXICON["de"], LEXICON["en"].title(), "to de:"] * 9),
-        model_prefix=folder / "pieces",
-        vocab_size=120,
-        hard_vocab_limit=False,
-        minloglevel=2,
-    )
+    texts = [LEXICON["en"], LEXICON["de"], LEXICON["en"].title(), "to de:"] * 9
+    with (folder / "pieces.model").open("wb") as file:  # Given a path, it would store that too.
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(texts),
+            model_writer=file,
+            vocab_size=120,
+            hard_vocab_limit=False,
+            minloglevel=2,
+        )
     model = sentencepiece.SentencePieceProcessor(model_file=str(folder / "pieces.model"))
     return str(folder / "pieces.model"), [model.id_to_piece(n) for n in range(3, len(model))]
 

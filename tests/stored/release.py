@@ -14,7 +14,7 @@ import yaml
 import shortmt
 
 FOLDER = Path(__file__).parent
-SUMMING = ("table", "report", "provenance")  # Their jobs are made again in moments.
+SUMMING = ("figure", "table", "report", "provenance")  # Their jobs are made again in moments.
 
 
 def parameters(function):

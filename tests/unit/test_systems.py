@@ -208,9 +208,9 @@ def test_every_option_has_a_flag():
     parser.add_argument("--system")
     add_system_options(parser)
     Path("prompt.txt").write_bytes("Übersetze:\r\n{text}\r\n".encode("utf-8-sig"))
-    given = "--system hf:m --prompt-file prompt.txt --no-cache --beam 2 --trust"
+    given = "--system hf:m --prompt-file prompt.txt --no-cache --beam 2"
     wanted = {"spec": "hf:m", "prompt": "Übersetze:\n{text}", "beam": 2, "cache": False}
-    wanted["trust"] = True
+    assert spec_from(parser.parse_args(["--system", "export:mine", "--trust"])).trust
     assert spec_from(parser.parse_args(given.split())).as_written() == wanted
     with pytest.raises(UserError, match="--key-variable: this is for"):
         spec_from(parser.parse_args(["--system", "hf:m", "--key-variable", "K"]))

@@ -186,7 +186,8 @@ def test_a_studys_report_has_its_claims_and_every_figure(open_page, finished):
     expect(page.locator("#papers tr", has_text="32.13 ± 0.19‡")).to_be_visible()
     expect(page.locator("#papers img")).to_have_count(9)
     expect(page.locator("#papers")).to_contain_text("figure 7: not drawn, because it needs")
-    expect(page.locator("#tables-1")).to_contain_text("one seed tells nothing")
+    note = finished.table("power").query("pair == 'en-de'")["note"].iloc[0].split("; ")[-1]
+    expect(page.locator("#tables-1")).to_contain_text(note)
     for form in ("svg", "pdf"):
         assert names < {
             file.name.split(".")[1] for file in finished.layout.figures.glob(f"zh-en.*.{form}")

@@ -77,6 +77,7 @@ def test_a_release_that_corrects_a_metric_rebuilds_its_tables_and_trains_nothing
         "summary",
         "comparisons",
         "gaps",
+        "power",
         "phrases",
         "word_accuracy",
         "review",

@@ -77,6 +77,13 @@ def test_its_records_give_the_same_tables(stored):
             bare = now["low"].isna() & now["effect" if "effect" in now else "delta"].notna()
             assert now["note"][bare].str.contains("no interval|too few|chooses the default").all()
             then.loc[bare, "note"] = now["note"]
+        if file.stem in ("advice", "claims"):  # They now say which models have not converged.
+            said = (
+                now["note"].astype("str").str.replace(r"(; )?not converged: [^;]+", "", regex=True)
+            )
+            was_noted = said != now["note"].astype("str")
+            assert (said[was_noted].fillna("") == then["note"][was_noted].fillna("")).all()
+            then["note"] = then["note"].astype(now["note"].dtype).mask(was_noted, now["note"])
         pd.testing.assert_frame_equal(now[then.columns], then)
 
 
@@ -94,7 +101,7 @@ def test_show_gives_the_flags_that_were_counted_and_what_to_try(stored, capsys):
     assert main(["show", "study.yaml"]) == 0
     said = " ".join(capsys.readouterr().out.split())
     assert "Never raised: " in said and "placeholder" in said and "chatter" not in said
-    assert "What to try: " in said and "replaced words Give the system context" in said
+    assert "What to try: " in said and "replaced words Try `lookup` with a glossary" in said
 
 
 def test_a_newer_format_is_refused(stored, capsys):

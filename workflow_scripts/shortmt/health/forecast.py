@@ -111,7 +111,7 @@ def _pace(
         if system.pretrained:
             has, measure = "is assumed to have", ""
         basis = (
-            f"{has} {amount(weights.stored / 1e6)}M weights, at an assumed "
+            f"{has} {round(weights.stored / 1e6, 1):,g}M weights, at an assumed "
             f"{costs.GPU_FLOPS / 1e12:g} TFLOP/s a GPU{floor}, which is "
             f"{tokens / update:,.0f} tokens a second{measure}"
         )
