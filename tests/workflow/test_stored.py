@@ -72,18 +72,15 @@ def test_its_records_give_the_same_tables(stored):
         now = stored.table(file.stem)
         if file.stem == "claims":  # A release may add some.
             now = now[now["claim"].isin(then["claim"])].reset_index(drop=True)
+        if file.stem in ("advice", "claims"):  # They now say which models have not converged.
+            for table in (then, now):
+                notes = table["note"].astype("str").fillna("")
+                table["note"] = notes.str.replace(r"(; )?not converged: [^;]+", "", regex=True)
         check_intervals(file.stem, then, now)
         if file.stem in ("comparisons", "claims"):  # They now say why an effect has no interval.
             bare = now["low"].isna() & now["effect" if "effect" in now else "delta"].notna()
             assert now["note"][bare].str.contains("no interval|too few|chooses the default").all()
             then.loc[bare, "note"] = now["note"]
-        if file.stem in ("advice", "claims"):  # They now say which models have not converged.
-            said = (
-                now["note"].astype("str").str.replace(r"(; )?not converged: [^;]+", "", regex=True)
-            )
-            was_noted = said != now["note"].astype("str")
-            assert (said[was_noted].fillna("") == then["note"][was_noted].fillna("")).all()
-            then["note"] = then["note"].astype(now["note"].dtype).mask(was_noted, now["note"])
         pd.testing.assert_frame_equal(now[then.columns], then)
 
 

@@ -99,6 +99,7 @@ MOVED = {
     "new_study.file_names:SPLIT_WORDS": "corpus.split_names",
     "new_study.sizing:CPU_UPDATES": "study.fitting",
     "new_study.sizing:SUBWORDS_PER_WORD": "study.fitting",
+    "new_study.sizing:settings": "study.fitting",
     "records.metrics:BLEU_COUNTS": "metrics.bleu",
     "records.metrics:BLEU_ORDERS": "metrics.bleu",
     "records.metrics:CHRF_COUNTS": "metrics.chrf",
