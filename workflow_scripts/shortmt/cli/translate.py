@@ -56,10 +56,6 @@ def add_commands(commands: Any) -> None:
     parser.set_defaults(command=_run)
 
 
-def _remedies(arguments: argparse.Namespace) -> dict[str, dict[str, Any]]:
-    return ({"context": {}} if arguments.context else {}) | remedies_from(arguments)
-
-
 def _with_spec(arguments: argparse.Namespace) -> list[str]:
     from shortmt.decoding.live import translate_file
 
@@ -72,7 +68,7 @@ def _with_spec(arguments: argparse.Namespace) -> list[str]:
         raise UserError("--seed chooses one of a study's models, and a SPEC has none. Remove it.")
     files = arguments.input, arguments.output
     options = {key: getattr(arguments, key) for key in ("format", "encoding", "threads", "context")}
-    options["remedies"] = _remedies(arguments)
+    options["remedies"] = remedies_from(arguments)
     spec = spec_from(arguments)
     return translate_file(arguments.pair or spec.own_pair(), spec, *files, **options).notes
 
@@ -82,11 +78,11 @@ def _with_study(arguments: argparse.Namespace) -> list[str]:
     from shortmt.cli.out_of_date import out_of_date
     from shortmt.decoding.files import PIPED, checked_outputs, write_translation
     from shortmt.decoding.translate import task_of, translator_for
-    from shortmt.study.named_remedies import remedies_named
+    from shortmt.study.named_remedies import remedies_named, with_context
     from shortmt.study.place import Place
 
     study, output = open_study(arguments.study), arguments.output
-    more = remedies_named(_remedies(arguments))
+    more = remedies_named(with_context(remedies_from(arguments), arguments.context is not None))
     run = chosen_run(study, arguments, "--system")
     checked_outputs(arguments.input, output)
     log.info("%s", run)

@@ -1,13 +1,13 @@
 """`translate` and `translate_file`: translating with a SPEC or a function, and no study."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from shortmt.backends.live.system import open_system
 from shortmt.decoding.files import write_translation
-from shortmt.study.named_remedies import Named
+from shortmt.study.named_remedies import Named, with_context
 from shortmt.study.spec import Spec
 
 System: TypeAlias = "str | Spec | Callable[[list[str]], Sequence[str]]"
@@ -27,12 +27,6 @@ class TranslatedFile(NamedTuple):
     """For a catalogue: each message that was left empty and why, and then the totals."""
     usage: dict[str, int]
     warnings: list[str]
-
-
-def _with_context(remedies: Named, is_given: bool) -> Named:
-    named = [remedies] if isinstance(remedies, str) else remedies
-    settings = named if isinstance(named, Mapping) else dict.fromkeys(named)
-    return {**dict.fromkeys(["context"] * is_given), **settings}
 
 
 def translate(
@@ -58,7 +52,7 @@ def translate(
     Raises:
         UserError: For a mistake in the input, or a system that fails.
     """
-    remedies = _with_context(remedies, contexts is not None)
+    remedies = with_context(remedies, contexts is not None)
     opened = open_system(system, pair, remedies=remedies, **options)
     found = Translations(opened.translate(texts, contexts))
     found.usage, found.warnings = opened.usage.counts(), opened.warnings
@@ -90,7 +84,7 @@ def translate_file(
         context: A file with the body of each line of a text file. It switches `context` on.
         options: The options of docs/systems.md, such as `model` or `prompt`.
     """
-    remedies = _with_context(remedies, context is not None)
+    remedies = with_context(remedies, context is not None)
     opened = open_system(system, pair, remedies=remedies, **options)
     given, written, bodies = (None if f is None else Path(f) for f in (source, output, context))
     notes = write_translation(given, written, opened.translator, format, encoding, bodies)

@@ -26,12 +26,21 @@ def _switches() -> dict[str, tuple[str, dict[str, Any]]]:
     return found
 
 
+def _settings_by_name(named: Named) -> Mapping[str, Mapping[str, Any] | None]:
+    named = [named] if isinstance(named, str) else named
+    return named if isinstance(named, Mapping) else dict.fromkeys(named)
+
+
+def with_context(named: Named, is_given: bool) -> Named:
+    """Contexts that the user gives switch the remedy `context` on."""
+    return {**dict.fromkeys(["context"] * is_given), **_settings_by_name(named)}
+
+
 def remedies_named(named: Named) -> "list[Remedy]":
     """The remedies in the order in which they apply, whatever the order of `named`."""
     from shortmt.study.load import explain
 
-    named = [named] if isinstance(named, str) else named
-    wanted, found = named if isinstance(named, Mapping) else dict.fromkeys(named), {}
+    wanted, found = _settings_by_name(named), {}
     switches = _switches() if wanted else {}
     for name, settings in wanted.items():
         if name not in switches:
