@@ -7,12 +7,11 @@ import pandas as pd
 
 from shortmt.corpus.segments import bucket_indices, read_segments
 from shortmt.files import read_lines
-from shortmt.metrics.chrf import CHRF_COUNTS, chrf
-from shortmt.metrics.sums import Values
 from shortmt.report.columns import WIDTH, aligned, wrapped
 from shortmt.report.grid import flag_headings
 from shortmt.study.buckets import Buckets
 from shortmt.study.layout import SIDES, Layout
+from shortmt.tables.lines import line_chrf
 from shortmt.tsv import read_table
 
 SCORES = {"ter": "TER", "chrf": "chrF"}
@@ -30,11 +29,6 @@ def _scores(summary: pd.DataFrame, short: str, both: tuple[str, str]) -> Iterato
     names = list(means.index) if len(means) <= MOST_SYSTEMS else both
     cells = ([name, *(f"{means[key][name]:.1f}" for key in shown)] for name in names)
     return (f"  {line}" for line in aligned([["", *shown.values()], *cells], [0]))
-
-
-def _chrf(records: pd.DataFrame) -> Values:
-    sums = {key: records[key].to_numpy(float) for key in CHRF_COUNTS}
-    return np.nan_to_num(chrf(sums | {"segments": (records["ref_tokens"] > 0).to_numpy(float)}))
 
 
 def picked(gains: "pd.Series[float]") -> list[tuple[int, str]]:
@@ -62,7 +56,7 @@ def _examples(
     if not all(file.exists() for file in (*texts, *records, data.segments("test"))):
         return
     is_short = bucket_indices(read_segments(data, "test")[buckets.unit], buckets) == 0
-    before, after = (_chrf(read_table(file)) for file in records)
+    before, after = (np.nan_to_num(line_chrf(read_table(file))) for file in records)
     gains, lines = pd.Series(after - before)[is_short], list(map(read_lines, texts))
     yield ""
     yield wrapped(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from shortmt.metrics.chrf import CHRF_COUNTS, chrf
 from shortmt.metrics.sums import Values
 from shortmt.records.metrics import flag_columns
 from shortmt.study.plan import SystemPlan
@@ -29,6 +30,12 @@ def weights_on_test(scored: Scored) -> Values | None:
     if "weight" not in counts.columns:
         return None
     return counts.column("weight", scored.splits["test"])[:, 0]
+
+
+def line_chrf(records: pd.DataFrame) -> Values:
+    """Each line's own chrF. A line with an empty reference has none."""
+    counts = {count: records[count].to_numpy() for count in CHRF_COUNTS}
+    return chrf(counts | {"segments": (records["ref_tokens"] > 0).to_numpy(int)})
 
 
 def flag_bits(records: pd.DataFrame) -> NDArray[np.int64]:

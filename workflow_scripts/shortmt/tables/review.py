@@ -7,23 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shortmt.metrics.chrf import CHRF_COUNTS, chrf
 from shortmt.progress import counted
 from shortmt.records.metrics import SEMANTIC_FLAGS
 from shortmt.spool import Spool
-from shortmt.tables.lines import marked_words, picked, raised_flags
+from shortmt.tables.lines import line_chrf, marked_words, picked, raised_flags
 from shortmt.tables.scored import Row, Scored
 
 COLUMNS = "rank system seed line bucket source output reason flags"
 MOST_UNFLAGGED = 100  # For each run. Every flagged line is listed.
 ROWS_AT_ONCE = 100_000
 WORDS_OF = {"addition": "added_words", "omission": "omitted_words"}
-
-
-def _chrf(records: pd.DataFrame) -> Any:
-    """Each line's own chrF. A line with an empty reference has none."""
-    counts = {count: records[count].to_numpy() for count in CHRF_COUNTS}
-    return chrf(counts | {"segments": (records["ref_tokens"] > 0).to_numpy(int)})
 
 
 def _order(lines: pd.DataFrame) -> NDArray[np.intp]:
@@ -40,7 +33,7 @@ def _sort_keys(records: pd.DataFrame, has_reference: bool) -> pd.DataFrame:
     raised = np.array(list(map(len, raised_flags(records))), np.int8)
     lines = records.filter(items=["line", "priority"]).astype({"line": np.int32})
     lines = lines.assign(flagged=np.sign(raised), raised=raised)
-    return lines.assign(chrf=_chrf(records)) if has_reference else lines
+    return lines.assign(chrf=line_chrf(records)) if has_reference else lines
 
 
 def _most_doubtful(lines: pd.DataFrame) -> pd.DataFrame:
@@ -95,7 +88,7 @@ def _rows(scored: Scored, records: pd.DataFrame, outputs: Sequence[str]) -> pd.D
     if test_set.references:
         closest = zip(records.index, records["reference"], strict=True)
         lines["reference_text"] = [test_set.references[n - 1][line] for line, n in closest]
-        lines["chrf"] = _chrf(records)
+        lines["chrf"] = line_chrf(records)
     rows: Any = lines.to_dict("records")
     return lines.assign(reason=list(map(_reason, rows)))
 
