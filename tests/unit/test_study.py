@@ -1,3 +1,5 @@
+import re
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -151,7 +153,14 @@ def descendants(cls):
 
 
 def test_every_key_has_a_description():
+    # Python lists only the subclasses that have been imported, which other tests would decide.
+    source = ROOT / "workflow_scripts"
+    for file in source.glob("shortmt/**/*.py"):
+        if re.search(r"(?m)^class \w+\(.*Section\b", file.read_text()):
+            parts = file.relative_to(source).with_suffix("").parts
+            import_module(".".join(parts).removesuffix(".__init__"))
     sections = set(descendants(base.Section)) - {Job, PairPlan, SystemPlan, *descendants(Job)}
+    sections = {one for one in sections if one.__module__.startswith("shortmt.")}
     assert len(sections) > 20
     for section in sections:
         for key, field in section.model_fields.items():

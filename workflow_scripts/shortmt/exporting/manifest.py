@@ -54,15 +54,19 @@ def _pair(name: str) -> str:
 
 class Manifest(Section):
     format: int
+    """The version of the folder's layout."""
     shortmt: str
     """The release that wrote the folder."""
     pair: Annotated[str, AfterValidator(_pair)]
+    """The languages that the system translates between, such as en-de."""
     extras: list[Extra]
     """The extras that shortmt must be installed with."""
     needs_fairseq: bool
+    """Whether `shortmt setup` must have installed fairseq."""
     job: dict[str, JsonValue]
     """The study's job `translate` for this system."""
     job_version: int
+    """The version of that job in the release that wrote the folder."""
     files: dict[Annotated[str, AfterValidator(_inside)], str]
     """The SHA-256 of every other file."""
 
