@@ -236,3 +236,17 @@ def test_after_fetch_nothing_needs_the_network(tmp_path, server):
 def test_fetch_covers_pretrained_models(tmp_path):
     space = Workspace(tmp_path, yaml.safe_load((ROOT / "studies/pretrained.yaml").read_text()))
     assert space.would_run("downloads") == {"fetch": 1, "obtain": 1, "downloads": 1}
+
+
+def test_an_input_that_no_rule_makes_does_not_leave_old_results_looking_current(copy):
+    faulty = [
+        "from shortmt.cli.workflow import Launch",
+        "Launch.corpus_files = lambda self, wildcards: [self.layout.folder / 'unmade.txt']",
+        f"include: {str(ROOT / 'Snakefile')!r}",
+    ]
+    (copy.folder / "Faulty").write_text("\n".join(faulty))
+    command = copy.command("all", "-n")
+    command[command.index("--snakefile") + 1] = "Faulty"
+    done = run(command, copy.folder)
+    assert done.returncode == 2, done.stdout
+    assert "unmade.txt, which no rule makes" in " ".join(done.stdout.split())

@@ -1,11 +1,12 @@
 """Lets receipts decide which jobs are out of date, in place of dates and `.snakemake`.
 
 Snakemake has no documented way to do that. Marking inputs `ancient` would hide their dates, but
-would also keep a job that runs again from reaching the jobs after it. So three of its private parts
+would also keep a job that runs again from reaching the jobs after it. So some of its private parts
 are replaced here, and pyproject.toml pins the release that this was tested with.
 """
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 
@@ -54,6 +55,29 @@ def before_planning(check: Callable[[list[str]], None]) -> None:
         await init(self, progress)
 
     DAG.init = checking
+
+
+def on_unmade_input(found: Callable[[Any, Path], None]) -> None:
+    """Call `found` with a job that cannot be planned, and each missing input that has no rule.
+
+    Where a later job's output exists, Snakemake would drop the job and call that output current.
+    """
+    from snakemake.dag import DAG
+    from snakemake.exceptions import MissingInputException
+
+    update = DAG.update
+
+    async def watching(self: Any, jobs: Any, *arguments: Any, **keywords: Any) -> Any:
+        try:
+            return await update(self, jobs, *arguments, **keywords)
+        except MissingInputException:
+            for job in jobs:
+                for file in (file for file in job.input if not Path(file).exists()):
+                    if not any(rule.is_producer(file) for rule in self.rules):
+                        found(job, Path(file))
+            raise
+
+    DAG.update = watching
 
 
 def executes(workflow: Any) -> bool:

@@ -80,6 +80,16 @@ class Launch(Scheduling):
             with _refusing():
                 self.presence = Presence()
             snakemake_dag.judge_by(self._why_stale, self._planned)
+            snakemake_dag.on_unmade_input(self._refuse_unmade)
+
+    def _refuse_unmade(self, job: Any, file: Path) -> None:
+        if stage_of(job) and file.is_relative_to(self.layout.folder):
+            _refuse(
+                UserError(
+                    f"{job.output[0]} needs {file}, which no rule makes. Check that the study has "
+                    "that pair, system and seed. If it does, the fault is in shortmt or a plug-in."
+                )
+            )
 
     def _why_stale(self, jobs: list[Any]) -> list[tuple[Any, str]]:
         with _refusing():
