@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from pathlib import Path
 from typing import TypeVar
 
@@ -62,10 +62,28 @@ class Progress:
         self._reported = now
         parts = [f"{self.what}: {self.done:,}", detail]
         if self.total and self.done > self._done_before:
-            left = (self.total - self.done) * (now - self._start) / (self.done - self._done_before)
+            left = (now - self._start) * self._left_over_done(self.total)
             parts[0] += f" of {self.total:,}"
             parts.append(f"{left:.0f} s left" if left < 600 else f"{left / 60:,.0f} min left")
         log.info(", ".join(part for part in parts if part))
+
+    def _left_over_done(self, total: int) -> float:
+        return (total - self.done) / (self.done - self._done_before)
+
+
+class SearchProgress(Progress):
+    """Counts segments, but tells the time left by their lengths, since the short ones go first."""
+
+    def __init__(self, inputs: Sequence[Sized]) -> None:
+        self._lengths, self._length_done = [len(text) for text in inputs], 0
+        super().__init__("segments translated", sum(map(bool, self._lengths)))
+
+    def translated(self, indices: Sequence[int]) -> None:
+        self._length_done += sum(self._lengths[index] for index in indices)
+        self.advance(len(indices))
+
+    def _left_over_done(self, total: int) -> float:
+        return sum(self._lengths) / self._length_done - 1
 
 
 def counted(items: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:

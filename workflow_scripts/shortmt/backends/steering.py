@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from shortmt.hypotheses.candidates import Candidate, Text, by_limit
-from shortmt.progress import Progress
+from shortmt.progress import SearchProgress
 
 Steer = Callable[[torch.Tensor, list[int]], torch.Tensor]
 """Changes log probabilities of the shape (input, hypothesis, vocabulary). It is also told which
@@ -23,11 +23,11 @@ FLOOR = 1e-30
 def _batches(
     inputs: Sequence[Text], limits: Sequence[int], size: int
 ) -> Iterator[tuple[list[int], int]]:
-    progress = Progress("segments translated", sum(map(bool, inputs)))
+    progress = SearchProgress(inputs)
     for limit, indices in by_limit(inputs, limits).items():
         for start in range(0, len(indices), size):
             yield indices[start : start + size], limit
-            progress.advance(len(indices[start : start + size]))
+            progress.translated(indices[start : start + size])
 
 
 def _sampler(seeds: Sequence[str]) -> Steer:

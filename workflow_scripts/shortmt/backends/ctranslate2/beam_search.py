@@ -15,7 +15,7 @@ from shortmt.files import read_json
 from shortmt.hardware import sizing, usage
 from shortmt.hypotheses.candidates import Candidate, Text, best, by_limit, with_probabilities
 from shortmt.installation import NO_CUBLAS, load_cublas
-from shortmt.progress import Progress, warn
+from shortmt.progress import SearchProgress, warn
 
 END = "</s>"
 BATCH_HYPOTHESES = {"cpu": 256, "cuda": 8192}  # A GPU gets fewer if its memory is too small.
@@ -197,7 +197,7 @@ class CTranslate2Translator:
     ) -> list[list[Candidate]]:
         """Like `Engine.search`, but with only each total log probability, in `end_log_prob`."""
         found = [[Candidate([], [], None)] for _ in inputs]  # A blank stays a blank.
-        progress = Progress("segments translated", sum(map(bool, inputs)))
+        progress = SearchProgress(inputs)
         beam = min(beam, self._widest)
         self._scored.clear()  # A translator that stays open would otherwise grow without end.
         for indices in self._groups(inputs, limits, beam):
@@ -208,7 +208,7 @@ class CTranslate2Translator:
                 limit = limits[index]
                 reached = any(len(one.subwords) >= limit - 1 for one in some)
                 found[index] = self._to_the_limit(inputs[index], limit, beam) if reached else some
-            progress.advance(len(indices))
+            progress.translated(indices)
         self._correct(inputs, found)
         return found
 

@@ -26,7 +26,7 @@ from shortmt.backends.fairseq.lstm import LstmModel
 from shortmt.backends.steering import Steer
 from shortmt.corpus.memory import SEPARATOR
 from shortmt.hypotheses.candidates import Candidate, Text
-from shortmt.progress import Progress
+from shortmt.progress import SearchProgress
 
 
 def _not_text(vocabulary: Dictionary) -> list[str]:
@@ -126,13 +126,13 @@ class FairseqEngine(Engine):
     ) -> list[list[Candidate]]:
         found = [[Candidate([], [], None)] for _ in inputs]  # A blank stays a blank.
         wanted = [index for index, text in enumerate(inputs) if text]
-        progress = Progress("segments translated", len(wanted))
+        progress = SearchProgress(inputs)
         for batch in self._batches([len(inputs[index]) for index in wanted], beam):
             indices = [wanted[position] for position in batch]
             lists = self._generate([inputs[i] for i in indices], [limits[i] for i in indices], beam)
             for index, some in zip(indices, lists, strict=True):
                 found[index] = some
-            progress.advance(len(batch))
+            progress.translated(indices)
         return found
 
     def _candidate(self, finished: dict[str, Any], limit: int) -> Candidate:

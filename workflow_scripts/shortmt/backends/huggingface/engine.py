@@ -14,7 +14,7 @@ from shortmt.backends.huggingface.model import SAFELY, HuggingFaceModel
 from shortmt.backends.steering import Steer
 from shortmt.errors import UserError
 from shortmt.hypotheses.candidates import Candidate, Text, by_limit
-from shortmt.progress import Progress
+from shortmt.progress import SearchProgress
 
 
 def _site(name: str) -> str:
@@ -128,7 +128,7 @@ class HuggingFaceEngine(Engine):
         self, inputs: Sequence[Text], limits: Sequence[int], beam: int
     ) -> list[list[Candidate]]:
         found = [[Candidate([], [], None)] for _ in inputs]  # A blank stays a blank.
-        progress = Progress("segments translated", sum(map(bool, inputs)))
+        progress = SearchProgress(inputs)
         for limit, indices in by_limit(inputs, limits).items():
             for batch in self._batches([len(inputs[index]) for index in indices], 2 * beam):
                 texts = [inputs[indices[at]] for at in batch]
@@ -137,7 +137,7 @@ class HuggingFaceEngine(Engine):
                 scored = [replace(one, at_limit=len(one.subwords) >= limit) for one in scored]
                 for place, at in enumerate(batch):
                     found[indices[at]] = scored[place * beam : (place + 1) * beam]
-                progress.advance(len(batch))
+                progress.translated([indices[at] for at in batch])
         return found
 
     def attention_dropout(self, site: str, p: float, seed: int) -> AbstractContextManager[None]:
