@@ -77,6 +77,6 @@ def _run(arguments: argparse.Namespace) -> None:
     )
     export(study, place, names, out, pair.baseline.listed_as, arguments.with_torch, notes)
     spec = study.owner(name).system
-    trust = " --trust" * bool(spec and spec.kind != "hf")
+    trust = " --trust" * bool(spec and spec.needs_trust)
     print(f"Wrote {out}, with its model card in {CARD}. To use it:")
     print(f"  shortmt translate --system {shlex.quote(str(out))}{trust} --input FILE")

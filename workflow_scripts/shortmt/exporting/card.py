@@ -16,6 +16,7 @@ from shortmt.study.layout import Layout
 from shortmt.study.pretrained import HuggingFace
 from shortmt.study.schema import Study
 from shortmt.study.spec import Spec
+from shortmt.tables.grid_choice import chosen_points
 from shortmt.tsv import read_table
 
 SCORES = {"ter": "TER", "chrf": "chrF", "bleu": "BLEU"}
@@ -75,11 +76,8 @@ class Card:
 
     def _name_in_tables(self) -> str:
         """The chosen point of a grid is listed under the grid's name."""
-        if not self.layout.table("grid").exists():
-            return self.job.system
-        points = read_table(self.layout.table("grid"))
-        chosen = points[(points["pair"] == self.job.pair) & (points["chosen"] == 1)]
-        return str(next(iter(chosen[chosen["system"] == self.job.system]["grid"]), self.job.system))
+        grids = {point: grid for grid, point in chosen_points(self.layout, self.job.pair).items()}
+        return grids.get(self.job.system, self.job.system)
 
     def _scores(self) -> Iterator[str]:
         if not self.layout.table("quality").exists():
@@ -133,7 +131,7 @@ class Card:
         yield "- shortmt itself is under the MIT licence, and is not part of this folder."
 
     def lines(self) -> list[str]:
-        job, trust = self.job, bool(self.spec and self.spec.kind != "hf")
+        job, trust = self.job, bool(self.spec and self.spec.needs_trust)
         return [
             f"# {job.system}, {job.pair}",
             "",

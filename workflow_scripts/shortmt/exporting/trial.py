@@ -25,7 +25,7 @@ def trial(job: TranslateJob, place: Place, folder: Path) -> Iterator[str]:
     segments, wanted = segments_in(job, place)[:SEGMENTS], read_lines(written)
     try:
         with tempfile.TemporaryDirectory() as scratch:
-            if spec and spec.kind != "hf":  # A program may write logs or bytecode beside itself.
+            if spec and spec.needs_trust:  # A program may write logs or bytecode beside itself.
                 folder = Path(shutil.copytree(folder, Path(scratch, "folder")))
             system = load(folder, trust=True, threads=place.threads)
             found = [answer.text for answer in system.answers(segments)]

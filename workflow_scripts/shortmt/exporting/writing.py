@@ -100,8 +100,10 @@ def _with_own_files(
 
 
 def _write_manifest(manifest: Manifest, folder: Path) -> Manifest:
+    """List the files that the manifest lacks. Those that it has, such as weights, are not read."""
     paths = sorted(f for f in folder.rglob("*") if f.is_file() and f != folder / MANIFEST)
-    files = {file.relative_to(folder).as_posix(): checksum(file) for file in paths}
+    names = (file.relative_to(folder).as_posix() for file in paths)
+    files = {name: manifest.files.get(name) or checksum(folder / name) for name in names}
     manifest = manifest.model_copy(update={"files": files})
     write_json(folder / MANIFEST, manifest.model_dump())
     return manifest

@@ -173,6 +173,11 @@ class Spec(Section):
         """The exported folder that the SPEC names, if it names one."""
         return Path(self.target).expanduser() if self.kind == "export" else None
 
+    @property
+    def needs_trust(self) -> bool:
+        """Whether a folder exported from this system would run a program or call a server."""
+        return self.kind != "hf"
+
     def own_pair(self) -> str:
         """The pair of an exported folder. No other kind of system knows its own."""
         if self.folder is None:

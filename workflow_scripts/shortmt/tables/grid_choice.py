@@ -6,16 +6,22 @@ from shortmt.study.plan import PairPlan, SystemPlan
 from shortmt.tsv import read_table
 
 
+def chosen_points(layout: Layout, pair: str) -> dict[str, str]:
+    """The name of each grid's chosen point. There are none until the study has chosen."""
+    if not layout.table("grid").exists():
+        return {}
+    rows = read_table(layout.table("grid"))
+    chosen = rows[(rows["pair"] == pair) & (rows["chosen"] == 1)]
+    return dict(zip(chosen["grid"], chosen["system"], strict=True))
+
+
 def _chosen_point(layout: Layout, pair: PairPlan, grid: str) -> SystemPlan:
-    file, names = layout.table("grid"), set()
-    if file.exists():
-        rows = read_table(file)
-        names = set(rows[(rows["pair"] == pair.name) & (rows["chosen"] == 1)]["system"])
-    for point in (one for one in pair.grids[grid] if one.name in names):
+    name = chosen_points(layout, pair.name).get(grid)
+    for point in (one for one in pair.grids[grid] if one.name == name):
         return point
     raise UserError(
         f"No point of the grid '{grid}' has been chosen for {pair.name} yet. Run the study, which "
-        f"writes the choice to {file}."
+        f"writes the choice to {layout.table('grid')}."
     )
 
 

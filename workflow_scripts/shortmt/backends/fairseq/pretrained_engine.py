@@ -80,9 +80,15 @@ def _settings(state: Any, path: Path) -> Namespace:
 
 class PretrainedTranslator(FairseqEngine):
     def __init__(
-        self, checkpoint: Path, source: list[str], target: list[str], threads: int
+        self,
+        checkpoint: Path,
+        source: list[str],
+        target: list[str],
+        threads: int,
+        state: Any = None,
     ) -> None:
-        state = load_safely(checkpoint)
+        """`state` is the checkpoint's content, if the caller has read it already."""
+        state = state or load_safely(checkpoint)
         settings = _settings(state, checkpoint)
         try:
             weights = {name: w for name, w in state["model"].items() if not SPARE.fullmatch(name)}

@@ -29,6 +29,6 @@ def load(path: Path, threads: int) -> FairseqEngine:
     state = load_safely(path)
     source, target = state["symbols"]
     if state["args"].arch != LSTM_ARCHITECTURE:
-        return PretrainedTranslator(path, source, target, threads)
+        return PretrainedTranslator(path, source, target, threads, state)
     settings = Namespace(**plain_settings(state["args"]))
     return FairseqEngine(LstmModel, settings, source, target, state["model"], threads)
