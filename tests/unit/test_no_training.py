@@ -274,6 +274,8 @@ def test_a_glossary_finds_turkish_capitals(tmp_path):
     [
         ("a.csv", "Term,Part of speech,Translation\nOpen,verb,Öffnen\n", "utf-8"),
         ("a.csv", "Term;Definition;German\r\nOpen;To show;Öffnen\r\n", "cp1252"),
+        ("a.csv", "Our glossary,\n,\nTerm,Translation\nOpen,Öffnen\n", "utf-8"),
+        ("a.tsv", "# Exported: 2020-08-09\nTerm\tTranslation\nOpen\tÖffnen\n", "utf-8"),
         ("a.csv", "German term,English term\nÖffnen,Open\n", "utf-8-sig"),
         ("a.csv", "Source,Translation\nOpen,Öffnen\n", "utf-8"),
         ("a.txt", "Open\tÖffnen\r\n", "utf-16"),

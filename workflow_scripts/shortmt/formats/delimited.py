@@ -9,7 +9,7 @@ from itertools import chain, islice
 
 from shortmt.errors import UserError
 from shortmt.formats import sizes
-from shortmt.formats.roles import is_header, roles_of
+from shortmt.formats.roles import is_header, roles_of, without_term
 from shortmt.formats.streams import Input
 from shortmt.formats.text import Row, clean, raw_lines, with_id
 
@@ -100,7 +100,7 @@ def _header(file: Input, first: list[Cells]) -> int | None:
         if isinstance(file.column, str):
             if file.column.lower() in names:
                 return index
-        elif is_header(names, file.languages):
+        elif is_header(list(map(without_term, names)) if file.has_terms else names, file.languages):
             return index
         elif not index and len(cells) == 1 and names and roles_of(names[0]):
             return 0

@@ -41,6 +41,11 @@ def _plain(name: str) -> str:
     return re.sub(r"[ _-](text|string|sentence|segment)s?$", "", name.lower())
 
 
+def without_term(name: str) -> str:
+    """A glossary's column name as another table would have it: `Term` is the source."""
+    return "source" if name.lower() == "term" else re.sub(r"(?i)[ _-]terms?$", "", name)
+
+
 def _of_language(names: Collection[str], code: str) -> list[str]:
     """Return the names that denote the language, such as `de-DE`, `German` or `translation.de`."""
     language = re.split("[-_]", code)[0]

@@ -58,6 +58,8 @@ class Input:
     """Whether a plain-text line over the size limit becomes `text.OVERLONG`, and not an error."""
     every_form: bool = False
     """Whether a gettext message gives a segment for each plural form, and not just the first."""
+    has_terms: bool = False
+    """Whether the file may be a glossary, whose header says `Term` or `German term`."""
 
     def __str__(self) -> str:
         return self.shown_as or (f"{self.path}:{self.member}" if self.member else str(self.path))
