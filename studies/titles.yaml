@@ -5,7 +5,7 @@ description: >-
   Debian's package descriptions, translated by the volunteers of its Description Translation
   Project. No model has seen a title. The short texts of dev and test are titles, and the longer
   ones are sentences from the same packages' bodies.
-seeds: [1, 2]
+seeds: [1]
 systems: [baseline, upsample, tm, pbsmt]
 analyses: [sweep, calibration, uncertainty]
 
@@ -40,7 +40,7 @@ model:
   activation_dropout: 0
 
 training:
-  updates: 8000
+  updates: 20000
   tokens_per_update: 2048
   batch_tokens: 1024
   learning_rate: 0.005
@@ -48,6 +48,7 @@ training:
   clip_norm: 1
   checkpoint_every: 400
   patience: 3
+  average: 3
   max_repeats: 10
 
 sweep: {beams: [1, 4, 10, 25], systems: [baseline]}
