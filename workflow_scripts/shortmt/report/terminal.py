@@ -26,7 +26,6 @@ from shortmt.report.what_to_try import to_try, to_try_text
 from shortmt.study.buckets import ALL, Buckets
 from shortmt.study.layout import Layout
 from shortmt.tables.evidence import READS_REFERENCES
-from shortmt.tables.grid_choice import chosen_points
 from shortmt.tsv import read_table
 
 MOST_ROWS = 24  # A longer table shows only the short bucket and the whole.
@@ -124,10 +123,9 @@ def study_text(layout: Layout) -> str:
         if (advice := _of_pair(layout, "advice", pair)) is not None:
             points = _points(layout, pair, set(advice["system"]))
             lines += _paragraph(map(wrapped, points_text(points)))
-            grids = set(points["grid"])
             said = " ".join(advice_text(advice))
             lines += ["", wrapped(said, "Advice: ")] if said else []
-            chosen = {k: v for k, v in chosen_points(layout, pair).items() if k in grids}
+            chosen = dict(points[points["chosen"] == 1][["grid", "system"]].to_numpy())
             how = buckets, study["seeds"][0], chosen
             ending += _paragraph(before_and_after(layout, advice, summary, *how))
     lines += ["", *(wrapped(text, "Warning: ") for text in provenance["warnings"])]
