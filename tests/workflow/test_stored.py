@@ -65,6 +65,13 @@ def check_intervals(name, then, now):
         then[[low, high]] = now[[low, high]]
 
 
+def add_convergence_caveat(then):
+    """The stored model's dev loss was still falling, and each row that rests on it now says so."""
+    ran = then["verdict"] != "not-run"
+    notes = then["note"].astype("str").fillna("")
+    then["note"] = notes.mask(ran, (notes + "; not converged: baseline").str.removeprefix("; "))
+
+
 def test_its_records_give_the_same_tables(stored):
     for file in sorted(stored.layout.table("quality").parent.iterdir()):
         then = stored.table(file.stem)
@@ -72,10 +79,8 @@ def test_its_records_give_the_same_tables(stored):
         now = stored.table(file.stem)
         if file.stem == "claims":  # A release may add some.
             now = now[now["claim"].isin(then["claim"])].reset_index(drop=True)
-        if file.stem in ("advice", "claims"):  # They now say which models have not converged.
-            for table in (then, now):
-                notes = table["note"].astype("str").fillna("")
-                table["note"] = notes.str.replace(r"(; )?not converged: [^;]+", "", regex=True)
+        if file.stem in ("advice", "claims"):
+            add_convergence_caveat(then)
         check_intervals(file.stem, then, now)
         if file.stem in ("comparisons", "claims"):  # They now say why an effect has no interval.
             bare = now["low"].isna() & now["effect" if "effect" in now else "delta"].notna()
