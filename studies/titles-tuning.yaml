@@ -12,7 +12,7 @@ systems:
   - name: baseline
     pretrained:
       en-de: google-t5/t5-small
-  # The control: each system below has the same updates, and differs from it in one setting.
+  # The control: each system below has the same updates. LoRA has its own learning rate.
   - {name: tuned, finetune: true}
   - {name: tuned-lora, finetune: true, lora: 16}
   - {name: tuned-upsample, finetune: true, sampling: sentences}
