@@ -1,6 +1,7 @@
 """The remedies that need no training, in a study."""
 
 from helpers import Workspace, write
+from shortmt.cli import main
 from shortmt.files import read_lines
 from shortmt.messages import faults
 
@@ -61,3 +62,31 @@ def test_a_command_takes_remedies_with_the_contexts_of_its_corpus(tmp_path):
     assert outputs("baseline") == [source.replace("{x}", "x") for source in sources]
     assert outputs("protect") == sources
     assert outputs("both") == [source.replace("open", "shut") for source in sources]
+
+
+def test_translate_protects_a_studys_system_and_its_export_once(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "text.tsv", ["en\tde", *(f"file {n} {{x}}\tDatei {n}" for n in range(12))])
+    write(tmp_path / "in", ["Open {x} my_file"])
+    code = ["import re", "def run(texts): return [re.sub('[{}_]', '', text) for text in texts]"]
+    write(tmp_path / "wrecker.py", code)
+    systems = [{"name": "baseline", "system": "python:wrecker.py:run"}]
+    systems.append({"name": "own", "protect": {"literals": False}})
+    pairs = {"en-de": {"halves": {"file": "text.tsv"}}}
+    study = {"name": "live", "pairs": pairs, "systems": systems, "analyses": []}
+    space = Workspace(tmp_path, study | {"statistics": {"resamples": 100}})
+    space.run_here()
+
+    def translated(*options):
+        capfd.readouterr()
+        assert main(["translate", *options, "--input", "in"]) == 0
+        return capfd.readouterr().out.strip()
+
+    for name, usual, without in (
+        ("baseline", "Open {x} my_file", "Open x myfile"),
+        ("own", "Open {x} myfile", "Open {x} myfile"),  # It keeps its own `protect`.
+    ):
+        assert main(["export", "study.yaml", name, "--out", name]) == 0
+        for system in (["study.yaml", "--system", name], ["--system", f"./{name}", "--trust"]):
+            assert translated(*system) == usual
+            assert translated(*system, "--remedy", "none") == without

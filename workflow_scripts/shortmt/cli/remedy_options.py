@@ -15,7 +15,8 @@ def add_remedy_options(parser: argparse.ArgumentParser) -> None:
         action="extend",
         default=[],
         metavar="NAME",
-        help="protect, normalise, guard, lookup, context or contrastive. NAME.KEY=VALUE also "
+        help="protect, normalise, guard, lookup, context or contrastive. translate adds protect "
+        "unless none is named, and check adds nothing. NAME.KEY=VALUE also "
         "changes a setting, as in guard.encoder=labse or normalise.forms=lower,sentence",
     )
     for name, what in (("memory", "a translation memory"), ("glossary", "a table of terms")):

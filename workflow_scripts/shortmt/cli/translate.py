@@ -19,7 +19,8 @@ def add_commands(commands: Any) -> None:
         "translate",
         help="translate text, or fill a catalogue, with any system or one of a study's",
         description="Translate raw text with the system that a SPEC names, or with a study's "
-        "system, its remedies and its tuned settings. "
+        "system, its remedies and its tuned settings. The remedy protect keeps placeholders and "
+        "markup whole, unless you give --remedy none. "
         "Each input line gives one output line, and blank lines stay blank. In a PO or XLIFF "
         "file, the empty messages are filled and marked for review, and the rest is kept.",
     )
@@ -78,11 +79,11 @@ def _with_study(arguments: argparse.Namespace) -> list[str]:
     from shortmt.cli.out_of_date import out_of_date
     from shortmt.decoding.files import PIPED, checked_outputs, write_translation
     from shortmt.decoding.translate import task_of, translator_for
-    from shortmt.study.named_remedies import remedies_named, with_context
+    from shortmt.study.named_remedies import for_translating, remedies_named
     from shortmt.study.place import Place
 
     study, output = open_study(arguments.study), arguments.output
-    more = remedies_named(with_context(remedies_from(arguments), arguments.context is not None))
+    more = remedies_named(for_translating(remedies_from(arguments), arguments.context is not None))
     run = chosen_run(study, arguments, "--system")
     checked_outputs(arguments.input, output)
     log.info("%s", run)

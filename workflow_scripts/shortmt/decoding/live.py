@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from shortmt.backends.live.system import open_system
 from shortmt.decoding.files import write_translation
-from shortmt.study.named_remedies import Named, with_context
+from shortmt.study.named_remedies import Named, for_translating
 from shortmt.study.spec import Spec
 
 System: TypeAlias = "str | Spec | Callable[[list[str]], Sequence[str]]"
@@ -45,14 +45,15 @@ def translate(
         system: A SPEC such as `hf:google-t5/t5-small`, or a function from a list of strings to a
             list of their translations.
         texts: The strings.
-        remedies: A list of names such as `protect`, or a mapping from each name to its settings.
+        remedies: A list of names such as `normalise`, or a mapping from each name to its settings.
+            `protect` is added unless `none` is among them.
         contexts: The body or comment of each string. This switches the remedy `context` on.
         options: The options of docs/systems.md, such as `model` or `prompt`.
 
     Raises:
         UserError: For a mistake in the input, or a system that fails.
     """
-    remedies = with_context(remedies, contexts is not None)
+    remedies = for_translating(remedies, contexts is not None)
     opened = open_system(system, pair, remedies=remedies, **options)
     found = Translations(opened.translate(texts, contexts))
     found.usage, found.warnings = opened.usage.counts(), opened.warnings
@@ -80,11 +81,12 @@ def translate_file(
         output: The file to write. None stands for standard output.
         format: `text`, `po` or `xliff`, if the source's suffix and content mislead.
         encoding: The source's encoding, if it is neither UTF-8 nor UTF-16.
-        remedies: A list of names such as `protect`, or a mapping from each name to its settings.
+        remedies: A list of names such as `normalise`, or a mapping from each name to its settings.
+            `protect` is added unless `none` is among them.
         context: A file with the body of each line of a text file. It switches `context` on.
         options: The options of docs/systems.md, such as `model` or `prompt`.
     """
-    remedies = with_context(remedies, context is not None)
+    remedies = for_translating(remedies, context is not None)
     opened = open_system(system, pair, remedies=remedies, **options)
     given, written, bodies = (None if f is None else Path(f) for f in (source, output, context))
     notes = write_translation(given, written, opened.translator, format, encoding, bodies)

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 Named = Iterable[str] | Mapping[str, Mapping[str, Any] | None]
 """Names, or for each name the keys of its section in a study."""
+NONE = "none"
+"""Named in the place of a remedy, it leaves out those that `translate` adds unasked."""
 
 
 def _switches() -> dict[str, tuple[str, dict[str, Any]]]:
@@ -31,22 +33,29 @@ def _settings_by_name(named: Named) -> Mapping[str, Mapping[str, Any] | None]:
     return named if isinstance(named, Mapping) else dict.fromkeys(named)
 
 
-def with_context(named: Named, is_given: bool) -> Named:
-    """Contexts that the user gives switch the remedy `context` on."""
-    return {**dict.fromkeys(["context"] * is_given), **_settings_by_name(named)}
+def for_translating(named: Named, has_contexts: bool) -> Named:
+    """Add `protect` unless `none` is named, and `context` if the user gives contexts."""
+    wanted = dict(_settings_by_name(named))
+    if NONE not in wanted:
+        wanted.setdefault("protect", None)
+    if has_contexts:
+        wanted.setdefault("context", None)
+    return wanted
 
 
 def remedies_named(named: Named) -> "list[Remedy]":
     """The remedies in the order in which they apply, whatever the order of `named`."""
     from shortmt.study.load import explain
 
-    wanted, found = _settings_by_name(named), {}
+    wanted, found = dict(_settings_by_name(named)), {}
+    if wanted.pop(NONE, None):
+        raise UserError(f"The remedy '{NONE}' has no settings. Remove them.")
     switches = _switches() if wanted else {}
     for name, settings in wanted.items():
         if name not in switches:
             if any(name in remedy.systems for remedy in REMEDIES.values()):
                 raise UserError(f"The remedy '{name}' needs a study. List it under `systems`.")
-            raise UserError(f"There is no remedy '{name}'. {suggest(name, switches)}")
+            raise UserError(f"There is no remedy '{name}'. {suggest(name, [*switches, NONE])}")
         registered, keys = switches[name]
         try:
             values = keys | ({"settings": settings} if settings else {})

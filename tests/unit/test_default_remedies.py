@@ -1,0 +1,57 @@
+"""What `translate` and `check` do when no remedy, or no setting of one, is named."""
+
+import pytest
+
+import shortmt
+from shortmt.cli import main
+from shortmt.errors import UserError
+
+WRECKER = ["--pair", "en-de", "--no-cache", "--system", "command:tr -d '{}'"]
+
+
+def wrecking(texts):
+    return [text.replace("{", "").replace("}", "") for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ([], "Open {name}"),
+        (["--remedy", "normalise"], "Open {name}"),
+        (["--remedy", "protect", "protect.literals=false"], "Open {name}"),
+        (["--memory", "terms.tsv"], "Open {name}"),
+        (["--glossary", "terms.tsv"], "Open {name}"),
+        (["--remedy", "none"], "Open name"),
+        (["--remedy", "none", "--memory", "terms.tsv"], "Open name"),
+    ],
+)
+def test_translate_protects_unless_told_not_to(options, expected, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in").write_text("Open {name}\n")
+    (tmp_path / "terms.tsv").write_text("en\tde\nslug\tKurztitel\n")
+    assert main(["translate", *WRECKER, "--input", "in", *options]) == 0
+    assert capsys.readouterr().out == f"{expected}\n"
+
+
+@pytest.mark.parametrize(
+    ("remedies", "expected"),
+    [((), "Open {name}"), ({"normalise": {}}, "Open {name}"), (["none"], "Open name")],
+)
+def test_python_protects_unless_told_not_to(remedies, expected, tmp_path):
+    assert shortmt.translate("en-de", wrecking, ["Open {name}"], remedies=remedies) == [expected]
+    (source := tmp_path / "in").write_text("Open {name}\n")
+    shortmt.translate_file("en-de", wrecking, source, tmp_path / "out", remedies=remedies)
+    assert (tmp_path / "out").read_text() == f"{expected}\n"
+
+
+@pytest.mark.parametrize("remedies", [(), ["none"]])
+def test_check_and_open_system_take_the_bare_system(remedies):
+    opened = shortmt.open_system(wrecking, "en-de", remedies=remedies)
+    assert opened.translate(["Open {name}"]) == ["Open name"]
+    found = shortmt.check("en-de", wrecking, ["Open {name}"], resamples=100, remedies=remedies)
+    assert found.segments["flags"].str.contains("placeholder").any()
+
+
+def test_none_takes_no_settings():
+    with pytest.raises(UserError, match="has no settings"):
+        shortmt.translate("en-de", wrecking, ["Open"], remedies={"none": {"literals": False}})
