@@ -30,6 +30,16 @@ class Task:
     """Names the text in an error message."""
     opened: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
     """A back end may keep its model here, since remedies call it several times."""
+    scored: bool = False
+    """Whether the outputs are to be measured, and not used. Each segment is then decoded whole."""
+    cut_off: set[str] = field(default_factory=set, repr=False, compare=False)
+    """The sources whose outputs have reached a length limit."""
+
+    def output(self, source: str, text: str, whole: bool) -> str:
+        """An output that was cut off is scored as it stands, but it is no translation to use."""
+        if not whole:
+            self.cut_off.add(source)
+        return text if whole or self.scored else ""
 
     @property
     def languages(self) -> Languages:
@@ -111,7 +121,7 @@ class NeuralBackend(Backend):
     def searched(self, segments: Sequence[Segment], task: Task) -> list[str]:
         from shortmt.backends import raw_text
 
-        return raw_text.searches(task).outputs(segments)
+        return raw_text.searches(task).outputs(segments, task.output)
 
 
 class PretrainedBackend(NeuralBackend):

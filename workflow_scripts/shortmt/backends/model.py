@@ -63,13 +63,16 @@ class TranslationModel(ABC):
     def converted(self) -> dict[str, Any] | None:
         """Convert the model to CTranslate2 if needed. Return its metadata, or None on failure."""
 
+    def check_length(self, text: Text, where: str) -> None:
+        if self.positions and len(text) >= self.positions:
+            raise UserError(
+                f"{where}: it has {len(text):,} subwords, and the model can take "
+                f"{self.positions - 1:,}. Split it into shorter sentences."
+            )
+
     def check_lengths(self, texts: Sequence[Text], where: object) -> None:
         for line, text in enumerate(texts, 1):
-            if self.positions and len(text) >= self.positions:
-                raise UserError(
-                    f"{where}, line {line}: it has {len(text):,} subwords, and the model can take "
-                    f"{self.positions - 1:,}. Split it into sentences."
-                )
+            self.check_length(text, f"{where}, line {line}")
 
     def searching(
         self,

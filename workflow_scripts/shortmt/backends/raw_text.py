@@ -47,7 +47,9 @@ def _inputs(sources: Sequence[str], task: Task) -> Inputs:
         if task.job.retrieve:
             subwords = with_contexts(task.job.retrieve, task.place, words, subwords)
         inputs = Inputs(subwords, lengths)
-    model.check_lengths(inputs.subwords, task.where)
+    # Remedies and the cutting into sentences have left the line numbers behind.
+    for source, fed in zip(sources, inputs.subwords, strict=True):
+        model.check_length(fed, f"{task.where}, at {source[:80]!r}")
     return inputs
 
 
@@ -90,7 +92,10 @@ def searches(task: Task) -> Searches:
 def translations(sources: Sequence[str], task: Task) -> list[str]:
     model, inputs, decoding = _model(task), _inputs(sources, task), task.job.decoding
     found = model.searching(inputs, decoding, partial(best, decoding))
-    return [model.text(one.subwords, source) for one, source in zip(found, sources, strict=True)]
+    return [
+        task.output(source, model.text(one.subwords, source), not one.at_limit)
+        for one, source in zip(found, sources, strict=True)
+    ]
 
 
 def n_best_lists(sources: Sequence[str], task: Task) -> Pools:

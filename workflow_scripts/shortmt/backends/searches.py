@@ -13,6 +13,13 @@ from shortmt.study.settings import Decoding
 if TYPE_CHECKING:
     from shortmt.backends.engine import Engine
 
+Output = Callable[[str, str, bool], str]
+"""What to give for a source, from its output and whether that is whole."""
+
+
+def _if_whole(source: str, text: str, whole: bool) -> str:
+    return text if whole else ""
+
 
 class Searches:
     def __init__(
@@ -69,7 +76,7 @@ class Searches:
                 return self._contrasted(segments, weight)
         return self._sampled(segments)
 
-    def outputs(self, segments: Sequence[Segment]) -> list[str]:
+    def outputs(self, segments: Sequence[Segment], output: Output = _if_whole) -> list[str]:
         """What each segment's `search` finds. A spare candidate that is cut off is left empty."""
         alike, texts = defaultdict[object, list[int]](list), [""] * len(segments)
         for index, search in enumerate(one.search for one in segments):
@@ -79,5 +86,7 @@ class Searches:
             found = self._found([segments[index] for index in indices])
             for index, one in zip(indices, found, strict=True):
                 if one and (not one.at_limit or not segments[index].is_spare):
-                    texts[index] = self._model.text(one.subwords, segments[index].text)
+                    source = segments[index].text
+                    text = self._model.text(one.subwords, source)
+                    texts[index] = output(source, text, not one.at_limit)
         return texts

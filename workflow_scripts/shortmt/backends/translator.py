@@ -52,6 +52,8 @@ class Segment(NamedTuple):
     """None asks for the system's usual output."""
     form: str | None = None
     """The form in which `normalise` must present it, in place of the usual one."""
+    stays_whole: bool = False
+    """Whether a remedy has joined its sentences on purpose, so that they must not be cut apart."""
 
     @property
     def is_spare(self) -> bool:
@@ -111,16 +113,11 @@ def split_searches(
     return [next(found if one.search else outputs) for one in segments]
 
 
-class Remedied(Translator):
-    """A translator with one remedy around it."""
+class Wrapper(Translator):
+    """A translator that changes how another is called."""
 
-    def __init__(self, remedy: Remedy, inner: Translator) -> None:
-        self.remedy, self.inner = remedy, inner
-        self.pair, self.searches = inner.pair, inner.searches
-        remedy.prepare(inner)
-
-    def translations(self, segments: Sequence[Segment]) -> list[str]:
-        return self.remedy.translations(segments, self.inner) if segments else []
+    def __init__(self, inner: Translator) -> None:
+        self.inner, self.pair, self.searches = inner, inner.pair, inner.searches
 
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
         return self.inner.lacking(characters, side)
@@ -130,6 +127,18 @@ class Remedied(Translator):
 
     def training_pairs(self) -> Iterable[tuple[str, str]] | None:
         return self.inner.training_pairs()
+
+
+class Remedied(Wrapper):
+    """A translator with one remedy around it."""
+
+    def __init__(self, remedy: Remedy, inner: Translator) -> None:
+        super().__init__(inner)
+        self.remedy = remedy
+        remedy.prepare(inner)
+
+    def translations(self, segments: Sequence[Segment]) -> list[str]:
+        return self.remedy.translations(segments, self.inner) if segments else []
 
     def stored(self, segment: Segment) -> str | None:
         return self.remedy.stored(segment) or self.inner.stored(segment)

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from shortmt.backends.base import Task
+from shortmt.backends.by_sentence import BySentence
 from shortmt.backends.translator import (
     Segment,
     Side,
@@ -50,7 +51,8 @@ def _reranked(sources: Sequence[str], task: Task, remedies: Sequence[Remedy]) ->
         both = zip(("words", "subwords"), words_and_subwords(sources, task), strict=True)
         lengths = {unit: list(map(len, texts)) for unit, texts in both}
         rewards = rewards_for(task.place.run(job).rewards, lengths)
-    return [str(one.text) for one in chosen_from(lists, job.choice, job.pair, rewards, remedies)]
+    chosen = zip(sources, chosen_from(lists, job.choice, job.pair, rewards, remedies), strict=True)
+    return [task.output(source, str(one.text), not one.at_limit) for source, one in chosen]
 
 
 class _Backend(Translator):
@@ -77,7 +79,14 @@ class _Backend(Translator):
 
     def translations(self, segments: Sequence[Segment]) -> list[str]:
         searched = partial(self._backend.searched, task=self._task)
-        return split_searches(segments, self._unless_known, searched)
+        outputs = split_searches(segments, self._unless_known, searched)
+        both = zip(segments, outputs, strict=True)
+        if cut := [one.text for one, text in both if not text and one.text in self._task.cut_off]:
+            warn_once(
+                f"{len(cut):,} output(s) reached the length limit, and are left out. The first is "
+                f"that of {cut[0][:80]!r}."
+            )
+        return outputs
 
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
         return self._backend.lacking(characters, side, self._task)
@@ -103,12 +112,14 @@ def translator_for(
     for one in more:
         by_name[one.name] = one.amending(by_name[one.name]) if one.name in by_name else one
     remedies = [by_name[name] for name in REMEDIES if name in by_name]
-    if task.job.retrieve and any("around" in one.hooks for one in remedies):
+    # `protect` hands the lines on in their order, so each keeps its neighbours.
+    if task.job.retrieve and any("around" in r.hooks and r.name != "protect" for r in remedies):
         raise UserError(
             f"{task.job.system} is fed matches from a translation memory, which these remedies "
             "would disturb. Choose another system."
         )
-    return remedied(_Backend(task, remedies, known or {}), remedies)
+    backend = _Backend(task, remedies, known or {})
+    return remedied(backend if task.scored else BySentence(backend), remedies)
 
 
 def task_of(study: Study, place: Place, pair: str, system: str, seed: int, where: object) -> Task:
@@ -150,7 +161,8 @@ def run(job: TranslateJob, place: Place) -> None:
     if job.reuses:
         plain = read_lines(place.layout.run(job.pair, job.owner, job.seed).hypotheses(job.split))
         known = dict(zip((one.text for one in segments), plain, strict=True))
-    task = Task(job, place, place.data(job).raw(job.split, "src"))
+    task = Task(job, place, place.data(job).raw(job.split, "src"), scored=True)
     outputs = as_lines(translator_for(task, known=known), segments)
     write_lines(place.run(job).hypotheses(job.split), outputs)
-    log.info(f"Translated {len(outputs):,} segments")
+    cut = len(task.cut_off)
+    log.info(f"Translated {len(outputs):,} segments. {cut:,} output(s) reached the length limit")

@@ -102,11 +102,7 @@ class TranslationModel(HubModel):
         model, decoding = self._model, Decoding()
         inputs = model.encode(list(map(clean, texts)))
         for text, subwords in zip(texts, inputs.subwords, strict=True):
-            if model.positions and len(subwords) >= model.positions:
-                raise self.error(
-                    f"can take {model.positions - 1:,} subwords, and {text[:80]!r} has "
-                    f"{len(subwords):,}. Split it into sentences."
-                )
+            model.check_length(subwords, f"{self.name}, at {text[:80]!r}")
         limits = [self.spec.max_tokens or length_limit(n, decoding) for n in inputs.lengths]
         if model.positions:
             limits = [min(limit, model.positions - 4) for limit in limits]

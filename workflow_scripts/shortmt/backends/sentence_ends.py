@@ -1,0 +1,70 @@
+"""Finds where a text may be cut into sentences. sentencex knows each language's abbreviations."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import regex
+import sentencex
+
+from shortmt import messages
+from shortmt.messages.endings import stem_of
+from shortmt.metrics.scripts import size
+
+WIDE_STOPS = "。．！？｡"  # These need no space after them.
+CLOSERS = r"\p{Pe}\p{Pf}\"'“«"
+# sentencex never cuts inside these, and a whole paragraph may be a quotation.
+ENCLOSING = regex.compile(r"(?<=\w)['’](?=\w)(*SKIP)(*FAIL)|[\p{Ps}\p{Pe}\p{Pi}\p{Pf}\"'<>]")
+WORD = regex.compile(r"\p{L}[\p{L}\p{M}]|\p{Lo}")
+VERBATIM = regex.compile(r"`+[^`]+`+")
+# From a sentence's last mark to the next sentence. French has a space before its closing quote.
+GAP = regex.compile(
+    rf"(?:(?<=[{WIDE_STOPS}])(?!(?<=\d．)\d)[\p{{Pe}}\p{{Pf}}]*+(?P<gap>\s*+)"
+    rf"|(?:[{CLOSERS}*_]|\s»(?=\s))*+(?P<gap>\s++))(?=\S)"
+)
+QUOTATIVE = "と"  # It goes on with a Japanese sentence after a quotation.
+SHORTEST_SURE = 15  # In letters. A shorter sentence may be an abbreviation, as in `Max. Size`.
+LONGEST_DOUBTFUL = 200  # After so many letters, a loss is likelier than a wrong cut.
+
+
+class End(NamedTuple):
+    """The white space between two sentences, which may be empty."""
+
+    start: int
+    stop: int
+    is_sure: bool
+    """If not, the mark may end an abbreviation that sentencex lacks, or a quoted phrase."""
+
+
+def _without_codes(text: str, syntax: str) -> str:
+    """`text` with, for each character of a code, a letter, or a bracket if the code is a tag."""
+    letters, opened = list(text), None
+    for code in messages.codes(text, syntax):
+        start = code.start if opened is None else opened
+        opened = code.start if code.branches else None  # A plural's branches stay together.
+        if code.kind != "access key":
+            filler = ")" if code.kind == "tag" and start == code.start else "X"
+            letters[start : code.end] = filler * (code.end - start)
+    return str(VERBATIM.sub(lambda found: "X" * len(found[0]), "".join(letters)))
+
+
+def _is_sure(sentence: str, following: str, language: str) -> bool:
+    if size(sentence) > LONGEST_DOUBTFUL:
+        return True
+    if size(sentence) < SHORTEST_SURE or sentence.endswith(("..", "…")):
+        return False
+    if following.islower() or following.isdigit() or following == QUOTATIVE:
+        return False
+    return not (regex.search(r"\p{L}\.\Z", sentence) and stem_of(sentence, "", language) is None)
+
+
+def sentence_ends(text: str, language: str, syntax: str = "") -> Iterator[End]:
+    """Where each sentence but the last ends. That is never inside a code, a word or an address."""
+    shown, start = _without_codes(text, syntax), 0
+    bare = ENCLOSING.sub(" ", shown)
+    for found in sentencex.get_sentence_boundaries(language, bare):
+        mark = found["start_index"] + len(found["text"].rstrip())
+        sentence = bare[start:mark].strip()
+        # With no word, it is a list's number, an emoji or one of `protect`'s stand-ins.
+        if (gap := GAP.match(shown, mark)) and WORD.search(sentence) and WORD.search(bare, mark):
+            start = gap.end()
+            yield End(*gap.span("gap"), _is_sure(sentence, shown[start], language))
