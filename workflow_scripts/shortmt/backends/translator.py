@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from shortmt.formats.identity import Identity
 from shortmt.formats.text import clean
 from shortmt.study.languages import Languages, languages_of
 
@@ -54,6 +55,8 @@ class Segment(NamedTuple):
     """The form in which `normalise` must present it, in place of the usual one."""
     stays_whole: bool = False
     """Whether a remedy has joined its sentences on purpose, so that they must not be cut apart."""
+    identity: Identity | None = None
+    """What tells it from other messages with its text, if it comes from a catalogue."""
 
     @property
     def is_spare(self) -> bool:
