@@ -33,7 +33,7 @@ def write_encoder(folder):
         num_hidden_layers=2,
         num_attention_heads=2,
         intermediate_size=16,
-        max_position_embeddings=66,
+        max_position_embeddings=130,
         initializer_range=0.5,
     ).save_pretrained(folder)
 

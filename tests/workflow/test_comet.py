@@ -32,9 +32,8 @@ WORDS = ["Open", "the", "file", "now", "größer", "Save", "all", "quickly", "No
 
 
 def phrases(step):
-    """More than COMET gets at once, of mixed lengths. The last is longer than the model reads."""
-    made = [" ".join(WORDS[(n + k * step) % 11] for k in range(1 + n % 7)) for n in range(70)]
-    return [*made, " ".join(WORDS * step)]
+    """More than COMET gets at once, of mixed lengths."""
+    return [" ".join(WORDS[(n + k * step) % 11] for k in range(1 + n % 7)) for n in range(71)]
 
 
 SOURCES, OUTPUTS, FIRST, SECOND = map(phrases, (2, 3, 4, 5))
@@ -45,6 +44,7 @@ SEGMENTS = [
     ("Save", "", "zu"),
     ("Save", "zu", ""),
     ("", "", ""),
+    ("Save", "zu " * 50 + "zu", "zu"),
 ]
 
 
@@ -157,6 +157,24 @@ def test_an_empty_output_scores_at_most_0(models, expected):
     assert scores("comet", models / "comet", *lines) == pytest.approx(right, abs=1e-5)
     below = expected["negative"]["Save", "", "zu"]
     assert scores("comet", models / "negative", *lines)[0] == pytest.approx(below, abs=1e-5)
+
+
+def test_an_output_that_runs_past_what_comet_reads_scores_at_most_0(models, expected):
+    source, output, reference = line = SEGMENTS[-1]
+    assert expected["comet"][line] > 0.1
+    assert scores("comet", models / "comet", [source], [output], [[reference]]) == [0]
+
+
+# A letter is a subword, and so is a text's start. CometKiwi reads both texts as one.
+@pytest.mark.parametrize(("metric", "most"), [("comet", 123), ("cometkiwi", 61)])
+def test_a_text_is_read_to_its_end_or_refused(models, metric, most):
+    def of(output):
+        source = "s" * len(output)
+        return scores(metric, models / metric, [source], [output], [[source]])
+
+    assert of("a" * most) != of("a" * (most - 1) + "b")
+    with pytest.raises(UserError, match=r"would read only the start of .* 'sss.*Split it"):
+        of("a" * (most + 1))
 
 
 def test_a_segment_is_scored_once_and_the_model_is_loaded_once(models, asked, monkeypatch):

@@ -105,7 +105,9 @@ def test_the_vectors_are_the_models_own(folder):
     assert spans == sorted(spans) and spans[-1][1] == len(texts[2])
 
 
-def test_a_language_that_cannot_be_identified_has_no_such_flag(tmp_path):
+def test_a_language_that_cannot_be_identified_has_no_such_flag(tmp_path, monkeypatch):
+    # Only the large encoder knows a language that the identifier does not.
+    monkeypatch.setitem(ENCODERS, "small", ENCODERS["small"]._replace(languages="en mi"))
     source, output = (write(tmp_path / name, SOURCES) for name in ("source", "output"))
     found = shortmt.diagnose("en-mi", source, {"a": output}, semantic="small")
     metrics = set(found.summary["metric"])

@@ -1,4 +1,4 @@
-"""What will stop the pending jobs: files that are missing, and corpora of the wrong size."""
+"""What will stop the pending jobs: missing files, unknown languages, corpora of the wrong size."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,6 +9,7 @@ from shortmt.health.pending import Pending
 from shortmt.stages import STAGES, job_class
 from shortmt.study import load
 from shortmt.study.jobs import Names
+from shortmt.study.languages import codes_of
 from shortmt.study.layout import Layout
 from shortmt.study.models.origin import TRAINING_STAGES
 from shortmt.study.schema import Study
@@ -28,6 +29,12 @@ def require_files(study: Study, files: Sequence[Path], jobs: Sequence[Pending]) 
                 )
 
 
+def require_languages(study: Study, jobs: Sequence[Pending]) -> None:
+    """Refuse a pair that a metric's model does not know, before anything is trained for it."""
+    pairs = (job.run[0] for job in jobs if job.stage == "score-neural")
+    study.scoring.require_languages(code for pair in pairs for code in codes_of(pair))
+
+
 def wrong_sizes(study: Study, jobs: Sequence[Pending]) -> list[str]:
     """The faults of the pairs that are to be trained on text which is prepared already."""
     uncounted = {job.run[0] for job in jobs if job.stage == "prepare"}
@@ -40,6 +47,7 @@ def obstacle_lines(study: Study, files: Sequence[Path], jobs: Sequence[Pending])
     found = wrong_sizes(study, jobs)
     try:
         require_files(study, files, jobs)
+        require_languages(study, jobs)
     except UserError as error:
         found.insert(0, str(error))
     if found:

@@ -93,6 +93,9 @@ class Metric:
         """The user's files that the scores depend on, such as a checkpoint."""
         return []
 
+    def require_languages(self, scoring: "Scoring", codes: Sequence[str]) -> None:
+        """Raise a UserError if the metric cannot judge one of these languages, such as `pt_BR`."""
+
     def fetch(self, scoring: "Scoring") -> None:
         """Download what the metric needs. A study calls this first, as its jobs may be offline."""
 

@@ -5,9 +5,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING
 
+from shortmt.errors import UserError
 from shortmt.metrics.base import Batch, SegmentMetric
-from shortmt.metrics.comet_model import CometModel, Segment, local_files
+from shortmt.metrics.comet_model import CometModel, Segment, is_of_xlm_r, local_files
 from shortmt.metrics.comet_process import comet_process
+from shortmt.metrics.known_languages import XLM_R, unknown_to
 from shortmt.progress import warn_once
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ class Comet(SegmentMetric):
 
     better = "higher"
     runs_a_model = True
+    version = 2
 
     def model_name(self, scoring: "Scoring") -> str:
         return scoring.comet_model
@@ -29,6 +32,16 @@ class Comet(SegmentMetric):
     def local_files(self, scoring: "Scoring") -> list[Path]:
         """The user's files that the scores depend on."""
         return local_files(self.model_name(scoring))
+
+    def require_languages(self, scoring: "Scoring", codes: Sequence[str]) -> None:
+        name = self.model_name(scoring)
+        if is_of_xlm_r(name) and (unknown := unknown_to(XLM_R, codes)):
+            raise UserError(
+                f"{name} does not know {', '.join(unknown)}, so its scores would mean nothing. "
+                f"Leave out `{self.name}` or such languages, or name a checkpoint that was made "
+                f"for them with --{self.name}-model, which is `scoring.{self.name}_model` in a "
+                "study."
+            )
 
     def fetch(self, scoring: "Scoring") -> None:
         """Check the installation, and download all that scoring needs."""

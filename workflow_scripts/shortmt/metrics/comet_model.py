@@ -11,6 +11,7 @@ from pathlib import Path
 from shortmt.disk_cache import DiskCache
 from shortmt.errors import UserError
 from shortmt.metrics.comet_process import PACKAGES, CometError, CometProcess
+from shortmt.metrics.flags import runaway
 from shortmt.progress import Progress, log
 
 Segment = tuple[str, ...]
@@ -18,6 +19,11 @@ Segment = tuple[str, ...]
 
 HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+(?<!\.ckpt)")
 SCORE = struct.Struct("<d")
+CACHE_FORMAT = 2
+# InfoXLM is XLM-R, trained further. An encoder that was adapted to more languages is not matched.
+XLM_R_SETTING = re.compile(
+    rb"^pretrained_model: *((FacebookAI/|facebook/)?xlm-roberta|microsoft/infoxlm)-\w+\s*$", re.M
+)
 
 
 def local_files(name: str) -> list[Path]:
@@ -26,6 +32,13 @@ def local_files(name: str) -> list[Path]:
     if HUB_NAME.fullmatch(name) and not path.exists():
         return []
     return _with_settings(path / "checkpoints" / "model.ckpt" if path.is_dir() else path)
+
+
+def is_of_xlm_r(name: str) -> bool:
+    """Whether the checkpoint's encoder is known to be XLM-R, as in all that Unbabel publishes."""
+    if files := local_files(name):
+        return files[1].is_file() and bool(XLM_R_SETTING.search(files[1].read_bytes()))
+    return name.lower().startswith("unbabel/")
 
 
 def _with_settings(checkpoint: Path) -> list[Path]:
@@ -72,7 +85,7 @@ class CometModel:
             )
         self._stamps = self._stamps_now()
         self.sha256, settings = map(_sha256, self._files)
-        self._cache = DiskCache(metric, process.release, self.sha256, settings)
+        self._cache = DiskCache(metric, CACHE_FORMAT, process.release, self.sha256, settings)
 
     def _stamps_now(self) -> list[tuple[int, int]]:
         stats = (file.stat() for file in self._files if file.exists())
@@ -124,7 +137,17 @@ class CometModel:
             raise UserError(f"{self.name} needs a reference. Use it for `comet`, not `cometkiwi`.")
         self._loaded = True
 
-    def _predict(self, segments: list[Segment]) -> dict[Segment, bytes]:
+    def _runaways(self, segments: list[Segment]) -> set[Segment]:
+        """The segments that are too long since their output runs away. Other such are refused."""
+        too_long = {segments[index] for index in self.process.ask("cut", self.metric, segments)}
+        for source, *_ in sorted(one for one in too_long if not runaway(one[0], one[1])):
+            raise UserError(
+                f"{self.name} would read only the start of the segment whose source begins "
+                f"{source[:60]!r}. Split it into sentences, or leave out `{self.metric}`."
+            )
+        return too_long
+
+    def _predict(self, segments: list[Segment]) -> dict[Segment, float]:
         try:
             scores = self.process.ask("predict", self.metric, segments)
         except CometError as error:
@@ -136,7 +159,7 @@ class CometModel:
             raise UserError(
                 f"{self.name} gives scores that are not numbers. Use another checkpoint."
             )
-        return dict(zip(segments, map(SCORE.pack, scores), strict=True))
+        return dict(zip(segments, scores, strict=True))
 
     def scores(self, segments: Iterable[Segment]) -> dict[Segment, float]:
         """COMET's score for each distinct segment."""
@@ -149,9 +172,13 @@ class CometModel:
             at_once = self._start()
             if not self._loaded:
                 self._load()
+            runaways = self._runaways(new)
             progress = Progress(f"segments scored by {self.metric}", len(new))
             for start in range(0, len(new), at_once):
-                scored = self._predict(new[start : start + at_once])
+                scored = {
+                    one: SCORE.pack(min(score, 0) if one in runaways else score)
+                    for one, score in self._predict(new[start : start + at_once]).items()
+                }
                 self._cache.put(scored)
                 known |= scored
                 progress.advance(len(scored))

@@ -72,6 +72,24 @@ def _load(metric: str, checkpoint: str) -> dict[str, Any]:
     }
 
 
+def _cut(metric: str, segments: list[list[str]]) -> list[int]:
+    """The indices of the segments whose end COMET would cut off, which it does in silence."""
+    model = _models[metric]
+    encoder, joined = model.encoder, model.hparams.get("input_segments")
+
+    def is_cut(texts: list[str]) -> bool:
+        sizes = dict(zip(("src", "mt", "ref"), (len(encoder.tokenizer.tokenize(t)) for t in texts)))  # noqa: B905
+        # A text by itself gets two special tokens, and COMET leaves two more positions unused.
+        if max(sizes.values()) + 4 > encoder.max_positions:
+            return True
+        read = [sizes[name] for name in joined or () if name in sizes]
+        return bool(
+            sum(read) + 2 + (len(read) - 1) * encoder.size_separator > encoder.max_positions
+        )
+
+    return [index for index, texts in enumerate(segments) if is_cut(texts)]
+
+
 def _predict(metric: str, segments: list[list[str]]) -> list[float]:
     samples = [dict(zip(("src", "mt", "ref"), texts)) for texts in segments]  # noqa: B905
     return list(_models[metric].predict(samples, gpus=_gpus(), progress_bar=False).scores)

@@ -93,6 +93,7 @@ class Scorer:
         """
         from shortmt.metrics.ngrams import Lines  # Numba is slow to import.
 
+        self._scoring.require_languages(self._locales or (self._source_language, self._language))
         texts: list[str] = []
         firsts, order, distinct = [0], [], dict[tuple[int, str], int]()
         for row, some in translations.items():

@@ -1,5 +1,6 @@
 """The sections of a study that set how each stage works. Defaults are the paper's for En→De."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
@@ -214,6 +215,12 @@ class Scoring(Section):
     def without_models(self) -> "Scoring":
         light = [name for name in self.metrics if not METRICS[name].runs_a_model]
         return Scoring(case_sensitive=self.case_sensitive, pyter=self.pyter, metrics=light)
+
+    def require_languages(self, codes: Iterable[str]) -> None:
+        """Refuse a language that the model of a chosen metric does not know."""
+        given = list(filter(None, codes))
+        for name in self.chosen:
+            METRICS[name]().require_languages(self, given)
 
     def fetch_models(self) -> None:
         for name in self.chosen:

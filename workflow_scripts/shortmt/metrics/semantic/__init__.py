@@ -1,12 +1,12 @@
 """Scores and flags that compare meanings, from a multilingual sentence encoder."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from shortmt.metrics.base import Batch, Metric
 from shortmt.metrics.flags import FLAGS, Flags
-from shortmt.metrics.semantic.encoders import ENCODERS, folder_of, require_extra
+from shortmt.metrics.semantic.encoders import ENCODERS, folder_of, require_extra, require_languages
 from shortmt.metrics.sums import Statistic, mean_of
 from shortmt.progress import warn_once
 
@@ -36,6 +36,14 @@ class Semantic(Metric):
     runs_a_model = True
     counts = ("similarity", "priority", *SEMANTIC_FLAGS, *RATES.values())
     counts_with_reference = ("similarity_reference", "adequacy")
+
+    def require_languages(self, scoring: "Scoring", codes: Sequence[str]) -> None:
+        require_languages(
+            str(scoring.semantic),
+            codes,
+            "Leave out --semantic, which is `scoring.semantic` in a study, or choose other "
+            "languages, as --locales does in a folder.",
+        )
 
     def fetch(self, scoring: "Scoring") -> None:
         folder_of(ENCODERS[str(scoring.semantic)])

@@ -1,10 +1,12 @@
 """The multilingual sentence encoders, and their download. This module loads no torch."""
 
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 from shortmt.errors import UserError
+from shortmt.metrics.known_languages import LABSE, MINILM, unknown_to
 from shortmt.progress import log
 
 EXTRA = ("torch", "transformers", "py3langid")
@@ -20,6 +22,8 @@ class Encoder(NamedTuple):
     """The layer whose token vectors align words."""
     longest: int
     """The most tokens that the model was trained to read at once."""
+    languages: str
+    """The codes of the languages that it knows."""
     dense: str = ""
     """The file of a layer that makes the sentence's vector from the first token's. Without one,
     the sentence's vector is the mean of the tokens'."""
@@ -38,6 +42,7 @@ ENCODERS = {
         megabytes=1900,
         layer=8,
         longest=256,
+        languages=LABSE,
         dense="2_Dense/model.safetensors",
     ),
     "small": Encoder(
@@ -46,8 +51,21 @@ ENCODERS = {
         megabytes=480,
         layer=6,
         longest=128,
+        languages=MINILM,
     ),
 }
+
+
+def require_languages(name: str, codes: Sequence[str], otherwise: str) -> None:
+    """Refuse a language that the encoder `name` does not know. `otherwise` is the last cure."""
+    if not (unknown := unknown_to(ENCODERS[name].languages, codes)):
+        return
+    able = [other for other, one in ENCODERS.items() if not unknown_to(one.languages, codes)]
+    cure = f"Use the encoder `{able[0]}`." if able else f"No encoder knows them all. {otherwise}"
+    raise UserError(
+        f"The encoder `{name}` does not know {', '.join(unknown)}, and would take correct "
+        f"translations for hallucinations. {cure}"
+    )
 
 
 def require_extra() -> None:
