@@ -1,8 +1,10 @@
 """Tables and records on disk: UTF-8 TSV with a header, where a missing figure is an empty cell."""
 
+import io
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TextIO
 
 import pandas as pd
 
@@ -20,14 +22,32 @@ PASSAGES = [
     "phrase",
     "replacement",
 ]
-USERS_TEXT = ["system", "baseline", "label", *PASSAGES]
 # Text that already starts with `'` is marked too, so that the mark can be told from it.
 FORMULA = r"'*\s*[=+\-@]"
+MARKED = f"^'(?={FORMULA})"
 
 
 def _as_text(cell: object) -> object:
     """A spreadsheet would run a cell that starts like a formula."""
     return f"'{cell}" if isinstance(cell, str) and re.match(FORMULA, cell) else cell
+
+
+def _inert(table: pd.DataFrame) -> pd.DataFrame:
+    """Any text may be a user's, such as a file's name, or a metric's in the header."""
+    marked = table.rename(columns=_as_text)
+    for name, cells in marked.select_dtypes(["object", "string", "category"]).items():
+        marked[name] = pd.Series(map(_as_text, cells), table.index, object)
+    return marked
+
+
+class _Rows(io.TextIOBase):
+    """Ends rows with LF. csv quotes a cell with a CR only if it is told that rows end in one."""
+
+    def __init__(self, out: TextIO) -> None:
+        self._out = out
+
+    def write(self, row: str) -> int:
+        return self._out.write(row.removesuffix("\r\n") + "\n")
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
@@ -38,13 +58,12 @@ def write_blocks(path: Path, blocks: Iterable[pd.DataFrame]) -> None:
     """Write one table from its blocks of rows, which all have the same columns."""
     with text_writer(path) as out:
         for number, block in enumerate(blocks):
-            named = block.columns.intersection(USERS_TEXT)
-            block.assign(**{column: block[column].map(_as_text) for column in named}).to_csv(
-                out,
+            _inert(block).to_csv(
+                _Rows(out),
                 sep="\t",
                 header=not number,
                 index=False,
-                lineterminator="\n",
+                lineterminator="\r\n",
                 float_format="%.10g",
             )
 
@@ -52,6 +71,6 @@ def write_blocks(path: Path, blocks: Iterable[pd.DataFrame]) -> None:
 def read_table(path: Path) -> pd.DataFrame:
     types = dict.fromkeys([*TEXT_COLUMNS, *PASSAGES, "frequency"], str)
     table = pd.read_csv(path, sep="\t", dtype=types, keep_default_na=False, na_values=[""])
-    for column in table.columns.intersection(PASSAGES):
-        table[column] = table[column].str.replace(f"^'(?={FORMULA})", "", regex=True)
-    return table
+    for name, cells in table.select_dtypes(["object", "string"]).items():
+        table[name] = cells.replace(MARKED, "", regex=True)
+    return table.rename(columns=lambda name: re.sub(MARKED, "", name))
