@@ -78,10 +78,12 @@ def _tests(scored: ScoredVariants, comparisons: pd.DataFrame, metrics: list[str]
     if too_few.any():
         metric = rows["metric"][too_few].iloc[0]
         raise UserError(f"--fail-on cannot judge {metric} on {strings} string(s). {MORE_STRINGS}")
-    if not rows["detectable"].any():
+    if blind := list(dict.fromkeys(rows["metric"][~rows["detectable"]])):
+        cure = MORE_STRINGS if len(blind) == len({*metrics}) else "Add strings, or name the others."
         raise UserError(
-            f"--fail-on cannot judge {strings} string(s): a system would pass even if it failed on "
-            f"every one, since the baseline does so badly. {MORE_STRINGS}"
+            f"--fail-on cannot judge {strings} string(s): a system would pass in "
+            f"{', '.join(blind)} even if it failed on every one. The baseline does too badly, or "
+            f"the strings are too few. {cure}"
         )
     return rows
 

@@ -98,10 +98,10 @@ def check(
     ]
     warnings = []
     if "sentence" in variants and languages.source not in CARRIERS:
-        warnings.append(
-            f"The variant `sentence` is left out: shortmt has no sentence in '{languages.source}' "
-            "to put a string in."
-        )
+        reason = f"shortmt has no sentence in '{languages.source}' to put a string in"
+        if {*variants} != {*VARIANTS}:
+            raise UserError(f"--variants: {reason}. Remove `sentence`.")
+        warnings.append(f"The variant `sentence` is left out: {reason}.")
     systems, outputs = _opened(system, pair, {**options, "remedies": remedies}), {}
     for name, one in systems.items():
         if one.translator.uses("guard"):
