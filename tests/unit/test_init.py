@@ -275,7 +275,7 @@ def test_a_system_is_not_given_the_training_set(capsys):
     [
         (["--system", "t5-small"], "names no kind of system"),
         (["--system", ""], "names no kind of system"),
-        (["--system", "command:mt --key=hunter2"], "environment variable"),
+        (["--system", "mt -k hunter2"], "names no kind of system"),
         (["--system", "command:cat", "--hardware", "gpu"], "trains none"),
         (["--system", "command:cat", "--paper"], "trains none"),
         (["--full-size"], "Add --paper"),

@@ -55,8 +55,9 @@ def export(space, *arguments):
 
 def exported(space, systems, to):
     """Export each system, move its folder, and delete the study. Gives the study's test outputs."""
+    options = ["--threads", 1, "--with-command"]
     for name in systems:
-        assert export(space, name, "--out", f"out/{name}", "--threads", 1) == 0, name
+        assert export(space, name, "--out", f"out/{name}", *options) == 0, name
     wanted = {s: read_lines(space.layout.run("en-de", s, 1).hypotheses("test")) for s in systems}
     shutil.move(space.folder / "out", to)
     shutil.rmtree(space.folder)
@@ -216,13 +217,15 @@ def test_an_out_of_date_study_is_exported_only_on_request(copied, tmp_path, caps
     assert export(copied, *arguments) == 2 and not out.exists()
     assert "`decoding.beam` was 4 and is now 2" in capsys.readouterr().err
     assert export(copied, *arguments, "--out-of-date") == 0
-    assert "out of date" in (out / "README.md").read_text()
+    card = (out / "README.md").read_text()
+    assert "out of date" in card and "| test |" not in card
 
 
 def test_outdated_tables_stop_no_export(copied, tmp_path):
     copied.values["systems"].append("finetune")
     assert export(copied, "--pair", "en-de", "--out", tmp_path / "out") == 0
-    assert "out of date" in (tmp_path / "out" / "README.md").read_text()
+    card = (tmp_path / "out" / "README.md").read_text()
+    assert "out of date" in card and "| test |" not in card
 
 
 def test_only_an_unchanged_export_is_replaced(copied, folder, capsys, monkeypatch):
@@ -257,7 +260,7 @@ def test_only_an_unchanged_export_is_replaced(copied, folder, capsys, monkeypatc
         ({"context": "train", "random_context": True}, "is a control"),
         ({"system": "command:/bin/cat"}, "names /bin/cat, which another machine would lack"),
         ({"system": "command:sh ../far.sh"}, "names ../far.sh"),
-        ({"system": "command:sh keyed.sh"}, "seems to hold a key"),
+        ({"system": "command:sh keyed.sh"}, "add --with-command"),
         ({"system": "export:other"}, "an exported folder already"),
     ],
 )
@@ -280,7 +283,8 @@ def test_a_script_that_lacks_a_file_is_noticed_at_export(tmp_path, capsys, monke
     )
     space.prepare()
     assert space.stage("translate", pair="en-de", system="a", seed=1, split="test") == 0
-    assert export(space, "--out", "out", "--out-of-date") == 2 and not Path("out").exists()
+    assert export(space, "--out", "out", "--out-of-date", "--with-command") == 2
+    assert not Path("out").exists()
     assert "inner.sh" in capsys.readouterr().err
 
 

@@ -30,6 +30,7 @@ def test_a_study_compares_a_command_a_server_and_a_model(tmp_path, monkeypatch):
     (tmp_path / "t.sh").write_text("cat")
     model = tiny_model(tmp_path / "model", "t5")
     with serving() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
         space = study_of(
             tmp_path,
             {"name": "baseline", "system": "command:sh t.sh"},

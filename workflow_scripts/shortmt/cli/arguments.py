@@ -36,6 +36,15 @@ class Parser(argparse.ArgumentParser):
         super().__init__(**options)
         self.register("action", None, _Once)
 
+    def parse_args(self, args: Any = None, namespace: Any = None) -> Any:
+        found, others = self.parse_known_args(args, namespace)
+        if others and any("command:" in word for word in args or ()):
+            # They may be the rest of the command, with its key, so they are not shown.
+            self.error("some arguments are unrecognized. Put the whole SPEC in quotation marks.")
+        if others:
+            self.error(f"unrecognized arguments: {' '.join(others)}")
+        return found
+
 
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:

@@ -103,8 +103,6 @@ def _specs(written: Sequence[str], arguments: argparse.Namespace) -> Iterator["S
 
 
 def _systems(arguments: argparse.Namespace) -> dict[str, "Spec"]:
-    from shortmt.study.spec import without_secrets
-
     # A name ends at the first `=`, and holds no colon. A SPEC has one before any `=`.
     names, written = zip(
         *(re.split(r"(?:^([^:=]*)=)?", one, maxsplit=1)[1:] for one in arguments.system),
@@ -112,7 +110,7 @@ def _systems(arguments: argparse.Namespace) -> dict[str, "Spec"]:
     )
     found: dict[str, Spec] = {}
     for name, spec in zip(names, _specs(written, arguments), strict=True):
-        if (name := name or without_secrets(spec.spec)) in found:
+        if (name := name or spec.spec) in found:
             raise UserError(f"Two systems would be called {name!r}. Name them: NAME=SPEC.")
         found[name] = spec
     return found

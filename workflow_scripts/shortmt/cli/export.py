@@ -37,9 +37,14 @@ def add_commands(commands: Any) -> None:
         help="keep the weights for torch too, for remedies that you add later",
     )
     add(
+        "--with-command",
+        action="store_true",
+        help="let the folder hold the command, its scripts or a whole URL, with any key in them",
+    )
+    add(
         "--out-of-date",
         action="store_true",
-        help="export even if the results no longer fit the study; the model card then says so",
+        help="export even if the results no longer fit the study; the card then has no scores",
     )
     add("--threads", type=positive, default=os.cpu_count() or 1, help="default: one for each core")
     parser.set_defaults(command=_run)
@@ -54,7 +59,7 @@ def _run(arguments: argparse.Namespace) -> None:
     from shortmt.study.place import Place
 
     start_logging("export")
-    study, out, notes = open_study(arguments.study), arguments.out, []
+    study, out = open_study(arguments.study), arguments.out
     for system in (one for one in study.every_system if one.name == arguments.system):
         refuse_if_unfit(system)
     run = chosen_run(study, arguments, "SYSTEM")
@@ -71,14 +76,19 @@ def _run(arguments: argparse.Namespace) -> None:
         own = [file for file in (*run.files, *scores) if file.parent != tables]
         if not arguments.out_of_date and out_of_date(study, arguments.study, own, pair.name):
             raise UserError(f"{stale} To export them as they are, add --out-of-date.")
-        warn(stale)
-        notes.append("The study was out of date at export, so the scores may not be this folder's.")
+        warn(f"{stale} Until then, a model card gets no scores.")
     log.info("%s", run)
     names, place = (
         Names(pair=pair.name, system=name, seed=run.seed),
         Place(layout, arguments.threads),
     )
-    export(study, place, names, out, pair.baseline.listed_as, arguments.with_torch, notes)
+    options = {
+        "with_torch": arguments.with_torch,
+        "with_command": arguments.with_command,
+        "with_scores": not stale,
+        "as_it_is": arguments.out_of_date,
+    }
+    export(study, place, names, out, pair.baseline.listed_as, **options)
     spec = study.owner(name).system
     trust = " --trust" * bool(spec and spec.needs_trust)
     print(f"Wrote {out}, with its model card in {CARD}. To use it:")

@@ -88,17 +88,19 @@ def _of_training(
         corpus = TrainingText.of_words(*training_text(found, sizes))
         doubts = [too_few_to_learn(found, sizes), *doubts_about(study, found.pair, runs, corpus)]
         said += (wrapped(doubt, "Warning: ") for doubt in doubts if doubt)
-    return text, said
+    return text, [text, *said]
 
 
 def _of_system(every: list["Found"], name: str, spec: "Spec") -> tuple[str, list[str]]:
+    """Return the study, and what to print: first the study again, with its SPEC sealed."""
     from shortmt.new_study.corpus_size import PairText, measure_held_out
     from shortmt.new_study.own_system import check_serves, cost, for_testing, own_study_text
     from shortmt.new_study.preview import preview
 
     check_serves(spec, [found.pair for found in every])
     corpora = [PairText(found, measure_held_out(found)) for found in map(for_testing, every)]
-    return own_study_text(corpora, name, spec), [*preview(corpora), cost(corpora)]
+    text, shown = (own_study_text(corpora, name, spec, in_full) for in_full in (True, False))
+    return text, [shown, *preview(corpora), cost(corpora)]
 
 
 def _check_options(arguments: argparse.Namespace) -> None:
@@ -127,7 +129,6 @@ def _settings_in(text: str) -> list[str]:
 
 def _run(arguments: argparse.Namespace) -> int:
     check_extra()
-    from shortmt.files import write_lines
     from shortmt.formats.outputs import Outputs
     from shortmt.formats.text import check_encoding
     from shortmt.new_study.file_discovery import find_pairs
@@ -161,12 +162,14 @@ def _run(arguments: argparse.Namespace) -> int:
         return _run_study(out)
     with outputs:
         with outputs.file(out) as draft:
-            write_lines(draft, text.splitlines())
+            if spec and spec.is_sealed:
+                draft.touch(0o600)  # The SPEC may hold a key.
+            draft.write_text(text, encoding="utf-8")
         if needs_profile:
             with outputs.file(profile) as draft:
                 shutil.copyfile(SLURM_PROFILE / profile.name, draft)
     first = f"Describe your cluster in {profile}. " * arguments.slurm
-    print(text, *said, "", sep="\n")
+    print(*said, "", sep="\n")
     if arguments.run:
         print(f"The study is in {out}. Running it, as `{command}` would.", flush=True)
         return _run_study(out)

@@ -23,6 +23,9 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("stage", choices=STAGES, metavar="STAGE", help="such as train or decode")
     parser.add_argument("--folder", type=Path, required=True, help="the study's results folder")
     parser.add_argument("--job", required=True, help="the job's settings, as JSON")
+    parser.add_argument(
+        "--study", type=Path, metavar="FILE", help="has in full the SPEC that --job only names"
+    )
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument(
         "--processes", type=int, help="training processes (default: one for each GPU)"
@@ -69,10 +72,13 @@ def _run(arguments: argparse.Namespace) -> None:
     from shortmt.study.layout import Layout
     from shortmt.study.place import Place
     from shortmt.study.receipts import receipted
+    from shortmt.study.sealing import can_open
 
     # Numerical libraries read these as they load, and would otherwise take every core.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = str(arguments.threads)
+    if arguments.study and not can_open(arguments.job):  # The job is run by hand.
+        load("study.load:load")(arguments.study)
     try:
         job = job_class(arguments.stage).model_validate_json(arguments.job)
         request = arguments.submit and Request.model_validate_json(arguments.submit)

@@ -25,13 +25,14 @@ from shortmt.health.obstacles import obstacle_lines, require_files, wrong_sizes
 from shortmt.health.pending import RESCORING, Pending
 from shortmt.progress import start_logging
 from shortmt.stages import STAGES, job_class, one_of
-from shortmt.study import downloads, load, plan, stored
+from shortmt.study import downloads, load, plan, sealing, stored
 from shortmt.study.extension import Kind
 from shortmt.study.job_files import JobFiles
-from shortmt.study.jobs import CollectJob, ObtainJob
+from shortmt.study.jobs import CollectJob, ObtainJob, TranslateJob
 from shortmt.study.layout import Layout
 from shortmt.study.receipts import inside
 from shortmt.study.schema import Study
+from shortmt.study.sealing import MARK
 
 # A cluster job rereads the Snakefile, perhaps days later. This variable holds the launched study.
 LAUNCHED = "SHORTMT_LAUNCHED_STUDY"
@@ -74,6 +75,7 @@ class Launch(Scheduling):
 
     def attach(self, workflow: Any) -> None:
         self.workflow = workflow
+        sealing.hand_on()
         gc.set_threshold(IMPORTS_GARBAGE)
         self.prepare_scheduler()
         snakemake_compat.inherit_resources(workflow, RESCORING, STAGES["decode"].rule)
@@ -194,6 +196,8 @@ class Launch(Scheduling):
 
         def arguments(wildcards: Any, input: Any, output: Any) -> str:
             words = ["--job", job(wildcards)]
+            if self.files and issubclass(job_class(stage), TranslateJob) and MARK.search(words[1]):
+                words += ["--study", str(self.files[-1])]
             for flag, files in (("--inputs", input), ("--outputs", output)):
                 words += [flag, *inside(self.layout, files)]
             return shlex.join(words)

@@ -84,16 +84,14 @@ def request_for(url: str) -> urllib.request.Request:
 
 
 class _Receiver:
-    """The file that pooch writes to. It checks the server's response and reports progress."""
+    """Checks the server's response, writes its content and reports progress."""
 
     def __init__(self, out: BinaryIO) -> None:
-        self._out, self.flush = out, out.flush
+        self._out = out
         self.promised = 0
         self._progress = Progress("megabytes")
 
-    def check(self, response: Any, **_: object) -> None:
-        if response.is_redirect:
-            return
+    def check(self, response: Any) -> None:
         status = response.status_code
         if status >= 400:
             is_temporary = status >= 500 or status in (408, 429)
@@ -119,21 +117,24 @@ def _root_cause(error: OSError) -> OSError:
 
 
 def _from_http(url: str, draft: Path) -> None:
-    import pooch
     import requests
 
+    from shortmt.corpus.logins import Session
+
     trusted = ssl.get_default_verify_paths()  # The site's certificates, in place of certifi's.
-    with draft.open("wb") as out:
+    with draft.open("wb") as out, Session() as session:
         receiver = _Receiver(out)
-        get = pooch.HTTPDownloader(
-            chunk_size=MEGABYTE,
-            headers=_HEADERS,
-            timeout=TIMEOUT,
-            verify=trusted.cafile or trusted.capath or True,
-            hooks={"response": receiver.check},
-        )
         try:
-            get(url, receiver, None)
+            with session.get(
+                url,
+                headers=_HEADERS,
+                timeout=TIMEOUT,
+                verify=trusted.cafile or trusted.capath or True,
+                stream=True,
+            ) as response:
+                receiver.check(response)
+                for block in response.iter_content(MEGABYTE):
+                    receiver.write(block)
         except requests.RequestException as error:
             if not receiver.promised:
                 raise Failed(_root_cause(error)) from None

@@ -44,6 +44,8 @@ class Card:
     """The SPEC as the study gives it, if the system has one."""
     manifest: Manifest
     notes: Sequence[str]
+    with_scores: bool
+    """Whether the study's scores are known to be this folder's."""
 
     @property
     def _hub_model(self) -> str | None:
@@ -82,6 +84,9 @@ class Card:
     def _scores(self) -> Iterator[str]:
         if not self.layout.table("quality").exists():
             yield "The study had not been scored when this was exported."
+            return
+        if not self.with_scores:
+            yield "None are given, because the study's were out of date, or not this folder's."
             return
         table, job = read_table(self.layout.table("quality")), self.job
         table = table[(table["pair"] == job.pair) & (table["segments"] > 0)]

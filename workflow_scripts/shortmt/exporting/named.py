@@ -12,10 +12,8 @@ from shortmt.exporting.manifest import FolderLayout, stored_path, with_strings
 from shortmt.exporting.models import copy, copy_hub_model
 from shortmt.study.extension import Configured, Extension
 from shortmt.study.pretrained import HuggingFace
-from shortmt.study.spec import Spec, secrets_in
+from shortmt.study.spec import Spec
 
-LARGEST_SCRIPT = 1 << 20  # Bytes. A larger file is data, and is not searched for keys.
-LOOKS_LIKE_A_KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=:-]{16,}", re.ASCII)
 ABSOLUTE = re.compile(r"""(?<![^\s"'=<>;|&(])(?:~|/(?!dev/))[^\s"';|&<>)]+""")
 
 
@@ -48,13 +46,6 @@ def with_own_files(extension: Extension, to: Path) -> Configured:
 
 
 def _copy_script(file: Path, to: Path) -> Path:
-    if file.stat().st_size < LARGEST_SCRIPT:
-        text = re.sub(r" *= *", "=", file.read_text("utf-8", errors="replace"))
-        if any(map(LOOKS_LIKE_A_KEY.fullmatch, secrets_in(text))):
-            raise UserError(
-                f"{file} seems to hold a key or a password, which would be exported with it. Let "
-                "it read that from an environment variable."
-            )
     shutil.copymode(file, copy(file, to))
     return to
 
@@ -108,6 +99,22 @@ def _hub_model(spec: Spec, layout: FolderLayout) -> Spec:
     copy_hub_model(files, to, with_weights=True)
     return spec.model_copy(
         update={"spec": f"hf:{stored_path(to, layout.folder)}", "revision": None}
+    )
+
+
+def refuse_if_private(spec: Spec, layout: FolderLayout) -> None:
+    """Refuse to pass on, unasked, what could hold a key. Nothing can tell whether it does."""
+    if spec.kind == "command":
+        what = "the command" + (" and the files that it names" if layout.program.exists() else "")
+    elif layout.program.exists():
+        what = "the function's module"
+    elif spec.is_sealed:
+        what = "the whole URL and `request`"
+    else:
+        return
+    raise UserError(
+        f"An export of {spec.spec} would hold {what}, with any key that is written there. If "
+        "there is none, or the folder's users may have it, add --with-command."
     )
 
 

@@ -54,7 +54,8 @@ def spec_in(job: TranslateJob) -> Spec | None:
 
 
 def with_spec(job: TranslateJob, spec: Spec) -> TranslateJob:
-    values = {"system": spec.model_dump(mode="json")}
+    """The job with the SPEC in full, as a folder needs it."""
+    values = {"system": spec.model_dump(mode="json") | spec.in_full()}
     return job.model_copy(update={"backend": job.backend.model_copy(update={"values": values})})
 
 
@@ -71,7 +72,7 @@ def _stored_job(manifest: Manifest, folder: Path) -> TranslateJob:
     for name in changed:
         warn_once(
             f"shortmt {manifest.shortmt} exported {folder}, and `{name}` differs in this release. "
-            "Its output may not be what its scores were measured on."
+            "It translates as this release does, so its card's scores are those of the earlier one."
         )
     listed = {folder / name for name in manifest.files}
     for _, own in (*parts * (spec_in(job) is None), *remedies):
@@ -89,10 +90,11 @@ def _permitted(job: TranslateJob, given: Spec, layout: FolderLayout) -> Translat
     is_own_model = spec.spec == f"hf:{layout.hub_model}"
     if not (given.trust or is_own_model):
         does = "runs" if spec.kind in ("command", "python") else "calls"
-        key = f", with the key in {spec.key_variable}" * bool(spec.key_variable)
+        key = f" with the key in {spec.key_variable}" if spec.key_variable else ""
         raise UserError(
-            f"{given.target} {does} {spec.spec!r}{key}. If you trust that, and the folder's "
-            "files, add --trust, or `trust: true` in a study, or `trust=True` in Python."
+            f"{given.target} {does} {spec.spec!r}{key}, as its {MANIFEST} states in full. If you "
+            "trust that, and the folder's files, add --trust, or `trust: true` in a study, or "
+            "`trust=True` in Python."
         )
     changes: dict[str, Any] = {"cache": spec.cache and given.cache}
     if spec.kind == "command" and layout.program.is_dir():

@@ -2,26 +2,33 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from shortmt.decoding.translate import segments_in
 from shortmt.errors import UserError
 from shortmt.exporting.loading import load
 from shortmt.exporting.system import spec_in
 from shortmt.files import read_lines
-from shortmt.progress import log, warn
+from shortmt.progress import log
 from shortmt.study.jobs import TranslateJob
 from shortmt.study.place import Place
 
 SEGMENTS = 32
+MOST_DIFFERING = 1 / 8  # Another device's rounding turns only a near tie.
 
 
-def trial(job: TranslateJob, place: Place, folder: Path) -> Iterator[str]:
-    """Yield what the model card should say of the trial. A server is not called."""
+class Trial(NamedTuple):
+    agrees: bool = True
+    notes: tuple[str, ...] = ()
+    """What the model card should say of the trial."""
+
+
+def trial(job: TranslateJob, place: Place, folder: Path, as_it_is: bool) -> Trial:
+    """Refuse a folder that translates otherwise than the study did. A server is not called."""
     spec, written = spec_in(job), place.run(job).hypotheses("test")
     if not written.exists() or (spec and spec.kind in ("openai", "libretranslate")):
-        return
+        return Trial()
     segments, wanted = segments_in(job, place)[:SEGMENTS], read_lines(written)
     try:
         with tempfile.TemporaryDirectory() as scratch:
@@ -36,16 +43,19 @@ def trial(job: TranslateJob, place: Place, folder: Path) -> Iterator[str]:
         ) from None
     contrasts = any(one.name == "contrastive" for one in job.remedies)
     if contrasts or (job.retrieve and job.retrieve.context == "source"):
-        return  # Such outputs depend on the other lines, which are not all here.
+        return Trial()  # Such outputs depend on the other lines, which are not all here.
     differing = [n for n, (a, b) in enumerate(zip(found, wanted, strict=False), 1) if a != b]
     said = (
         f"When it was exported, the folder gave the study's own output for "
         f"{len(found) - len(differing)} of the first {len(found)} test segments."
     )
-    if differing:
-        said += (
-            f" Line {differing[0]} is the first to differ. Another device's rounding can change a "
-            "few, and a system that answers at random can change any."
+    agrees = len(differing) <= MOST_DIFFERING * len(found)
+    if not (agrees or as_it_is):
+        raise UserError(
+            f"The exported system translates {len(differing)} of the first {len(found)} test "
+            f"segments otherwise than the study did, first line {differing[0]}, so nothing was "
+            "written. If it lacks a file that its script opens, name that in the SPEC. If it "
+            "answers at random, add --out-of-date, which exports it without the scores."
         )
-    (warn if differing else log.info)(said)
-    yield said
+    log.info(said)
+    return Trial(agrees, (said,))

@@ -115,7 +115,9 @@ def export(
     out: Path,
     baseline: str,
     with_torch: bool = False,
-    notes: Sequence[str] = (),
+    with_command: bool = False,
+    with_scores: bool = True,
+    as_it_is: bool = False,
 ) -> None:
     """Write the folder `out`, or nothing at all.
 
@@ -126,7 +128,9 @@ def export(
         out: A new or empty folder, or an earlier export that has not been changed.
         baseline: The system whose scores the model card gives beside this one's.
         with_torch: Keep the weights for torch, even if CTranslate2 can do all the work.
-        notes: More paragraphs for the model card.
+        with_command: Let the folder hold a SPEC in full, and the scripts that it names.
+        with_scores: False if the study's tables are out of date, and so may not be this folder's.
+        as_it_is: Keep the folder, with no scores, even if it does not translate as the study did.
     """
     refuse_if_unfit(study.system(run["system"]))
     job = TranslateJob.of(study, Names(run, split="test"))
@@ -135,6 +139,8 @@ def export(
     with whole_export(out) as draft:
         layout, data = FolderLayout(draft), place.data(job).folder
         stored = _with_own_files(job, remedies, layout)
+        if (spec := spec_in(job)) and not with_command:
+            named.refuse_if_private(spec, layout)
         extras = _copy_run(job, place, Place(layout), with_torch)
         for remedy in remedies:
             for file in remedy.needed_files(JobFiles(study, place.layout, run)):
@@ -153,7 +159,9 @@ def export(
         )
         manifest = _write_manifest(manifest, draft)
         reads_neighbours = bool(job.retrieve and job.retrieve.context == "source")
-        notes = [*notes, *[NEIGHBOURS] * reads_neighbours, *trial(job, place, draft)]
-        card = Card(study, place.layout, job, baseline, spec_in(job), manifest, notes)
+        tried = trial(job, place, draft, as_it_is)
+        notes = [*[NEIGHBOURS] * reads_neighbours, *tried.notes]
+        with_scores = with_scores and tried.agrees
+        card = Card(study, place.layout, job, baseline, spec, manifest, notes, with_scores)
         write_lines(draft / CARD, card.lines())
         _write_manifest(manifest, draft)

@@ -18,6 +18,7 @@ from shortmt.files import read_json
 from shortmt.health.finding import Finding, fault, note, ok
 from shortmt.health.pending import STAGES, Pending
 from shortmt.installation import WORKFLOW
+from shortmt.study import sealing
 from shortmt.study.schema import Study
 
 LONGEST_POLL = 180  # Seconds between two looks at the queue, if the controller is slow to answer.
@@ -73,6 +74,7 @@ def _settings(study: Study, found: dict[str, str]) -> Iterator[Finding]:
 def _bare_command(study: Study, profile: dict[str, Any], folder: Path) -> list[str]:
     """Write the study and the profile into `folder`, and return a Snakemake command for them."""
     file = folder / "study.json"
+    sealing.hand_on()
     file.write_text(study.model_dump_json(exclude_unset=True, by_alias=True), encoding="utf-8")
     (folder / "config.yaml").write_text(json.dumps(profile), encoding="utf-8")
     options = ["--snakefile", WORKFLOW / "Snakefile", "--configfile", file, "--profile", folder]

@@ -12,6 +12,7 @@ from typing import Any
 from shortmt.cluster import costs
 from shortmt.files import write_lines
 from shortmt.health import speeds, workload
+from shortmt.study import sealing
 from shortmt.study.schema import Study
 from shortmt.study.systems import System
 
@@ -187,6 +188,7 @@ def toy_study(
     study: Study, chosen: Sequence[Subject], folder: Path, on_gpu: bool, seconds: float
 ) -> dict[str, Any]:
     """Write the corpora into `folder` and return the toy study, which trains for over `seconds`."""
+    sealing.hand_on()
     corpora = {one.toy_pair: _corpus(one, folder / "text") for one in chosen}
     return {
         "name": folder.name,

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 from pydantic import TypeAdapter
 
+from shortmt.backends.live.keys import address_variable
 from shortmt.errors import UserError
 from shortmt.new_study.corpus_size import PairText
 from shortmt.new_study.file_discovery import Found
@@ -34,10 +35,14 @@ def for_testing(found: Found) -> Found:
     return found._replace(splits={"test": found.splits["train"]})
 
 
-def _system_lines(spec: Spec, pairs: Sequence[str]) -> Iterator[str]:
+def _system_lines(spec: Spec, pairs: Sequence[str], in_full: bool) -> Iterator[str]:
     yield "# To compare another system with this one, add it with a name of its own."
+    if spec.is_sealed:
+        yield f"# Only this file has the SPEC in full. The results call it {spec.spec}."
+    if spec.key_variable:
+        yield f"# The key is sent only if {address_variable(spec.key_variable)} holds this URL."
     yield "systems:"
-    yield f"  - {flow({'name': 'baseline', 'system': spec.as_written()})}"
+    yield f"  - {flow({'name': 'baseline', 'system': spec.as_written(in_full)})}"
     if spec.kind == "hf":
         keys = flow({"pretrained": dict.fromkeys(pairs, spec.target)})[1:-1]
         yield f"# For an encoder-decoder, `{keys}` in the place of `system`"
@@ -57,14 +62,14 @@ def check_serves(spec: Spec, pairs: Sequence[str]) -> None:
         raise UserError(f"{problem}. Write a study for each --pair, with its own --out.")
 
 
-def own_study_text(corpora: Sequence[PairText], name: str, spec: Spec) -> str:
+def own_study_text(corpora: Sequence[PairText], name: str, spec: Spec, in_full: bool) -> str:
     """Each pair has only held-out sets, as `for_testing` leaves it."""
     lines, held_out = first_lines(name), []
     for found, sizes in corpora:
         splits, smaller = held_out_lines(found, sizes)
         lines += [pair_line(found), *splits]
         held_out.append(smaller)
-    systems = _system_lines(spec, [found.pair for found, _ in corpora])
+    systems = _system_lines(spec, [found.pair for found, _ in corpora], in_full)
     text = "\n".join([*lines, "", *bucket_lines(corpora, held_out), "", *systems, ""])
     validate(yaml.safe_load(text))
     return text

@@ -10,6 +10,7 @@ from pydantic_core import ErrorDetails
 from shortmt.errors import suggest
 
 Key = tuple[str | int, ...]
+MISPLACED_SPEC = 'a SPEC is no name. Write it like {name: mine, system: "command:./translate.sh"}.'
 
 
 class BadKey(ValueError):
@@ -20,24 +21,35 @@ class BadKey(ValueError):
         self.key = key
 
 
+def holds_a_spec(written: object) -> bool:
+    return bool(re.search(r"\b(command|openai|libretranslate) *:", str(written)))
+
+
+def quoted(written: object) -> str:
+    """A wrong value, for a message. A SPEC that stands in the wrong place may hold a key."""
+    if not holds_a_spec(written):
+        return repr(written)
+    return {dict: "a mapping", list: "a list"}.get(type(written), "a SPEC")
+
+
 def explain(error: ErrorDetails) -> tuple[Key, str]:
     """The place of one of pydantic's errors, and the problem in plain words."""
     key = tuple(part for part in error["loc"] if part not in ("[key]", "constrained-int", "str"))
-    context = error.get("ctx", {})
+    context, given = error.get("ctx", {}), quoted(error["input"])
     if cause := context.get("error"):
         return key + (cause.key if isinstance(cause, BadKey) else ()), str(cause)
     if error["type"] == "missing":
         return key, "this is required. Add it."
     if error["type"] == "literal_error":
         choices = re.findall("'([^']*)'", context["expected"])
-        return key, f"{error['input']!r} is not a choice. {suggest(error['input'], choices)}"
+        return key, f"{given} is not a choice. {suggest(error['input'], choices)}"
     if error["type"] == "string_pattern_mismatch":
         if "sentences" in key:
             return key, "this is blank. Write a sentence, or remove it."
         return key, "a SHA-256 is 64 hexadecimal digits. `sha256sum FILE` prints it."
     if error["type"] == "model_type":
-        return key, f"this should be a mapping of keys to values, not {error['input']!r}."
-    return key, f"{error['msg'].replace('Input', 'this', 1)}, not {error['input']!r}."
+        return key, f"this should be a mapping of keys to values, not {given}."
+    return key, f"{error['msg'].replace('Input', 'this', 1)}, not {given}."
 
 
 def _takes_bool(annotation: Any) -> bool:
@@ -50,6 +62,7 @@ class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
+        hide_input_in_errors=True,  # It may hold a key.
         allow_inf_nan=False,
         coerce_numbers_to_str=True,
         use_attribute_docstrings=True,
@@ -87,6 +100,8 @@ def kind_of(written: Any, kinds: Mapping[str, type[Section]]) -> str | None:
 
 
 def _safe_name(name: str) -> str:
+    if holds_a_spec(name):
+        raise ValueError(MISPLACED_SPEC)
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
         safe = re.sub(r"[^A-Za-z0-9._-]+", "-", name).strip("._-")[:64] or "name"
         raise ValueError(

@@ -322,7 +322,7 @@ class TableJob(SummingJob):
 
 
 class ProvenanceJob(SummingJob):
-    version = 5
+    version = 6
     study: dict[str, Any]
     tables: list[str]
     pairs: list[PairPlan]

@@ -18,6 +18,7 @@ from shortmt.study import facts, format_2
 from shortmt.study.checksums import Checksums
 from shortmt.study.jobs import Job
 from shortmt.study.layout import Layout
+from shortmt.study.sealing import sealed_settings
 from shortmt.versions import versions
 
 # Raise FORMAT only with a migration, and add a folder of the new format to tests/stored.
@@ -54,13 +55,14 @@ class Receipt(BaseModel):
 
     def upgraded(self, layout: Layout) -> "Receipt":
         """The receipt in today's format, unless its stage is a plug-in's that is missing here."""
+        sealed = self.model_copy(update={"settings": sealed_settings(self.settings)})
         if self.format == FORMAT:
-            return self
+            return sealed
         try:
-            changes = format_2.upgraded(self.stage, self.version, self.settings, layout)
+            changes = format_2.upgraded(self.stage, self.version, sealed.settings, layout)
         except (KeyError, ValidationError):
-            return self
-        return self.model_copy(update=changes)
+            return sealed
+        return sealed.model_copy(update=changes)
 
     @property
     def label(self) -> str:
@@ -119,8 +121,9 @@ class Receipts:
         depths = ("", "*/", "*/data/", "*/*/seed*/")
         files = (file for at in depths for file in self.layout.folder.glob(f"{at}{FOLDER}/*.json"))
         found = {file: receipt for file in sorted(files) if (receipt := _read(file))}
-        self._upgraded = [file for file, receipt in found.items() if receipt.format < FORMAT]
-        return {file: receipt.upgraded(self.layout) for file, receipt in found.items()}
+        today = {file: receipt.upgraded(self.layout) for file, receipt in found.items()}
+        self._upgraded = [file for file in found if found[file] != today[file]]
+        return today
 
     def save_upgraded(self) -> None:
         """Write in today's format the receipts that were read in an earlier one."""

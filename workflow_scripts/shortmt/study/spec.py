@@ -10,8 +10,10 @@ from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from shortmt.errors import UserError, suggest
 from shortmt.registry import load
+from shortmt.study import sealing
 from shortmt.study.base import BadKey, Count, Section
 from shortmt.study.pretrained import Text
+from shortmt.study.sealing import SERVERS
 
 HIDDEN = "***"
 EXAMPLES = {
@@ -22,22 +24,21 @@ EXAMPLES = {
     "python": "python:my_module:translate",
     "export": "export:./my-system",
 }
-_SERVERS = ("openai", "libretranslate")
 # The options that only some kinds of system take.
 ONLY_FOR = {
     "model": ("openai",),
     "prompt": ("openai", "hf"),
     "max_tokens": ("openai", "hf"),
-    "request": _SERVERS,
+    "request": SERVERS,
     "prefix": ("hf",),
     "beam": ("hf",),
     "source_code": ("hf", "libretranslate"),
     "target_code": ("hf", "libretranslate"),
-    "key_variable": _SERVERS,
+    "key_variable": SERVERS,
     "batch_size": ("command", "libretranslate", "hf", "python"),
-    "concurrency": _SERVERS,
-    "timeout": ("command", *_SERVERS),
-    "retries": _SERVERS,
+    "concurrency": SERVERS,
+    "timeout": ("command", *SERVERS),
+    "retries": SERVERS,
     "trust": ("export",),
 }
 _SECRET_NAME = r"(?:[\w-]*[_-])?(?:(?:api)?key|token|secret|password|passwd|sig|auth)"
@@ -86,7 +87,6 @@ def _is_url(text: str) -> bool:
 
 def _checked_spec(spec: str) -> str:
     kind, colon, target = (part.strip() for part in spec.partition(":"))
-    shown = without_secrets(spec)
     if not colon or kind not in EXAMPLES:
         if os.path.isdir(os.path.expanduser(spec)):  # noqa: PTH111, PTH112 (Path's can raise.)
             return f"export:{spec}"
@@ -94,15 +94,17 @@ def _checked_spec(spec: str) -> str:
         near = f" {suggest(kind, EXAMPLES).partition(' Valid')[0]}" if colon else ""
         near = " Put `openai:` or `libretranslate:` before it." if _is_url(spec) else near
         near = near if colon else " Nor is it an exported folder."
-        raise ValueError(f"{shown!r} names no kind of system.{near} A SPEC looks like {forms}.")
+        # More than a folder's name may be a command with its key.
+        shown = repr(spec) if re.fullmatch(r"[\w.~/+-]*", spec) else "this"
+        raise ValueError(f"{shown} names no kind of system.{near} A SPEC looks like {forms}.")
     is_function = re.fullmatch(r".+:[^\W\d][\w.]*", target)
     if (
         not target
-        or (kind in _SERVERS and not _is_url(target))
+        or (kind in SERVERS and not _is_url(target))
         or (kind == "python" and not is_function)
     ):
-        raise ValueError(f"{shown!r} is not a whole SPEC. Write it like {EXAMPLES[kind]}.")
-    return f"{kind}:{target}"
+        raise ValueError(f"this is not a whole SPEC. Write it like {EXAMPLES[kind]}.")
+    return sealing.sealed_spec(f"{kind}:{target}")
 
 
 def _holds_text(prompt: str) -> str:
@@ -129,7 +131,7 @@ class Spec(Section):
     """A language model's prompt, with `{text}`, and the languages as `{source}` and `{target}`."""
     max_tokens: Count | None = None
     """The most tokens in an answer. By default, the limit grows with the source's length."""
-    request: dict[str, JsonValue] | None = None
+    request: Annotated[dict[str, JsonValue], AfterValidator(sealing.sealed_request)] | None = None
     """More fields for the JSON of each request to a server. A field that is null is left out."""
     revision: Text | None = None
     """For `hf`, a commit, tag or branch. Otherwise any label: a new one starts a new cache."""
@@ -166,7 +168,22 @@ class Spec(Section):
 
     @property
     def target(self) -> str:
-        return self.spec.partition(":")[2]
+        """What follows the kind, in full. It may hold a key, so outputs show `spec` instead."""
+        return sealing.opened_spec(self.spec).partition(":")[2]
+
+    @property
+    def request_fields(self) -> dict[str, Any]:
+        """`request` in full, which may hold a key too."""
+        return sealing.opened_request(self.request or {})
+
+    def in_full(self) -> dict[str, Any]:
+        """The keys that are sealed, as the user gave them. Every dump has them sealed."""
+        request = {"request": self.request_fields} if self.request else {}
+        return {"spec": f"{self.kind}:{self.target}"} | request
+
+    @property
+    def is_sealed(self) -> bool:
+        return any(getattr(self, key) != value for key, value in self.in_full().items())
 
     @property
     def folder(self) -> Path | None:
@@ -184,10 +201,11 @@ class Spec(Section):
             raise UserError("Give the languages, as in --pair en-de.")
         return str(load("exporting.manifest:read_manifest")(self.folder).pair)
 
-    def as_written(self) -> str | dict[str, Any]:
+    def as_written(self, in_full: bool = True) -> Any:
         """The value of a system's key `system` in a study file."""
         keys = self.model_dump(mode="json", exclude_defaults=True)
-        return keys if len(keys) > 1 else self.spec
+        keys |= self.in_full() if in_full else {}
+        return keys if len(keys) > 1 else keys["spec"]
 
     @model_validator(mode="after")
     def _options_apply(self) -> Self:
@@ -196,8 +214,6 @@ class Spec(Section):
                 takers = " and ".join(f"`{kind}:`" for kind in kinds)
                 raise BadKey(f"this is for {takers}, not for `{self.kind}:`. Remove it.", key)
         for field in self.request or {}:
-            if names_a_secret(field):
-                raise BadKey("a key must come from the environment. Remove it here.", "request")
             if field in ("messages", "model", "stream", "n", "q", "source", "target"):
                 raise BadKey(f"shortmt sets `{field}` itself. Remove it.", "request")
         return self

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from shortmt.errors import suggest
 from shortmt.registry import ANALYSES, BACKENDS, REMEDIES, merged
 from shortmt.study import overrides
-from shortmt.study.base import BadKey, Name, Section
+from shortmt.study.base import MISPLACED_SPEC, BadKey, Name, Section, holds_a_spec
 from shortmt.study.controls import Controls
 from shortmt.study.extension import (
     ABILITIES,
@@ -109,7 +109,8 @@ class System(_Keys):
             values["grid"] = dict(overrides.dotted(values["grid"]))
         if values.get("temperature") is not None:
             return {"sampling": "sentences", **values}
-        name = str(values.get("name"))
+        if holds_a_spec(name := str(values.get("name"))):
+            raise ValueError(MISPLACED_SPEC)
         others = values.keys() - {"name", "settings", "grid", "choose_by"}
         if name in BUILT_IN and others <= switches & BUILT_IN[name].keys():
             return BUILT_IN[name] | values

@@ -2,22 +2,25 @@
 
 import json
 import os
+import re
 import threading
 import time
 from base64 import b64encode
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, ClassVar
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import requests
 from requests.adapters import HTTPAdapter, Retry  # type: ignore[attr-defined]
 
 from shortmt import __version__
+from shortmt.backends.live import keys
 from shortmt.backends.live.client import Client, Reply
+from shortmt.corpus.logins import Session
 from shortmt.errors import UserError
 from shortmt.progress import log
-from shortmt.study.spec import Spec, without_secrets
+from shortmt.study.spec import Spec
 
 SECONDS, RETRIES = 120, 4
 WORTH_RETRYING = (408, 429, 500, 502, 503, 504)
@@ -52,9 +55,9 @@ class PatientRetry(Retry):  # type: ignore[misc]
 class Refused(UserError):
     """The server answered with an error's status."""
 
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, status: int, body: bytes = b"") -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.body = status, body
 
 
 def _cause(error: BaseException) -> BaseException:
@@ -79,7 +82,6 @@ def _complaint(body: bytes) -> object:
 
 class Server(Client):
     takes_line_breaks = True
-    usual_key_variable: ClassVar[str]
     endpoint: ClassVar[str]
     """The path that translates. The user may give it as a part of the URL."""
     wrong_address: ClassVar[str]
@@ -90,14 +92,15 @@ class Server(Client):
         url = urlsplit(spec.target)
         path = url.path.rstrip("/").removesuffix(f"/{self.endpoint}")
         self._url = url._replace(netloc=url.netloc.rpartition("@")[2], path=path)
-        self._login = None
+        self._login, self._credentials = None, [unquote(url.password or "")]
         if url.username is not None:
             login = unquote(f"{url.username}:{url.password or ''}")
             self._login = f"Basic {b64encode(login.encode()).decode()}"
-            self.secrets.append(self._login.removeprefix("Basic "))
-        self.key_variable = spec.key_variable or self.usual_key_variable
-        self.key = os.environ.get(self.key_variable, "").strip()
-        self.secrets += [self.key] if len(self.key) > 3 else []
+            self._credentials.append(self._login.removeprefix("Basic "))
+        self.key_variable = keys.variable_for(spec)
+        self.key = os.environ.get(self.key_variable or "", "").strip()
+        self._credentials += [self.key, *(value for _, value in parse_qsl(url.query))]
+        self.secrets += self._credentials
         self._threads_own = threading.local()
 
     def authorization(self) -> str | None:
@@ -132,7 +135,7 @@ class Server(Client):
                 backoff_factor=1,
                 raise_on_status=False,
             )
-            session = self._threads_own.session = requests.Session()
+            session = self._threads_own.session = Session()
             session.headers["User-Agent"] = f"shortmt/{__version__}"
             session.mount(f"{self._url.scheme}://", HTTPAdapter(max_retries=retry))
         found: requests.Session = self._threads_own.session
@@ -173,10 +176,18 @@ class Server(Client):
     def _cure(self, response: requests.Response) -> str:
         status = response.status_code
         if status < 400:
-            place = self.quote(without_secrets(response.headers.get("Location", "")))
+            address = response.headers.get("Location", "")
+            place = self.quote(re.sub(r"(?<=//)[^/]*@|\?.*", "", address))  # No login or query.
             return f"It redirects to '{place}'. If you trust that address, give it in the SPEC."
-        if status in (401, 403):
+        if status in (401, 403) and self.key_variable:
             return f"{'Check the' if self.key else 'Put its'} key in {self.key_variable}."
+        if status in (401, 403):
+            usual = keys.USUAL_VARIABLES[self.spec.kind]
+            return (
+                f"It was sent no key, since {usual} goes only to {keys.ISSUERS[usual]} and to the "
+                f"URL in {keys.address_variable(usual)}. Set that to this server's, or name the "
+                "variable that holds its key with --key-variable."
+            )
         if status in (404, 405):
             return self.wrong_address
         if status == 429:
@@ -188,12 +199,13 @@ class Server(Client):
     def ask(self, path: str, body: dict[str, Any] | None = None) -> Any:
         """The server's JSON for a GET or, with a `body`, for a POST."""
         if body is not None:
-            fields = body | (self.spec.request or {})
+            fields = body | self.spec.request_fields
             body = {name: value for name, value in fields.items() if value is not None}
         response, content = self._exchange(path, body)
         if (status := response.status_code) >= 300:
             said = self.quote(_complaint(content) or response.reason).rstrip(".")
-            raise Refused(f"{self.name} answered {status}: {said}. {self._cure(response)}", status)
+            problem = f"{self.name} answered {status}: {said}. {self._cure(response)}"
+            raise Refused(problem, status, content)
         try:
             return json.loads(content)
         except ValueError:
@@ -216,7 +228,7 @@ class Server(Client):
 
     def checked(self, reply: Reply) -> Reply:
         """Refuse an answer that would take the key into the cache and the tables."""
-        for secret in (one for one in self.secrets if len(one) >= SHORTEST_REAL_KEY):
+        for secret in (one for one in self._credentials if len(one) >= SHORTEST_REAL_KEY):
             if any(secret in answer.text for answer in reply.answers.values()):
                 raise self.error("wrote your key or password into an answer. Check the server.")
         return reply
