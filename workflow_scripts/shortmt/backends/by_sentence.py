@@ -6,6 +6,7 @@ from itertools import islice
 import regex
 
 from shortmt import messages, progress
+from shortmt.backends.lost_letters import WithAllLetters
 from shortmt.backends.sentence_ends import CLOSERS, WIDE_STOPS, End, sentence_ends
 from shortmt.backends.translator import Segment, Translator, Wrapper
 from shortmt.corpus.words import source_length
@@ -58,7 +59,7 @@ class BySentence(Wrapper):
     """
 
     def __init__(self, inner: Translator, warn: Callable[[str], None] = progress.warn) -> None:
-        super().__init__(inner)
+        super().__init__(WithAllLetters(inner, warn))
         self._warn = warn
 
     def _ends(self, one: Segment) -> list[End]:

@@ -14,7 +14,6 @@ from shortmt.files import checksum, read_json, read_lines
 from shortmt.hypotheses.candidates import Text, length_limit
 from shortmt.progress import log, warn, warn_once
 from shortmt.study import facts
-from shortmt.study.languages import codes_of
 from shortmt.study.layout import DataFiles, RunFiles
 from shortmt.study.settings import Decoding
 
@@ -146,9 +145,10 @@ class PretrainedModel(TranslationModel):
         """Those of the `characters` that one side's vocabulary cannot spell."""
         return []
 
-    def name_lost_characters(self, sources: Sequence[str]) -> None:
+    def name_lost_characters(self, sources: Sequence[str], scored: bool = True) -> None:
+        """An output that is for use, and not `scored`, gets its lost letters back."""
         lost = self.lacking(vocabulary.characters_of(sources), "source")
-        unwritable = self.lacking(vocabulary.alphabet(codes_of(self.pair).target), "target")
+        unwritable = vocabulary.unwritable(self) if scored else []
         model = self.about["model"]
         name = model.get("huggingface") or model["fairseq"]
         for message in vocabulary.warnings(name, sources, lost, unwritable):

@@ -39,7 +39,7 @@ def _inputs(sources: Sequence[str], task: Task) -> Inputs:
     if isinstance(model, PretrainedModel):
         # Later calls come from remedies, with the same texts in other forms.
         if task.opened.setdefault("first sources", sources) is sources:
-            model.name_lost_characters(sources)
+            model.name_lost_characters(sources, task.scored)
         inputs = model.encode(sources)
     else:
         words, subwords = words_and_subwords(sources, task)

@@ -5,8 +5,10 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from shortmt.backends.model import Inputs, TranslationModel
-from shortmt.backends.translator import Contrasted, Ranked, Segment
+from shortmt.backends.model import Inputs, PretrainedModel, TranslationModel
+from shortmt.backends.respelling import Respeller
+from shortmt.backends.translator import Contrasted, Ranked, Respelled, Segment
+from shortmt.backends.vocabulary import unwritable
 from shortmt.hypotheses.candidates import Candidate, Text, best, length_limit
 from shortmt.study.settings import Decoding
 
@@ -68,6 +70,17 @@ class Searches:
         lists = contrastive_lists(self._engine, inputs, limits, self._decoding.beam, others, weight)
         return list(map(self._best, lists))
 
+    def _respelled(self, segments: Sequence[Segment]) -> list[str]:
+        model = self._model
+        texts = [one.search.output for one in segments if isinstance(one.search, Respelled)]
+        if not isinstance(model, PretrainedModel):  # It was trained on no letter that it lacks.
+            return texts
+
+        def work(translator: Any, inputs: list[list[str]], _: list[int]) -> list[str]:
+            return Respeller(model, unwritable(model), translator.score, inputs).respelled(texts)
+
+        return model.searching(self._encode([one.text for one in segments]), self._decoding, work)
+
     def _found(self, segments: Sequence[Segment]) -> Sequence[Candidate | None]:
         match segments[0].search:
             case Ranked(beam=beam):
@@ -78,6 +91,8 @@ class Searches:
 
     def outputs(self, segments: Sequence[Segment], output: Output = _if_whole) -> list[str]:
         """What each segment's `search` finds. A spare candidate that is cut off is left empty."""
+        if all(isinstance(one.search, Respelled) for one in segments):
+            return self._respelled(segments)
         alike, texts = defaultdict[object, list[int]](list), [""] * len(segments)
         for index, search in enumerate(one.search for one in segments):
             shared = [getattr(search, key, None) for key in ("beam", "weight")]

@@ -38,7 +38,13 @@ class Contrasted(NamedTuple):
     weight: float
 
 
-Search = Ranked | Sampled | Contrasted
+class Respelled(NamedTuple):
+    """Asks for an output again, with the letters that the model's vocabulary lacks put back."""
+
+    output: str
+
+
+Search = Ranked | Sampled | Contrasted | Respelled
 
 
 class Segment(NamedTuple):

@@ -3,8 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from typing import TYPE_CHECKING
 
 from shortmt.formats.language_codes import script_of, tag_of
+from shortmt.study.languages import codes_of
+
+if TYPE_CHECKING:
+    from shortmt.backends.model import PretrainedModel
+    from shortmt.backends.translator import Translator
 
 MOST_NAMED = 20
 FEWEST_NAMES = 3  # A letter that is in fewer of CLDR's names may be a foreign one.
@@ -47,6 +53,11 @@ def alphabet(language: str) -> list[str]:
     return list(dict.fromkeys(both))
 
 
+def unwritable(model: "Translator | PretrainedModel") -> list[str]:
+    """The letters of the target language that the model's vocabulary lacks."""
+    return model.lacking(alphabet(codes_of(model.pair).target), "target")
+
+
 def listed(characters: Sequence[str]) -> str:
     named = (c if c.isprintable() else f"U+{ord(c):04X}" for c in characters[:MOST_NAMED])
     more = len(characters) - MOST_NAMED
@@ -67,5 +78,5 @@ def warnings(
     if unwritable:
         yield (
             f"The vocabulary of {model} lacks these characters of the target language, so its "
-            f"translations will lack them too: {listed(unwritable)}"
+            f"own outputs will lack them too: {listed(unwritable)}"
         )
