@@ -83,5 +83,5 @@ def test_a_trial_that_is_interrupted_leaves_nothing(tmp_path):
             time.sleep(0.1)
         assert left_running(tmp_path)
         doctor.send_signal(signal.SIGTERM)
-        assert doctor.wait(PATIENCE) == 130
+        assert doctor.wait(PATIENCE) == 128 + signal.SIGTERM
     assert not left_running(tmp_path) and not any((tmp_path / "results").iterdir())

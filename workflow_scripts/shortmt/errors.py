@@ -5,9 +5,14 @@ import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-USERS_TO_MEND = {
-    *(errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS),  # The disk, and rights to it.
-    *(errno.EEXIST, errno.ENOTDIR, errno.EISDIR),  # A file where a folder must be, or the reverse.
+CURES = {
+    **dict.fromkeys([errno.ENOSPC, errno.EDQUOT], "Free some space"),
+    errno.EFBIG: "Raise the limit on a file's size (ulimit -f)",
+    errno.EMFILE: "Raise the limit on open files (ulimit -n)",
+    errno.ENAMETOOLONG: "Choose a shorter name",
+    **dict.fromkeys([errno.EACCES, errno.EROFS, errno.ELOOP], "Mend that"),
+    # A file where a folder must be, or the reverse.
+    **dict.fromkeys([errno.EEXIST, errno.ENOTDIR, errno.EISDIR], "Mend that"),
 }
 
 
@@ -24,11 +29,11 @@ def plainly(error: BaseException) -> UserError | None:
     """Convert an error that the user can fix to a `UserError`. Return None for any other."""
     if isinstance(error, UserError):
         return error
-    if isinstance(error, OSError) and error.errno in USERS_TO_MEND:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        cure = "Free some space" if full else "Mend that"
+    if isinstance(error, OSError) and error.errno and (cure := CURES.get(error.errno)):
         place = error.filename or "a file"
         return UserError(f"Cannot use {place}: {error.strerror}. {cure}, and run again.")
+    if isinstance(error, MemoryError):
+        return UserError("There is too little memory. Give shortmt more, or split the input.")
     return None
 
 

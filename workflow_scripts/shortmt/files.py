@@ -5,11 +5,12 @@ import json
 import os
 import re
 import shutil
+import stat
 import uuid
 import weakref
 from array import array
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, TextIO
@@ -18,6 +19,40 @@ from typing import Any, TextIO
 def draft_of(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+
+
+def keep_access(old: Path, new: Path) -> None:
+    """Open `new` to no more people than `old`, which it is to replace. Its owner may write it."""
+    if not (old.exists() and old.is_dir() == new.is_dir()):
+        return
+    then = old.stat()
+    with suppress(PermissionError):  # Only root may give a file away.
+        os.chown(new, -1, then.st_gid)
+        os.chown(new, then.st_uid, -1)
+    with suppress(PermissionError):  # Some file systems, such as FAT, have no modes.
+        shutil.copystat(old, new)  # The mode alone would lose an access control list.
+        os.utime(new)
+        mode = stat.S_IMODE(then.st_mode) | stat.S_IWUSR
+        new.chmod(mode if new.stat().st_gid == then.st_gid else mode & ~stat.S_IRWXG)
+    for inner in new.iterdir() if new.is_dir() else ():
+        if not inner.is_symlink():
+            keep_access(old / inner.name, inner)
+
+
+def file_draft(path: Path) -> Path:
+    """A temporary path for a file. From the start it is as private as what it replaces."""
+    draft = draft_of(path)
+    if path.is_file():
+        draft.touch(0o600)
+        keep_access(path, draft)
+    return draft
+
+
+def put_in_place(draft: Path, path: Path) -> None:
+    with draft.open("rb") as written:
+        os.fsync(written.fileno())
+    keep_access(path, draft)  # Again, since some writers make their file anew.
+    draft.replace(path)
 
 
 def is_draft(path: Path) -> bool:
@@ -40,12 +75,10 @@ def remove_drafts(folder: Path) -> None:
 @contextmanager
 def whole(path: Path) -> Iterator[Path]:
     """Yield a temporary path to write to, and rename it to `path` if the block succeeds."""
-    draft = draft_of(path)
+    draft = file_draft(path)
     try:
         yield draft
-        with draft.open("rb") as written:
-            os.fsync(written.fileno())
-        draft.replace(path)
+        put_in_place(draft, path)
     except OSError as error:
         _name(error, draft, path)
         raise
@@ -63,6 +96,7 @@ def whole_folder(path: Path) -> Iterator[Path]:
     draft = draft_of(path)
     draft.mkdir()
     try:
+        keep_access(path, draft)
         yield draft
         shutil.rmtree(path, ignore_errors=True)
         draft.rename(path)

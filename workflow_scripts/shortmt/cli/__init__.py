@@ -25,6 +25,7 @@ from shortmt.cli import (
     translate,
 )
 from shortmt.cli.arguments import Parser
+from shortmt.cli.termination import Terminated, unwinding_on_signals
 from shortmt.errors import plainly
 
 OUR_FAULT = 3  # Python exits with 1 on a crash, but `--fail-on` uses 1 for a regression.
@@ -52,7 +53,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     arguments = parse(sys.argv[1:] if argv is None else argv)
     try:
-        return int(arguments.command(arguments) or 0)
+        with unwinding_on_signals():
+            return int(arguments.command(arguments) or 0)
+    except Terminated as terminated:
+        return terminated.status
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from shortmt.errors import UserError
-from shortmt.files import checksum, draft_of, read_lines, write_lines
+from shortmt.files import checksum, draft_of, file_draft, put_in_place, read_lines, write_lines
 from shortmt.progress import warn
 
 RECORDS = ".shortmt-written"
@@ -127,7 +127,7 @@ class Outputs:
     @contextmanager
     def file(self, path: Path) -> Iterator[Path]:
         """Yield a temporary path to write, which replaces `path` when the command succeeds."""
-        draft = self._drafts[path] = self._drafts.get(path) or draft_of(path)
+        draft = self._drafts[path] = self._drafts.get(path) or file_draft(path)
         try:
             yield draft
         except OSError as error:  # Name the final file in the error, not the temporary one.
@@ -144,8 +144,6 @@ class Outputs:
         self._stale += paths
 
     def _replace(self, path: Path, draft: Path) -> None:
-        with draft.open("rb") as written:
-            os.fsync(written.fileno())
         if self.command:
             with suppress(FileExistsError, PermissionError):  # Give it the shared folder's mode.
                 (path.parent / RECORDS).mkdir()
@@ -153,7 +151,7 @@ class Outputs:
             # Record the old checksum too, in case the process is killed before the rename.
             sums = [checksum(file) for file in (draft, path) if file.exists()]
             write_lines(_record_of(path), [self.command, *dict.fromkeys(sums)])
-        draft.replace(path)
+        put_in_place(draft, path)
 
     def _remove(self, path: Path) -> None:
         was_ours = _recorded(path)[:1] == [self.command]

@@ -7,7 +7,7 @@ import signal
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -239,35 +239,20 @@ class Trial:
         )
 
 
-@contextmanager
-def _ended_like_ctrl_c() -> Iterator[None]:
-    """Treat SIGTERM and SIGHUP like Ctrl-C, so that the trial still cleans up its jobs."""
-    numbers = (signal.SIGTERM, signal.SIGHUP)
-    before = {n: signal.getsignal(n) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
-    for number in before:
-        signal.signal(number, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
 def findings(study: Study, options: Options) -> Iterator[Finding]:
     trial, failed = Trial(study, options), False
     place = f"through the profile {options.profile}" if options.profile else "on this machine"
     try:
-        with _ended_like_ctrl_c():
-            yield note(
-                f"Running {' and '.join(map(_title, trial.subjects))} on made-up text, {place}, "
-                f"for at most {options.minutes:g} minutes."
-            )
-            for one in (one for one in trial.subjects if one.pair != one.toy_pair):
-                yield note(f"The jobs for {_title(one)} go by the name {one.toy_pair}.")
-            if trial.trainings:
-                yield from trial.train_and_stop()
-            yield from trial.resume_and_decode()
-            yield ok(f"The trial took {trial.watch.clock}.")
+        yield note(
+            f"Running {' and '.join(map(_title, trial.subjects))} on made-up text, {place}, "
+            f"for at most {options.minutes:g} minutes."
+        )
+        for one in (one for one in trial.subjects if one.pair != one.toy_pair):
+            yield note(f"The jobs for {_title(one)} go by the name {one.toy_pair}.")
+        if trial.trainings:
+            yield from trial.train_and_stop()
+        yield from trial.resume_and_decode()
+        yield ok(f"The trial took {trial.watch.clock}.")
     except (Failed, slurm.NoAnswer) as error:
         failed = True
         yield fault(str(error))
