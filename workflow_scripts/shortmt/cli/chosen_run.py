@@ -59,6 +59,7 @@ def chosen_run(study: "Study", arguments: argparse.Namespace, option: str) -> Ch
     from shortmt.decoding.translate import needed_files
     from shortmt.study.layout import LENGTH, Layout
     from shortmt.study.plan import plan
+    from shortmt.study.staleness import Staleness
 
     pairs = (pair for part in ("", LENGTH) for pair in plan(study.part(part), []))
     pair = choose_pair(pairs, arguments.pair)
@@ -68,6 +69,12 @@ def chosen_run(study: "Study", arguments: argparse.Namespace, option: str) -> Ch
     files = needed_files(study, layout, pair.name, system.name, seed)
     for file in (file for file in files if not file.exists()):
         raise UserError(f"{file} is missing. Make it: shortmt run {arguments.study} {file}")
+    # Half way through a rerun, the subwords may be new and the model old, which gives nonsense.
+    if replaced := Staleness(Layout.of(study.name)).replaced_under(files):
+        raise UserError(
+            f"{replaced} has changed since {system.name} was made from it, so their files may "
+            f"not fit together. Finish the run: shortmt run {arguments.study}"
+        )
     files += [] if arguments.system else [layout.table("advice")]
     files += [layout.table("grid")] if system.point else []
     return ChosenRun(layout, pair, system, seed, files)

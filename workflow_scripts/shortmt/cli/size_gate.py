@@ -1,4 +1,4 @@
-"""Holds back the trainings of a pair whose size is far from its `expected_pairs`.
+"""Holds back the trainings of a pair whose text is not what its study expects.
 
 The launching Snakemake does this, and no job. So no GPU is queued for, nothing is retried, and
 the key is in no receipt.
@@ -6,7 +6,7 @@ the key is in no receipt.
 
 from typing import Any
 
-from shortmt.corpus.expected_size import size_fault
+from shortmt.corpus.expected_size import text_fault
 from shortmt.errors import UserError
 from shortmt.progress import warn_once
 from shortmt.study.layout import Layout
@@ -24,7 +24,7 @@ class SizeGate:
         if job.is_group() or job.rule.name not in TRAINING_RULES:
             return False
         if (pair := job.wildcards.pair) not in self._faults:
-            self._faults[pair] = size_fault(self._study, self._layout, pair)
+            self._faults[pair] = text_fault(self._study, self._layout, pair)
         return self._faults[pair] is not None
 
     def conclude(self) -> None:

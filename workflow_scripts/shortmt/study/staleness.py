@@ -181,6 +181,14 @@ class Staleness:
             stale.update(receipt.outputs)
         return [f"{label}: {cause}" for cause, label in causes.items()]
 
+    def replaced_under(self, files: Iterable[Path]) -> Path | None:
+        """A file that was made anew after one of `files` had been made from it."""
+        for receipt in self.receipts.behind(files):
+            for name, then in receipt.inputs.items():
+                if then and self.checksum_of(name) not in (then, None):
+                    return self.layout.folder / name
+        return None
+
     def edited(self, receipt: Receipt) -> list[Path]:
         """The outputs that something else has changed since the job wrote them."""
         changed = (name for name, then in receipt.outputs.items() if self.checksum_of(name) != then)

@@ -1,6 +1,7 @@
 """The `provenance` stage: records the data, settings and software behind a study's results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from shortmt.files import checksum, read_json, write_json
@@ -79,6 +80,15 @@ def _skipped(study: Study) -> Iterator[str]:
             yield f"Skipped for {name}: {listed}."
 
 
+def _set_aside(study: Study, staleness: Staleness, tables: Iterable[Path]) -> None:
+    """Move away those of the tables that no longer match the rest, since no run renews them."""
+    for table in filter(Path.exists, tables):
+        receipt = staleness.receipts.of_output(table)
+        if receipt and receipt.finished and staleness.behind(study, [table]):
+            (folder := table.with_name("out-of-date")).mkdir(exist_ok=True)
+            table.replace(folder / table.name)
+
+
 def run(job: ProvenanceJob, place: Place) -> None:
     layout, pairs = place.layout, {}
     staleness = Staleness(layout)
@@ -113,9 +123,7 @@ def run(job: ProvenanceJob, place: Place) -> None:
             warnings[
                 f"The system called {system['name']} has no `{key}`. Add it, or rename it."
             ] = None
-    for name in TABLES:
-        if name not in job.tables and layout.table(name).exists():
-            warnings[f"{name}.tsv is switched off, so it may not match the other tables."] = None
+    _set_aside(study, staleness, (layout.table(one) for one in TABLES if one not in job.tables))
     found = {"study": job.study, "versions": versions(), "pairs": pairs, "warnings": list(warnings)}
     write_json(
         layout.provenance, found | {"skipped": study.skipped(), "jobs": jobs_run.grouped(receipts)}
