@@ -24,6 +24,8 @@ def server(monkeypatch, tmp_path):
     for kind in KINDS:
         monkeypatch.setenv(f"{kind.upper()}_API_KEY", KEY)
     with serving() as running:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{running.url}/v1")
+        monkeypatch.setenv("LIBRETRANSLATE_BASE_URL", running.url)
         yield running
 
 
@@ -45,12 +47,12 @@ def refusal(system, texts=("a",)):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_each_string_has_its_answer_and_a_rerun_makes_no_call(server, kind):
+def test_each_string_has_its_answer_and_a_rerun_of_a_revision_makes_no_call(server, kind):
     texts = [f"line {number}\nß" for number in range(30)] + ["", "line 3\nß", "  "]
-    assert opened(server, kind).translate(texts) == [text.upper() for text in texts]
+    assert opened(server, kind, revision="1").translate(texts) == [text.upper() for text in texts]
     assert len(server.posts) == {"openai": 30, "libretranslate": 2}[kind]
     server.posts.clear()
-    again = opened(server, kind, timeout=9)
+    again = opened(server, kind, revision="1", timeout=9)
     assert again.translate(texts) == [text.upper() for text in texts] and not server.posts
     assert again.usage.counts() == {"calls": 0, "translated": 0, "cache_hits": 30, "cut_off": 0}
 
@@ -81,9 +83,10 @@ def test_a_string_stays_data_in_a_prompt(server):
 def test_another_model_prompt_pair_or_revision_is_asked_anew(server):
     changes = [{}, {"model": "b"}, {"prompt": "{text}!"}, {"pair": "en-fr"}, {"revision": "2"}]
     for options in [*changes, {"max_tokens": 9}, {"request": {"seed": 1}}, {"cache": False}]:
-        opened(server, **options).translate(["a"])
+        opened(server, **{"revision": "1"} | options).translate(["a"])
     server.pages["/v1/models"] = {"data": [{"id": "swapped"}]}
-    opened(server).translate(["a"])
+    for _ in ("asked", "cached"):
+        opened(server, revision="1").translate(["a"])
     assert len(server.posts) == 9
 
 
@@ -103,17 +106,16 @@ def test_the_model_must_be_named_only_if_the_server_has_several(server):
         (completion(None, "content_filter"), "", False),
         (completion("<think>Hm, the user", "length"), "", False),
         (completion("<think>Hm.</think>\n\nJa\n"), "Ja", True),
-        (completion(None, refusal="I cannot."), "I cannot.", True),
+        (completion(None, refusal="I cannot."), "I cannot.", False),
         (completion([{"type": "thinking"}, {"type": "text", "text": "Ja"}]), "Ja", True),
     ],
 )
 def test_an_answer_that_was_cut_off_never_passes_for_a_whole_one(server, answer, text, whole):
     server.answer = lambda request: (200, answer)
-    for _ in ("asked", "cached"):
-        system = opened(server, max_tokens=5)
-        assert system.answers(["Save"]) == [(text, whole)]
-        assert system.translate(["Save"]) == [text if whole else ""]
-        assert system.usage.cut_off == (not whole) == bool(system.warnings)
+    assert opened(server, max_tokens=5, revision="1").answers(["Save"]) == [(text, whole)]
+    system = opened(server, max_tokens=5, revision="1")
+    assert system.translate(["Save"]) == [text if whole else ""]
+    assert system.usage.cut_off == (not whole) == bool(system.warnings) == system.usage.calls
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -196,7 +198,7 @@ def test_a_password_in_the_url_is_sent_and_never_shown(server):
     system = open_system(f"openai:{server.url.replace('//', '//me:p%40$s@')}/v1", "en-de")
     assert system.translate(["a"]) == ["A"]
     assert server.posts[0].headers["Authorization"] == f"Basic {b64encode(b'me:p@$s').decode()}"
-    assert system.description == f"openai:{server.url.replace('//', '//***@')}/v1"
+    assert system.description.startswith(f"openai:{server.url}/v1#")
     assert "p%40" not in json.dumps(system.settings)
 
 

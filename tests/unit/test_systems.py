@@ -11,8 +11,7 @@ from shortmt.backends.live.named_files import files_of
 from shortmt.backends.live.system import open_system
 from shortmt.cli.system_options import OPTIONS, add_system_options, spec_from
 from shortmt.errors import UserError
-from shortmt.study.load import validate
-from shortmt.study.spec import Spec, secrets_in, without_secrets
+from shortmt.study.spec import Spec
 
 
 @pytest.fixture(autouse=True)
@@ -41,13 +40,11 @@ def test_a_command_gets_each_line_once_and_only_as_data():
     sent = ["a", "b", " a ", "c", "d", "e", texts[5], "ü\0"]
     assert Path("seen").read_text("utf-8").splitlines() == sent and not Path("x").exists()
     assert system.usage.counts() == {"calls": 1, "translated": 8, "cache_hits": 0, "cut_off": 0}
-    again = open_system("command:tee -a seen | tr a-z A-Z", "en-de")
-    assert again.translate(["b"]) == ["B"] and again.usage.calls == 0
 
 
 @pytest.mark.parametrize("written", [r"A\n\nC\n", r"A\r\n\r\nC\r\n", r"\357\273\277A\n\nC"])
 def test_a_commands_line_ends_do_not_matter(written):
-    assert open_system(f"command:printf '{written}'", "en-de").translate([*"abc"]) == ["A", "", "C"]
+    assert open_system(f"command:printf '{written}'", "en-de").translate([*"a-c"]) == ["A", "", "C"]
 
 
 def test_a_command_is_told_the_pair():
@@ -60,7 +57,7 @@ def test_a_command_is_told_the_pair():
     [
         ("head -n 1", "wrote 1 lines for 2"),
         ("echo Loading; cat", "wrote 3 lines for 2"),
-        ("cat; echo No model >&2; exit 3", "status 3: No model"),
+        ("cat; echo No GPU >&2; exit 3", "status 3: No GPU"),
         ("./missing.sh", "not found"),
         (r"printf '\344\n\344\n'", "not UTF-8"),
         ("echo $MY_TOKEN >&2; false", "status 1: ***"),
@@ -85,11 +82,12 @@ def test_a_rerun_after_a_crash_asks_only_for_the_rest():
 
 
 def test_an_edit_to_a_script_or_to_a_variable_that_the_spec_names_is_noticed(monkeypatch):
-    assert open_system(script("cat"), "en-de").translate(["a"]) == ["a"]
-    assert open_system(script("tr a b"), "en-de").translate(["a"]) == ["b"]
+    for code, wanted in [("cat", "a"), ("tr a b", "b")]:
+        assert open_system(script(code), "en-de", revision="1").translate(["a"]) == [wanted]
     for letter in "xy":
         monkeypatch.setenv("LETTER", letter)
-        assert open_system("command:tr a $LETTER", "en-de").translate(["a"]) == [letter]
+        system = open_system("command:tr a $LETTER", "en-de", revision="1")
+        assert system.translate(["a"]) == [letter]
 
 
 @pytest.mark.parametrize(
@@ -117,7 +115,7 @@ def test_a_function_is_found_by_name_and_an_edit_is_noticed(module, capsys):
     for method, wanted, calls in [("upper", "A\nB", 1), ("upper", "A\nB", 0), ("strip", "a\nb", 1)]:
         code = f"def go(texts):\n    print('chatter')\n    return map(str.{method}, texts)"
         Path("own_translator.py").write_text(code + "#" * len(set(method)))
-        system = open_system(f"python:{module}:go", "en-de")
+        system = open_system(f"python:{module}:go", "en-de", revision="1")
         assert system.translate(["a\nb"]) == [wanted] and system.usage.calls == calls
         sys.modules.pop("own_translator", None)
     assert capsys.readouterr().out == ""
@@ -163,7 +161,6 @@ def test_a_function_that_breaks_the_contract_is_explained(function, said):
         ("command:cat", {"timeout": 0}, "`timeout`"),
         ("hf:m", {"prompt": "Translate:"}, "has no {text}"),
         ("openai:http://localhost", {"request": {"stream": True}}, "sets `stream` itself"),
-        ("openai:http://localhost", {"request": {"api_key": "hunter2"}}, "from the environment"),
         ("openai:http://localhost", {"key_variable": "sk-hunter2"}, "not the key"),
         ("openai:http://me:hunter2/x@localhost", {}, "not a whole SPEC"),
     ],
@@ -177,29 +174,6 @@ def test_a_wrong_spec_or_option_is_explained(spec, options, said):
 def test_one_string_in_place_of_a_list_is_refused():
     assert "a list of strings" in refusal("command:cat", "Save")
     assert "String 2 is not text" in refusal("command:cat", ["Save", float("nan")])
-
-
-@pytest.mark.parametrize(
-    "spec",
-    [
-        "openai:https://me:hunter2@localhost/v1",
-        "libretranslate:http://localhost?a=1&api_key=hunter2",
-        "command:MY_TOKEN=hunter2 ./t.sh",
-        "command:./t.sh --api-key 'hunter2'",
-        "command:client -H 'Authorization: Bearer hunter2'",
-    ],
-)
-def test_a_secret_in_a_spec_is_hidden_and_a_study_refuses_it(spec):
-    assert "hunter2" in secrets_in(spec) and "hunter2" not in without_secrets(spec)
-    pairs = {"en-de": {"halves": {"file": "a.tsv"}}}
-    with pytest.raises(UserError, match="password or a key") as error:
-        validate({"name": "s", "pairs": pairs, "systems": [{"name": "mine", "system": spec}]})
-    assert "hunter2" not in str(error.value)
-
-
-def test_what_only_looks_like_a_secret_is_left():
-    for spec in ("command:t --key $MY_KEY --max-tokens 1000000 --monkey=business", "hf:me/key"):
-        assert without_secrets(spec) == spec and not secrets_in(spec)
 
 
 def test_every_option_has_a_flag():

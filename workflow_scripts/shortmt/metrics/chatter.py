@@ -202,6 +202,11 @@ def has_template(source: str, output: str) -> bool:
 
 def chats(source: str, output: str, locales: Sequence[str]) -> bool:
     """Whether the output answers, explains, refuses or offers several translations."""
+    return speaks(source, output, locales) or _offers_several(source.casefold(), output.casefold())
+
+
+def speaks(source: str, output: str, locales: Sequence[str]) -> bool:
+    """As `chats`, but for alternatives, which a right translation may have: `Attiva/disattiva`."""
     source, output = source.casefold(), output.casefold()
     language = number_locale(locales[0]).language
     is_long, cues = _is_longer(source, output, 1.5, 12), list[Cue]()
@@ -214,6 +219,5 @@ def chats(source: str, output: str, locales: Sequence[str]) -> bool:
         or _names_the_language(source, searched, locales, is_long)
         or _is_introduced(source, output)
         or _talks_of_the_source(source, output)
-        or _offers_several(source, output)
         or _answers(source, output)
     )

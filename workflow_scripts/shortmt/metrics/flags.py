@@ -15,7 +15,7 @@ from shortmt.corpus.words import REMEMBERED
 from shortmt.formats.language_codes import fits
 from shortmt.metrics import scripts
 from shortmt.metrics.base import Batch, Metric
-from shortmt.metrics.chatter import chats, has_template
+from shortmt.metrics.chatter import chats, has_template, speaks
 from shortmt.metrics.endings import changes_the_ending
 from shortmt.metrics.numbers import loses_a_number
 from shortmt.metrics.retired import ATTRIBUTES, LETTERS_PER_HAN, MAYBE_WIDE, PLACEHOLDER, WORD  # noqa: F401
@@ -180,6 +180,12 @@ def punctuation(source: str, output: str, context: Context = UNKNOWN) -> bool:
 def chatter(source: str, output: str, context: Context = UNKNOWN) -> bool:
     """Whether the output answers, explains, refuses, or offers several translations."""
     shows = partial(chats, locales=(context.source_locale, context.target_locale))
+    return has_template(source, output) or _only_the_output(shows, source, output, context)
+
+
+def talks(source: str, output: str, context: Context = UNKNOWN) -> bool:
+    """The part of `chatter` that is sure enough to discard a chat model's answer."""
+    shows = partial(speaks, locales=(context.source_locale, context.target_locale))
     return has_template(source, output) or _only_the_output(shows, source, output, context)
 
 

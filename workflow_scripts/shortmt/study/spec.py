@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Self
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue, model_validator
 
@@ -15,7 +15,6 @@ from shortmt.study.base import BadKey, Count, Section
 from shortmt.study.pretrained import Text
 from shortmt.study.sealing import SERVERS
 
-HIDDEN = "***"
 EXAMPLES = {
     "command": "command:./translate.sh",
     "openai": "openai:http://localhost:8080/v1",
@@ -41,40 +40,6 @@ ONLY_FOR = {
     "retries": SERVERS,
     "trust": ("export",),
 }
-_SECRET_NAME = r"(?:[\w-]*[_-])?(?:(?:api)?key|token|secret|password|passwd|sig|auth)"
-# A value that starts with `$` is a variable that the shell fills in, and a short one is no key.
-_VALUE = r"""["']?(?P<secret>[^\s$"'&][^\s"'&]{5,})"""
-_SECRETS = [
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        r"://(?P<secret>[^/\s]+)@",
-        r"://(?P<secret>[^/\s:]*:(?!\d+/)\S+)@",  # A password with a slash in it.
-        rf"(?<![\w-]){_SECRET_NAME}={_VALUE}",
-        rf"(?<!\S)--{_SECRET_NAME} +{_VALUE}",
-        rf"\bBearer +{_VALUE}",
-    )
-]
-
-
-def secrets_in(spec: str) -> list[str]:
-    """The passwords and keys that are written in a SPEC, in each form that a server could echo."""
-    found = [match["secret"] for pattern in _SECRETS for match in pattern.finditer(spec)]
-    found += [secret.partition(":")[2] for secret in found]
-    return list(dict.fromkeys(filter(None, [*found, *map(unquote, found)])))
-
-
-def names_a_secret(name: str) -> bool:
-    return bool(re.fullmatch(_SECRET_NAME, name, re.IGNORECASE))
-
-
-def without_secrets(spec: str) -> str:
-    def hide(match: re.Match[str]) -> str:
-        start, end = (at - match.start() for at in match.span("secret"))
-        return match[0][:start] + HIDDEN + match[0][end:]
-
-    for pattern in _SECRETS:
-        spec = pattern.sub(hide, spec)
-    return spec
 
 
 def _is_url(text: str) -> bool:

@@ -6,26 +6,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shortmt.backends.base import Backend, Task
+from shortmt.backends.live.keys import check_written_in_a_file
+from shortmt.backends.translator import Side
 from shortmt.study import facts
-from shortmt.study.base import BadKey
-from shortmt.study.spec import Spec, secrets_in
+from shortmt.study.spec import Spec
 
 if TYPE_CHECKING:
-    from shortmt.study.systems import System
+    from shortmt.backends.live.system import LiveSystem
 
 
 class Live(Backend):
+    version = 2
     system: Spec | None = None
     """A command, server, hub model or Python function that translates, as a SPEC with options."""
-
-    @classmethod
-    def check(cls, system: "System") -> None:
-        if system.system and secrets_in(system.system.spec):
-            raise BadKey(
-                "this holds a password or a key, which would be stored with the results. Put a "
-                "key in an environment variable, and a server's password in ~/.netrc.",
-                "system",
-            )
 
     def local_files(self) -> list[Path]:
         from shortmt.backends.live.named_files import files_of
@@ -33,13 +26,31 @@ class Live(Backend):
         assert self.system
         return files_of(self.system)
 
-    def translate(self, sources: Sequence[str], task: Task) -> list[str]:
+    def _opened(self, task: Task) -> "LiveSystem":
         from shortmt.backends.live.system import open_system
 
         assert self.system
-        system = open_system(self.system, task.job.pair, threads=task.place.threads)
-        # An answer that was cut off is scored as it stands, as a trained model's would be.
-        outputs = [answer.text for answer in system.answers(sources)]
+        check_written_in_a_file(self.system)
+        if "system" not in task.opened:
+            threads = task.place.threads
+            task.opened["system"] = open_system(self.system, task.job.pair, threads=threads)
+        system: LiveSystem = task.opened["system"]
+        return system
+
+    def lacking(self, characters: Sequence[str], side: Side, task: Task) -> list[str]:
+        return self._opened(task).translator.lacking(characters, side)
+
+    def word_starts(self, task: Task) -> list[str]:
+        return self._opened(task).translator.word_starts()
+
+    def translate(self, sources: Sequence[str], task: Task) -> list[str]:
+        system = self._opened(task)
+        if task.scored:
+            # An answer that was cut off is scored as it stands, as a trained model's would be.
+            answers = [one._replace(whole=True) for one in system.answers(sources)]
+            outputs = system.translations_in(answers, sources)
+        else:
+            outputs = system.translate(sources)
         system.log_usage()
         facts.note(usage=json.dumps(system.usage.counts()))
         facts.warn(*system.warnings)

@@ -1,5 +1,6 @@
 """Calls a server with OpenAI's chat protocol, such as vLLM, llama.cpp or Ollama."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -8,10 +9,15 @@ from pydantic import BaseModel, Field, ValidationError
 
 from shortmt.backends.live.client import Answer, Reply
 from shortmt.backends.live.prompts import Prompter
-from shortmt.backends.live.server import Server
+from shortmt.backends.live.server import Refused, Server
 
 CUT_OFF = ("length", "content_filter", "model_length")
 FAILED = ("error", "abort")
+# A 400 that is about one string: too long, or filtered by Azure, OpenAI, Alibaba or DeepSeek.
+STRING_REFUSED = re.compile(
+    rb"content_filter|content_policy_violation|ContentPolicyViolation|invalid_prompt"
+    rb"|data_inspection_failed|Content Exists Risk|context_length_exceeded"
+)
 
 
 class _Part(BaseModel):
@@ -57,7 +63,6 @@ class Chat(Server):
     """Each string has its own request, since its neighbours would give a short text context."""
 
     concurrency = 4
-    usual_key_variable = "OPENAI_API_KEY"
     endpoint = "chat/completions"
     wrong_address = "Check the model's name, and the URL, which usually ends in /v1."
 
@@ -96,7 +101,13 @@ class Chat(Server):
         name = "max_completion_tokens" if "max_completion_tokens" in extra else "max_tokens"
         limit = extra.get(name, self._prompter.token_limit(text))
         body = {"model": self._model, "messages": self._prompter.messages(text), name: limit}
-        found = self.ask(self.endpoint, body | {"temperature": 0, "stream": False})
+        try:
+            found = self.ask(self.endpoint, body | {"temperature": 0, "stream": False})
+        except Refused as refusal:
+            if refusal.status != 400 or not STRING_REFUSED.search(refusal.body):
+                raise
+            yield Reply({text: Answer("", whole=False)})
+            return
         try:
             completion = _Completion.model_validate(found)
         except ValidationError:
@@ -104,7 +115,7 @@ class Chat(Server):
         choice, usage = completion.choices[0], completion.usage or _Usage()
         # Some servers say `stop` even when the limit ended the answer.
         is_at_limit = isinstance(limit, int) and 0 < limit <= (usage.completion_tokens or 0)
-        is_cut = choice.finish_reason in CUT_OFF or is_at_limit
+        is_cut = choice.finish_reason in CUT_OFF or is_at_limit or bool(choice.message.refusal)
         if choice.finish_reason in FAILED or (choice.message.text is None and not is_cut):
             raise self.error(
                 f"gave no answer to {text[:80]!r}: {self.quote(found)}. Check its log."

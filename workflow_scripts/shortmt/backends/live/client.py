@@ -1,14 +1,14 @@
 """The base class of the clients, each of which calls one kind of system."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from shortmt.backends.live.hiding import hidden, private_words
 from shortmt.backends.translator import Segment
 from shortmt.errors import UserError
-from shortmt.study.spec import HIDDEN, Spec, names_a_secret, secrets_in, without_secrets
+from shortmt.study.spec import Spec
 
 LONGEST_QUOTE = 400
 
@@ -16,7 +16,12 @@ LONGEST_QUOTE = 400
 class Answer(NamedTuple):
     text: str
     whole: bool = True
-    """False if a length limit or a server's filter cut the answer off."""
+    """False if a length limit cut the answer off, or the server says that it was refused."""
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether the system gave nothing, and no reason."""
+        return self.whole and not self.text.strip()
 
 
 @dataclass(frozen=True)
@@ -35,14 +40,24 @@ class Client(ABC):
     takes_line_breaks = False
     """If not, each line of a string is translated alone."""
     is_identifiable = True
-    """Whether a change to the system would be noticed, so that its answers may be cached."""
+    """Whether it can be told from other systems, so that its answers may be kept on disk."""
     searches = False
     """Whether it runs a translation model itself, and so defines `searched`."""
 
     def __init__(self, spec: Spec, pair: str, threads: int) -> None:
         self.spec, self.pair, self.threads = spec, pair, threads
-        self.name = without_secrets(spec.spec)
-        self.secrets = secrets_in(spec.spec)
+        self.name = spec.spec
+        self.secrets = private_words(spec)
+
+    @property
+    def is_pinned(self) -> bool:
+        """Whether `identity` covers all that it does. A script or a server may change unseen."""
+        return self.spec.kind == "hf"
+
+    @property
+    def is_prompted(self) -> bool:
+        """Whether it is a language model, whose answer may hold more than a translation."""
+        return self.spec.kind in ("openai", "hf") and not self.searches
 
     def identity(self) -> Any:
         """What the answers depend on beside the SPEC, its options and the pair, as JSON."""
@@ -75,16 +90,9 @@ class Client(ABC):
         """The target vocabulary's subwords that begin a word, if they are known."""
         return []
 
-    def hide(self, text: str) -> str:
-        # A command or a function may have read any key, and may show it when it fails.
-        keys = (key for name, key in os.environ.items() if names_a_secret(name) and len(key) > 7)
-        for secret in sorted([*self.secrets, *keys], key=len, reverse=True):
-            text = text.replace(secret, HIDDEN)
-        return text
-
     def quote(self, said: object) -> str:
         """What the system said, made short, printable and free of secrets."""
-        words = " ".join(self.hide(str(said)).split())
+        words = " ".join(hidden(str(said), self.secrets).split())
         text = "".join(filter(str.isprintable, words))
         return text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "…"
 

@@ -27,7 +27,6 @@ def _code(given: str | None, wanted: str, codes: Sequence[str], key: str) -> str
 
 class LibreTranslate(Server):
     batch_size = 25
-    usual_key_variable = "LIBRETRANSLATE_API_KEY"
     endpoint = "translate"
     wrong_address = "Check that the URL is that of a LibreTranslate server."
     _most: int | None = None

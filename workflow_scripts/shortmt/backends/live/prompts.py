@@ -1,4 +1,4 @@
-"""Asks a language model for a translation, and finds the translation in its answer."""
+"""Asks a language model for a translation, and parts its answer from its reasoning."""
 
 import re
 from collections.abc import Iterable
@@ -17,7 +17,12 @@ FIELD = re.compile(r"\{(text|source|target)\}")
 # The control tokens of the common chat templates. Servers obey them even inside a message.
 CONTROL = r"<[|｜][^<>\s]+[|｜]>|</?s>|\[/?INST\]|<(?:start|end)_of_turn>|<[be]os>|</?think>"
 JOINER = "\u2060"  # It is invisible, and inside a control token it makes that ordinary text.
-THOUGHTS = re.compile(r"\s*<think>.*?(</think>|\Z)", re.DOTALL)
+# The marks of DeepSeek, Qwen, Seed, Magistral, Kimi and gpt-oss. A chat template may have written
+# the opening one, so that the answer has only the closing one.
+THOUGHTS_BEGIN = re.compile(r"\s*(?:<(?:seed:)?think(?:ing)?>|\[THINK\]|◁think▷)")
+THOUGHTS_END = re.compile(
+    r"</(?:seed:)?think(?:ing)?>|\[/THINK\]|◁/think▷|<\|channel\|>final<\|message\|>"
+)
 
 
 class Prompter:
@@ -46,6 +51,12 @@ class Prompter:
     @staticmethod
     def translation(answer: str, text: str) -> str:
         """The answer without a reasoning model's thoughts. Explanations and refusals are kept."""
-        thoughts = THOUGHTS.match(answer)
-        answer = answer[thoughts.end() if thoughts else 0 :].strip()
+        ends = list(THOUGHTS_END.finditer(answer))
+        own = len(THOUGHTS_END.findall(text))  # A translation repeats those of its source.
+        begins = THOUGHTS_BEGIN.match(answer) and not THOUGHTS_BEGIN.match(text)
+        if len(ends) > own or (ends and begins):
+            answer = answer[ends[max(0, len(ends) - own - 1)].end() :]
+        elif begins:
+            answer = ""
+        answer = answer.strip()
         return answer if JOINER in text else answer.replace(JOINER, "")

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from multiprocessing.pool import ThreadPool
@@ -13,10 +14,11 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from shortmt.backends import vocabulary
+from shortmt.backends.by_sentence import BySentence
+from shortmt.backends.live.cache import AnswerCache
 from shortmt.backends.live.client import Answer, Client, Reply
 from shortmt.backends.live.function import Function, GivenFunction, spec_of
 from shortmt.backends.translator import Segment, Side, Translator, remedied, split_searches
-from shortmt.disk_cache import DiskCache
 from shortmt.errors import UserError
 from shortmt.progress import Progress, log, warn
 from shortmt.registry import load
@@ -35,7 +37,6 @@ CLIENTS = {
     "hf": "backends.live.hub:open_model",
     "python": "backends.live.function:NamedFunction",
 }
-CACHE_VERSION = 1  # Raise this when a change to a client changes its answers.
 SHAPE_NO_ANSWER = {
     "spec",
     "key_variable",
@@ -48,6 +49,7 @@ SHAPE_NO_ANSWER = {
 }
 # All that `str.splitlines` breaks at, since the user's command may read its input that way.
 LINE_BREAKS = re.compile("([\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+)")
+WORDING = re.compile(r"[^\W\d_]")
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -94,9 +96,13 @@ class LiveSystem:
         self.warnings: list[str] = []
         """What has been logged about lost characters and answers that were cut off."""
         self._known: dict[str, Answer] = {}
+        self._answered: str | None = None
+        """A string that has had an answer, with which to test whether the system is down."""
         self._lock = Lock()
+        self.gave_blanks = False
+        """Whether it has answered a string with nothing."""
         self._remedies = list(remedies)
-        self.translator = remedied(_Bare(self, client), self._remedies)
+        self.translator = remedied(BySentence(_Bare(self, client), self._warn), self._remedies)
         """The system with its remedies, for segments that have a context or a known syntax."""
 
     @property
@@ -116,11 +122,19 @@ class LiveSystem:
         return self.spec.model_dump(mode="json", exclude=SHAPE_NO_ANSWER, exclude_defaults=True)
 
     @cached_property
-    def _cache(self) -> DiskCache | None:
+    def _cache(self) -> AnswerCache | None:
         if not (self.spec.cache and self._client.is_identifiable):
             return None
-        named = self.description, json.dumps(self._options, sort_keys=True), codes_of(self.pair)
-        return DiskCache("answers", CACHE_VERSION, *named, self._client.identity())
+        named = self.spec.spec, json.dumps(self._options, sort_keys=True), codes_of(self.pair)
+        return AnswerCache([*named, self._client.identity()], self._is_known)
+
+    @property
+    def _is_known(self) -> bool:
+        return self._client.is_pinned or self.spec.revision is not None
+
+    def _is_final(self, answer: Answer) -> bool:
+        """Whether there is no point in asking again in a later run."""
+        return self._client.is_pinned or (answer.whole and not answer.is_blank)
 
     def lost_characters(self, texts: Iterable[str]) -> list[str]:
         """The characters of `texts` that the model's vocabulary lacks, the commonest first."""
@@ -145,9 +159,7 @@ class LiveSystem:
             self.usage.add(reply)
             self._known |= reply.answers
             if self._cache:
-                self._cache.put(
-                    {text: json.dumps(one).encode() for text, one in reply.answers.items()}
-                )
+                self._cache.put({t: a for t, a in reply.answers.items() if self._is_final(a)})
 
     def _ask(self, texts: Sequence[str]) -> None:
         size = self.spec.batch_size or self._client.batch_size
@@ -166,34 +178,75 @@ class LiveSystem:
                 errors.append(error)
 
         _run_all(ask, batches, self.spec.concurrency or self._client.concurrency)
-        if errors and self._cache and self._known:
-            kept = (
-                f"The answers so far ({len(self._known):,}) are kept, so a rerun goes on from here."
-            )
-            raise UserError(f"{errors[0]} {kept}") from errors[0].__cause__
         if errors:
             raise errors[0]
 
+    def _ask_again_for_blanks(self, texts: Sequence[str]) -> None:
+        """Tell a system that is down from one that has no translation for some strings."""
+        blank = [text for text in texts if self._known[text].is_blank and WORDING.search(text)]
+        if not blank or self._client.is_pinned:
+            return
+        self._ask(blank)
+        if not (blank := [text for text in blank if self._known[text].is_blank]):
+            return
+        answered = (text for text, one in self._known.items() if one.text.strip())
+        # This answer is not kept. It only shows whether the system still works.
+        probe = next(answered, self._answered)
+        if probe is None or next(self._client.call([probe])).answers[probe].is_blank:
+            even = f", and now even {probe[:80]!r}, which it had translated" if probe else ""
+            raise self._client.error(
+                f"answered {len(blank):,} of {len(texts):,} strings with a blank, twice{even}. "
+                "It seems to be down. Check it, and run again."
+            )
+
     def _fetch(self, texts: Sequence[str]) -> None:
-        if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
-            lacking = self.lost_characters(new), self.unwritable_letters()
-            for message in vocabulary.warnings(self.description, new, *lacking):
-                self._warn(message)
-            kept = self._cache.get(new) if self._cache else {}
-            self._known |= {text: Answer(*json.loads(value)) for text, value in kept.items()}
-            self.usage.cache_hits += len(kept)
+        if not (new := [text for text in dict.fromkeys(texts) if text not in self._known]):
+            return
+        lacking = self.lost_characters(new), self.unwritable_letters()
+        for message in vocabulary.warnings(self.description, new, *lacking):
+            self._warn(message)
+        kept = self._cache.open(new) if self._cache else {}
+        if kept and not self._is_known:
+            log.info(f"Resuming an unfinished run, which had {len(kept):,} answers")
+        self._known |= kept
+        self.usage.cache_hits += len(kept)
+        try:
             self._ask(self._client.in_order([text for text in new if text not in kept]))
-            self.usage.cut_off += sum(not self._known[text].whole for text in new)
+            self._ask_again_for_blanks(new)
+        except UserError as error:
+            count = sum(map(self._is_final, self._known.values()))
+            if not (self._cache and count):
+                raise
+            so_far = f"The answers so far ({count:,}) are kept, so a rerun goes on from here."
+            raise UserError(f"{error} {so_far}") from error.__cause__
+        self._answered = next((t for t in new if self._known[t].text.strip()), self._answered)
+        self.gave_blanks |= any(self._known[text].is_blank for text in new)
+        self.usage.cut_off += sum(not self._known[text].whole for text in new)
+
+    @contextmanager
+    def run(self) -> Iterator[None]:
+        """One run. If it fails, only the cache keeps its answers, for a rerun of the same."""
+        try:
+            yield
+            if self._known and self._cache:
+                self._cache.finish()
+        finally:
+            self._known = {
+                text: one
+                for text, one in self._known.items()
+                if self._is_known and self._is_final(one)
+            }
 
     def answers(self, texts: Iterable[str | Segment]) -> list[Answer]:
         """One answer for each text, which says whether it is whole. A blank text is not sent.
 
-        Remedies treat an answer that was cut off as an empty one.
+        Without remedies, an answer stands as the system gave it. Remedies see only translations.
         """
         segments = list(segments_of(texts))
         if self._remedies:
-            return list(map(Answer, self.translator.translations(segments)))
-        return self.bare_answers([one.text for one in segments])
+            return list(map(Answer, self._translations(segments)))
+        with self.run():
+            return self.bare_answers([one.text for one in segments])
 
     def bare_answers(self, texts: Sequence[str]) -> list[Answer]:
         """The answers of the system itself, with no remedy."""
@@ -205,13 +258,14 @@ class LiveSystem:
             found.append(Answer("".join(p.text for p in parts), all(p.whole for p in parts)))
         if cut := ["".join(p) for p, answer in zip(split, found, strict=True) if not answer.whole]:
             self._warn(
-                f"{self.description} was cut off in {len(cut):,} of {len(found):,} answers, first "
-                f"in that to {cut[0][:80]!r}. If it needs more room, raise `max_tokens`."
+                f"{self.description} was cut off in {len(cut):,} of {len(found):,} answers, by a "
+                f"limit or a filter, first in that to {cut[0][:80]!r}. If it needs more room, "
+                "raise `max_tokens`."
             )
         return found
 
     def translate(self, texts: Iterable[str], contexts: Iterable[str] | None = None) -> list[str]:
-        """One translation for each text. It is empty, with a warning, if the answer was cut off.
+        """One translation for each text. It is empty, with a warning, if the system gave none.
 
         `contexts` has the body or comment of each text, for the remedy `context`.
         """
@@ -224,12 +278,29 @@ class LiveSystem:
                     "for each, which may be empty."
                 )
             segments = [Segment(one.text, body) for one, body in zip(segments, bodies, strict=True)]
-        return self.whole_texts(self.answers(segments))
+        return self._translations(segments)
 
-    def whole_texts(self, answers: Sequence[Answer]) -> list[str]:
+    def _translations(self, segments: Sequence[Segment]) -> list[str]:
+        with self.run():
+            return self.translator.translations(segments)
+
+    def translations_in(self, answers: Sequence[Answer], texts: Sequence[str]) -> list[str]:
+        """The translation that each of the system's own answers holds, or an empty string."""
         if not all(answer.whole for answer in answers):
-            self._warn("An answer that was cut off is no translation, so its place is left empty.")
-        return [answer.text if answer.whole else "" for answer in answers]
+            self._warn("An answer that was cut off is no translation, so it is not used.")
+        outputs = [answer.text if answer.whole else "" for answer in answers]
+        if not self._client.is_prompted:
+            return outputs
+        from shortmt.backends.live.chat_answers import translation_in
+
+        pairs = list(zip(outputs, texts, strict=True))
+        found = [translation_in(*pair, codes_of(self.pair)) for pair in pairs]
+        if talk := [pair for pair, kept in zip(pairs, found, strict=True) if pair[0] and not kept]:
+            self._warn(
+                f"{self.description} refused or talked in {len(talk):,} of {len(found):,} answers, "
+                f"which are not used. To {talk[0][1][:80]!r} it said {talk[0][0][:80]!r}."
+            )
+        return found
 
 
 class _Bare(Translator):
@@ -238,7 +309,7 @@ class _Bare(Translator):
         self.pair, self.searches = client.pair, client.searches
 
     def _usual(self, texts: Sequence[str]) -> list[str]:
-        return self._system.whole_texts(self._system.bare_answers(texts))
+        return self._system.translations_in(self._system.bare_answers(texts), texts)
 
     def translations(self, segments: Sequence[Segment]) -> list[str]:
         return split_searches(segments, self._usual, self._client.searched)
