@@ -122,6 +122,8 @@ class BySentence(Wrapper):
         if not self.searches:
             return self._with_none_lost(segments)
         texts = [(one, [end for end in self._ends(one) if end.is_sure]) for one in segments]
+        if cut := sum(bool(ends) for one, ends in texts if not one.search):
+            progress.log.info(f"Translating {cut:,} text(s) by sentence; a study scores them whole")
         outputs = self._cut(texts, self._with_none_lost)
         return [
             _joined(one.text, ends, own) for (one, ends), own in zip(texts, outputs, strict=True)
