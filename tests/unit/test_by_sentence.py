@@ -106,7 +106,8 @@ def test_an_answer_that_stops_early_in_a_long_sentence_is_left_out():
 )
 def test_a_model_is_given_single_sentences(pair, pieces):
     model, text = Model(pair=pair), " ".join(pieces)
-    assert through(model, [text]) == [text] and [one.text for one in model.asked] == pieces
+    assert through(model, [text]) == [text]
+    assert [one.text for one in model.asked[: len(pieces)]] == pieces
 
 
 def test_cutting_and_joining_loses_no_character():

@@ -18,7 +18,7 @@ WORD = regex.compile(r"\p{L}[\p{L}\p{M}]|\p{Lo}")
 VERBATIM = regex.compile(r"`+[^`]+`+")
 # From a sentence's last mark to the next sentence. French has a space before its closing quote.
 GAP = regex.compile(
-    rf"(?:(?<=[{WIDE_STOPS}])(?!(?<=\d．)\d)[\p{{Pe}}\p{{Pf}}]*+(?P<gap>\s*+)"
+    rf"(?<!\s)(?:(?<=[{WIDE_STOPS}])(?!(?<=\d．)\d)[\p{{Pe}}\p{{Pf}}]*+(?P<gap>\s*+)"
     rf"|(?:[{CLOSERS}*_]|\s»(?=\s))*+(?P<gap>\s++))(?=\S)"
 )
 QUOTATIVE = "と"  # It goes on with a Japanese sentence after a quotation.
