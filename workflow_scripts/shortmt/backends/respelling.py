@@ -12,6 +12,7 @@ from typing import NamedTuple
 import regex
 
 from shortmt.backends.model import PretrainedModel
+from shortmt.corpus.restore import CONTINUES
 from shortmt.hypotheses.candidates import Text
 
 Score = Callable[[Sequence[Text], Sequence[Text]], Sequence[Sequence[float]]]
@@ -59,7 +60,7 @@ class Respeller:
     def _doubtful(self, row: int, text: str, log_probs: Sequence[float]) -> Iterator[Place]:
         at = 0
         for subword, log_prob in zip(self._split(text), log_probs, strict=False):
-            piece = subword.removeprefix("▁")
+            piece = subword.removeprefix("▁").removesuffix(CONTINUES)
             if (at := text.find(piece, at)) < 0:
                 return
             if piece and log_prob < UNLIKELY and REST_OF_WORD.match(text, at):

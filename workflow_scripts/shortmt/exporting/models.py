@@ -110,7 +110,7 @@ class _Exported(TranslationModel):
         if not any(file.name.endswith(WEIGHTS) for file in self.files.folder.glob("hub/*")):
             raise UserError(
                 f"{self.files.folder.parent} holds the model only for CTranslate2, which cannot "
-                "serve here. Split any text of hundreds of words into sentences, and hide a GPU "
+                "serve here. Break up any sentence of hundreds of subwords, and hide a GPU "
                 "that fails with CUDA_VISIBLE_DEVICES=''. To sample or to decode contrastively, "
                 "export the system again with --with-torch."
             )
