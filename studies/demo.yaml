@@ -8,7 +8,7 @@ systems:
   - baseline
   # These two train nothing. They work around the baseline's model.
   - protect
-  - {name: guarded, protect: true, guard: {encoder: none, samples: 0}}
+  - {name: guarded, protect: true, guard: {samples: 0}}
 analyses: [sweep, calibration, uncertainty]
 buckets: {unit: words, edges: [10, 20]}
 

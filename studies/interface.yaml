@@ -19,10 +19,10 @@ systems:
   - {name: contrastive, base: normalise, contrastive: true}
   - {name: guard, base: normalise, guard: true, grid: {guard.encoder: [none, small]}}
   - {name: lookup, base: normalise, lookup: true}
-  - {name: protect-guard, base: protect, guard: &voting {encoder: none}}
+  - {name: protect-guard, base: protect, guard: true}
   - {name: tuned, finetune: true, protect: true, normalise: true}
-  - {name: tuned-guard, base: tuned, guard: *voting}
-  - {name: tuned-lookup, base: tuned, guard: *voting, lookup: true}
+  - {name: tuned-guard, base: tuned, guard: true}
+  - {name: tuned-lookup, base: tuned, guard: true, lookup: true}
 
 finetune:
   pretrained:

@@ -52,6 +52,32 @@ def test_check_and_open_system_take_the_bare_system(remedies):
     assert found.segments["flags"].str.contains("placeholder").any()
 
 
+def test_guard_votes_and_loads_no_encoder(monkeypatch):
+    monkeypatch.delattr("shortmt.remedies.guard.judging.folder_of")
+    answers = {"Save file": "ja ja ja ja ja", "save file": "Akte sparen"}
+
+    def system(texts):
+        return [answers.get(text, "Datei speichern") for text in texts]
+
+    assert shortmt.translate("en-de", system, ["Save file"], remedies="guard") == [
+        "Datei speichern"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("pair", "settings", "message"),
+    [
+        ("en-de", {"flags": "omission"}, "Set its `encoder` to labse"),
+        ("en-de", {"encoder_folder": "copy"}, "but no `encoder`"),
+        ("en-ta", {"encoder": "small"}, "Use the encoder `labse`"),
+        ("en-mi", {"encoder": "labse", "flags": "wrong_language"}, "identifier does not know"),
+    ],
+)
+def test_guard_refuses_what_it_could_not_judge(pair, settings, message):
+    with pytest.raises(UserError, match=message):
+        shortmt.translate(pair, wrecking, ["Open"], remedies={"guard": settings})
+
+
 def test_none_takes_no_settings():
     with pytest.raises(UserError, match="has no settings"):
         shortmt.translate("en-de", wrecking, ["Open"], remedies={"none": {"literals": False}})

@@ -14,7 +14,7 @@ from shortmt.errors import UserError
 from shortmt.messages import faults
 from shortmt.study.named_remedies import remedies_named
 
-VOTING = {"guard": {"encoder": "none"}}
+VOTING = {"guard": {}}
 
 
 class Fake(Translator):
@@ -164,7 +164,7 @@ def test_normalise_presents_a_fragment_and_restores_its_form(form, source, shown
 def test_normalise_follows_the_target_language():
     how = {"normalise": {"forms": "sentence"}}
     french = by_table({"Name.": "Nom."}, pair="en-fr")
-    assert run(french, how, "name", "Name:") == ["nom", "Nom :"]
+    assert run(french, how, "name", "Name:") == ["nom", "Nom\u00a0:"]
     assert run(by_table({"Name.": "名称。"}, pair="en-zh"), how, "Name:") == ["名称："]
 
 
@@ -327,8 +327,20 @@ def test_a_remedy_that_is_named_again_keeps_its_stored_settings():
     both = amended("lookup", {"memory": "a", "glossary": "b"}, {"glossary": "c"})
     assert [list(map(str, some)) for some in (both.memory, both.glossary)] == [["a"], ["c", "b"]]
     assert amended("normalise", {"forms": "item"}, {}).forms == ("item",)
-    assert str(amended("guard", {"encoder_folder": "e"}, {"beam": 4}).encoder_folder) == "e"
-    assert amended("guard", {"encoder_folder": "e"}, {"encoder": "labse"}).encoder_folder is None
+    assert (
+        str(
+            amended(
+                "guard", {"encoder": "small", "encoder_folder": "e"}, {"beam": 4}
+            ).encoder_folder
+        )
+        == "e"
+    )
+    assert (
+        amended(
+            "guard", {"encoder": "small", "encoder_folder": "e"}, {"encoder": "labse"}
+        ).encoder_folder
+        is None
+    )
 
 
 def test_contexts_switch_their_remedy_on():

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator
 
-from shortmt.formats.text import clean
+from shortmt.corpus.spacing import one_line
 from shortmt.study.extension import Ability, Extension
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class Remedy(Extension):
         `inner` is the back end, with the remedies that come after this one around it.
         """
         rewritten = [
-            one.saying(one.text and clean(self.rewrite_source(one.text))) for one in segments
+            one.saying(one.text and one_line(self.rewrite_source(one.text))) for one in segments
         ]
         outputs = inner.translations(rewritten if "input" in self.hooks else segments)
         return list(map(self.rewrite_output, outputs, (one.text for one in segments)))

@@ -25,6 +25,7 @@ class InContextSettings(Section):
 
 
 class InContext(Remedy):
+    version = 2
     systems: ClassVar[dict[str, dict[str, Any]]] = {"context": {"in_context": True}}
 
     in_context: bool = False
@@ -39,7 +40,11 @@ class InContext(Remedy):
         from shortmt.remedies.joining import joined, title_of
 
         how = inner.languages, self.settings.longest, self.settings.words
-        whole = {one: one.saying(text) for one in segments if (text := joined(one, *how))}
+        whole = {
+            one: one._replace(text=text, stays_whole=True)
+            for one in segments
+            if (text := joined(one, *how))
+        }
         if not any(one.context for one in segments):
             warn_once("`context` changes nothing for strings that have no body or comment.")
         outputs = zip(whole, inner.translations(list(whole.values())), strict=True)

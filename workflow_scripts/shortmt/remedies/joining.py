@@ -8,6 +8,7 @@ from shortmt.corpus.words import source_length
 from shortmt.formats.text import clean
 from shortmt.messages.endings import STOPS, stem_of
 from shortmt.metrics import scripts
+from shortmt.remedies.omission import omits
 from shortmt.study.languages import Languages
 
 END = regex.compile(r"[.?!…։۔।](?=\s)|[。？！]")
@@ -35,6 +36,7 @@ def joined(segment: Segment, languages: Languages, longest: int, words: int) -> 
     if (
         not (text and segment.context)
         or text[-1] in ":："
+        or text != text.strip()
         or source_length(text, language) > longest
     ):
         return None
@@ -49,6 +51,8 @@ def title_of(output: str, segment: Segment, languages: Languages) -> str:
     """The output's first sentence, or an empty text if that does not look like the title's."""
     title, rest = _first_sentence(output, languages.target)
     ratio = (scripts.size(title) + 5) / (scripts.size(segment.text) + 5)
-    if not rest or not LENGTHS[0] <= ratio <= LENGTHS[1]:
+    # With a third sentence, the first may end inside the title, as at an unknown abbreviation.
+    is_one_of_two = rest and not _first_sentence(rest, languages.target)[1]
+    if not is_one_of_two or not LENGTHS[0] <= ratio <= LENGTHS[1] or omits(segment, title):
         return ""
     return title[:-1] if _stop_for(segment.text, languages.source) else title

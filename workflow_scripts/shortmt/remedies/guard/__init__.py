@@ -40,7 +40,7 @@ class Guarding(Section):
     """The size of the wider beam whose hypotheses are candidates, or 0 for none."""
     samples: int = Field(default=4, ge=0, le=100)
     """The number of sampled candidates."""
-    encoder: Literal["labse", "small", "none"] = "small"
+    encoder: Literal["labse", "small", "none"] = "none"
     """The encoder that compares meanings. With `none`, the candidates vote, and no model loads."""
     encoder_folder: Path | None = None
     """A folder with a copy of the `encoder`, for a machine that cannot reach the Hub."""
@@ -54,10 +54,11 @@ class Guarding(Section):
 
 
 class Guard(Remedy):
+    version = 2
     systems: ClassVar[dict[str, dict[str, Any]]] = {"guard": {"guard": True}}
 
     guard: bool = False
-    """Where an output raises a flag, get other candidates and choose among them by meaning."""
+    """Where an output raises a flag, get other candidates and choose among them."""
     settings: Guarding = Guarding()
     """The remedy `guard`."""
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from shortmt.backends.translator import Segment
 from shortmt.errors import UserError
 from shortmt.metrics.flags import FLAGS, Context, flags_of
-from shortmt.metrics.semantic.encoders import folder_of
+from shortmt.metrics.semantic.encoders import folder_of, require_languages
 from shortmt.remedies.consensus import agreements
 from shortmt.remedies.guard import Guarding
 from shortmt.study.languages import codes_of, languages_of
@@ -24,15 +24,30 @@ class Judge:
         self._semantic = [flag for flag in settings.flags if flag not in FLAGS]
 
     def require_encoder(self) -> None:
-        if model := self._settings.model:
-            try:
-                folder_of(model)
-            except UserError as error:
-                raise UserError(f"{error} Or set the `encoder` of `guard` to none.") from None
-        elif self._semantic:
-            raise UserError(
-                f"`guard` needs an `encoder` for the flag {self._semantic[0]}. Set one."
-            )
+        if not (model := self._settings.model):
+            cure = "Set its `encoder` to labse or small."
+            if self._semantic:
+                raise UserError(
+                    f"`guard` needs an `encoder` for the flag {self._semantic[0]}. {cure}"
+                )
+            if self._settings.encoder_folder:
+                raise UserError(f"`guard` has an `encoder_folder`, but no `encoder`. {cure}")
+            return
+        require_languages(
+            self._settings.encoder, self._codes, "Set the `encoder` of `guard` to none."
+        )
+        if "wrong_language" in self._semantic:
+            from shortmt.metrics.semantic.language import labels_of
+
+            if not labels_of(self._languages.target):
+                raise UserError(
+                    f"The language identifier does not know {self._languages.target}. Take "
+                    "`wrong_language` out of the `flags` of `guard`."
+                )
+        try:
+            folder_of(model)
+        except UserError as error:
+            raise UserError(f"{error} Or set the `encoder` of `guard` to none.") from None
 
     @cached_property
     def _embedder(self) -> "Embedder":

@@ -8,6 +8,7 @@ from shortmt.progress import log
 from shortmt.remedies.guard import Guarding
 from shortmt.remedies.guard.judging import Judge
 from shortmt.remedies.normalise.forms import in_forms
+from shortmt.remedies.omission import omits
 
 # A candidate with one of these faults is still of some use, and one with any other is not.
 MILD = frozenset(["copy", "punctuation"])
@@ -26,7 +27,9 @@ def _candidates(
     outputs = in_forms([variant for some in formed.values() for variant in some], inner)
     asked = [variant for some in searched.values() for variant in some]
     outputs |= zip(asked, inner.translations(asked), strict=True)
-    return {one: [outputs[v] for v in (*formed[one], *searched[one])] for one in flagged}
+    # Striking out words is the easiest way to be rid of a flag, so such a candidate is void.
+    whole = {variant: "" if omits(variant, text) else text for variant, text in outputs.items()}
+    return {one: [whole[v] for v in (*formed[one], *searched[one])] for one in flagged}
 
 
 def _harm(flags: set[str]) -> tuple[bool, int, int]:

@@ -28,6 +28,7 @@ class Normalising(Section):
 
 
 class Normalise(Remedy):
+    version = 2
     systems: ClassVar[dict[str, dict[str, Any]]] = {"normalise": {"normalise": True}}
 
     normalise: bool = False
@@ -55,7 +56,7 @@ class Normalise(Remedy):
 
         asked = [[one._replace(form=form) for form in forms(one)] for one in segments]
         outputs = in_forms([one for some in asked for one in some], inner)
-        # A carrier sentence may come back with no quotation in it.
+        # A form may cost words, and a carrier sentence may come back with no quotation in it.
         lost = [some[0]._replace(form="plain") for some in asked if not any(map(outputs.get, some))]
         outputs |= in_forms([one for one in lost if one not in outputs], inner)
         return [

@@ -10,6 +10,8 @@ from shortmt.corpus.words import source_length
 from shortmt.messages import casing
 from shortmt.messages.carriers import CARRIERS
 from shortmt.messages.endings import COLONS, FINAL_MARK, STOPS, split_ending, stem_of
+from shortmt.remedies.omission import omits
+from shortmt.remedies.protect.spaces import LAYOUT
 from shortmt.study.languages import Languages, languages_of
 
 QUOTED = regex.compile(r"[\"„“«»「](.+)[\"“”»«」]")
@@ -69,10 +71,11 @@ def _with_ending(output: str, segment: Segment, languages: Languages) -> str:
     mark = split_ending(source, syntax, languages.source)[1]
     if not mark and (FINAL_MARK.search(source) or source[-1:] in "?!？！"):
         return output  # The model saw the source's own ending.
-    output = split_ending(output.rstrip("!！"), syntax, language)[0]
-    if mark.strip() in (":", COLONS.get(languages.source, ":").strip()) and mark.strip():
-        return output + COLONS.get(language, ":")
-    is_stop = mark and mark.strip() in (".", STOPS.get(languages.source))
+    output = split_ending(regex.sub(r"\s*[!！]+\Z", "", output), syntax, language)[0]
+    # A mark is written in the target's way only if the source writes it in its own usual way.
+    if mark and regex.sub(r"\s", " ", mark) in (":", COLONS.get(languages.source)):
+        return output + COLONS.get(language, ":").replace(" ", "\N{NO-BREAK SPACE}")
+    is_stop = mark and mark in (".", STOPS.get(languages.source))
     return output + (STOPS.get(language, ".") if is_stop else mark)
 
 
@@ -91,21 +94,28 @@ def _with_case(output: str, segment: Segment, language: str) -> str:
 
 
 def restored(output: str, segment: Segment, languages: Languages) -> str:
-    """The output in the source's form, or an empty text if it cannot be found in a carrier."""
+    """The output in the source's form. It is empty if the form has cost it some or all words."""
     if segment.form in (None, "plain"):
         return output
     if segment.form == "carrier":
         output = found[1].strip() if (found := QUOTED.search(output)) else ""
     elif segment.form == "item" and not BULLET.match(segment.text):
         output = BULLET.sub("", output)
-    return output and _with_case(
-        _with_ending(output, segment, languages), segment, languages.target
-    )
+    if not output or omits(segment, output):
+        return ""
+    return _with_case(_with_ending(output, segment, languages), segment, languages.target)
+
+
+def _to_present(one: Segment) -> Segment:
+    """A text with columns or several lines has no one case or ending, so it stays plain."""
+    if one.form == "plain" or LAYOUT.search(one.text.strip()):
+        return one._replace(form="plain")
+    return one.saying(one.text.strip())
 
 
 def in_forms(segments: Sequence[Segment], inner: Translator) -> dict[Segment, str]:
     """Translate each segment in its `form`. Forms that give the same text are translated once."""
-    bare = {one: one if one.form == "plain" else one.saying(one.text.strip()) for one in segments}
+    bare = {one: _to_present(one) for one in segments}
     given = {
         one: one._replace(text=shown(one, inner.languages), form="plain") for one in bare.values()
     }

@@ -20,6 +20,7 @@ class Protecting(Section):
 
 
 class Protect(Remedy):
+    version = 2
     systems: ClassVar[dict[str, dict[str, Any]]] = {"protect": {"protect": True}}
 
     protect: bool = False

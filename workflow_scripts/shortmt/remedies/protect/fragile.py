@@ -6,14 +6,22 @@ import regex
 
 from shortmt.backends.translator import Translator
 from shortmt.backends.vocabulary import characters_of
+from shortmt.corpus.spacing import one_line
+from shortmt.metrics.scripts import UNSPACED
+from shortmt.remedies.protect.spaces import MODIFIER
 
+# Some scripts put no space between a literal and the next word, which must not become part of it.
+_OTHERS = rf"{UNSPACED}\p{{Hangul}}"
+_W = rf"[^\W{_OTHERS}]"
 LITERALS = (
-    r"`+[^`\n]+`+",
-    r"\b(?:[a-z]+://|www\.)[^\s<>\"]*[\w/]",
-    r"\b[\w.+-]+@[\w-]+(?:\.[\w-]+)+",
-    r"(?<![\w/.])(?:~|\.\.?)?/[\w.-]+(?:/[\w.-]*\w)+/?",
-    r"\b[A-Za-z\d]+(?:_[A-Za-z\d]+)+\b",
-    r"(?<![\w-])--[a-z][\w-]+",
+    r"`+[^`\n]*[^`\s]`+",  # Not the stretch between the backticks of `a' and `b'.
+    rf"(?<!{_W})(?:[a-z]+://|www\.)[^\s<>\"，。、；：！？（）{_OTHERS}]*(?:{_W}|/)",
+    rf"(?<!{_W}|[.+-])(?:{_W}|[.+-])+@(?:{_W}|-)+(?:\.(?:{_W}|-)+)+",
+    rf"(?<!{_W}|[/.])(?:~|\.\.?)?/(?:{_W}|[.-])+(?:/(?:{_W}|[.-])*{_W})+/?",
+    rf"(?<!{_W})[A-Za-z\d]+(?:_[A-Za-z\d]+)+(?!{_W})",
+    rf"(?<!{_W}|-)--[a-z](?:{_W}|-)+",
+    r"(?<![^\s(\['\"])-[A-Za-z](?![\w-])",
+    rf"(?<!{_W})(?:{MODIFIER}\+)+(?:{_W}+|\S)",
 )
 
 
@@ -24,7 +32,7 @@ def fragile_pattern(
 
     A letter takes its whole word with it, since half a name cannot be translated.
     """
-    characters, choices = characters_of(texts), list(LITERALS) * literals
+    characters, choices = characters_of(map(one_line, texts)), list(LITERALS if literals else ())
     signs = [one for one in characters if not one.isalpha()]
     lost = {*model.lacking(characters, "source"), *model.lacking(signs, "target")}
     if letters := regex.escape("".join(sorted(filter(str.isalpha, lost)))):

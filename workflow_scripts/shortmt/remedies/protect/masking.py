@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 import regex
 
-from shortmt.formats.text import clean
+from shortmt.corpus.spacing import one_line
 from shortmt.messages import Code, parts
+from shortmt.messages.compare import NAME_OF_A_COUNT
+from shortmt.remedies.omission import omits_wording
+from shortmt.remedies.protect import spaces
 
 Part = tuple[str, Code | None]
 # The letter and first number of two kinds of stand-in that systems tend to copy.
@@ -17,7 +20,6 @@ STAND_INS = (("X", 1), ("", 101))
 STYLES: tuple[tuple[str, int] | None, ...] = (None, *STAND_INS)  # None shows the codes as they are.
 IN_PIECES = ("pieces", 0)  # Each stretch between two codes is translated alone.
 KEPT = Code(0, 0, "variable", "kept")  # Marks text that is masked, although it is no code.
-LAYOUT = re.compile(r"(\s*[\n\r\t]\s*)")
 
 
 class Broken(Exception):
@@ -27,15 +29,38 @@ class Broken(Exception):
 class Mask(NamedTuple):
     word: str
     codes: str
-    spaced: tuple[bool, bool]
-    """Whether a space was put before it, and after it, to make it a word of its own."""
+    before: spaces.Added | None
+    after: spaces.Added | None
     is_positional: bool
+    counts_a_word: bool
+    """Whether it is a number before a word, as in `%d files`."""
+    opens: bool
+    closes: bool
 
 
 def _is_positional(code: Code) -> bool:
     """Whether only its place says which value it takes."""
     own = code.kind in ("printf", "variable") and code.name in ("", "{}")
     return own or any(map(_is_positional, code.inner))
+
+
+def _is_count(code: Code) -> bool:
+    is_number = code.kind == "printf" and code.form.endswith(("d", "u", "f"))
+    return is_number or (code.is_placeholder and bool(NAME_OF_A_COUNT.search(code.name)))
+
+
+def _mask(word: str, text: str, codes: Sequence[Code], before: str, after: str) -> Mask:
+    """The stand-in for a run of codes, which has the wording `before` and `after` it."""
+    first, last = codes[0], codes[-1]
+    closes = first.kind == "tag" and first.name.startswith("/")
+    opens = last.kind == "tag" and "/" not in last.name
+    has_tag = any(code.kind == "tag" for code in codes)
+    left, right = (
+        spaces.Added(beside, inside) if beside.isalnum() or (has_tag and beside.strip()) else None
+        for beside, inside in ((before[-1:], closes), (after[:1], opens))
+    )
+    counts = _is_count(last) and bool(re.match(r"\s[^\W\d]", after))
+    return Mask(word, text, left, right, any(map(_is_positional, codes)), counts, opens, closes)
 
 
 def _text(some: Sequence[Part]) -> str:
@@ -47,7 +72,7 @@ def _is_edge(part: Part) -> bool:
 
 
 class Line:
-    """A stretch of a message, with no line break and no plural's syntax in it."""
+    """A stretch of a message, with no layout and no plural's syntax in it."""
 
     def __init__(self, some: Sequence[Part], style: tuple[str, int] | None) -> None:
         self.whole, self._masks = _text(some), list[Mask]()
@@ -63,7 +88,9 @@ class Line:
         self._shown = Counter(() if style else (piece for piece, code in some[first:last] if code))
         self._before = _text(some[:first]) + body[: len(body) - len(body.lstrip())]
         self._after = body[len(body.rstrip()) :] + _text(some[last:])
-        self.source = clean("".join(self._masked(some[first:last], *style)) if style else body)
+        self._wording = "".join(" " if code else piece for piece, code in some)
+        given = "".join(self._masked(some[first:last], *style)) if style else body
+        self.source = one_line(given).strip()
 
     def _masked(self, some: Sequence[Part], letter: str, start: int) -> Iterator[str]:
         words = (f"{letter}{n}" for n in count(start) if f"{letter}{n}" not in self.whole.upper())
@@ -74,13 +101,8 @@ class Line:
             if not codes:
                 yield text
                 continue
-            is_tag = any(code.kind == "tag" for code in codes)
-            left, right = (
-                c.isalnum() or (is_tag and bool(c.strip())) for c in (before[-1:], after[:1])
-            )
-            positional = any(map(_is_positional, codes))
-            self._masks.append(Mask(next(words), text, (left, right), positional))
-            yield " " * left + self._masks[-1].word + " " * right
+            self._masks.append(mask := _mask(next(words), text, codes, before, after))
+            yield f"{' ' if mask.before else ''}{mask.word}{' ' if mask.after else ''}"
 
     def masked_like(self, source: "Line") -> str:
         """This translation of `source`, with the stand-in that `source` has for each code."""
@@ -94,35 +116,58 @@ class Line:
             raise Broken(f"{free[0].codes} is lost")
         return re.sub(r"\w+", lambda word: renamed.get(word[0], word[0]), self.source)
 
-    def restored(self, outputs: Mapping[str, str]) -> str:
-        if not self.source:
-            return self.whole
-        output, places = outputs[self.source], []
-        if not output:
-            raise Broken("the output is empty")
-        for piece, times in self._shown.items():
-            if output.count(piece) < times:
-                raise Broken(f"{piece} is lost or changed")
+    def _places(self, output: str) -> list[tuple[tuple[int, int], Mask]]:
+        """Where each stand-in is in `output`, from left to right."""
+        places = []
         for mask in self._masks:
-            left, right = (" ?" * spaced for spaced in mask.spaced)
             word = re.sub(r"(?<=\D)(?=\d)", " ?", mask.word)  # A tokeniser may have split it.
-            pattern = rf"{left}(?<![A-Za-z\d]){word}(?!\d){right}"
-            found = list(re.finditer(pattern, output, re.IGNORECASE))
+            found = list(re.finditer(rf"(?<![A-Za-z\d]){word}(?!\d)", output, re.IGNORECASE))
             if len(found) != 1:
                 raise Broken(f"{mask.codes} is {'repeated' if found else 'lost'}")
+            # `X1 files` looks like a name, and comes back as `X1-Dateien`. A number does not.
+            is_joined = output.startswith("-", found[0].end())
+            if mask.counts_a_word and is_joined and not mask.word.isdigit():
+                raise Broken(f"{mask.codes} is taken for a name")
             places.append((found[0].span(), mask))
         positional = [span for span, mask in places if mask.is_positional]
         if positional != sorted(positional):
             raise Broken("its unnumbered placeholders change places")
-        pieces, at = [self._before], 0
-        for (start, end), mask in sorted(places):
-            pieces += output[at:start], mask.codes
-            at = end
-        return "".join([*pieces, output[at:], self._after])
+        return sorted(places, key=lambda place: place[0])
+
+    def _check_wording(self, gaps: Sequence[str], masks: Sequence[Mask]) -> None:
+        """A code must not cost the words beside it, as when `from %s` comes back as `%s`."""
+        wording = " ".join(gaps)
+        for piece, times in self._shown.items():
+            if wording.count(piece) < times:
+                raise Broken(f"{piece} is lost or changed")
+        for piece in sorted(self._shown, key=len, reverse=True):
+            wording = wording.replace(piece, " ")
+        if (masks or self._shown) and omits_wording(self._wording, wording):
+            raise Broken("words are lost")
+        for first, gap, second in zip(masks, gaps[1:], masks[1:], strict=False):
+            if first.opens and second.closes and not gap.strip():
+                raise Broken(f"the words after {first.codes} are lost")
+
+    def restored(self, outputs: Mapping[str, str]) -> str:
+        if not self.source:
+            return self.whole
+        if not (output := one_line(outputs[self.source]).strip()):
+            raise Broken("the output is empty")
+        output = spaces.with_no_break_spaces(output, self.source)
+        places = self._places(output)
+        masks = [mask for _, mask in places]
+        edges = [0, *(edge for span, _ in places for edge in span), len(output)]
+        gaps = [output[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+        self._check_wording(gaps, masks)
+        firsts, lasts = [None, *(m.after for m in masks)], [*(m.before for m in masks), None]
+        gaps = list(map(spaces.without_added, gaps, firsts, lasts))
+        codes = [*(mask.codes for mask in masks), self._after]
+        return self._before + "".join(map(str.__add__, gaps, codes))
 
 
-def _with_access_key(text: str, syntax: str, key: str, letter: str) -> str:
-    """Mark the same letter if the translation has it, or else its first."""
+def _with_access_key(text: str, syntax: str, key: str, marked: str) -> str:
+    """Mark the same letters if the translation has them, or the first of them, or else its own."""
+    letter = marked[:1]
     if len(key) == 1:
         wording = "".join(
             " " * len(piece) if code else piece for piece, code in parts(text, syntax)
@@ -130,6 +175,8 @@ def _with_access_key(text: str, syntax: str, key: str, letter: str) -> str:
         letters = [(at, c) for at, c in enumerate(wording) if c.isalnum() and c < "\u0530"]
         same = [at for at, c in letters if c.lower() == letter.lower()]
         same.sort(key=lambda at: wording[at - 1 : at].isalnum())  # A word's start comes first.
+        if len(marked) > 2:  # It may be no key, as in `rock&roll` and `_config.yml`.
+            same.sort(key=lambda at: not wording.lower().startswith(marked.lower(), at))
         for at in [*same, *(at for at, _ in letters)][:1]:
             return text[:at] + key + text[at:]
         key = f"({key}{letter.upper()})"  # Other scripts name a Latin key after the label.
@@ -172,14 +219,14 @@ class Message:
             style = style or STYLES[1]
         for piece, code in found:
             if code and code.kind == "access key":
-                self._key = piece, source[code.end : code.end + 1]
+                self._key = piece, re.split(r"\W", source[code.end :], maxsplit=1)[0]
             elif code and (code.kind == "selector" or style == IN_PIECES):
                 self._pieces += Line(line, style), piece
                 line = []
             elif code:
                 line.append((piece, code))
             else:
-                for index, text in enumerate(LAYOUT.split(piece)):
+                for index, text in enumerate(spaces.split_at_layout(piece, source)):
                     if index % 2:
                         self._pieces += Line(line, style), text
                         line = []

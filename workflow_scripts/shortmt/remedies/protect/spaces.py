@@ -1,0 +1,69 @@
+"""Keeps the white space that a system would change: layout, no-break spaces, and that by a code."""
+
+from typing import NamedTuple
+
+import regex
+
+from shortmt.metrics.scripts import UNSPACED
+
+MODIFIER = r"(?:Ctrl|Alt|Shift|Cmd|Meta|Super)"
+_SHORTCUT = rf"\t(?:(?:{MODIFIER}[+-])+\S+|F\d\d?)\Z"  # A menu's program reads this.
+# The lookbehind keeps a long run of spaces from being searched again from each of them.
+_LAYOUT = rf"(?<!\s)\s*(?:{_SHORTCUT}|[\n\r\t\v\f\x1c-\x1e\x85\u2028\u2029]\s*)"
+LAYOUT = regex.compile(rf"({_LAYOUT}|\s\s+)")
+# Inside a sentence, two spaces are a slip, and no reason to translate its halves apart.
+LAYOUT_OF_PROSE = regex.compile(rf"({_LAYOUT}|(?!(?<=[\p{{Ll}},])  [\p{{Ll}}'\"“])\s\s+)")
+NO_BREAK = regex.compile(r"(?<=(\w+))([\xa0\u2007\u202f])(?=(\w+|\S))")
+# Korean joins a particle to a placeholder, so there too a missing space says nothing.
+IN_A_WORD = regex.compile(rf"[^\W_{UNSPACED}\p{{Hangul}}]")
+CLINGS_BEFORE = regex.compile(rf"[\p{{Ps}}¿¡“‘{UNSPACED}，。：]")
+CLINGS_AFTER = regex.compile(rf"[\p{{Pe}}.,;:!?…”’{UNSPACED}，。：、]")
+
+
+def split_at_layout(wording: str, message: str) -> list[str]:
+    """Stretches of `wording`, which is part of `message`, and the layout between them, in turns."""
+    return list((LAYOUT_OF_PROSE if message[:1].isupper() else LAYOUT).split(wording))
+
+
+class Added(NamedTuple):
+    """A space that was put beside a stand-in, to make it a word of its own."""
+
+    beside: str
+    """The character that the code touches in the source."""
+    is_inside: bool
+    """Whether it is inside an element, as after `<b>`."""
+
+    def goes(self, now_beside: str, clings: "regex.Pattern[str]") -> bool:
+        """It stays if the system has moved a word there, as `</b>.` becomes `</b> ein.`."""
+        is_tight = self.is_inside or IN_A_WORD.match(self.beside)
+        return bool(is_tight or now_beside == self.beside or clings.match(now_beside))
+
+
+def without_added(gap: str, first: Added | None, last: Added | None) -> str:
+    """The output between two stand-ins, without the spaces that were added at its ends."""
+    if first:
+        rest = gap.lstrip(" ")
+        gap = rest if rest == gap or first.goes(rest[:1], CLINGS_AFTER) else f" {rest}"
+    if last:
+        rest = gap.rstrip(" ")
+        gap = rest if rest == gap or last.goes(rest[-1:], CLINGS_BEFORE) else f"{rest} "
+    return gap
+
+
+def with_no_break_spaces(output: str, source: str) -> str:
+    """Most models read one as a plain space. It is put back between its words, or by its number."""
+    for found in NO_BREAK.finditer(source):
+        left, right = (regex.escape(found[n]) for n in (1, 3))
+        before, after = rf"(?<=(?<!\w){left})", rf"(?={right}(?!\w))"
+        places = [rf"{before}\s{after}"]
+        if found[1][-1].isdigit() and found[3][0].isalpha():
+            places.append(rf"{before}\s(?=\p{{L}})")
+        elif found[3][-1].isdigit():
+            places.append(rf"(?<=[\p{{L}}.])\s{after}")
+        for place in places:
+            spaces = list(regex.finditer(place, output, regex.IGNORECASE))
+            if len(spaces) == 1 and spaces[0][0] == " ":
+                output = output[: spaces[0].start()] + found[2] + output[spaces[0].end() :]
+            if spaces:
+                break
+    return output
