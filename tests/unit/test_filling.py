@@ -327,7 +327,7 @@ def test_a_catalogue_that_does_not_fit_is_refused(filled, content, name, pair, m
         ("a.json", '{\n "open": "Open"\n}', None, "format json"),
         ("a.properties", "open=Open\n", None, "format properties"),
         ("strings.xml", "<resources></resources>", None, "format android"),
-        ("en.yml", "open: Open\n", None, "format yml"),
+        ("en.yml", "open: Open\n", None, "unsupported kind of catalogue"),
     ],
 )
 def test_only_text_po_and_xliff_are_translated(tmp_path, name, content, output, expected):

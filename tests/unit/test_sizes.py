@@ -135,7 +135,9 @@ def test_xml_that_has_changed_is_read_again():
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r", ""])
 def test_a_line_at_the_limit_is_read(end):
-    assert texts_in(saved("file", ("x" * LIMIT + end) * (2 if end else 1)))[-1] == "x" * LIMIT
+    file = saved("file", ("x" * LIMIT + end) * (2 if end else 1))
+    # As a reference, it would be over the limit on a segment.
+    assert [cell.text for cell in column(file, "hypothesis", ("en", "de"))][-1] == "x" * LIMIT
 
 
 def test_standard_input_is_not_read_to_its_end(monkeypatch, capsys):

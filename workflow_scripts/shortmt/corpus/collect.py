@@ -64,6 +64,14 @@ def _grouped(segments: Iterable[Segment], part: str, is_catalogue: bool) -> Iter
         yield segment._replace(group=segment.group or own)
 
 
+def _reviewed(segments: Iterable[Segment], dropped: Counter[str]) -> Iterator[Segment]:
+    for segment in segments:
+        if segment.is_draft:
+            dropped["unreviewed"] += 1
+        else:
+            yield segment
+
+
 def _rows(
     corpus: Corpus, key: str, pair: str, fetched: Mapping[str, Path], dropped: Counter[str]
 ) -> Iterator[holdout.Row]:
@@ -72,6 +80,7 @@ def _rows(
     for source, part in zip(sources, _parts(sources, pair), strict=True):
         reader = reader_of(source, pair, key in ("train", "corpus"), key)
         segments = counted(reader.segments(fetched, dropped), f"lines of {part}")
+        segments = _reviewed(segments, dropped)
         if source.sample:
             segments = sampled(segments, source.sample, reader.languages.source, dropped)
             if _is_catalogue(source, fetched):  # Its strings were drawn one by one.

@@ -1,26 +1,27 @@
 """Fills a catalogue's empty messages with a system's translations, if they keep their codes."""
 
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import NamedTuple
 
 from shortmt.backends.translator import Segment, Translator
 from shortmt.corpus.limits import check_length
 from shortmt.errors import UserError
+from shortmt.formats import unread
 from shortmt.formats.filling import Catalogue, Edit, Wanted
 from shortmt.formats.po_filling import open_po
-from shortmt.formats.registry import COMPRESSED, FORMATS, format_of, read_rows
+from shortmt.formats.registry import FORMATS, format_of, read_rows, start_of, suffix_of
+from shortmt.formats.roles import is_header
 from shortmt.formats.streams import Input
 from shortmt.formats.text import clean
 from shortmt.formats.xliff_filling import open_xliff
 from shortmt.messages import faults
+from shortmt.messages.limits import check_size
 from shortmt.progress import log
 from shortmt.remedies.protect.masking import STYLES, Broken, Message
 from shortmt.study.languages import codes_of, languages_of
 
 WRITERS = {"po": open_po, "xliff": open_xliff}
-# Catalogues that shortmt cannot read, and would take for plain text.
-OTHER_CATALOGUES = (".yml", ".yaml", ".ini", ".toml", ".php", ".rc", ".ts", ".js", ".resx")
 
 
 class Refusal(NamedTuple):
@@ -40,13 +41,15 @@ class Filled(NamedTuple):
 def format_to_write(file: Input, output: Path | None) -> str:
     """Return `text`, `po` or `xliff`. Refuse a file that translating would corrupt."""
     name = format_of(file)
-    suffix = PurePath(COMPRESSED.sub("", file.path.name.lower())).suffix
-    if name in ("tsv", "csv") and all(len(row.cells) == 1 for row in read_rows(file)):
+    if name == "text" and not file.format:
+        unread.refuse(unread.STRUCTURED, file, suffix_of(file), start := start_of(file))
+        name = "tsv" if is_header(start.partition("\n")[0].strip().split("\t"), None) else name
+    elif name in ("tsv", "csv") and all(len(row.cells) == 1 for row in read_rows(file)):
         name = "text"
-    if name not in ("text", *WRITERS) or (suffix in OTHER_CATALOGUES and not file.format):
+    if name not in ("text", *WRITERS):
         raise UserError(
-            f"{file} is in the format {suffix[1:] if name == 'text' else name}, which translate "
-            "cannot fill. Convert it to PO or XLIFF or, if it is plain text, add --format text."
+            f"{file} is in the format {name}, which translate cannot fill. Convert it to PO or "
+            "XLIFF or, if it is plain text, add --format text."
         )
     ending = output.suffix.lower() if output else ""
     promised = next((one for one, known in FORMATS.items() if ending in known.suffixes), name)
@@ -66,7 +69,9 @@ def _translations(
 ) -> tuple[dict[Wanted, str], dict[Wanted, str]]:
     """Return the sound translations, and for each other text what was wrong with the last try."""
     done, reasons, outputs = dict[Wanted, str](), dict[Wanted, str](), dict[Segment, str]()
-    whole = {one: Segment(one.source, one.comment, one.syntax) for one in wanted}
+    whole = {
+        one: Segment(one.source, one.comment, one.syntax, identity=one.identity) for one in wanted
+    }
     for one, segment in whole.items():
         if (text := translator.stored(segment)) and not catalogue.unwritable(text):
             done[one] = text
@@ -77,8 +82,11 @@ def _translations(
             one: Message(one.source, one.syntax, style) for one in wanted if one not in done
         }
         # A line is only part of a message, so its format flags may not hold for it.
+        # Without its id, a line that several messages share is translated once.
         lines = {
-            one: [Segment(text, one.comment) for text in its.sources]
+            one: [
+                Segment(t, one.comment, identity=one.identity._replace(key="")) for t in its.sources
+            ]
             for one, its in messages.items()
         }
         places = {line: one.line for one, some in lines.items() for line in some}
@@ -109,6 +117,8 @@ def fill(file: Input, translator: Translator) -> Filled:
         check_length(text, languages_of(pair).source, file, line)
 
     wanted = [one for gap in catalogue.gaps for one in gap.texts]
+    for one in wanted:
+        check_size(one.source, file, one.line)
     done, reasons = _translations(wanted, catalogue, translator, check)
     edits, left_empty = list[Edit](), []
     for gap in catalogue.gaps:

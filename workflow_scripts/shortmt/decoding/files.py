@@ -14,6 +14,7 @@ from shortmt.formats.outputs import STANDARD_INPUT, Outputs
 from shortmt.formats.registry import format_of, with_encoding
 from shortmt.formats.streams import Input, keep
 from shortmt.formats.text import check_encoding, clean, raw_lines
+from shortmt.messages.limits import check_size
 
 PIPED = "Standard input"
 
@@ -53,6 +54,7 @@ def _translated(
         return found.content, list(account(found, file))
     lines = []
     for number, line in enumerate(map(clean, raw_lines(file)), 1):
+        check_size(line, file, number)
         check_length(line, translator.languages.source, file, number)
         lines.append(line)
     segments = list(map(Segment, lines, _contexts(context, file, len(lines))))

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 
 from shortmt.errors import UserError
 from shortmt.formats import json_tree, plurals
+from shortmt.formats.identity import Identity
 from shortmt.formats.language_columns import closest, contradicts
 from shortmt.formats.plurals import CATEGORIES, Form
 from shortmt.formats.resources import last_of_each, message
@@ -74,11 +75,12 @@ def read_stringsdict(file: Input) -> Iterator[Row]:
 
 def _units(key: str, node: dict[str, Any], form: Form | None = None) -> Iterator[Row]:
     """A string's texts in one language: one for each device, substitution and plural form."""
-    if (text := node.get("stringUnit", {}).get("value")) is not None:
-        if VARIABLE.search(text):
-            yield from _around_variables(text.line, key, text)
-        else:
-            yield message(text.line, key, text, form)
+    unit = node.get("stringUnit", {})
+    if (text := unit.get("value")) is not None:
+        is_draft, has_parts = unit.get("state", "translated") != "translated", VARIABLE.search(text)
+        place = text.line, key, text
+        for row in _around_variables(*place) if has_parts else [message(*place, form)]:
+            yield row._replace(is_draft=is_draft)
     for kind, variations in node.get("variations", {}).items():
         for name, inner in variations.items():
             if kind == "plural":
@@ -97,7 +99,11 @@ def _catalogue(file: Input) -> tuple[str, dict[Any, dict[str, list[Row]]]]:
     try:
         return tree["sourceLanguage"], {
             key: {
-                code: list(_units(key, node))
+                code: [
+                    # Xcode leaves the developer's own text in the state `new`.
+                    row._replace(is_draft=row.is_draft and code != tree["sourceLanguage"])
+                    for row in _units(key, node)
+                ]
                 for code, node in entry.get("localizations", {}).items()
             }
             for key, entry in tree["strings"].items()
@@ -124,7 +130,7 @@ def _paired(sources: list[Row], targets: list[Row], codes: tuple[str, str]) -> I
         forms = [one.form and plurals.in_language(one.form, codes[0]) for one in own]
         source = own[plurals.choose(forms, form, translated=False) or 0].cells["text"]
         cells = {"source": source, "target": "" if is_lacking else row.cells["text"]}
-        yield row._replace(cells=cells, form=form)
+        yield row._replace(cells=cells, form=form, identity=Identity(key=row.key or ""))
 
 
 def read_xcstrings(file: Input) -> Iterator[Row]:

@@ -13,6 +13,7 @@ from shortmt.formats.registry import FORMATS, format_of, read_rows
 from shortmt.formats.roles import TEXT_ROLES, Languages, Role, labelled, matching, roles_of
 from shortmt.formats.streams import Input
 from shortmt.formats.text import Row, clean
+from shortmt.messages.limits import check_size
 from shortmt.progress import warn_once
 
 NOT_TEXTS = {"document", "origin", "domain"}
@@ -59,7 +60,7 @@ def _choose(file: Input, names: list[str], role: Role, languages: Languages) -> 
     return found[0]
 
 
-def _check_language(file: Input, row: Row, name: str, code: str) -> None:
+def check_language(file: Input, row: Row, name: str, role: Role, code: str) -> None:
     """Compare the language that a catalogue declares, or a column is named after, with `code`."""
     declared = row.language if name == "target" else ""
     if contradicts(declared, code):
@@ -70,6 +71,11 @@ def _check_language(file: Input, row: Row, name: str, code: str) -> None:
     if file.column is None and not roles_of(name) and name != "text":
         declared = str(denoted(name, code) or "")
     if other_region(declared, code):
+        if role == "reference" and file.column is None:
+            raise UserError(
+                f"{file} has its translations in {declared}, not {code}. Correct the file's "
+                "language or, to use them all the same, leave the region out of the pair."
+            )
         warn_once(f"{file}: its text in {declared} is read as {code}.")
 
 
@@ -81,25 +87,36 @@ def _source_beside(row: Row, name: str, languages: Languages) -> str | None:
     return found[0] if len(found) == 1 and found[0].lower() not in ("id", "mt") else None
 
 
+def warn_of_drafts(file: Input, count: int) -> None:
+    warn_once(
+        f"{file}: {count:,} translation(s) are left out, because they are marked as fuzzy or not "
+        "reviewed. To use them, approve them in your translation tool."
+    )
+
+
 def column(file: Input, role: Role, languages: Languages) -> Iterator[Cell]:
-    name, source, fuzzy, code = None, None, 0, languages[role != "source"]
+    name, source, drafts, code = None, None, 0, languages[role != "source"]
     for row in read_rows(replace(file, languages=languages)):
         if name is None:
             name = _choose(file, list(row.cells), role, languages)
             source = _source_beside(row, name, languages)
             if role in TEXT_ROLES:
-                _check_language(file, row, name, code)
+                check_language(file, row, name, role, code)
         if name not in row.cells:
             raise UserError(f"{file}, line {row.line}: this segment has no '{name}'. Add it.")
-        fuzzy += row.cells.get("fuzzy") == "fuzzy"
         # In a file of two languages, the forms are those of the translation.
         form = row.form and in_language(row.form, code if name == "text" else languages[1])
         beside = row.cells.get(source) if source else None
         context = context_of(row, name) if role == "source" else ""
         text = clean(row.cells[name])
-        yield Cell(text, row.line, row.key, name, beside, row.syntax, form, context)
-    if fuzzy and role == "reference":
-        warn_once(f"{file}: {fuzzy:,} references are marked fuzzy, so nobody has checked them.")
+        # An output that runs away is a failure to count, and training drops what is too long.
+        if role in ("source", "reference") and not file.passes_long_lines:
+            check_size(text, file, row.line)
+        if is_draft := role == "reference" and row.is_draft and bool(text):
+            text, drafts = "", drafts + 1
+        yield Cell(text, row.line, row.key, name, beside, row.syntax, form, context, is_draft)
+    if drafts:
+        warn_of_drafts(file, drafts)
 
 
 def _check_distinct(wanted: Sequence[tuple[Input, Role]], firsts: Sequence[Cell | None]) -> None:

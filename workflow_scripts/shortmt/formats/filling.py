@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from shortmt.formats.identity import Identity
 from shortmt.formats.streams import Input, open_bytes
 from shortmt.formats.text import encoding_of
 
@@ -25,6 +26,7 @@ class Wanted(NamedTuple):
     line: int
     comment: str = ""
     """What the developer says about it."""
+    identity: Identity = Identity()
 
 
 class Gap(NamedTuple):

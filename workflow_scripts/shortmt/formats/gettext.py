@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from shortmt.formats import mo_syntax, po_syntax
+from shortmt.formats.identity import Identity
 from shortmt.formats.plurals import Form, gettext_forms
 from shortmt.formats.po_syntax import Entry
 from shortmt.formats.streams import Input
@@ -35,6 +36,10 @@ def comment_of(entry: Entry) -> str:
     return TAG.sub("", DEFAULT_COMMENT.sub("", "\n".join(entry.extracted))).strip()
 
 
+def identity_of(entry: Entry, singular: str) -> Identity:
+    return Identity(entry.context, "" if singular == entry.msgid else entry.msgid)
+
+
 def _rows(file: Input, entries: list[Entry]) -> Iterator[Row]:
     """Yield a row for each plural form or, without `every_form`, for the first alone."""
     header = header_of(entries)
@@ -61,7 +66,8 @@ def _rows(file: Input, entries: list[Entry]) -> Iterator[Row]:
                 "fuzzy": "fuzzy" if "fuzzy" in entry.flags else "",
             }
             line = entry.lines.get(index) or max(entry.lines.values())
-            yield Row(line, cells, key, syntax, form, language, comment_of(entry))
+            about = comment_of(entry), bool(cells["fuzzy"]), identity_of(entry, singular)
+            yield Row(line, cells, key, syntax, form, language, *about)
 
 
 def read_po(file: Input) -> Iterator[Row]:

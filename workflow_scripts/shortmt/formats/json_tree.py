@@ -30,14 +30,18 @@ def _lines_of_strings(text: str) -> Iterator[int]:
         yield line
 
 
-def _placed(value: Any, lines: Iterator[int]) -> Any:
+def _placed(value: Any, lines: Iterator[int], depth: int = 1) -> Any:
     if isinstance(value, str):
         text = Text(value)
         text.line = next(lines)
         return text
+    if not isinstance(value, list):
+        return value
+    if depth > sizes.MAX_DEPTH:
+        raise RecursionError
     if isinstance(value, _Members):
-        return dict((_placed(key, lines), _placed(inner, lines)) for key, inner in value)  # noqa: C402
-    return [_placed(inner, lines) for inner in value] if isinstance(value, list) else value
+        return {_placed(key, lines): _placed(inner, lines, depth + 1) for key, inner in value}
+    return [_placed(inner, lines, depth + 1) for inner in value]
 
 
 def parse(file: Input) -> Any:
@@ -51,7 +55,7 @@ def parse(file: Input) -> Any:
         value = json.loads(text, strict=False, object_pairs_hook=_Members, parse_int=float)
         return _placed(value, _lines_of_strings(text))
     except RecursionError:
-        raise UserError(f"{file}: this JSON is nested too deeply. Flatten it.") from None
+        raise sizes.too_deep(file, "JSON") from None
     except json.JSONDecodeError as error:
         raise UserError(
             f"{file}, line {error.lineno}: this is not JSON ({error.msg}). Correct it, or export "

@@ -11,13 +11,15 @@ from shortmt.formats.streams import Input
 from shortmt.formats.text import Row, raw_lines, with_id
 
 
-def _flat(name: str, value: Any) -> Iterator[tuple[str, str]]:
+def _flat(name: str, value: Any, depth: int = 1) -> Iterator[tuple[str, str]]:
+    if depth > sizes.MAX_DEPTH and isinstance(value, dict | list):
+        raise RecursionError
     if isinstance(value, dict):
         for key, inner in value.items():
-            yield from _flat(f"{name}.{key}" if name else key, inner)
+            yield from _flat(f"{name}.{key}" if name else key, inner, depth + 1)
     elif isinstance(value, list):
         for number, inner in enumerate(value, 1):
-            yield from _flat(f"{name}:{number}", inner)
+            yield from _flat(f"{name}:{number}", inner, depth + 1)
     else:
         # A JSON escape can give a lone surrogate, which cannot be written as UTF-8.
         text = "" if value is None else str(value).encode(errors="replace").decode()
@@ -31,10 +33,7 @@ def read(file: Input) -> Iterator[Row]:
                 value = json.loads(line, strict=False, parse_float=str, parse_int=str)
                 cells = list(islice(_flat("", value), sizes.MAX_COLUMNS + 1))
             except RecursionError:
-                raise UserError(
-                    f"{file}, line {number}: this JSON is nested too deeply. Write one flat object "
-                    "on each line."
-                ) from None
+                raise sizes.too_deep(f"{file}, line {number}", "JSON") from None
             except json.JSONDecodeError as error:
                 raise UserError(
                     f"{file}, line {number}: this is not JSON ({error.msg}). "

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from shortmt.errors import UserError
+from shortmt.formats import drafts, identity
 from shortmt.formats.inline_codes import Codes
 from shortmt.formats.language_columns import acceptable, closest, contradicts
 from shortmt.formats.streams import Input
@@ -15,7 +16,7 @@ EMPTY_CODES = {"x", "bx", "ex", "ph", "sc", "ec"}
 SYNTAX = "xliff"
 
 
-def _notes(unit: Element) -> str:
+def notes_of(unit: Element) -> str:
     """A unit's own notes. Those on its translation may quote it, so they are left out."""
     notes = [*unit.findall("note"), *unit.findall("notes/note")]
     own = (note for note in notes if "target" not in (note.get("annotates"), note.get("appliesTo")))
@@ -31,7 +32,16 @@ def _tmx_row(unit: Element, sources: list[str]) -> Row:
     in_order = sorted(variants, key=lambda name: name not in sources)
     texts = {name: codes.text(variants[name].find("seg")) for name in in_order}
     cells = {name: texts[name] for name in variants}
-    return Row(line_of(unit), cells, syntax=SYNTAX, comment=_notes(unit))
+    is_draft = drafts.in_tmx(unit, *variants.values())
+    context = unit.findtext("prop[@type='x-context']", "")
+    return Row(
+        line_of(unit),
+        cells,
+        syntax=SYNTAX,
+        comment=notes_of(unit),
+        is_draft=is_draft,
+        identity=identity.Identity(context, is_description=True),
+    )
 
 
 def _merge(file: Input, units: list[Row], names: list[str], code: str) -> None:
@@ -100,17 +110,19 @@ def _documents(file: Input, root: Element) -> list[Element]:
 def read_xliff(file: Input) -> Iterator[Row]:
     """Read XLIFF 1.2, whose texts are in `trans-unit`, or XLIFF 2, where they are in `segment`."""
     root = parse(file)
-    documents = _documents(file, root)
+    documents, has_states = _documents(file, root), drafts.tracks_states(root)
     for document in documents:
         name = document.get("original") or document.get("id", "")
         language = _declared(document, root)[1] or ""
         for unit in units_of(document):
             # Ids start again in each <file>.
             key = f"{name}, {unit.get('id')}" if len(documents) > 1 else unit.get("id")
+            notes, own = notes_of(unit), identity.of_xliff(unit)
             for segment in unit.findall("segment") or [unit]:
                 codes = Codes()
                 cells = {side: codes.text(segment.find(side)) for side in ("source", "target")}
                 target = segment.find("target")
                 line = line_of(segment if target is None else target)
                 cells["document"] = name
-                yield Row(line, cells, key, SYNTAX, language=language, comment=_notes(unit))
+                is_draft = drafts.in_xliff(segment, has_states)
+                yield Row(line, cells, key, SYNTAX, None, language, notes, is_draft, own)

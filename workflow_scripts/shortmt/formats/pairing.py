@@ -29,6 +29,8 @@ class Cell(NamedTuple):
     syntax: str = ""
     form: Form | None = None
     context: str = ""
+    is_draft: bool = False
+    """Whether it is a reference that nobody has reviewed. Its text is then empty."""
 
 
 Key = tuple[str | None, int]

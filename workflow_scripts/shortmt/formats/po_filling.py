@@ -8,13 +8,14 @@ from functools import partial
 from shortmt.errors import UserError
 from shortmt.formats import po_syntax
 from shortmt.formats.filling import Catalogue, Edit, Gap, Wanted, edited, exact_text, line_end_of
-from shortmt.formats.gettext import PLONE_HEADERS, comment_of, header_of, singular_of
-from shortmt.formats.language_columns import contradicts
+from shortmt.formats.gettext import PLONE_HEADERS, comment_of, header_of, identity_of, singular_of
+from shortmt.formats.language_columns import contradicts, other_region
 from shortmt.formats.plural_headers import usual_header
 from shortmt.formats.plurals import COUNT, Form, gettext_forms
 from shortmt.formats.po_syntax import Entry
 from shortmt.formats.streams import Input
 from shortmt.messages import breaks, codes
+from shortmt.messages.limits import check_size
 
 ESCAPES = str.maketrans({c: f"\\{name}" for name, c in po_syntax.ESCAPED.items() if c})
 OPEN_CHARSETS = ("", "charset", "ascii", "us-ascii")  # UTF-8 can take their place.
@@ -155,7 +156,8 @@ def open_po(file: Input, languages: tuple[str, str]) -> Catalogue:
     text, encoding = exact_text(file, po_syntax.CHARSET)
     header, end = header_of(entries), line_end_of(text)
     for name, code in zip(("X-Source-Language", "Language"), languages, strict=True):
-        if contradicts(declared := header.get(name.lower()), code):
+        declared = header.get(name.lower(), "")
+        if contradicts(declared, code) or (name == "Language" and other_region(declared, code)):
             raise UserError(
                 f"{file} has the header `{name}: {declared}`, but the system translates "
                 f"{'-'.join(languages)}. Give a catalogue in those languages, or a template in "
@@ -170,6 +172,8 @@ def open_po(file: Input, languages: tuple[str, str]) -> Catalogue:
         singular = singular_of(entry, not PLONE_HEADERS.isdisjoint(header))
         syntax = " ".join(flag for flag in entry.flags if flag.endswith("-format"))
         line = min(entry.lines.values())
+        for source in (singular, entry.plural or ""):
+            check_size(source, file, line)
         texts, forms = {0: Wanted(singular, syntax, line)}, []
         if entry.plural is not None:
             forms = gettext_forms(rule, languages[1], 0)
@@ -177,7 +181,10 @@ def open_po(file: Input, languages: tuple[str, str]) -> Catalogue:
                 n: _text_for(f, singular, entry.plural, syntax, line) for n, f in enumerate(forms)
             }
         comment = comment_of(entry) or entry.context
-        texts = {index: one._replace(comment=comment) for index, one in texts.items()}
+        own, sources = identity_of(entry, singular), [one.source for one in texts.values()]
+        for index, one in texts.items():
+            numbers = forms[index].numbers if sources.count(one.source) > 1 else ()
+            texts[index] = one._replace(comment=comment, identity=own._replace(numbers=numbers))
         wanted = [index for index in texts if not entry.translations.get(index)]
         is_begun = any(entry.translations.values())
         if is_begun and not any(forms and forms[index].numbers for index in wanted):

@@ -23,6 +23,7 @@ from shortmt.formats import (
     localisation,
     properties,
     text,
+    unread,
     wmt,
     workbook,
 )
@@ -89,22 +90,32 @@ def _is_json_lines(file: Input, sample: str) -> bool:
     return is_header(names, file.languages) or all(map(roles_of, row))
 
 
-def format_of(file: Input) -> str:
-    if file.format:
-        return file.format
-    suffix = PurePath(COMPRESSED.sub("", (file.member or file.path.name).lower())).suffix
-    for name, known in FORMATS.items():
-        if suffix in known.suffixes and suffix != ".json":
-            return name
+def suffix_of(file: Input) -> str:
+    return PurePath(COMPRESSED.sub("", (file.member or file.path.name).lower())).suffix
+
+
+def start_of(file: Input) -> str:
+    """Enough of a file's text to recognise its format by."""
     with open_bytes(file) as stream:
         start = stream.read(SAMPLE_BYTES)
     wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    sample = start.decode("utf-16" if wide else "utf-8-sig", "ignore")
+    return start.decode("utf-16" if wide else "utf-8-sig", "ignore")
+
+
+def format_of(file: Input) -> str:
+    if file.format:
+        return file.format
+    suffix = suffix_of(file)
+    for name, known in FORMATS.items():
+        if suffix in known.suffixes and suffix != ".json":
+            return name
+    sample = start_of(file)
     if suffix == ".json":
         return "jsonl" if _is_json_lines(file, sample) else "json"
     for name, known in FORMATS.items():
         if known.mark and re.match(known.mark, sample, re.DOTALL | re.IGNORECASE):
             return name
+    unread.refuse(unread.NEVER_TEXT, file, suffix, sample)
     if suffix == ".xml" or sample.lstrip().startswith("<?xml"):
         raise UserError(
             f"{file} is XML, but not WMT's, TMX or XLIFF, nor Android's strings. Export it as one "

@@ -1,6 +1,6 @@
 """Size limits that apply while a file is read, so that a broken file cannot fill memory.
 
-They are far above any real text. The limit on a segment's tokens is in `shortmt.corpus.limits`.
+They are far above any real text. `messages.limits` and `corpus.limits` limit a single segment.
 """
 
 import re
@@ -10,6 +10,7 @@ from shortmt.errors import UserError
 
 MAX_CHARACTERS = 10_000_000  # Per line, or per segment in XML, SGML and PO.
 MAX_COLUMNS = 100_000
+MAX_DEPTH = 100  # Of XML, JSON and YAML, which are walked by recursion.
 MAX_UNPACKED_BYTES = 100_000_000  # For files that must be decompressed into memory at once.
 
 
@@ -17,6 +18,13 @@ def over_limit(file: object, line: int, what: str = "line") -> UserError:
     return UserError(
         f"{file}, line {line}: this {what} is over the limit of {MAX_CHARACTERS:,} characters. "
         "Split it into sentences, or check that the file's line ends have not been lost."
+    )
+
+
+def too_deep(place: object, language: str) -> UserError:
+    return UserError(
+        f"{place}: this {language} is nested too deeply, past the limit of {MAX_DEPTH} levels. "
+        "Flatten it."
     )
 
 

@@ -10,7 +10,8 @@ from functools import partial
 from typing import NamedTuple
 
 from shortmt.errors import UserError
-from shortmt.formats import sizes
+from shortmt.formats import drafts, sizes
+from shortmt.formats.identity import Identity
 from shortmt.formats.plurals import Form
 from shortmt.formats.streams import Input, open_bytes
 
@@ -41,11 +42,15 @@ class Row(NamedTuple):
     """The language that the file declares for its column `target`."""
     comment: str = ""
     """What the developers tell translators about the message."""
+    is_draft: bool = False
+    """Whether the file marks its translation as one that nobody has reviewed."""
+    identity: Identity | None = None
 
 
 def with_id(line: int, cells: dict[str, str]) -> Row:
     """Return a table row whose key is its column `id` or `key`, if it has one."""
-    return Row(line, cells, next((cells[name] for name in ID_COLUMNS if name in cells), None))
+    key = next((cells[name] for name in ID_COLUMNS if name in cells), None)
+    return Row(line, cells, key, is_draft=drafts.in_table(cells))
 
 
 def clean(text: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 
+from shortmt.errors import UserError
 from shortmt.formats.delimited import table_rows
 from shortmt.formats.streams import Input
 from shortmt.formats.text import Row
@@ -22,15 +23,20 @@ def _table(file: Input, grid: Iterable[Sequence[object]]) -> list[Row]:
 
 
 def read(file: Input) -> Iterator[Row]:
-    """Read the first sheet that has a header or, if none has, the first that is not empty."""
+    """Read the one sheet that has a header or, if none has, the one that is not empty."""
     from shortmt.formats.spreadsheet import sheets  # Its libraries are slow to import.
 
     grids = {name: grid for name, grid in sheets(file) if any(map(any, grid))}
     plain = Input(file.path, shown_as=str(file), languages=file.languages)
-    headed = (
+    headed = [
         n for n, grid in grids.items() if any("1" not in r.cells for r in _table(plain, grid))
-    )
-    name = next(headed, next(iter(grids), None))
+    ]
+    if len(tables := headed or list(grids)) > 1:
+        raise UserError(
+            f"{file} has text on several sheets, such as '{tables[0]}' and '{tables[1]}'. Put it "
+            "on one, or save the sheet that you want by itself."
+        )
+    name = next(iter(tables), None)
     if len(grids) > 1:
-        warn_once(f"{file}: of its {len(grids)} sheets, only '{name}' is read.")
+        warn_once(f"{file}: of its {len(grids)} sheets, only '{name}' has a header, and is read.")
     return iter(_table(file, grids[name]) if name else ())

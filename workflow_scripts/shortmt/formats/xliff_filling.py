@@ -3,23 +3,24 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from xml.etree.ElementTree import Element
 from xml.sax.saxutils import escape
 
 from shortmt.errors import UserError
-from shortmt.formats import xmltree
+from shortmt.formats import identity, xmltree
+from shortmt.formats.drafts import APPROVED, OUR_SUBSTATE
 from shortmt.formats.filling import Catalogue, Edit, Gap, Wanted, edited, exact_text
-from shortmt.formats.language_columns import contradicts
+from shortmt.formats.language_columns import contradicts, other_region
+from shortmt.formats.localisation import notes_of
 from shortmt.formats.streams import Input
 from shortmt.formats.xml_spans import Node, parse_spans, with_attributes
+from shortmt.messages.limits import check_size
 from shortmt.progress import warn
 
 FOR_REVIEW_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
 # XLIFF 2 has no such state, and tools ship a segment that is `translated`.
-FOR_REVIEW_2 = {"state": "initial", "subState": "shortmt:needs-review"}
-UNTRANSLATED, APPROVED = (
-    ("new", "needs-translation", "initial"),
-    ("final", "signed-off", "reviewed"),
-)
+FOR_REVIEW_2 = {"state": "initial", "subState": OUR_SUBSTATE}
+UNTRANSLATED = ("new", "needs-translation", "initial")
 ENDS = {"bpt": "ept", "bx": "ex", "sc": "ec", "sm": "em"}
 NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -43,9 +44,8 @@ class Message:
 
     def __init__(self, source: Node, document: str) -> None:
         self._document, self._markup = document, dict[str, str]()
-        self._name = "code"
-        while self._name in "".join(part for part in source.walk() if isinstance(part, str)):
-            self._name += "x"
+        taken = re.findall("codex*", _wording(source))
+        self._name = max(taken, key=len) + "x" if taken else "code"
         self.text = "".join(self._pieces(source))
 
     def _tag(self, tag: str, start: int, end: int) -> str:
@@ -128,16 +128,14 @@ def _edits(
         yield Edit(source.end, source.end, (indent[0] if indent else "") + element)
 
 
-def _gap(document: str, segment: Node, source: Node, keeps_space: bool) -> Gap:
+def _gap(document: str, segment: Node, source: Node, keeps_space: bool, unit: Element) -> Gap:
     message = Message(source, document)
     text = message.text
     if not (keeps_space or source.attributes.get("xml:space") == "preserve"):
         # An indented line break inside a sentence is the file's layout.
         text = re.sub(r"(?<=\S)[ \t]*\n[ \t]+(?=\S)", " ", text)
-    notes = (part for note in segment.children("note") for part in note.walk())
-    comment = " ".join(part for part in notes if isinstance(part, str))
     return Gap(
-        [Wanted(text, "", source.line, comment)],
+        [Wanted(text, "", source.line, notes_of(unit), identity.of_xliff(unit))],
         partial(_edits, document, segment, source, message),
     )
 
@@ -147,13 +145,28 @@ def _declared(root: Node, part: Node) -> list[str | None]:
     return [part.attributes.get(old) or root.attributes.get(new) for old, new in names]
 
 
+def _is_in(declared: list[str | None], languages: tuple[str, str]) -> bool:
+    is_other = any(map(contradicts, declared, languages))
+    return not (is_other or other_region(declared[1] or "", languages[1]))
+
+
+def _units(root: Node, tree: Element) -> dict[Node, Element]:
+    """Each segment's unit in `tree`, which is the same document as the readers see it."""
+    nodes = (part for part in (root, *root.walk()) if isinstance(part, Node))
+    return {
+        segment: element
+        for node, element in zip(nodes, tree.iter(), strict=True)
+        for segment in (node.children("segment") if node.tag != "trans-unit" else [node])
+    }
+
+
 def open_xliff(file: Input, languages: tuple[str, str]) -> Catalogue:
-    if xmltree.parse(file).tag != "xliff":
+    if (tree := xmltree.parse(file)).tag != "xliff":
         raise UserError(f"{file} is XML, but not XLIFF. Export it as XLIFF 1.2 or 2.")
     document, encoding = exact_text(file, xmltree.DECLARATION)
     root = parse_spans(document)
     every = root.children("file")
-    parts = [p for p in every if not any(map(contradicts, _declared(root, p), languages))]
+    parts = [p for p in every if _is_in(_declared(root, p), languages)]
     if every and not parts:
         first, second = (code or "any language" for code in _declared(root, every[0]))
         raise UserError(
@@ -162,14 +175,15 @@ def open_xliff(file: Input, languages: tuple[str, str]) -> Catalogue:
         )
     if len(parts) < len(every):
         warn(f"{file}: {len(every) - len(parts):,} <file> in other languages are left as they are.")
-    gaps, translated = [], 0
+    gaps, translated, units = [], 0, _units(root, tree)
     for segment, keeps_space in (one for part in parts for one in _segments(part)):
         # A target must follow the segmented source, where there is one.
         for source in segment.children("source", "seg-source")[-1:]:
+            check_size(_wording(source), file, source.line)
             if any(_is_translated(segment, source, one) for one in segment.children("target")):
                 translated += 1
             elif _wording(source) or source.children():
-                gaps.append(_gap(document, segment, source, keeps_space))
+                gaps.append(_gap(document, segment, source, keeps_space, units[segment]))
 
     def write(edits: Sequence[Edit]) -> bytes:
         is_2, language = "srcLang" in root.attributes, languages[1].replace("_", "-")

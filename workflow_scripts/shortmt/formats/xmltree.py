@@ -13,12 +13,13 @@ from shortmt.files import checksum
 from shortmt.formats import sizes
 from shortmt.formats.streams import BUFFER_BYTES, Input, open_bytes
 from shortmt.formats.text import raw_pieces
+from shortmt.messages import limits
 
 DECLARATION = re.compile(rb"\A\s*<\?xml[^>]*encoding=[\"']([\w-]+)")
 # Translation tools routinely name their format's DTD, so that is allowed. It is never read.
 STANDARD_DTD = re.compile(r"(.*/)?(tmx|xliff|mteval)[\w.-]*\.dtd", re.IGNORECASE)
 LINE = " line"  # The attribute for the line number. Its space avoids a clash with real ones.
-SEGMENTS = {"seg", "source", "target"}
+SEGMENTS = {"seg", "source", "seg-source", "target"}
 
 
 def line_of(element: Element) -> int:
@@ -49,6 +50,7 @@ def _parse(file: Input, _digest: str) -> Element:
     skipped = 0  # The number of leading blank lines, which XML forbids and we remove.
     segments: list[Element] = []  # The segment elements that are still open.
     size = 0  # Characters in the open segment, or else since the last start tag.
+    depth = codes = 0  # The open elements, and the elements in the open segment.
 
     def refuse(what: str) -> NoReturn:
         raise UserError(
@@ -61,8 +63,12 @@ def _parse(file: Input, _digest: str) -> Element:
             refuse(f"it refers to {system!r}")
 
     def start(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal size
+        nonlocal size, depth, codes
         tag = tag.rpartition(":")[2]
+        if (depth := depth + 1) > sizes.MAX_DEPTH:
+            raise sizes.too_deep(f"{name}, line {parser.CurrentLineNumber + skipped}", "XML")
+        if (codes := codes + 1 if segments else 0) > limits.MAX_CODES:
+            raise limits.over_limit(f"{name}, line {line_of(segments[0])}", limits.CODES)
         if tag == "include":
             refuse(f"it refers to {attributes.get('href')!r}")
         plain = {key.rpartition(":")[2]: value for key, value in attributes.items()}
@@ -76,6 +82,8 @@ def _parse(file: Input, _digest: str) -> Element:
             segments.append(element)
 
     def end(tag: str) -> None:
+        nonlocal depth
+        depth -= 1
         if tree.end(tag.rpartition(":")[2]).tag in SEGMENTS:
             segments.pop()
 

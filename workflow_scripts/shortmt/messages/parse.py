@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from shortmt.messages import markup, selectors
+from shortmt.messages import limits, markup, selectors
 from shortmt.messages.code import Branch, Choice, Code, choices, is_shown
 from shortmt.messages.percent import percent_code
 from shortmt.messages.syntax import Syntax, syntax_of
@@ -59,6 +59,8 @@ def _grammar(text: str, syntax: Syntax) -> str:
 @lru_cache(1024)  # Several flags read the same text.
 def parse(text: str, syntax: Syntax, grammar: str = "") -> Message:
     """`grammar` is that of the source, if `text` is a translation."""
+    if limit := limits.exceeded(text):  # Input is refused earlier, but a system may run away.
+        return Message((), error=f"it is over the limit of {limit}")
     grammar, error, structure = grammar or _grammar(text, syntax), "", []
     if grammar:
         # `${price}` and `#{rank}` are then a sign and an argument.

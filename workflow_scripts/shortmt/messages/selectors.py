@@ -17,7 +17,6 @@ FLUENT_PIECE = re.compile(
     rf"""{FLUENT_HEAD.pattern}|(\*?)\[\s*([\w.-]+)\s*\]|\{{\s*"(?:[^"\\]|\\.)*"\s*\}}|[{{}}]"""
 )
 PLURAL_KEY = re.compile(r"zero|one|two|few|many|other|=?\d+(\.\d+)?")
-DEEPEST = 50
 
 
 class Malformed(ValueError):
@@ -125,8 +124,6 @@ def fluent_codes(text: str) -> list[Code]:
     for found in FLUENT_PIECE.finditer(text):
         head, star, key = found.groups()
         top = stack[-1] if stack else None
-        if len(stack) > DEEPEST:
-            raise Malformed("its braces are nested too deeply")
         if head:
             variable = re.search(r"\$[\w-]+", head)
             stack.append(_Open(f"{{{variable[0] if variable else head}}}", counts=True))

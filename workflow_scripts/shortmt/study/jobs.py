@@ -8,6 +8,7 @@ through `version`: whoever changes a stage's results raises it, or test_stage_ve
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -28,6 +29,8 @@ from shortmt.study.tuning import Tuning
 if TYPE_CHECKING:  # The schema imports the extensions, and they import this module.
     from shortmt.study.schema import Study
     from shortmt.study.systems import System
+
+CATALOGUE = re.compile(r"\.(po|\w*xli?ff?|xcstrings|tmx)(\.(gz|xz|bz2))?$", re.IGNORECASE)
 
 
 class Names(dict[str, Any]):
@@ -99,6 +102,8 @@ class SplitJob(RunJob):
 class CollectJob(PairJob):
     version = 4
     corpus: Corpus
+    catalogue_version: int = 0
+    """Stands for `version` where only catalogues are read otherwise, so that other text stays."""
 
     def unused(self) -> dict[str, Any]:
         return {} if self.corpus.corpus else {"corpus": {"hold_out"}}
@@ -107,7 +112,11 @@ class CollectJob(PairJob):
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
         pair = study.pairs[wildcards.pair]
         keys = [key for key in Corpus.model_fields if key != "hold_out" or pair.corpus]
-        return {"corpus": Corpus(**{key: getattr(pair, key) for key in keys})}
+        corpus = Corpus(**{key: getattr(pair, key) for key in keys})
+        files = (file for source in corpus.sources().values() for file in source.files().values())
+        names = (f".{f.format}" if f.format else f.member or f.path or f.url or "" for f in files)
+        is_read = cls is CollectJob and any(map(CATALOGUE.search, names))
+        return {"corpus": corpus, "catalogue_version": int(is_read)}
 
     def local_files(self) -> list[Path]:
         sources = self.corpus.sources().values()
@@ -397,7 +406,7 @@ class ChooseJob(DecodeJob):
 class TranslateJob(ChooseJob):
     """Translates raw text to raw text, with any back end and remedies."""
 
-    version = 3
+    version = 4
     backend: Configured
     remedies: tuple[Configured, ...] = ()
     candidates: int = 0

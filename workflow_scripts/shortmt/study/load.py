@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from shortmt.errors import UserError, suggest
+from shortmt.formats import sizes
 from shortmt.study import base, pretrained
 from shortmt.study.base import Key
 from shortmt.study.grids import place_of
@@ -17,6 +18,7 @@ from shortmt.study.schema import Study
 from shortmt.study.sources import KINDS, File
 
 MIRROR_VARIABLE = "SHORTMT_MIRROR"
+MAX_VALUES = 20_000
 # Parts of pydantic's locations that are not keys of the file.
 NOT_KEYS = {kind.__name__ for kind in (*KINDS.values(), *pretrained.KINDS.values())}
 
@@ -39,9 +41,37 @@ def _key_lines(file: Path, node: yaml.Node | None, above: Key = ()) -> dict[Key,
     return lines
 
 
+def _check_size(file: Path, content: bytes) -> None:
+    """Refuse YAML that is too deep or too large, also once its aliases are written out."""
+    anchors: dict[str | None, tuple[int, int]] = {}  # The size and the height of each.
+    opened: list[tuple[str | None, int, int]] = []  # Each anchor, size before it, and height.
+    size = 0
+    for event in yaml.parse(content, yaml.SafeLoader):
+        place, height = f"{file}, line {event.start_mark.line + 1}", 0
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, size, 0))
+            anchors[event.anchor] = 1, sizes.MAX_DEPTH  # An alias inside it would never end.
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before, height = opened.pop()
+            anchors[anchor] = size - before, (height := height + 1)
+        elif isinstance(event, yaml.AliasEvent):
+            more, height = anchors.get(event.anchor, (0, 0))
+            size += more
+        if opened:
+            opened[-1] = *opened[-1][:2], max(opened[-1][2], height)
+        if len(opened) + height > sizes.MAX_DEPTH:
+            raise sizes.too_deep(place, "YAML")
+        if (size := size + 1) > MAX_VALUES:
+            raise UserError(
+                f"{place}: this study is over the limit of {MAX_VALUES:,} keys and values. Keep "
+                "its texts in files of their own."
+            )
+
+
 def _parse(file: Path) -> tuple[dict[str, Any], dict[Key, int]]:
     try:
         content = file.read_bytes()
+        _check_size(file, content)
         values = yaml.safe_load(content)
     except OSError as error:
         raise UserError(f"{file} cannot be read: {error.strerror}. Check the path.") from None

@@ -34,6 +34,8 @@ class Segment(NamedTuple):
     """The project or source package, whose text must not be in two splits."""
     others: tuple[str, ...] = ()
     """The references after `target`."""
+    is_draft: bool = False
+    """Whether its only translations are ones that nobody has reviewed. `target` is then empty."""
 
 
 @dataclass
@@ -81,9 +83,14 @@ class Reader(ABC, Generic[S]):
         for row in aligned(wanted, codes_of(self.pair)):
             texts = {role: cell.text for role, cell in zip(files, row, strict=False)}
             about = texts.get("document", ""), texts.get("origin", "")
-            further = row[len(files) :]
+            references = row[1], *row[len(files) :]
             # A reference must never be given away as context.
-            is_reference = any(cell.column in COLUMNS for cell in (row[1], *further))
+            is_reference = any(cell.column in COLUMNS for cell in references)
             context = texts.get("value", "" if is_reference else row[0].context)
-            both, more = (texts["source"], texts["reference"]), tuple(one.text for one in further)
-            yield Segment(*both, *about, row[0].line, context, others=more)
+            target, *more = [one.text for one in references if not one.is_draft] or [""]
+            more += [""] * (len(references) - 1 - len(more))
+            is_draft = any(one.is_draft for one in references) and not any([target, *more])
+            place = row[0].line, context
+            yield Segment(
+                texts["source"], target, *about, *place, others=tuple(more), is_draft=is_draft
+            )

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shortmt.errors import UserError
-from shortmt.formats.columns import column
-from shortmt.formats.contexts import context_of
+from shortmt.formats.columns import check_language, warn_of_drafts
+from shortmt.formats.contexts import context_of, identity_of
+from shortmt.formats.identity import Identity
+from shortmt.formats.plurals import Form
 from shortmt.formats.registry import format_of, read_rows, with_encoding
 from shortmt.formats.roles import matching, without_term
 from shortmt.formats.streams import Input
 from shortmt.formats.text import Row, clean
-from shortmt.progress import warn_once
+from shortmt.messages.limits import check_size
 from shortmt.study.languages import codes_of
 
 
@@ -21,6 +23,7 @@ class Entry(NamedTuple):
     source: str
     target: str
     context: str = ""
+    identity: Identity = Identity()
 
 
 def _sides(file: Input, first: Row) -> tuple[str, str]:
@@ -45,29 +48,37 @@ def _sides(file: Input, first: Row) -> tuple[str, str]:
     )
 
 
+def _of_forms(forms: list[tuple[Entry, Form]]) -> Iterator[Entry]:
+    """Plural forms with one source, as Russian has. Each serves only its own numbers."""
+    for entry, form in forms:
+        if form.numbers:
+            yield entry._replace(identity=entry.identity._replace(numbers=form.numbers))
+    if len({entry.target for entry, _ in forms}) == 1:
+        yield forms[0][0]
+
+
 def _entries(file: Input) -> Iterator[Entry]:
     assert file.languages
     if (first := next(read_rows(file), None)) is None:
         return
     source, target = _sides(file, first)
-    if first.language:  # This refuses a catalogue that declares another language.
-        next(column(replace(file, column=target), "reference", file.languages))
-    forms, fuzzy = defaultdict[tuple[object, str], set[Entry]](set), 0
+    check_language(file, first, target, "reference", file.languages[1])
+    forms, drafts = defaultdict[tuple[object, str], list[tuple[Entry, Form]]](list), 0
     for row in read_rows(file):
-        texts = (row.cells.get(name, "").strip() for name in (source, target))
-        entry = Entry(next(texts), next(texts), context_of(row, source))
-        if not (entry.source and entry.target):
-            continue
-        if row.cells.get("fuzzy") == "fuzzy":
-            fuzzy += 1
-        elif row.form:
-            forms[row.key, entry.source].add(entry)
+        original, translated = (row.cells.get(name, "").strip() for name in (source, target))
+        for text in (original, translated):
+            check_size(text, file, row.line)
+        drafts += row.is_draft and bool(translated)
+        about = context_of(row, source), identity_of(row, (source, target))
+        entry = Entry(original, "" if row.is_draft else translated, *about)
+        if row.form:
+            forms[row.key, original].append((entry, row.form))
         else:
             yield entry
-    # Where several plural forms have one source, as in Russian, it does not say which is wanted.
-    yield from (entry for some in forms.values() if len(some) == 1 for entry in some)
-    if fuzzy:
-        warn_once(f"`lookup` leaves out {fuzzy:,} fuzzy translation(s) of {file}.")
+    for some in forms.values():
+        yield from _of_forms(some)
+    if drafts:
+        warn_of_drafts(file, drafts)
 
 
 def entries_in(paths: Iterable[Path], pair: str, encoding: str | None) -> Iterator[Entry]:
@@ -77,6 +88,10 @@ def entries_in(paths: Iterable[Path], pair: str, encoding: str | None) -> Iterat
         file = Input(path.expanduser(), languages=codes_of(pair), every_form=True, has_terms=True)
         if format_of(file) == "text":  # Such as Excel's Unicode Text, whose suffix is .txt.
             file = replace(file, format="tsv")
-        if not (found := list(_entries(with_encoding(file, encoding)))):
-            raise UserError(f"`lookup`: {path} has no translated entry for {pair}. Check the file.")
+        every = _entries(with_encoding(file, encoding))
+        if not (found := [entry for entry in every if entry.source and entry.target]):
+            raise UserError(
+                f"`lookup`: {path} has no translated entry for {pair}, or none that is reviewed. "
+                "Check the file."
+            )
         yield from found
