@@ -208,6 +208,22 @@ def test_fail_on_refuses_what_it_could_not_fail():
             found.gate(["failure"])
 
 
+def test_fail_on_refuses_a_metric_that_it_cannot_judge_beside_one_that_it_can():
+    def nearly_copy(texts):
+        return [sound([text])[0] if text.startswith(STRINGS[0]) else text for text in texts]
+
+    systems = {"a": nearly_copy, "b": list}
+    found = shortmt.check("en-de", systems, STRINGS, variants=["stop"], resamples=100)
+    assert not found.gate(["consistency"]).failed
+    with pytest.raises(shortmt.UserError, match=r"would pass in failure_rate .* name the others"):
+        found.gate(["failure", "consistency"])
+
+
+def test_a_variant_that_is_asked_for_and_cannot_be_made_is_refused():
+    with pytest.raises(shortmt.UserError, match="no sentence in 'fi'"):
+        shortmt.check("fi-de", sound, STRINGS, variants=["sentence"])
+
+
 @pytest.mark.parametrize(
     ("options", "said"),
     [

@@ -181,6 +181,11 @@ def test_blank_strings_and_line_breaks_are_kept(trained):
         system.translate("Cat")
 
 
+def test_no_break_and_aligned_spaces_are_kept(ready):
+    system = shortmt.load(ready[0] / "command", trust=True)
+    assert system.translate(["size:   5\xa0kb"]) == ["SIZE:   5\xa0KB"]
+
+
 def test_the_folder_is_a_spec_that_knows_its_pair(trained, folder, tmp_path, capsys):
     _, sources, _, wanted = trained
     source, out = write(tmp_path / "in", sources), tmp_path / "out"

@@ -86,6 +86,7 @@ def check(
     )
     check_names(variants)
     how = options_of(edges=edges, semantic=semantic, resamples=resamples, seed=seed)
+    how.scoring.require_languages(codes)
     with tempfile.TemporaryDirectory() as scratch:
         opener = Opener(codes, encoding, Path(scratch))
         strings = sampled(read_strings(source, opener), sample, seed)

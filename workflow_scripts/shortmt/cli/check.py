@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 PASSED_ON = ("variants", "sample", "edges", "encoding", "semantic", "resamples", "seed", "out")
 EPILOG = """\
 The variants are capitals, title, lower, stop, colon, ellipsis, bare, space, number, placeholder
-and sentence. About nine texts are translated for each string, and the answers are cached.
+and sentence. About nine texts are translated for each string.
 
 Exit status: 0; 1 if --fail-on finds a regression or --forbid a line; 2 for a mistake in the
 input, or a system that fails; 3 for a fault in shortmt."""

@@ -20,7 +20,7 @@ SPEC_HELP = (
 def _json_object(text: str) -> dict[str, Any]:
     try:
         found = json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         found = None
     if not isinstance(found, dict):
         raise argparse.ArgumentTypeError('this is not a JSON object, such as {"temperature": 1}')

@@ -21,7 +21,7 @@ from shortmt.cli.scheduling import Scheduling, named
 from shortmt.cli.size_gate import SizeGate
 from shortmt.cluster.launches import Presence, already_running, require_writable
 from shortmt.errors import UserError, plainly
-from shortmt.health.obstacles import obstacle_lines, require_files, wrong_sizes
+from shortmt.health.obstacles import obstacle_lines, require_files, require_languages, wrong_sizes
 from shortmt.health.pending import RESCORING, Pending
 from shortmt.progress import start_logging
 from shortmt.stages import STAGES, job_class, one_of
@@ -160,6 +160,7 @@ class Launch(Scheduling):
                 return self.reruns.touch(jobs)
             # Before any job starts, and loses its outputs.
             require_files(self.study, self.files, self._pending())
+            require_languages(self.study, self._pending())
             if any(stage_of(job) == "score-neural" for job in jobs):
                 self.study.scoring.fetch_models()  # A compute node may have no network.
             self.reruns.begin(jobs)

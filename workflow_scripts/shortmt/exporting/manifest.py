@@ -115,7 +115,7 @@ def read_manifest(folder: Path) -> Manifest:
         )
     try:
         written = json.loads(file.read_bytes())
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise UserError(f"{file} is not JSON ({error}). {COPY_AGAIN}") from None
     found = written.get("format") if isinstance(written, dict) else None
     if not isinstance(found, int):

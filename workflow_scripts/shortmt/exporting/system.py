@@ -1,8 +1,9 @@
 """Runs an exported folder, by the same code that translated the study's test set."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
@@ -38,6 +39,7 @@ from shortmt.study.languages import codes_of
 from shortmt.study.place import Place
 from shortmt.study.spec import Spec
 
+Translate = Callable[[Sequence[Segment]], list[str]]
 # The libraries of each extra that an exported folder may need.
 EXTRAS = {
     "run": ("ctranslate2", "subword_nmt", "transformers"),
@@ -144,7 +146,7 @@ class _Folder(Client):
         return {"manifest": checksum(self.task.place.layout.folder / MANIFEST)}
 
     def call(self, texts: Sequence[str]) -> Iterator[Reply]:
-        yield self.paired(texts, _translations(self.translator, list(map(Segment, texts))))
+        yield self.paired(texts, _by_line(self.translator.translations, list(map(Segment, texts))))
 
     def lost_characters(self, characters: Sequence[str]) -> list[str]:
         return self.translator.lacking(characters, "source")
@@ -153,12 +155,12 @@ class _Folder(Client):
         return self.translator.lacking(characters, "target")
 
 
-def _translations(translator: Translator, segments: Sequence[Segment]) -> list[str]:
-    """Translate each line of a text alone, and cleaned, as the study's segments were."""
+def _by_line(translate: Translate, segments: Sequence[Segment]) -> list[str]:
+    """Translate each line of a text alone, as the study's segments were."""
     split = [LINE_BREAKS.split(one.text) for one in segments]  # Lines and breaks take turns.
     both = zip(segments, split, strict=True)
-    lines = [one.saying(clean(line)) for one, pieces in both for line in pieces[::2]]
-    outputs = iter(as_lines(translator, lines) if lines else ())
+    lines = [one.saying(line) for one, pieces in both for line in pieces[::2]]
+    outputs = iter(translate(lines) if lines else ())
     for pieces in split:
         own = zip(pieces[::2], islice(outputs, len(pieces[::2])), strict=True)
         pieces[::2] = [output if piece.strip() else piece for piece, output in own]
@@ -174,12 +176,28 @@ class ExportedSystem(LiveSystem):
         super().__init__(folder)
         self._task, self._remedies, self.translator = folder.task, list(more), folder.translator
 
-    def answers(self, texts: Iterable[str | Segment]) -> list[Answer]:
-        """One answer for each text. One that reached the length limit stands, as in the study."""
-        segments = list(segments_of(texts))
+    def _counted(self, translate: Translate, segments: Sequence[Segment]) -> list[str]:
         self.usage.calls += 1
         self.usage.translated += len({one.text for one in segments if one.text.strip()})
-        return list(map(Answer, _translations(self.translator, segments)))
+        return _by_line(translate, segments)
+
+    def _translations(self, segments: Sequence[Segment]) -> list[str]:
+        return self._counted(self.translator.translations, segments)
+
+    @cached_property
+    def _as_scored(self) -> Translator:
+        return translator_for(replace(self._task, scored=True))
+
+    def _as_in_the_study(self, lines: Sequence[Segment]) -> list[str]:
+        return as_lines(self._as_scored, [one.saying(clean(one.text)) for one in lines])
+
+    def answers(self, texts: Iterable[str | Segment]) -> list[Answer]:
+        """One answer for each text, to be measured. With no further remedy, it is the study's."""
+        segments = list(segments_of(texts))
+        if self._remedies:
+            return list(map(Answer, self._translations(segments)))
+        both = zip(segments, self._counted(self._as_in_the_study, segments), strict=True)
+        return [Answer(text, clean(one.text) not in self._task.cut_off) for one, text in both]
 
     def log_usage(self) -> None:
         """Nothing is paid for or cached, so there is nothing to report."""
@@ -188,8 +206,10 @@ class ExportedSystem(LiveSystem):
         """Translate the segments of one document. `tm` looks for each one's match in all of it."""
         segments, job = list(segments_of(texts)), self._task.job
         if job.retrieve:
-            memory = job.retrieve.memory.model_copy(update={"window": len(segments) + 1})
+            # A segment may be cut into sentences, but into no more than it has characters.
+            window = sum(len(one.text) + 1 for one in segments) + 1
+            memory = job.retrieve.memory.model_copy(update={"window": window})
             retrieve = job.retrieve.model_copy(update={"memory": memory})
             job = job.model_copy(update={"retrieve": retrieve})
         whole = job.retrieve and translator_for(replace(self._task, job=job), self._remedies)
-        return _translations(whole or self.translator, segments)
+        return _by_line((whole or self.translator).translations, segments)

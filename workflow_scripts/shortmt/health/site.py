@@ -29,7 +29,7 @@ def read_profile(folder: Path) -> dict[str, Any]:
     file = folder / "config.yaml"
     try:
         profile = yaml.safe_load(file.read_bytes())
-    except (OSError, yaml.YAMLError) as error:
+    except (OSError, yaml.YAMLError, RecursionError) as error:
         raise UserError(f"{file} cannot be read as a profile: {error}") from None
     if not isinstance(profile, dict):
         raise UserError(f"{file} holds no profile. Start from profiles/slurm/config.yaml.")

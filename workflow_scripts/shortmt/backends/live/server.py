@@ -72,7 +72,7 @@ def _complaint(body: bytes) -> object:
     """The message in an error's body, in any of the shapes that servers give it."""
     try:
         found = json.loads(body)
-    except ValueError:
+    except (ValueError, RecursionError):
         return body.decode(errors="replace")
     for key in ("error", "detail", "message"):
         if isinstance(found, dict) and found.get(key):
@@ -208,7 +208,7 @@ class Server(Client):
             raise Refused(problem, status, content)
         try:
             return json.loads(content)
-        except ValueError:
+        except (ValueError, RecursionError):
             raise self.nonsense(content.decode(errors="replace")) from None
 
     def ask_if_offered(self, path: str) -> Any:
