@@ -119,6 +119,14 @@ def folder(trained, tmp_path):
     return Path(shutil.copytree(trained[0] / "baseline", tmp_path / "folder"))
 
 
+def is_as_in_the_study(system, sources, wanted):
+    """In use, an output that reached the length limit is left out. The study scored it."""
+    answers, used = system.answers(sources), system.translate(sources)
+    assert [one.text for one in answers] == wanted
+    assert all(text == one.text for one, text in zip(answers, used, strict=True) if one.whole)
+    return all(wanted)
+
+
 def contents(folder):
     return {file: checksum(file) for file in folder.rglob("*") if file.is_file()}
 
@@ -129,8 +137,8 @@ def contents(folder):
 def test_a_trained_system_gives_the_studys_test_output(trained, name):
     moved, sources, _, wanted = trained
     before = contents(moved / name)
-    assert shortmt.load(moved / name, threads=1).translate(sources) == wanted[name]
-    assert all(wanted[name]) and contents(moved / name) == before
+    assert is_as_in_the_study(shortmt.load(moved / name, threads=1), sources, wanted[name])
+    assert contents(moved / name) == before
 
 
 def test_the_remedies_have_a_part_in_those_outputs(trained):
@@ -153,7 +161,7 @@ def test_a_ready_system_gives_the_studys_test_output(ready, name, monkeypatch):
     moved, sources, wanted = ready
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     system = shortmt.load(moved / name, trust=name in ("command", "function"), threads=1)
-    assert system.translate(sources) == wanted[name] and all(wanted[name])
+    assert is_as_in_the_study(system, sources, wanted[name])
 
 
 def test_ctranslate2_needs_no_torch_and_an_lstm_says_that_it_does(trained, ready, tmp_path):

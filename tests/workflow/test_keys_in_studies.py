@@ -103,7 +103,9 @@ def test_an_export_holds_a_command_or_a_script_only_on_request(tmp_path, system,
 def test_an_exported_command_runs_in_another_process_and_is_not_shown(tmp_path):
     write(tmp_path / "t.sh", [f'test "$2" = {KEY} && tr a-z A-Z'])
     space = study_of(tmp_path, {"name": "baseline", "system": COMMAND})
+    (tmp_path / "out").mkdir(0o700)
     assert export(space, "--with-command") == 0
+    assert (tmp_path / "out").stat().st_mode & 0o777 == 0o700
     assert COMMAND in json.dumps(read_json(tmp_path / "out/shortmt-export.json"))
     words = ["translate", "--system", "out", "--trust", "--input", write(tmp_path / "in", ["save"])]
     done = run([sys.executable, "-m", "shortmt", *words], tmp_path, SHORTMT_SEALED="{}")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from shortmt.errors import UserError
 from shortmt.exporting.manifest import MANIFEST, first_fault, read_manifest
-from shortmt.files import draft_of
+from shortmt.files import draft_of, keep_access
 
 
 def _in_the_way(out: Path) -> str | None:
@@ -47,8 +47,10 @@ def whole_export(out: Path) -> Iterator[Path]:
     draft, earlier = draft_of(place), draft_of(place)
     try:
         draft.mkdir()
+        keep_access(place, draft)
         yield draft
         _check(out)  # Again, since copying may have taken minutes.
+        keep_access(place, draft)  # Again, for the files in it.
         if place.exists():
             place.rename(earlier)
         draft.rename(place)
