@@ -47,8 +47,9 @@ class Batch:
 
     @cached_property
     def references(self) -> list[list[str]]:
-        """All the references of each output."""
-        return [[self.texts[index] for index in own] for own in self.lines.translations[1]]
+        """All the references of each output. A blank one is left out if the line has another."""
+        every = ([self.texts[index] for index in own] for own in self.lines.translations[1])
+        return [[text for text in own if text.strip()] or own for own in every]
 
 
 class Metric:

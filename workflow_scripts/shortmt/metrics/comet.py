@@ -67,9 +67,7 @@ class Comet(SegmentMetric):
         pair = (source.strip(), output.strip())  # As `comet-score` reads its files.
         if not self.needs_reference:
             return [pair]
-        # An empty reference stands for one that is missing, and would lower the mean.
-        given = [text.strip() for text in references if text.strip()]
-        return [(*pair, reference) for reference in given or [""]]
+        return [(*pair, reference.strip()) for reference in references]
 
     def score(self, batch: Batch) -> list[float]:
         lines = zip(batch.sources, batch.outputs, batch.references, strict=True)

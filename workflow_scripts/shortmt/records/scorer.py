@@ -78,11 +78,14 @@ class Scorer:
         tokens = scoring_tokenizer(None if self._tokenized else self._language).signature
         tokens += "" if self._tokenized else "+messages"
         bleu, chrf = copy(sacrebleu_for(self._language)), sacrebleu.CHRF()
-        bleu.num_refs = chrf.num_refs = len(self._references)
+        counts = {sum(map(bool, own)) or len(own) for own in zip(*self._references, strict=True)}
+        # -1 is how sacrebleu is told that the number varies.
+        count = -1 if len(counts) > 1 else max(counts, default=len(self._references))
+        bleu.num_refs = chrf.num_refs = count
         return {
             "bleu": bleu.get_signature().format(),
             "chrf": chrf.get_signature().format(),
-            "ter": f"nrefs:{len(self._references)}|case:{case}|tok:{tokens}"
+            "ter": f"nrefs:{'var' if count < 0 else count}|case:{case}|tok:{tokens}"
             f"|edits:sacrebleu-{sacrebleu.__version__}",
         } | own
 
