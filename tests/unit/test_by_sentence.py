@@ -147,6 +147,13 @@ def test_a_text_is_empty_if_one_of_its_sentences_has_no_translation():
     assert through(model, [f"{FULL} {DELETE}", FULL]) == ["", FULL]
 
 
+def test_a_long_sentence_that_a_model_cannot_manage_is_cut_at_its_clauses():
+    clauses = [f"clause {n} has {'some ' * 6}words," for n in range(4)]
+    model, text = Model(lambda text: text if len(text) < 100 else "Lost."), " ".join(clauses)
+    assert through(model, [text]) == [text]
+    assert [one.text for one in model.asked[1:]] == [" ".join(clauses[:2]), " ".join(clauses[2:])]
+
+
 def test_each_sentence_gets_the_search_that_a_remedy_asks_for():
     model, search = Model(), Ranked(4, 2)
     through(model, [Segment(f"{FULL} {DELETE}", search=search)])

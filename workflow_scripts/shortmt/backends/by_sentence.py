@@ -1,24 +1,31 @@
 """Gives a system a text sentence by sentence where it needs that, and joins the answers."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 
 import regex
 
 from shortmt import messages, progress
 from shortmt.backends.lost_letters import WithAllLetters
-from shortmt.backends.sentence_ends import CLOSERS, WIDE_STOPS, End, sentence_ends
+from shortmt.backends.sentence_ends import (
+    CLOSERS,
+    WIDE_PAUSES,
+    WIDE_STOPS,
+    End,
+    middle_pause,
+    sentence_ends,
+)
 from shortmt.backends.translator import Segment, Translator, Wrapper
 from shortmt.corpus.words import source_length
 from shortmt.errors import UserError
 from shortmt.metrics.scripts import size
 
-MOST_WORDS = 200  # In one sentence. Translation models are trained on none that is longer.
+MOST_WORDS = 200  # In one sentence. Translation models are trained on few that are longer.
 # Ratios of an answer's length to its source's. docs/sentences.md says how often people's are lower.
 SUSPECT = 0.7
 TOO_SHORT = 0.4
 SHORTEST_JUDGED = 100  # In letters. The ratio of a shorter text says little.
-ENDS_WIDE = regex.compile(rf"[{WIDE_STOPS}][{CLOSERS}]*\Z")
+ENDS_WIDE = regex.compile(rf"[{WIDE_STOPS}{WIDE_PAUSES}][{CLOSERS}]*\Z")
 
 
 def _pieces(text: str, ends: Sequence[End]) -> list[str]:
@@ -41,12 +48,12 @@ def _joined(text: str, ends: Sequence[End], outputs: Sequence[str]) -> str:
     return "".join([*parts, outputs[-1].strip(), text[len(text.rstrip()) :]])
 
 
-def _ratio(output: str, one: Segment) -> float:
-    return size(output) / max(1, size(one.text))
+def _is_long(one: Segment) -> bool:
+    return size(" ".join(messages.plain(one.text, one.syntax).split())) >= SHORTEST_JUDGED
 
 
 def _lacks_one(whole: str, outputs: Sequence[str]) -> bool:
-    """Whether `whole` has lost one of the sentences `outputs`, and not only run two together."""
+    """Whether `whole` has lost one of the pieces `outputs`, and not only run two together."""
     sizes = [size(output.strip()) for output in outputs]
     return size(whole.strip()) <= sum(sizes) - min(sizes) / 2
 
@@ -74,48 +81,47 @@ class BySentence(Wrapper):
                 f"translation model can take {MOST_WORDS}. Break it up with full stops."
             )
 
-    def _cut(
-        self,
-        texts: Iterable[tuple[Segment, Sequence[End]]],
-        translate: Callable[[Sequence[Segment]], Sequence[str]],
-    ) -> list[list[str]]:
+    def _in_pieces(self, texts: Sequence[tuple[Segment, list[End]]]) -> list[list[str]]:
         """The outputs for the pieces of each text. Their order is kept, since `tm` reads it."""
         pieces = [list(map(one.saying, _pieces(one.text, ends))) for one, ends in texts]
-        outputs = iter(translate([one for some in pieces for one in some]) if pieces else ())
+        outputs = iter(self._with_none_lost([one for some in pieces for one in some]))
         return [list(islice(outputs, len(some))) for some in pieces]
 
-    def _is_suspect(self, one: Segment, ends: Sequence[End], output: str) -> bool:
-        kept = sentence_ends(output, self.languages.target, one.syntax)
-        return bool(ends) and (len(list(kept)) < len(ends) or _ratio(output, one) < SUSPECT)
+    def _cuts_to_try(self, one: Segment, output: str) -> list[End]:
+        """Where to cut a text and ask again, if its output may have lost a part."""
+        is_short = size(output) < SUSPECT * size(one.text)
+        if ends := self._ends(one):
+            kept = list(sentence_ends(output, self.languages.target, one.syntax))
+            return ends if is_short or len(kept) < len(ends) else []
+        if is_short and self.searches and not (one.stays_whole or one.is_spare) and _is_long(one):
+            return middle_pause(one.text, one.syntax)
+        return []
 
     def _unless_too_short(self, segments: Sequence[Segment], outputs: Sequence[str]) -> list[str]:
         """A model that cannot manage a long sentence stops early, as if it had finished."""
-        short = {
-            one: None
-            for one, output in zip(segments, outputs, strict=True)
-            if output and _ratio(output, one) < TOO_SHORT
-            if size(" ".join(messages.plain(one.text, one.syntax).split())) >= SHORTEST_JUDGED
-        }
-        if named := [one.text for one in short if not one.is_spare]:
+        both = list(zip(segments, outputs, strict=True))
+        short = {one for one, out in both if 0 < size(out) < TOO_SHORT * size(one.text)}
+        short = set(filter(_is_long, short))
+        if named := [s.text for s in segments if s in short and not (s.is_spare or s.stays_whole)]:
             self._warn(
                 f"{len(named):,} answer(s) are too short to be whole, and are left out. The first "
                 f"is to {named[0][:80]!r}. Break it into shorter sentences."
             )
-        return ["" if one in short else out for one, out in zip(segments, outputs, strict=True)]
-
-    def _asked(self, segments: Sequence[Segment]) -> list[str]:
-        return self._unless_too_short(segments, self.inner.translations(segments))
+        return ["" if one in short else output for one, output in both]
 
     def _with_none_lost(self, segments: Sequence[Segment]) -> list[str]:
+        if not segments:
+            return []
         if self.searches:
             for one in segments:
                 self._check(one)
-        outputs, ends = self.inner.translations(segments), list(map(self._ends, segments))
-        rows = [n for n, one in enumerate(segments) if self._is_suspect(one, ends[n], outputs[n])]
-        again = self._cut(((segments[row], ends[row]) for row in rows), self._asked)
+        outputs = self.inner.translations(segments)
+        cuts = list(map(self._cuts_to_try, segments, outputs))
+        rows = [row for row, ends in enumerate(cuts) if ends]
+        again = self._in_pieces([(segments[row], cuts[row]) for row in rows])
         for row, own in zip(rows, again, strict=True):
             if not all(own) or _lacks_one(outputs[row], own):
-                outputs[row] = _joined(segments[row].text, ends[row], own)
+                outputs[row] = _joined(segments[row].text, cuts[row], own)
         return self._unless_too_short(segments, outputs)
 
     def translations(self, segments: Sequence[Segment]) -> list[str]:
@@ -124,7 +130,5 @@ class BySentence(Wrapper):
         texts = [(one, [end for end in self._ends(one) if end.is_sure]) for one in segments]
         if cut := sum(bool(ends) for one, ends in texts if not one.search):
             progress.log.info(f"Translating {cut:,} text(s) by sentence; a study scores them whole")
-        outputs = self._cut(texts, self._with_none_lost)
-        return [
-            _joined(one.text, ends, own) for (one, ends), own in zip(texts, outputs, strict=True)
-        ]
+        both = zip(texts, self._in_pieces(texts), strict=True)
+        return [_joined(one.text, ends, own) for (one, ends), own in both]

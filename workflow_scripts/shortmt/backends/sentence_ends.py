@@ -11,6 +11,7 @@ from shortmt.messages.endings import stem_of
 from shortmt.metrics.scripts import size
 
 WIDE_STOPS = "。．！？｡"  # These need no space after them.
+WIDE_PAUSES = "，；："
 CLOSERS = r"\p{Pe}\p{Pf}\"'“«"
 # sentencex never cuts inside these, and a whole paragraph may be a quotation.
 ENCLOSING = regex.compile(r"(?<=\w)['’](?=\w)(*SKIP)(*FAIL)|[\p{Ps}\p{Pe}\p{Pi}\p{Pf}\"'<>]")
@@ -20,6 +21,9 @@ VERBATIM = regex.compile(r"`+[^`]+`+")
 GAP = regex.compile(
     rf"(?<!\s)(?:(?<=[{WIDE_STOPS}])(?!(?<=\d．)\d)[\p{{Pe}}\p{{Pf}}]*+(?P<gap>\s*+)"
     rf"|(?:[{CLOSERS}*_]|\s»(?=\s))*+(?P<gap>\s++))(?=\S)"
+)
+PAUSE = regex.compile(
+    rf"(?:(?:[,;:،؛][{CLOSERS}]*+|\s[-–—])(?P<gap>\s++)|[{WIDE_PAUSES}](?!\d)(?P<gap>\s*+))(?=\S)"
 )
 QUOTATIVE = "と"  # It goes on with a Japanese sentence after a quotation.
 SHORTEST_SURE = 15  # In letters. A shorter sentence may be an abbreviation, as in `Max. Size`.
@@ -68,3 +72,9 @@ def sentence_ends(text: str, language: str, syntax: str = "") -> Iterator[End]:
         if (gap := GAP.match(shown, mark)) and WORD.search(sentence) and WORD.search(bare, mark):
             start = gap.end()
             yield End(*gap.span("gap"), _is_sure(sentence, shown[start], language))
+
+
+def middle_pause(text: str, syntax: str = "") -> list[End]:
+    """The end of the clause that is nearest the middle of a sentence, if it has any."""
+    pauses = (End(*one.span("gap"), False) for one in PAUSE.finditer(_without_codes(text, syntax)))
+    return sorted(pauses, key=lambda end: abs(end.start - len(text) / 2))[:1]
