@@ -49,7 +49,7 @@ def through(model, segments, remedies=()):
 
 @pytest.mark.parametrize("remedies", [[], ["none"], ["normalise", "guard"]])
 def test_a_system_that_stops_after_one_sentence_is_asked_for_each(remedies):
-    texts = [f"{FULL} {DELETE}", "Done. Go on", "cannot open %s. try again", "One sentence."]
+    texts = [f"{FULL} {DELETE}", "Done. Go on.", "cannot open %s. try again", "One sentence."]
     keys = {name: {"encoder": "none"} if name == "guard" else None for name in remedies}
     system = Recording(first_sentence)
     assert shortmt.translate("en-de", system, texts, remedies=keys) == texts
@@ -77,6 +77,14 @@ def test_two_sentences_that_a_system_runs_together_stay_so():
     assert found == ["The disk is full, so delete a file or two."]
 
 
+def test_an_initial_ends_a_sentence_only_if_much_is_lost():
+    system = Recording(lambda text: text.replace("M.", "Mr"))
+    assert shortmt.translate("fr-en", system, ["Merci, M. Adams."]) == ["Merci, Mr Adams."]
+    assert len(system.asked) == 1
+    text = "Use plan B. Then delete a file."
+    assert shortmt.translate("en-de", Recording(first_sentence), [text]) == [text]
+
+
 def test_the_answers_that_check_reads_stay_bare():
     system = shortmt.open_system(Recording(first_sentence), "en-de")
     assert [one.text for one in system.answers([f"{FULL} {DELETE}"])] == [FULL]
@@ -101,6 +109,8 @@ def test_an_answer_that_stops_early_in_a_long_sentence_is_left_out():
         ("en-de", ["Max. Size"]),
         ("en-de", ["The download takes approx. five minutes."]),
         ("de-en", ["Am 3. Oktober z. B. in Berlin.", "Das ist gut so."]),
+        ("de-en", ["Das Haus wurde erst im 19. Jahrhundert gebaut.", "Es steht noch."]),
+        ("en-de", ['"It is a bit late," Ms. Doe said to J. Smith.', "Then she left."]),
         ("fr-en", ["Il a dit : « Bonjour à tous. »", "Puis il est parti !"]),
     ],
 )

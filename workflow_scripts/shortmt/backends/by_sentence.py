@@ -90,9 +90,12 @@ class BySentence(Wrapper):
     def _cuts_to_try(self, one: Segment, output: str) -> list[End]:
         """Where to cut a text and ask again, if its output may have lost a part."""
         is_short = size(output) < SUSPECT * size(one.text)
-        if ends := self._ends(one):
+        ends = self._ends(one)
+        if likely := [end for end in ends if not end.after_initial]:
             kept = list(sentence_ends(output, self.languages.target, one.syntax))
-            return ends if is_short or len(kept) < len(ends) else []
+            return likely if is_short or len(kept) < len(likely) else []
+        if is_short and ends:
+            return ends
         if is_short and self.searches and not (one.stays_whole or one.is_spare) and _is_long(one):
             return middle_pause(one.text, one.syntax)
         return []

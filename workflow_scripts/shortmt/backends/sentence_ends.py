@@ -1,5 +1,6 @@
 """Finds where a text may be cut into sentences. sentencex knows each language's abbreviations."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import regex
 import sentencex
 
 from shortmt import messages
-from shortmt.messages.endings import stem_of
+from shortmt.corpus.sentences import abbreviations
 from shortmt.metrics.scripts import size
 
 WIDE_STOPS = "。．！？｡"  # These need no space after them.
@@ -16,7 +17,7 @@ CLOSERS = r"\p{Pe}\p{Pf}\"'“«"
 # sentencex never cuts inside these, and a whole paragraph may be a quotation.
 ENCLOSING = regex.compile(r"(?<=\w)['’](?=\w)(*SKIP)(*FAIL)|[\p{Ps}\p{Pe}\p{Pi}\p{Pf}\"'<>]")
 WORD = regex.compile(r"\p{L}[\p{L}\p{M}]|\p{Lo}")
-VERBATIM = regex.compile(r"`+[^`]+`+")
+VERBATIM = regex.compile(r"(?<!`)`++[^`]++`++")
 # From a sentence's last mark to the next sentence. French has a space before its closing quote.
 GAP = regex.compile(
     rf"(?<!\s)(?:(?<=[{WIDE_STOPS}])(?!(?<=\d．)\d)[\p{{Pe}}\p{{Pf}}]*+(?P<gap>\s*+)"
@@ -25,6 +26,8 @@ GAP = regex.compile(
 PAUSE = regex.compile(
     rf"(?:(?:[,;:،؛][{CLOSERS}]*+|\s[-–—])(?P<gap>\s++)|[{WIDE_PAUSES}](?!\d)(?P<gap>\s*+))(?=\S)"
 )
+INITIAL = regex.compile(r"(?r)\b\p{L}\.\Z")
+MAY_GO_ON = regex.compile(rf"(?r)(?:\.\.|…|(?<!\S)\d\d?\.|[?!][{CLOSERS}]+)\Z")
 QUOTATIVE = "と"  # It goes on with a Japanese sentence after a quotation.
 SHORTEST_SURE = 15  # In letters. A shorter sentence may be an abbreviation, as in `Max. Size`.
 LONGEST_DOUBTFUL = 200  # After so many letters, a loss is likelier than a wrong cut.
@@ -37,6 +40,8 @@ class End(NamedTuple):
     stop: int
     is_sure: bool
     """If not, the mark may end an abbreviation that sentencex lacks, or a quoted phrase."""
+    after_initial: bool = False
+    """As in `J. Smith`. Few sentences end so."""
 
 
 def _without_codes(text: str, syntax: str) -> str:
@@ -51,27 +56,34 @@ def _without_codes(text: str, syntax: str) -> str:
     return str(VERBATIM.sub(lambda found: "X" * len(found[0]), "".join(letters)))
 
 
-def _is_sure(sentence: str, following: str, language: str) -> bool:
+def _is_sure(sentence: str, following: str) -> bool:
     if size(sentence) > LONGEST_DOUBTFUL:
         return True
-    if size(sentence) < SHORTEST_SURE or sentence.endswith(("..", "…")):
+    if size(sentence) < SHORTEST_SURE or MAY_GO_ON.search(sentence):
         return False
-    if following.islower() or following.isdigit() or following == QUOTATIVE:
-        return False
-    return not (regex.search(r"\p{L}\.\Z", sentence) and stem_of(sentence, "", language) is None)
+    return not (following.islower() or following.isdigit() or following == QUOTATIVE)
+
+
+def _ends_in_abbreviation(text: str, language: str) -> bool:
+    """Moses lists some that sentencex lacks, such as `Ms.` and German's `19.`"""
+    last = text.rpartition(" ")[2]
+    return last.endswith(".") and last[:-1] in abbreviations(language) and not INITIAL.search(last)
 
 
 def sentence_ends(text: str, language: str, syntax: str = "") -> Iterator[End]:
     """Where each sentence but the last ends. That is never inside a code, a word or an address."""
     shown, start = _without_codes(text, syntax), 0
     bare = ENCLOSING.sub(" ", shown)
+    words = [word.start() for word in WORD.finditer(bare)]
     for found in sentencex.get_sentence_boundaries(language, bare):
         mark = found["start_index"] + len(found["text"].rstrip())
-        sentence = bare[start:mark].strip()
-        # With no word, it is a list's number, an emoji or one of `protect`'s stand-ins.
-        if (gap := GAP.match(shown, mark)) and WORD.search(sentence) and WORD.search(bare, mark):
-            start = gap.end()
-            yield End(*gap.span("gap"), _is_sure(sentence, shown[start], language))
+        # What has no word, such as a list's number, an emoji or a stand-in, is no sentence.
+        has_words = bisect_left(words, start) < bisect_left(words, mark) < len(words)
+        gap = has_words and GAP.match(shown, mark)
+        if gap and not _ends_in_abbreviation(bare[start:mark], language):
+            sentence, start = shown[start : gap.start("gap")], gap.end()
+            initial = bool(INITIAL.search(sentence))
+            yield End(*gap.span("gap"), not initial and _is_sure(sentence, shown[start]), initial)
 
 
 def middle_pause(text: str, syntax: str = "") -> list[End]:

@@ -11,7 +11,7 @@ MOST_SKEW = 1.5
 
 
 @cache
-def _abbreviations(language: str) -> frozenset[str]:
+def abbreviations(language: str) -> frozenset[str]:
     from sacremoses.corpus import NonbreakingPrefixes
 
     return frozenset(NonbreakingPrefixes().words(language))
@@ -21,7 +21,7 @@ def _sentences(paragraph: str, language: str) -> list[str]:
     found: list[str] = []
     for piece in END.split(paragraph):
         last = re.search(r"([\w.]+)\.$", found[-1]) if found else None
-        if last and last[1] in _abbreviations(language):
+        if last and last[1] in abbreviations(language):
             found[-1] += f" {piece}"
         else:
             found.append(piece)
