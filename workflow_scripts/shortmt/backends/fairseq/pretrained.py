@@ -14,9 +14,9 @@ from shortmt.corpus.restore import Restorer, join_subwords
 from shortmt.corpus.subwords import Splitter
 from shortmt.corpus.words import Tokenizer, tokenizer
 from shortmt.errors import UserError
+from shortmt.files import read_lines
 from shortmt.formats.text import clean
 from shortmt.hypotheses.candidates import Text
-from shortmt.progress import warn
 from shortmt.study.languages import languages_of
 from shortmt.study.pretrained import FairseqCheckpoint
 
@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 # The escapes that the Moses tokeniser applies, besides `&`, `<` and `>`.
 ESCAPES = {"'": "&apos;", '"': "&quot;", "|": "&#124;", "[": "&#91;", "]": "&#93;"}
 HYPHEN = re.compile(r"(?<=[^\W_])-(?=[^\W_])")
-MOST_UNKNOWN = 0.05  # A higher share of unknown source subwords suggests wrong preprocessing.
+MOST_UNKNOWN = 0.05  # A higher share of unknown source subwords shows wrong preprocessing.
+LINES_CHECKED = 1000
 
 
 def _lines(path: str) -> list[str]:
@@ -115,16 +116,25 @@ class FairseqModel(PretrainedModel):
         return [self._splitter(0), self._splitter(1)]
 
     def encode(self, sources: Sequence[str]) -> Inputs:
-        subwords, known = list(map(self._splitters[0], sources)), set(self.symbols[0])
-        lengths = list(map(len, subwords))
-        unknown = sum(subword not in known for text in subwords for subword in text)
-        if unknown > MOST_UNKNOWN * sum(lengths):
-            warn(
-                f"{unknown / sum(lengths):.0%} of the source's subwords are not in "
-                f"{self.settings.vocabulary}. Check `bpe`, `sentencepiece`, `tokenizer` and "
-                "`lowercase`."
+        subwords = list(map(self._splitters[0], sources))
+        return Inputs(subwords, list(map(len, subwords)))
+
+    def _check_preprocessing(self) -> None:
+        """Refuse settings that split dev's words otherwise than the model's training text."""
+        own, known = self.settings, set(self.symbols[0])
+        has_subwords = any(one.endswith("@@") or one.startswith("▁") for one in known)
+        is_case_right = own.lowercase or any(one != one.lower() for one in known)
+        if is_case_right and not (has_subwords or own.bpe or own.sentencepiece):
+            return  # A model of whole words lacks many, however its text is prepared.
+        dev = self.encode(read_lines(self.data.raw("dev", "src"))[:LINES_CHECKED]).subwords
+        # Symbols are left out, since the right settings cannot help a model that lacks them.
+        words = [one for text in dev for one in text if any(map(str.isalpha, one))]
+        if (unknown := sum(one not in known for one in words)) > MOST_UNKNOWN * len(words):
+            raise UserError(
+                f"{unknown / len(words):.0%} of the subwords in dev's sources are not in "
+                f"{own.vocabulary}. Set `bpe`, `sentencepiece`, `tokenizer` and `lowercase` as the "
+                "model was trained, or give its output as `hypotheses`."
             )
-        return Inputs(subwords, lengths)
 
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
         index = int(side == "target")
@@ -152,10 +162,17 @@ class FairseqModel(PretrainedModel):
         return self._escapes(1)
 
     def engine(self) -> "FairseqEngine":
-        from shortmt.backends.fairseq.pretrained_engine import PretrainedTranslator
+        from shortmt.backends.fairseq import pretrained_engine
 
         checkpoint = Path(self.settings.fairseq).expanduser()
-        return PretrainedTranslator(checkpoint, self.symbols[0], self.symbols[1], self.threads)
+        state = pretrained_engine.load_safely(checkpoint)
+        pretrained_engine.check_pair(state, checkpoint, self.pair)
+        source, target = self.symbols
+        engine = pretrained_engine.PretrainedTranslator(
+            checkpoint, source, target, self.threads, state
+        )
+        self._check_preprocessing()
+        return engine
 
     def convert(self, folder: Path) -> dict[str, Any]:
         return conversion.from_fairseq(self.engine(), folder)

@@ -16,6 +16,8 @@ from fairseq.models.transformer import TransformerModel
 
 from shortmt.backends.fairseq.engine import FairseqEngine
 from shortmt.errors import UserError
+from shortmt.formats.roles import differs
+from shortmt.study.languages import codes_of
 
 SPARE = re.compile(rf"encoder\.layers\.\d+\.({'|'.join(SPARE_WEIGHTS)})")
 # The only string settings kept. Others can make fairseq read files, or even call `eval`.
@@ -59,11 +61,22 @@ def plain_settings(settings: Namespace) -> dict[str, Any]:
     }
 
 
-def _settings(state: Any, path: Path) -> Namespace:
+def _stored_settings(state: Any) -> Any:
     """Return a checkpoint's model settings, from `args` (older fairseq) or `cfg` (newer)."""
     whole = state if isinstance(state, dict) else {}
     config = whole.get("cfg") if isinstance(whole.get("cfg"), dict) else {}
-    settings: Any = whole.get("args") or (config or {}).get("model")
+    return whole.get("args") or (config or {}).get("model")
+
+
+def check_pair(state: Any, path: Path, pair: str) -> None:
+    """Refuse a checkpoint that was trained for other languages. Names such as `src` say nothing."""
+    own = [str(getattr(_stored_settings(state), f"{s}_lang", "")) for s in ("source", "target")]
+    if any(map(differs, own, codes_of(pair))):
+        raise UserError(f"{path} is from {own[0]} into {own[1]}, not {pair}. Choose another model.")
+
+
+def _settings(state: Any, path: Path) -> Namespace:
+    settings = _stored_settings(state)
     kind = getattr(settings, "arch", None)
     task = getattr(settings, "task", "translation")
     if ARCH_MODEL_REGISTRY.get(kind) is not TransformerModel or task != "translation":
