@@ -193,9 +193,13 @@ def test_a_stopped_or_killed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch, 
     assert sum(whole["drawn"]["words"]) > 2 * whole["train_pairs"]  # It crossed epochs.
 
 
-def test_the_checkpoint_with_the_lowest_dev_loss_is_kept(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("before", "update", "loss"), [(9, 8, 6), (5, 0, 5)])
+def test_the_checkpoint_with_the_lowest_dev_loss_is_kept(
+    tmp_path, monkeypatch, before, update, loss
+):
+    """The model as it came is one of them."""
     space, seen = ready(tmp_path), []
-    losses = iter([5, 7, 6, 8])
+    losses = iter([before, 7, 6, 8])
 
     def dev_loss(self, pairs):
         seen.append({name: weight.clone() for name, weight in self.model.weights().items()})
@@ -204,9 +208,33 @@ def test_the_checkpoint_with_the_lowest_dev_loss_is_kept(tmp_path, monkeypatch):
     monkeypatch.setattr(steps.Steps, "dev_loss", dev_loss)
     assert space.stage("train", **RUN) == 0
     record, kept = space.training("tuned"), weights(space)
-    assert (record["best_update"], record["dev_loss"], record["updates"]) == (8, 6, 12)
-    assert [same(one, {name: kept[name] for name in one}) for one in seen] == [0, 0, 1, 0]
-    assert "did not lower the dev loss" in record["warnings"][0]
+    assert (record["best_update"], record["dev_loss"], record["updates"]) == (update, loss, 12)
+    found = [same(one, {name: kept[name] for name in one}) for one in seen]
+    assert found == [at == update for at in (0, 4, 8, 12)]
+    assert any("is kept as it came" in one for one in record["warnings"]) == (update == 0)
+    assert space.stage("obtain", **RUN) == space.stage("table", table="training") == 0
+
+
+def test_a_marian_whose_positions_were_trained_opens_but_is_not_resumed(
+    tmp_path, monkeypatch, capsys
+):
+    space = ready(tmp_path / "whole", "marian")
+    broken = space.copy(tmp_path / "broken")
+    with monkeypatch.context() as patch:  # As earlier releases trained it.
+        patch.setattr("shortmt.backends.huggingface.trainable.fixed_weights", lambda _: {})
+        assert space.stage("train", **RUN) == 0
+        after_update(patch, 6, kill)
+        with pytest.raises(Killed):
+            broken.stage("train", **RUN)
+    assert broken.stage("train", **RUN) == 2 and "Delete it" in capsys.readouterr().err
+    (broken.layout.run(**RUN).checkpoints / "last.pt").unlink()
+    assert broken.stage("train", **RUN) == 0
+    dev = Path(space.values["pairs"]["en-de"]["dev"]["target"])
+    dev.write_text(dev.read_text().replace("Hund", "Haus"))
+    space.prepare()
+    assert space.stage("train", "--only", "rescore", **RUN) == space.stage("obtain", **RUN) == 0
+    recorded = space.training("tuned")["dev_loss"]
+    assert loss_on_dev(opened(space)) == pytest.approx(recorded, abs=1e-4)
 
 
 def test_an_update_is_the_one_that_transformers_own_loss_gives(tmp_path):

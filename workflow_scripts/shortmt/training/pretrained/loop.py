@@ -14,6 +14,7 @@ from shortmt.backends.huggingface.model import HuggingFaceModel
 from shortmt.backends.huggingface.trainable import Trainable
 from shortmt.cluster.stopping import OutOfTime, Stop, Stopped
 from shortmt.corpus.sampling import internal_seed
+from shortmt.errors import UserError
 from shortmt.files import read_json
 from shortmt.hardware import usage
 from shortmt.progress import Progress, log, warn
@@ -62,6 +63,11 @@ class Loop:
 
     def _resume(self) -> None:
         saved = checkpoints.tensors_in(self.store.last)
+        if saved["weights"].keys() != self.model.trained.keys():
+            raise UserError(
+                f"{self.store.last} is of a fine-tuning that trained other weights than this one. "
+                "Delete it, and the fine-tuning starts again."
+            )
         self.steps.optimizer.load_state_dict(saved["optimizer"])
         self.steps.scale = min(self.steps.scale, saved["scale"])
         self.batches.epoch, self.batches.done = saved["position"]
@@ -155,9 +161,13 @@ class Loop:
         warnings = self._data_warnings()
         before, best = self.record["starting_dev_loss"], self.record["dev_loss"]
         if best >= before:
+            kept = "The model is kept as it came"
+            if self.record["best_update"]:
+                kept = "The model was chosen on an earlier dev set"
+            lowest = min(loss for _, loss in self.record["dev_losses"])
             warnings.append(
                 f"fine-tuning did not lower the dev loss, which was {before:.3f} and is "
-                f"{best:.3f} at best. Try a lower learning rate."
+                f"{lowest:.3f} at best. {kept}. Try a lower learning rate."
             )
             warn(warnings[-1])
         return warnings
@@ -189,6 +199,10 @@ class Loop:
         if not before:
             record["starting_dev_loss"] = self.steps.dev_loss(self.dev)
             log.info("The dev loss before fine-tuning is %.3f", record["starting_dev_loss"])
+            # The model as it came is a candidate too, so that a worse one is never kept.
+            record |= {"dev_loss": record["starting_dev_loss"], "best_update": 0}
+            if self.rank == 0:
+                checkpoints.save(self._best_weights, self.model.weights())
         progress, monitor = Progress("update", total, before), None
         if self.rank == 0:
             known = {"dev_loss": losses[-1][1]} if losses else {}
