@@ -122,8 +122,8 @@ def test_dropout_reaches_one_site_at_a_time(model):
     assert dropping[2].endswith(("encoder_attn", "EncDecAttention"))
 
 
-def edit_config(folder, **changes):
-    file = Path(folder, "config.json")
+def edit_config(folder, name="config.json", **changes):
+    file = Path(folder, name)
     file.write_text(json.dumps(read_json(file) | changes))
 
 
@@ -140,7 +140,7 @@ def test_code_that_comes_with_a_model_is_not_run(tmp_path):
 @pytest.mark.parametrize(
     ("family", "config", "keys", "said"),
     [
-        ("t5", {"model_type": "gpt2"}, {}, "of the type 'gpt2'"),
+        ("t5", {"model_type": "gpt2", "is_encoder_decoder": False}, {}, "of the type 'gpt2'"),
         ("t5", {"task_specific_params": None}, {}, "Set its `prefix`"),
         ("t5", {}, {"target_code": "de"}, "takes no language codes"),
         ("nllb", {}, {"target_code": "deu_latn"}, "Did you mean 'deu_Latn'?"),
@@ -187,7 +187,8 @@ def test_the_other_families_refuse_a_script_that_they_may_lack(tmp_path):
 
 def test_a_copy_that_computes_something_else_is_not_used(tmp_path):
     # CTranslate2 takes it for granted that a Marian starts from an embedding of zeros.
-    edit_config(tiny_model(tmp_path / "model", "marian"), decoder_start_token_id=5)
+    folder = tiny_model(tmp_path / "model", "marian")
+    edit_config(folder, "generation_config.json", decoder_start_token_id=5)
     model = opened(obtained(tmp_path, str(tmp_path / "model")))
     assert model.converted() is None
     assert "off by" in read_json(model.files.converted / "shortmt.json")["problem"]
@@ -293,11 +294,15 @@ def test_a_checkpoint_that_cannot_serve_is_refused(finished, theirs, tmp_path, m
     monkeypatch.chdir(tmp_path)
     evaluated = Namespace(**vars(state["cfg"]["model"]))
     evaluated.adaptive_softmax_cutoff = "open('ran', 'w') and [5]"
+    french = Namespace(**vars(state["cfg"]["model"]) | {"source_lang": "en", "target_lang": "fr"})
     shorter = write(tmp_path / "dict.txt", read_lines(Path(model["vocabulary"]))[:-1])
     for saved, keys, said in [
         (state | {"extra_state": Trap()}, {}, "without running code"),
         (state | {"args": Namespace(arch="lstm")}, {}, "its architecture is lstm"),
         (state | {"args": evaluated}, {}, "has an adaptive softmax"),
+        (state | {"args": french}, {}, "is from en into fr, not en-de"),
+        (state, {"lowercase": False}, "of the subwords in dev's sources are not in"),
+        (state, {"sentencepiece": pieces(tmp_path)[0], "bpe": None}, "Set `bpe`, `sentencepiece`"),
         (state | {"model": {}}, {}, "do not fit its own settings"),
         (state, {"vocabulary": shorter}, "Give the dict.*.txt"),
         (state, {"vocabulary": model["bpe"]}, "line 1: a vocabulary has a symbol and its count"),

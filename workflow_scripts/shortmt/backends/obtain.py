@@ -17,7 +17,7 @@ from shortmt.study.place import Place
 from shortmt.study.pretrained import HuggingFace
 
 # The model files to read. A model's code is never downloaded.
-SETTINGS = ("*.json", "*.model", "*.spm")
+SETTINGS = ("*.json", "*.model", "*.spm", "merges.txt")
 WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
 TUNED = "huggingface"  # The folder of a fine-tuned model, in its run's.
 

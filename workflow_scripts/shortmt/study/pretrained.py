@@ -12,18 +12,18 @@ Text = Annotated[str, Field(min_length=1)]
 
 
 class HuggingFace(Section):
-    """A Hugging Face encoder-decoder: T5, Marian, M2M-100 or NLLB. A bare string is its name."""
+    """A Hugging Face encoder-decoder, such as Marian or NLLB. A bare string is its name."""
 
     huggingface: Text
     """The model's name on the Hugging Face Hub, or its folder. Remote code is never run."""
     revision: Text | None = None
     """A commit, tag or branch on the Hub. Give a commit to keep the study reproducible."""
     prefix: str | None = None
-    """Text put before each source. By default, any task prefix of T5 or language tag of Marian."""
+    """Text put before each source. By default, the model's task prefix or language tag."""
     source_code: Text | None = None
-    """M2M-100's or NLLB's source language code, such as `eng_Latn`. By default, from the pair."""
+    """The model's own source language code, such as `eng_Latn`. By default, from the pair."""
     target_code: Text | None = None
-    """M2M-100's or NLLB's target language code, such as `deu_Latn`. By default, from the pair."""
+    """The model's own target language code, such as `deu_Latn`. By default, from the pair."""
 
     @property
     def folder(self) -> Path | None:

@@ -16,11 +16,23 @@ from shortmt.errors import UserError
 from shortmt.hypotheses.candidates import Candidate, Text, by_limit
 from shortmt.progress import SearchProgress
 
+CROSS_ATTENTION = ("encoder_attn", "EncDecAttention", "cross_attention")
+
 
 def _site(name: str) -> str:
-    if "encoder" in name.split("."):
+    if {"encoder", "text_encoder"} & set(name.split(".")):
         return "enc-san"
-    return "can" if name.endswith(("encoder_attn", "EncDecAttention")) else "dec-san"
+    return "can" if name.endswith(CROSS_ATTENTION) else "dec-san"
+
+
+def fixed_weights(model: torch.nn.Module) -> dict[str, torch.nn.Parameter]:
+    """The sinusoidal positions, which are computed and never trained, by name."""
+    return {
+        name: weight
+        for prefix, module in model.named_modules()
+        if "Sinusoidal" in type(module).__name__
+        for name, weight in module.named_parameters(prefix)
+    }
 
 
 @dataclass
@@ -57,8 +69,8 @@ class HuggingFaceEngine(Engine):
             self.model, loaded = transformers.AutoModelForSeq2SeqLM.from_pretrained(
                 source.folder, output_loading_info=True, **options
             )
-            if loaded["missing_keys"]:  # transformers would fill them at random.
-                raise ValueError(f"it lacks {min(loaded['missing_keys'])}")
+            if missing := set(loaded["missing_keys"]) - fixed_weights(self.model).keys():
+                raise ValueError(f"it lacks {min(missing)}")  # They would be filled at random.
         except Exception as error:  # safetensors, pickle and torch raise unrelated errors.
             said = str(error).strip().splitlines()[0]
             raise UserError(
@@ -67,18 +79,30 @@ class HuggingFaceEngine(Engine):
         self.model.to(self.device).eval()
         self._source, self._target = source.source_numbers, source.target_numbers
         self._symbols = {number: symbol for symbol, number in self._target.items()}
-        self.end = self._target[source.tokenizer.eos_token]
+        self.end = self._target[source.end]
         self._pad = source.tokenizer.pad_token_id
-        first = getattr(self.model.config, "decoder_start_token_id", None)
-        self._start = [self._pad if first is None else first]
-        self._start += [self._target[symbol] for symbol in source.about["start"]]
-        self._banned = torch.ones(self.model.lm_head.out_features, dtype=torch.bool)
+        self.start = [self._first(source), *(self._target[one] for one in source.about["start"])]
+        """The ids that the decoder is given before it writes."""
+        self.model.config.decoder_start_token_id = self.start[0]  # CTranslate2 reads it there.
+        size = len(self.model.get_output_embeddings().weight)
+        self._banned = torch.ones(size, dtype=torch.bool)
         self._banned[[self._target[symbol] for symbol in source.written]] = False
         # Discard the model's generation settings, such as a ban on repeated n-grams, which would
         # silently change the search.
         self.model.generation_config = transformers.GenerationConfig(  # type: ignore[no-untyped-call]
-            decoder_start_token_id=self._start[0], eos_token_id=self.end, pad_token_id=self._pad
+            decoder_start_token_id=self.start[0], eos_token_id=self.end, pad_token_id=self._pad
         )
+
+    def _first(self, source: HuggingFaceModel) -> int:
+        own = self.model.generation_config
+        found = (
+            self._target.get(source.about.get("first")),
+            own.decoder_start_token_id,
+            getattr(self.model.config, "decoder_start_token_id", None),
+            own.bos_token_id,
+            self._pad,
+        )
+        return int(next(number for number in found if number is not None))
 
     def _padded(self, rows: Sequence[Sequence[int]], pad: int) -> torch.Tensor:
         tensors = [torch.tensor(row, device=self.device) for row in rows]
@@ -91,10 +115,10 @@ class HuggingFaceEngine(Engine):
 
     def _force(self, inputs: Sequence[Text], outputs: Sequence[Text]) -> Forced:
         rows = [[self._target[symbol] for symbol in text] for text in outputs]
-        fed = self._padded([self._start + row for row in rows], self.end)
+        fed = self._padded([self.start + row for row in rows], self.end)
         logits = self.model(**self._encoder_inputs(inputs), decoder_input_ids=fed, use_cache=False)
         # The token of the target language is given, so its probability does not count.
-        log_probs = logits.logits[:, len(self._start) - 1 :].log_softmax(-1)
+        log_probs = logits.logits[:, len(self.start) - 1 :].log_softmax(-1)
         return Forced(log_probs, self._padded([[*row, self.end] for row in rows], self.end))
 
     def _beam(
@@ -103,18 +127,18 @@ class HuggingFaceEngine(Engine):
         # With `early_stopping`, the length penalty no longer decides when the search ends.
         options = {"early_stopping": True, "length_penalty": 0} if beam > 1 else {}
         allowed = _Allowed(
-            self._banned.to(self.device), self.end, len(self._start), limit, beam, steer
+            self._banned.to(self.device), self.end, len(self.start), limit, beam, steer
         )
         found = self.model.generate(
             **self._encoder_inputs(inputs),
-            decoder_input_ids=self._padded([self._start] * len(inputs), self._pad),
+            decoder_input_ids=self._padded([self.start] * len(inputs), self._pad),
             num_beams=beam,
             num_return_sequences=beam,
             max_new_tokens=limit + 1,
             logits_processor=transformers.LogitsProcessorList([allowed]),
             **options,
         )
-        for row in found[:, len(self._start) :].tolist():
+        for row in found[:, len(self.start) :].tolist():
             yield [self._symbols[number] for number in row[: row.index(self.end)]]
 
     def steered(
@@ -147,4 +171,9 @@ class HuggingFaceEngine(Engine):
             if hasattr(module, "q_proj") or hasattr(module, "q")
             if _site(name) == site
         ]
+        if not (modules and isinstance(getattr(modules[0], "dropout", None), int | float)):
+            raise UserError(
+                f"shortmt cannot switch on dropout in a model of the type "
+                f"'{self.model.config.model_type}'. Remove `uncertainty` from `analyses`."
+            )
         return dropping(modules, "dropout", "training", p, seed)

@@ -1,5 +1,6 @@
-"""A Hugging Face model's tokeniser, prefix and language codes. Remote code is never run."""
+"""A Hugging Face model's tokeniser, and its copy for CTranslate2. Remote code is never run."""
 
+import json
 import re
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,24 +10,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import transformers
 from numpy.typing import NDArray
+from tokenizers.models import Unigram
 
-from shortmt.backends.huggingface.languages import candidates, choose
+from shortmt.backends.ctranslate2.beam_search import END
+from shortmt.backends.huggingface.families import FAMILIES, Asked, end_of, steering
 from shortmt.backends.model import Inputs, PretrainedModel, Side
-from shortmt.errors import UserError, suggest
+from shortmt.errors import UserError
 from shortmt.files import read_json, write_json
-from shortmt.formats.language_codes import fits, script_of, tag_of
-from shortmt.formats.roles import differs
+from shortmt.formats.language_codes import script_of, tag_of
 from shortmt.formats.text import clean
 from shortmt.hypotheses.candidates import Text
 from shortmt.progress import Progress
-from shortmt.study.languages import codes_of, languages_of
 from shortmt.study.layout import RunFiles
 from shortmt.study.pretrained import HuggingFace
 
 if TYPE_CHECKING:
     from shortmt.backends.engine import Engine
 
-FAMILIES = ("t5", "mt5", "marian", "m2m_100")
 MARK = re.compile(r"<(/?s>|pad>|unk>)")
 SAFELY: Any = {"trust_remote_code": False, "local_files_only": True}
 # Unused in this module, which looks languages up in the model's tokeniser.
@@ -35,7 +35,7 @@ NLLB = {
     for code in ("cs", "de", "en", "es", "fr", "it", "nl", "pl", "pt", "ru", "uk", "zh")
 }
 TEXTS_AT_ONCE = 2000
-T5_TASK = re.compile(r"translation_(\w+)_to_(\w+)")
+T5_UNKNOWN = 2
 
 transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
 transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
@@ -52,6 +52,10 @@ def load_tokenizer(folder: Path) -> Any:
             f"The tokeniser in {folder} cannot be loaded ({said}). Save it there with "
             "`save_pretrained`."
         ) from None
+    if isinstance(tokenizer, transformers.T5Tokenizer) and tokenizer.unk_token_id != T5_UNKNOWN:
+        # The class takes T5's id for granted, which in MADLAD makes `</s>` of an unknown character.
+        pieces = json.loads(tokenizer.backend_tokenizer.to_str())["model"]["vocab"]
+        tokenizer.backend_tokenizer.model = Unigram([*map(tuple, pieces)], tokenizer.unk_token_id)
     return tokenizer
 
 
@@ -67,89 +71,34 @@ def unknown_to(tokenizer: Any, characters: Sequence[str], side: Side) -> list[st
     return [one for one, numbers in zip(characters, split, strict=True) if unknown in numbers]
 
 
-def _language(tokenizer: Any, given: str | None, language: str, key: str) -> tuple[str, str]:
-    """M2M-100's or NLLB's code for a language, and its token."""
-    tokens = getattr(tokenizer, "lang_code_to_token", None)
-    tokens = tokens or {token: token for token in tokenizer.get_added_vocab() if "_" in token}
-    code = given or choose(language, tokens, key)
-    if code not in tokens:
-        raise UserError(f"The model has no language '{code}'. Set `{key}`. {suggest(code, tokens)}")
-    return code, tokens[code]
+def _settings(file: Path) -> dict[str, Any]:
+    try:
+        return dict(read_json(file))
+    except ValueError as error:
+        raise UserError(f"{file} is not JSON ({error}). Restore it.") from None
 
 
-def _t5_prefix(model: HuggingFace, config: dict[str, Any], pair: str) -> str:
-    tasks, (source, target) = config.get("task_specific_params") or {}, codes_of(pair)
-    prefixes = {
-        (task[1], task[2]): tasks[task[0]].get("prefix")
-        for task in map(T5_TASK.fullmatch, tasks)
-        if task
-    }
-    sources = candidates(source, {first for first, _ in prefixes})
-    targets = candidates(target, {second for first, second in prefixes if [first] == sources})
-    if len(targets) == 1 and (prefix := prefixes[sources[0], targets[0]]):
-        return str(prefix)
-    if config["model_type"] in ("t5", "mt5"):
-        raise UserError(
-            f"{model.huggingface} does not say how to ask it for {pair}. Set its `prefix`, such as "
-            "'translate English to German: ', or to '' if it takes none."
-        )
-    return ""
-
-
-def _marian_prefix(model: HuggingFace, tokenizer: Any, pair: str) -> str:
-    """Return the target-language prefix, such as `>>deu<<`, that a multilingual Marian needs."""
-    marks = [mark.strip("<>") for mark in getattr(tokenizer, "supported_language_codes", [])]
-    if len(marks) > 1:
-        return f">>{choose(codes_of(pair).target, marks, 'prefix', '>>{}<< ')}<< "
-    for side, bare, code in zip(
-        ("source", "target"), languages_of(pair), codes_of(pair), strict=True
-    ):
-        made_for = getattr(tokenizer, f"{side}_lang", None) or ""
-        if tag_of(made_for).language == tag_of(bare).language and not fits(code, made_for):
-            raise UserError(
-                f"The {side} language of {model.huggingface} is '{made_for}', which may not cover "
-                f"'{code}'. If it does, set the model's `prefix` to ''."
-            )
-    return ""
+def is_translation_model(config: dict[str, Any], model: HuggingFace) -> bool:
+    """Whether its family is known, or it is an encoder-decoder and the user says how to ask it."""
+    is_stated = model.prefix is not None or model.source_code or model.target_code
+    is_known = config.get("model_type") in FAMILIES
+    return is_known or bool(config.get("is_encoder_decoder") and is_stated)
 
 
 def feeding(model: HuggingFace, folder: Path, pair: str) -> dict[str, Any]:
-    """Return the prefix and language tokens that tell the model which pair to translate.
-
-    Any doubt is an error, because a model that is given the wrong language still produces output.
-    """
-    try:
-        config = read_json(folder / "config.json")
-    except ValueError as error:
-        raise UserError(f"{folder / 'config.json'} is not JSON ({error}). Restore it.") from None
-    family, (source, target) = config.get("model_type"), codes_of(pair)
-    if family not in FAMILIES:
-        raise UserError(
-            f"{model.huggingface} is of the type '{family}', and shortmt runs T5, Marian, M2M-100 "
-            f"and NLLB under `pretrained`. Write `system: hf:{model.huggingface}` in its place, or "
-            "give its output as `hypotheses`."
-        )
+    """Return the prefix and language tokens that tell the model which pair to translate."""
+    config = _settings(folder / "config.json")
     if config.get("quantization_config"):  # Running it would take code from elsewhere.
         raise UserError(f"{model.huggingface} is quantised. Give the model that it was made from.")
-    tokenizer = load_tokenizer(folder)
-    found: dict[str, Any] = {"prefix": model.prefix, "start": []}
-    if family == "m2m_100":
-        found["source_code"], _ = _language(tokenizer, model.source_code, source, "source_code")
-        found["start"] = [_language(tokenizer, model.target_code, target, "target_code")[1]]
-    elif model.source_code or model.target_code:
+    if not (config.get("model_type") in FAMILIES or config.get("is_encoder_decoder")):
         raise UserError(
-            f"{model.huggingface} takes no language codes. Use `prefix` in their place."
+            f"{model.huggingface} is of the type '{config.get('model_type')}', and `pretrained` "
+            f"takes an encoder-decoder. Write `system: hf:{model.huggingface}` in its place, or "
+            "give its output as `hypotheses`."
         )
-    made_for = [getattr(tokenizer, f"{side}_lang", None) for side in ("source", "target")]
-    if any(map(differs, made_for, languages_of(pair))):
-        raise UserError(
-            f"{model.huggingface} is from {made_for[0]} into {made_for[1]}, not {pair}. Choose "
-            "another model."
-        )
-    if model.prefix is None:
-        found["prefix"] = _t5_prefix(model, config, pair)
-        if family == "marian" and not found["prefix"]:
-            found["prefix"] = _marian_prefix(model, tokenizer, pair)
+    if (generation := folder / "generation_config.json").exists():
+        config |= {key: value for key, value in _settings(generation).items() if value is not None}
+    found = steering(Asked(model, pair, config, load_tokenizer(folder)))
     return found | {"positions": config.get("max_position_embeddings")}
 
 
@@ -162,8 +111,21 @@ class HuggingFaceModel(PretrainedModel):
     def tokenizer(self) -> Any:
         tokenizer = load_tokenizer(self.folder)
         if "source_code" in self.about:
-            tokenizer.src_lang = tokenizer.tgt_lang = self.about["source_code"]
+            tokenizer.tgt_lang = tokenizer.src_lang = self.about["source_code"]
         return tokenizer
+
+    @cached_property
+    def _target_tokenizer(self) -> Any:
+        """FSMT's own splits a target as a source, so it needs one with the languages swapped."""
+        own = self.tokenizer
+        if not isinstance(own, transformers.FSMTTokenizer):
+            return own
+        files = own.tgt_vocab_file, own.src_vocab_file, own.merges_file
+        return type(own)([own.tgt_lang, own.src_lang], *files, do_lower_case=own.do_lower_case)
+
+    @property
+    def end(self) -> str:
+        return end_of(self.tokenizer)
 
     @property
     def _languages(self) -> dict[str, int]:
@@ -176,7 +138,9 @@ class HuggingFaceModel(PretrainedModel):
 
     @cached_property
     def target_numbers(self) -> dict[str, int]:
-        """The target tokens' ids. A Marian model may have a separate target vocabulary."""
+        """The target tokens' ids. Marian and FSMT may have a separate target vocabulary."""
+        if self._target_tokenizer is not self.tokenizer:
+            return dict(self._target_tokenizer.get_vocab())
         return getattr(self.tokenizer, "target_encoder", None) or self.source_numbers
 
     @cached_property
@@ -188,17 +152,27 @@ class HuggingFaceModel(PretrainedModel):
     def written(self) -> set[str]:
         """The symbols that an output may hold."""
         marks = {*self.tokenizer.all_special_tokens, *self._languages}
-        return self.target_numbers.keys() - marks | {self.tokenizer.eos_token}
+        return self.target_numbers.keys() - marks | {self.end}
 
-    def _numbers(self, **given: Any) -> list[int]:
-        """Tokenise text into ids, treating a literal `</s>` or similar as ordinary text."""
-        for key in given.keys() & {"text", "text_target"}:
-            given[key] = _unmarked(given[key])
-        return list(self.tokenizer(**given, split_special_tokens=True)["input_ids"])
+    @cached_property
+    def _prefix_is_special(self) -> bool:
+        return any(token in self.about["prefix"] for token in self.tokenizer.all_special_tokens)
+
+    def _numbers(self, texts: Sequence[str], side: Side, prefix: str = "") -> list[list[int]]:
+        """Tokenise texts into ids, treating a literal `</s>` or similar as ordinary text."""
+        texts = [prefix + _unmarked(text) for text in texts]
+        if side == "source":
+            found = self.tokenizer(texts, split_special_tokens=not self._prefix_is_special)
+        else:
+            found = self._target_tokenizer(
+                text_target=texts, add_special_tokens=False, split_special_tokens=True
+            )
+        return list(found["input_ids"])
 
     def encode(self, sources: Sequence[str]) -> Inputs:
-        bare = len(self._numbers(text=self.about["prefix"].strip()))
-        numbers = (self._numbers(text=self.about["prefix"] + s) if s else [] for s in sources)
+        prefix = self.about["prefix"]
+        bare = len(self._numbers([""], "source", prefix.strip())[0])
+        numbers = (self._numbers([s], "source", prefix)[0] if s else [] for s in sources)
         subwords = [[self._symbols[0][n] for n in some] for some in numbers]
         return Inputs(subwords, [max(0, len(text) - bare) for text in subwords])
 
@@ -207,24 +181,20 @@ class HuggingFaceModel(PretrainedModel):
 
         A text that the vocabulary cannot spell gets None.
         """
-        is_source, found = side == "source", []
-        key, prefix = ("text", self.about["prefix"]) if is_source else ("text_target", "")
+        prefix, found = self.about["prefix"] if side == "source" else "", []
         unknown, progress = self.tokenizer.unk_token_id, Progress(f"{side}s split", len(texts))
         for first in range(0, len(texts), TEXTS_AT_ONCE):
-            some = [_unmarked(prefix + text) for text in texts[first : first + TEXTS_AT_ONCE]]
-            split = self.tokenizer(
-                **{key: some}, add_special_tokens=is_source, split_special_tokens=True
-            )
-            found += [None if unknown in n else np.array(n, np.int32) for n in split["input_ids"]]
+            some = self._numbers(texts[first : first + TEXTS_AT_ONCE], side, prefix)
+            found += [None if unknown in n else np.array(n, np.int32) for n in some]
             progress.advance(len(some))
         return found
 
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
-        return unknown_to(self.tokenizer, characters, side)
+        tokenizer = self.tokenizer if side == "source" else self._target_tokenizer
+        return unknown_to(tokenizer, characters, side)
 
     def target_subwords(self, text: str) -> list[str]:
-        numbers = self._numbers(text_target=text, add_special_tokens=False)
-        return [self._symbols[1][n] for n in numbers]
+        return [self._symbols[1][n] for n in self._numbers([text], "target")[0]]
 
     def text(self, subwords: Text, source: str) -> str:
         numbers = [self.target_numbers[subword] for subword in subwords]
@@ -240,6 +210,8 @@ class HuggingFaceModel(PretrainedModel):
 
         from shortmt.backends.huggingface.engine import HuggingFaceEngine
 
+        if self.end != END:
+            return {"problem": f"its texts end in {self.end}"}
         # The converter's loader would follow the model's settings, which can name remote code.
         converter, model = (
             TransformersConverter(str(self.folder)),
@@ -247,12 +219,17 @@ class HuggingFaceModel(PretrainedModel):
         )
         converter.load_model = lambda *_, **__: model
         tokenizer = load_tokenizer(self.folder)
+        # mBART-50's tokeniser may name none, and CTranslate2 then cannot open its own copy.
+        tokenizer.bos_token = tokenizer.bos_token or tokenizer.cls_token
         tokenizer.get_vocab = lambda: self.source_numbers
         converter.load_tokenizer = lambda *_, **__: tokenizer
         try:
             converter.convert(str(folder), force=True)
         except (ValueError, KeyError, AttributeError, RuntimeError) as error:
             return {"problem": " ".join(str(error).split())}
+        if "first" in self.about:  # The converter guesses which kind of mBART it has.
+            file, first = folder / "config.json", {"decoder_start_token": self.about["first"]}
+            write_json(file, read_json(file) | first)
         (listed,) = (f for f in folder.glob("*_vocabulary.json") if not f.name.startswith("source"))
         return {
             "banned": [symbol for symbol in read_json(listed) if symbol not in self.written],

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.utils.rnn import pad_sequence
 
-from shortmt.backends.huggingface.engine import HuggingFaceEngine
+from shortmt.backends.huggingface.engine import HuggingFaceEngine, fixed_weights
 from shortmt.backends.huggingface.model import HuggingFaceModel
 
 Numbers = NDArray[np.int32]
@@ -16,11 +16,14 @@ Weights = dict[str, torch.Tensor]
 
 IGNORED = -100  # The label that torch's cross-entropy leaves out.
 # Besides `nn.Dropout`, the models keep dropout rates as plain numbers under these names.
-RATES = ("dropout", "activation_dropout", "layerdrop")
+RATES = ("dropout", "activation_dropout", "attention_dropout")
 
 
 def _set_dropout(model: torch.nn.Module, rate: float) -> None:
-    for module in model.modules():
+    """Set the dropout of activations and attention. LayerDrop stays as the model has it."""
+    for path, module in model.named_modules():
+        if path.endswith("token_dropout"):  # NLLB-MoE scales by this rate when it translates.
+            continue
         for name in ("p",) if isinstance(module, torch.nn.Dropout) else RATES:
             if isinstance(getattr(module, name, None), int | float):
                 setattr(module, name, rate)
@@ -29,8 +32,14 @@ def _set_dropout(model: torch.nn.Module, rate: float) -> None:
 def _with_lora(model: Any, rank: int) -> Any:
     import peft
 
-    # Every linear layer but the output layer, which shares its weights with the embeddings.
-    config = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
+    # The output layer may share its weights with the embeddings, and peft overlooks FSMT's.
+    outputs = model.get_output_embeddings(), getattr(model.get_decoder(), "output_projection", None)
+    layers = [
+        name
+        for name, module in model.named_modules()
+        if isinstance(module, torch.nn.Linear) and module not in outputs
+    ]
+    config = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=layers)
     return peft.get_peft_model(model, config)
 
 
@@ -50,13 +59,16 @@ class Trainable:
         engine = HuggingFaceEngine(base)
         self.device, self._lora, model = engine.device, lora, engine.model
         self._pad, self._end = base.tokenizer.pad_token_id, engine.end
-        first = model.generation_config.decoder_start_token_id
-        self._start = [first, *(base.target_numbers[symbol] for symbol in base.about["start"])]
+        self._start = engine.start
+        for weight in fixed_weights(
+            model
+        ).values():  # Loading a model makes every weight trainable.
+            weight.requires_grad_(False)
         if dropout is not None:
             _set_dropout(model, dropout)
         if model.config.model_type == "marian":
             # Marian starts from the padding's embedding, which CTranslate2 takes to be zero.
-            _hold_row(model.get_decoder().embed_tokens.weight, first)
+            _hold_row(model.get_decoder().embed_tokens.weight, self._start[0])
         self.model = _with_lora(model, lora) if lora else model
         self.trained = {name: w for name, w in self.model.named_parameters() if w.requires_grad}
 
@@ -89,8 +101,7 @@ class Trainable:
         return {name: weight.detach() for name, weight in self.trained.items()}
 
     def restore(self, weights: Weights) -> None:
-        for name, weight in self.weights().items():
-            weight.copy_(weights[name])
+        self.model.load_state_dict(weights, strict=False)
 
     def merged(self) -> Weights:
         """All weights, as a model without LoRA reads them. No more training may follow."""
