@@ -20,6 +20,7 @@ from shortmt.backends.live.client import Answer, Client, Reply
 from shortmt.backends.live.function import Function, GivenFunction, spec_of
 from shortmt.backends.translator import Segment, Side, Translator, remedied, split_searches
 from shortmt.errors import UserError
+from shortmt.messages import limits
 from shortmt.progress import Progress, log, warn
 from shortmt.registry import load
 from shortmt.study.languages import codes_of
@@ -330,6 +331,8 @@ def segments_of(texts: Iterable[str | Segment]) -> Iterator[Segment]:
         segment = given if isinstance(given, Segment) else Segment(given)
         if not isinstance(segment.text, str) or SURROGATE.search(segment.text):
             raise UserError(f"String {number:,} is not text, but {given!r:.80}. Correct it.")
+        if limit := limits.exceeded(segment.text):
+            raise limits.over_limit(f"String {number:,}", limit)
         yield segment
 
 
