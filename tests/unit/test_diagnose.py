@@ -123,13 +123,13 @@ def test_without_a_reference_only_flags_are_counted(files, tmp_path):
     assert "copy on 3.3%" in found.write(tmp_path / "out").read_text()
 
 
-def test_empty_lines_are_scored_and_never_dropped(files):
+def test_an_empty_output_is_scored_and_an_empty_reference_is_left_out(files):
     found = diagnose(
         [files("a", ["", *REFERENCE[1:]])], files("b", [REFERENCE[0], "", *REFERENCE[2:]])
     )
     whole = row(found.quality, bucket="all")
-    assert (whole["segments"], whole["under"], whole["over"]) == (60, 12, 3)
-    assert "empty on 1 lines, the first being line 2" in found.warnings[0]
+    assert (whole["segments"], whole["under"], whole["over"]) == (59, 12, 0)
+    assert "1 of 60 segments have no reference" in found.warnings[0]
 
 
 def test_weights_count_as_repeated_lines(files):
@@ -158,7 +158,7 @@ def test_another_tools_scores_are_joined_and_can_be_the_gate(files):
         "good": files("a", ["0,5"] * 60),
         "wordy": files("b", [*comet, "out.txt\tscore: 0.6"]),
     }
-    found = diagnose(scores={"comet": scores})
+    found = diagnose(scores={"comet": scores}, overrule=["direction"])  # It likes `wordy`.
     assert row(found.comparisons, metric="score_comet")["delta"] == pytest.approx(0.15)
     assert found.regressions(["comet"]).empty and len(found.regressions(["comet"], ["comet"])) == 1
 
@@ -207,9 +207,9 @@ def test_the_gate_is_corrected_for_the_number_of_comparisons(files):
         ([*GOOD[:20], "Mehr", *GOOD[20:-1]], None, "src", "a line that is extra"),
     ],
 )
-def test_a_slip_gets_a_warning_that_names_it(files, output, references, source, warning):
-    (found,) = diagnose([files("out", output)], references, source).warnings
-    assert warning in found
+def test_a_slip_is_refused_by_name(files, output, references, source, warning):
+    with pytest.raises(shortmt.UserError, match=warning):
+        diagnose([files("out", output)], references, source)
 
 
 def test_a_system_that_copies_is_not_taken_for_swapped_files():
@@ -322,7 +322,9 @@ def test_the_human_floor_leaves_out_lines_that_were_not_translated(files):
 
 def test_the_gate_passes_two_outputs_that_are_the_same():
     found = diagnose({"a": "good", "b": "good"})
-    assert found.regressions(["ter", "chrf", "bleu", "flags"]).empty
+    assert found.regressions(["ter", "chrf", "flags"]).empty
+    with pytest.raises(shortmt.UserError, match="would pass in bleu"):  # It is 0 on three words.
+        found.regressions(["ter", "bleu"])
 
 
 def test_each_output_keeps_its_file_and_line(files):

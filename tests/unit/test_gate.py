@@ -8,11 +8,11 @@ import pytest
 import shortmt
 from helpers import write
 from shortmt.cli import main
+from shortmt.corpus import screening
+from shortmt.corpus.screening.shifts import find_shift
 from shortmt.diagnosis.flagged import check_counted
 from shortmt.diagnosis.gate import decide
-from shortmt.diagnosis.input_checks import out_of_step
 from shortmt.diagnosis.regressions import Compared
-from shortmt.diagnosis.shifts import find_shift
 
 CHANCE = random.Random(1)
 WORDS = ["".join(CHANCE.choices("aeioubdgklmnprst", k=CHANCE.randint(3, 9))) for _ in range(600)]
@@ -49,6 +49,11 @@ def gate(capsys):
     return run
 
 
+def out_of_step(output, reference):
+    source, model = screening.Side("source", SOURCE), reference and screening.Side("ref", reference)
+    return list(screening.out_of_step(screening.Side("output", output), source, model, "reference"))
+
+
 def changed(lines, **by_number):
     return [by_number.get(f"at{number}", line) for number, line in enumerate(lines, 1)]
 
@@ -78,8 +83,8 @@ def test_lengths_alone_show_a_shift_between_languages():
 
 
 def test_lines_in_another_order_are_out_of_step():
-    (warning,) = out_of_step("old", sorted(OLD), SOURCE, REFERENCE)
-    assert "Put them in its order" in warning
+    (doubt,) = out_of_step(sorted(OLD), REFERENCE)
+    assert "Put them in its order" in doubt.message
 
 
 @pytest.mark.parametrize(
@@ -96,7 +101,7 @@ def test_lines_in_another_order_are_out_of_step():
 def test_a_bad_system_is_not_taken_for_a_shifted_one(output):
     gaps = [*[""] * 30, *REFERENCE[30:]]
     for reference in (REFERENCE, gaps, None):
-        assert not list(out_of_step("new", output, SOURCE, reference))
+        assert not out_of_step(output, reference)
 
 
 @pytest.mark.parametrize(

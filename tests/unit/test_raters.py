@@ -70,11 +70,11 @@ def test_errors_are_counted_on_the_rated_lines_alone(scored):
 
 
 def test_what_did_not_match_is_said(scored):
-    given = labels("old", WORDY, range(10, 80)), labels("other", SOURCES, range(80))
-    given[0].table.loc[69, "source"] = "elsewhere"
+    given = labels("old", WORDY, range(15, 80)), labels("other", SOURCES, range(80))
+    given[0].table.loc[64, "source"] = "elsewhere"
     assert rater_errors(scored, *given).warnings == [
-        "No line matches 11 of old's 70 rated translations. These are left out: 10 with another "
-        "output, as on line 11, and 1 with a source that is not among the lines.",
+        "No line matches 6 of old's 65 rated translations. These are left out: 5 with another "
+        "output, as on line 16, and 1 with a source that is not among the lines.",
         "The labels have no system with the name or the outputs of new. Did you mean 'other'?",
         "The labels of these systems are not used: other.",
     ]

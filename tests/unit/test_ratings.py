@@ -16,6 +16,8 @@ from shortmt.ratings.scores import krippendorff_alpha
 
 TRICKY = '=SUM(1,2) "好"\x07'
 
+SHEETS = ["rating-sheets", "s.yaml", "--out-of-date"]  # Made-up results have no receipts.
+
 
 @pytest.fixture
 def study(tmp_path, monkeypatch):
@@ -31,10 +33,7 @@ def study(tmp_path, monkeypatch):
             lines = [f"{word} {seed}" if n % 4 else TRICKY for n in range(SIZE)]
             write(study.layout.run("en-de", system, seed).hypotheses("test"), lines)
     (tmp_path / "s.yaml").write_text(yaml.safe_dump(study.values))
-    assert (
-        main(["rating-sheets", "s.yaml", "--out", "sheets", "--raters", "3", "--segments", "40"])
-        == 0
-    )
+    assert main([*SHEETS, "--out", "sheets", "--raters", "3", "--segments", "40"]) == 0
     return study
 
 
@@ -84,7 +83,7 @@ def test_text_stays_text(study):
 
 def test_a_link_in_the_keys_place_is_left_alone(study):
     Path("link").symlink_to("on another disk")
-    assert main(["rating-sheets", "s.yaml", "--out", "new", "--key", "link"]) == 2
+    assert main([*SHEETS, "--out", "new", "--key", "link"]) == 2
     assert Path("link").is_symlink() and not Path("new").exists()
 
 
@@ -115,7 +114,7 @@ def test_sheets_and_keys_are_never_overwritten_nor_put_together(study, capsys):
         ["new", "--key", "sheets.key.tsv"],
         ["new", "--key", "new/key.tsv"],
     ):
-        assert main(["rating-sheets", "s.yaml", "--out", *options]) == 2
+        assert main([*SHEETS, "--out", *options]) == 2
     assert capsys.readouterr().err.count("Choose another") == 3
 
 

@@ -33,8 +33,9 @@ def test_the_scores_are_sacrebleus(seed):
 
     hypotheses, references = lines(0), [lines(1), lines(0)][: chance.randint(1, 2)]
     found = scores(hypotheses, references, tokenized=True)
+    given = [[text or None for text in texts] for texts in references]  # sacrebleu's missing one.
     for name, metric in (("bleu", BLEU()), ("chrf", CHRF()), ("ter", TER())):
-        assert found[name] == pytest.approx(metric.corpus_score(hypotheses, references).score)
+        assert found[name] == pytest.approx(metric.corpus_score(hypotheses, given).score)
     types = ("over", "under", "mistranslation", "misorder")
     assert sum(found[f"{name}_ratio"] for name in types) == pytest.approx(found["ter"])
 

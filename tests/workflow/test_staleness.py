@@ -139,7 +139,11 @@ def test_provenance_tells_of_other_settings_and_of_edits_by_hand(copy):
 
 @pytest.mark.parametrize(
     "command",
-    ["show", "rating-sheets --segments 2 --out {}", "translate --input en-de.test.en --output {}"],
+    [
+        "show",
+        "rating-sheets --segments 2 --out {} --out-of-date",
+        "translate --input en-de.test.en --output {}",
+    ],
 )
 def test_a_command_that_reads_results_says_when_they_are_out_of_date(copy, command, capsys):
     def said(out):
@@ -151,6 +155,15 @@ def test_a_command_that_reads_results_says_when_they_are_out_of_date(copy, comma
     assert "out of date" not in said("first")
     copy.values["training"]["updates"] = 101
     assert "(train en-de baseline seed1: `training.updates` was 100 and is now 101)" in said("next")
+
+
+@pytest.mark.parametrize("command", ["rating-sheets --out sheets", "power --difference 1"])
+def test_nobody_rates_or_plans_from_results_that_are_out_of_date(copy, command, capsys):
+    copy.values["training"]["updates"] = 101
+    copy.command()
+    name, *options = command.split()
+    assert main([name, "study.yaml", *options]) == 2
+    assert "out of date" in capsys.readouterr().err and not (copy.folder / "sheets").exists()
 
 
 @pytest.mark.parametrize("stored", [1, FORMAT])

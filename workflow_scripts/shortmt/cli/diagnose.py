@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from shortmt.cli import gate
+from shortmt.cli.overrule import add_overrule
 from shortmt.errors import UserError
 from shortmt.progress import start_logging, warn
 
@@ -26,6 +27,7 @@ PASSED_ON = (
     "cometkiwi_model",
     "resamples",
     "seed",
+    "overrule",
     "out",
 )
 FILES = """\
@@ -145,6 +147,7 @@ def add_commands(commands: Any) -> None:
     add("--seed", type=int, default=1, metavar="N", help="the random seed of the bootstrap")
     add("--json", action="store_true", help="print JSON in place of the table")
     gate.add_arguments(parser)
+    add_overrule(parser)
     parser.set_defaults(command=_run)
 
 
@@ -181,6 +184,7 @@ def _shared(arguments: argparse.Namespace) -> dict[str, Any]:
         "references": [FileName(file) for files in arguments.reference for file in files],
         "metrics": arguments.metric,
         "keep_untranslated": keep,
+        "write": False,
     }
 
 
@@ -206,7 +210,11 @@ def _of_locales(arguments: argparse.Namespace, language: str) -> Result:
     found = diagnose_locales(
         source=arguments.source, language=language, locales=arguments.locales, **_shared(arguments)
     )
-    return found, locales_text(found.overview), gate.judge_locales(found.locales, arguments)
+    return (
+        found,
+        locales_text(found.overview),
+        gate.judge_locales(found.locales, found.screening, arguments),
+    )
 
 
 def _of_one_pair(arguments: argparse.Namespace) -> Result:
@@ -242,8 +250,13 @@ def _run(arguments: argparse.Namespace) -> int:
     gate.check_arguments(arguments)
     language = _source_language(arguments)
     found, text, verdict = _of_locales(arguments, language) if language else _of_one_pair(arguments)
+    found.warnings.extend(doubt.warning for doubt in verdict.overruled)
+    if arguments.out:
+        found.write(arguments.out)
     if arguments.json:
-        print(without_commands(json.dumps(found.as_json() | verdict.json)))
+        values = found.as_json() | verdict.json
+        values["overruled"] += [doubt._asdict() for doubt in verdict.overruled]
+        print(without_commands(json.dumps(values)))
     else:
         report = arguments.out and f"Report: {arguments.out / PAGE}"
         print("\n\n".join(filter(None, [inert_text(text), verdict.text, report])))

@@ -2,15 +2,18 @@
 
 import argparse
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from shortmt.errors import UserError
 
 if TYPE_CHECKING:
+    from shortmt.diagnosis.accepted import Entry
     from shortmt.diagnosis.gate import GateResult
+    from shortmt.diagnosis.input_checks import Screening
     from shortmt.diagnosis.result import Diagnosis
+    from shortmt.study.overruling import Doubt
     from shortmt.tables.texts import ScoredTexts
 
 
@@ -20,6 +23,7 @@ class Verdict(NamedTuple):
     """What to print after the findings."""
     json: dict[str, Any]
     """What to add to the output of `--json`."""
+    overruled: "Sequence[Doubt]" = ()
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,8 +46,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_forbid_arguments(parser)
     add(
         "--assume-aligned",
-        action="store_true",
-        help="let a gate judge files that seem to be out of step",
+        action="append_const",
+        const="alignment",
+        dest="overrule",
+        default=[],
+        help="the same as --overrule alignment",
     )
 
 
@@ -75,22 +82,24 @@ def check_arguments(arguments: argparse.Namespace) -> None:
         raise UserError("--lower-is-better only applies to --fail-on. Add that, or remove it.")
     if arguments.update_accepted and not (arguments.forbid and arguments.accepted):
         raise UserError("--update-accepted needs --forbid FLAG and --accepted FILE. Add them.")
-    if arguments.fail_on is None and not arguments.forbid:
-        for option in ("accepted", "assume-aligned"):
-            if getattr(arguments, option.replace("-", "_")):
-                raise UserError(f"--{option} only applies to --forbid and --fail-on. Add one.")
+    if arguments.accepted and arguments.fail_on is None and not arguments.forbid:
+        raise UserError("--accepted only applies to --forbid and --fail-on. Add one.")
     check_flags(arguments.forbid)
     if arguments.accepted and (arguments.accepted.exists() or not arguments.update_accepted):
         read_accepted(arguments.accepted)
 
 
+def _raised(texts: Iterable["ScoredTexts"], arguments: argparse.Namespace) -> list["Entry"]:
+    from shortmt.diagnosis.flagged import entries, forbidden
+
+    return [entry for one in texts for entry in entries(one, forbidden(one, arguments.forbid))]
+
+
 def accept(texts: Iterable["ScoredTexts"], arguments: argparse.Namespace) -> str:
     """Do `--update-accepted`, and say what was added."""
     from shortmt.diagnosis.accepted import add_accepted
-    from shortmt.diagnosis.flagged import entries, forbidden
 
-    raised = [entry for one in texts for entry in entries(one, forbidden(one, arguments.forbid))]
-    added = add_accepted(arguments.accepted, raised)
+    added = add_accepted(arguments.accepted, _raised(texts, arguments))
     return f"Added {added:,} accepted line(s) to {arguments.accepted}. Review them there."
 
 
@@ -104,22 +113,23 @@ def _as_json(result: "GateResult") -> dict[str, Any]:
     return values | ({"not_judged": result.not_judged} if result.not_judged else {})
 
 
-def judge_locales(found: Mapping[str, "Diagnosis"], arguments: argparse.Namespace) -> Verdict:
+def judge_locales(
+    found: Mapping[str, "Diagnosis"], screening: "Screening", arguments: argparse.Namespace
+) -> Verdict:
     """One verdict on the diagnoses of several locales."""
-    from shortmt.diagnosis.gate import check_in_step, decide
-    from shortmt.diagnosis.regressions import Compared
+    from shortmt.diagnosis.accepted import read_accepted
+    from shortmt.diagnosis.gate import decide
 
     fail_on = [] if arguments.fail_on is None else arguments.fail_on or ["ter"]
     if not (fail_on or arguments.forbid):
         return Verdict(False, "", {})
-    said = ""
-    if arguments.update_accepted:
-        for name, one in () if arguments.assume_aligned else found.items():
-            check_in_step(one.scored, name)
-        said = accept((one.scored for one in found.values()), arguments)
-    locales = {name: Compared(one.scored, one.comparisons) for name, one in found.items()}
-    options = arguments.lower_is_better, arguments.accepted, arguments.assume_aligned
-    return verdict_on(decide(locales, fail_on, arguments.forbid, *options), said)
+    locales, file = {name: one.compared for name, one in found.items()}, arguments.accepted
+    texts = [scored for one in locales.values() for scored in one.texts]
+    known = read_accepted(file) if file and file.exists() else set()
+    if arguments.update_accepted:  # The file changes only once the gate has not refused.
+        known.update(_raised(texts, arguments))
+    result = decide(locales, fail_on, arguments.forbid, arguments.lower_is_better, known, screening)
+    return verdict_on(result, accept(texts, arguments) if arguments.update_accepted else "")
 
 
 def verdict_on(result: "GateResult", said_first: str) -> Verdict:
@@ -133,8 +143,9 @@ def verdict_on(result: "GateResult", said_first: str) -> Verdict:
         parts.append(report.newly_flagged_text(result.newly_flagged, github))
     if result.forbidden is not None:
         parts.append(report.forbidden_text(result.forbidden, result.failed, github))
-    return Verdict(result.failed, "\n\n".join(filter(None, parts)), _as_json(result))
+    text = "\n\n".join(filter(None, parts))
+    return Verdict(result.failed, text, _as_json(result), result.overruled)
 
 
 def judge(found: "Diagnosis", arguments: argparse.Namespace) -> Verdict:
-    return judge_locales({"": found}, arguments)
+    return judge_locales({"": found}, found.screening, arguments)

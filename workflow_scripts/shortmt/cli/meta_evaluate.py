@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from shortmt.cli.overrule import add_overrule
 from shortmt.errors import UserError
 from shortmt.progress import start_logging, warn
 
@@ -12,7 +13,7 @@ LABELS = """\
 an MQM table as WMT publishes it, a table of scores or yes/no labels, a test set of \
 mt-metrics-eval (a folder or an archive), or rating sheets"""
 PASSED_ON = """semantic comet_model cometkiwi_model lower_is_better short_only edges tokenized
-case_sensitive encoding resamples seed out"""
+case_sensitive encoding resamples seed overrule out"""
 
 
 def add_commands(commands: Any) -> None:
@@ -58,6 +59,7 @@ def add_commands(commands: Any) -> None:
     add("--resamples", type=int, default=1000, metavar="N", help="default: %(default)s")
     add("--seed", type=int, default=1, metavar="N", help="the random seed of the resamples")
     add("--json", action="store_true", help="print every figure as JSON")
+    add_overrule(parser)
     parser.set_defaults(command=_run)
 
 

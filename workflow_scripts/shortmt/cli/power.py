@@ -7,7 +7,7 @@ from typing import Any
 
 from shortmt.cli.arguments import open_study, positive
 from shortmt.errors import UserError, suggest
-from shortmt.progress import start_logging, warn
+from shortmt.progress import start_logging
 
 TABLE = "power.tsv"
 
@@ -63,8 +63,8 @@ def _table_of(results: str) -> Path:
     study = open_study(results)
     if not (file := Layout.of(study.name).table("power")).is_file():
         raise UserError(f"There is no {file} yet. `shortmt run {results}` writes it.")
-    if warning := out_of_date(study, results, [file]):
-        warn(warning)
+    if stale := out_of_date(study, results, [file]):
+        raise UserError(f"{stale} To plan from them as they are, give {file.parent.parent}.")
     return file
 
 

@@ -25,6 +25,11 @@ def add_commands(commands: Any) -> None:
     write.add_argument(
         "--seed", type=positive, default=1, help="the random seed for segments and their order"
     )
+    write.add_argument(
+        "--out-of-date",
+        action="store_true",
+        help="write the sheets even if the translations no longer fit the study",
+    )
     write.set_defaults(command=_write)
 
     read = commands.add_parser(
@@ -65,9 +70,11 @@ def _write(arguments: argparse.Namespace) -> None:
     except FileNotFoundError as error:
         raise UserError(f"{error.filename} is missing. Finish the study first.") from None
     runs = [run for name in names for run in evidence.runs(known[name]).values()]
-    read = [run.records("test") for run in runs]
-    if warning := out_of_date(study, arguments.study, read, pair.name):
-        warn(warning)
+    read = [run.hypotheses("test") for run in runs]
+    if stale := out_of_date(study, arguments.study, read, pair.name):
+        if not arguments.out_of_date:
+            raise UserError(f"{stale} To have them rated as they are, add --out-of-date.")
+        warn(stale)
     if len(groups) < arguments.segments:
         warn(f"test has only {len(groups)} short segments, so all are used.")
     write_sheets(groups, pair.name, names, arguments.raters, folder, key, random)

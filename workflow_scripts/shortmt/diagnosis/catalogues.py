@@ -7,11 +7,13 @@ from pathlib import Path
 from shortmt.diagnosis.inputs import Columns, Opener
 from shortmt.errors import UserError, suggest
 from shortmt.formats.columns import Cell, aligned, names_in
+from shortmt.formats.language_codes import tag_of
 from shortmt.formats.locale_folders import BILINGUAL, NO_LOCALE, LocaleFolder, kind_of
 from shortmt.formats.registry import with_encoding
 from shortmt.formats.roles import Role
 from shortmt.formats.streams import Input
 from shortmt.study.languages import Languages
+from shortmt.study.overruling import Doubt
 
 Wanted = Sequence[tuple[Input, Role]]
 Row = list[tuple[str, Cell]]
@@ -24,6 +26,7 @@ class Locale:
     """None if nothing is translated."""
     untranslated: int
     warnings: list[str] = field(default_factory=list)
+    unchecked: list[Doubt] = field(default_factory=list)
 
 
 def is_folder(file: Input) -> bool:
@@ -66,10 +69,14 @@ class Catalogues:
         return {locale for folder in self._of(role) for locale in self.locales_in(folder)}
 
     def find(self, code: str) -> str:
-        """The systems' name for the locale that the user calls `code`."""
+        """The systems' name for the locale that the user calls `code`.
+
+        `de_DE` serves for `de`. But `pt` does not for `pt_BR`, as it may be any region's.
+        """
         locales = self.locales("hypothesis")
         for folder in self._of("hypothesis"):
-            if (own := folder.own_locale(code)) in locales:
+            own = folder.own_locale(code)
+            if own in locales and tag_of(code).territory in (None, tag_of(own).territory):
                 return own
         root = self._of("hypothesis")[0].root
         raise UserError(f"{root} has no locale '{code}'. {suggest(code, sorted(locales))}")
@@ -96,23 +103,33 @@ class Catalogues:
                 for file, (root, _) in zip(files, self.wanted, strict=True)
             ]
 
-    def _is_translated(self, row: Row, keep_untranslated: bool) -> bool:
-        decides = "reference" if self._of("reference") else "hypothesis"
-        texts = (
-            c.text for (_, c), (_, role) in zip(row, self.wanted, strict=True) if role == decides
-        )
-        return any(texts) or (keep_untranslated and decides == "hypothesis")
+    def _has(self, row: Row, role: Role) -> bool:
+        cells = zip(row, self.wanted, strict=True)
+        return any(cell.text for (_, cell), (_, its) in cells if its == role)
+
+    def _of_the_source(self) -> set[str]:
+        """The names of the catalogues that the source language has files of its own for."""
+        names = set[str]()
+        for folder in self.folders.values():
+            own = folder.files(folder.own_locale(self.language) or self.language)
+            names |= {name for name, path in own.items() if kind_of(path) not in BILINGUAL}
+            # Other files of no locale, such as package.json, are catalogues only if translated.
+            names |= {name for one in self.locales_in(folder) for name in folder.files(one)} & {
+                *folder.files(NO_LOCALE)
+            }
+        return names
 
     def read(self, locale: str, keep_untranslated: bool = False) -> Locale:
         """Read the catalogues that any system has, leaving out the messages nobody translated."""
         languages, warnings = Languages(self.language, locale), []
         rows: list[Row] = []
         names = {name for folder in self._of("hypothesis") for name in folder.files(locale)}
+        absent = self._of_the_source() - names if keep_untranslated else set()
         for folder in self._of("reference"):
             if lacking := sorted(folder.files(locale).keys() - names):
                 warnings.append(
                     f"No system has {len(lacking):,} of the reference's catalogues, such as "
-                    f"{folder.files(locale)[lacking[0]]}. They are left out."
+                    f"{folder.files(locale)[lacking[0]]}. They are left out. Translate them."
                 )
         for name in sorted(names):
             paths = (self.folders[file.path].files(locale).get(name) for file, _ in self.wanted[1:])
@@ -127,7 +144,20 @@ class Catalogues:
                     f"{first} is left out, because no file has its source texts in "
                     f"{self.language}. Give them with --source, or name their language with --pair."
                 )
-        kept = [row for row in rows if self._is_translated(row, keep_untranslated)]
-        return Locale(
-            Columns.of_rows(self.wanted, kept) if kept else None, len(rows) - len(kept), warnings
-        )
+        for name in sorted(absent):
+            if source := self._source(name, False, languages):
+                rows += self._rows([source, *[None] * (len(self.wanted) - 1)], name, languages)
+        # A message with no reference is read if a system translates it, for the sake of its flags.
+        kept = [
+            row
+            for row in rows
+            if keep_untranslated or self._has(row, "reference") or self._has(row, "hypothesis")
+        ]
+        unchecked = [Doubt("coverage", text, locale) for text in warnings]
+        if self._of("reference") and not any(self._has(row, "reference") for row in kept):
+            if any(self._has(row, "hypothesis") for row in kept):
+                said = "No message has a reference. Add one, or choose the others with --locales."
+                unchecked.append(Doubt("coverage", said, locale))
+            kept = []
+        columns = Columns.of_rows(self.wanted, kept) if kept else None
+        return Locale(columns, len(rows) - len(kept), warnings, unchecked)

@@ -1,16 +1,17 @@
-"""Decides whether a diagnosis passes a build, and refuses to decide on files it cannot trust."""
+"""Decides whether a diagnosis passes a build, and refuses to pass what it could not judge."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
-from shortmt.diagnosis import flagged
-from shortmt.diagnosis.accepted import read_accepted
-from shortmt.diagnosis.input_checks import named_references, out_of_step
-from shortmt.diagnosis.regressions import Compared, tested
+from shortmt.diagnosis import flagged, gate_checks
+from shortmt.diagnosis.accepted import Entry, read_accepted
+from shortmt.diagnosis.input_checks import Screening
+from shortmt.diagnosis.regressions import MORE_SEGMENTS, Compared, tested
 from shortmt.errors import UserError
+from shortmt.study.overruling import Doubt
 from shortmt.tables.texts import ScoredTexts
 
 
@@ -30,6 +31,8 @@ class GateResult:
     """The other lines that raise a flag where the baseline does not. They fail nothing."""
     not_judged: dict[str, str] = field(default_factory=dict)
     """The locales in which no regression could have been detected, each with the reason."""
+    overruled: Sequence[Doubt] = ()
+    """The gate's own doubts that were overruled."""
 
     @property
     def regressions(self) -> pd.DataFrame | None:
@@ -40,28 +43,6 @@ class GateResult:
         return any(rows is not None and len(rows) for rows in (self.regressions, self.forbidden))
 
 
-def _shifts(scored: ScoredTexts) -> Iterator[str]:
-    sources, references, runs = scored.test_set.sources, scored.test_set.references, scored.runs
-    for index, (name, texts) in enumerate(named_references(references)):
-        yield from out_of_step(name, texts, sources, None)
-        if index:
-            yield from out_of_step(name, texts, sources, references[0], "first reference")
-    names = [run.system + (f" (file {run.seed})" if run.seed > 1 else "") for run in runs]
-    for name, run in zip(names, runs, strict=True):
-        yield from out_of_step(name, run.texts, sources, references[0] if references else None)
-    # Without a reference, another output shows a small shift far better than the source does.
-    for name, run in () if references else zip(names[1:], runs[1:], strict=True):
-        yield from out_of_step(name, run.texts, sources, runs[0].texts, "baseline")
-
-
-def check_in_step(scored: ScoredTexts, locale: str = "") -> None:
-    if shift := next(_shifts(scored), None):
-        raise UserError(
-            f"{locale and f'{locale}: '}{shift}\nA gate cannot judge files that are out of step. "
-            "Mend the file or, if its lines are where they belong, add --assume-aligned."
-        )
-
-
 def _joined(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     if "" in tables:
         return tables[""]
@@ -69,41 +50,65 @@ def _joined(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(some, names=["locale"]).reset_index("locale").reset_index(drop=True)
 
 
+def _lines(
+    locales: Mapping[str, Compared], find: Callable[[ScoredTexts], pd.DataFrame]
+) -> pd.DataFrame:
+    """A flag needs no reference, so it is looked for in the segments without one too."""
+
+    def of(one: Compared) -> pd.DataFrame:
+        scored, *others = map(find, one.texts)
+        return pd.concat([scored, *filter(len, others)], ignore_index=True)
+
+    return _joined({name: of(one) for name, one in locales.items()})
+
+
+def _doubts(
+    locales: Mapping[str, Compared],
+    tests: Mapping[str, pd.DataFrame],
+    not_judged: Mapping[str, str],
+) -> Iterator[Doubt]:
+    """Why a pass would say less than it seems to."""
+    for name, rows in tests.items():
+        doubts = gate_checks.of_baseline(locales[name].scored)
+        yield from (doubt._replace(locale=name) for doubt in doubts)
+        if blind := ", ".join(rows["metric"][~rows["detectable"]].unique()):
+            said = f"A system would pass in {blind} even if it failed on every short line."
+            yield Doubt("coverage", f"{said} Add segments, or test only the other metrics.", name)
+    for name, why in not_judged.items():
+        yield Doubt("coverage", f"{why} {MORE_SEGMENTS}", name)
+
+
 def decide(
     locales: Mapping[str, Compared],
     fail_on: Sequence[str] = (),
     forbid: Collection[str] = (),
     lower_is_better: Collection[str] = (),
-    accepted: Path | str | None = None,
-    assume_aligned: bool = False,
+    accepted: Path | str | set[Entry] | None = None,
+    screening: Screening = Screening(),  # noqa: B008 (It cannot change.)
 ) -> GateResult:
     """Test the metrics `fail_on` for regressions, and look for lines with the flags `forbid`.
 
-    A diagnosis that is not of a folder of locales has the key "".
+    A diagnosis that is not of a folder of locales has the key "". `accepted` is a file of accepted
+    lines, or its entries.
     """
     if not (fail_on or forbid):
         raise UserError("A gate needs something to check. Give `fail_on`, `forbid`, or both.")
-    texts = {name: one.scored for name, one in locales.items()}
-    for name, scored in () if assume_aligned else texts.items():
-        check_in_step(scored, name)
-    known, forbidden = read_accepted(Path(accepted)) if accepted else set(), None
-    if forbid:
-        forbidden = _joined({n: flagged.forbidden(one, forbid, known) for n, one in texts.items()})
-    if not fail_on:
-        return GateResult(None, forbidden, None)
-    tests, not_judged = tested(locales, fail_on, lower_is_better)
-    new = _joined({name: flagged.newly_flagged(one, known) for name, one in texts.items()})
-    if forbidden is not None:
-        new = new[~new["flag"].isin(forbidden["flag"])].reset_index(drop=True)
-    return GateResult(_joined(tests), forbidden, new, not_judged)
-
-
-def regressions(
-    scored: ScoredTexts,
-    comparisons: pd.DataFrame,
-    metrics: Sequence[str],
-    lower_is_better: Collection[str],
-) -> pd.DataFrame:
-    check_in_step(scored)
-    tests = tested({"": Compared(scored, comparisons)}, metrics, lower_is_better)[0][""]
-    return tests[tests["regressed"]]
+    known = read_accepted(Path(accepted)) if isinstance(accepted, Path | str) else accepted or set()
+    forbidden = (
+        _lines(locales, lambda one: flagged.forbidden(one, forbid, known)) if forbid else None
+    )
+    tests, not_judged = tested(locales, fail_on, lower_is_better) if fail_on else ({}, {})
+    result = GateResult(None, forbidden, None)
+    if fail_on:
+        new = _lines(locales, lambda one: flagged.newly_flagged(one, known))
+        if forbidden is not None:
+            new = new[~new["flag"].isin(forbidden["flag"])].reset_index(drop=True)
+        result = GateResult(_joined(tests), forbidden, new, not_judged)
+    doubts = [
+        doubt
+        for name, rows in tests.items()
+        for doubt in gate_checks.of_directions(locales[name].scored, rows)
+    ]
+    if not result.failed:  # A failure stands, however little else could be judged.
+        doubts += [*_doubts(locales, tests, not_judged), *screening.unchecked]
+    return replace(result, overruled=screening.overruling.settle(doubts))

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,10 @@ from shortmt.diagnosis import flagged
 from shortmt.diagnosis.catalogues import Catalogues
 from shortmt.diagnosis.folder import FIGURES, PAGE, TABLES, outputs_in
 from shortmt.diagnosis.gate import GateResult, decide
+from shortmt.diagnosis.input_checks import Screening, screened
 from shortmt.diagnosis.inputs import File, Files, Given, Opener, Systems, listed
-from shortmt.diagnosis.regressions import Compared
 from shortmt.diagnosis.result import Diagnosis, records_of
-from shortmt.diagnosis.run import scored_texts, warnings_of
+from shortmt.diagnosis.scoring import score
 from shortmt.errors import UserError
 from shortmt.formats.language_codes import tag_of
 from shortmt.formats.text import check_encoding
@@ -25,6 +26,7 @@ from shortmt.report.locales import raised_flags, write_page
 from shortmt.report.what_to_try import advice_on
 from shortmt.study.languages import Languages, code_in
 from shortmt.study.options import options_of
+from shortmt.study.overruling import Doubt, Overruling
 from shortmt.tsv import write_table
 
 OWN_TABLES = ("locales.tsv", "flagged.tsv")
@@ -48,9 +50,11 @@ class LocalesDiagnosis:
     locales: dict[str, Diagnosis]
     """Each locale's own diagnosis, by a name such as `pt_BR`."""
     untranslated: dict[str, int]
-    """The number of each locale's messages that are left out, because nobody translated them."""
+    """The number of each locale's messages that are left out, because they have no reference or,
+    without references, no translation."""
     warnings: list[str]
     inputs: Sequence[Path] = field(default=(), repr=False)
+    screening: Screening = field(default=Screening(), repr=False)
 
     @cached_property
     def flagged(self) -> pd.DataFrame:
@@ -113,8 +117,8 @@ class LocalesDiagnosis:
         assume_aligned: bool = False,
     ) -> GateResult:
         """As `Diagnosis.gate`, with one verdict. Holm's correction covers the locales too."""
-        locales = {n: Compared(one.scored, one.comparisons) for n, one in self.locales.items()}
-        return decide(locales, fail_on, forbid, lower_is_better, accepted, assume_aligned)
+        locales = {name: one.compared for name, one in self.locales.items()}
+        return decide(locales, fail_on, forbid, lower_is_better, accepted, self.screening)
 
     def as_json(self) -> dict[str, Any]:
         """The warnings, `tables`, and each locale's findings and signatures. NaN becomes None."""
@@ -123,6 +127,7 @@ class LocalesDiagnosis:
             for key in ("findings", "signatures")
         }
         tables = {name: records_of(table) for name, table in self.tables().items()}
+        tables["overruled"] = [doubt._asdict() for doubt in self.screening.overruled]
         advice = advice_on(raised_flags(self.overview))
         return {"warnings": self.warnings, **said, "what_to_try": advice, **tables}
 
@@ -145,10 +150,8 @@ class LocalesDiagnosis:
         return folder / PAGE
 
 
-def _unmatched(catalogues: Catalogues) -> Iterator[str]:
-    ours, theirs = catalogues.locales("hypothesis"), catalogues.locales("reference")
-    if theirs - ours:
-        yield f"No system has these locales of the reference: {', '.join(sorted(theirs - ours))}."
+def _unmatched(catalogues: Catalogues) -> list[str]:
+    return sorted(catalogues.locales("reference") - catalogues.locales("hypothesis"))
 
 
 def diagnose_locales(
@@ -160,7 +163,9 @@ def diagnose_locales(
     locales: Sequence[str] = (),
     keep_untranslated: bool = False,
     encoding: str | None = None,
+    overrule: Collection[str] = (),
     out: Path | str | None = None,
+    write: bool = True,
     **measuring: Any,
 ) -> LocalesDiagnosis:
     """Diagnose every locale in a folder of catalogues, or in an `.xcstrings` file.
@@ -174,14 +179,16 @@ def diagnose_locales(
         locales: The locales to diagnose, such as `pt_BR`. By default, all that a system has.
         keep_untranslated: Without a reference, score what no system translated as empty outputs.
         encoding: The encoding of those files that are not UTF-8 or UTF-16.
+        overrule: As for `diagnose`. `pt_BR:language` overrules a check in one locale.
         out: A folder for the tables and the report. It is checked before anything is scored.
+        write: False only checks `out`.
         measuring: Any of `tokenized`, `case_sensitive`, `edges`, `pyter`, `metrics`, `semantic`,
             `comet_model`, `cometkiwi_model`, `resamples` and `seed`, as for `diagnose`.
 
     Raises:
         UserError: For a mistake in the input. The message says where it is and how to fix it.
     """
-    options = options_of(**measuring)
+    options, overruling = options_of(**measuring), Overruling(overrule)
     check_encoding(encoding)
     if not (code := code_in(language)):
         raise UserError(f"{language!r} is not a language. Write a code, such as 'en' or 'pt_BR'.")
@@ -199,7 +206,12 @@ def diagnose_locales(
             locale: catalogues.read(locale, keep_untranslated)
             for locale in counted(dict.fromkeys(chosen), "locales read", len(chosen))
         }
-    warnings = [] if locales else list(_unmatched(catalogues))
+    lacking, warnings = [] if locales else _unmatched(catalogues), []
+    if lacking:
+        warnings.append(f"No system has these locales of the reference: {', '.join(lacking)}.")
+    said = "No system has this locale. Translate it, or choose the others with --locales."
+    unchecked = [Doubt("coverage", said, locale) for locale in lacking]
+    unchecked += [doubt for one in read.values() for doubt in one.unchecked]
     warnings += [f"{locale}: {text}" for locale, one in read.items() for text in one.warnings]
     translated = {locale: one.columns for locale, one in read.items() if one.columns}
     side = "reference" if gold else "translation"
@@ -209,16 +221,23 @@ def diagnose_locales(
         )
     if empty := [locale for locale in read if locale not in translated]:
         warnings.append(f"These locales have no {side}, and are left out: {', '.join(empty)}.")
+    options.scoring.require_languages([code, *translated])
     if out is not None:
         names = (*OWN_TABLES, "quality.tsv", "summary.tsv", "segments.tsv", PAGE)
         outputs_in(Path(out), opener.opened).check(*(Path(out, name) for name in names))
+    overruled = {
+        n: screened(Languages(code, n), given, columns, options.tokenized, overruling, n)
+        for n, columns in counted(translated.items(), "locales checked", len(translated))
+    }
     diagnoses = {}
     for locale, columns in counted(translated.items(), "locales scored", len(translated)):
-        scored = scored_texts(Languages(code, locale), given, columns, options)
-        diagnoses[locale] = Diagnosis.of(scored, warnings_of(scored), opener.opened)
+        segments = score(Languages(code, locale), given, columns, options, overruled[locale])
+        own = Screening(overruling, overruled[locale], read[locale].unchecked)
+        diagnoses[locale] = Diagnosis.of_segments(segments, own, [], opener.opened)
         warnings += [f"{locale}: {text}" for text in diagnoses[locale].warnings]
-    untranslated = {locale: read[locale].untranslated for locale in diagnoses}
-    found = LocalesDiagnosis(diagnoses, untranslated, warnings, opener.opened)
-    if out is not None:
+    untranslated = {n: read[n].untranslated + one.without_reference for n, one in diagnoses.items()}
+    screening = Screening(overruling, [*chain.from_iterable(overruled.values())], unchecked)
+    found = LocalesDiagnosis(diagnoses, untranslated, warnings, opener.opened, screening)
+    if out is not None and write:
         found.write(out)
     return found

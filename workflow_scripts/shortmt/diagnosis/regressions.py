@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shortmt.diagnosis.flagged import EVERY_FLAG, check_counted, flags_in
+from shortmt.diagnosis.scoring import effective_short
 from shortmt.errors import UserError, suggest
 from shortmt.metrics.flags import LATER_COLUMNS
 from shortmt.records.metrics import OUTSIDE, better, metrics_for
@@ -23,6 +24,11 @@ MORE_SEGMENTS = "Add segments, raise the first of --edges, or use --forbid."
 class Compared(NamedTuple):
     scored: ScoredTexts
     comparisons: pd.DataFrame
+    unreferenced: ScoredTexts | None = None
+
+    @property
+    def texts(self) -> list[ScoredTexts]:
+        return [self.scored, self.unreferenced] if self.unreferenced else [self.scored]
 
 
 def _spellings(scored: ScoredTexts, metrics: Collection[str]) -> dict[str, list[str]]:
@@ -70,7 +76,7 @@ def _chosen(
     found: Compared, metrics: Sequence[str], lower_is_better: Collection[str]
 ) -> pd.DataFrame:
     """The comparisons in these metrics on short texts, with the direction that is `better`."""
-    scored, comparisons = found
+    scored, comparisons, _ = found
     short = comparisons[
         (comparisons["split"] == "test") & (comparisons["bucket"] == scored.buckets.labels[0])
     ]
@@ -95,8 +101,7 @@ def _chosen(
 
 
 def _short_segments(scored: ScoredTexts) -> int:
-    weighted = True if scored.weights is None else scored.weights > 0
-    return int((scored.short_test & weighted).sum())
+    return round(effective_short(scored))
 
 
 def _too_few(scored: ScoredTexts, rows: pd.DataFrame) -> str | None:

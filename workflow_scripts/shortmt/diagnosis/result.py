@@ -10,10 +10,12 @@ from typing import Any
 import pandas as pd
 
 from shortmt.diagnosis.folder import FIGURES, OF_LOCALES, PAGE, TABLES, outputs_in
-from shortmt.diagnosis.gate import GateResult, decide, regressions
+from shortmt.diagnosis.gate import GateResult, decide
+from shortmt.diagnosis.input_checks import Screening
 from shortmt.diagnosis.long_tables import LongTable, blocks_of
 from shortmt.diagnosis.raters import rater_errors
 from shortmt.diagnosis.regressions import Compared
+from shortmt.diagnosis.scoring import Segments, weight_warnings
 from shortmt.diagnosis.segments import segment_blocks
 from shortmt.diagnosis.segments import segments_of as segments_of
 from shortmt.labels.read import read_labels
@@ -64,6 +66,39 @@ class Diagnosis:
     """With people's labels: the errors that they marked by length, beside TER's edits."""
     power: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
     """The short segments, and seeds, that a difference from the baseline needs."""
+    unreferenced: ScoredTexts | None = field(default=None, repr=False)
+    """The segments that have no reference. No table counts them, but a gate reads their flags."""
+    screening: Screening = field(default=Screening(), repr=False)
+
+    @property
+    def without_reference(self) -> int:
+        """The number of segments that are left out, because they have no reference."""
+        return len(self.unreferenced.bucket) if self.unreferenced else 0
+
+    @property
+    def compared(self) -> Compared:
+        return Compared(self.scored, self.comparisons, self.unreferenced)
+
+    @classmethod
+    def of_segments(
+        cls,
+        segments: Segments,
+        screening: Screening,
+        warnings: Sequence[str],
+        inputs: Sequence[Path],
+        labelled: Sequence[Labels] = (),
+    ) -> "Diagnosis":
+        scored, rest = segments
+        said = [*(doubt._replace(locale="").warning for doubt in screening.overruled), *warnings]
+        if rest:
+            count, first = len(rest.bucket), rest.test_set.line(0)
+            said.append(
+                f"{count:,} of {count + len(scored.bucket):,} segments have no reference, and are "
+                f"left out of every figure. The first is segment {first}."
+            )
+        found = cls.of(scored, [*said, *weight_warnings(scored)], inputs, labelled)
+        vars(found).update(unreferenced=rest, screening=screening)  # `replace` reads long tables.
+        return found
 
     @classmethod
     def of(
@@ -108,7 +143,9 @@ class Diagnosis:
         stands for every flag. Another tool's score is better when higher, unless it is named in
         `lower_is_better`.
         """
-        return regressions(self.scored, self.comparisons, metrics, lower_is_better)
+        tests = self.gate(metrics, lower_is_better=lower_is_better).regressions
+        assert tests is not None
+        return tests
 
     def gate(
         self,
@@ -121,10 +158,11 @@ class Diagnosis:
     ) -> GateResult:
         """Decide as `--fail-on` and `--forbid` do. The result's `failed` is the verdict.
 
-        Raises `UserError` if files are out of step, or if no regression could have been detected.
+        Raises `UserError` in place of a pass that would say nothing, as with a broken baseline.
+        `assume_aligned` has no effect: `diagnose` has checked that, unless it was overruled.
         """
-        locales = {"": Compared(self.scored, self.comparisons)}
-        return decide(locales, fail_on, forbid, lower_is_better, accepted, assume_aligned)
+        locales = {"": self.compared}
+        return decide(locales, fail_on, forbid, lower_is_better, accepted, self.screening)
 
     def _table_names(self) -> list[str]:
         given = {name: vars(self)[name] for name in (*BUILT, "human", "raters")}
@@ -158,6 +196,8 @@ class Diagnosis:
         """The findings, warnings, signatures, verdicts, advice and `tables`. NaN becomes None."""
         said = {"findings": self.findings, "warnings": self.warnings, "signatures": self.signatures}
         tables = {name: records_of(table) for name, table in self.tables().items()}
+        tables["overruled"] = [doubt._asdict() for doubt in self.screening.overruled]
+        tables["without_reference"] = self.without_reference
         return said | {"verdicts": self.verdicts(), "what_to_try": self.what_to_try()} | tables
 
     def write(self, folder: Path | str) -> Path:

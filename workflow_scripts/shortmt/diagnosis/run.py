@@ -2,44 +2,28 @@
 
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
-
-from shortmt.corpus.words import source_length
-from shortmt.diagnosis import input_checks
-from shortmt.diagnosis.catalogues import Catalogues, is_folder
+from shortmt.diagnosis.catalogues import Catalogues, Locale, is_folder
 from shortmt.diagnosis.folder import check_folder
-from shortmt.diagnosis.inputs import (
-    Columns,
-    Files,
-    Given,
-    Opener,
-    Systems,
-    Texts,
-    listed,
-    number,
-    weight,
-)
+from shortmt.diagnosis.input_checks import Screening, screened
+from shortmt.diagnosis.inputs import Columns, Files, Given, Opener, Systems, Texts, listed
 from shortmt.diagnosis.result import Diagnosis
+from shortmt.diagnosis.scoring import score
 from shortmt.errors import UserError, suggest
-from shortmt.formats.roles import TEXT_ROLES, Role
+from shortmt.formats.roles import TEXT_ROLES
 from shortmt.formats.streams import Input
 from shortmt.formats.text import check_encoding
 from shortmt.labels.read import read_labels
 from shortmt.metrics.flags import FLAGS, LATER_COLUMNS
 from shortmt.metrics.ter import ERROR_TYPES
-from shortmt.progress import counted
 from shortmt.records.metrics import FLAG_RATES, METRICS
-from shortmt.spool import Spool
 from shortmt.study.buckets import DEFAULT_EDGES
 from shortmt.study.languages import Languages, codes_of, without_varieties
-from shortmt.study.options import Options, options_of
-from shortmt.tables.scored import TestSet
-from shortmt.tables.texts import Run, ScoredTexts
+from shortmt.study.options import options_of
+from shortmt.study.overruling import Overruling
 
-FEWEST_EFFECTIVE = 30
 # An optional metric such as `comet` may share its name with a tool, whose column is `score_comet`.
 OUR_METRICS = {*METRICS, *ERROR_TYPES, *FLAGS, *FLAG_RATES, "flags", "ter_pyter"} - LATER_COLUMNS
 
@@ -67,7 +51,9 @@ def diagnose(
     keep_untranslated: bool = False,
     resamples: int = 1000,
     seed: int = 1,
+    overrule: Collection[str] = (),
     out: Path | str | None = None,
+    write: bool = True,
 ) -> Diagnosis:
     """Find how much worse some systems are on short inputs, in which way, and on which lines.
 
@@ -103,12 +89,14 @@ def diagnose(
         keep_untranslated: In a folder with no reference, score what no system translated too.
         resamples: Bootstrap resamples for each confidence interval.
         seed: The random seed of the bootstrap.
+        overrule: The checks of docs/input-checks.md that gave a false alarm. They are recorded.
         out: A folder for the tables and the report. It is checked before anything is scored.
+        write: False only checks `out`, so that a gate can still refuse before anything is written.
 
     Raises:
         UserError: For a mistake in the input. The message says where it is and how to fix it.
     """
-    codes = checked_codes(pair, encoding)
+    codes, overruling = checked_codes(pair, encoding), Overruling(overrule)
     name = "-".join(without_varieties(codes))
     options = options_of(
         tokenized=tokenized,
@@ -146,17 +134,23 @@ def diagnose(
             extras = bool(options.scoring.semantic), bool(labelled)
             check_folder(Path(out), inputs, name, len(gold), len(outputs), *extras)
         if in_folders:
-            columns, warnings = _one_locale(given, opener, keep_untranslated)
+            columns, read = _one_locale(given, opener, keep_untranslated)
         else:
-            columns, warnings = Columns(given.wanted(), codes), []
-    scored = scored_texts(codes, given, columns, options)
-    found = Diagnosis.of(scored, warnings + warnings_of(scored), opener.opened, labelled=labelled)
-    if out is not None:
+            columns, read = Columns(given.wanted(), codes), Locale(None, 0)
+    overruled = screened(codes, given, columns, options.tokenized, overruling)
+    found = Diagnosis.of_segments(
+        score(codes, given, columns, options, overruled),
+        Screening(overruling, overruled, read.unchecked),
+        read.warnings,
+        opener.opened,
+        labelled,
+    )
+    if out is not None and write:
         found.write(out)
     return found
 
 
-def _one_locale(given: Given, opener: Opener, keep_untranslated: bool) -> tuple[Columns, list[str]]:
+def _one_locale(given: Given, opener: Opener, keep_untranslated: bool) -> tuple[Columns, Locale]:
     if any(role not in TEXT_ROLES for _, role in given.wanted()):
         raise UserError(
             "Documents, labels, weights and scores go line by line, so they cannot be given for "
@@ -168,60 +162,13 @@ def _one_locale(given: Given, opener: Opener, keep_untranslated: bool) -> tuple[
     if not read.columns:
         why = [*read.warnings, "Check the paths."][0]
         raise UserError(f"No message is translated into {locale}. {why}")
-    left_out = f"{read.untranslated:,} messages that are not translated are left out."
-    warnings = read.warnings + [left_out] * bool(read.untranslated)
-    if locale != opener.languages.target:
-        warnings.append(f"There is no locale {opener.languages.target}, so {locale} is read.")
-    return read.columns, warnings
-
-
-def scored_texts(codes: Languages, given: Given, columns: Columns, options: Options) -> ScoredTexts:
-    languages, tokenized = without_varieties(codes), options.tokenized
-
-    def measured(file: Input, role: Role) -> Sequence[str]:
-        return columns.measured(file, role, languages[role != "source"], tokenized)
-
-    def run(name: str, seed: int, file: Input) -> Run:
-        tools = given.scores.get((name, seed), {})
-        scores = {tool: Spool(columns.converted(one, number)) for tool, one in tools.items()}
-        texts, places = measured(file, "hypothesis"), columns.places(file, "hypothesis")
-        return Run(name, seed, texts, scores, places)
-
-    test_set = TestSet(
-        measured(given.source, "source"),
-        [measured(file, "reference") for file in given.references],
-        None if tokenized else languages.target,
-        columns.syntaxes(),
-    )
-    runs = [
-        run(name, seed, file)
-        for name, files in given.outputs.items()
-        for seed, file in enumerate(files, 1)
-    ]
-    shares = np.array(list(columns.converted(given.weights, weight))) if given.weights else None
-    if shares is not None and not shares.any():
-        raise UserError(
-            f"{given.weights}: every weight is 0. Give how often each line is asked for."
+    if read.untranslated:
+        read.warnings.append(
+            f"{read.untranslated:,} messages that are not translated are left out."
         )
-    sources = counted(
-        zip(test_set.sources, test_set.syntaxes, strict=True),
-        "sources measured",
-        len(test_set.sources),
-    )
-    splitter = None if tokenized else languages.source
-    return ScoredTexts(
-        languages,
-        test_set,
-        runs,
-        options.buckets,
-        options.statistics,
-        options.scoring,
-        lengths=[source_length(text, splitter, syntax) for text, syntax in sources],
-        documents=columns.texts(given.documents, "document") if given.documents else None,
-        labels=columns.texts(given.labels, "value") if given.labels else None,
-        weights=shares,
-        locales=codes,
-    )
+    if locale != opener.languages.target:
+        read.warnings.append(f"The locale {locale} is read for {opener.languages.target}.")
+    return read.columns, read
 
 
 def checked_codes(pair: str, encoding: str | None) -> Languages:
@@ -257,28 +204,4 @@ def _outside_scores(
                 )
             for seed, file in enumerate(files, 1):
                 found[name, seed][tool] = opener.input(file, f"the {tool} of {name}", exact=True)
-    return found
-
-
-def warnings_of(scored: ScoredTexts) -> list[str]:
-    sources, references = scored.test_set.sources, scored.test_set.references
-    found = list(input_checks.of_test_set(sources, references))
-    first = references[0] if references else None
-    for run in counted(scored.runs, "outputs checked", len(scored.runs)):
-        several = sum(other.system == run.system for other in scored.runs) > 1
-        name = f"{run.system} (file {run.seed})" if several else run.system
-        found += input_checks.subword_marks(name, run.texts, sources)
-        found += input_checks.out_of_step(name, run.texts, sources, first)
-    if first and all(input_checks.swapped(run.texts, sources, first) for run in scored.runs):
-        found.append(
-            "The source and the reference seem swapped: the output is more like the source than "
-            "like the reference."
-        )
-    if scored.weights is not None and (short := scored.weights[scored.short_test]).any():
-        effective = short.sum() ** 2 / (short**2).sum()
-        if effective < min(FEWEST_EFFECTIVE, len(short) / 2):
-            found.append(
-                f"A few lines carry most of the weight: the short texts count as about "
-                f"{effective:.0f} lines, so their intervals are rough."
-            )
     return found

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shortmt.errors import suggest
+from shortmt.errors import UserError, suggest
 
 UNMATCHED = -1
 # Different systems often agree on a line, but not on this share of them.
@@ -91,6 +91,13 @@ def match_systems(
             if len(rated) > 1:
                 warnings.append(f"{name} takes the labels of {theirs}, whose outputs it has.")
         match = _best(rated[theirs], sources, runs)
+        shared = _shared(rated[theirs], sources)
+        if 0 < _size(match) < SAME_SYSTEM * shared:
+            raise UserError(
+                f"Only {_size(match):,} of the {shared:,} translations that were rated for {name} "
+                "are in its output, so the labels are another run's. Give the output that was "
+                "rated, or call this system by another name."
+            )
         warnings += _left_out(name, rated[theirs], match, sources)
         if _size(match):
             matches[name] = match

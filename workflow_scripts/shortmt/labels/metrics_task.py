@@ -41,7 +41,7 @@ def _marked(cell: str, place: str) -> Marked | None:
             )
             for error in json.loads(cell)["errors"]
         ]
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise UserError(f"{place} is not a rating. Get the file as it was published.") from None
 
 

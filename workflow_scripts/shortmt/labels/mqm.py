@@ -42,7 +42,7 @@ def _error(place: str, row: dict[str, str], *marked: list[Span]) -> Error:
 def ratings(rows: Iterable[Row], references: Sequence[str], file: object) -> Iterator[Rating]:
     texts: dict[tuple[str, Segment], tuple[str, str]] = {}
     marked: dict[tuple[str, Segment, str], list[Error]] = {}
-    unlike, unrated = [], []
+    unrated = []
     for place, row in rows:
         if plain(row["severity"]) == ATTENTION_CHECK:
             continue
@@ -58,14 +58,12 @@ def ratings(rows: Iterable[Row], references: Sequence[str], file: object) -> Ite
         if known != (source, output):
             in_source, in_output = [], []
             if "".join(known).replace(" ", "") != (source + output).replace(" ", ""):
-                unlike.append(place)
+                raise UserError(
+                    f"{place}: the texts differ from those of this system and segment in an "
+                    "earlier row. Make them the same, or give the row a segment of its own."
+                )
         errors = marked.setdefault((system, segment, clean(row.get("rater", ""))), [])
         errors.append(_error(place, row, in_source, in_output))
-    if unlike:
-        warn(
-            f"{unlike[0]}: the texts differ from those of this system and segment in an earlier "
-            f"row, which are used. Rows like this: {len(unlike)}."
-        )
     if unrated:
         warn(
             f"{unrated[0]}: a row with no category or severity counts as unrated. Write No-error "

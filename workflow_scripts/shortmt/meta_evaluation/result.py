@@ -11,7 +11,8 @@ import pandas as pd
 from shortmt.errors import UserError
 from shortmt.files import write_lines
 from shortmt.formats.outputs import Outputs
-from shortmt.tsv import FORMULA, write_table
+from shortmt.study.overruling import Doubt
+from shortmt.tsv import write_table
 
 AGREEMENT, TRANSLATIONS = "agreement.tsv", "translations.tsv"
 PAGE, FIGURE = "agreement.html", "agreement.svg"
@@ -36,24 +37,20 @@ class MetaEvaluation:
     warnings: list[str]
     signatures: dict[str, str]
     inputs: Sequence[Path] = field(default=(), repr=False)
+    overruled: Sequence[Doubt] = ()
 
     def as_json(self) -> dict[str, Any]:
         """The warnings, the signatures and the table `agreement`. NaN becomes None."""
         rows = json.loads(self.agreement.to_json(orient="records"))
-        return {"warnings": self.warnings, "signatures": self.signatures, "agreement": rows}
+        said = {"warnings": self.warnings, "overruled": [one._asdict() for one in self.overruled]}
+        return said | {"signatures": self.signatures, "agreement": rows}
 
     def write(self, folder: Path | str) -> Path:
         """Write the tables, the figure and the page into `folder`, and give the page's path."""
         from shortmt.meta_evaluation.page import draw, page  # Drawing is slow to import.
 
         folder, figure = Path(folder), draw(self.agreement)
-        texts = self.translations.filter(regex=r"^(document|reference\d+)$")
-        # `write_table` knows the other columns that a spreadsheet might take for formulas.
-        safe = {
-            name: texts[name].str.replace(f"^(?={FORMULA})", "'", regex=True)
-            for name in texts.columns
-        }
-        tables = {AGREEMENT: self.agreement, TRANSLATIONS: self.translations.assign(**safe)}
+        tables = {AGREEMENT: self.agreement, TRANSLATIONS: self.translations}
         with checked_outputs(folder, self.inputs) as outputs:
             for name, table in tables.items():
                 with outputs.file(folder / name) as draft:

@@ -1,12 +1,14 @@
 """`meta_evaluate`: scores the translations that people rated, and measures the agreement."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from shortmt.corpus import limits
+from shortmt.corpus.screening import Side, doubts, doubts_of_outputs
 from shortmt.corpus.segments import bucket_indices
 from shortmt.corpus.words import source_length
 from shortmt.errors import UserError, suggest
@@ -20,8 +22,9 @@ from shortmt.meta_evaluation.result import MetaEvaluation, checked_outputs
 from shortmt.progress import Progress, log
 from shortmt.records.metrics import OUTSIDE
 from shortmt.study.buckets import ALL, DEFAULT_EDGES
-from shortmt.study.languages import Languages, languages_of
+from shortmt.study.languages import Languages, codes_of, languages_of
 from shortmt.study.options import options_of
+from shortmt.study.overruling import Doubt, Overruling
 
 
 def _languages(labels: Labels, pair: str | None) -> Languages:
@@ -50,6 +53,36 @@ def _judged(labels: Labels, warnings: list[str]) -> pd.DataFrame:
         )
         return table[has_reference]
     return table
+
+
+def _with_every_score(table: pd.DataFrame, tools: list[str], warnings: list[str]) -> pd.DataFrame:
+    for tool in tools:
+        is_given = table[OUTSIDE + tool].notna()
+        if not is_given.any():
+            warnings.append(f"{tool} has no score for these translations, so it is not judged.")
+        elif not is_given.all():
+            warnings.append(
+                f"{tool} has no score for {(~is_given).sum():,} of {len(table):,} translations. "
+                "They are left out, so that all metrics are judged on the same translations."
+            )
+            table = table[is_given]
+    return table.reset_index(drop=True)
+
+
+def _doubts(table: pd.DataFrame, codes: Languages) -> Iterator[Doubt]:
+    checked = set[tuple[str, ...]]()
+    for system, own in table.groupby("system", sort=False):
+        places = [("", segment) for segment in own["segment"]]
+        source = Side("The labels' source", tuple(own["source"]), places)
+        columns = zip_longest(*own["references"], fillvalue="")
+        references = [Side("The labels' reference", texts, places) for texts in columns]
+        output = Side(f"The output of {system}", list(own["output"]), places)
+        # Most systems share their sources and references, which need checking only once.
+        key = tuple(text for side in (source, *references) for text in side.texts)
+        yield from (doubts_of_outputs if key in checked else doubts)(
+            codes, source, references, [output]
+        )
+        checked.add(key)
 
 
 def _lengths(table: pd.DataFrame, languages: Languages, tokenized: bool) -> list[int]:
@@ -88,6 +121,7 @@ def meta_evaluate(
     encoding: str | None = None,
     resamples: int = 1000,
     seed: int = 1,
+    overrule: Collection[str] = (),
     out: Path | str | None = None,
 ) -> MetaEvaluation:
     """Measure how far each metric and flag agrees with people's labels, by source length.
@@ -108,6 +142,7 @@ def meta_evaluate(
         encoding: The encoding of those files that are not UTF-8 or UTF-16.
         resamples: Bootstrap resamples for each confidence interval.
         seed: The random seed of the bootstrap.
+        overrule: The checks of docs/input-checks.md that gave a false alarm. They are recorded.
         out: A folder for the tables and the page. It is checked before anything is scored.
 
     Raises:
@@ -123,6 +158,7 @@ def meta_evaluate(
         resamples=resamples,
         seed=seed,
     )
+    overruling = Overruling(overrule)
     if not isinstance(labels, Labels):
         labels = read_labels(labels, pair, encoding=encoding)
     languages, inputs, warnings = _languages(labels, pair), list(labels.files), list[str]()
@@ -138,16 +174,13 @@ def meta_evaluate(
         checked_outputs(Path(out), inputs)
 
     places = bucket_indices(_lengths(table, languages, tokenized), buckets)
+    overruled = overruling.settle(_doubts(table, codes_of(pair or str(labels.pair))))
+    warnings += [doubt.warning for doubt in overruled]
     table = table.assign(bucket=np.array(buckets.labels)[places])
     table = (table[places == 0] if short_only else table).reset_index(drop=True)
     if table.empty:
         raise UserError(f"No source has up to {edges[0]} words. Raise the first of --edges.")
-    for tool in tools:
-        if missing := table[OUTSIDE + tool].isna().sum():
-            warnings.append(
-                f"{tool} has no score for {missing:,} of {len(table):,} translations, so its "
-                "figures are not comparable with the others'."
-            )
+    table = _with_every_score(table, tools, warnings)
     counts, signatures = score(table, pair or str(labels.pair), scoring, tokenized)
     measures, counts = measures_of(counts, lower_is_better)
 
@@ -173,6 +206,7 @@ def meta_evaluate(
         warnings,
         {k: "; ".join(dict.fromkeys(one[k] for one in signatures)) for k in signatures[0]},
         inputs,
+        overruled,
     )
     if out is not None:
         result.write(out)

@@ -75,12 +75,18 @@ def _ngrams(lengths: Counts, orders: int) -> Counts:
     return np.asarray(np.maximum(0, lengths[..., None] - np.arange(orders)))
 
 
+def given_ones(lengths: Counts) -> NDArray[np.bool_]:
+    """From each line's references' lengths, those that count: a blank does only among blanks."""
+    return np.asarray((lengths > 0) | ~lengths.any(axis=1, keepdims=True))
+
+
 def bleu_counts(words: Ragged, lines: Lines) -> Counts:
     """For each translation: its length, the nearest reference's, its matches and its n-grams."""
     (own, theirs), lengths = lines.translations, words.lengths
     matches = _matches(*words, lines.firsts, lines.references, BLEU_ORDERS)[own, -1]
     wanted = np.sort(lengths[theirs])  # The shorter wins a tie.
-    nearest = wanted[np.arange(len(own)), np.abs(wanted - lengths[own, None]).argmin(axis=1)]
+    distances = np.where(given_ones(wanted), np.abs(wanted - lengths[own, None]), np.inf)
+    nearest = wanted[np.arange(len(own)), distances.argmin(axis=1)]
     return np.column_stack([lengths[own], nearest, matches, _ngrams(lengths[own], BLEU_ORDERS)])
 
 
@@ -106,5 +112,6 @@ def chrf_against_each(characters: Ragged, lines: Lines) -> tuple[NDArray[np.floa
 def chrf_counts(characters: Ragged, lines: Lines) -> Counts:
     """For each translation and order: its n-grams, its best reference's, and their matches."""
     scores, counts = chrf_against_each(characters, lines)
-    best = counts[np.arange(len(counts)), scores.argmax(axis=1)]
+    is_given = given_ones(characters.lengths[lines.translations[1]])
+    best = counts[np.arange(len(counts)), np.where(is_given, scores, -1).argmax(axis=1)]
     return np.asarray(best.reshape(len(best), 3 * CHRF_ORDERS))

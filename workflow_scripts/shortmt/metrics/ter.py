@@ -90,19 +90,23 @@ class Ter(Metric):
 
     def count(self, batch: Batch) -> Mapping[str, Any]:
         """Beside the counts, it gives the alignment that the example browser shows."""
+        from shortmt.metrics.ngrams import given_ones  # Numba is slow to import.
+
         lines, words = batch.lines, list(map(batch.compared or batch.split, batch.texts))
         (own, theirs), keep_case = lines.translations, batch.scoring.case_sensitive
         texts = Ragged.of_words(words, Numbering(keep_case))
         found = Alignments(texts, np.repeat(own, lines.references), theirs.ravel())
         # With several references, TER is the fewest edits divided by the mean reference length.
-        best = found.counts.sum(axis=1).reshape(theirs.shape).argmin(axis=1)
+        lengths, edits = texts.lengths[theirs], found.counts.sum(axis=1).reshape(theirs.shape)
+        is_given = given_ones(lengths)
+        best = np.where(is_given, edits, np.inf).argmin(axis=1)
         chosen = (np.arange(len(own)) * lines.references + best).tolist()
-        columns: dict[str, Any] = {"ref_tokens": texts.lengths[theirs].mean(axis=1)}
+        columns: dict[str, Any] = {"ref_tokens": lengths.mean(axis=1, where=is_given)}
         columns.update(zip(ERROR_TYPES, found.counts[chosen].T, strict=True))
         if batch.scoring.pyter:
             columns["pyter_edits"] = [
-                min(_pyter_edits(words[text], words[other], keep_case) for other in others)
-                for text, others in zip(own, theirs, strict=True)
+                min(_pyter_edits(words[text], words[other], keep_case) for other in others[given])
+                for text, others, given in zip(own, theirs, is_given, strict=True)
             ]
         return columns | {
             "reference": best + 1,

@@ -40,20 +40,20 @@ def choose_items(
     """Sample short test segments, and return the distinct translations of each."""
     sources, by_line = evidence.test_set.sources, zip(*evidence.test_set.references, strict=True)
     references = ["\n".join(dict.fromkeys(filter(None, own))) for own in by_line]
-    short = evidence.segments["line"][evidence.short_test]
-    lines = [line for line in short if references[line - 1]]
-    if not lines:
+    short = np.flatnonzero(evidence.short_test[evidence.splits["test"]])
+    rows = [row for row in short if references[row]]
+    if not rows:
         raise UserError(f"{evidence.pair.name} has no short test segment. Widen the first bucket.")
     outputs = {}
     for system in systems:
         seed = evidence.median_seed(system)
         outputs[system.name, seed] = evidence.test_text(system, seed)
     groups = []
-    for line in random.permutation(lines)[:segments].tolist():
+    for row in random.permutation(rows)[:segments].tolist():
         runs: dict[str, list[tuple[str, int]]] = {}
         for run, texts in outputs.items():
-            runs.setdefault(texts[line - 1], []).append(run)
-        given = sources[line - 1], references[line - 1]
+            runs.setdefault(texts[row], []).append(run)
+        line, given = evidence.test_set.line(row), (sources[row], references[row])
         groups.append([Item(line, (*given, text), found) for text, found in runs.items()])
     return groups
 

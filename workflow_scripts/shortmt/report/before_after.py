@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 
-import numpy as np
 import pandas as pd
 
 from shortmt.corpus.segments import bucket_indices, read_segments
@@ -56,8 +55,8 @@ def _examples(
     if not all(file.exists() for file in (*texts, *records, data.segments("test"))):
         return
     is_short = bucket_indices(read_segments(data, "test")[buckets.unit], buckets) == 0
-    before, after = (np.nan_to_num(line_chrf(read_table(file))) for file in records)
-    gains, lines = pd.Series(after - before)[is_short], list(map(read_lines, texts))
+    before, after = (line_chrf(read_table(file)) for file in records)
+    gains, lines = pd.Series(after - before)[is_short].dropna(), list(map(read_lines, texts))
     yield ""
     yield wrapped(
         f"With seed {seed}, chrF rises for {(gains > 0).sum():,} of these {len(gains):,} texts, "

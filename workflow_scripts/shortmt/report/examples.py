@@ -76,7 +76,7 @@ def _shown_lines(scored: Scored) -> NDArray[np.intp]:
 def examples(scored: Scored) -> dict[str, Any]:
     """The test set, and each system's output from its median seed, column by column.
 
-    `lines` gives the place of each entry among the test set's `total` lines, from 0.
+    `lines` gives the place of each entry in the test set's file, from 0. `total` are scored.
     """
     test_set, buckets = scored.test_set, scored.bucket[scored.splits["test"]]
     split, lines = remembering_split(test_set.tokenizer), _shown_lines(scored).tolist()
@@ -109,7 +109,7 @@ def examples(scored: Scored) -> dict[str, Any]:
     return {
         "buckets": scored.buckets.labels,
         "total": len(buckets),
-        "lines": lines,
+        "lines": [test_set.line(row) - 1 for row in lines],
         "bucket": buckets[lines].tolist(),
         "source": picked(test_set.sources, lines),
         "references": [pieces(picked(texts, lines)) for texts in test_set.references],

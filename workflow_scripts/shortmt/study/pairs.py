@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from shortmt.study.base import BadKey, Count, Distinct, Name, Section
+from shortmt.study.overruling import OfTexts
 from shortmt.study.settings import Clean, Decoding, HoldOut, Lstm, Model, Prepare, Training
 from shortmt.study.sources import Descriptions, FromDebian, Packages, Source, Sources
 
@@ -38,6 +39,8 @@ class Corpus(Section):
     """Which training pairs to drop. See also `prepare.max_ratio` and `prepare.max_tokens`."""
     disjoint: bool | None = None
     """Let no source text stand in two splits. On by default with Debian's text or a `sample`."""
+    overrule: Annotated[list[OfTexts], Distinct] = Field(default=[])
+    """The [checks](input-checks.md) of dev, test and ready-made output that gave a false alarm."""
 
     @property
     def is_disjoint(self) -> bool:

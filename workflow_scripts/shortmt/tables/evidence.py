@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from itertools import zip_longest
+from itertools import compress, zip_longest
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from shortmt.corpus.references import references_by_line
+from shortmt.corpus.references import can_be_scored, references_by_line
 from shortmt.corpus.segments import COLUMNS, read_segments
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines
@@ -57,10 +57,18 @@ class Evidence(Scored):
     def _segments(self, split: str) -> pd.DataFrame:
         return read_segments(self.data, split)
 
+    def _has_reference(self, split: str) -> Mask:
+        firsts = [own[0] for own in references_by_line(self.data, split)]
+        return can_be_scored(read_lines(self.data.raw(split, "src")), [firsts])
+
     def _splits(self, pair: PairPlan) -> dict[str, Mask]:
-        """dev, test, the study's unions, and test by part and by original language."""
+        """dev, test, the study's unions, and test by part and by original language.
+
+        A segment that has no reference is in none of them.
+        """
+        scored = np.concatenate(list(map(self._has_reference, HELD_OUT)))
         column = {key: self.segments[key].to_numpy() for key in ("split", "part", "origin")}
-        found: dict[str, Mask] = {split: column["split"] == split for split in HELD_OUT}
+        found: dict[str, Mask] = {split: scored & (column["split"] == split) for split in HELD_OUT}
         for name, parts in pair.combined.items():
             found[name] = np.any([found[part] for part in parts], axis=0)
         for key, prefix in (("part", "test:"), ("origin", "test:from-")):
@@ -109,14 +117,22 @@ class Evidence(Scored):
                 )
         return self.placed(frames)
 
+    @cached_property
+    def _scored_on_test(self) -> Mask:
+        return self.splits["test"][self.sizes["dev"] :]
+
     def test_text(self, system: SystemPlan, seed: int) -> list[str]:
-        return read_lines(self.runs(system)[seed].hypotheses("test"))
+        lines = read_lines(self.runs(system)[seed].hypotheses("test"))
+        return list(compress(lines, self._scored_on_test))
 
     @cached_property
     def test_set(self) -> TestSet:
-        sources = read_lines(self.data.raw("test", "src"))
-        references = list(zip_longest(*references_by_line(self.data, "test"), fillvalue=""))
-        return TestSet(sources, references, languages_of(self.pair.name).target)
+        rows = self._scored_on_test
+        sources = list(compress(read_lines(self.data.raw("test", "src")), rows))
+        by_line = compress(references_by_line(self.data, "test"), rows)
+        references = list(zip_longest(*by_line, fillvalue=""))
+        language = languages_of(self.pair.name).target
+        return TestSet(sources, references, language, rows=np.flatnonzero(rows))
 
     def on_test(self, frames: Iterable[pd.DataFrame]) -> Counts:
         return self.counts([self.placed({"test": frame}) for frame in frames])
@@ -159,3 +175,6 @@ class ToyEvidence(Evidence):
 
     def _segments(self, split: str) -> pd.DataFrame:
         return pd.DataFrame(columns=list(COLUMNS), dtype=int)
+
+    def _has_reference(self, split: str) -> Mask:
+        return np.empty(0, bool)

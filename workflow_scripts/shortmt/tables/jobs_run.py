@@ -75,7 +75,8 @@ def usage(receipts: Sequence[Receipt], pair: str) -> dict[str, dict[str, dict[st
 
 def warnings(study: Study, staleness: Staleness, receipts: Sequence[Receipt]) -> Iterator[str]:
     """Each way in which the results may not be what `study` describes."""
-    for receipt in _on_the_test_set(receipts):
+    checking = (one for one in receipts if one.stage in ("collect", "adopt"))
+    for receipt in (*checking, *_on_the_test_set(receipts)):
         for warning in receipt.facts.get("warnings", "").splitlines():
             yield f"{receipt.names['pair']}: {warning}"
     differing: dict[str, list[Receipt]] = defaultdict(list)

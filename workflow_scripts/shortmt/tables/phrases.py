@@ -164,5 +164,5 @@ def phrases(scored: Scored) -> Iterator[Row]:
                 "count": len(uses[edit]),
                 "occurrences": seen[_lower(edit.phrase)],
                 "baseline_count": len(in_baseline[edit]),
-                "first_line": uses[edit][0][1] + 1,
+                "first_line": scored.test_set.line(uses[edit][0][1]),
             } | ({} if weights is None else {"weight": size})

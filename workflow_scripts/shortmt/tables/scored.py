@@ -35,6 +35,16 @@ class TestSet:
     """The language whose tokeniser splits the translations, or None if already tokenised."""
     syntaxes: Sequence[str] = ()
     """Each source's message syntax, such as `c-format`, where a catalogue states it."""
+    rows: NDArray[np.intp] | None = None
+    """Each segment's place in its file, from 0, if those with no reference are left out."""
+
+    def line(self, row: int) -> int:
+        """A segment's number in its file, from 1."""
+        return 1 + (row if self.rows is None else int(self.rows[row]))
+
+    def first_references(self) -> Iterator[str]:
+        """For each segment, its first reference that is not blank."""
+        return (next(filter(None, own), "") for own in zip(*self.references, strict=True))
 
 
 class Term(NamedTuple):

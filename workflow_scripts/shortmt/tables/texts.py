@@ -48,9 +48,10 @@ class ScoredTexts(Scored):
         labels: Sequence[str] | None,
         weights: Values | None,
         locales: Languages | None = None,
+        caveat: str = "",
     ) -> None:
         """`locales` are the pair's full codes, such as `de_CH`, by which numbers are read."""
-        self.locales = locales
+        self.locales, self.caveat = locales, caveat
         self.languages, self._test_set, self.runs, self.scoring = languages, test_set, runs, scoring
         self.lengths, self.ids, self.labels, self.weights = lengths, documents, labels, weights
         systems = [
@@ -88,7 +89,11 @@ class ScoredTexts(Scored):
             for run, frame in zip(runs, frames, strict=True):
                 lines = slice(frame.index[0], frame.index[-1] + 1)
                 scores = {OUTSIDE + tool: values[lines] for tool, values in run.scores.items()}
-                self._records[run.system, run.seed].append(frame.assign(**scores))
+                numbered = frame.assign(line=list(map(test_set.line, frame.index)), **scores)
+                self._records[run.system, run.seed].append(numbered)
+
+    def note(self, system: SystemPlan) -> str:
+        return self.caveat
 
     def record_blocks(self, system: SystemPlan, seed: int) -> Iterator[pd.DataFrame]:
         return iter(self._records[system.name, seed])

@@ -75,7 +75,7 @@ def word_accuracy(scored: Scored) -> Iterator[Row]:
             else remembering_tokens(language)(text).compared
         )
 
-    reference = scored.test_set.references[0]
+    reference = Spool(scored.test_set.first_references())
     in_reference = Counter(_lower(map(split, reference)))
     frequencies = trained or in_reference
     # Every other word has the number 0, which is in the first band and matches nothing.

@@ -225,7 +225,9 @@ class Loop:
                 totals[1] += sample["ntokens"]
             return totals
 
-        pieces = deal([np.arange(len(dev))], sizes, self.job.training.batch_tokens, self.world)
+        # A source whose target is only the end of the sentence has no reference.
+        rows = np.flatnonzero((dev.tgt_sizes > 1) | (dev.src_sizes == 1))
+        pieces = deal([rows], sizes, self.job.training.batch_tokens, self.world)
         totals = self.passes.run(as_a_pass(summed), pieces[self.rank], sizes)
         if self.world > 1:
             torch.distributed.all_reduce(totals)

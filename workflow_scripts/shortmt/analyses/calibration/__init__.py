@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class CalibrateJob(ModelJob):
-    version = 2
+    version = 3
     view: str = "plain"
     joint: bool = True
     owner: str | None = None

@@ -72,7 +72,7 @@ class SearchAllJob(ShortTextsJob):
 
 
 class SweepJob(SplitJob):
-    version = 3
+    version = 4
     beams: list[int]
     alphas: list[float]
     decoding: Decoding

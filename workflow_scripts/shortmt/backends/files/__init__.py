@@ -11,6 +11,7 @@ from shortmt.backends.base import Backend
 from shortmt.stages import Stage
 from shortmt.study.base import Section
 from shortmt.study.jobs import SplitJob, existing_files
+from shortmt.study.overruling import OfTexts
 from shortmt.study.sources import File, as_list
 
 if TYPE_CHECKING:
@@ -32,11 +33,13 @@ class ReadyMade(Section):
 class AdoptJob(SplitJob):
     version = 1
     files: list[File]
+    overrule: list[OfTexts] = Field(default=[])
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
         runs = (study.system(wildcards.system).hypotheses or {})[wildcards.pair]
-        return {"files": getattr(runs[int(wildcards.seed) - 1], wildcards.split)}
+        files = getattr(runs[int(wildcards.seed) - 1], wildcards.split)
+        return {"files": files, "overrule": study.pairs[wildcards.pair].overrule}
 
     def local_files(self) -> list[Path]:
         return existing_files(self.files)

@@ -4,6 +4,8 @@ from collections import Counter
 from itertools import islice
 
 from shortmt.backends.files import AdoptJob
+from shortmt.corpus.screening import Side
+from shortmt.corpus.screening.held_out import check_output
 from shortmt.corpus.sources.files import local_checksums, located
 from shortmt.errors import UserError
 from shortmt.files import read_lines, write_lines
@@ -27,4 +29,6 @@ def run(job: AdoptJob, place: Place) -> None:
             f"{' + '.join(map(str, files))} has {count:,} lines, but {job.split} has "
             f"{wanted:,}. Translate {source}, with one line out for each line in."
         )
+    output = Side(" + ".join(map(str, files)), lines)
+    check_output(place.data(job), job.pair, job.split, output, job.overrule)
     write_lines(place.run(job).hypotheses(job.split), lines)

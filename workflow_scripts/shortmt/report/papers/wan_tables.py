@@ -68,7 +68,7 @@ def examples(results: Results, pair: str) -> PaperTable:
         records = records.drop(index=line)
         rows = [["Source", texts.sources[line]], ["Reference", texts.references[0][line]]]
         rows += ([one.name, own[line]] for one, own in zip(shown, outputs, strict=True))
-        blocks.append(Block(f"Most {EDITS[error]} words: line {line + 1} of test", rows))
+        blocks.append(Block(f"Most {EDITS[error]} words: line {texts.line(line)} of test", rows))
     caption = (
         f"{arrowed(pair)} short texts on which {baseline.name} does worst, after table 1 of {WAN}. "
         "They are not typical. Each output is that of the seed with the median TER."

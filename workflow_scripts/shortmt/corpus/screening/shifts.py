@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cpdist
 
-from shortmt.metrics.sums import Values
 from shortmt.spool import in_blocks
 
 Rows = NDArray[np.intp]
+Values = NDArray[np.float64]
 Measure = Callable[[Rows, Rows], Values]
 """How well some lines of one file fit as many lines of the other."""
 
@@ -24,6 +24,7 @@ ENDINGS = dict(zip(".。।?？؟!！:：…", "...???!!::.", strict=True))
 SUGGESTED_OFFSETS, LEAST_EVIDENCE = 4, 1
 OFFSETS = (1, -1, 2, -2)
 MARGIN, EVIDENCE, FEWEST_LINES = 0.1, 1.5, 4
+LEAST_CORRELATION, LEAST_SPREAD = 0.4, 0.25
 
 
 class Test(NamedTuple):
@@ -147,3 +148,13 @@ def find_shift(texts: Sequence[str], others: Sequence[str], same_language: bool)
         if len(elsewhere) > max(2 * FEWEST_LINES, (partners >= 0).sum() / 2):
             return Shift(len(elsewhere), int(elsewhere[0]) + 1, int(elsewhere[-1]) + 1, 0)
     return None
+
+
+def are_unrelated(texts: Sequence[str], sources: Sequence[str]) -> bool:
+    """Whether the texts' lengths clearly don't follow the sources', as any translation's do."""
+    sizes = np.array([np.fromiter(map(len, some), float) for some in (texts, sources)])
+    ours, theirs = np.log(sizes[:, sizes.all(axis=0)])
+    if len(ours) < FEWEST_LINES or theirs.std() < LEAST_SPREAD:
+        return False
+    correlation = np.corrcoef(ours, theirs)[0, 1] if np.ptp(ours) else 0
+    return bool(correlation + 2 / np.sqrt(len(ours)) < LEAST_CORRELATION)

@@ -1,0 +1,75 @@
+"""Finds what would let a bad system pass `--fail-on`: a broken baseline, or a score upside down."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.stats import spearmanr
+
+from shortmt.corpus.screening import Side
+from shortmt.corpus.screening.languages import other_language
+from shortmt.corpus.screening.shifts import are_unrelated
+from shortmt.formats.language_codes import tag_of
+from shortmt.records.metrics import OUTSIDE
+from shortmt.study.overruling import Doubt
+from shortmt.tables.lines import line_chrf
+from shortmt.tables.texts import Run, ScoredTexts
+
+# For each flag, what it says of the baseline, and the share of lines beyond which that is no slip.
+FAILURES = {
+    "empty": ("is empty", 0.1),
+    "garbled": ("has unknown characters", 0.25),
+    "copy": ("copies the source", 1 / 3),
+}
+FEWEST_FAILURES, CLEARLY = 3, 0.01
+
+
+def _faults(scored: ScoredTexts, run: Run) -> Iterator[str]:
+    counts = scored.record_blocks(scored.pair.baseline, run.seed)
+    raised = pd.concat(block[list(FAILURES)] for block in counts)[scored.short_test]
+    for flag, (said, most) in FAILURES.items():
+        if (count := int(raised[flag].sum())) >= FEWEST_FAILURES and count > most * len(raised):
+            yield f"{said} on {count:,} of {len(raised):,} short lines"
+    if other := other_language(
+        Side(run.system, run.texts).sample, (scored.locales or scored.languages).target
+    ):
+        yield f"seems to be in {tag_of(other).display_name()}"
+    if are_unrelated(run.texts, scored.test_set.sources):
+        yield "does not seem to translate the source, as the lengths of their lines are unrelated"
+
+
+def of_baseline(scored: ScoredTexts) -> Iterator[Doubt]:
+    name = scored.pair.baseline.name
+    faults = (one for run in scored.runs if run.system == name for one in _faults(scored, run))
+    if fault := next(faults, None):
+        yield Doubt(
+            "baseline",
+            f"The baseline, {name}, {fault}, so a bad system could pass. Put a working system's "
+            "output first.",
+        )
+
+
+def of_directions(scored: ScoredTexts, tests: pd.DataFrame) -> Iterator[Doubt]:
+    """Doubt a tool whose scores are taken for better where chrF is worse."""
+    tools = tests[tests["metric"].str.startswith(OUTSIDE)].drop_duplicates("metric")
+    if tools.empty or not scored.test_set.references:
+        return
+    runs = ((system, seed) for system in scored.pair.systems for seed in system.seeds)
+    lines = pd.concat(
+        block[list(tools["metric"])].assign(chrf=line_chrf(block))
+        for run in runs
+        for block in scored.record_blocks(*run)
+    ).dropna()
+    for metric, good in zip(tools["metric"], tools["better"], strict=True):
+        if not (np.ptp(lines[metric]) and np.ptp(lines["chrf"])):
+            continue
+        is_higher, tool = good == "higher", metric.removeprefix(OUTSIDE)
+        against = spearmanr(
+            lines[metric], lines["chrf"], alternative="less" if is_higher else "greater"
+        )
+        if against.pvalue < CLEARLY:
+            yield Doubt(
+                "direction",
+                f"The {good} scores of {tool} count as better, but they go with a worse chrF. "
+                f"{'Add' if is_higher else 'Remove'} --lower-is-better {tool}.",
+            )
