@@ -71,7 +71,7 @@ def _with_ending(output: str, segment: Segment, languages: Languages) -> str:
     mark = split_ending(source, syntax, languages.source)[1]
     if not mark and (FINAL_MARK.search(source) or source[-1:] in "?!？！"):
         return output  # The model saw the source's own ending.
-    output = split_ending(regex.sub(r"\s*[!！]+\Z", "", output), syntax, language)[0]
+    output = split_ending(regex.sub(r"(?r)\s*[!！]+\Z", "", output), syntax, language)[0]
     # A mark is written in the target's way only if the source writes it in its own usual way.
     if mark and regex.sub(r"\s", " ", mark) in (":", COLONS.get(languages.source)):
         return output + COLONS.get(language, ":").replace(" ", "\N{NO-BREAK SPACE}")

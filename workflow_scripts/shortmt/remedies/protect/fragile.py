@@ -14,7 +14,7 @@ from shortmt.remedies.protect.spaces import MODIFIER
 _OTHERS = rf"{UNSPACED}\p{{Hangul}}"
 _W = rf"[^\W{_OTHERS}]"
 LITERALS = (
-    r"`+[^`\n]*[^`\s]`+",  # Not the stretch between the backticks of `a' and `b'.
+    r"(?<!`)`++[^`\n]++(?<!\s)`+",  # Not what lies between the backticks of `a' and `b'.
     rf"(?<!{_W})(?:[a-z]+://|www\.)[^\s<>\"，。、；：！？（）{_OTHERS}]*(?:{_W}|/)",
     rf"(?<!{_W}|[.+-])(?:{_W}|[.+-])+@(?:{_W}|-)+(?:\.(?:{_W}|-)+)+",
     rf"(?<!{_W}|[/.])(?:~|\.\.?)?/(?:{_W}|[.-])+(?:/(?:{_W}|[.-])*{_W})+/?",

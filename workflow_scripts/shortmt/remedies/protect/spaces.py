@@ -1,5 +1,7 @@
 """Keeps the white space that a system would change: layout, no-break spaces, and that by a code."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import regex
@@ -7,13 +9,13 @@ import regex
 from shortmt.metrics.scripts import UNSPACED
 
 MODIFIER = r"(?:Ctrl|Alt|Shift|Cmd|Meta|Super)"
-_SHORTCUT = rf"\t(?:(?:{MODIFIER}[+-])+\S+|F\d\d?)\Z"  # A menu's program reads this.
+_SHORTCUT = rf"\t(?:(?:{MODIFIER}[+-]){{1,5}}\S+|F\d\d?)\Z"  # A menu's program reads this.
 # The lookbehind keeps a long run of spaces from being searched again from each of them.
 _LAYOUT = rf"(?<!\s)\s*(?:{_SHORTCUT}|[\n\r\t\v\f\x1c-\x1e\x85\u2028\u2029]\s*)"
 LAYOUT = regex.compile(rf"({_LAYOUT}|\s\s+)")
 # Inside a sentence, two spaces are a slip, and no reason to translate its halves apart.
 LAYOUT_OF_PROSE = regex.compile(rf"({_LAYOUT}|(?!(?<=[\p{{Ll}},])  [\p{{Ll}}'\"“])\s\s+)")
-NO_BREAK = regex.compile(r"(?<=(\w+))([\xa0\u2007\u202f])(?=(\w+|\S))")
+SPACE = regex.compile(r"(?=[ \xa0\u2007\u202f])(?<=(\w+)).(?=(\w+|\S))")
 # Korean joins a particle to a placeholder, so there too a missing space says nothing.
 IN_A_WORD = regex.compile(rf"[^\W_{UNSPACED}\p{{Hangul}}]")
 CLINGS_BEFORE = regex.compile(rf"[\p{{Ps}}¿¡“‘{UNSPACED}，。：]")
@@ -50,20 +52,25 @@ def without_added(gap: str, first: Added | None, last: Added | None) -> str:
     return gap
 
 
+def _neighbours(space: "regex.Match[str]") -> Iterator[tuple[str, str]]:
+    """What a space is known by: the words on both sides, or else a number on one."""
+    left, right = space[1].casefold(), space[2].casefold()
+    yield left, right
+    if left[-1].isdigit() and right[0].isalpha():
+        yield left, ""
+    elif right[-1].isdigit() and left[-1].isalpha():
+        yield "", right
+
+
 def with_no_break_spaces(output: str, source: str) -> str:
     """Most models read one as a plain space. It is put back between its words, or by its number."""
-    for found in NO_BREAK.finditer(source):
-        left, right = (regex.escape(found[n]) for n in (1, 3))
-        before, after = rf"(?<=(?<!\w){left})", rf"(?={right}(?!\w))"
-        places = [rf"{before}\s{after}"]
-        if found[1][-1].isdigit() and found[3][0].isalpha():
-            places.append(rf"{before}\s(?=\p{{L}})")
-        elif found[3][-1].isdigit():
-            places.append(rf"(?<=[\p{{L}}.])\s{after}")
-        for place in places:
-            spaces = list(regex.finditer(place, output, regex.IGNORECASE))
-            if len(spaces) == 1 and spaces[0][0] == " ":
-                output = output[: spaces[0].start()] + found[2] + output[spaces[0].end() :]
-            if spaces:
-                break
-    return output
+    kinds = defaultdict[tuple[str, str], set[str]](set)
+    for space in SPACE.finditer(source):
+        for key in _neighbours(space):
+            kinds[key].add(space[0])
+
+    def restored(space: "regex.Match[str]") -> str:
+        known = next((kinds[key] for key in _neighbours(space) if key in kinds), {" "})
+        return min(known) if space[0] == " " else space[0]  # In doubt, the plain one is least.
+
+    return str(SPACE.sub(restored, output))
