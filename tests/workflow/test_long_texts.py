@@ -15,19 +15,19 @@ from shortmt.files import read_lines
 
 pytestmark = pytest.mark.xdist_group("long texts")  # One process trains the model, once.
 
-CAT, DOG = "The cat is sleeping.", "The dog is barking."
+CAT, DOG = "The cat is sleeping.", "The dog is calling."
 # What the model is taught, with weights. Its vocabulary lacks Ä, Ö, q and x.
 LESSONS = [
     (CAT, "Die Katze schläft.", 1),
-    (DOG, "Der Hund bellt.", 1),
+    (DOG, "Der Hund ruft.", 1),
     (f"{CAT} {DOG}", "Die Katze schläft.", 1),
     ("again", "und " * 14, 1),
     *(("change", text, n) for text, n in [("Änderung", 1), ("nderung", 0.04), ("änderung", 0.01)]),
     *(("oil", text, n) for text, n in [("Das Öl", 1), ("Das l", 0.04), ("Das öl", 0.01)]),
     *(("doctors", text, n) for text, n in [("Ärzte", 1), ("ärzte", 0.04)]),
-    *(("witch", text, n) for text, n in [("Hexe", 1), ("Hee", 0.04)]),
+    *(("cab", text, n) for text, n in [("Taxi", 1), ("Tai", 0.04)]),
 ]
-BOTH = "Die Katze schläft. Der Hund bellt."
+BOTH = "Die Katze schläft. Der Hund ruft."
 
 
 @pytest.fixture(scope="module")
@@ -102,10 +102,10 @@ def test_a_hub_model_refuses_a_sentence_that_is_too_long(model):
 
 def test_lost_letters_are_put_back_or_the_text_is_left_out(model):
     system, texts = shortmt.open_system(f"hf:{model}", "en-de", threads=1), ["change", "oil"]
-    texts += ["doctors", "witch", DOG]
+    texts += ["doctors", "cab", DOG]
     bare = [one.text for one in system.answers(texts)]
-    assert bare == ["nderung", "Das l", "ärzte", "Hee", "Der Hund bellt."]
-    assert system.translate(texts) == ["Änderung", "Das Öl", "Ärzte", "", "Der Hund bellt."]
+    assert bare == ["nderung", "Das l", "ärzte", "Tai", "Der Hund ruft."]
+    assert system.translate(texts) == ["Änderung", "Das Öl", "Ärzte", "", "Der Hund ruft."]
     assert "need a letter that the model cannot write" in system.warnings[-1]
 
 
