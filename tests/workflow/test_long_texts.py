@@ -21,7 +21,7 @@ LESSONS = [
     (CAT, "Die Katze schläft.", 1),
     (DOG, "Der Hund ruft.", 1),
     (f"{CAT} {DOG}", "Die Katze schläft.", 1),
-    ("again", "und " * 14, 1),
+    ("go", "Wir fahren jetzt zum Flugplatz der Stadt.", 1),  # This is over its length limit.
     *(("change", text, n) for text, n in [("Änderung", 1), ("nderung", 0.04), ("änderung", 0.01)]),
     *(("oil", text, n) for text, n in [("Das Öl", 1), ("Das l", 0.04), ("Das öl", 0.01)]),
     *(("doctors", text, n) for text, n in [("Ärzte", 1), ("ärzte", 0.04)]),
@@ -66,7 +66,7 @@ def model(tmp_path_factory):
 def study(model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("long texts")
     text = toy_pair(folder, "en-de", sizes=(1, 2, 2))
-    write(folder / "en-de.test.en", [f"{CAT} {DOG}", "again"])
+    write(folder / "en-de.test.en", [f"{CAT} {DOG}", "go"])
     own = {"pretrained": {"en-de": str(model)}}
     systems = [
         {"name": "baseline", **own},
@@ -112,8 +112,8 @@ def test_lost_letters_are_put_back_or_the_text_is_left_out(model):
 @pytest.mark.parametrize("name", ["baseline", "torch", "reranked", "steered", "hub"])
 def test_a_study_scores_whole_segments_but_its_system_loses_nothing(study, name, tmp_path):
     scored = read_lines(study.layout.run("en-de", name, 1).hypotheses("test"))
-    assert scored[0] == "Die Katze schläft." and scored[1].startswith("und und")
-    texts, wanted = [f"{CAT} {DOG}", "again", "change"], [BOTH, "", "Änderung"]
+    assert scored[0] == "Die Katze schläft." and scored[1].startswith("Wir fahren")
+    texts, wanted = [f"{CAT} {DOG}", "go", "change"], [BOTH, "", "Änderung"]
     assert translated(study, texts, "--system", name) == wanted
     with chdir(study.folder):
         assert main(["export", "study.yaml", name, "--out", str(tmp_path), "--threads", "1"]) == 0
