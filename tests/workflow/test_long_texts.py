@@ -21,7 +21,7 @@ LESSONS = [
     (CAT, "Die Katze schläft.", 1),
     (DOG, "Der Hund ruft.", 1),
     (f"{CAT} {DOG}", "Die Katze schläft.", 1),
-    ("go", "Wir fahren jetzt zum Flugplatz der Stadt.", 1),  # This is over its length limit.
+    ("go", "ABCEFGIJLMNPQRSUVWXYZbfgjkmpvwyz", 1),  # This is over its length limit.
     *(("change", text, n) for text, n in [("Änderung", 1), ("nderung", 0.04), ("änderung", 0.01)]),
     *(("oil", text, n) for text, n in [("Das Öl", 1), ("Das l", 0.04), ("Das öl", 0.01)]),
     *(("doctors", text, n) for text, n in [("Ärzte", 1), ("ärzte", 0.04)]),
@@ -33,7 +33,8 @@ BOTH = "Die Katze schläft. Der Hund ruft."
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     letters = sorted(set(string.ascii_letters + "▁.äöüßÜ") - set("qx"))
-    vocabulary = [(symbol, -1.0) for symbol in ("<pad>", "</s>", "<unk>", *letters)]
+    words = [f"▁{word}" for word in dict.fromkeys(f"{CAT} {DOG} {BOTH}".replace(".", "").split())]
+    vocabulary = [(symbol, -1.0) for symbol in ("<pad>", "</s>", "<unk>", *letters, *words)]
     tokenizer = transformers.T5Tokenizer(vocab=vocabulary, extra_ids=0)
     torch.manual_seed(1)
     config = transformers.T5Config(
@@ -112,7 +113,7 @@ def test_lost_letters_are_put_back_or_the_text_is_left_out(model):
 @pytest.mark.parametrize("name", ["baseline", "torch", "reranked", "steered", "hub"])
 def test_a_study_scores_whole_segments_but_its_system_loses_nothing(study, name, tmp_path):
     scored = read_lines(study.layout.run("en-de", name, 1).hypotheses("test"))
-    assert scored[0] == "Die Katze schläft." and scored[1].startswith("Wir fahren")
+    assert scored[0] == "Die Katze schläft." and scored[1].startswith("ABCEFG")
     texts, wanted = [f"{CAT} {DOG}", "go", "change"], [BOTH, "", "Änderung"]
     assert translated(study, texts, "--system", name) == wanted
     with chdir(study.folder):

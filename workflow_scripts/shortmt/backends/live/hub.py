@@ -61,17 +61,20 @@ class HubModel(Client):
 
 
 class TranslationModel(HubModel):
-    """T5, Marian, M2M-100 or NLLB, fed and searched as a study's pretrained model is."""
+    """An encoder-decoder, fed and searched as a study's pretrained model is."""
 
     batch_size = 256
     searches = True
+
+    def identity(self) -> object:
+        return [self._contents, self._model.about]  # That has the prefix and the language codes.
 
     @cached_property
     def _model(self) -> "LooseModel":
         from shortmt.backends.huggingface.model import LooseModel
 
         section = _section(self.spec)
-        identity = self.identity(), self.pair, section.target_code
+        identity = self._contents, self.pair, section.target_code
         scratch = DiskCache("model", *identity).path.with_suffix("")
         return LooseModel(section, self.folder, self.pair, self.threads, scratch)
 
@@ -128,10 +131,10 @@ def open_model(spec: Spec, pair: str, threads: int) -> HubModel:
         config: dict[str, Any] = read_json(files["config.json"])
     except ValueError as error:
         raise UserError(f"{files['config.json']} is not JSON ({error}). Restore it.") from None
-    from shortmt.backends.huggingface.model import FAMILIES
+    from shortmt.backends.huggingface.model import is_translation_model
     from shortmt.backends.live.language_model import LanguageModel
 
-    if config.get("model_type") in FAMILIES and spec.prompt is None:
+    if spec.prompt is None and is_translation_model(config, _section(spec)):
         return TranslationModel(spec, pair, threads, files)
     if config.get("quantization_config"):  # Running it would take code from elsewhere.
         raise UserError(
