@@ -265,13 +265,17 @@ def backwards(lines):
         ("Hello %s", lambda lines: [f"{line} {line}" for line in lines], "%s is repeated"),
         ("Hello %s", lambda lines: [f"{line} %d" for line in lines], "%d is not in the source"),
         ("Hello %s", lambda lines: [f"{line} 5%" for line in lines], "it has a stray %"),
-        ("Hello", lambda lines: [""], "the output is empty"),
         ("Copy %s to %s", backwards, "its unnumbered placeholders change places"),
         ("A <b> big </b> one", backwards, "its tags are in the wrong order"),
     ],
 )
 def test_a_broken_output_is_never_written(translation, source, system, reason):
     assert translation(source, system, "c-format").startswith(reason)
+
+
+def test_a_system_that_gives_only_blanks_fills_nothing(translation):
+    with pytest.raises(UserError, match="with a blank"):
+        translation("Hello", lambda lines: [""] * len(lines), "c-format")
 
 
 def test_named_placeholders_may_change_places(translation):

@@ -146,6 +146,11 @@ def test_an_output_that_runs_away_is_a_fault_and_is_not_parsed():
     assert time.process_time() - start < 1
 
 
+def test_fluents_functions_may_not_be_nested_without_end():
+    output = "{ $n -> *[a] { " + nested("F(", ")", 400, "$n") + " } }"
+    assert messages.faults("{ $n -> *[a] b }", output) == ["its functions are nested too deeply"]
+
+
 ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(18))
 
 

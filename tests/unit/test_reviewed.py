@@ -102,6 +102,7 @@ DRAFTS = [
     ("a.tmx", tmx('creationid="MT!"')),
     ("a.po", po('msgid "Open"\nmsgstr "Auf"', '#, fuzzy\nmsgid "Save"\nmsgstr "Sparen"')),
     ("a.csv", "source,target,fuzzy\nOpen,Auf,False\nSave,Sparen,True\n"),
+    ("a.csv", "Source,Target,State\nOpen,Auf,translated\nSave,Sparen,needs_review\n"),
 ]
 REVIEWED = [
     in_1('state="translated"', 'approved="no"'),

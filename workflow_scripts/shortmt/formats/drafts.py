@@ -12,6 +12,7 @@ UNCHECKED = ("mt-suggestion", "leveraged-mt", "tm-suggestion", "fuzzy-match", "i
 TRADOS_DRAFTS = ("Draft", "RejectedTranslation", "RejectedSignOff")
 MEMOQ_DRAFTS = ("NotStarted", "PartiallyEdited", "PreTranslated", "MachineTranslated", "Rejected")
 TMX_MACHINE = "MT!"
+MARK_COLUMNS = {"fuzzy", "Fuzzy", "FUZZY", "state", "State", "STATE"}
 
 
 def tracks_states(root: Element) -> bool:
@@ -47,5 +48,6 @@ def in_tmx(*parts: Element) -> bool:
 
 def in_table(cells: Mapping[str, str]) -> bool:
     """A catalogue that was saved as a table keeps its marks in a column."""
-    is_fuzzy = cells.get("fuzzy", "").strip().lower() in ("fuzzy", "true", "yes", "1")
-    return is_fuzzy or cells.get("state", "").startswith(("needs-", "needs_"))
+    marks = {n.lower(): cells[n].strip().lower() for n in cells.keys() & MARK_COLUMNS}
+    is_fuzzy = marks.get("fuzzy") in ("fuzzy", "true", "yes", "1")
+    return is_fuzzy or marks.get("state", "").startswith(("needs-", "needs_"))

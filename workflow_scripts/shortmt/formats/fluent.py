@@ -10,6 +10,7 @@ from shortmt.formats.plurals import CATEGORIES, Form
 from shortmt.formats.resources import last_of_each, message
 from shortmt.formats.streams import Input
 from shortmt.formats.text import Row, raw_lines
+from shortmt.messages.limits import DEEPEST
 
 if TYPE_CHECKING:
     from fluent.syntax import ast
@@ -51,11 +52,7 @@ def _rows(file: Input) -> Iterator[Row]:
     def line_of(node: ast.SyntaxNode) -> int:
         return bisect_right(ends, node.span.start if node.span else 0) + 1
 
-    try:
-        body = parse("".join(lines)).body
-    except RecursionError:
-        raise UserError(f"{file} has braces that are nested too deeply. Remove some.") from None
-    for entry in body:
+    for entry in parse("".join(lines)).body:
         if isinstance(entry, ast.Junk):
             raise UserError(
                 f"{file}, line {line_of(entry)}: this is not valid Fluent "
@@ -73,4 +70,10 @@ def _rows(file: Input) -> Iterator[Row]:
 
 
 def read(file: Input) -> Iterator[Row]:
-    return last_of_each(_rows(file))
+    try:
+        return last_of_each(_rows(file))
+    except RecursionError:
+        raise UserError(
+            f"{file} has braces that are nested too deeply, past the limit of {DEEPEST} levels. "
+            "Remove some."
+        ) from None

@@ -111,7 +111,11 @@ def check_fluent(pattern: str) -> None:
     from fluent.syntax import FluentParser, ast
 
     indented = pattern.replace("\n", "\n ")
-    for entry in FluentParser(with_spans=False).parse(f'message = {{""}}{indented}\n').body:
+    try:
+        body = FluentParser(with_spans=False).parse(f'message = {{""}}{indented}\n').body
+    except RecursionError:
+        raise Malformed("its functions are nested too deeply") from None
+    for entry in body:
         if isinstance(entry, ast.Junk):
             raise Malformed(f"it is not a valid Fluent message ({entry.annotations[0].message})")
 

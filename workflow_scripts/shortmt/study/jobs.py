@@ -316,7 +316,7 @@ class TrainJob(RunJob):
 
 
 class ObtainJob(RunJob):
-    version = 2
+    version = 3
     model: Pretrained
     origin: str | None = None
     """If the run has fine-tuned the model: the system that has the model as it came."""

@@ -47,7 +47,7 @@ def _check_size(file: Path, content: bytes) -> None:
     opened: list[tuple[str | None, int, int]] = []  # Each anchor, size before it, and height.
     size = 0
     for event in yaml.parse(content, yaml.SafeLoader):
-        place, height = f"{file}, line {event.start_mark.line + 1}", 0
+        place, height = f"{file}, line {event.start_mark.line + 1 if event.start_mark else 1}", 0
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, size, 0))
             anchors[event.anchor] = 1, sizes.MAX_DEPTH  # An alias inside it would never end.

@@ -64,7 +64,7 @@ class Terms:
                 0
             ].lower()  # A phrase in a list starts with a capital, like a sentence.
         elif term == term.lower() and len(self._alike[folded(term)]) > 1:
-            return regex.escape(term)  # Its other cases are another term's.
+            return str(regex.escape(term))  # Its other cases are another term's.
         return " ".join(
             f"(?fi:{regex.escape(word)})"
             if word == word.lower()
