@@ -319,6 +319,7 @@ def test_resources_are_matched_by_key():
     reference = save("de.json", {"c": "c", "old": "?", "a": "a"})
     assert read("en-de", source, reference, save("mt.strings", '"a" = "x"; "b" = "y";')) == [
         ("A", "a", "x"),
+        ("B", "", "y"),  # It is not scored, but its flags count.
         ("C", "c", ""),
     ]
     exported = table("de.tsv", "Key|German", "c|c", "b|b", "a|a")

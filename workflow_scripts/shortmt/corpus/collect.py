@@ -13,6 +13,7 @@ from shortmt.corpus.cleaning import cleaned
 from shortmt.corpus.fetch import fetched_files
 from shortmt.corpus.imbalance import with_few_short
 from shortmt.corpus.references import SEPARATOR
+from shortmt.corpus.screening.held_out import check_split
 from shortmt.corpus.selection import sampled
 from shortmt.corpus.sources import reader_of
 from shortmt.corpus.sources.base import Segment
@@ -192,4 +193,6 @@ def run(job: CollectJob, place: Place) -> None:
     sizes["train"] += 0  # List train in the output even if it is empty.
     summary = {"segments": sizes, "dropped": dropped, "sources": checksums}
     write_json(data.collected, summary | annexes)
+    for split in HELD_OUT:
+        check_split(data, job.pair, split, corpus.overrule)
     log.info("Collected %s", ", ".join(f"{sizes[split]:,} {split}" for split in SPLITS))

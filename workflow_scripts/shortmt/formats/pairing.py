@@ -75,10 +75,12 @@ def _refuse_missing(columns: Sequence[Column], found: Sequence[Messages]) -> Non
 
 
 def _keys_to_score(columns: Sequence[Column], found: Sequence[Messages]) -> list[Key]:
-    """The source's keys that have a reference. A locale's file often lacks some of them."""
+    """The source's keys that have a translation. A locale's file often lacks some of them."""
     source, keys = columns[0].file, list(found[0])
-    references = [own for c, own in zip(columns, found, strict=True) if c.role == "reference"]
-    kept = [key for key in keys if not references or any(key in own for own in references)]
+    has_reference = any(column.role == "reference" for column in columns)
+    # An output with no reference is not scored, but its flags count.
+    translations = [own for c, own in zip(columns, found, strict=True) if c.role in TEXT_ROLES[1:]]
+    kept = [key for key in keys if not has_reference or any(key in own for own in translations)]
     for column, own in zip(columns, found, strict=True):
         if own.keys().isdisjoint(keys):
             raise UserError(

@@ -448,7 +448,7 @@ class TranslateJob(ChooseJob):
 
 
 class ScoreJob(SplitJob):
-    version = 3
+    version = 4
     scoring: Scoring
     neural: bool
     """Whether the run has token probabilities, which say if an output reached the length limit."""
