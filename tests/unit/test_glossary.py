@@ -64,6 +64,7 @@ def test_an_everyday_word_is_no_term(text, remedies, tmp_path):
         ("NEW API KEY", "NEW SCHNITTSTELLE KEY"),
         ("Empty the shopping cart", "Empty the Warenkorb"),
         ("Call the IT Desk", "Call the Hotline"),
+        ("Empty the shopping\u00a0cart", "Empty the Warenkorb"),
         ("Edit Slug", "Edit Kurztitel"),
         ("{n, plural, one {A slug} other {Many}}", "{n, plural, one {A Kurztitel} other {Many}}"),
     ],

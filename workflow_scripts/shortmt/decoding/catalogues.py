@@ -13,7 +13,6 @@ from shortmt.formats.po_filling import open_po
 from shortmt.formats.registry import FORMATS, format_of, read_rows, start_of, suffix_of
 from shortmt.formats.roles import is_header
 from shortmt.formats.streams import Input
-from shortmt.formats.text import clean
 from shortmt.formats.xliff_filling import open_xliff
 from shortmt.messages import faults
 from shortmt.messages.limits import check_size
@@ -96,7 +95,7 @@ def _translations(
         if new:
             again = " again, with stand-ins for their codes" if style else ""
             log.info(f"Translating {len(new):,} texts{again}")
-            outputs |= zip(new, map(clean, translator.translations(new)), strict=True)
+            outputs |= zip(new, translator.translations(new), strict=True)
         for one, message in messages.items():
             try:
                 text = message.translation({line.text: outputs[line] for line in lines[one]})

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from shortmt.backends.translator import Segment, Translator, as_lines
+from shortmt.backends.translator import Segment, Translator
 from shortmt.corpus.limits import check_length
+from shortmt.corpus.spacing import one_line
 from shortmt.decoding.catalogues import account, fill, format_to_write
 from shortmt.errors import UserError
 from shortmt.formats.outputs import STANDARD_INPUT, Outputs
@@ -53,13 +54,15 @@ def _translated(
         found = fill(file, translator)
         return found.content, list(account(found, file))
     lines = []
-    for number, line in enumerate(map(clean, raw_lines(file)), 1):
+    for number, line in enumerate(map(one_line, raw_lines(file)), 1):
         check_size(line, file, number)
         check_length(line, translator.languages.source, file, number)
         lines.append(line)
     segments = list(map(Segment, lines, _contexts(context, file, len(lines))))
+    both = zip(lines, translator.translations(segments), strict=True)
+    outputs = [line and one_line(text) for line, text in both]
     # Always write UTF-8: an escaped character would be a wrong translation.
-    return "".join(f"{text}\n" for text in as_lines(translator, segments)).encode(), []
+    return "".join(f"{text}\n" for text in outputs).encode(), []
 
 
 def checked_outputs(

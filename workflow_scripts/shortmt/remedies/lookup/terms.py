@@ -65,7 +65,7 @@ class Terms:
             ].lower()  # A phrase in a list starts with a capital, like a sentence.
         elif term == term.lower() and len(self._alike[folded(term)]) > 1:
             return str(regex.escape(term))  # Its other cases are another term's.
-        return " ".join(
+        return r"[^\S\n]+".join(
             f"(?fi:{regex.escape(word)})"
             if word == word.lower()
             else f"(?:{regex.escape(word)}|{regex.escape(word.upper())})"
@@ -84,11 +84,11 @@ class Terms:
 
     def term_of(self, found: str) -> str:
         """The term that a pattern has matched."""
-        alike = sorted(self._alike[folded(found)], key=lambda term: (term != found, term))
+        alike = sorted(self._alike[folded(clean(found))], key=lambda term: (term != found, term))
         return next((t for t in alike if regex.fullmatch(self._spelling(t), found)), alike[0])
 
     def used_in(self, text: str) -> set[str]:
-        longest = self._in_any_case.findall(text, overlapped=True) if self.translations else []
+        longest = self._in_any_case.findall(clean(text), overlapped=True)
         starts = {one[:end] for one in longest for end in range(1, len(one) + 1)}
         possible = {term for one in starts for term in self._alike.get(folded(one), ())}
         return set(
