@@ -47,8 +47,9 @@ class Live(Backend):
         system = self._opened(task)
         if task.scored:
             # An answer that was cut off is scored as it stands, as a trained model's would be.
-            answers = [one._replace(whole=True) for one in system.answers(sources)]
-            outputs = system.translations_in(answers, sources)
+            answers = system.answers(sources)
+            texts = system.translations_in([one._replace(whole=True) for one in answers], sources)
+            outputs = list(map(task.output, sources, texts, (one.whole for one in answers)))
         else:
             outputs = system.translate(sources)
         system.log_usage()

@@ -203,8 +203,7 @@ class LiveSystem:
     def _fetch(self, texts: Sequence[str]) -> None:
         if not (new := [text for text in dict.fromkeys(texts) if text not in self._known]):
             return
-        lacking = self.lost_characters(new), self.unwritable_letters()
-        for message in vocabulary.warnings(self.description, new, *lacking):
+        for message in vocabulary.warnings(self.description, new, self.lost_characters(new), ()):
             self._warn(message)
         kept = self._cache.open(new) if self._cache else {}
         if kept and not self._is_known:
@@ -247,7 +246,11 @@ class LiveSystem:
         if self._remedies:
             return list(map(Answer, self._translations(segments)))
         with self.run():
-            return self.bare_answers([one.text for one in segments])
+            found = self.bare_answers([one.text for one in segments])
+        # Only here: a translation for use has its lost letters put back.
+        for message in vocabulary.warnings(self.description, (), (), self.unwritable_letters()):
+            self._warn(message)
+        return found
 
     def bare_answers(self, texts: Sequence[str]) -> list[Answer]:
         """The answers of the system itself, with no remedy."""
