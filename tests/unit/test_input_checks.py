@@ -226,6 +226,10 @@ def test_meta_evaluate_checks_the_texts_of_its_labels(check, pair, texts):
     assert {one["check"] for one in found.as_json()["overruled"]} == {check}
 
 
+def test_a_shifted_output_that_people_rated_is_only_a_bad_one():
+    assert not shortmt.meta_evaluate(rated(shifted(GOOD)), "en-de", resamples=100).warnings
+
+
 def test_every_metric_is_judged_on_the_translations_that_a_tool_scored():
     labels = rated(segment=range(80), score_tool=[*range(50), *[""] * 30])
     found = shortmt.meta_evaluate(labels, "en-de", resamples=100).agreement

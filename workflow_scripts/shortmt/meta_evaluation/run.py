@@ -76,7 +76,8 @@ def _doubts(table: pd.DataFrame, codes: Languages) -> Iterator[Doubt]:
         source = Side("The labels' source", tuple(own["source"]), places)
         columns = zip_longest(*own["references"], fillvalue="")
         references = [Side("The labels' reference", texts, places) for texts in columns]
-        output = Side(f"The output of {system}", list(own["output"]), places)
+        # People rated each output beside its source, so one that is shifted is only a bad one.
+        output = Side(f"The output of {system}", list(own["output"]), places, is_in_step=True)
         # Most systems share their sources and references, which need checking only once.
         key = tuple(text for side in (source, *references) for text in side.texts)
         yield from (doubts_of_outputs if key in checked else doubts)(

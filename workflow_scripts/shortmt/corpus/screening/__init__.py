@@ -26,6 +26,8 @@ class Side:
     name: str
     texts: Sequence[str]
     places: Sequence[tuple[str, int]] = ()
+    is_in_step: bool = False
+    """For an output, whether each line is known to be the system's answer to its source."""
 
     @cached_property
     def sample(self) -> list[str]:
@@ -161,6 +163,7 @@ def doubts_of_outputs(
         if not references:
             yield from _language(side, languages.target, allowed=languages.source)
     yield from _tokenization([*references[:1], *outputs])
+    outputs = [side for side in outputs if not side.is_in_step]
     for side in outputs:
         yield from out_of_step(side, source, references[0] if references else None, "reference")
     # Without a reference, another output shows a small shift far better than the source does.
