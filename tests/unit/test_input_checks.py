@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +12,7 @@ import shortmt
 from helpers import write
 from parallel_text import BAD, ENGLISH, FRENCH, GERMAN, GOOD, save, shifted
 from shortmt.cli import main
+from shortmt.corpus.screening.languages import other_language
 
 BOTH = "--reference ref --system old new"
 
@@ -93,6 +95,12 @@ def test_an_overruled_check_is_recorded_and_the_others_still_hold(run):
         assert notes.str.contains("overruled: alignment").all()
     assert run(f"{BOTH} --overrule subwords language")[0] == 2
     assert "Did you mean 'alignment'" in run(f"{BOTH} --overrule aligned")[1]
+
+
+def test_a_very_long_word_is_checked_at_once():
+    began = time.process_time()
+    assert other_language([*ENGLISH, "a" * 90_000][::-1], "en") is None
+    assert time.process_time() - began < 10
 
 
 BROKEN = {

@@ -9,7 +9,7 @@ from shortmt.formats.language_codes import tag_of
 from shortmt.study.languages import SHORT_CODES
 
 # Placeholders, options, paths and markup are English in every language.
-CODE = re.compile(r"<[^<>]*>|\{[^{}]*\}|\S*[%_/\\=@$]\S*|(?<!\S)-\S+|\b[A-Z\d]{2,}\b")
+CODE = re.compile(r"<[^<>]*>|\{[^{}]*\}|(?<!\S)\S*[%_/\\=@$]\S*|(?<!\S)-\S+|\b[A-Z\d]{2,}\b")
 PIECES, PIECE = 12, 400  # The most pieces that vote, and the characters that each should have.
 FEWEST_WORDS = 20
 SURE, ODDS, MAJORITY = 0.5, 100, 0.8

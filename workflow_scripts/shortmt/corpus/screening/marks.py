@@ -57,7 +57,7 @@ HAN = "[\u3040-\u30ff\u4e00-\u9fff]"
 PUNCTUATION = Style("tokenised", r"\w [.,](?!\S)", r"\w[.,](?!\S)")
 STYLES = (
     PUNCTUATION,
-    Style("split into words", f"{HAN} {HAN}.* {HAN}", f"^[^ ]*{HAN}{{4}}[^ ]*$"),
+    Style("split into words", f"{HAN} {HAN}.* {HAN}", f"^(?!.* ).*{HAN}{{4}}"),
     Style("escaped, as in `&apos;`", "&(apos|quot);", "['\"]"),
 )
 MOST, FEW = 0.8, 0.2
