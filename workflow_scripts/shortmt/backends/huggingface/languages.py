@@ -43,7 +43,8 @@ def _usual_meaning(code: str) -> str:
 @cache
 def _collections() -> set[str]:
     """The codes of groups of languages, such as `roa` for the Romance ones."""
-    return {one["Subtag"] for one in parse_registry() if one.get("Scope") == "collection"}
+    registry = parse_registry()  # type: ignore[no-untyped-call]
+    return {one["Subtag"] for one in registry if one.get("Scope") == "collection"}
 
 
 def covers(declared: str, wanted: str) -> bool | None:
