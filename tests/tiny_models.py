@@ -175,9 +175,22 @@ OTHERS = {
 }
 
 
-def tiny_model(folder, family):
+def _teach_to_end(tokenizer, model):
+    """A random model writes on to any limit, and `translate` leaves such an output out."""
+    optimizer = torch.optim.Adam(model.parameters(), 0.03)
+    batch = tokenizer(f"to de: {LEXICON['en']}", text_target="Katze", return_tensors="pt")
+    for _ in range(40):
+        optimizer.zero_grad()
+        model.eval()(**batch).loss.backward()
+        optimizer.step()
+
+
+def tiny_model(folder, family, ends=False):
     torch.manual_seed(1)
     scratch = folder.with_name(f"{folder.name} parts")
-    for part in (FAMILIES | OTHERS)[family](scratch, *pieces(scratch)):
+    parts = (FAMILIES | OTHERS)[family](scratch, *pieces(scratch))
+    if ends:
+        _teach_to_end(*parts)
+    for part in parts:
         part.save_pretrained(folder)
     return str(folder)

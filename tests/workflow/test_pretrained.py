@@ -206,7 +206,7 @@ def test_calibration_splits_the_references_with_the_models_own_tokeniser(tmp_pat
 
 
 def test_a_study_with_no_training_data_runs_to_its_report(tmp_path, monkeypatch, capsys):
-    folder = tiny_model(tmp_path / "a model", "t5")
+    folder = tiny_model(tmp_path / "a model", "t5", ends=True)
     space = study_of(tmp_path, folder, seeds=[1, 2], sweep={"beams": [], "alphas": [0]})
     done = space.shortmt("run")
     assert done.returncode == 0 and "by source length in words" in done.stdout, done.stdout
