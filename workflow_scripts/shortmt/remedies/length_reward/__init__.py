@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class RewardJob(RunJob):
-    version = 3
+    version = 4
     owner: str
     choice: Choice
     goal: RewardGoal

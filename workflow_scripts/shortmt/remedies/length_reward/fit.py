@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shortmt.corpus.references import read_references
+from shortmt.corpus.references import can_be_scored, read_references
 from shortmt.corpus.segments import bucket_indices, read_segments
 from shortmt.files import read_lines, write_json
 from shortmt.hypotheses.candidates import read_lists
@@ -114,14 +114,17 @@ def run(job: RewardJob, place: Place) -> None:
     if len(set(fold)) < FOLDS:
         fold = segments["line"].to_numpy() % FOLDS
 
-    def fitted(rows: Any) -> list[float | None]:
+    has_reference = can_be_scored(sources, references)
+
+    def fitted(among: Any = True) -> list[float | None]:
+        rows = has_reference & among
         return by_bucket(
             counts[rows], ordinary[rows], bucket[rows], len(job.buckets.labels), job.goal
         )
 
     # Cross-validation: each dev segment gets a reward that was tuned on the other folds. Otherwise
     # the advice, which is based on dev, would be biased towards this remedy.
-    rewards, apart = fitted(slice(None)), np.array([fitted(fold != f) for f in range(FOLDS)])
+    rewards, apart = fitted(), np.array([fitted(fold != f) for f in range(FOLDS)])
     found = {"rewards": rewards, "dev": apart[fold, bucket].tolist()}
     write_json(place.run(job).rewards, found | {"buckets": job.buckets.model_dump()})
     shown = ("none" if reward is None else f"{reward:+g}" for reward in rewards)
