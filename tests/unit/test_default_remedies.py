@@ -1,10 +1,16 @@
 """What `translate` and `check` do when no remedy, or no setting of one, is named."""
 
+import json
+
 import pytest
 
 import shortmt
 from shortmt.cli import main
 from shortmt.errors import UserError
+from shortmt.study import first_defaults
+from shortmt.study.jobs import Names, TranslateJob
+from shortmt.study.load import validate
+from shortmt.study.staleness import changed_settings
 
 WRECKER = ["--pair", "en-de", "--no-cache", "--system", "command:tr -d '{}'"]
 
@@ -78,6 +84,29 @@ def test_guard_refuses_what_it_could_not_judge(pair, settings, message):
         shortmt.translate(pair, wrecking, ["Open"], remedies={"guard": settings})
 
 
+def test_python_is_told_of_a_string_that_protect_gives_up_on():
+    def inventing(texts):
+        return [f"{text} %s" if text == "Open" else text for text in texts]
+
+    found = shortmt.translate("en-de", inventing, ["Close", "Open", " "])
+    assert found == ["Close", "", " "]
+    assert found.warnings == [
+        "1 of 3 strings have no translation, and are empty. The first is 'Open'."
+    ]
+
+
 def test_none_takes_no_settings():
     with pytest.raises(UserError, match="has no settings"):
         shortmt.translate("en-de", wrecking, ["Open"], remedies={"none": {"literals": False}})
+
+
+@pytest.mark.parametrize(("name", "key", "earlier"), [("guard", "encoder", "small")])
+def test_a_stored_job_keeps_the_default_that_it_ran_with(name, key, earlier):
+    pairs = {"en-de": {"corpus": {"file": "a.tsv"}}}
+    study = validate({"name": "s", "pairs": pairs, "systems": ["baseline", name]})
+    job = TranslateJob.of(study, Names(pair="en-de", system=name, seed=1, split="test"))
+    stored = json.loads(job.dump())
+    stored["remedies"][0]["values"] = {name: True}  # Earlier formats left defaults out.
+    (remedy,) = first_defaults.stored_job(TranslateJob, stored).remedies
+    assert remedy.values["settings"][key] == earlier
+    assert f"was {earlier}" in changed_settings(stored, job).replace('"', "")

@@ -2,10 +2,12 @@
 
 import re
 
+import polib
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import shortmt
 from shortmt.backends.translator import Segment, Translator, remedied
 from shortmt.remedies.case import Case, CaseCopies
 from shortmt.remedies.fragments.spelling import spelled
@@ -164,6 +166,13 @@ def test_a_sign_that_looks_like_an_access_key_stays_in_its_word(text):
     assert run(faithful, ["protect"], text) == faithful(text)
 
 
+def test_an_apostrophe_that_the_model_lacks_does_not_split_its_word():
+    system = System(faithful)
+    system.lacking = lambda characters, _: [one for one in characters if one == "’"]
+    run(system, ["protect"], "don’t open ’em")
+    assert system.seen == ["don’t open X1 em"]
+
+
 def test_normalise_takes_no_form_that_loses_a_word():
     table = {"from django": "Django", "From Django": "Von Django"}
     assert run(table.get, ["normalise"], "From Django") == "Von Django"
@@ -188,3 +197,24 @@ def test_context_takes_no_title_that_has_lost_words(title, joined):
         return faithful(text) if text == title else joined
 
     assert run(system, ["context"], title, "It works.") == faithful(title)
+
+
+@pytest.mark.parametrize("remedies", [(), ["normalise", "guard"], ["none"]], ids=",".join)
+def test_files_keep_their_white_space(remedies, tmp_path):
+    texts = ["  -q, --all      quiet now", "Open\tCtrl+P", f"Open 10{NBSP}MB", "Open now?"]
+
+    def french(text):
+        return faithful(text).replace("?", f"{THIN}?")
+
+    (tmp_path / "in.txt").write_text("".join(f"{text}\n" for text in texts), "utf-8")
+    catalogue = polib.POFile()
+    catalogue.extend(polib.POEntry(msgid=text) for text in texts)
+    catalogue.save(tmp_path / "in.po")
+    for suffix in ("txt", "po"):
+        files = (tmp_path / f"{name}.{suffix}" for name in ("in", "out"))
+        shortmt.translate_file(
+            "en-fr", lambda some: list(map(french, some)), *files, remedies=remedies
+        )
+    expected = list(map(french, texts))
+    assert (tmp_path / "out.txt").read_text("utf-8").splitlines() == expected
+    assert [entry.msgstr for entry in polib.pofile(tmp_path / "out.po")] == expected

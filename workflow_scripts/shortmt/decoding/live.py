@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from shortmt.backends.live.system import open_system
+from shortmt.backends.live.system import open_system, segments_of
 from shortmt.decoding.files import write_translation
 from shortmt.study.named_remedies import Named, for_translating
 from shortmt.study.spec import Spec
@@ -19,7 +19,7 @@ class Translations(list[str]):
     usage: dict[str, int]
     """The calls, strings, cache hits and, if the system tells them, tokens."""
     warnings: list[str]
-    """Such as the characters that the model's vocabulary lacks."""
+    """Such as the strings that are left empty, and the characters that the model lacks."""
 
 
 class TranslatedFile(NamedTuple):
@@ -38,7 +38,7 @@ def translate(
     contexts: Iterable[str] | None = None,
     **options: Any,
 ) -> Translations:
-    """Translate strings. A blank one stays as it is, and one whose answer is cut off is left empty.
+    """Translate strings. A blank one stays as it is, and one with no sound translation is empty.
 
     Args:
         pair: The languages, such as `en-de`.
@@ -55,8 +55,15 @@ def translate(
     """
     remedies = for_translating(remedies, contexts is not None)
     opened = open_system(system, pair, remedies=remedies, **options)
-    found = Translations(opened.translate(texts, contexts))
+    sources = [one.text for one in segments_of(texts)]
+    found = Translations(opened.translate(sources, contexts))
     found.usage, found.warnings = opened.usage.counts(), opened.warnings
+    both = zip(sources, found, strict=True)
+    if empty := [source for source, output in both if source.strip() and not output.strip()]:
+        found.warnings.append(
+            f"{len(empty):,} of {len(sources):,} strings have no translation, and are empty. The "
+            f"first is {empty[0][:80]!r}."
+        )
     return found
 
 

@@ -40,5 +40,6 @@ def fragile_pattern(
         word = r"[\p{Latin}\p{Greek}\p{Cyrillic}\p{M}]*"
         choices.append(rf"{word}(?:[{letters}]{word})+")
     if others := regex.escape("".join(sorted(one for one in lost if not one.isalpha()))):
-        choices.append(f"[{others}]+")
+        # A stand-in for the apostrophe of `don’t` would break the word.
+        choices.append(rf"(?!(?<=\p{{L}})['’]\p{{L}})[{others}]+")
     return regex.compile("|".join(choices)) if choices else None
