@@ -77,7 +77,7 @@ def study(model, tmp_path_factory):
         {"name": "hub", "system": f"hf:{model}"},
     ]
     pairs = {"en-de": {"dev": text["dev"], "test": text["test"]}}
-    keys = {"contrastive": {"weight": 0.01}, "candidates": {"beam": 2}}
+    keys = {"contrastive": {"weight": 0.01}, "candidates": {"beam": 1}}
     space = Workspace(folder, {"name": "long", "pairs": pairs, "systems": systems, **keys})
     space.run_here(*(f"results/long/en-de/{one['name']}/seed1/test.hyp.txt" for one in systems))
     return space
