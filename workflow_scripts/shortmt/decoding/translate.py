@@ -17,6 +17,7 @@ from shortmt.backends.translator import (
 from shortmt.corpus.contexts import read_contexts
 from shortmt.errors import UserError
 from shortmt.files import iter_lines, read_lines, write_lines
+from shortmt.formats.text import clean
 from shortmt.progress import log, warn_once
 from shortmt.registry import BACKENDS, REMEDIES
 from shortmt.remedies.base import Remedy
@@ -78,6 +79,7 @@ class _Backend(Translator):
         return [self._known[text] for text in sources]
 
     def translations(self, segments: Sequence[Segment]) -> list[str]:
+        segments = [one.saying(clean(one.text)) for one in segments]  # As its corpus was.
         searched = partial(self._backend.searched, task=self._task)
         outputs = split_searches(segments, self._unless_known, searched)
         both = zip(segments, outputs, strict=True)
