@@ -161,6 +161,10 @@ def test_a_count_is_not_taken_for_a_name():
     assert run(table.get, ["protect"], "{format} files") == "{format}-Dateien"
 
 
+def test_an_option_is_not_joined_to_its_argument():
+    assert run(lambda text: faithful(text).replace(" ", "-"), ["protect"], "-f file") == "-f akte"
+
+
 @pytest.mark.parametrize("text", ["Open rock&roll now", "Open case _config.yml now"])
 def test_a_sign_that_looks_like_an_access_key_stays_in_its_word(text):
     assert run(faithful, ["protect"], text) == faithful(text)

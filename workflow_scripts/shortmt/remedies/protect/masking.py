@@ -32,8 +32,8 @@ class Mask(NamedTuple):
     before: spaces.Added | None
     after: spaces.Added | None
     is_positional: bool
-    counts_a_word: bool
-    """Whether it is a number before a word, as in `%d files`."""
+    stands_apart: bool
+    """Whether a hyphen must not join it to the next word, as in `%d files` and `-f name`."""
     opens: bool
     closes: bool
 
@@ -59,8 +59,10 @@ def _mask(word: str, text: str, codes: Sequence[Code], before: str, after: str) 
         spaces.Added(beside, inside) if beside.isalnum() or (has_tag and beside.strip()) else None
         for beside, inside in ((before[-1:], closes), (after[:1], opens))
     )
-    counts = _is_count(last) and bool(re.match(r"\s[^\W\d]", after))
-    return Mask(word, text, left, right, any(map(_is_positional, codes)), counts, opens, closes)
+    # `X1 files` looks like a name, and comes back as `X1-Dateien`. With a number, that is meant.
+    is_no_name = text.startswith("-") or (_is_count(last) and not word.isdigit())
+    apart = is_no_name and bool(re.match(r"\s[^\W\d]", after))
+    return Mask(word, text, left, right, any(map(_is_positional, codes)), apart, opens, closes)
 
 
 def _text(some: Sequence[Part]) -> str:
@@ -124,9 +126,7 @@ class Line:
             found = list(re.finditer(rf"(?<![A-Za-z\d]){word}(?!\d)", output, re.IGNORECASE))
             if len(found) != 1:
                 raise Broken(f"{mask.codes} is {'repeated' if found else 'lost'}")
-            # `X1 files` looks like a name, and comes back as `X1-Dateien`. A number does not.
-            is_joined = output.startswith("-", found[0].end())
-            if mask.counts_a_word and is_joined and not mask.word.isdigit():
+            if mask.stands_apart and output.startswith("-", found[0].end()):
                 raise Broken(f"{mask.codes} is taken for a name")
             places.append((found[0].span(), mask))
         positional = [span for span, mask in places if mask.is_positional]
