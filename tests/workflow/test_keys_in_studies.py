@@ -1,5 +1,6 @@
 """A key in a study's SPEC stays in the study file, and a study file cannot ask for one."""
 
+import hashlib
 import json
 import re
 import shlex
@@ -15,6 +16,8 @@ from mock_server import serving
 from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.files import read_json
+from shortmt.health.sources import sources
+from shortmt.study.load import validate
 
 KEY = "Zq7marker0042x"
 COMMAND = f"command:sh t.sh -k {KEY}"
@@ -73,6 +76,26 @@ def test_a_studys_results_logs_and_metadata_hold_no_key(tmp_path, capfd):
     assert failed.returncode == 2 and "+ *** ***" in failed.stdout, failed.stdout
     assert KEY not in said + failed.stdout + "".join(capfd.readouterr())
     assert holding_the_key(tmp_path) == ["study.yaml", "t.sh"]
+
+
+def test_a_downloads_login_and_query_are_sent_and_stay_in_the_study_file(tmp_path):
+    text = b"en\tde\n" + b"".join(b"the cat %d\tdie Katze %d\n" % (n, n) for n in range(40))
+    with serving() as server:
+
+        class Guarded(server.RequestHandlerClass):
+            def _usual(self, request):
+                is_known = KEY in self.path and request.headers["Authorization"]
+                return (200, text) if is_known else (403, b"")
+
+        server.RequestHandlerClass = Guarded
+        url = f"{server.url.replace('//', f'//me:{KEY}@')}/a.tsv?signature={KEY}"
+        space = study_of(tmp_path, {"name": "baseline", "system": "command:cat"})
+        file = {"url": url, "sha256": hashlib.sha256(text).hexdigest()}
+        space.values["pairs"] = {"en-de": {"halves": {"file": file}}}
+        found = list(sources(validate(space.values), tmp_path, False))
+        assert "answers" in str(found) and KEY not in str(found)
+        said = space.snakemake("results/s/en-de/baseline/seed1/test.hyp.txt", "-p")
+    assert KEY not in said and holding_the_key(tmp_path) == ["study.yaml"]
 
 
 @pytest.mark.parametrize(

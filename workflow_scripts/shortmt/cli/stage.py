@@ -24,7 +24,7 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--folder", type=Path, required=True, help="the study's results folder")
     parser.add_argument("--job", required=True, help="the job's settings, as JSON")
     parser.add_argument(
-        "--study", type=Path, metavar="FILE", help="has in full the SPEC that --job only names"
+        "--study", type=Path, metavar="FILE", help="has in full a SPEC or URL that --job names"
     )
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument(

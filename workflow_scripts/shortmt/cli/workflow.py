@@ -28,7 +28,7 @@ from shortmt.stages import STAGES, job_class, one_of
 from shortmt.study import downloads, load, plan, sealing, stored
 from shortmt.study.extension import Kind
 from shortmt.study.job_files import JobFiles
-from shortmt.study.jobs import CollectJob, ObtainJob, TranslateJob
+from shortmt.study.jobs import CollectJob, FetchJob, ObtainJob, TranslateJob
 from shortmt.study.layout import Layout
 from shortmt.study.receipts import inside
 from shortmt.study.schema import Study
@@ -36,6 +36,7 @@ from shortmt.study.sealing import MARK
 
 # A cluster job rereads the Snakefile, perhaps days later. This variable holds the launched study.
 LAUNCHED = "SHORTMT_LAUNCHED_STUDY"
+CALLING = (FetchJob, TranslateJob)  # These need in full what their settings have sealed.
 
 
 def _refuse(error: UserError) -> NoReturn:
@@ -197,7 +198,7 @@ class Launch(Scheduling):
 
         def arguments(wildcards: Any, input: Any, output: Any) -> str:
             words = ["--job", job(wildcards)]
-            if self.files and issubclass(job_class(stage), TranslateJob) and MARK.search(words[1]):
+            if self.files and issubclass(job_class(stage), CALLING) and MARK.search(words[1]):
                 words += ["--study", str(self.files[-1])]
             for flag, files in (("--inputs", input), ("--outputs", output)):
                 words += [flag, *inside(self.layout, files)]

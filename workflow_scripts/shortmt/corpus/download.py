@@ -10,7 +10,8 @@ import tempfile
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -21,6 +22,7 @@ from shortmt import __version__
 from shortmt.errors import UserError
 from shortmt.files import checksum, remove_drafts, whole
 from shortmt.progress import Progress, log, warn
+from shortmt.study.sealing import opened
 
 # Seconds to wait after each failed transfer. pooch's own 1 to 3 are too few for a busy server.
 WAITS = (2, 10, 30)
@@ -79,8 +81,28 @@ def in_mirror(download: Download, mirrors: Sequence[Path]) -> Path | None:
     return None
 
 
-def request_for(url: str) -> urllib.request.Request:
-    return urllib.request.Request(url, headers=_HEADERS)
+@contextmanager
+def _response(address: str, timeout: float) -> Iterator[Any]:
+    from shortmt.corpus.logins import Session  # requests is slow to import.
+
+    trusted = ssl.get_default_verify_paths()  # The site's certificates, in place of certifi's.
+    verify = trusted.cafile or trusted.capath or True
+    with Session() as session:
+        url = opened(address)
+        with session.get(url, headers=_HEADERS, timeout=timeout, verify=verify, stream=True) as got:
+            yield got
+
+
+def why_unreachable(address: str) -> str | None:
+    """Ask for a URL without reading its content. Return None if it is there."""
+    try:
+        if address.startswith("file:"):
+            urllib.request.urlopen(address).close()
+            return None
+        with _response(address, 15) as response:
+            return None if response.ok else f"{response.status_code} {response.reason}"
+    except OSError as error:
+        return str(_root_cause(error))
 
 
 class _Receiver:
@@ -119,19 +141,10 @@ def _root_cause(error: OSError) -> OSError:
 def _from_http(url: str, draft: Path) -> None:
     import requests
 
-    from shortmt.corpus.logins import Session
-
-    trusted = ssl.get_default_verify_paths()  # The site's certificates, in place of certifi's.
-    with draft.open("wb") as out, Session() as session:
+    with draft.open("wb") as out:
         receiver = _Receiver(out)
         try:
-            with session.get(
-                url,
-                headers=_HEADERS,
-                timeout=TIMEOUT,
-                verify=trusted.cafile or trusted.capath or True,
-                stream=True,
-            ) as response:
+            with _response(url, TIMEOUT) as response:
                 receiver.check(response)
                 for block in response.iter_content(MEGABYTE):
                     receiver.write(block)
@@ -204,7 +217,7 @@ def _transfer(download: Download, target: Path) -> None:
 
 def kept_at(download: Download, cache: Path) -> Path:
     """Return the download's path in `cache`. Existing results folders rely on this layout."""
-    folder = cache / hashlib.sha256(download.address.encode()).hexdigest()[:12]
+    folder = cache / hashlib.sha256(opened(download.address).encode()).hexdigest()[:12]
     return folder / "".join(c if c.isalnum() or c in ".-" else "_" for c in download.names[0])
 
 

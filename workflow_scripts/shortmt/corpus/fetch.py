@@ -10,6 +10,7 @@ from shortmt.files import checksum, read_json, write_json
 from shortmt.study.jobs import FetchJob
 from shortmt.study.layout import DataFiles
 from shortmt.study.place import Place
+from shortmt.study.sealing import sealed_url
 
 
 def run(job: FetchJob, place: Place) -> None:
@@ -35,7 +36,7 @@ def fetched_files(data: DataFiles) -> dict[str, Path]:
     """
     files = {}
     for address, entry in read_json(data.downloads).items():
-        path = files[address] = Path(entry["path"])
+        path = files[sealed_url(address)] = Path(entry["path"])
         if not path.is_file() or checksum(path) != entry["sha256"]:
             raise UserError(
                 f"{path} has gone or changed since it was fetched. Delete {data.downloads} and "

@@ -1,11 +1,9 @@
 """The data checks of `shortmt doctor`: whether each source is on disk or can be downloaded."""
 
-import http.client
-import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 
-from shortmt.corpus.download import Download, in_mirror, kept_at, request_for
+from shortmt.corpus.download import Download, in_mirror, kept_at, why_unreachable
 from shortmt.corpus.sources import reader_of
 from shortmt.corpus.sources.files import local_checksums
 from shortmt.errors import UserError
@@ -23,14 +21,12 @@ def _download(download: Download, study: Study, offline: bool) -> Finding:
         return ok(f"{download.address} has been downloaded.")
     if offline or "://" not in download.address:
         return note(f"{download.address} is still to be downloaded, and was not tried.")
-    try:
-        with urllib.request.urlopen(request_for(download.address), timeout=15):  # No body is read.
-            return ok(f"{download.address} answers.")
-    except (OSError, http.client.HTTPException) as error:
+    if error := why_unreachable(download.address):
         return fault(
             f"{download.address} does not answer ({error}). Check the address and any proxy, or "
             f"put the file, named {download.names[0]}, in the folder that SHORTMT_MIRROR names."
         )
+    return ok(f"{download.address} answers.")
 
 
 def sources(study: Study, file: Path, offline: bool) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""Replaces the parts of a SPEC that could hold a key by a hash, so that no output can hold one.
+"""Replaces what could be a key in a SPEC or a URL by a hash, so that no output can hold one.
 
 Nothing can tell a key from another word. So a SPEC is sealed as it is read, and whatever logs or
 stores it has only the sealed name. The text stays here, for the code that calls the system.
@@ -42,7 +42,7 @@ def _seal(text: str, shown: str = "") -> str:
 
 
 def _is_sealed(text: object) -> bool:
-    return isinstance(text, str) and bool(re.fullmatch(rf"[^\s#@?=]*{MARK.pattern}", text))
+    return isinstance(text, str) and bool(re.fullmatch(rf"[^\s#]*{MARK.pattern}", text))
 
 
 def program_of(command: str) -> str:
@@ -65,6 +65,12 @@ def sealed_spec(spec: str) -> str:
     return spec
 
 
+def sealed_url(url: str) -> str:
+    """A download's address, without its login and its query. Any other text stays as it is."""
+    shown = re.sub(r"^(https?://)(?:[^/?#]*@)?([^?#]*).*", r"\1\2", url, flags=re.I | re.S)
+    return url if shown == url or _is_sealed(url) else _seal(url, shown)
+
+
 def sealed_request(fields: dict[str, Any]) -> dict[str, Any]:
     """Seal each field that holds any text. Numbers, such as a temperature, stay."""
     found = dict(fields)
@@ -76,11 +82,13 @@ def sealed_request(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def sealed_settings(stored: Any) -> Any:
-    """Stored settings with every SPEC in them sealed, which earlier releases did not do."""
+    """Stored settings with every SPEC and URL in them sealed, which earlier releases did not do."""
     if isinstance(stored, list):
         return list(map(sealed_settings, stored))
     if not isinstance(stored, dict):
         return stored
+    if isinstance(stored.get("url"), str):
+        return stored | {"url": sealed_url(stored["url"])}
     if not isinstance(stored.get("spec"), str):
         return {key: sealed_settings(value) for key, value in stored.items()}
     request = {"request": sealed_request(stored["request"])} if stored.get("request") else {}
@@ -96,20 +104,20 @@ def can_open(text: str) -> bool:
     return set(MARK.findall(text)) <= set(MARK.findall(" ".join(_known())))
 
 
-def opened_spec(name: str) -> str:
+def opened(name: str) -> str:
     if not _is_sealed(name):
         return name
     if name not in (known := _known()):
         raise UserError(
             f"{name} is only a name, with a hash in the place of what could hold a key. Give the "
-            "SPEC and its options in full, or give a job its study file with --study."
+            "SPEC, the URL or the option in full, or give a job its study file with --study."
         )
     return known[name]
 
 
 def opened_request(fields: dict[str, Any]) -> dict[str, Any]:
     return {
-        name: json.loads(opened_spec(value)) if _is_sealed(value) else value
+        name: json.loads(opened(value)) if _is_sealed(value) else value
         for name, value in fields.items()
     }
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote, urlsplit
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Discriminator,
     Field,
@@ -19,6 +20,7 @@ from shortmt.errors import suggest
 from shortmt.formats.registry import FORMATS
 from shortmt.formats.text import is_encoding
 from shortmt.study.base import BadKey, Count, Distinct, Fraction, Name, Section, kind_of
+from shortmt.study.sealing import sealed_url
 
 Sha256 = Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$")]
 
@@ -51,7 +53,7 @@ class File(Section):
 
     path: str | None = Field(default=None, min_length=1)
     """A local file, relative to the folder in which the study runs."""
-    url: str | None = None
+    url: Annotated[str, AfterValidator(sealed_url)] | None = None
     """An http or https URL to download, in place of `path`."""
     sha256: Sha256 | None = None
     """The SHA-256 of the whole file or archive. Required with `url`."""

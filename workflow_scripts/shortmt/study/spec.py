@@ -134,7 +134,7 @@ class Spec(Section):
     @property
     def target(self) -> str:
         """What follows the kind, in full. It may hold a key, so outputs show `spec` instead."""
-        return sealing.opened_spec(self.spec).partition(":")[2]
+        return sealing.opened(self.spec).partition(":")[2]
 
     @property
     def request_fields(self) -> dict[str, Any]:

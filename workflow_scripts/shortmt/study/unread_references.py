@@ -14,6 +14,7 @@ from shortmt.formats.streams import Input
 from shortmt.study.languages import Languages, languages_of
 from shortmt.study.layout import DataFiles
 from shortmt.study.pairs import Corpus
+from shortmt.study.sealing import sealed_url
 from shortmt.study.sources import AlignedFiles, File, ParallelFile, SacrebleuSet, Source, as_list
 
 
@@ -35,7 +36,9 @@ def _targets_without_column(source: Source) -> Iterator[File]:
 
 def _file_has_several(file: File, languages: Languages, data: DataFiles) -> bool:
     try:
-        path = Path(file.path or read_json(data.downloads)[file.url]["path"]).expanduser()
+        listed = read_json(data.downloads) if file.url else {}
+        fetched = {sealed_url(url): entry["path"] for url, entry in listed.items()}
+        path = Path(file.path or fetched[str(file.url)]).expanduser()
         return (
             len(references_in(Input(path, file.member, file.encoding, file.format), languages)) > 1
         )
