@@ -19,6 +19,7 @@ from shortmt.study.load import load, validate
 CHANCE = random.Random(1)
 SENTENCES = [CHANCE.choices(range(14), k=CHANCE.randint(3, 14)) for _ in range(300)]
 TEXT = {code: toy_lines(code, SENTENCES) for code in ("en", "de", "fr", "zh")}
+SECOND = [f"{text} auch" for text in TEXT["de"]]
 
 
 @pytest.fixture(autouse=True)
@@ -500,8 +501,8 @@ def test_every_file_of_references_is_kept(names, capsys):
     source, first, second = map(Path, names.split())
     write(source, TEXT["en"])
     write(first, TEXT["de"])
-    write(second, TEXT["de"][::-1])
-    assert references_collected("--pair", "en-de") == (TEXT["de"][0], TEXT["de"][-1])
+    write(second, SECOND)
+    assert references_collected("--pair", "en-de") == (TEXT["de"][0], SECOND[0])
     said = capsys.readouterr().out
     assert f"2 references: {first}, {second}" in said and "Left out" not in said
 
@@ -517,9 +518,9 @@ def test_numbered_files_with_sources_of_their_own_are_separate_texts():
 )
 def test_every_column_of_references_is_kept(header):
     files("train.en", "train.de", "dev.en", "dev.de")
-    rows = zip(map(str, range(300)), TEXT["en"], TEXT["de"], TEXT["de"][::-1], strict=True)
+    rows = zip(map(str, range(300)), TEXT["en"], TEXT["de"], SECOND, strict=True)
     write(Path("test.tsv"), [f"id\t{header}", *map("\t".join, rows)])
-    assert references_collected("--pair", "en-de") == (TEXT["de"][0], TEXT["de"][-1])
+    assert references_collected("--pair", "en-de") == (TEXT["de"][0], SECOND[0])
 
 
 @pytest.mark.parametrize("header", ["en\tde\tref2", "my_src\tmy_tgt_a\tmy_tgt_b"])

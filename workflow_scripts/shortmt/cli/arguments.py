@@ -1,7 +1,7 @@
 """Arguments that several commands share, and lookups of the study and pair that they name."""
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,7 +36,9 @@ class Parser(argparse.ArgumentParser):
         super().__init__(**options)
         self.register("action", None, _Once)
 
-    def parse_args(self, args: Any = None, namespace: Any = None) -> Any:
+    def parse_args(  # type: ignore[override]
+        self, args: Sequence[str] | None = None, namespace: argparse.Namespace | None = None
+    ) -> argparse.Namespace:
         found, others = self.parse_known_args(args, namespace)
         if others and any("command:" in word for word in args or ()):
             # They may be the rest of the command, with its key, so they are not shown.

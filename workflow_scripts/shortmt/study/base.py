@@ -29,7 +29,8 @@ def quoted(written: object) -> str:
     """A wrong value, for a message. A SPEC that stands in the wrong place may hold a key."""
     if not holds_a_spec(written):
         return repr(written)
-    return {dict: "a mapping", list: "a list"}.get(type(written), "a SPEC")
+    kinds: dict[type, str] = {dict: "a mapping", list: "a list"}
+    return kinds.get(type(written), "a SPEC")
 
 
 def explain(error: ErrorDetails) -> tuple[Key, str]:
