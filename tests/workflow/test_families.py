@@ -15,6 +15,7 @@ from shortmt.backends.engine import SITES
 from shortmt.backends.huggingface.languages import choose
 from shortmt.backends.huggingface.model import LooseModel, feeding
 from shortmt.backends.huggingface.trainable import Trainable
+from shortmt.backends.live.language_model import LanguageModel
 from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines
@@ -392,3 +393,12 @@ def test_translategemma_gets_its_languages_through_its_own_template(tmp_path):
         open_system(spec, "en-de")
     with pytest.raises(UserError, match="takes no `prompt`"):
         open_system(spec, "en-pt", prompt="{text}")
+
+
+def test_an_answer_with_an_unknown_token_is_not_whole(tmp_path, monkeypatch):
+    folder = tiny_model(tmp_path / "model", "t5")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    rows = tokenizer(["Hund", "✓Hund"])["input_ids"]
+    monkeypatch.setattr(LanguageModel, "_generate", lambda *_: rows)
+    system = open_system(f"hf:{folder}", "en-de", threads=1, prompt="to de: {text}")
+    assert [one.whole for one in system.answers(["a", "ab"])] == [True, False]

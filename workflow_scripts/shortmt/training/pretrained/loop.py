@@ -161,13 +161,13 @@ class Loop:
         warnings = self._data_warnings()
         before, best = self.record["starting_dev_loss"], self.record["dev_loss"]
         if best >= before:
-            kept = "The model is kept as it came"
-            if self.record["best_update"]:
-                kept = "The model was chosen on an earlier dev set"
-            lowest = min(loss for _, loss in self.record["dev_losses"])
+            kept = "The model was chosen on an earlier dev set"
+            if not self.record["best_update"]:
+                kept = "The model is kept as it came"
+                best = min(loss for _, loss in self.record["dev_losses"])
             warnings.append(
                 f"fine-tuning did not lower the dev loss, which was {before:.3f} and is "
-                f"{lowest:.3f} at best. {kept}. Try a lower learning rate."
+                f"{best:.3f} at best. {kept}. Try a lower learning rate."
             )
             warn(warnings[-1])
         return warnings
