@@ -137,7 +137,8 @@ def contents(folder):
 def test_a_trained_system_gives_the_studys_test_output(trained, name):
     moved, sources, _, wanted = trained
     before = contents(moved / name)
-    assert is_as_in_the_study(shortmt.load(moved / name, threads=1), sources, wanted[name])
+    system = shortmt.load(moved / name, threads=1, remedies=["none"])
+    assert is_as_in_the_study(system, sources, wanted[name])
     assert contents(moved / name) == before
 
 
@@ -149,7 +150,8 @@ def test_the_remedies_have_a_part_in_those_outputs(trained):
 
 def test_tm_gives_the_studys_output_for_each_document(trained):
     moved, sources, documents, wanted = trained
-    system, both = shortmt.load(moved / "tm", threads=1), zip(documents, sources, strict=True)
+    system = shortmt.load(moved / "tm", threads=1, remedies=["none"])
+    both = zip(documents, sources, strict=True)
     each = ([text for _, text in own] for _, own in groupby(both, lambda one: one[0]))
     found = [text for own in each for text in system.translate_document(own)]
     for source, text, scored in zip(sources, found, wanted["tm"], strict=True):
@@ -163,7 +165,9 @@ def test_tm_gives_the_studys_output_for_each_document(trained):
 def test_a_ready_system_gives_the_studys_test_output(ready, name, monkeypatch):
     moved, sources, wanted = ready
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    system = shortmt.load(moved / name, trust=name in ("command", "function"), threads=1)
+    system = shortmt.load(
+        moved / name, trust=name in ("command", "function"), threads=1, remedies=["none"]
+    )
     assert is_as_in_the_study(system, sources, wanted[name])
 
 

@@ -123,6 +123,13 @@ def test_a_study_scores_whole_segments_but_its_system_loses_nothing(study, name,
     assert "decoded each segment whole" in card and "1 of the 2 test segments" in card
 
 
+def test_a_loaded_folder_keeps_what_its_model_cannot_read(study, tmp_path):
+    study.command()
+    with chdir(study.folder):
+        assert main(["export", "study.yaml", "baseline", "--out", str(tmp_path)]) == 0
+    assert shortmt.load(tmp_path, threads=1).translate(["☕"]) == ["☕"]
+
+
 def test_a_trained_model_is_given_single_sentences(copied):
     sentences = ["Cat dog house book river.", "City apple train garden."]
     options = ["--pair", "en-de", "--system", "baseline", "--remedy", "none"]

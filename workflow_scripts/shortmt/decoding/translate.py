@@ -85,7 +85,7 @@ class _Backend(Translator):
         both = zip(segments, outputs, strict=True)
         if cut := [one.text for one, text in both if not text and one.text in self._task.cut_off]:
             warn_once(
-                f"{len(cut):,} output(s) reached the length limit, and are left out. The first is "
+                f"{len(cut):,} output(s) reached the length limit, and are not used. The first is "
                 f"that of {cut[0][:80]!r}."
             )
         return outputs

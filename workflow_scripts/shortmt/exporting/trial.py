@@ -2,9 +2,11 @@
 
 import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from shortmt.backends.sentence_ends import sentence_ends
 from shortmt.decoding.translate import segments_in
 from shortmt.errors import UserError
 from shortmt.exporting.loading import load
@@ -12,6 +14,8 @@ from shortmt.exporting.system import spec_in
 from shortmt.files import read_lines
 from shortmt.progress import log
 from shortmt.study.jobs import TranslateJob
+from shortmt.study.languages import languages_of
+from shortmt.study.named_remedies import NONE
 from shortmt.study.place import Place
 
 SEGMENTS = 32
@@ -24,6 +28,18 @@ class Trial(NamedTuple):
     """What the model card should say of the trial."""
 
 
+def on_sentences(job: TranslateJob, place: Place) -> Iterator[str]:
+    """What the model card should say of the test segments that the folder may cut apart."""
+    file, language = place.data(job).raw("test", "src"), languages_of(job.pair).source
+    sources = read_lines(file) if file.exists() else []
+    if several := sum(any(sentence_ends(text, language)) for text in sources):
+        yield (
+            "The study decoded each segment whole. This folder translates by sentence where a "
+            f"system needs that, so it can differ on the {several:,} of the {len(sources):,} test "
+            "segments that have several sentences."
+        )
+
+
 def trial(job: TranslateJob, place: Place, folder: Path, as_it_is: bool) -> Trial:
     """Refuse a folder that translates otherwise than the study did. A server is not called."""
     spec, written = spec_in(job), place.run(job).hypotheses("test")
@@ -34,7 +50,7 @@ def trial(job: TranslateJob, place: Place, folder: Path, as_it_is: bool) -> Tria
         with tempfile.TemporaryDirectory() as scratch:
             if spec and spec.needs_trust:  # A program may write logs or bytecode beside itself.
                 folder = Path(shutil.copytree(folder, Path(scratch, "folder")))
-            system = load(folder, trust=True, threads=place.threads)
+            system = load(folder, trust=True, threads=place.threads, remedies=[NONE])
             found = [answer.text for answer in system.answers(segments)]
     except UserError as error:
         raise UserError(

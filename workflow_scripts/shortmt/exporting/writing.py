@@ -11,7 +11,7 @@ from shortmt.exporting.destination import whole_export
 from shortmt.exporting.manifest import CARD, FORMAT, MANIFEST, Extra, FolderLayout, Manifest
 from shortmt.exporting.models import copy, copy_model
 from shortmt.exporting.system import spec_in, with_spec
-from shortmt.exporting.trial import trial
+from shortmt.exporting.trial import on_sentences, trial
 from shortmt.files import checksum, read_json, write_json, write_lines
 from shortmt.metrics.semantic.encoders import folder_of
 from shortmt.registry import BACKENDS, REMEDIES
@@ -160,7 +160,7 @@ def export(
         manifest = _write_manifest(manifest, draft)
         reads_neighbours = bool(job.retrieve and job.retrieve.context == "source")
         tried = trial(job, place, draft, as_it_is)
-        notes = [*[NEIGHBOURS] * reads_neighbours, *tried.notes]
+        notes = [*[NEIGHBOURS] * reads_neighbours, *tried.notes, *on_sentences(job, place)]
         with_scores = with_scores and tried.agrees
         card = Card(study, place.layout, job, baseline, spec, manifest, notes, with_scores)
         write_lines(draft / CARD, card.lines())
