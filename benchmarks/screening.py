@@ -20,7 +20,7 @@ from shortmt.formats.columns import aligned, column, names_in
 from shortmt.formats.locale_folders import locale_of
 from shortmt.formats.roles import labelled
 from shortmt.formats.streams import Input
-from shortmt.study.languages import Languages, languages_of
+from shortmt.study.languages import Languages, languages_of, without_varieties
 
 SIZES = (20, 100, 500)
 SAMPLES = 5
@@ -148,13 +148,8 @@ def faults(case, chance):
     if not case.languages.target.startswith(case.languages.source):
         yield "Source and reference swapped", case._replace(source=gold, references=[source])
         yield "Pair reversed", case._replace(languages=Languages(*case.languages[::-1]))
-    wrong = chance.choice(
-        [
-            c
-            for c in ("de", "es", "fr", "it", "nl")
-            if c not in languages_of("-".join(case.languages))
-        ]
-    )
+    own = without_varieties(case.languages)
+    wrong = chance.choice([code for code in ("de", "es", "fr", "it", "nl") if code not in own])
     yield "Wrong target language", case._replace(languages=case.languages._replace(target=wrong))
 
 
@@ -186,9 +181,14 @@ def main():
     parser.add_argument("locales", type=Path, help="a folder of gettext's locales")
     parser.add_argument("--half", choices=("develop", "test"), help="by a hash of each set's name")
     parser.add_argument("--show", action="store_true", help="print each refusal of a sound file")
+    parser.add_argument("--only", choices=("Test sets", "Catalogues"))
     options = parser.parse_args()
-    groups = [(test_sets(options.data), SAMPLES), (catalogues(options.locales), 1)]
-    for title, (cases, samples) in zip(("Test sets", "Catalogues"), groups, strict=True):
+    groups = {
+        "Test sets": (test_sets(options.data), SAMPLES),
+        "Catalogues": (catalogues(options.locales), 1),
+    }
+    for title in [options.only] if options.only else groups:
+        cases, samples = groups[title]
         if options.half:
             cases = (
                 c for c in cases if zlib.crc32(c.name.encode()) % 2 == (options.half == "test")

@@ -13,6 +13,7 @@ from helpers import write
 from parallel_text import BAD, ENGLISH, FRENCH, GERMAN, GOOD, save, shifted
 from shortmt.cli import main
 from shortmt.corpus.screening.languages import other_language
+from shortmt.corpus.screening.marks import misread_as
 
 BOTH = "--reference ref --system old new"
 
@@ -95,6 +96,10 @@ def test_an_overruled_check_is_recorded_and_the_others_still_hold(run):
         assert notes.str.contains("overruled: alignment").all()
     assert run(f"{BOTH} --overrule subwords language")[0] == 2
     assert "Did you mean 'alignment'" in run(f"{BOTH} --overrule aligned")[1]
+
+
+def test_an_apostrophe_before_an_accent_is_no_wrong_encoding():
+    assert misread_as(["C’était l’été.", "L’école d’Émile"]) is None
 
 
 def test_a_very_long_word_is_checked_at_once():

@@ -40,7 +40,9 @@ def test_lines_stay_aligned_whatever_they_hold(tmp_path, pair):
     # Each line ends in its number, and the awkward text is on one side at a time.
     rows = [pair for text in AWKWARD for pair in ((text, "plain"), ("plain", text))]
     rows = [(f"{source} {n}", f"{target} {n}") for n, (source, target) in enumerate(rows)]
-    data = study_of(tmp_path, pair, train=rows, dev=rows, test=rows).prepare(pair)
+    space = study_of(tmp_path, pair, train=rows, dev=rows, test=rows)
+    space.values["pairs"][pair]["overrule"] = ["subwords"]  # One of the texts has `@@`.
+    data = space.prepare(pair)
     for split in ("train", "dev", "test"):
         for side in ("src", "tgt"):
             words = [

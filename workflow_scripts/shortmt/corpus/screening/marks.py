@@ -94,7 +94,8 @@ def _beyond_ascii(text: str) -> str:
 
 def misread_as(texts: Iterable[str]) -> str | None:
     """The code page in which these texts' UTF-8 was read, if it was."""
-    text = "\n".join(texts)
+    # In Mac OS Roman, the bytes of `l’été` would pass for UTF-8.
+    text = re.sub(r"(?<=[A-Za-z])’", "'", "\n".join(texts))
     restored = [
         _beyond_ascii(text.encode(page, "replace").decode("utf-8", "ignore")) for page in CODE_PAGES
     ]
