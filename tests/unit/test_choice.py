@@ -53,7 +53,7 @@ def fitted(folder, goal, references, pools, sources=None):
     systems = [{"name": "baseline", "pretrained": {"en-de": "unused"}}]
     study = {
         "name": "s",
-        "pairs": {"en-de": {"dev": text, "test": text}},
+        "pairs": {"en-de": {"dev": text, "test": text, "overrule": ["alignment"]}},
         "buckets": {"edges": [1, 2]},
     }
     space = Workspace(folder, study | {"systems": [*systems, {"name": "r", "length_reward": goal}]})
@@ -90,6 +90,11 @@ def test_a_bucket_keeps_the_plain_output_if_no_reward_beats_it(tmp_path, goal):
     rewards = rewards_for(file, {"words": [1] * 30 + [2] * 30})
     assert [one.text for one in chosen_from(pools, Choice(), "en-de", rewards)] == references
     assert chosen_from(pools, Choice(), "en-de", [0.0] * 60)[0].text == "übel"
+
+
+def test_a_blank_reference_does_not_pull_the_reward_down(tmp_path):
+    references = ["a b"] * 25 + [""] * 25
+    assert fitted(tmp_path, "length", references, [pool(a=0.5, a_b=0.1)] * 50)["rewards"][0] == 1.9
 
 
 def test_the_right_length_is_no_gain_if_ter_and_chrf_both_lose(tmp_path):

@@ -44,8 +44,9 @@ def misread(lines, page):
     return [line.encode().decode(page) for line in lines]
 
 
+BPE = each(r"(\w{4})(\w)", r"\1@@ \2")
 FAULTS = {
-    "bpe": ("subwords", {"old": each(r"(\w{4})(\w)", r"\1@@ \2")}),
+    "bpe": ("subwords", {"old": BPE}),
     "bpe everywhere": (
         "subwords",
         {
@@ -216,6 +217,32 @@ def test_one_regions_locale_is_not_read_for_anothers(run):
     assert status == 2 and "has no locale 'pt_BR'" in said
 
 
+def live(texts):
+    """A system that knows the test set."""
+    known = dict(zip(ENGLISH, texts, strict=True))
+    return lambda sources: [known[source] for source in sources]
+
+
+@pytest.mark.parametrize(
+    ("check", "pair", "texts"),
+    [("language", "de-en", GOOD), ("language", "en-de", FRENCH), ("subwords", "en-de", BPE)],
+    ids=["source", "output", "subwords"],
+)
+def test_check_refuses_what_no_flag_would_show(check, pair, texts):
+    with pytest.raises(shortmt.UserError, match=f"--overrule {check}"):
+        shortmt.check(pair, live(texts), ENGLISH, variants=[], out="out")
+    assert not Path("out").exists()
+    found = shortmt.check(pair, live(texts), ENGLISH, variants=[], resamples=100, overrule=[check])
+    assert found.as_json()["overruled"][0]["check"] == check
+
+
+def test_check_passes_nothing_against_a_baseline_that_is_half_blank():
+    systems = {"old": live(BROKEN["half blank"]), "new": live(GOOD)}
+    found = shortmt.check("en-de", systems, ENGLISH, variants=[], resamples=100)
+    with pytest.raises(shortmt.UserError, match="--overrule baseline"):
+        found.gate(["failure"])
+
+
 def rated(output=GOOD, reference=GERMAN, **more):
     columns = {"source": ENGLISH, "output": output, "reference": reference, **more}
     table = pd.DataFrame(columns | {"score": [n % 5 for n in range(80)]})
@@ -228,7 +255,7 @@ def rated(output=GOOD, reference=GERMAN, **more):
     [
         ("language", "de-en", {}),
         ("alignment", "en-de", {"reference": shifted(GERMAN)}),
-        ("subwords", "en-de", {"output": FAULTS["bpe"][1]["old"]}),
+        ("subwords", "en-de", {"output": BPE}),
     ],
 )
 def test_meta_evaluate_checks_the_texts_of_its_labels(check, pair, texts):

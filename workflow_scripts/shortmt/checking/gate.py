@@ -1,21 +1,22 @@
 """Decides whether a check passes a build."""
 
 from collections.abc import Collection, Sequence
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from shortmt.checking.scored import ScoredVariants
 from shortmt.checking.tables import CONSISTENCY, FAILURE, share
-from shortmt.diagnosis import flagged
-from shortmt.diagnosis.accepted import read_accepted
+from shortmt.diagnosis import flagged, gate_checks
+from shortmt.diagnosis.accepted import Accepted, entries_of
 from shortmt.diagnosis.gate import GateResult
 from shortmt.diagnosis.regressions import FEWEST_SEGMENTS
 from shortmt.errors import UserError, suggest
 from shortmt.metrics.flags import FLAGS
 from shortmt.records.metrics import SEMANTIC_FLAGS, flag_columns
 from shortmt.study.buckets import ALL
+from shortmt.study.overruling import Overruling
 from shortmt.tables.intervals import cannot_be_judged, holm
 from shortmt.tables.rare import LEVEL
 
@@ -93,17 +94,20 @@ def decide(
     comparisons: pd.DataFrame,
     fail_on: Sequence[str],
     forbid: Collection[str],
-    accepted: Path | str | None,
+    accepted: Accepted,
+    overruling: Overruling,
 ) -> GateResult:
     fail_on, forbid = ([one] if isinstance(one, str) else list(one) for one in (fail_on, forbid))
     if not (fail_on or forbid):
         raise UserError("A gate needs something to check. Give `fail_on`, `forbid`, or both.")
     metrics = metrics_to_test(fail_on, forbid, len(scored.runs), bool(scored.scoring.semantic))
-    known = read_accepted(Path(accepted)) if accepted else set()
+    known = entries_of(accepted)
     forbidden = flagged.forbidden(scored, forbid, known) if forbid else None
     if not metrics:
         return GateResult(None, forbidden, None)
     new = flagged.newly_flagged(scored, known)
     if forbidden is not None:
         new = new[~new["flag"].isin(forbidden["flag"])].reset_index(drop=True)
-    return GateResult(_tests(scored, comparisons, metrics), forbidden, new)
+    result = GateResult(_tests(scored, comparisons, metrics), forbidden, new)
+    doubts = () if result.failed else gate_checks.of_baseline(scored, scored.splits["test"])
+    return replace(result, overruled=overruling.settle(doubts))

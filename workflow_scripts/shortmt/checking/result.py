@@ -13,8 +13,10 @@ from shortmt.checking import display, tables
 from shortmt.checking.findings import findings
 from shortmt.checking.gate import decide
 from shortmt.checking.scored import ScoredVariants
+from shortmt.diagnosis.accepted import Accepted
 from shortmt.diagnosis.folder import FIGURES, PAGE
 from shortmt.diagnosis.gate import GateResult
+from shortmt.diagnosis.input_checks import Screening
 from shortmt.diagnosis.result import records_of
 from shortmt.errors import UserError
 from shortmt.formats.outputs import Outputs
@@ -60,6 +62,7 @@ class Check:
     scored: ScoredVariants = field(repr=False)
     inputs: Sequence[Path] = field(default=(), repr=False)
     """The files that were read, which `write` must leave alone."""
+    screening: Screening = field(default=Screening(), repr=False)
 
     @classmethod
     def of(
@@ -68,6 +71,7 @@ class Check:
         systems: Mapping[str, LiveSystem],
         warnings: Sequence[str],
         inputs: Sequence[Path],
+        screening: Screening,
     ) -> "Check":
         summary, comparisons = tables.summary(scored), tables.comparisons(scored)
         segments = tables.segments(scored)
@@ -82,6 +86,7 @@ class Check:
             {n: {"settings": s.settings, "usage": s.usage.counts()} for n, s in systems.items()},
             scored,
             inputs,
+            screening,
         )
 
     def what_to_try(self) -> dict[str, str]:
@@ -97,16 +102,18 @@ class Check:
         fail_on: Sequence[str] = (),
         forbid: Collection[str] = (),
         *,
-        accepted: Path | str | None = None,
+        accepted: Accepted = None,
     ) -> GateResult:
         """Decide as `--fail-on` and `--forbid` do. The result's `failed` is the verdict."""
-        return decide(self.scored, self.comparisons, fail_on, forbid, accepted)
+        overruling = self.screening.overruling
+        return decide(self.scored, self.comparisons, fail_on, forbid, accepted, overruling)
 
     def as_json(self) -> dict[str, Any]:
         """All but `segments`, and only the top of `review`. NaN becomes None."""
         return {
             "findings": self.findings,
             "warnings": self.warnings,
+            "overruled": [doubt._asdict() for doubt in self.screening.overruled],
             "what_to_try": self.what_to_try(),
             "systems": self.systems,
             "signatures": self.scored.scorer.signatures(),

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,10 @@ from shortmt.backends.translator import Segment
 from shortmt.checking.result import Check, check_folder
 from shortmt.checking.scored import Case, ScoredVariants
 from shortmt.checking.strings import read_strings, sampled
-from shortmt.checking.variants import VARIANTS, check_names, variants_of
+from shortmt.checking.variants import ORIGINAL, VARIANTS, check_names, variants_of
+from shortmt.corpus.screening import Side, doubts, doubts_of_outputs
 from shortmt.decoding.live import System
+from shortmt.diagnosis.input_checks import Screening
 from shortmt.diagnosis.inputs import Opener, Texts
 from shortmt.diagnosis.run import checked_codes
 from shortmt.errors import UserError
@@ -20,6 +23,7 @@ from shortmt.progress import log
 from shortmt.study.languages import without_varieties
 from shortmt.study.named_remedies import Named
 from shortmt.study.options import options_of
+from shortmt.study.overruling import Overruling
 
 EDGES = (1, 3, 6, 10)
 
@@ -50,7 +54,9 @@ def check(
     semantic: bool | str = False,
     resamples: int = 1000,
     seed: int = 1,
+    overrule: Collection[str] = (),
     out: Path | str | None = None,
+    write: bool = True,
     remedies: Named = (),
     **options: Any,
 ) -> Check:
@@ -72,7 +78,9 @@ def check(
             encoder's name, `labse` or `small`. True stands for `labse`.
         resamples: Bootstrap resamples for each confidence interval.
         seed: The random seed of the bootstrap and of the sample.
+        overrule: The checks of docs/input-checks.md that gave a false alarm. They are recorded.
         out: A folder for the tables and the report. It is checked before anything is translated.
+        write: False only checks `out`, so that a gate can still refuse before anything is written.
         remedies: For every system, names such as `protect`, or a mapping to their settings.
         options: For every system, the options of docs/systems.md, such as `model` or `prompt`.
 
@@ -85,11 +93,15 @@ def check(
         [variants] if isinstance(variants, str) else variants,
     )
     check_names(variants)
+    overruling = Overruling(overrule)
     how = options_of(edges=edges, semantic=semantic, resamples=resamples, seed=seed)
     how.scoring.require_languages(codes)
     with tempfile.TemporaryDirectory() as scratch:
         opener = Opener(codes, encoding, Path(scratch))
         strings = sampled(read_strings(source, opener), sample, seed)
+    places = [(string.file, string.line) for string in strings]
+    given = Side("The source", [string.text for string in strings], places)
+    overruled = overruling.settle(doubts(codes, given))
     if out is not None:
         check_folder(Path(out), opener.opened, "-".join(languages))
     cases = [
@@ -114,7 +126,15 @@ def check(
         outputs[name] = one.answers(
             Segment(case.variant.text, case.string.context, case.string.syntax) for case in cases
         )
-    found = Check.of(ScoredVariants(codes, cases, outputs, how), systems, warnings, opener.opened)
-    if out is not None:
+    scored = ScoredVariants(codes, cases, outputs, how)
+    is_original = scored.splits[f"test:{ORIGINAL}"]
+    sides = [
+        Side(run.system, list(compress(run.texts, is_original)), places, is_in_step=True)
+        for run in scored.runs
+    ]
+    overruled += overruling.settle(doubts_of_outputs(codes, given, [], sides))
+    warnings += [doubt.warning for doubt in overruled]
+    found = Check.of(scored, systems, warnings, opener.opened, Screening(overruling, overruled))
+    if out is not None and write:
         found.write(out)
     return found

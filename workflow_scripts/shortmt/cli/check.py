@@ -4,11 +4,13 @@ import argparse
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shortmt.cli import gate
 from shortmt.cli.arguments import positive
+from shortmt.cli.overrule import add_overrule
 from shortmt.cli.remedy_options import add_remedy_options, remedies_from
 from shortmt.cli.system_options import SPEC_HELP, add_system_options, spec_from
 from shortmt.errors import UserError
@@ -18,7 +20,17 @@ if TYPE_CHECKING:
     from shortmt.checking.result import Check
     from shortmt.study.spec import Spec
 
-PASSED_ON = ("variants", "sample", "edges", "encoding", "semantic", "resamples", "seed", "out")
+PASSED_ON = (
+    "variants",
+    "sample",
+    "edges",
+    "encoding",
+    "semantic",
+    "resamples",
+    "seed",
+    "overrule",
+    "out",
+)
 EPILOG = """\
 The variants are capitals, title, lower, stop, colon, ellipsis, bare, space, number, placeholder
 and sentence. About nine texts are translated for each string.
@@ -82,9 +94,10 @@ def add_commands(commands: Any) -> None:
         "(the default), a flag, or flags",
     )
     gate.add_forbid_arguments(parser)
+    add_overrule(parser)
     add_remedy_options(parser)
     add_system_options(parser)
-    parser.set_defaults(command=_run, lower_is_better=[], assume_aligned=False)
+    parser.set_defaults(command=_run, lower_is_better=[])
 
 
 def _specs(written: Sequence[str], arguments: argparse.Namespace) -> Iterator["Spec"]:
@@ -119,8 +132,8 @@ def _systems(arguments: argparse.Namespace) -> dict[str, "Spec"]:
 def _judge(found: "Check", fail_on: list[str], arguments: argparse.Namespace) -> gate.Verdict:
     if not (fail_on or arguments.forbid):
         return gate.Verdict(False, "", {})
-    said = gate.accept([found.scored], arguments) if arguments.update_accepted else ""
-    return gate.verdict_on(found.gate(fail_on, arguments.forbid, accepted=arguments.accepted), said)
+    decide = partial(found.gate, fail_on, arguments.forbid)
+    return gate.judged([found.scored], arguments, lambda known: decide(accepted=known))
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -139,10 +152,11 @@ def _run(arguments: argparse.Namespace) -> int:
     given = {key: value for key in PASSED_ON if (value := getattr(arguments, key)) is not None}
     given["remedies"] = remedies_from(arguments)
     pair = arguments.pair or min(systems.values(), key=lambda one: not one.folder).own_pair()
-    found = check(pair, systems, arguments.source, threads=arguments.threads, **given)
+    found = check(pair, systems, arguments.source, write=False, threads=arguments.threads, **given)
     verdict = _judge(found, fail_on, arguments)
+    gate.record(found, verdict, arguments.out)
     if arguments.json:
-        print(without_commands(json.dumps(found.as_json() | verdict.json)))
+        print(without_commands(json.dumps(gate.with_verdict(found.as_json(), verdict))))
     else:
         text = check_text(found.summary, found.findings, found.segments, found.review)
         advice = "\n".join(to_try_text(found.what_to_try()))

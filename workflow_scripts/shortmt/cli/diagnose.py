@@ -250,13 +250,9 @@ def _run(arguments: argparse.Namespace) -> int:
     gate.check_arguments(arguments)
     language = _source_language(arguments)
     found, text, verdict = _of_locales(arguments, language) if language else _of_one_pair(arguments)
-    found.warnings.extend(doubt.warning for doubt in verdict.overruled)
-    if arguments.out:
-        found.write(arguments.out)
+    gate.record(found, verdict, arguments.out)
     if arguments.json:
-        values = found.as_json() | verdict.json
-        values["overruled"] += [doubt._asdict() for doubt in verdict.overruled]
-        print(without_commands(json.dumps(values)))
+        print(without_commands(json.dumps(gate.with_verdict(found.as_json(), verdict))))
     else:
         report = arguments.out and f"Report: {arguments.out / PAGE}"
         print("\n\n".join(filter(None, [inert_text(text), verdict.text, report])))

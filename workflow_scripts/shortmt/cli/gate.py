@@ -2,16 +2,18 @@
 
 import argparse
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from shortmt.errors import UserError
 
 if TYPE_CHECKING:
+    from shortmt.checking.result import Check
     from shortmt.diagnosis.accepted import Entry
     from shortmt.diagnosis.gate import GateResult
     from shortmt.diagnosis.input_checks import Screening
+    from shortmt.diagnosis.locales import LocalesDiagnosis
     from shortmt.diagnosis.result import Diagnosis
     from shortmt.study.overruling import Doubt
     from shortmt.tables.texts import ScoredTexts
@@ -89,18 +91,37 @@ def check_arguments(arguments: argparse.Namespace) -> None:
         read_accepted(arguments.accepted)
 
 
-def _raised(texts: Iterable["ScoredTexts"], arguments: argparse.Namespace) -> list["Entry"]:
+def judged(
+    texts: Iterable["ScoredTexts"],
+    arguments: argparse.Namespace,
+    decide: Callable[[set["Entry"]], "GateResult"],
+) -> Verdict:
+    """`decide` takes the accepted lines. Their file is updated only if it does not refuse."""
+    from shortmt.diagnosis.accepted import add_accepted, read_accepted
     from shortmt.diagnosis.flagged import entries, forbidden
 
-    return [entry for one in texts for entry in entries(one, forbidden(one, arguments.forbid))]
+    file = arguments.accepted
+    known = read_accepted(file) if file and file.exists() else set()
+    if not arguments.update_accepted:
+        return _verdict_on(decide(known), "")
+    raised = [entry for one in texts for entry in entries(one, forbidden(one, arguments.forbid))]
+    result = decide(known.union(raised))
+    said = f"Added {add_accepted(file, raised):,} accepted line(s) to {file}. Review them there."
+    return _verdict_on(result, said)
 
 
-def accept(texts: Iterable["ScoredTexts"], arguments: argparse.Namespace) -> str:
-    """Do `--update-accepted`, and say what was added."""
-    from shortmt.diagnosis.accepted import add_accepted
+def record(
+    found: "Diagnosis | LocalesDiagnosis | Check", verdict: Verdict, out: Path | None
+) -> None:
+    """Write the results, now that the gate can no longer refuse."""
+    found.warnings.extend(doubt.warning for doubt in verdict.overruled)
+    if out:
+        found.write(out)
 
-    added = add_accepted(arguments.accepted, _raised(texts, arguments))
-    return f"Added {added:,} accepted line(s) to {arguments.accepted}. Review them there."
+
+def with_verdict(values: dict[str, Any], verdict: Verdict) -> dict[str, Any]:
+    overruled = [*values["overruled"], *(doubt._asdict() for doubt in verdict.overruled)]
+    return values | verdict.json | {"overruled": overruled}
 
 
 def _as_json(result: "GateResult") -> dict[str, Any]:
@@ -117,22 +138,18 @@ def judge_locales(
     found: Mapping[str, "Diagnosis"], screening: "Screening", arguments: argparse.Namespace
 ) -> Verdict:
     """One verdict on the diagnoses of several locales."""
-    from shortmt.diagnosis.accepted import read_accepted
     from shortmt.diagnosis.gate import decide
 
     fail_on = [] if arguments.fail_on is None else arguments.fail_on or ["ter"]
     if not (fail_on or arguments.forbid):
         return Verdict(False, "", {})
-    locales, file = {name: one.compared for name, one in found.items()}, arguments.accepted
+    locales = {name: one.compared for name, one in found.items()}
     texts = [scored for one in locales.values() for scored in one.texts]
-    known = read_accepted(file) if file and file.exists() else set()
-    if arguments.update_accepted:  # The file changes only once the gate has not refused.
-        known.update(_raised(texts, arguments))
-    result = decide(locales, fail_on, arguments.forbid, arguments.lower_is_better, known, screening)
-    return verdict_on(result, accept(texts, arguments) if arguments.update_accepted else "")
+    asked = fail_on, arguments.forbid, arguments.lower_is_better
+    return judged(texts, arguments, lambda known: decide(locales, *asked, known, screening))
 
 
-def verdict_on(result: "GateResult", said_first: str) -> Verdict:
+def _verdict_on(result: "GateResult", said_first: str) -> Verdict:
     from shortmt.report import gate as report
 
     parts = [said_first]

@@ -27,6 +27,10 @@ class Entry(NamedTuple):
         return self in accepted or self._replace(pair="") in accepted
 
 
+Accepted = Path | str | set[Entry] | None
+"""A file of accepted lines, or its entries."""
+
+
 def _entry(line: str) -> Entry:
     values = {"pair": ""} | json.loads(line)
     return Entry(*(clean(values[key]) for key in Entry._fields))
@@ -46,6 +50,10 @@ def read_accepted(file: Path) -> set[Entry]:
                 'the texts "flag", "source" and "output", as --update-accepted writes it.'
             ) from None
     return entries
+
+
+def entries_of(accepted: Accepted) -> set[Entry]:
+    return read_accepted(Path(accepted)) if isinstance(accepted, Path | str) else accepted or set()
 
 
 def add_accepted(file: Path, entries: Iterable[Entry]) -> int:

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import pandas as pd
 
 from shortmt.diagnosis import flagged, gate_checks
-from shortmt.diagnosis.accepted import Entry, read_accepted
+from shortmt.diagnosis.accepted import Accepted, entries_of
 from shortmt.diagnosis.input_checks import Screening
 from shortmt.diagnosis.regressions import MORE_SEGMENTS, Compared, tested
 from shortmt.errors import UserError
@@ -69,7 +68,8 @@ def _doubts(
 ) -> Iterator[Doubt]:
     """Why a pass would say less than it seems to."""
     for name, rows in tests.items():
-        doubts = gate_checks.of_baseline(locales[name].scored)
+        scored = locales[name].scored
+        doubts = gate_checks.of_baseline(scored, scored.short_test)
         yield from (doubt._replace(locale=name) for doubt in doubts)
         if blind := ", ".join(rows["metric"][~rows["detectable"]].unique()):
             said = f"A system would pass in {blind} even if it failed on every short line."
@@ -83,17 +83,16 @@ def decide(
     fail_on: Sequence[str] = (),
     forbid: Collection[str] = (),
     lower_is_better: Collection[str] = (),
-    accepted: Path | str | set[Entry] | None = None,
+    accepted: Accepted = None,
     screening: Screening = Screening(),  # noqa: B008 (It cannot change.)
 ) -> GateResult:
     """Test the metrics `fail_on` for regressions, and look for lines with the flags `forbid`.
 
-    A diagnosis that is not of a folder of locales has the key "". `accepted` is a file of accepted
-    lines, or its entries.
+    A diagnosis that is not of a folder of locales has the key "".
     """
     if not (fail_on or forbid):
         raise UserError("A gate needs something to check. Give `fail_on`, `forbid`, or both.")
-    known = read_accepted(Path(accepted)) if isinstance(accepted, Path | str) else accepted or set()
+    known = entries_of(accepted)
     forbidden = (
         _lines(locales, lambda one: flagged.forbidden(one, forbid, known)) if forbid else None
     )

@@ -12,6 +12,7 @@ from shortmt.corpus.screening.shifts import are_unrelated
 from shortmt.formats.language_codes import tag_of
 from shortmt.records.metrics import OUTSIDE
 from shortmt.study.overruling import Doubt
+from shortmt.tables.counts import Mask
 from shortmt.tables.lines import line_chrf
 from shortmt.tables.texts import Run, ScoredTexts
 
@@ -24,12 +25,12 @@ FAILURES = {
 FEWEST_FAILURES, CLEARLY = 3, 0.01
 
 
-def _faults(scored: ScoredTexts, run: Run) -> Iterator[str]:
+def _faults(scored: ScoredTexts, run: Run, rows: Mask) -> Iterator[str]:
     counts = scored.record_blocks(scored.pair.baseline, run.seed)
-    raised = pd.concat(block[list(FAILURES)] for block in counts)[scored.short_test]
+    raised = pd.concat(block[list(FAILURES)] for block in counts)[rows]
     for flag, (said, most) in FAILURES.items():
         if (count := int(raised[flag].sum())) >= FEWEST_FAILURES and count > most * len(raised):
-            yield f"{said} on {count:,} of {len(raised):,} short lines"
+            yield f"{said} on {count:,} of {len(raised):,} lines that are tested"
     if other := other_language(
         Side(run.system, run.texts).sample, (scored.locales or scored.languages).target
     ):
@@ -38,9 +39,12 @@ def _faults(scored: ScoredTexts, run: Run) -> Iterator[str]:
         yield "does not seem to translate the source, as the lengths of their lines are unrelated"
 
 
-def of_baseline(scored: ScoredTexts) -> Iterator[Doubt]:
+def of_baseline(scored: ScoredTexts, rows: Mask) -> Iterator[Doubt]:
+    """`rows` are the segments that the gate tests."""
     name = scored.pair.baseline.name
-    faults = (one for run in scored.runs if run.system == name for one in _faults(scored, run))
+    faults = (
+        one for run in scored.runs if run.system == name for one in _faults(scored, run, rows)
+    )
     if fault := next(faults, None):
         yield Doubt(
             "baseline",

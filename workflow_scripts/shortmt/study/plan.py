@@ -290,7 +290,7 @@ class SummingJob(Job):
 
 
 class TableJob(SummingJob):
-    version = 7
+    version = 8
     table: str
     pairs: list[PairPlan]
     buckets: Buckets
@@ -359,7 +359,7 @@ class ProvenanceJob(SummingJob):
 
 
 class ReportJob(SummingJob):
-    version = 6
+    version = 7
     tables: list[str]
     pairs: list[PairPlan]
     buckets: Buckets
