@@ -103,7 +103,9 @@ def test_a_planted_fault_shows_in_its_variant_alone():
     assert set(found.review["reason"]) == {"empty, inconsistent"}
     assert list(found.what_to_try()) == ["inconsistent", "empty"]
     assert any("more often" in text and "in capitals (+100.0)" in text for text in found.findings)
-    assert found.systems[found.segments["system"][0]]["usage"]["translated"] == 360
+    assert (
+        found.systems[found.segments["system"][0]]["usage"]["translated"] == 360 + 40
+    )  # Blanks twice.
 
 
 def test_intervals_resample_strings_and_not_their_variants():
@@ -156,7 +158,7 @@ def test_the_command_writes_its_tables_and_page_and_reuses_its_answers(run):
     # The command enciphers a placeholder's name too, and so is inconsistent when that changes.
     write(Path("strings.txt"), [*STRINGS[:3], "=<script>alert(1)</script> now {name}"])
     words = "check", "--system", f"mine={COMMAND}", "--source", "strings.txt", "--out", "out"
-    status, text, _ = run(*words, options="--resamples 100")
+    status, text, _ = run(*words, options="--resamples 100 --revision 1")
     assert status == 0
     assert all(part in text for part in ("capitals", "What to try", "strings.txt:4", "Report: out"))
     rows, page = read_table(Path("out/segments.tsv")), Path("out/report.html").read_text()
@@ -164,7 +166,7 @@ def test_the_command_writes_its_tables_and_page_and_reuses_its_answers(run):
     assert "\t=<" not in Path("out/segments.tsv").read_text()
     assert "<script>alert" not in page
     assert all(part in page for part in ("The worst strings", "By variant", "<dt>inconsistent"))
-    again = json.loads(run(*words, options="--resamples 100 --json")[1])
+    again = json.loads(run(*words, options="--resamples 100 --revision 1 --json")[1])
     assert again["systems"]["mine"]["usage"]["calls"] == 0
     assert again["systems"]["mine"]["usage"]["cache_hits"] == len(rows)
 
@@ -193,7 +195,7 @@ def test_fail_on_compares_with_the_first_system(run, old, new, regressed):
 
 def test_fail_on_refuses_what_it_could_not_fail():
     def mute(texts):
-        return [""] * len(texts)
+        return ["<unk>"] * len(texts)
 
     found = shortmt.check(
         "en-de", {"a": sound, "b": mute}, STRINGS, variants=["stop"], resamples=100

@@ -19,13 +19,13 @@ from filelock import FileLock
 from tensorboardX.proto.event_pb2 import Event
 
 import small_gpu
-from helpers import Workspace, same, toy_study
+from helpers import Workspace, same, toy_study, write
 from shortmt.backends.fairseq import checkpoints
 from shortmt.backends.fairseq.arguments import fairseq_arguments
 from shortmt.backends.fairseq.collation import collate
 from shortmt.backends.fairseq.engine import FairseqEngine
 from shortmt.cluster import attempts
-from shortmt.files import read_json
+from shortmt.files import read_json, read_lines
 from shortmt.hardware import sizing
 from shortmt.study import facts
 from shortmt.study.settings import Model
@@ -109,6 +109,17 @@ def interrupt(space, monkeypatch, name="last.pt", saves=1):
     with monkeypatch.context() as patch:
         patch.setattr(checkpoints, "save", save_and_stop)
         assert space.stage("train", **RUN) == 130
+
+
+def test_a_dev_segment_with_no_reference_is_not_in_the_dev_loss(brief, tmp_path):
+    (folder := tmp_path / "more").mkdir()
+    more = Workspace(folder, copy.deepcopy(brief.values))
+    dev = more.values["pairs"]["en-de"]["dev"]
+    for side, text in {"source": "Dog cat", "target": ""}.items():
+        dev[side] = write(folder / side, [*[text] * 20, *read_lines(Path(dev[side]))])
+    more.prepare()
+    assert more.stage("binarize", pair="en-de", view="plain") == 0
+    assert dict(train(more)["dev_losses"]) == pytest.approx(dict(train(brief)["dev_losses"]))
 
 
 def test_a_resumed_run_equals_an_unbroken_one_in_every_tensor(brief, monkeypatch):
