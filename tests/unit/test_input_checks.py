@@ -114,7 +114,7 @@ BROKEN = {
     "half blank": [line * (n % 2) for n, line in enumerate(GOOD)],
     "copy": ENGLISH,
     "French": FRENCH,
-    "constant": ["Das weiß ich nicht."] * 80,
+    "constant": ["error"] * 80,
 }
 
 
@@ -209,6 +209,13 @@ def test_a_forbidden_empty_is_found_in_a_catalogue_that_a_locale_lacks(run):
         write(Path(f"app/{name}.json"), [json.dumps({"key": f"Text {name}"})])
     status, said = run("--system app --forbid empty", None)
     assert status == 1 and "Text en/b" in said
+
+
+def test_a_source_of_another_name_is_not_taken_for_an_untranslated_catalogue(run):
+    for name, text in {"app/de/texts": "Öffnen", "original/en/app": "Open"}.items():
+        Path(name).parent.mkdir(parents=True)
+        write(Path(f"{name}.json"), [json.dumps({"key": text})])
+    assert run("--system app --source original/en/app.json --forbid empty", None)[0] == 0
 
 
 def test_one_regions_locale_is_not_read_for_anothers(run):

@@ -114,15 +114,15 @@ class Catalogues:
             own = folder.files(folder.own_locale(self.language) or self.language)
             names |= {name for name, path in own.items() if kind_of(path) not in BILINGUAL}
             # Other files of no locale, such as package.json, are catalogues only if translated.
-            names |= {name for one in self.locales_in(folder) for name in folder.files(one)} & {
-                *folder.files(NO_LOCALE)
-            }
+            translated = {name for one in self.locales_in(folder) for name in folder.files(one)}
+            names |= translated & folder.files(NO_LOCALE).keys()
         return names
 
     def read(self, locale: str, keep_untranslated: bool = False) -> Locale:
         """Read the catalogues that any system has, leaving out the messages nobody translated."""
         languages, warnings = Languages(self.language, locale), []
         rows: list[Row] = []
+        sources = set[Path]()
         names = {name for folder in self._of("hypothesis") for name in folder.files(locale)}
         absent = self._of_the_source() - names if keep_untranslated else set()
         for folder in self._of("reference"):
@@ -139,13 +139,14 @@ class Catalogues:
             is_own = first.format in BILINGUAL
             if source := first if is_own else self._source(name, len(names) == 1, languages):
                 rows += self._rows([source, *files], name, languages)
+                sources.add(source.path)
             else:
                 warnings.append(
                     f"{first} is left out, because no file has its source texts in "
                     f"{self.language}. Give them with --source, or name their language with --pair."
                 )
         for name in sorted(absent):
-            if source := self._source(name, False, languages):
+            if (source := self._source(name, False, languages)) and source.path not in sources:
                 rows += self._rows([source, *[None] * (len(self.wanted) - 1)], name, languages)
         # A message with no reference is read if a system translates it, for the sake of its flags.
         kept = [

@@ -61,7 +61,7 @@ def _encoding(side: Side, is_output: bool) -> Iterator[Doubt]:
 
 
 def _tokenization(translations: Sequence[Side]) -> Iterator[Doubt]:
-    styled = [(side.name, marks.styles(side.sample)) for side in translations]
+    styled = [(side.name, marks.styles(set(side.sample))) for side in translations]
     for style in styled[0][1] if styled else ():
         prepared, raw = ([n for n, own in styled if own[style] is way] for way in (True, False))
         if prepared and raw:
@@ -162,7 +162,8 @@ def doubts_of_outputs(
         # A reference shows an output in another language to be bad, and a flag shows a copy.
         if not references:
             yield from _language(side, languages.target, allowed=languages.source)
-    yield from _tokenization([*references[:1], *outputs])
+    if references:  # The flags alone are the same either way.
+        yield from _tokenization([references[0], *outputs])
     outputs = [side for side in outputs if not side.is_in_step]
     for side in outputs:
         yield from out_of_step(side, source, references[0] if references else None, "reference")

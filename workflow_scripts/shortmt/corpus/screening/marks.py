@@ -1,7 +1,7 @@
 """Finds what a tool has left in a file: subword marks, tokenisation, or a wrong encoding."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -69,7 +69,7 @@ def _told(prepared: int, raw: int) -> bool | None:
     return prepared > raw
 
 
-def styles(texts: Sequence[str]) -> dict[str, bool | None]:
+def styles(texts: Collection[str]) -> dict[str, bool | None]:
     """Whether the texts are prepared in each way, or None where they don't show it."""
 
     def lines(pattern: str) -> int:
