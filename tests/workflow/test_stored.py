@@ -84,7 +84,7 @@ def test_half_a_training_goes_on_and_a_new_dev_set_trains_no_finished_model(mode
 
 def test_an_export_of_format_1_translates(models):
     # The toy's outputs reach the length limit, so `translate` would leave them out.
-    system = shortmt.load(models.folder / "exported")
+    system = shortmt.load(models.folder / "exported", remedies=["none"])
     outputs = [one.text for one in system.answers(read_lines(Path("en-de.test.en")))]
     assert outputs == read_lines(models.layout.run("en-de", "safe", 1).hypotheses("test"))
 

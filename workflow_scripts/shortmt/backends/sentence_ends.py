@@ -83,10 +83,12 @@ def sentence_ends(text: str, language: str, syntax: str = "") -> Iterator[End]:
         if gap and not _ends_in_abbreviation(bare[start:mark], language):
             sentence, start = shown[start : gap.start("gap")], gap.end()
             initial = bool(INITIAL.search(sentence))
-            yield End(*gap.span("gap"), not initial and _is_sure(sentence, shown[start]), initial)
+            is_sure = not initial and _is_sure(sentence, shown[start])
+            yield End(gap.start("gap"), start, is_sure, initial)
 
 
 def middle_pause(text: str, syntax: str = "") -> list[End]:
     """The end of the clause that is nearest the middle of a sentence, if it has any."""
-    pauses = (End(*one.span("gap"), False) for one in PAUSE.finditer(_without_codes(text, syntax)))
+    found = PAUSE.finditer(_without_codes(text, syntax))
+    pauses = (End(one.start("gap"), one.end(), False) for one in found)
     return sorted(pauses, key=lambda end: abs(end.start - len(text) / 2))[:1]
