@@ -2,7 +2,7 @@
 
     python benchmarks/semantic_agreement.py DATA DJANGO
 
-docs/semantic.md says what the two folders hold, and gives the results.
+docs/semantic.md says what the two arguments are, and gives the results.
 """
 
 import random
@@ -11,10 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
-from semantic_labels import labelled, messages, wrong_outputs
+from semantic_labels import SETS, known_to, labelled, lines, messages, wrong_outputs
 
 from shortmt.labels.tidy import Labels
 from shortmt.meta_evaluation.run import meta_evaluate
+from shortmt.metrics.flags import FLAGS
 from shortmt.metrics.scripts import words
 from shortmt.metrics.semantic.detectors import fitted
 from shortmt.metrics.semantic.embedding import Embedder
@@ -23,6 +24,10 @@ from shortmt.metrics.semantic.language import language_signals
 from shortmt.metrics.semantic.record import record
 from shortmt.metrics.semantic.signals import measure, wording
 from shortmt.progress import start_logging
+from shortmt.records.metrics import flag_columns
+from shortmt.records.scorer import Scorer
+from shortmt.study.languages import codes_of, languages_of
+from shortmt.study.settings import Scoring
 
 # The metrics to show, by label.
 SHOWN = {
@@ -34,15 +39,16 @@ SHOWN = {
 STATISTICS = ["auc", "recall", "pairwise_accuracy", "kendall_tau"]
 
 
-def records(labels: Labels, encoder: str) -> pd.DataFrame:
+def records(labels: Labels, pair: str, encoder: str) -> pd.DataFrame:
     """Each translation's record, and the plain encoder's worst-supported tokens as a baseline."""
     rows = labels.table[["source", "output", "references"]].itertuples(index=False)
-    lines, found = [[wording(text) for text in (a, b, *c)] for a, b, c in rows], []
-    for one in measure(Embedder(ENCODERS[encoder]), lines):
+    texts, found = [[wording(text) for text in (a, b, *c)] for a, b, c in rows], []
+    for one in measure(Embedder(ENCODERS[encoder]), texts):
         cosines = one.source.tokens @ one.output.tokens.T
         worst = [cosines.max(axis).min() if cosines.size else 0 for axis in (0, 1)]
         baseline = {"worst_added": worst[0], "worst_omitted": worst[1]}
-        found.append(record(one, encoder, None) | baseline | {"words": len(one.source.spans)})
+        own = record(one, encoder, languages_of(pair))
+        found.append(own | baseline | {"words": len(one.source.spans)})
     return pd.DataFrame(found)
 
 
@@ -61,10 +67,6 @@ def agreement(labels: Labels, encoder: str, own: pd.DataFrame) -> None:
 def calibration_and_marks(table: pd.DataFrame) -> None:
     """Whether the probabilities match the raters' rates, and the marked words their spans."""
     lengths = pd.cut(table["words"], [0, 10, 20, 1000])
-    correct = table[table["human_score"] == 0]
-    flags = correct.filter(regex="_flag$").assign(any=lambda own: own.max(axis=1))
-    for groups in (lengths, table["set"]):
-        print("False alarms\n", flags.groupby(groups, observed=True).mean().round(3))
     for kind, ours, theirs in (
         ("addition", "added_spans", "added"),
         ("omission", "omitted_spans", "omitted"),
@@ -84,6 +86,51 @@ def calibration_and_marks(table: pd.DataFrame) -> None:
         print(f"A marked word lies in the rater's span in {sum(hits)} of {len(hits)} lines")
 
 
+def flagged(table: pd.DataFrame, encoder: str, has_reference: bool) -> pd.DataFrame:
+    """Whether `diagnose --semantic` raises any flag on each line of a set, and any rule's."""
+    pair, references = table["pair"].iloc[0], [[own[0] for own in table["references"] if own]]
+    source, target = languages_of(pair)
+    (found,) = Scorer(
+        list(table["source"]),
+        references * has_reference,
+        target,
+        Scoring(semantic=encoder),
+        source_language=source,
+        syntaxes=list(table["syntax"]),
+        locales=codes_of(pair),
+    ).records([list(table["output"])])
+    raised = found[list(flag_columns(found.columns).values())].set_axis(table.index) > 0
+    return table.assign(any=raised.any(axis=1), rules=raised[list(FLAGS)].any(axis=1))
+
+
+def false_alarms(test: pd.DataFrame, encoder: str, has_reference: bool) -> None:
+    """The percentage of correct lines that all flags mark, by set."""
+    sound = known_to(encoder, test[test["correct"]])
+    sound = sound[sound["references"].map(len) >= has_reference]
+    table = pd.concat(flagged(own, encoder, has_reference) for _, own in sound.groupby("set"))
+    print(f"\nCorrect lines flagged, {encoder}, with{'' if has_reference else 'out'} a reference")
+    kinds = table["set"].str.split().str[0]
+    for groups in (table["set"], kinds, kinds == "Django"):
+        shown = {
+            bucket: (100 * own.groupby(groups)[["any", "rules"]].mean())
+            .round(1)
+            .assign(lines=own.groupby(groups).size())
+            for bucket, own in (("short", table[table["short"]]), ("all", table))
+        }
+        print(pd.concat(shown, axis=1).to_string(), flush=True)
+
+
+def made_up_hallucinations(test: pd.DataFrame, encoder: str) -> None:
+    """What a language's allowance costs: each message gets the translation of another."""
+    interfaces, caught = known_to(encoder, test[test["set"].str.startswith("Django")]), {}
+    for name, own in interfaces.groupby("set"):
+        others = own.assign(output=list(own["output"].sample(frac=1, random_state=1)))
+        others = others[others["output"] != own["output"]]
+        caught[name] = flagged(others, encoder, False)["any"].mean()
+    print(f"\nMade-up hallucinations caught, {encoder}")
+    print((100 * pd.Series(caught)).round(1).sort_values().to_string(), flush=True)
+
+
 def wrong_language(django: Path) -> None:
     rows = []
     for language, right, wrong in wrong_outputs(messages(django, "test"), random.Random(1)):
@@ -101,6 +148,11 @@ def wrong_language(django: Path) -> None:
 if __name__ == "__main__":
     start_logging()
     data, django = map(Path, sys.argv[1:])
+    test = lines(data, django, "test")
+    for encoder in ENCODERS:
+        false_alarms(test, encoder, False)
+        false_alarms(test, encoder, True)
+        made_up_hallucinations(test, encoder)
     sets = {name: labels for name, labels in labelled(data, "test") if len(labels.table)}
     for encoder, has_reference in (("labse", True), ("labse", False), ("small", True)):
         tables = []
@@ -110,9 +162,9 @@ if __name__ == "__main__":
                 labels = replace(
                     labels, table=labels.table.assign(references=[()] * len(labels.table))
                 )
-            own = records(labels, encoder)
+            own = records(labels, SETS[name][1], encoder)
             agreement(labels, encoder, own)
-            human = labels.table[["score", "addition", "omission"]].add_prefix("human_")
+            human = labels.table[["addition", "omission"]].add_prefix("human_")
             tables.append(own.join([human, labels.table[["added", "omitted"]]]).assign(set=name))
         calibration_and_marks(pd.concat(tables, ignore_index=True))
     wrong_language(django)

@@ -3,7 +3,7 @@
 import pytest
 
 import shortmt
-from helpers import write
+from helpers import Workspace, jobs_in, run, toy_study, write
 from shortmt.cli import main
 from shortmt.metrics.known_languages import LABSE, MINILM, XLM_R, unknown_to
 
@@ -84,3 +84,26 @@ def test_a_local_checkpoint_knows_the_languages_of_its_encoder(
     write(tmp_path / "mine" / "hparams.yaml", ["layer: mix", f"pretrained_model: {encoder}"])
     with pytest.raises(stopped_by, match=r"does not know yo|was asked for"):
         shortmt.diagnose("en-yo", lines[0], {"a": lines[1]}, cometkiwi_model=str(tmp_path / "mine"))
+
+
+def test_a_folder_is_refused_before_any_locale_is_scored(tmp_path):
+    for locale in ("de", "ta", "te"):
+        write(tmp_path / locale / "LC_MESSAGES" / "app.po", ['msgid "File"', 'msgstr "Datei"'])
+    with pytest.raises(shortmt.UserError, match="`small` does not know ta, te,"):
+        shortmt.diagnose_locales(tmp_path, semantic="small")
+
+
+def test_check_is_refused_before_anything_is_translated(lines):
+    def system(texts):
+        pytest.fail("The system was asked.")
+
+    with pytest.raises(shortmt.UserError, match="`small` does not know ta"):
+        shortmt.check("en-ta", system, lines[0], semantic="small")
+
+
+def test_a_study_is_refused_before_any_job_runs(tmp_path):
+    study = toy_study(tmp_path, scoring={"semantic": "small"})
+    space = Workspace(tmp_path, study | {"pairs": {"en-ta": study["pairs"]["en-de"]}})
+    done = run(space.command(), tmp_path)
+    assert done.returncode and "`small` does not know ta" in done.stdout
+    assert not jobs_in(done.stdout)

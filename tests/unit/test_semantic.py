@@ -8,6 +8,7 @@ import pytest
 
 from shortmt.disk_cache import DiskCache
 from shortmt.errors import UserError
+from shortmt.metrics.flags import punctuation
 from shortmt.metrics.semantic import encoders
 from shortmt.metrics.semantic.alignment import support, unsupported, words_of
 from shortmt.metrics.semantic.detectors import fitted
@@ -112,6 +113,44 @@ def test_the_plain_cases(encoder, line, flags, similarity):
     assert found["similarity"] == pytest.approx(similarity, abs=1e-3)
 
 
+@pytest.mark.parametrize("encoder", encoders.ENCODERS)
+def test_a_flag_needs_more_evidence_where_correct_text_looks_less_alike(encoder):
+    """In Thai, whichever side it is on, in a language that was not measured, and for one word."""
+    weights = fitted().encoders[encoder]
+    detector = weights.alone["hallucination"]
+
+    def is_raised(source, languages):
+        found = measured(source, "Danke")
+        lacking = detector.threshold + 0.01 - detector.score(found.signals)
+        found.signals["similarity"] += lacking / detector.weights["similarity"]
+        return record(found, encoder, languages)["hallucination_flag"]
+
+    assert is_raised("Open file", ("en", "de"))
+    assert not is_raised("Open", ("en", "de"))
+    assert not any(
+        is_raised("Open file", pair) for pair in (("en", "th"), ("tha", "de"), ("en", "gu"))
+    )
+
+
+def test_letters_that_recur_in_a_script_without_spaces_are_no_loop():
+    sentence = "กรุณากรอกรายการการจอง"
+    assert measured("Open file", sentence).signals["repeats"] < 0.2
+    assert measured("Open file", sentence * 3).signals["repeats"] > 0.6
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "is_raised"),
+    [
+        ("(Der Saal lacht laut.)", "(The hall laughs loudly)", False),
+        ("(Der Saal lacht laut.)", "(Does the hall laugh?)", True),
+        ("Der Saal lacht (sehr laut.)", "The hall laughs (very loudly)", True),
+        ("(freiwillig)", "(optional.)", True),
+    ],
+)
+def test_a_remark_in_brackets_may_lose_its_stop(source, output, is_raised):
+    assert punctuation(source, output) == is_raised
+
+
 def test_adequacy_is_at_most_one_and_follows_the_nearest_reference():
     for weights in fitted().encoders.values():
         assert sum(weights.adequacy.weights.values()) == pytest.approx(1, abs=1e-3)
@@ -141,7 +180,7 @@ def test_the_cache_gives_back_the_same_vectors(text):
 def test_a_damaged_cache_is_named():
     cache = DiskCache("damaged")
     cache.path.write_text("Not a database. " * 100)
-    with pytest.raises(UserError, match=f"{cache.path.name}.*Delete it"):
+    with pytest.raises(UserError, match=f"{cache.path.name}.*delete it"):
         cache.get(["a"])
 
 

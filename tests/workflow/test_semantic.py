@@ -22,7 +22,7 @@ LINES = [
     (
         "The dog sleeps in the garden",
         "Der Hund schläft im Garten",
-        "Der Hund schläft im Garten neben einem gelben Traktor aus Finnland",
+        "Der Hund schläft im Garten neben einem gelben Traktor aus Finnland, den Onkel Otto kaufte",
         "addition",
     ),
     (
@@ -125,6 +125,26 @@ def test_real_hallucinations_are_caught():
     recall = values["hallucination", "recall"]
     assert recall["hallucination_flag"] > 0.6 > recall["any_surface_flag"]
     assert values["errors", "false_alarms", "hallucination_flag"] < 0.12
+
+
+def share_flagged(pair, sources, outputs, folder):
+    files = write(folder / "source.txt", sources), write(folder / "output.txt", outputs)
+    found = shortmt.diagnose(pair, files[0], {"a": files[1]}, semantic="small", resamples=100)
+    return (found.segments["flags"] != "").mean()
+
+
+def test_all_flags_together_mark_at_most_a_tenth_of_correct_lines(tmp_path):
+    """A guard against thresholds that do not fit the signals, which were fitted on these lines."""
+    table = shortmt.read_labels(public_data("hallucinations") / "annotated_half.csv", "de-en").table
+    sound = table[(table["errors"] == 0) & (table["source"].str.count(" ") < 9)]
+    assert share_flagged("de-en", sound["source"], sound["output"], tmp_path) <= 0.1
+
+
+def test_so_they_do_of_short_human_translations_that_no_fit_has_seen(tmp_path):
+    names = ("newstest2019-src.eng.txt", "newstest2019-ref.fra.txt")
+    texts = ((public_data("ntrex") / name).read_text("utf-8").splitlines() for name in names)
+    short = [pair for pair in zip(*texts, strict=True) if pair[0].count(" ") < 9]
+    assert share_flagged("en-fr", *zip(*short, strict=True), tmp_path) <= 0.1
 
 
 def test_a_study_scores_anew_and_trains_nothing(finished, tmp_path):

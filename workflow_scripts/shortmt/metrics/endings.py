@@ -28,6 +28,8 @@ UNMARKED = regex.compile(r"[\p{Thai}\p{Lao}\p{Tibetan}]")
 GREEK, ARMENIAN = regex.compile(r"\p{Greek}"), regex.compile(r"\p{Armenian}")
 # Informal Chinese leaves the stop off a sentence. A label is seldom as long as seven characters.
 CHINESE_SENTENCE = regex.compile(r"(?:\p{Han}\P{Han}*+){7}")
+# A remark of some words that stands wholly in brackets has a stop in German, but not in English.
+BRACKETED_REMARK = re.compile(r"\((?:[^()\s]+\s+){2,}[^()\s]+\)\.?")
 LAST_WORD = regex.compile(r"(?r)[\p{L}\p{M}.]*\Z")
 # Initials, a dotted abbreviation such as `a.m`, or one without a vowel such as `Mr` and `ggf`.
 SHORTENED = regex.compile(
@@ -127,6 +129,8 @@ def changes_the_ending(
     if COMMA in wanted and NONE not in given:
         return False  # Half a sentence may be translated as a whole one.
     if NONE in wanted and given <= {STOP, QUESTION} and CHINESE_SENTENCE.search(before):
+        return False
+    if wanted | given == {NONE, STOP} and BRACKETED_REMARK.fullmatch(source):
         return False
     if NONE in given and _dot_is_no_stop(before, after, locales):
         return False

@@ -40,8 +40,8 @@ SCORES_LEGEND = (
 )
 FLAGS_LEGEND = "The percentage of segments that raise each flag."
 FALSE_ALARMS = (
-    "The rates of hallucination, addition and omission are not rates of errors: each flag is also "
-    "raised on up to 10% of correct translations, and in some pairs of languages perhaps on more."
+    "The rates of hallucination, addition and omission are not rates of errors: the flags "
+    "together are set to mark up to 10% of correct translations too."
 )
 VERDICTS = {
     "better": "better",

@@ -34,6 +34,7 @@ class Semantic(Metric):
     better = "higher"
     needs_reference = False
     runs_a_model = True
+    version = 2
     counts = ("similarity", "priority", *SEMANTIC_FLAGS, *RATES.values())
     counts_with_reference = ("similarity_reference", "adequacy")
 
@@ -55,7 +56,7 @@ class Semantic(Metric):
 
     def count(self, batch: Batch) -> Mapping[str, Any]:
         require_extra()
-        from shortmt.metrics.semantic.language import labels_of
+        from shortmt.corpus.identifier import labels_of
         from shortmt.metrics.semantic.record import record
         from shortmt.metrics.semantic.signals import measure, wording
 
@@ -66,8 +67,8 @@ class Semantic(Metric):
             for source, output, references, syntax in given
         ]
         left_out = set() if any(batch.references) else set(self.counts_with_reference)
-        languages = (batch.source_language, batch.language) if labels_of(batch.language) else None
-        if not languages:
+        languages = (batch.source_language, batch.language)
+        if not labels_of(batch.language):
             left_out |= {"wrong_language", "wrong_language_flag"}
             warn_once(
                 f"The language identifier does not know '{batch.language}', so the flag "

@@ -3,19 +3,22 @@
 benchmarks/semantic_fit.py fits the weights in weights.json to people's labels.
 """
 
-from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from math import exp
 from pathlib import Path
 
 from pydantic import BaseModel
 
+from shortmt.formats.language_codes import standard
 from shortmt.metrics.semantic.signals import Measured
 
 WEIGHTS = Path(__file__).with_name("weights.json")
-# Each class of source lengths, in words, has a threshold of its own.
-LENGTH_EDGES = (10, 20)
+CERTAIN = 50  # The log odds of a case that needs no model.
+
+
+def chance(log_odds: float) -> float:
+    return 1 / (1 + exp(min(-log_odds, CERTAIN)))
 
 
 class Linear(BaseModel):
@@ -26,20 +29,27 @@ class Linear(BaseModel):
         return self.intercept + sum(weight * signals[name] for name, weight in self.weights.items())
 
     def probability(self, signals: Mapping[str, float]) -> float:
-        return 1 / (1 + exp(min(-self.score(signals), 50)))
+        return chance(self.score(signals))
 
 
 class Detector(Linear):
-    thresholds: list[float] = []
-    """The probability above which its flag is raised, for each class of lengths."""
-    thresholds_across_scripts: list[float] = []
-    """The same where source and output differ in script, and so align less well."""
+    threshold: float | None = None
+    """The log odds above which its flag is raised, if it has one."""
     word_floor: float = 0
     """In a flagged line, the words with less support than this are marked."""
 
-    def threshold(self, measured: Measured) -> float:
-        own = self.thresholds_across_scripts if measured.crosses_scripts else self.thresholds
-        return own[length_class(measured)]
+
+class Allowances(BaseModel):
+    """What is added to the thresholds where the encoder finds correct translations less alike."""
+
+    one_word: float
+    languages: dict[str, float]
+    other_languages: float
+
+    def of(self, measured: Measured, languages: Iterable[str]) -> float:
+        codes = filter(None, map(standard, filter(None, languages)))
+        own = (self.languages.get(code, self.other_languages) for code in codes)
+        return max(own, default=0) + (self.one_word if measured.is_one_word else 0)
 
 
 class Fitted(BaseModel):
@@ -48,6 +58,7 @@ class Fitted(BaseModel):
     alone: dict[str, Detector]
     with_reference: dict[str, Detector]
     adequacy: Linear
+    allowances: Allowances
 
     def detectors(self, measured: Measured) -> dict[str, Detector]:
         return self.with_reference if measured.reference else self.alone
@@ -63,16 +74,14 @@ def fitted() -> Weights:
     return Weights.model_validate_json(WEIGHTS.read_bytes())
 
 
-def length_class(measured: Measured) -> int:
-    return bisect_left(LENGTH_EDGES, len(measured.source.spans))
-
-
-def probability(name: str, detector: Linear, measured: Measured) -> float:
-    """The chance that a rater would mark the error `name`. Some cases need no model."""
+def log_odds(name: str, detector: Linear, measured: Measured) -> float:
+    """The log odds that a rater would mark the error `name`."""
     if measured.is_the_reference:
-        return 0
+        return -CERTAIN
     if measured.signals:
-        return detector.probability(measured.signals)
+        return detector.score(measured.signals)
     if measured.source.spans:
-        return float(name in ("omission", "severe"))
-    return float(bool(measured.output.spans) and name != "omission")
+        is_marked = name in ("omission", "severe")
+    else:
+        is_marked = bool(measured.output.spans) and name != "omission"
+    return CERTAIN if is_marked else -CERTAIN

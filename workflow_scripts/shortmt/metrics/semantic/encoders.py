@@ -9,7 +9,7 @@ from shortmt.errors import UserError
 from shortmt.metrics.known_languages import LABSE, MINILM, unknown_to
 from shortmt.progress import log
 
-EXTRA = ("torch", "transformers", "py3langid")
+EXTRA = ("torch", "transformers")
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
 
 

@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from shortmt.corpus.identifier import labels_of
 from shortmt.metrics.semantic.alignment import unsupported
-from shortmt.metrics.semantic.detectors import Fitted, fitted, probability
+from shortmt.metrics.semantic.detectors import Fitted, Linear, chance, fitted, log_odds
 from shortmt.metrics.semantic.language import language_signals
 from shortmt.metrics.semantic.signals import Measured
 
 DIGITS = 5
+WRONG_LANGUAGE_ABOVE = 0.5
 
 
 def _scores(measured: Measured, weights: Fitted) -> dict[str, float]:
@@ -21,31 +23,33 @@ def _scores(measured: Measured, weights: Fitted) -> dict[str, float]:
     return found | {"similarity_reference": alike, "adequacy": adequacy}
 
 
-def _wrong_language(measured: Measured, languages: tuple[str, str]) -> float:
-    def chance(text: str) -> float:
+def wrong_language(detector: Linear, measured: Measured, languages: tuple[str, str]) -> float:
+    def of(text: str) -> float:
         signals = language_signals(text, *languages)
-        return fitted().wrong_language.probability(signals) if signals else 0
+        return detector.probability(signals) if signals else 0
 
     if measured.is_the_reference:
         return 0
-    found = chance(measured.output.text)
+    found = of(measured.output.text)
     # Where the translator also kept foreign words, such as a name, they are no error.
-    return found * (1 - chance(measured.reference.text)) if measured.reference else found
+    return found * (1 - of(measured.reference.text)) if measured.reference else found
 
 
 def record(measured: Measured, encoder: str, languages: tuple[str, str] | None) -> dict[str, Any]:
-    """`languages` is None if the target language cannot be identified."""
+    """`languages` are the source's and the output's, if they are known."""
     weights = fitted().encoders[encoder]
     detectors = weights.detectors(measured)
-    chances = {name: probability(name, one, measured) for name, one in detectors.items()}
+    odds = {name: log_odds(name, one, measured) for name, one in detectors.items()}
+    chances = {name: chance(one) for name, one in odds.items()}
+    allowance = weights.allowances.of(measured, languages or ())
     raised = {
-        name: chances[name] > one.threshold(measured)
+        name: odds[name] > one.threshold + allowance
         for name, one in detectors.items()
-        if one.thresholds
+        if one.threshold is not None
     }
-    if languages:
-        chances["wrong_language"] = _wrong_language(measured, languages)
-        raised["wrong_language"] = chances["wrong_language"] > 0.5
+    if languages and labels_of(languages[1]):
+        chances["wrong_language"] = wrong_language(fitted().wrong_language, measured, languages)
+        raised["wrong_language"] = chances["wrong_language"] > WRONG_LANGUAGE_ABOVE
     sound = 1 - chances.pop("severe")
     sound *= (1 - chances["hallucination"]) * (1 - chances.get("wrong_language", 0))
     figures = _scores(measured, weights) | chances | {"priority": 1 - sound}

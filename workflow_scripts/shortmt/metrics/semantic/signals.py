@@ -5,17 +5,16 @@ from math import log
 from typing import NamedTuple
 
 import numpy as np
-import regex
 import sacrebleu
 
 from shortmt import messages
 from shortmt.metrics import scripts
-from shortmt.metrics.semantic.alignment import Words, support, words_of
+from shortmt.metrics.semantic.alignment import STANDS_ALONE, Words, support, words_of
 from shortmt.metrics.semantic.embedding import Embedder, Floats
 
 SOFTNESS = 0.1
 LONGEST_ACRONYM = 4
-NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
+LETTERS_IN_A_WORD = 3  # In a script without spaces.
 CHRF = sacrebleu.CHRF()
 
 
@@ -36,9 +35,8 @@ class Measured(NamedTuple):
         return _folded(self.output.text) == _folded(self.reference.text)
 
     @property
-    def crosses_scripts(self) -> bool:
-        """Whether either text is outside the Latin script, the only one shared in the labels."""
-        return bool(NOT_LATIN.search(self.source.text + self.output.text))
+    def is_one_word(self) -> bool:
+        return len(self.source.spans) == 1
 
 
 def wording(text: str, syntax: str = "") -> str:
@@ -72,8 +70,10 @@ def _longer(first: Words, second: Words) -> float:
 
 
 def _repeated(text: str) -> float:
-    words = _folded(text)
-    return 1 - len(set(words)) / len(words) if words else 0
+    """The share of words that have occurred before. Without spaces, runs of letters stand in."""
+    words, width = _folded(text), LETTERS_IN_A_WORD if STANDS_ALONE.search(text) else 1
+    runs = list(zip(*(words[start:] for start in range(width)), strict=False))
+    return 1 - len(set(runs)) / len(runs) if runs else 0
 
 
 def _measured(source: Words, output: Words, references: Sequence[Words]) -> Measured:
