@@ -55,7 +55,12 @@ def write_report(folder: Path) -> Path:
 
     systems = [write(f"system{n}", 0.3) for n in range(SYSTEMS)]
     found = shortmt.diagnose(
-        "en-de", write("source", 1), systems, write("reference", 0), tokenized=True
+        "en-de",
+        write("source", 1),
+        systems,
+        write("reference", 0),
+        tokenized=True,
+        overrule=["language"],
     )
     return found.write(folder)
 

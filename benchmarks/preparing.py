@@ -38,7 +38,11 @@ def made_up_study(
         }
         for seed, (split, size) in enumerate(sizes.items())
     }
-    study = {"name": "s", "pairs": {"en-de": section}, "prepare": prepare}
+    study = {
+        "name": "s",
+        "pairs": {"en-de": section | {"overrule": ["language"]}},
+        "prepare": prepare,
+    }
     stage(study, scratch, "fetch", pair="en-de")
     return study
 

@@ -100,7 +100,7 @@ def _diagnose_ten(scratch: Path, size: int, short: bool = False) -> float:
         for language, name in enumerate(("source", "reference"), 1)
     )
     chance, strangers = random.Random(1), " ".join(islice(iter_lines(reference), 10_000)).split()
-    command = [*SHORTMT, "diagnose", "--pair", "en-de", "--source", source]
+    command = [*SHORTMT, "diagnose", "--pair", "en-de", "--source", source, "--overrule=language"]
     command += ["--reference", reference, "--out", scratch / "out", "--system"]
     for name in (f"system{number}" for number in range(10)):
         texts = (_spoilt(line, chance, strangers) for line in iter_lines(reference))
