@@ -26,7 +26,7 @@ WHAT_TO_TRY = {
     "differ on purpose, a reference silences this flag.",
     "chatter": "Ask in the prompt for one translation and nothing else, show a few short examples, "
     "and set the text apart from the instruction. Or use a model that is trained to translate.",
-    "hallucination": "Try `contrastive`, or `guard` with this flag among its `flags`. In a study, "
+    "hallucination": "Try `contrastive`, or `guard` with an `encoder` and this flag. In a study, "
     "train on more short pairs (`finetune`, `fragments`).",
     "addition": "Read the marked words. If the source does not support them, train on more short "
     "pairs (`finetune`, `fragments`), or tell a chat model to add nothing.",
