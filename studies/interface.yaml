@@ -16,7 +16,7 @@ systems:
   - {name: normalise, protect: true, normalise: true}
   # Each of the next four adds one remedy to `normalise`.
   - {name: context, base: normalise, in_context: true}
-  - {name: contrastive, base: normalise, contrastive: true}
+  - {name: contrastive, base: normalise, contrastive: {weight: 0.7}}  # As in its paper.
   - {name: guard, base: normalise, guard: true, grid: {guard.encoder: [none, small]}}
   - {name: lookup, base: normalise, lookup: true}
   - {name: protect-guard, base: protect, guard: true}

@@ -100,7 +100,9 @@ def test_none_takes_no_settings():
         shortmt.translate("en-de", wrecking, ["Open"], remedies={"none": {"literals": False}})
 
 
-@pytest.mark.parametrize(("name", "key", "earlier"), [("guard", "encoder", "small")])
+@pytest.mark.parametrize(
+    ("name", "key", "earlier"), [("guard", "encoder", "small"), ("contrastive", "weight", 0.7)]
+)
 def test_a_stored_job_keeps_the_default_that_it_ran_with(name, key, earlier):
     pairs = {"en-de": {"corpus": {"file": "a.tsv"}}}
     study = validate({"name": "s", "pairs": pairs, "systems": ["baseline", name]})

@@ -225,7 +225,7 @@ def test_contrastive_pairs_each_short_line_with_another_whatever_their_order():
     found = contrasts("a", "b", "c", "w " * 11)
     assert found == contrasts("w " * 11, "c", "a", "b")
     assert found.pop("w " * 11) is None
-    assert sorted(found.values()) == [Contrasted(text, 0.7) for text in "abc"]
+    assert sorted(found.values()) == [Contrasted(text, 0.1) for text in "abc"]
     assert all(text != search.source for text, search in found.items())
 
 

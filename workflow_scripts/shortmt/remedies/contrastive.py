@@ -22,7 +22,7 @@ ALONE = "..."  # What a string is contrasted with if the input has no other.
 class Contrast(Section):
     """The remedy `contrastive`."""
 
-    weight: float = Field(default=0.7, gt=0, lt=1)
+    weight: float = Field(default=0.1, gt=0, lt=1)
     """How much of a token's probability under the other source is taken off. The paper's λ."""
     longest: Count = 10
     """The most words in a text that is decoded so. Longer texts are decoded as usual."""

@@ -11,14 +11,14 @@ from shortmt.report.names import EDITS
 WHAT_TO_TRY = {
     "empty": "Try `guard`. Or set a minimum output length, or a narrower beam.",
     "invented": "Do not send a blank source to the system: copy it.",
-    "repetition": "Try `guard` or `contrastive`. Or set your decoder's repetition penalty.",
+    "repetition": "Try `guard`. Or set your decoder's repetition penalty.",
     "runaway": "Try `guard`. Or limit the output's length by the source's (in a study, "
     "`decoding.max_length_extra`), or train on more short pairs (`finetune`, `fragments`).",
     "copy": "Check the language codes, and try `normalise` and `guard`. List the names that are "
     "right as they are with `--accepted`.",
     "number": "Try `guard`. Check that the number was not just written in another way.",
     "placeholder": "Try `protect`, which masks placeholders and never gives a broken one.",
-    "unrelated": "Try `guard` or `contrastive`, and write abbreviations out. If you train the "
+    "unrelated": "Try `guard`, and write abbreviations out. If you train the "
     "model, remove misaligned short pairs from its data.",
     "garbled": "Try `protect`, or choose a model that has the characters. `\ufffd` can also mean a "
     "wrong encoding, or an answer that was cut off.",
@@ -26,7 +26,7 @@ WHAT_TO_TRY = {
     "differ on purpose, a reference silences this flag.",
     "chatter": "Ask in the prompt for one translation and nothing else, show a few short examples, "
     "and set the text apart from the instruction. Or use a model that is trained to translate.",
-    "hallucination": "Try `contrastive`, or `guard` with an `encoder` and this flag. In a study, "
+    "hallucination": "Try `guard` with an `encoder` and this flag. In a study, "
     "train on more short pairs (`finetune`, `fragments`).",
     "addition": "Read the marked words. If the source does not support them, train on more short "
     "pairs (`finetune`, `fragments`), or tell a chat model to add nothing.",
