@@ -86,7 +86,7 @@ def test_translate_protects_a_studys_system_and_its_export_once(tmp_path, monkey
         ("baseline", "Open {x} my_file", "Open x myfile"),
         ("own", "Open {x} myfile", "Open {x} myfile"),  # It keeps its own `protect`.
     ):
-        assert main(["export", "study.yaml", name, "--out", name]) == 0
+        assert main(["export", "study.yaml", name, "--out", name, "--with-command"]) == 0
         for system in (["study.yaml", "--system", name], ["--system", f"./{name}", "--trust"]):
             assert translated(*system) == usual
             assert translated(*system, "--remedy", "none") == without

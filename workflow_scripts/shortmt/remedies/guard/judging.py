@@ -37,7 +37,7 @@ class Judge:
             self._settings.encoder, self._codes, "Set the `encoder` of `guard` to none."
         )
         if "wrong_language" in self._semantic:
-            from shortmt.metrics.semantic.language import labels_of
+            from shortmt.corpus.identifier import labels_of
 
             if not labels_of(self._languages.target):
                 raise UserError(
@@ -57,15 +57,12 @@ class Judge:
         return Embedder(self._settings.model)
 
     def _semantic_flags(self, pairs: Pairs) -> list[set[str]]:
-        from shortmt.metrics.semantic.language import labels_of
         from shortmt.metrics.semantic.record import record
         from shortmt.metrics.semantic.signals import measure, wording
 
         lines = [[wording(text, one.syntax) for text in (one.text, out)] for one, out in pairs]
-        languages = self._languages if labels_of(self._languages.target) else None
-        rows = (
-            record(m, self._settings.encoder, languages) for m in measure(self._embedder, lines)
-        )
+        measured = measure(self._embedder, lines)
+        rows = (record(one, self._settings.encoder, self._languages) for one in measured)
         return [{flag for flag in self._semantic if row.get(f"{flag}_flag")} for row in rows]
 
     def flags(self, pairs: Pairs) -> list[set[str]]:
