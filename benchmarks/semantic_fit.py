@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from semantic_labels import CORPUS, known_to, lines, messages, wrong_outputs
+from semantic_labels import CORPUS, SETS, known_to, lines, messages, wrong_outputs
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GroupKFold
 
@@ -47,7 +47,7 @@ SIGNALS = {
         "similarity_reference reference_similarity",
     ),
     "addition": (
-        "length similarity worst_of_output longer_than_source repeats",
+        "length similarity worst_of_output longer_than_source",
         "worst_of_output_in_both longer_than_reference",
     ),
     "omission": (
@@ -155,21 +155,22 @@ def fit_detectors(rated: pd.DataFrame, has_reference: bool) -> dict[str, Detecto
     return found
 
 
-def one_word_allowance(interfaces: pd.DataFrame, found: dict[str, Detector]) -> float:
+def one_word_allowance(table: pd.DataFrame, found: dict[str, Detector]) -> float:
     """Single words are less alike across languages, and the labelled sets have few."""
+    interfaces = table[table["set"].str.startswith("Django")]
     odds = odds_of(interfaces, found)["hallucination"]
     high = odds.groupby(interfaces["is_one_word"]).quantile(0.95)
     return round(max(0, high[True] - high[False]), 2)
 
 
 def allowances(table: pd.DataFrame, found: dict[str, Detector]) -> Allowances:
-    """Raise a language's thresholds until each of its sets keeps to the limit."""
+    """Raise a language's thresholds until each of its sets keeps to the limit, short lines too."""
     sound = table[table["correct"]]
-    one_word = one_word_allowance(sound[sound["set"].str.startswith("Django")], found)
+    one_word = one_word_allowance(sound, found)
     above = (odds_of(sound, found) - thresholds_of(found)).max(axis=1)
     above -= one_word * sound["is_one_word"]
-    by_language = {"de": 0.0, "en": 0.0}  # The thresholds themselves come from these.
-    for (_, pair), own in sound.groupby(["set", "pair"]):
+    by_set, by_language = ["set", "pair"], {"de": 0.0, "en": 0.0}  # The corpus's own.
+    for (_, pair), own in (*sound.groupby(by_set), *sound[sound["short"]].groupby(by_set)):
         room = max(limit(own["source"].nunique()) - own["other_flag"].mean(), LEAST_ROOM)
         needed = above[own.index].mask(own["other_flag"], above.min()).quantile(1 - room)
         for language in set(map(standard, languages_of(pair))) - {"de", "en"}:
@@ -190,7 +191,7 @@ def held_out_flags(alone: pd.DataFrame, referenced: pd.DataFrame) -> Iterator[pd
             is_held_out = table["source"].isin(sources)
             found = fit_detectors(table[~is_held_out], has_reference)
             if not has_reference:
-                one_word = one_word_allowance(alone[~is_rated], found)
+                one_word = one_word_allowance(alone, found)
             own = table[is_held_out & (table["set"] == CORPUS)]
             odds = odds_of(own, found).sub(one_word * own["is_one_word"], axis=0)
             flags = (odds > thresholds_of(found)).assign(others=own["other_flag"])
@@ -263,7 +264,7 @@ def measured(encoder: str, table: pd.DataFrame, identifying: Linear) -> pd.DataF
 def fit_encoder(name: str, every: pd.DataFrame, identifying: Linear) -> Fitted:
     table = known_to(name, every)
     alone = measured(name, table.assign(references=[()] * len(table)), identifying)
-    referenced = measured(name, table[~table["set"].str.startswith("Django")], identifying)
+    referenced = measured(name, table[table["set"].isin(SETS)], identifying)
     detectors = fit_detectors(alone.loc[referenced.index], False)
     print(f"\n{name}")
     cross_validate(alone, referenced)

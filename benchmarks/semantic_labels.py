@@ -28,7 +28,7 @@ SETS = {
     "WMT23 He-En": ("mqm-wmt23/wmt23.tar.xz", "he-en", ("refB",)),
 }
 CORPUS = "hallucinations"
-# People's translations, for the test alone: the pair, the source, the output and any reference.
+# People's translations: the pair, the source, the output and any reference.
 NTREX = "ntrex/newstest2019-src.eng.txt ntrex/newstest2019-ref."
 HUMAN = {
     "WMT22 En-De": "en-de wmt22/en-de.src.en wmt22/en-de.ref.A.de wmt22/en-de.ref.B.de",
@@ -92,23 +92,22 @@ def _interfaces(django: Path, half: str) -> Iterator[pd.DataFrame]:
             yield _described(table, f"Django {locale}", f"en-{locale}")
 
 
-def _human(data: Path) -> Iterator[pd.DataFrame]:
+def _human(data: Path, half: str) -> Iterator[pd.DataFrame]:
     for name, (pair, *files) in ((name, own.split()) for name, own in HUMAN.items()):
         texts = (map(clean, (data / file).read_text("utf-8-sig").splitlines()) for file in files)
         rows = {a: (a, b, tuple(c)) for a, b, *c in zip(*texts, strict=True)}
         drawn = [rows[source] for source in sorted(rows, key=_digest)]
         table = pd.DataFrame(drawn, columns=["source", "output", "references"])
         table = _described(table, name, pair)
-        yield table[table["short"]].head(MOST_SHORT)
-        yield table[~table["short"]].head(MOST_LONGER)
+        for own in (table[table["short"]][:MOST_SHORT], table[~table["short"]][:MOST_LONGER]):
+            yield own[own["source"].map(_half) == half]
 
 
 def lines(data: Path, django: Path, half: str) -> pd.DataFrame:
     """Every translation of one half, labelled or by a person."""
     rated = ((name, one.table) for name, one in labelled(data, half) if len(one.table))
     tables = [_described(table, name, SETS[name][1]) for name, table in rated]
-    human = _human(data) if half == "test" else ()
-    return pd.concat([*tables, *human, *_interfaces(django, half)], ignore_index=True)
+    return pd.concat([*tables, *_human(data, half), *_interfaces(django, half)], ignore_index=True)
 
 
 def known_to(encoder: str, table: pd.DataFrame) -> pd.DataFrame:

@@ -136,6 +136,10 @@ def test_letters_that_recur_in_a_script_without_spaces_are_no_loop():
     sentence = "กรุณากรอกรายการการจอง"
     assert measured("Open file", sentence).signals["repeats"] < 0.2
     assert measured("Open file", sentence * 3).signals["repeats"] > 0.6
+    assert (
+        measured("打开这个文件的新版", "the new form of the file of the day").signals["repeats"]
+        == 0
+    )
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ LINES = [
     (
         "The dog sleeps in the garden",
         "Der Hund schläft im Garten",
-        "Der Hund schläft im Garten neben einem gelben Traktor aus Finnland, den Onkel Otto kaufte",
+        "Der Hund schläft im Garten neben einem gelben Traktor aus Finnland",
         "addition",
     ),
     (
@@ -141,10 +141,10 @@ def test_all_flags_together_mark_at_most_a_tenth_of_correct_lines(tmp_path):
 
 
 def test_so_they_do_of_short_human_translations_that_no_fit_has_seen(tmp_path):
-    names = ("newstest2019-src.eng.txt", "newstest2019-ref.fra.txt")
+    names = ("newstest2019-src.eng.txt", "newstest2019-ref.deu.txt")
     texts = ((public_data("ntrex") / name).read_text("utf-8").splitlines() for name in names)
     short = [pair for pair in zip(*texts, strict=True) if pair[0].count(" ") < 9]
-    assert share_flagged("en-fr", *zip(*short, strict=True), tmp_path) <= 0.1
+    assert share_flagged("en-de", *zip(*short, strict=True), tmp_path) <= 0.1
 
 
 def test_a_study_scores_anew_and_trains_nothing(finished, tmp_path):

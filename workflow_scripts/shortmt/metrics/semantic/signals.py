@@ -14,7 +14,8 @@ from shortmt.metrics.semantic.embedding import Embedder, Floats
 
 SOFTNESS = 0.1
 LONGEST_ACRONYM = 4
-LETTERS_IN_A_WORD = 3  # In a script without spaces.
+# Without spaces each letter stands as a word, and letters recur anyway. So runs are compared.
+UNSPACED_RUN = 3
 CHRF = sacrebleu.CHRF()
 
 
@@ -69,11 +70,16 @@ def _longer(first: Words, second: Words) -> float:
     return log(next(sizes) / next(sizes))
 
 
-def _repeated(text: str) -> float:
-    """The share of words that have occurred before. Without spaces, runs of letters stand in."""
-    words, width = _folded(text), LETTERS_IN_A_WORD if STANDS_ALONE.search(text) else 1
-    runs = list(zip(*(words[start:] for start in range(width)), strict=False))
-    return 1 - len(set(runs)) / len(runs) if runs else 0
+def _repeats(source: str, output: str) -> float:
+    """How much more of the output than of the source has occurred in it before."""
+    width = UNSPACED_RUN if STANDS_ALONE.search(source + output) else 1
+
+    def repeated(text: str) -> float:
+        words = _folded(text)
+        runs = list(zip(*(words[start:] for start in range(width)), strict=False))
+        return 1 - len(set(runs)) / len(runs) if runs else 0
+
+    return max(0, repeated(output) - repeated(source))
 
 
 def _measured(source: Words, output: Words, references: Sequence[Words]) -> Measured:
@@ -90,7 +96,7 @@ def _measured(source: Words, output: Words, references: Sequence[Words]) -> Meas
         "worst_of_output": _worst(of_output),
         "worst_of_source": _worst(of_source),
         "longer_than_source": _longer(output, source),
-        "repeats": max(0, _repeated(output.text) - _repeated(source.text)),
+        "repeats": _repeats(source.text, output.text),
     }
     if reference:
         by_reference, of_reference = support(output, reference).nearest, support(reference, output)
