@@ -8,6 +8,7 @@ import pytest
 
 from mock_server import completion, serving
 from shortmt import check, open_system
+from shortmt.cli import main
 from shortmt.errors import UserError
 
 TEXTS = ["Save", "Open file", "Close window", "Print"]
@@ -182,3 +183,18 @@ def test_check_still_sees_a_refusal_as_it_was_given(server):
     server.answer = lambda request: (200, completion("I'm sorry, but I can't help with that."))
     (row,) = check("en-de", server.spec, ["Kill process"], variants=[]).segments.to_dict("records")
     assert "chatter" in row["flags"] and row["output"].startswith("I'm sorry")
+
+
+@pytest.mark.parametrize(
+    ("inner", "status"), [("tr a-z A-Z", 0), ("sed s/Save//", 1), ("sed 's/.*//'", 2)]
+)
+@pytest.mark.parametrize("suffix", ["txt", "po"])
+def test_translate_exits_with_0_only_if_the_system_gave_no_blank(inner, status, suffix, capsys):
+    form = 'msgid "{}"\nmsgstr ""\n\n' if suffix == "po" else "{}\n"
+    Path(f"in.{suffix}").write_text("".join(map(form.format, TEXTS)))
+    files = ["--input", f"in.{suffix}", "--output", f"out.{suffix}"]
+    spec = behind_a_script(inner)
+    assert main(["translate", "--pair", "en-de", "--system", spec, *files]) == status
+    assert Path(f"out.{suffix}").exists() == (status < 2)
+    assert ("line 1: left empty" in capsys.readouterr().err) == (status == 1)
+    assert any(Path("cache").iterdir()) == (status == 2)

@@ -202,3 +202,10 @@ def test_a_password_in_netrc_goes_only_to_its_own_host(server, entry):
     _from_http(f"{server.url}/a", Path("corpus"))
     login = None if entry == "default" else f"Basic {b64encode(f'me:{KEY}'.encode()).decode()}"
     assert sent == [login] * 3 and Path("corpus").read_text() == "text"
+
+
+def test_a_login_in_a_debian_archive_is_refused_and_not_shown():
+    source = {"debian": "bookworm", "archive": "https://me:hunter2@localhost/debian"}
+    with pytest.raises(UserError, match="netrc") as error:
+        validate({"name": "s", "pairs": {"en-de": {"dev": source, "test": source}}})
+    assert "hunter2" not in str(error.value)

@@ -43,6 +43,11 @@ class DiskCache:
     def __init__(self, name: str, *identity: object) -> None:
         self.path = _folder() / f"{name}-{_digest(identity).hex()[:16]}.sqlite"
 
+    def folder(self) -> Path:
+        """A private folder, for what is kept as files."""
+        (folder := self.path.with_suffix("")).mkdir(0o700, exist_ok=True)
+        return folder
+
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:

@@ -23,6 +23,9 @@ def add_commands(commands: Any) -> None:
         "markup whole, unless you give --remedy none. "
         "Each input line gives one output line, and blank lines stay blank. In a PO or XLIFF "
         "file, the empty messages are filled and marked for review, and the rest is kept.",
+        epilog="Exit status: 0; 1 if the output was written, but a line of text has no "
+        "translation, or the system gave a blank for a message; 2 for a mistake in the input, or "
+        "a system that fails; 3 for a fault in shortmt.",
     )
     add = parser.add_argument
     add("study", nargs="?", metavar="STUDY", help=f"{STUDY_HELP}; not needed with a SPEC")
@@ -57,7 +60,7 @@ def add_commands(commands: Any) -> None:
     parser.set_defaults(command=_run)
 
 
-def _with_spec(arguments: argparse.Namespace) -> list[str]:
+def _with_spec(arguments: argparse.Namespace) -> tuple[list[str], bool]:
     from shortmt.decoding.live import translate_file
 
     if not arguments.system:
@@ -71,10 +74,11 @@ def _with_spec(arguments: argparse.Namespace) -> list[str]:
     options = {key: getattr(arguments, key) for key in ("format", "encoding", "threads", "context")}
     options["remedies"] = remedies_from(arguments)
     spec = spec_from(arguments)
-    return translate_file(arguments.pair or spec.own_pair(), spec, *files, **options).notes
+    found = translate_file(arguments.pair or spec.own_pair(), spec, *files, **options)
+    return found.notes, found.failed
 
 
-def _with_study(arguments: argparse.Namespace) -> list[str]:
+def _with_study(arguments: argparse.Namespace) -> tuple[list[str], bool]:
     check_extra()
     from shortmt.cli.out_of_date import out_of_date
     from shortmt.decoding.files import PIPED, checked_outputs, write_translation
@@ -92,10 +96,11 @@ def _with_study(arguments: argparse.Namespace) -> list[str]:
     place, where = Place(run.layout, arguments.threads), arguments.input or PIPED
     task = task_of(study, place, run.pair.name, run.system.name, run.seed, where)
     how = arguments.format, arguments.encoding, arguments.context
-    return write_translation(arguments.input, output, translator_for(task, more), *how)
+    found = write_translation(arguments.input, output, translator_for(task, more), *how)
+    return found.notes, bool(found.lost_lines)
 
 
-def _run(arguments: argparse.Namespace) -> None:
+def _run(arguments: argparse.Namespace) -> int:
     from shortmt.study.spec import is_spec
 
     if arguments.study and (is_spec(arguments.system or "") or system_options(arguments)):
@@ -104,5 +109,7 @@ def _run(arguments: argparse.Namespace) -> None:
             f"{arguments.study!r}. A file to translate is given with --input."
         )
     start_logging("translate")
-    for note in _with_study(arguments) if arguments.study else _with_spec(arguments):
+    notes, failed = _with_study(arguments) if arguments.study else _with_spec(arguments)
+    for note in notes:
         log.info("%s", note)
+    return int(failed)

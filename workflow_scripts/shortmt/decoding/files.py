@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from shortmt.backends.translator import Segment, Translator
 from shortmt.corpus.limits import check_length
@@ -16,8 +17,18 @@ from shortmt.formats.registry import format_of, with_encoding
 from shortmt.formats.streams import Input, keep
 from shortmt.formats.text import check_encoding, clean, raw_lines
 from shortmt.messages.limits import check_size
+from shortmt.metrics.flags import empty
 
 PIPED = "Standard input"
+
+
+class Written(NamedTuple):
+    notes: list[str]
+    """What to tell the user."""
+    lost_lines: int = 0
+    """The lines of a text file that have no translation, and are blank in the output."""
+    empty_messages: int = 0
+    """The messages of a catalogue that stay as they were, so that a program shows the source."""
 
 
 @contextmanager
@@ -47,12 +58,12 @@ def _contexts(file: Path | None, source: Input, count: int) -> list[str]:
 
 def _translated(
     file: Input, output: Path | None, translator: Translator, context: Path | None
-) -> tuple[bytes, list[str]]:
+) -> tuple[bytes, Written]:
     if format_to_write(file, output) != "text":
         if context:
             raise UserError(f"The comments in {file} are its context. Remove --context.")
         found = fill(file, translator)
-        return found.content, list(account(found, file))
+        return found.content, Written(list(account(found, file)), 0, len(found.left_empty))
     lines = []
     for number, line in enumerate(map(one_line, raw_lines(file)), 1):
         check_size(line, file, number)
@@ -61,8 +72,13 @@ def _translated(
     segments = list(map(Segment, lines, _contexts(context, file, len(lines))))
     both = zip(lines, translator.translations(segments), strict=True)
     outputs = [line and one_line(text) for line, text in both]
+    notes = [
+        f"{file}, line {number}: left empty, with no translation: {line[:80]!r}"
+        for number, (line, text) in enumerate(zip(lines, outputs, strict=True), 1)
+        if empty(line, text)
+    ]
     # Always write UTF-8: an escaped character would be a wrong translation.
-    return "".join(f"{text}\n" for text in outputs).encode(), []
+    return "".join(f"{text}\n" for text in outputs).encode(), Written(notes, len(notes))
 
 
 def checked_outputs(
@@ -84,14 +100,14 @@ def write_translation(
     form: str | None = None,
     encoding: str | None = None,
     context: Path | None = None,
-) -> list[str]:
-    """Write the output whole or not at all, and return what to tell the user about it."""
+) -> Written:
+    """Write the output whole or not at all."""
     outputs = checked_outputs(source, output, [*filter(None, [context]), *translator.local_files()])
     with _input(source, form, encoding) as file:
-        content, notes = _translated(file, output, translator, context)
+        content, written = _translated(file, output, translator, context)
     if output:
         with outputs, outputs.file(output) as draft:
             draft.write_bytes(content)
     else:
         sys.stdout.buffer.write(content)
-    return notes
+    return written

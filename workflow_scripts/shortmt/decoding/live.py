@@ -24,9 +24,11 @@ class Translations(list[str]):
 
 class TranslatedFile(NamedTuple):
     notes: list[str]
-    """For a catalogue: each message that was left empty and why, and then the totals."""
+    """Each line or message that was left empty and, for a catalogue, the totals."""
     usage: dict[str, int]
     warnings: list[str]
+    failed: bool
+    """Whether a line of text is lost, or a message stays empty while the system gives blanks."""
 
 
 def translate(
@@ -96,6 +98,8 @@ def translate_file(
     remedies = for_translating(remedies, context is not None)
     opened = open_system(system, pair, remedies=remedies, **options)
     given, written, bodies = (None if f is None else Path(f) for f in (source, output, context))
-    notes = write_translation(given, written, opened.translator, format, encoding, bodies)
+    with opened.run():
+        found = write_translation(given, written, opened.translator, format, encoding, bodies)
     opened.log_usage()
-    return TranslatedFile(notes, opened.usage.counts(), opened.warnings)
+    failed = bool(found.lost_lines or (found.empty_messages and opened.gave_blanks))
+    return TranslatedFile(found.notes, opened.usage.counts(), opened.warnings, failed)

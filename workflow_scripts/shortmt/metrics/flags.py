@@ -23,7 +23,7 @@ from shortmt.metrics.shared_names import shared_names
 from shortmt.metrics.sums import Statistic, mean_of
 from shortmt.metrics.unrelated import is_unrelated
 
-ADDRESS = re.compile(r"(?:https?://|www\.)\S+|\S+@\S+\.\w+")
+ADDRESS = re.compile(r"(?:https?://|www\.)\S+|(?<!\S)\S[^\s@]*+@\S+\.\w+")
 IN_WORD_LOOP = re.compile(r"([^\W\d_]{2,12}?)\1{4,}|([^\W\d_])\2{11,}")
 # Cheap pre-checks. Most texts fail them, and then the slow patterns cannot match.
 DIGIT = re.compile(r"\d")

@@ -270,6 +270,8 @@ class FromDebian(SourceBase):
     def _is_address(cls, archive: str) -> str:
         if urlsplit(archive).scheme not in ("http", "https", "file"):
             raise ValueError("the address must start with https://, http:// or file://.")
+        if "@" in urlsplit(archive).netloc:
+            raise ValueError("the results would store this login. Put it in ~/.netrc instead.")
         return archive.rstrip("/")
 
 

@@ -75,7 +75,7 @@ class TranslationModel(HubModel):
 
         section = _section(self.spec)
         identity = self._contents, self.pair, section.target_code
-        scratch = DiskCache("model", *identity).path.with_suffix("")
+        scratch = DiskCache("model", *identity).folder()
         return LooseModel(section, self.folder, self.pair, self.threads, scratch)
 
     @cached_property
