@@ -1,6 +1,7 @@
 """Which answers of a system are reused, retried or discarded."""
 
 import os
+import re
 import time
 from pathlib import Path
 
@@ -196,5 +197,5 @@ def test_translate_exits_with_0_only_if_the_system_gave_no_blank(inner, status, 
     spec = behind_a_script(inner)
     assert main(["translate", "--pair", "en-de", "--system", spec, *files]) == status
     assert Path(f"out.{suffix}").exists() == (status < 2)
-    assert ("line 1: left empty" in capsys.readouterr().err) == (status == 1)
+    assert bool(re.search("left empty, .*'Save'", capsys.readouterr().err)) == (status == 1)
     assert any(Path("cache").iterdir()) == (status == 2)
