@@ -33,7 +33,11 @@ OPTIONS: dict[str, tuple[Any, str, str]] = {
     "prompt": (str, "TEMPLATE", "a language model's prompt, with {text}, {source} and {target}"),
     "max_tokens": (positive, "N", "the most tokens in an answer; default: by the source's length"),
     "request": (_json_object, "JSON", "more fields for each request to a server"),
-    "revision": (str, "NAME", "a hub model's commit; for others, a label that starts a new cache"),
+    "revision": (
+        str,
+        "NAME",
+        "a hub model's commit; for others, a label under which answers are reused",
+    ),
     "prefix": (str, "TEXT", "text put before each source of an encoder-decoder"),
     "beam": (positive, "N", "a hub model's beam size; default: 4, or 1 if it is prompted"),
     "source_code": (str, "CODE", "the system's own code for the source language"),

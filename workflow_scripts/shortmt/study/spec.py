@@ -99,7 +99,7 @@ class Spec(Section):
     request: Annotated[dict[str, JsonValue], AfterValidator(sealing.sealed_request)] | None = None
     """More fields for the JSON of each request to a server. A field that is null is left out."""
     revision: Text | None = None
-    """For `hf`, a commit, tag or branch. Otherwise any label: a new one starts a new cache."""
+    """For `hf`, a commit, tag or branch. Otherwise a label, under which answers are reused."""
     prefix: str | None = None
     """Text put before each source of an encoder-decoder. By default, T5's or Marian's own."""
     beam: Count | None = None
@@ -119,7 +119,7 @@ class Spec(Section):
     retries: Annotated[int, Field(ge=0)] | None = None
     """How often a request is repeated if the server is busy or fails. By default, 4."""
     cache: bool = True
-    """Whether answers are kept on disk, and reused."""
+    """Whether answers are kept on disk, to resume a run or for a known `revision`."""
     trust: bool | None = None
     """Let an exported folder run the command or function, or call the server, that it names."""
 
