@@ -113,6 +113,9 @@ def test_a_language_that_cannot_be_identified_has_no_such_flag(tmp_path, monkeyp
     metrics = set(found.summary["metric"])
     assert "hallucination_rate" in metrics and "wrong_language_rate" not in metrics
     assert "wrong_language" not in found.segments
+    checked = shortmt.check("en-mi", {"a": list, "b": list}, source, semantic="small")
+    with pytest.raises(shortmt.UserError, match="`wrong_language` cannot be counted in this pair"):
+        checked.gate(fail_on=["wrong_language", "empty"])
 
 
 def test_real_hallucinations_are_caught():

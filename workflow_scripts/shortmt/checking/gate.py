@@ -101,6 +101,7 @@ def decide(
     if not (fail_on or forbid):
         raise UserError("A gate needs something to check. Give `fail_on`, `forbid`, or both.")
     metrics = metrics_to_test(fail_on, forbid, len(scored.runs), bool(scored.scoring.semantic))
+    flagged.check_counted("--fail-on", fail_on, flagged.flags_in(scored))  # It depends on the pair.
     known = entries_of(accepted)
     forbidden = flagged.forbidden(scored, forbid, known) if forbid else None
     if not metrics:
