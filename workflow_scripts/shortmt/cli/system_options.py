@@ -36,7 +36,7 @@ OPTIONS: dict[str, tuple[Any, str, str]] = {
     "revision": (
         str,
         "NAME",
-        "a hub model's commit; for others, a label under which answers are reused",
+        "a hub model's commit; for others, a label to reuse answers by",
     ),
     "prefix": (str, "TEXT", "text put before each source of an encoder-decoder"),
     "beam": (positive, "N", "a hub model's beam size; default: 4, or 1 if it is prompted"),

@@ -21,7 +21,7 @@ from shortmt.cli.scheduling import Scheduling, named
 from shortmt.cli.size_gate import SizeGate
 from shortmt.cluster.launches import Presence, already_running, require_writable
 from shortmt.errors import UserError, plainly
-from shortmt.health.obstacles import obstacle_lines, require_files, require_languages, wrong_sizes
+from shortmt.health.obstacles import obstacle_lines, require_files, require_languages, text_faults
 from shortmt.health.pending import RESCORING, Pending
 from shortmt.progress import start_logging
 from shortmt.stages import STAGES, job_class, one_of
@@ -115,7 +115,7 @@ class Launch(Scheduling):
             if self.workflow.dryrun:
                 return self._forecast()
             if not self.workflow.touch:
-                faults = wrong_sizes(self.study, self._pending())
+                faults = text_faults(self.study, self._pending())
                 if faults and not self.workflow.execution_settings.keep_going:
                     raise UserError("\n".join(faults))
                 self.size_gate = SizeGate(self.study)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from shortmt.corpus.expected_size import size_fault
+from shortmt.corpus.expected_size import text_fault
 from shortmt.errors import UserError
 from shortmt.health.pending import Pending
 from shortmt.stages import STAGES, job_class
@@ -35,16 +35,16 @@ def require_languages(study: Study, jobs: Sequence[Pending]) -> None:
     study.scoring.require_languages(code for pair in pairs for code in codes_of(pair))
 
 
-def wrong_sizes(study: Study, jobs: Sequence[Pending]) -> list[str]:
+def text_faults(study: Study, jobs: Sequence[Pending]) -> list[str]:
     """The faults of the pairs that are to be trained on text which is prepared already."""
     uncounted = {job.run[0] for job in jobs if job.stage == "prepare"}
     pairs = {job.run[0] for job in jobs if job.stage in TRAINING_STAGES} - uncounted
     layout = Layout.of(study.name)
-    return list(filter(None, (size_fault(study, layout, pair) for pair in sorted(pairs))))
+    return list(filter(None, (text_fault(study, layout, pair) for pair in sorted(pairs))))
 
 
 def obstacle_lines(study: Study, files: Sequence[Path], jobs: Sequence[Pending]) -> Iterator[str]:
-    found = wrong_sizes(study, jobs)
+    found = text_faults(study, jobs)
     try:
         require_files(study, files, jobs)
         require_languages(study, jobs)
