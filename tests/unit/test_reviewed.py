@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 
+import openpyxl
 import polib
 import pytest
 
@@ -95,7 +96,7 @@ DRAFTS = [
     in_1(own='approved="no"'),
     in_1(own='mq:status="MachineTranslated"'),
     in_1(more='<sdl:seg-defs><sdl:seg id="1" conf="Draft" origin="mt"/></sdl:seg-defs>'),
-    in_2("", 'state="initial"'),
+    in_2('state="translated"', 'state="initial"'),
     in_2('state="translated"', ""),
     in_2("", 'state="initial" subState="shortmt:needs-review"'),
     *(("a.xcstrings", xcstrings(state)) for state in ("new", "needs_review", "stale")),
@@ -262,3 +263,150 @@ def test_another_regions_catalogue_is_no_memory_nor_reference_and_is_not_filled(
         with pytest.raises(UserError, match=r"pt.PT"):
             use()
     assert with_memory(path, ["Open"], "en-pt") == ["Abrir"]
+
+
+def table(name, done, value):
+    return "a.csv", f"source,target,{name}\nOpen,Auf,{done}\nSave,Sparen,{value}\n"
+
+
+def trados(**properties):
+    said = "".join(f'<prop type="x-{name}">{value}</prop>' for name, value in properties.items())
+    return "a.tmx", tmx('tuid="2"').replace('tuid="2">', f">{said}")
+
+
+def beside_an_approved(marks, own):
+    units = unit("Open", "Auf", own='approved="yes"'), unit("Save", "Sparen", marks, own)
+    return "a.xlf", xliff_1(*units)
+
+
+def nested(status):
+    rows = ("Open", "Auf", "final"), ("Save", "Sparen", status)
+    lines = (json.dumps({"source": s, "target": t, "meta": {"status": m}}) for s, t, m in rows)
+    return "a.jsonl", "\n".join(lines)
+
+
+TABLE_STATES = (
+    "new",
+    "initial",
+    "mt-suggestion",
+    "rejected",
+    "Needs Review",
+    "fuzzy",
+    "Not reviewed",
+)
+MARKED = [
+    *(table(name, "final", state) for name in ("state", "Status") for state in TABLE_STATES),
+    table("Translation Status", "Approved", "DRAFT"),
+    table("approved", "yes", "no"),
+    nested("needs_review"),
+    trados(ConfirmationLevel="Draft"),
+    trados(ConfirmationLevel="RejectedSignOff", Origin="TM"),
+    trados(Origin="MT"),
+    trados(Origin="Nmt", ConfirmationLevel="Unspecified"),
+    in_1(more='<sdl:seg-defs><sdl:seg id="1" origin="mt"/></sdl:seg-defs>'),
+    beside_an_approved('state="translated"', 'approved="no"'),
+]
+UNMARKED = [
+    table("state", "New York", "Ohio"),
+    table("status", "200", ""),
+    table("status", "Signed off", "Reviewed"),
+    table("note", "draft", "new"),
+    trados(Origin="TM"),
+    trados(Origin="MT", ConfirmationLevel="Translated"),
+    in_1(more='<sdl:seg-defs><sdl:seg id="1" conf="Translated" origin="mt"/></sdl:seg-defs>'),
+    beside_an_approved('state="translated"', ""),
+]
+
+
+@pytest.mark.parametrize(
+    ("file", "is_used"), [*((one, False) for one in MARKED), *((one, True) for one in UNMARKED)]
+)
+def test_a_tools_mark_decides_whether_a_translation_is_used(file, is_used, tmp_path):
+    path = saved(tmp_path, *file)
+    assert with_memory(path) == ["Auf", "Sparen" if is_used else "Save MT"]
+    assert texts_of(path, "reference") == ["Auf", "Sparen" if is_used else ""]
+    assert texts_of(path, "hypothesis") == ["Auf", "Sparen"]
+
+
+def test_no_state_is_initial_where_nothing_is_done_yet(tmp_path):
+    text = xliff_2(("Open", "Auf", ""), ("Save", "Sparen", 'state="initial"'))
+    assert texts_of(saved(tmp_path, "a.xlf", text), "reference") == ["", ""]
+
+
+def catalogue(code, node):
+    strings = {"Save": {"localizations": {code: node}}}
+    return "m.xcstrings", json.dumps({"sourceLanguage": "en", "strings": strings})
+
+
+def string(value, state="translated"):
+    return {"stringUnit": {"state": state, "value": value}}
+
+
+def by_device(state):
+    devices = {"mac": string("Sichern"), "other": string("Speichern", state)}
+    return catalogue("de", {"variations": {"device": devices}})
+
+
+def exported(mac="", other="", marks=""):
+    return xliff_1(
+        unit("Save", mac, key="Save|==|device.mac"),
+        unit("Save", other, marks, key="Save|==|device.other"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("memory", "default"),
+    [
+        (by_device("needs_review"), "Save MT"),
+        (by_device("translated"), "Speichern"),
+        (("m.xlf", exported("Sichern", "Speichern", 'state="new"')), "Save MT"),
+    ],
+)
+def test_a_devices_wording_fills_only_that_devices_message(memory, default, tmp_path):
+    assert with_memory(saved(tmp_path, *memory), ["Save"]) == [default]
+    out = filled(tmp_path, memory, ("a.xlf", exported()))
+    assert texts_of(out, "hypothesis") == ["Sichern", default]
+
+
+@pytest.mark.parametrize("rest", [["Save", "Sparen"], ["Save"]])
+def test_a_second_sheet_without_a_header_is_not_dropped(rest, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["source", "target"])
+    book.active.append(["Open", "Auf"])
+    book.create_sheet("Empty")
+    book.save(path := tmp_path / "a.xlsx")
+    assert texts_of(path, "source") == ["Open"]
+    book.create_sheet("More").append(rest)
+    book.save(path)
+    for use in (lambda: with_memory(path), lambda: texts_of(path, "source")):
+        with pytest.raises(UserError, match="several sheets, such as 'Sheet' and 'More'"):
+            use()
+
+
+@pytest.mark.parametrize("role", ["reference", "hypothesis"])
+@pytest.mark.parametrize(
+    "file",
+    [
+        ("a.po", po('msgid "Save"\nmsgstr "Guardar"', language="pt_PT")),
+        ("a.xlf", xliff_1(unit("Save", "Guardar"), language="pt-PT")),
+        ("a.csv", "en,pt-PT\nSave,Guardar\n"),
+        catalogue("pt-PT", string("Guardar")),
+        ("a.tmx", tmx("").replace('"de"', '"pt-PT"', 1).replace('"de"', '"pt-AO"')),
+    ],
+)
+def test_another_regions_text_is_not_scored(file, role, tmp_path):
+    path = saved(tmp_path, *file)
+    with pytest.raises(UserError, match=r"pt.PT, not pt_BR"):
+        texts_of(path, role, ("en", "pt_BR"))
+    assert all(texts_of(path, role, ("en", "pt")))
+
+
+def test_another_regions_source_and_named_column_are_read(tmp_path):
+    path, pair = saved(tmp_path, "a.csv", "en-GB,pt-PT\nSave,Guardar\n"), ("en_US", "pt_BR")
+    assert texts_of(path, "source", pair) == ["Save"]
+    assert next(column(Input(path, column="pt-PT"), "hypothesis", pair)).text == "Guardar"
+
+
+def test_plain_text_is_not_filled_from_a_msgctxt_that_has_no_comment(tmp_path):
+    memory = saved(tmp_path, "m.xlf", xliff_1(unit("May", "Mai", more=MONTH)))
+    assert with_memory(memory, ["May"]) == ["May MT"]

@@ -85,8 +85,12 @@ def _units(key: str, node: dict[str, Any], form: Form | None = None) -> Iterator
         for name, inner in variations.items():
             if kind == "plural":
                 yield from _units(key, inner, plurals.named(name))
+            elif name == "other":
+                yield from _units(key, inner, form)
             else:
-                yield from _units(key if name == "other" else f"{key}, {name}", inner, form)
+                # One device's wording must not stand in for the default's.
+                for row in _units(f"{key}, {name}", inner, form):
+                    yield row._replace(identity=Identity(f"{kind}.{name}"))
     for name, inner in node.get("substitutions", {}).items():
         for row in _units(f"{key}, {name}", inner):
             number = f"%{inner.get('formatSpecifier', '@')}"
@@ -130,7 +134,8 @@ def _paired(sources: list[Row], targets: list[Row], codes: tuple[str, str]) -> I
         forms = [one.form and plurals.in_language(one.form, codes[0]) for one in own]
         source = own[plurals.choose(forms, form, translated=False) or 0].cells["text"]
         cells = {"source": source, "target": "" if is_lacking else row.cells["text"]}
-        yield row._replace(cells=cells, form=form, identity=Identity(key=row.key or ""))
+        identity = (row.identity or Identity())._replace(key=row.key or "")
+        yield row._replace(cells=cells, form=form, language=codes[1], identity=identity)
 
 
 def read_xcstrings(file: Input) -> Iterator[Row]:

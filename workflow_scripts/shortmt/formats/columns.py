@@ -71,7 +71,7 @@ def check_language(file: Input, row: Row, name: str, role: Role, code: str) -> N
     if file.column is None and not roles_of(name) and name != "text":
         declared = str(denoted(name, code) or "")
     if other_region(declared, code):
-        if role == "reference" and file.column is None:
+        if role != "source" and file.column is None:
             raise UserError(
                 f"{file} has its translations in {declared}, not {code}. Correct the file's "
                 "language or, to use them all the same, leave the region out of the pair."

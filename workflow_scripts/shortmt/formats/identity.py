@@ -18,6 +18,7 @@ class Identity(NamedTuple):
 
 # The end of a plural form's id, as gettext's converters and Xcode write it.
 FORM_IN_ID = re.compile(r"(\[\d\])$|(?:plural\.|/)(zero|one|two|few|many|other)(?::dict/:string)?$")
+DEVICE_IN_ID = re.compile(r"\|==\|(device\.(?!other)\w+)")
 CONTEXT_TYPES = ("msgctxt", "x-plural-form")
 
 
@@ -31,4 +32,4 @@ def of_xliff(unit: Element) -> Identity:
     names = [one.text or "" for one in (*contexts, *meanings)]
     if form := FORM_IN_ID.search(key):
         names.append(form[1] or form[2])
-    return Identity(" ".join(names), key)
+    return Identity(" ".join(names + DEVICE_IN_ID.findall(key)), key)

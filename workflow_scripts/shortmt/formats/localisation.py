@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 from shortmt.errors import UserError
 from shortmt.formats import drafts, identity
 from shortmt.formats.inline_codes import Codes
-from shortmt.formats.language_columns import acceptable, closest, contradicts
+from shortmt.formats.language_columns import acceptable, closest, contradicts, other_region
 from shortmt.formats.streams import Input
 from shortmt.formats.text import Row
 from shortmt.formats.xmltree import line_of, parse
@@ -66,8 +66,9 @@ def read_tmx(file: Input) -> Iterator[Row]:
     kept = [unit for unit in units if all(unit.cells.keys() & side for side in sides if side)]
     if len(kept) < len(units):
         warn_once(f"{file}: {len(units) - len(kept):,} units that lack a language are left out.")
-    for side, code in zip(sides, file.languages or (), strict=True):
-        if len(side) > 1:
+    for is_target, (side, code) in enumerate(zip(sides, file.languages or (), strict=True)):
+        # A merged column bears the pair's code, which would hide that its region is another.
+        if len(side) > 1 and not (is_target and all(other_region(name, code) for name in side)):
             _merge(file, kept, side, code)
     return iter(kept)
 
@@ -110,7 +111,7 @@ def _documents(file: Input, root: Element) -> list[Element]:
 def read_xliff(file: Input) -> Iterator[Row]:
     """Read XLIFF 1.2, whose texts are in `trans-unit`, or XLIFF 2, where they are in `segment`."""
     root = parse(file)
-    documents, has_states = _documents(file, root), drafts.tracks_states(root)
+    documents, workflow = _documents(file, root), drafts.workflow_of(root)
     for document in documents:
         name = document.get("original") or document.get("id", "")
         language = _declared(document, root)[1] or ""
@@ -124,5 +125,5 @@ def read_xliff(file: Input) -> Iterator[Row]:
                 target = segment.find("target")
                 line = line_of(segment if target is None else target)
                 cells["document"] = name
-                is_draft = drafts.in_xliff(segment, has_states)
+                is_draft = drafts.in_xliff(segment, workflow)
                 yield Row(line, cells, key, SYNTAX, None, language, notes, is_draft, own)

@@ -22,21 +22,31 @@ def _table(file: Input, grid: Iterable[Sequence[object]]) -> list[Row]:
     return list(table_rows(file, enumerate((list(compress(row, kept)) for row in rows), 1)))
 
 
+def _width(grid: Iterable[Sequence[object]]) -> int:
+    return sum(map(any, zip(*grid, strict=True)))
+
+
+def _has_header(file: Input, grid: Iterable[Sequence[object]]) -> bool:
+    plain = Input(file.path, shown_as=str(file), languages=file.languages)
+    return any("1" not in row.cells for row in _table(plain, grid))
+
+
 def read(file: Input) -> Iterator[Row]:
-    """Read the one sheet that has a header or, if none has, the one that is not empty."""
+    """Read the one sheet that is not empty, or the one that follows only cover sheets."""
     from shortmt.formats.spreadsheet import sheets  # Its libraries are slow to import.
 
     grids = {name: grid for name, grid in sheets(file) if any(map(any, grid))}
-    plain = Input(file.path, shown_as=str(file), languages=file.languages)
-    headed = [
-        n for n, grid in grids.items() if any("1" not in r.cells for r in _table(plain, grid))
-    ]
-    if len(tables := headed or list(grids)) > 1:
-        raise UserError(
-            f"{file} has text on several sheets, such as '{tables[0]}' and '{tables[1]}'. Put it "
-            "on one, or save the sheet that you want by itself."
-        )
-    name = next(iter(tables), None)
-    if len(grids) > 1:
-        warn_once(f"{file}: of its {len(grids)} sheets, only '{name}' has a header, and is read.")
-    return iter(_table(file, grids[name]) if name else ())
+    if not grids:
+        return iter(())
+    *earlier, last = grids
+    for name in earlier:
+        # One column that comes before a wider table's header cannot be the rest of that table.
+        is_cover = _width(grids[name]) == 1 < _width(grids[last])
+        if not is_cover or _has_header(file, grids[name]) or not _has_header(file, grids[last]):
+            raise UserError(
+                f"{file} has text on several sheets, such as '{name}' and '{last}'. Put it on "
+                "one, or save the sheet that you want by itself."
+            )
+    if earlier:
+        warn_once(f"{file}: the table is on the sheet '{last}'. The notes before it are not read.")
+    return iter(_table(file, grids[last]))

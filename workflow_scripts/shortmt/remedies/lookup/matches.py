@@ -22,7 +22,8 @@ def _is_same_message(entry: Entry, segment: Segment) -> bool:
     theirs, ours = entry.identity, segment.identity
     if ours is None:  # Plain text has no msgctxt, but may have been given one as its context.
         is_open = not theirs.msgctxt or theirs.is_description
-        return not theirs.numbers and (is_open or entry.context == clean(segment.context))
+        is_given = bool(entry.context) and entry.context == clean(segment.context)
+        return not theirs.numbers and (is_open or is_given)
     is_same_form = {*ours.numbers} <= {*theirs.numbers} if ours.numbers else not theirs.numbers
     return is_same_form and clean(theirs.msgctxt) == clean(ours.msgctxt)
 
