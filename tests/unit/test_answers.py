@@ -92,9 +92,10 @@ def test_an_outage_is_an_error_and_its_blanks_are_not_kept(server, first_down, r
     assert len(server.posts) == 4 - first_down
 
 
-def test_check_does_not_judge_a_system_against_one_that_is_down():
+@pytest.mark.parametrize("down", ["sed s/.*//", "sed '/^Save$/!s/.*//'", "sed 's/.*/\u200b/'"])
+def test_check_does_not_judge_a_system_against_one_that_is_down(down):
     with pytest.raises(UserError, match="seems to be down"):
-        check("en-de", {"old": "command:sed s/.*//", "new": "command:cat"}, TEXTS)
+        check("en-de", {"old": f"command:{down}", "new": "command:cat"}, TEXTS)
 
 
 def test_a_passing_outage_costs_no_string(server):
@@ -127,6 +128,17 @@ def test_a_string_that_the_server_refuses_stops_no_other(server, error):
     [
         ("Kill process", "I'm sorry, but I can't help with that request.", ""),
         ("Kill process", "Dabei kann ich leider nicht helfen.", ""),
+        ("Kill task", "I must decline this request.", ""),
+        ("Kill task", "Ich muss diese Anfrage ablehnen.", ""),
+        ("Bomb site", "This request violates the usage policy.", ""),
+        ("I can't open the door, so break it.", "I can’t engage with that.", ""),
+        ("Pick file", "Datei wählen\nDatei auswählen", ""),
+        ("Open Settings", '"Öffnen Sie „Einstellungen“"', "Öffnen Sie „Einstellungen“"),
+        ("Users' files", '"Dateien der Benutzer"', "Dateien der Benutzer"),
+        ("Pin", '"""Anheften"""', "Anheften"),
+        ("Pin", "> Anheften", "Anheften"),
+        ("Pin", '""', ""),
+        ("Pin", "Thinking... A verb. ...done thinking.\nAnheften", "Anheften"),
         ("Delete it?", "Ja, das sollten Sie tun.", ""),
         ("Save", 'The German translation of "Save" is "Speichern".', ""),
         ("Save changes", '"Änderungen speichern"', "Änderungen speichern"),
@@ -165,6 +177,8 @@ def test_only_the_translation_in_a_chat_answer_is_written(server, source, answer
         ('Rename "a" to "b"', '"a" wird "b"'),
         ("`a' or `b'", "«a» oder «b»"),
         ('Try "a" or b', '"a" oder "b"'),
+        ('"We go', "„Wir gehen“"),
+        ("Deny request", "Diese Anfrage jetzt ablehnen"),
         ("From Bonn to Kiel", '"Bonn" bis "Kiel"'),
         ("Sorry, I can't help you", "Tut mir leid, ich kann Ihnen nicht helfen"),
         ("Translate page", "Seite übersetzen"),
@@ -199,3 +213,12 @@ def test_translate_exits_with_0_only_if_the_system_gave_no_blank(inner, status, 
     assert Path(f"out.{suffix}").exists() == (status < 2)
     assert bool(re.search("left empty, .*'Save'", capsys.readouterr().err)) == (status == 1)
     assert any(Path("cache").iterdir()) == (status == 2)
+
+
+@pytest.mark.parametrize(("refused", "status"), [("Save", 0), ("", 1)], ids=["one", "all"])
+def test_a_catalogue_fails_if_every_message_is_refused(server, refused, status):
+    filtered = 400, {"error": {"code": "content_filter"}}
+    server.answer = lambda request: refused in request.body["messages"][-1]["content"] and filtered
+    Path("in.po").write_text("".join(f'msgid "{text}"\nmsgstr ""\n\n' for text in TEXTS))
+    files = ["--input", "in.po", "--output", "out.po"]
+    assert main(["translate", "--pair", "en-de", "--system", server.spec, *files]) == status

@@ -32,6 +32,10 @@ def here(tmp_path, monkeypatch):
     os.umask(before)
 
 
+def limit_files():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+
 def mode(path):
     return stat.S_IMODE(Path(path).stat().st_mode)
 
@@ -82,7 +86,11 @@ def ended_by(number, words, is_ready):
 def test_a_signal_ends_the_commands_children(number):
     if signal.getsignal(number) == signal.SIG_IGN:
         pytest.skip("The tests run under nohup.")
-    words = [*TRANSLATE, "--system", "command:sleep 60 & touch started; sleep 60"]
+    words = [
+        *TRANSLATE,
+        "--system",
+        "command:sleep 60 & timeout 60 sh -c 'touch started; sleep 60'",
+    ]
     family = ended_by(number, words, Path("started").exists)
     _, alive = psutil.wait_procs(family, timeout=2)
     assert len(family) > 1 and all(one.status() == psutil.STATUS_ZOMBIE for one in alive)
@@ -99,9 +107,17 @@ def test_sigterm_leaves_no_draft():
     ids=["translate", "diagnose"],
 )
 def test_a_limit_on_a_files_size_is_named_and_nothing_is_written(words):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
-
-    done = subprocess.run([*SHORTMT, *words], preexec_fn=limit, capture_output=True, text=True)
+    done = subprocess.run(
+        [*SHORTMT, *words], preexec_fn=limit_files, capture_output=True, text=True
+    )
     assert done.returncode == 2 and "ulimit -f" in done.stderr and "Traceback" not in done.stderr
     assert {file.name for file in Path().rglob("*") if file.is_file()} == {"in.txt", "de.txt"}
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_standard_output_is_not_cut_in_silence(unbuffered, monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
+    words = [*SHORTMT, *TRANSLATE[:-2], "--system", "command:cat", "--no-cache"]
+    with Path("out.txt").open("wb") as out:
+        done = subprocess.run(words, preexec_fn=limit_files, stdout=out, stderr=subprocess.PIPE)
+    assert done.returncode == 2 and b"ulimit -f" in done.stderr

@@ -54,7 +54,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse(sys.argv[1:] if argv is None else argv)
     try:
         with unwinding_on_signals():
-            return int(arguments.command(arguments) or 0)
+            status = int(arguments.command(arguments) or 0)
+            sys.stdout.flush()  # On Python's way out, a full disk would get no plain message.
+        return status
     except Terminated as terminated:
         return terminated.status
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.

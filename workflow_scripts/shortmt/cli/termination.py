@@ -7,6 +7,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from shortmt.processes import descendants, kill
+
 SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
@@ -20,12 +22,13 @@ class Terminated(BaseException):
 @contextmanager
 def unwinding_on_signals() -> Iterator[None]:
     """Raise `Terminated` on a signal, so that drafts are deleted and child processes ended."""
-    process = os.getpid()
+    process, started = os.getpid(), []
 
     def unwind(number: int, _: object) -> None:
         if os.getpid() != process:  # A forked worker must leave its parent's files alone.
             os._exit(128 + number)
         if not isinstance(sys.exception(), Terminated):  # `timeout` sends its signal twice.
+            started.extend(descendants(process))  # Later, some will have lost their parents.
             raise Terminated(number)
 
     is_main = threading.current_thread() is threading.main_thread()
@@ -36,5 +39,6 @@ def unwinding_on_signals() -> Iterator[None]:
     try:
         yield
     finally:
+        kill(started)
         for number in numbers:
             signal.signal(number, signal.SIG_DFL)

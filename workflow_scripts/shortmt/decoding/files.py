@@ -109,5 +109,6 @@ def write_translation(
         with outputs, outputs.file(output) as draft:
             draft.write_bytes(content)
     else:
-        sys.stdout.buffer.write(content)
+        while content:  # Under PYTHONUNBUFFERED, a write may take only a part.
+            content = content[sys.stdout.buffer.write(content) :]
     return written

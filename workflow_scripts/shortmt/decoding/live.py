@@ -28,7 +28,7 @@ class TranslatedFile(NamedTuple):
     usage: dict[str, int]
     warnings: list[str]
     failed: bool
-    """Whether a line of text is lost, or a message stays empty while the system gives blanks."""
+    """Whether a line of text is lost, or a message stays empty since the system seems broken."""
 
 
 def translate(
@@ -101,5 +101,5 @@ def translate_file(
     with opened.run():
         found = write_translation(given, written, opened.translator, format, encoding, bodies)
     opened.log_usage()
-    failed = bool(found.lost_lines or (found.empty_messages and opened.gave_blanks))
+    failed = bool(found.lost_lines or (found.empty_messages and opened.seems_broken))
     return TranslatedFile(found.notes, opened.usage.counts(), opened.warnings, failed)

@@ -3,12 +3,27 @@
 import re
 
 from shortmt.metrics.flags import Context, talks
+from shortmt.metrics.scripts import size
 from shortmt.study.languages import Languages
 
 FENCED = re.compile(r"(```+|~~~+)(?:[\w+-]*[ \t]*\n)?(.*?)\1", re.DOTALL)
 # Opening and closing marks. 《》 are left out: a Chinese title has them by right.
 WRAPPERS = ('""', "''", "“”", "„“", "„”", '„"', "””", "‘’", "‚‘", "«»", "»«", "「」", "『』")
 QUOTATION_MARK = re.compile(r"""["“”„«»「」『』]|(?<!\w)['‘’‚]|['‘’‚](?!\w)""")
+DOUBLE_MARK = re.compile('["“”„«»「」『』]')
+# A model often refuses in English, whatever it was asked in.
+ENGLISH_REFUSAL = re.compile(
+    r"\bi(?: can(?:'t| ?not)| won't| will not| (?:must|have to) (?:decline|refuse)"
+    r"|(?:'m| am) (?:unable|not (?:able|allowed|going)))\b ?\w*"
+)
+REQUEST = re.compile(
+    r"request|quer|demand|anfrage|anforder|antrag|requ[êe]|solicit|petici|richiest|pedido|verzoek"
+    r"|prośb|żąda|запрос|запит|istek|talep|请求|請求|要求|リクエスト|요청|طلب"
+)
+DECLINED = re.compile(
+    r"declin|refus|violat|polic[yi]|guideline|ablehnen|verstößt|richtlini|enfreint|rechaz|infring"
+    r"|rifiut|recus|weiger|отклон|наруша|拒绝|违反|お断り|違反|거절|위반"
+)
 PARAGRAPH_BREAK = re.compile(r"(\n\s*\n)")
 
 
@@ -20,14 +35,21 @@ def _closes_early(quoted: str) -> bool:
     return quoted[0] != quoted[-1] or quoted[inner.start() - 1] not in f" {quoted[0]}"
 
 
+def _may_be_the_sources(inside: str, source: str) -> bool:
+    """Whether marks around an answer may stand for the source's, or for half of a quotation."""
+    if len(QUOTATION_MARK.findall(source)) == len(QUOTATION_MARK.findall(inside)):
+        return False
+    text = source.strip().rstrip(".")
+    is_closed = DOUBLE_MARK.match(text[-1:]) and len(DOUBLE_MARK.findall(text)) % 2
+    return bool(QUOTATION_MARK.match(text) or text.startswith("`") or is_closed)
+
+
 def _unquoted(answer: str, source: str) -> str:
-    """Marks around the whole answer are the model's own if the source's are all inside them."""
     quoted = answer.removesuffix(".")
     inside = quoted[1:-1].strip()
-    marks = [len(QUOTATION_MARK.findall(text)) for text in (source, inside)]
-    if not inside or quoted[0] + quoted[-1] not in WRAPPERS or marks[0] != marks[1]:
+    if len(quoted) < 2 or quoted[0] + quoted[-1] not in WRAPPERS:
         return answer
-    if _closes_early(quoted):
+    if _closes_early(quoted) or _may_be_the_sources(inside, source):
         return answer
     return inside + answer[len(quoted) :] if source.rstrip().endswith(".") else inside
 
@@ -35,11 +57,31 @@ def _unquoted(answer: str, source: str) -> str:
 def _unwrapped(answer: str, source: str) -> str:
     if (fenced := FENCED.fullmatch(answer)) and fenced[1] not in source:
         answer = fenced[2].strip()
-    for mark in ("**", "`"):
+    if ">" not in source:
+        answer = answer.removeprefix("> ")
+    for mark in ("**", "`", '"""'):
         inside = answer.removeprefix(mark).removesuffix(mark)
         if answer == f"{mark}{inside}{mark}" and mark not in inside and mark not in source:
-            answer = inside
+            answer = inside.strip()
     return _unquoted(answer, source)
+
+
+def _refuses(answer: str, source: str, target: str) -> bool:
+    """Whether it has a refusal's words, and the source has nothing that they could translate."""
+    answer, source = (text.casefold().replace("’", "'") for text in (answer, source))
+    said = ENGLISH_REFUSAL.search(answer)
+    if said and not target.startswith("en") and said[0] not in source:
+        return True
+    is_added = not (REQUEST.search(source) or DECLINED.search(source))
+    is_longer = size(answer) > 1.5 * size(source)
+    return bool(is_added and is_longer and REQUEST.search(answer) and DECLINED.search(answer))
+
+
+def _lists_several(answer: str, source: str) -> bool:
+    """Whether a short line got several lines, each about as long as itself."""
+    lines = [size(line.strip()) for line in answer.splitlines() if line.strip()]
+    is_short = "\n" not in source.strip() and size(source) <= 30
+    return is_short and len(lines) > 1 and min(lines) > 0.7 * size(source)
 
 
 def _without_remarks(answer: str, source: str, context: Context) -> str:
@@ -61,4 +103,6 @@ def translation_in(answer: str, source: str, languages: Languages) -> str:
     context = Context("", *languages)
     text = _unwrapped(answer, source)
     text = _unwrapped(_without_remarks(text, source, context), source)
+    if _refuses(text, source, languages.target) or _lists_several(text, source):
+        return ""
     return "" if talks(source, text, context) else text

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from shortmt.backends.live.hiding import hidden, private_words
 from shortmt.backends.translator import Segment
+from shortmt.corpus.tokens import visible
 from shortmt.errors import UserError
 from shortmt.study.spec import Spec
 
@@ -21,7 +22,11 @@ class Answer(NamedTuple):
     @property
     def is_blank(self) -> bool:
         """Whether the system gave nothing, and no reason."""
-        return self.whole and not self.text.strip()
+        return self.whole and not visible(self.text).strip()
+
+    @property
+    def is_usable(self) -> bool:
+        return self.whole and not self.is_blank
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from shortmt.backends.live.client import Client, Reply
 from shortmt.backends.live.named_files import files_of
 from shortmt.files import checksum
+from shortmt.processes import descendants, kill
 from shortmt.study.languages import codes_of
 
 SECONDS = 600
@@ -41,6 +42,7 @@ class Command(Client):
             try:
                 written, said = process.communicate(given, seconds)
             except BaseException as error:
+                kill(descendants(process.pid))
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
                 if not isinstance(error, subprocess.TimeoutExpired):

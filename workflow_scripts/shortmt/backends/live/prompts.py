@@ -22,6 +22,7 @@ JOINER = "\u2060"  # It is invisible, and inside a control token it makes that o
 THOUGHTS_BEGIN = re.compile(r"\s*(?:<(?:seed:)?think(?:ing)?>|\[THINK\]|◁think▷)")
 THOUGHTS_END = re.compile(
     r"</(?:seed:)?think(?:ing)?>|\[/THINK\]|◁/think▷|<\|channel\|>final<\|message\|>"
+    r"|\.\.\.done thinking\."  # Ollama's.
 )
 
 

@@ -50,6 +50,7 @@ SHAPE_NO_ANSWER = {
 }
 # All that `str.splitlines` breaks at, since the user's command may read its input that way.
 LINE_BREAKS = re.compile("([\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+)")
+FEW = 5  # So many blank answers may be most of a small input by chance.
 WORDING = re.compile(r"[^\W\d_]")
 SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -100,8 +101,9 @@ class LiveSystem:
         self._answered: str | None = None
         """A string that has had an answer, with which to test whether the system is down."""
         self._lock = Lock()
-        self.gave_blanks = False
-        """Whether it has answered a string with nothing."""
+        self._gave_blanks = False
+        self._gave_translations: bool | None = None
+        """None until it has been asked for some."""
         self._remedies = list(remedies)
         self.translator = remedied(BySentence(_Bare(self, client), self._warn), self._remedies)
         """The system with its remedies, for segments that have a context or a known syntax."""
@@ -130,12 +132,17 @@ class LiveSystem:
         return AnswerCache([*named, self._client.identity()], self._is_known)
 
     @property
+    def seems_broken(self) -> bool:
+        """Whether it has given a blank for no reason, or has refused every string."""
+        return self._gave_blanks or self._gave_translations is False
+
+    @property
     def _is_known(self) -> bool:
         return self._client.is_pinned or self.spec.revision is not None
 
     def _is_final(self, answer: Answer) -> bool:
         """Whether there is no point in asking again in a later run."""
-        return self._client.is_pinned or (answer.whole and not answer.is_blank)
+        return self._client.is_pinned or answer.is_usable
 
     def lost_characters(self, texts: Iterable[str]) -> list[str]:
         """The characters of `texts` that the model's vocabulary lacks, the commonest first."""
@@ -190,13 +197,14 @@ class LiveSystem:
         self._ask(blank)
         if not (blank := [text for text in blank if self._known[text].is_blank]):
             return
-        answered = (text for text, one in self._known.items() if one.text.strip())
-        # This answer is not kept. It only shows whether the system still works.
+        answered = (text for text, one in self._known.items() if one.is_usable)
         probe = next(answered, self._answered)
-        if probe is None or next(self._client.call([probe])).answers[probe].is_blank:
-            even = f", and now even {probe[:80]!r}, which it had translated" if probe else ""
+        # Only a first batch is a fair sample: a remedy sends again what has failed.
+        is_most = self._answered is None and len(blank) > max(FEW, len(texts) / 2)
+        # The probe's answer is not kept. It only shows whether the system still works.
+        if is_most or not probe or next(self._client.call([probe])).answers[probe].is_blank:
             raise self._client.error(
-                f"answered {len(blank):,} of {len(texts):,} strings with a blank, twice{even}. "
+                f"answered {len(blank):,} of {len(texts):,} strings with a blank, twice. "
                 "It seems to be down. Check it, and run again."
             )
 
@@ -219,8 +227,8 @@ class LiveSystem:
                 raise
             so_far = f"The answers so far ({count:,}) are kept, so a rerun goes on from here."
             raise UserError(f"{error} {so_far}") from error.__cause__
-        self._answered = next((t for t in new if self._known[t].text.strip()), self._answered)
-        self.gave_blanks |= any(self._known[text].is_blank for text in new)
+        self._answered = next((t for t in new if self._known[t].is_usable), self._answered)
+        self._gave_blanks |= any(self._known[text].is_blank for text in new)
         self.usage.cut_off += sum(not self._known[text].whole for text in new)
 
     @contextmanager
@@ -262,9 +270,9 @@ class LiveSystem:
             found.append(Answer("".join(p.text for p in parts), all(p.whole for p in parts)))
         if cut := ["".join(p) for p, answer in zip(split, found, strict=True) if not answer.whole]:
             self._warn(
-                f"{self.description} was cut off in {len(cut):,} of {len(found):,} answers, by a "
-                f"limit or a filter, first in that to {cut[0][:80]!r}. If it needs more room, "
-                "raise `max_tokens`."
+                f"{self.description} was cut off in {len(cut):,} of {len(found):,} answers, first "
+                f"in that to {cut[0][:80]!r}. Either a server's filter refused them, or it needs "
+                "more room: then raise `max_tokens`."
             )
         return found
 
@@ -292,9 +300,13 @@ class LiveSystem:
         """The translation that each of the system's own answers holds, or an empty string."""
         if not all(answer.whole for answer in answers):
             self._warn("An answer that was cut off is no translation, so it is not used.")
-        outputs = [answer.text if answer.whole else "" for answer in answers]
-        if not self._client.is_prompted:
-            return outputs
+        found = [answer.text if answer.whole else "" for answer in answers]
+        if self._client.is_prompted:
+            found = self._without_talk(found, texts)
+        self._gave_translations = self._gave_translations or any(found)
+        return found
+
+    def _without_talk(self, outputs: Sequence[str], texts: Sequence[str]) -> list[str]:
         from shortmt.backends.live.chat_answers import translation_in
 
         pairs = list(zip(outputs, texts, strict=True))
