@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import shortmt
 from shortmt.corpus.screening import Side, doubts
+from shortmt.corpus.screening.traits import oddities
 from shortmt.formats.columns import aligned, column, names_in
 from shortmt.formats.locale_folders import locale_of
 from shortmt.formats.roles import labelled
@@ -24,6 +25,7 @@ from shortmt.study.languages import Languages, languages_of, without_varieties
 
 SIZES = (20, 100, 500)
 SAMPLES = 5
+BASELINE = "Each output, as a baseline that is compared with the reference"
 CATALOGUES_IN_A_LOCALE = 8
 
 
@@ -136,6 +138,9 @@ def faults(case, chance):
         yield "WordPiece marks", with_own(in_pieces(own, r"\1 ##"))
     if sum(not text.isascii() for text in own) > 2:
         yield "Read as cp1252", with_own([t.encode().decode("cp1252", "replace") for t in own])
+    if not outputs:
+        third = [source[n] if n % 3 == 0 else text for n, text in enumerate(gold)]
+        yield "A third of the reference copied", case._replace(references=[third])
     split = [re.sub(r"(?<=\w)([.,])", r" \1", text) for text in own]
     if outputs and split != own and not any(text.endswith(" .") for text in own):
         yield "Output tokenised", with_own(split)
@@ -167,6 +172,9 @@ def measure(cases, samples, show):
             kinds += [("Sound, without one", bare)]
             if size:
                 kinds += faults(part, chance)
+            for output in part.outputs:
+                tried[BASELINE, size] += 1
+                refused[BASELINE, size] += any(oddities(output, part.source, part.references))
             for kind, one in kinds:
                 tried[kind, size] += 1
                 refused[kind, size] += (doubt := one.doubt()) is not None

@@ -56,7 +56,7 @@ def study(folder, reference=GERMAN, output=BAD, **keys):
 
 
 def test_a_study_translates_such_segments_but_scores_none(tmp_path):
-    space = study(tmp_path, HALF)
+    space = study(tmp_path, [text or "#N/A" * (n % 4 == 0) for n, text in enumerate(HALF)])
     space.run_here()
     assert read_lines(space.layout.run("en-de", "baseline", 1).hypotheses("test")) == BAD
     wanted = diagnose(HALF, edges=[10]).quality.set_index("bucket").loc["all", FIGURES].tolist()

@@ -175,7 +175,8 @@ def test_two_references_give_a_human_floor(files):
         ("good wordy --fail-on", 1),
         ("good wordy --fail-on chrf", 1),
         ("good wordy --fail-on under flags", 0),
-        ("wordy good --fail-on ter chrf", 0),
+        ("wordy good --fail-on ter chrf", 2),  # It adds one word to every line.
+        ("wordy good --fail-on ter chrf --overrule baseline", 0),
         ("good wordy", 0),
         ("good blank --fail-on empty", 1),
         ("good --fail-on", 2),
@@ -260,11 +261,11 @@ def test_text_without_spaces_is_never_one_long_word(files, pair, text, tokenized
     [
         (GOOD[:-1], "--system bad", "src has 60, bad has 59"),
         (
-            ["a", "w " * 2001, *GOOD[2:]],
+            ["a", "w " * 20_001, *GOOD[2:]],
             "--system bad",
-            "bad, line 2: this segment is over the limit of 2,000",
+            "bad, line 2: this output is over the limit of 20,000",
         ),
-        (["a", "w," * 1001, *GOOD[2:]], "--system bad", "bad, line 2"),
+        (["a", "w," * 10_001, *GOOD[2:]], "--system bad", "bad, line 2"),
         ([], "--system a=godo", "Did you mean 'good'"),
         ([], "--system good --source bad", "bad has 0"),
         ([], "--system good --pair english", "'en-de'"),

@@ -12,7 +12,7 @@ from shortmt.corpus.annexes import SUFFIXES, annex_writer
 from shortmt.corpus.cleaning import cleaned
 from shortmt.corpus.fetch import fetched_files
 from shortmt.corpus.imbalance import with_few_short
-from shortmt.corpus.references import SEPARATOR
+from shortmt.corpus.references import REVIEW_THEM, SEPARATOR
 from shortmt.corpus.screening.held_out import check_split
 from shortmt.corpus.selection import sampled
 from shortmt.corpus.sources import reader_of
@@ -88,10 +88,12 @@ def _rows(
                 segments = (segment._replace(document="") for segment in segments)
         if corpus.hold_out.by_group:
             segments = _grouped(segments, part, _is_catalogue(source, fetched))
-        empty = True
+        empty, drafts = True, dropped["unreviewed"]
         for segment in segments:
             empty = False
             yield part, segment
+        if empty and dropped["unreviewed"] > drafts:
+            raise UserError(f"{pair}: the source '{part}' holds only drafts. {REVIEW_THEM}")
         if empty:
             raise UserError(f"{pair}: the source '{part}' holds no text. Check it, or remove it.")
 

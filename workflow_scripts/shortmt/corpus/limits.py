@@ -9,6 +9,8 @@ from shortmt.formats.language_codes import Names
 
 MAX_TOKENS = 2000
 MAX_CHARACTERS = 50 * MAX_TOKENS  # Beyond this a segment is too long, however it is split.
+# A system that loops must still be scored. TER's cost grows only in step with an output's length.
+MAX_OUTPUT_TOKENS = 10 * MAX_TOKENS
 HAN = "\u3400-\u9fff"
 # Chinese, kana, and the scripts of Thai, Lao, Tibetan, Burmese and Khmer.
 UNSPACED = re.compile(f"[{HAN}\u3040-\u30ff\u0e00-\u109f\u1780-\u17ff]+")
@@ -25,14 +27,14 @@ FEWEST_TO_TELL = 200  # Characters.
 LONGEST_MEAN_WORD = {"han": 3, "other": 9}
 
 
-def too_long(text: str, language: str | None) -> bool:
+def too_long(text: str, language: str | None, most: int = MAX_TOKENS) -> bool:
     """`language` is None for text that is already tokenised."""
     # Tokenising is slow, so try the cheap checks first.
-    if len(text) <= MAX_TOKENS:
+    if len(text) <= most:
         return False
-    if len(text) > MAX_CHARACTERS or len(text.split()) > MAX_TOKENS:
+    if len(text) > MAX_CHARACTERS or len(text.split()) > most:
         return True
-    return len(tokenizer(language).split(text)) > MAX_TOKENS
+    return len(tokenizer(language).split(text)) > most
 
 
 def check_length(text: str, language: str | None, file: object, line: int) -> None:
@@ -40,6 +42,15 @@ def check_length(text: str, language: str | None, file: object, line: int) -> No
         raise UserError(
             f"{file}, line {line}: this segment is over the limit of {MAX_TOKENS:,} tokens. Split "
             "it into sentences, or check that the file's line ends have not been lost."
+        )
+
+
+def check_output_length(text: str, language: str | None, file: object, line: int) -> None:
+    if too_long(text, language, MAX_OUTPUT_TOKENS):
+        raise UserError(
+            f"{file}, line {line}: this output is over the limit of {MAX_OUTPUT_TOKENS:,} tokens "
+            f"or {MAX_CHARACTERS:,} characters. If the system ran on, cut the line or limit its "
+            "output. Otherwise check that the file's line ends have not been lost."
         )
 
 

@@ -71,6 +71,10 @@ def _doubts(
         scored = locales[name].scored
         doubts = gate_checks.of_baseline(scored, scored.short_test)
         yield from (doubt._replace(locale=name) for doubt in doubts)
+        rest, judged = locales[name].unreferenced, int(scored.short_test.sum())
+        if rest and (lacking := int(rest.short_test.sum())) > judged / 2:  # Over a third.
+            said = f"{lacking:,} of {lacking + judged:,} short segments have no reference"
+            yield Doubt("coverage", f"{said}, and were not tested. Add their references.", name)
         if blind := ", ".join(rows["metric"][~rows["detectable"]].unique()):
             said = f"A system would pass in {blind} even if it failed on every short line."
             yield Doubt("coverage", f"{said} Add segments, or test only the other metrics.", name)

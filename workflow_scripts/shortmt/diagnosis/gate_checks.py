@@ -1,6 +1,7 @@
 """Finds what would let a bad system pass `--fail-on`: a broken baseline, or a score upside down."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,11 @@ from scipy.stats import spearmanr
 from shortmt.corpus.screening import Side
 from shortmt.corpus.screening.languages import other_language
 from shortmt.corpus.screening.shifts import are_unrelated
+from shortmt.corpus.screening.traits import oddities
 from shortmt.formats.language_codes import tag_of
 from shortmt.records.metrics import OUTSIDE
 from shortmt.study.overruling import Doubt
+from shortmt.study.plan import SystemPlan
 from shortmt.tables.counts import Mask
 from shortmt.tables.lines import line_chrf
 from shortmt.tables.texts import Run, ScoredTexts
@@ -23,11 +26,26 @@ FAILURES = {
     "copy": ("copies the source", 1 / 3),
 }
 FEWEST_FAILURES, CLEARLY = 3, 0.01
+LONGEST_NAME, MOST_KEPT = 2, 0.8  # In words, and as a share of lines.
+
+
+def _raised(scored: ScoredTexts, system: SystemPlan, seed: int) -> pd.DataFrame:
+    return pd.concat(block[list(FAILURES)] for block in scored.record_blocks(system, seed)) > 0
+
+
+def _may_be_kept(scored: ScoredTexts) -> Mask:
+    """The lines that may be names or loanwords: they are that short, and no system changes them."""
+    runs = ((system, seed) for system in scored.pair.systems for seed in system.seeds)
+    copies = [_raised(scored, *run)["copy"].to_numpy() for run in runs]
+    return np.asarray(np.all(copies, axis=0) & (np.array(scored.lengths) <= LONGEST_NAME))
 
 
 def _faults(scored: ScoredTexts, run: Run, rows: Mask) -> Iterator[str]:
-    counts = scored.record_blocks(scored.pair.baseline, run.seed)
-    raised = pd.concat(block[list(FAILURES)] for block in counts)[rows]
+    raised, test_set = _raised(scored, scored.pair.baseline, run.seed), scored.test_set
+    # With a reference, the flag already knows what is rightly kept. No language keeps nearly all.
+    if not test_set.references and raised["copy"][rows].mean() < MOST_KEPT:
+        raised["copy"] &= ~_may_be_kept(scored)
+    raised = raised[rows]
     for flag, (said, most) in FAILURES.items():
         if (count := int(raised[flag].sum())) >= FEWEST_FAILURES and count > most * len(raised):
             yield f"{said} on {count:,} of {len(raised):,} lines that are tested"
@@ -35,7 +53,14 @@ def _faults(scored: ScoredTexts, run: Run, rows: Mask) -> Iterator[str]:
         Side(run.system, run.texts).sample, (scored.locales or scored.languages).target
     ):
         yield f"seems to be in {tag_of(other).display_name()}"
-    if are_unrelated(run.texts, scored.test_set.sources):
+    others = test_set.references or [one.texts for one in scored.runs if one.system != run.system]
+    for chosen in (rows, np.ones_like(rows)):  # Short lines may be too few to show a fault.
+        texts, sources, *theirs = (
+            Side("", list(compress(some, chosen))).sample
+            for some in (run.texts, test_set.sources, *others)
+        )
+        yield from oddities(texts, sources, theirs)
+    if are_unrelated(run.texts, test_set.sources):
         yield "does not seem to translate the source, as the lengths of their lines are unrelated"
 
 

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias, TypeVar
 import pandas as pd
 
 from shortmt.corpus import limits
+from shortmt.corpus.references import REVIEW_THEM, unless_filler
 from shortmt.diagnosis import in_memory
 from shortmt.errors import UserError, suggest
 from shortmt.formats.columns import Cell, aligned, names_in
@@ -233,6 +234,10 @@ def _syntax_of(cells: Sequence[Cell]) -> str:
     return f"{flags} {form.syntax if form else ''}".strip()
 
 
+def _check_length(role: Role) -> Callable[[str, str | None, object, int], None]:
+    return limits.check_output_length if role == "hypothesis" else limits.check_length
+
+
 class Columns:
     """All the files of a diagnosis, read together so that any difference in length shows."""
 
@@ -256,14 +261,18 @@ class Columns:
         self._texts = {key: Spool[str]() for key in wanted}
         self._places = {key: Spool[tuple[str, int]]() for key in wanted}
         self._syntaxes: list[str] = []
-        kept = [(key[1] in TEXT_ROLES, self._texts[key], self._places[key]) for key in wanted]
+        self._with_drafts = set[Input]()
+        kept = [(*key, self._texts[key], self._places[key]) for key in wanted]
         for row in counted(rows, "lines read"):
-            cells = []
-            for (is_text, texts, places), (name, cell) in zip(kept, row, strict=True):
-                if is_text:  # Check characters now, before long lines fill memory.
-                    limits.check_length(cell.text, None, name, cell.line)
+            cells = []  # The source comes first.
+            for (file, role, texts, places), (name, cell) in zip(kept, row, strict=True):
+                if role in TEXT_ROLES:  # Check characters now, before long lines fill memory.
+                    _check_length(role)(cell.text, None, name, cell.line)
                     cells.append(cell)
-                texts.append(cell.text)
+                if cell.is_draft:
+                    self._with_drafts.add(file)
+                is_reference = role == "reference"
+                texts.append(unless_filler(cell.text, cells[0].text) if is_reference else cell.text)
                 places.append((name, cell.line))
             self._syntaxes.append(_syntax_of(cells))
         if not self._syntaxes:
@@ -284,7 +293,9 @@ class Columns:
         """A column's texts, checked for length and script before they are tokenised."""
         texts = self.texts(file, role)
         for text, place in zip(texts, self.places(file, role), strict=True):
-            limits.check_length(text, None if tokenized else language, *place)
+            _check_length(role)(text, None if tokenized else language, *place)
+        if role == "reference" and file in self._with_drafts and not any(texts):
+            raise UserError(f"{file}: every reference is marked as a draft. {REVIEW_THEM}")
         if role != "hypothesis" and not any(texts):
             raise UserError(f"{file}: every {role} is empty. Check the file, and its column.")
         if tokenized or role != "hypothesis":  # A system may write any script, and is scored on it.

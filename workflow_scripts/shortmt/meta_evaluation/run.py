@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shortmt.corpus import limits
+from shortmt.corpus.references import real_ones
 from shortmt.corpus.screening import Side, doubts, doubts_of_outputs
 from shortmt.corpus.segments import bucket_indices
 from shortmt.corpus.words import source_length
@@ -45,6 +46,8 @@ def _judged(labels: Labels, warnings: list[str]) -> pd.DataFrame:
         raise UserError("The labels hold no machine translation. Give labels of a system's output.")
     if human := sorted(set(labels.table["system"]) - set(table["system"])):
         log.info("Human translations are not judged: %s.", ", ".join(human))
+    rows = zip(table["references"], table["source"], strict=True)
+    table = table.assign(references=[real_ones(own, source) for own, source in rows])
     has_reference = table["references"].map(bool)
     if has_reference.any() and not has_reference.all():
         warnings.append(
@@ -90,14 +93,16 @@ def _lengths(table: pd.DataFrame, languages: Languages, tokenized: bool) -> list
     source, target = (None, None) if tokenized else languages
     for row in table.to_dict("records"):
         texts = [
-            (row["source"], source),
-            *((t, target) for t in (row["output"], *row["references"])),
+            (row["source"], source, limits.MAX_TOKENS),
+            (row["output"], target, limits.MAX_OUTPUT_TOKENS),
+            *((text, target, limits.MAX_TOKENS) for text in row["references"]),
         ]
-        if any(limits.too_long(*text) for text in texts):
-            raise UserError(
-                f"The labels' segment {row['segment']} of {row['system']} is over the limit of "
-                f"{limits.MAX_TOKENS:,} tokens. Remove it."
-            )
+        for text, language, most in texts:
+            if limits.too_long(text, language, most):
+                raise UserError(
+                    f"The labels' segment {row['segment']} of {row['system']} is over the limit of "
+                    f"{most:,} tokens. Remove it."
+                )
     limits.check_script(list(table["source"]), languages.source, tokenized, "The labels' source")
     gold = [text for own in table["references"] for text in own]
     limits.check_script(gold, languages.target, tokenized, "The labels' translation")

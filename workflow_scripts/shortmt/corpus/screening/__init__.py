@@ -9,7 +9,12 @@ from functools import cached_property
 from itertools import islice
 
 from shortmt.corpus.screening import marks
-from shortmt.corpus.screening.languages import labels_for, other_language
+from shortmt.corpus.screening.languages import (
+    labels_for,
+    other_language,
+    partly_other_language,
+    untranslated,
+)
 from shortmt.corpus.screening.shifts import Shift, are_unrelated, find_shift, likeness
 from shortmt.formats.language_codes import tag_of
 from shortmt.study.languages import Languages, without_varieties
@@ -50,11 +55,13 @@ def _subwords(side: Side, other: Side) -> Iterator[Doubt]:
         )
 
 
-def _encoding(side: Side, is_output: bool) -> Iterator[Doubt]:
+def _encoding(side: Side, is_output: bool, others: Sequence[str] = ()) -> Iterator[Doubt]:
     if page := marks.misread_as(side.sample):
         said = f"seems to be UTF-8 that was read as {page}, as in `Ã¤` for `ä`"
     elif not is_output and marks.has_lost_letters(side.sample):  # An output gets a flag for it.
         said = "has `\ufffd` in place of its letters"
+    elif not is_output and (example := marks.stand_in(side.sample, others)):
+        said = f"has `?` or escapes in place of its letters, as in `{example}`"
     else:
         return
     yield Doubt("encoding", f"{side.name} {said}. Save the original file again, as UTF-8.")
@@ -84,6 +91,19 @@ def _language(side: Side, language: str, allowed: str = "") -> Iterator[Doubt]:
             f"{side.name} seems to be in {tag_of(found).display_name()}, but its language is given "
             f"as '{language}'. Correct the pair, or the order of the files.",
         )
+
+
+def _partly_foreign(side: Side, source: Side, languages: Languages) -> Iterator[Doubt]:
+    """A reference of which only a part is in the target language."""
+    cure = "Translate those lines, or make them blank so that they are left out."
+    if len(set(without_varieties(languages))) > 1 and (
+        rows := untranslated(side.texts, source.texts)
+    ):
+        said = f"copies the source on {len(rows):,} lines of several words"
+        yield Doubt("language", f"{side.name} {said}, the first being {side.line(rows[0])}. {cure}")
+    elif found := partly_other_language(side.texts, source.texts, languages.target):
+        said = f"seems to be partly in {tag_of(found[0]).display_name()}"
+        yield Doubt("language", f"{side.name} {said}, as on {side.line(found[1])}. {cure}")
 
 
 def _is_nearer_the_source(output: Side, source: Side, reference: Side) -> bool:
@@ -181,15 +201,16 @@ def doubts(
 ) -> Iterator[Doubt]:
     """What seems wrong with any of the files. A doubt that could cause another comes before it."""
     yield from _subwords(source, references[0] if references else source)
-    yield from _encoding(source, is_output=False)
+    yield from _encoding(source, False, references[0].sample if references else ())
     for side in references:
         yield from _subwords(side, source)
-        yield from _encoding(side, is_output=False)
+        yield from _encoding(side, False, source.sample)
     if references and outputs:
         yield from _swapped(languages, source, references[0], outputs)
     yield from _language(source, languages.source)
     for side in references:
-        yield from _language(side, languages.target)
+        wholly = list(_language(side, languages.target))
+        yield from wholly or _partly_foreign(side, source, languages)
     yield from _tokenization(references)
     for side in references:
         yield from _of_reference(side, source)

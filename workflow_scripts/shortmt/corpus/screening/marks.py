@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ SUBWORDS = (
     Subwords("OpenNMT's tokenisation", "￭", "￭"),
     Subwords("fairseq's vocabulary", "<<unk>>", "<<unk>>"),
     Subwords("byte-level BPE", "Ġ", r" Ġ\w.* Ġ\w|[a-z]Ġ\w", np.inf),  # A Maltese letter.
+    Subwords("the decoder's padding", "<pad>", "<pad>", np.inf),
+    Subwords("the decoder's end marks", "</s>", "^(?!.+<s>).*</s>$", np.inf),  # Also HTML.
 )
 # The shares of lines on which a mark is a tool's: if the other file has it too, and if not. Under
 # that it is a slip of the system's own, as in one of the outputs of WMT22.
@@ -108,3 +111,23 @@ def has_lost_letters(texts: Sequence[str]) -> bool:
     """Whether a decoder has put its replacement character for most of what is beyond ASCII."""
     beyond = _beyond_ascii("".join(texts))
     return beyond.count("\ufffd") >= max(FEWEST_LINES, MISREAD * len(beyond))
+
+
+# What is written for a letter that ASCII lacks: `?`, or an escape of Python, JSON or HTML.
+STAND_IN = re.compile(
+    r"[A-Za-z]\?+[a-z]+(?![\w=])|\?\? \?\?|\\x[89a-f][\da-f]|\\u(?!00[0-7])[\da-fA-F]{4}"
+    r"|&[A-Za-z](uml|acute|grave|circ|tilde|cedil);|&#(\d{3,5}|x[\da-fA-F]{2,4});"
+)
+MANY_STAND_INS = 0.05
+
+
+def stand_in(texts: Sequence[str], others: Sequence[str]) -> str | None:
+    """An example, if the texts were forced into ASCII. `others` may show the signs to be meant."""
+    if not all(text.isascii() for text in texts):
+        return None
+    examples = [
+        match[0]
+        for text, other in zip_longest(texts, others, fillvalue="")
+        if (match := STAND_IN.search(text)) and match[0] not in other
+    ]
+    return examples[0] if len(examples) >= max(FEWEST_LINES, MANY_STAND_INS * len(texts)) else None
