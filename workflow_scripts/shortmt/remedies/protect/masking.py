@@ -11,7 +11,7 @@ import regex
 from shortmt.corpus.spacing import one_line
 from shortmt.messages import Code, parts
 from shortmt.messages.compare import NAME_OF_A_COUNT
-from shortmt.remedies.omission import omits_wording
+from shortmt.remedies.omission import may_be_terse, omits_wording
 from shortmt.remedies.protect import spaces
 
 Part = tuple[str, Code | None]
@@ -20,6 +20,7 @@ STAND_INS = (("X", 1), ("", 101))
 STYLES: tuple[tuple[str, int] | None, ...] = (None, *STAND_INS)  # None shows the codes as they are.
 IN_PIECES = ("pieces", 0)  # Each stretch between two codes is translated alone.
 KEPT = Code(0, 0, "variable", "kept")  # Marks text that is masked, although it is no code.
+ARTICLE = re.compile(r"\b(?:an?|the) \Z", re.IGNORECASE)
 
 
 class Broken(Exception):
@@ -32,8 +33,10 @@ class Mask(NamedTuple):
     before: spaces.Added | None
     after: spaces.Added | None
     is_positional: bool
-    stands_apart: bool
-    """Whether a hyphen must not join it to the next word, as in `%d files` and `-f name`."""
+    is_count: bool
+    """Whether an output that joins it to the next word has taken it for a name."""
+    has_argument: bool
+    """Whether it is an option that must stay apart from the next word, as in `-f name`."""
     opens: bool
     closes: bool
 
@@ -59,10 +62,13 @@ def _mask(word: str, text: str, codes: Sequence[Code], before: str, after: str) 
         spaces.Added(beside, inside) if beside.isalnum() or (has_tag and beside.strip()) else None
         for beside, inside in ((before[-1:], closes), (after[:1], opens))
     )
+    has_word = bool(re.match(r"\s[^\W\d]", after))
     # `X1 files` looks like a name, and comes back as `X1-Dateien`. With a number, that is meant.
-    is_no_name = text.startswith("-") or (_is_count(last) and not word.isdigit())
-    apart = is_no_name and bool(re.match(r"\s[^\W\d]", after))
-    return Mask(word, text, left, right, any(map(_is_positional, codes)), apart, opens, closes)
+    is_count = has_word and _is_count(last) and not word.isdigit()
+    # After an article it is a name: `the -f option` is `die -f-Option`.
+    has_argument = has_word and text.startswith("-") and not ARTICLE.search(before)
+    is_positional = any(map(_is_positional, codes))
+    return Mask(word, text, left, right, is_positional, is_count, has_argument, opens, closes)
 
 
 def _text(some: Sequence[Part]) -> str:
@@ -78,6 +84,7 @@ class Line:
 
     def __init__(self, some: Sequence[Part], style: tuple[str, int] | None) -> None:
         self.whole, self._masks = _text(some), list[Mask]()
+        self.is_in_doubt = False  # Whether the last output may have lost words, or may be terse.
         if not any(c.isalpha() for piece, code in some if not code for c in piece):
             self.source = ""  # There is nothing to translate.
             return
@@ -126,7 +133,7 @@ class Line:
             found = list(re.finditer(rf"(?<![A-Za-z\d]){word}(?!\d)", output, re.IGNORECASE))
             if len(found) != 1:
                 raise Broken(f"{mask.codes} is {'repeated' if found else 'lost'}")
-            if mask.stands_apart and output.startswith("-", found[0].end()):
+            if mask.is_count and output.startswith("-", found[0].end()):
                 raise Broken(f"{mask.codes} is taken for a name")
             places.append((found[0].span(), mask))
         positional = [span for span, mask in places if mask.is_positional]
@@ -136,13 +143,14 @@ class Line:
 
     def _check_wording(self, gaps: Sequence[str], masks: Sequence[Mask]) -> None:
         """A code must not cost the words beside it, as when `from %s` comes back as `%s`."""
-        wording = " ".join(gaps)
+        wording = "\n".join(gaps)  # An output is one line, so a line break can mark each code.
         for piece, times in self._shown.items():
             if wording.count(piece) < times:
                 raise Broken(f"{piece} is lost or changed")
         for piece in sorted(self._shown, key=len, reverse=True):
-            wording = wording.replace(piece, " ")
-        if (masks or self._shown) and omits_wording(self._wording, wording):
+            wording = wording.replace(piece, "\n")
+        self.is_in_doubt = bool(masks or self._shown) and omits_wording(self._wording, wording)
+        if self.is_in_doubt and not may_be_terse(self._wording, wording.split("\n")):
             raise Broken("words are lost")
         for first, gap, second in zip(masks, gaps[1:], masks[1:], strict=False):
             if first.opens and second.closes and not gap.strip():
@@ -159,6 +167,9 @@ class Line:
         edges = [0, *(edge for span, _ in places for edge in span), len(output)]
         gaps = [output[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
         self._check_wording(gaps, masks)
+        for index, mask in enumerate(masks, 1):
+            if mask.has_argument and gaps[index].startswith("-"):
+                gaps[index] = f" {gaps[index][1:]}"
         firsts, lasts = [None, *(m.after for m in masks)], [*(m.before for m in masks), None]
         gaps = list(map(spaces.without_added, gaps, firsts, lasts))
         codes = [*(mask.codes for mask in masks), self._after]
@@ -242,6 +253,11 @@ class Message:
     @property
     def sources(self) -> list[str]:
         return [one.source for one in self.lines]
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether the last translation may have lost words, so that another try is worth it."""
+        return any(one.is_in_doubt for one in self.lines)
 
     def translation(self, outputs: Mapping[str, str]) -> str:
         """Put the message together from the output for each of `sources`, or raise `Broken`."""

@@ -15,7 +15,7 @@ _LAYOUT = rf"(?<!\s)\s*(?:{_SHORTCUT}|[\n\r\t\v\f\x1c-\x1e\x85\u2028\u2029]\s*)"
 LAYOUT = regex.compile(rf"({_LAYOUT}|\s\s+)")
 # Inside a sentence, two spaces are a slip, and no reason to translate its halves apart.
 LAYOUT_OF_PROSE = regex.compile(rf"({_LAYOUT}|(?!(?<=[\p{{Ll}},])  [\p{{Ll}}'\"“])\s\s+)")
-SPACE = regex.compile(r"(?=[ \xa0\u2007\u202f])(?<=(\w+)).(?=(\w+|\S))")
+SPACE = regex.compile(r"(?=[ \xa0\u2007\u202f])(?<=(\w+|\S)).(?=(\w+|\S))")
 # Korean joins a particle to a placeholder, so there too a missing space says nothing.
 IN_A_WORD = regex.compile(rf"[^\W_{UNSPACED}\p{{Hangul}}]")
 CLINGS_BEFORE = regex.compile(rf"[\p{{Ps}}¿¡“‘{UNSPACED}，。：]")
@@ -58,7 +58,7 @@ def _neighbours(space: "regex.Match[str]") -> Iterator[tuple[str, str]]:
     yield left, right
     if left[-1].isdigit() and right[0].isalpha():
         yield left, ""
-    elif right[-1].isdigit() and left[-1].isalpha():
+    elif right[-1].isdigit() and not left[-1].isdigit():
         yield "", right
 
 
