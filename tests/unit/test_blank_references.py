@@ -80,3 +80,14 @@ def test_a_study_refuses_a_shifted_file_unless_that_is_overruled(tmp_path, capsy
     assert "add `overrule: [alignment]` to the pair en-de" in capsys.readouterr().err
     assert not any(statuses(overrule=["alignment"]))
     assert "The check `alignment` is overruled" in capsys.readouterr().err
+
+
+def test_a_study_whose_references_are_all_drafts_names_the_cure(tmp_path, capsys):
+    entries = dict(zip(ENGLISH, GERMAN, strict=True)).items()
+    drafts = write(
+        tmp_path / "de.po", (f'#, fuzzy\nmsgid "{a}"\nmsgstr "{b}"\n' for a, b in entries)
+    )
+    space = study(tmp_path, test={"file": drafts})
+    with chdir(tmp_path):
+        assert [space.stage(stage, pair="en-de") for stage in ("fetch", "collect")] == [0, 2]
+    assert "holds only drafts. Approve them" in capsys.readouterr().err

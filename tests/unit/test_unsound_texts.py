@@ -163,6 +163,8 @@ def test_the_longest_loop_takes_bounded_time_and_a_longer_one_names_its_cure():
     assert time.process_time() - began < 60
     with pytest.raises(shortmt.UserError, match="If the system ran on, cut the line"):
         diagnose(new=["die Tür " * 10_001, *GOOD[1:]])
+    with pytest.raises(shortmt.UserError, match="Leave out --pyter"):
+        shortmt.diagnose("en-de", ENGLISH, {"a": ["Tür " * 2001, *GOOD[1:]]}, GERMAN, pyter=True)
 
 
 def test_a_reference_of_drafts_is_refused_with_its_own_cure(tmp_path):

@@ -186,6 +186,9 @@ def test_forbid_names_the_place_and_takes_accepted_lines(run):
 def test_fail_on_compares_with_the_first_system(run, old, new, regressed):
     systems = "--system", f"old={old}", "--system", f"new={new}"
     options = "--source strings.txt --variants capitals stop --resamples 100 --json --fail-on"
+    if old == SHY:  # It is blank on a third of the texts.
+        assert run("check", *systems, options=options)[0] == 2
+        options += " --overrule baseline"
     status, text, _ = run("check", *systems, options=options)
     found = json.loads(text)
     assert (status, len(found["regressions"])) == (bool(regressed), regressed)
@@ -215,7 +218,9 @@ def test_fail_on_refuses_a_metric_that_it_cannot_judge_beside_one_that_it_can():
         return [sound([text])[0] if text.startswith(STRINGS[0]) else text for text in texts]
 
     systems = {"a": nearly_copy, "b": list}
-    found = shortmt.check("en-de", systems, STRINGS, variants=["stop"], resamples=100)
+    found = shortmt.check(
+        "en-de", systems, STRINGS, variants=["stop"], resamples=100, overrule=["baseline"]
+    )
     assert not found.gate(["consistency"]).failed
     with pytest.raises(shortmt.UserError, match=r"would pass in failure_rate .* name the others"):
         found.gate(["failure", "consistency"])

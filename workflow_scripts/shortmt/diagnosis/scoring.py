@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from shortmt.corpus.limits import MAX_TOKENS, too_long
 from shortmt.corpus.references import can_be_scored
 from shortmt.corpus.words import source_length
 from shortmt.diagnosis.inputs import Columns, Given, number, weight
@@ -31,6 +32,18 @@ class Segments(NamedTuple):
     """The segments that have no reference. Only their flags are counted, for a gate."""
 
 
+def _check_for_pyter(
+    texts: Sequence[str], places: Sequence[tuple[str, int]], language: str | None
+) -> None:
+    """pyter's time grows faster than the square of an output's length."""
+    for text, (file, line) in zip(texts, places, strict=True):
+        if too_long(text, language):
+            raise UserError(
+                f"{file}, line {line}: this output is over pyter's limit of {MAX_TOKENS:,} tokens. "
+                "Leave out --pyter."
+            )
+
+
 def _scored(
     codes: Languages, given: Given, columns: Columns, options: Options, rows: Mask, note: str
 ) -> ScoredTexts:
@@ -45,6 +58,8 @@ def _scored(
         tools = given.scores.get((name, seed), {})
         scores = {tool: kept(columns.converted(one, number)) for tool, one in tools.items()}
         texts, places = columns.texts(file, "hypothesis"), columns.places(file, "hypothesis")
+        if options.scoring.pyter:
+            _check_for_pyter(texts, places, None if tokenized else languages.target)
         return Run(name, seed, kept(texts), scores, kept(places))
 
     test_set = TestSet(
