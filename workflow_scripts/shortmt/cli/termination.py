@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from shortmt.processes import descendants, kill
 
@@ -22,7 +23,7 @@ class Terminated(BaseException):
 @contextmanager
 def unwinding_on_signals() -> Iterator[None]:
     """Raise `Terminated` on a signal, so that drafts are deleted and child processes ended."""
-    process, started = os.getpid(), []
+    process, started = os.getpid(), list[Any]()
 
     def unwind(number: int, _: object) -> None:
         if os.getpid() != process:  # A forked worker must leave its parent's files alone.
