@@ -47,7 +47,8 @@ def _judged(labels: Labels, warnings: list[str]) -> pd.DataFrame:
     if human := sorted(set(labels.table["system"]) - set(table["system"])):
         log.info("Human translations are not judged: %s.", ", ".join(human))
     rows = zip(table["references"], table["source"], strict=True)
-    table = table.assign(references=[real_ones(own, source) for own, source in rows])
+    real = pd.Series([real_ones(own, source) for own, source in rows], table.index)
+    table = table.assign(references=real)
     has_reference = table["references"].map(bool)
     if has_reference.any() and not has_reference.all():
         warnings.append(
