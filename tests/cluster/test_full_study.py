@@ -103,11 +103,15 @@ def members(pair, source, rows, folder):
 
 def fill_mirror(study, folder):
     archives, holders = defaultdict(dict), defaultdict(list)
+    # Pairs share a test set's English file, so each set has the same sentences in every pair.
+    from_the_end = reversed(parallel_text())
+    held_out = defaultdict(lambda: list(islice(from_the_end, HELD_OUT_PART)))
     for pair, section in study["pairs"].items():
         rows = iter(parallel_text())  # Each source takes the next sentences, so none shares any.
         del section["expected_pairs"]
         for source in (*section["train"], *section["dev"], *section["test"]):
-            for holder, url, member, lines in members(pair, source, rows, folder):
+            own = held_out[source["sacrebleu"]] if "sacrebleu" in source else rows
+            for holder, url, member, lines in members(pair, source, own, folder):
                 archives[url][member] = "".join(f"{line}\n" for line in lines).encode()
                 holders[url].append(holder)
     for number, (url, files) in enumerate(archives.items()):

@@ -65,8 +65,13 @@ def test_counts_for_bleu_and_chrf_are_sacrebleus(language, references):
     hypotheses, *wanted = (scraps(n, 200, pieces, 25) for n in range(references + 1))
     (found,) = Scorer(hypotheses, wanted, language, Scoring(), tokenized=True).records([hypotheses])
     bleu = sacrebleu.BLEU(tokenize="zh" if language == "zh" else "13a")
+    # A blank among several references is no reference, for which sacrebleu takes None.
+    lines = [
+        [text if text.strip() or not any(map(str.strip, own)) else None for text in own]
+        for own in zip(*wanted, strict=True)
+    ]
     for metric, columns in ((bleu, BLEU_COUNTS), (sacrebleu.CHRF(), CHRF_COUNTS)):
-        theirs = metric._extract_corpus_statistics(hypotheses, wanted)
+        theirs = metric._extract_corpus_statistics(hypotheses, list(zip(*lines, strict=True)))
         assert found[list(columns)].to_numpy().tolist() == theirs
 
 
