@@ -139,7 +139,8 @@ def made_up_text(subject: Subject, segments: int, whole_vocabulary: bool) -> lis
 def _corpus(subject: Subject, folder: Path) -> dict[str, Any]:
     """Write a synthetic corpus, whose targets are the reversed sources, and return its keys."""
     sizes = {"train": subject.train_pairs, "dev": subject.dev_segments, "test": 1}
-    section: dict[str, Any] = {"overrule": ["language"]}  # The text is in none.
+    # The text is in no language, and its few held-out segments may be in train by chance.
+    section: dict[str, Any] = {"overrule": ["language"], "disjoint": False}
     for split, size in sizes.items():
         lines = made_up_text(subject, size, split == "train")
         files = {

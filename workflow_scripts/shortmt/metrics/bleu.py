@@ -63,7 +63,8 @@ def ngram_counts(words: Sequence[Sequence[str]], batch: Batch) -> Any:
     """A row for each of `BLEU_COUNTS`, from the words of each of the batch's texts."""
     from shortmt.metrics.ngrams import bleu_counts  # Numba is slow to import.
 
-    return bleu_counts(Ragged.of_words(words, Numbering()), batch.lines).T
+    sizes = np.array([len(text.strip()) for text in batch.texts], np.int64)
+    return bleu_counts(Ragged.of_words(words, Numbering()), batch.lines, sizes).T
 
 
 class Bleu(Metric):

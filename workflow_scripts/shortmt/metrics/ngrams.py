@@ -80,12 +80,16 @@ def given_ones(lengths: Counts) -> NDArray[np.bool_]:
     return np.asarray((lengths > 0) | ~lengths.any(axis=1, keepdims=True))
 
 
-def bleu_counts(words: Ragged, lines: Lines) -> Counts:
-    """For each translation: its length, the nearest reference's, its matches and its n-grams."""
+def bleu_counts(words: Ragged, lines: Lines, sizes: Counts) -> Counts:
+    """For each translation: its length, the nearest reference's, its matches and its n-grams.
+
+    `sizes` are the texts' own, since one that is not blank may have no word: 13a drops `<skipped>`.
+    """
     (own, theirs), lengths = lines.translations, words.lengths
     matches = _matches(*words, lines.firsts, lines.references, BLEU_ORDERS)[own, -1]
-    wanted = np.sort(lengths[theirs])  # The shorter wins a tie.
-    distances = np.where(given_ones(wanted), np.abs(wanted - lengths[own, None]), np.inf)
+    wanted = lengths[theirs]
+    distances = np.abs(wanted - lengths[own, None]) + 0.5 * (wanted > lengths[own, None])
+    distances[~given_ones(sizes[theirs])] = np.inf  # Of the others, the shorter wins a tie.
     nearest = wanted[np.arange(len(own)), distances.argmin(axis=1)]
     return np.column_stack([lengths[own], nearest, matches, _ngrams(lengths[own], BLEU_ORDERS)])
 
