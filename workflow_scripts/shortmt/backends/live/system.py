@@ -1,27 +1,21 @@
-"""Translates with the system that a SPEC names, in batches and through a cache."""
+"""Translates with the system that a SPEC names."""
 
-import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
-from functools import cached_property
-from multiprocessing.pool import ThreadPool
-from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
 from shortmt.backends import vocabulary
 from shortmt.backends.by_sentence import BySentence
-from shortmt.backends.live.cache import AnswerCache
-from shortmt.backends.live.client import Answer, Client, Reply
+from shortmt.backends.live.asking import SURROGATE, Asker
+from shortmt.backends.live.client import Answer, Client
 from shortmt.backends.live.function import Function, GivenFunction, spec_of
 from shortmt.backends.translator import Segment, Side, Translator, remedied, split_searches
 from shortmt.errors import UserError
 from shortmt.messages import limits
-from shortmt.progress import Progress, log, warn
+from shortmt.progress import log, warn
 from shortmt.registry import load
 from shortmt.study.languages import codes_of
 from shortmt.study.load import explain
@@ -38,55 +32,8 @@ CLIENTS = {
     "hf": "backends.live.hub:open_model",
     "python": "backends.live.function:NamedFunction",
 }
-SHAPE_NO_ANSWER = {
-    "spec",
-    "key_variable",
-    "batch_size",
-    "concurrency",
-    "timeout",
-    "retries",
-    "cache",
-    "trust",
-}
 # All that `str.splitlines` breaks at, since the user's command may read its input that way.
 LINE_BREAKS = re.compile("([\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+)")
-FEW = 5  # So many blank answers may be most of a small input by chance.
-WORDING = re.compile(r"[^\W\d_]")
-SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-@dataclass
-class Usage:
-    """What a system has been asked for since it was opened."""
-
-    calls: int = 0
-    """Requests that were answered, runs of a command, or batches of a model or function."""
-    translated: int = 0
-    """Distinct strings that the system translated."""
-    cache_hits: int = 0
-    """Distinct strings whose answers an earlier run had kept."""
-    cut_off: int = 0
-    """Distinct strings whose answers are not whole."""
-    input_tokens: int | None = None
-    """None if the system told no numbers of tokens."""
-    output_tokens: int | None = None
-
-    def add(self, reply: Reply) -> None:
-        self.calls += 1
-        self.translated += len(reply.answers)
-        for side in ("input_tokens", "output_tokens"):
-            if (tokens := getattr(reply, side)) is not None:
-                setattr(self, side, (getattr(self, side) or 0) + tokens)
-
-    def counts(self) -> dict[str, int]:
-        return {name: count for name, count in asdict(self).items() if count is not None}
-
-    def __str__(self) -> str:
-        strings = f"{self.translated:,} string{'s' * (self.translated != 1)}"
-        text = f"{strings} translated in {self.calls:,} call{'s' * (self.calls != 1)}"
-        if self.input_tokens is not None and self.output_tokens is not None:
-            text += f", with {self.input_tokens:,} tokens in and {self.output_tokens:,} out"
-        return f"{text}; {self.cache_hits:,} from the cache"
 
 
 class LiveSystem:
@@ -94,14 +41,10 @@ class LiveSystem:
 
     def __init__(self, client: Client, remedies: Sequence["Remedy"] = ()) -> None:
         self._client, self.spec, self.pair = client, client.spec, client.pair
-        self.usage = Usage()
+        self._asker = Asker(client)
+        self.usage, self.run = self._asker.usage, self._asker.run
         self.warnings: list[str] = []
         """What has been logged about lost characters and answers that were cut off."""
-        self._known: dict[str, Answer] = {}
-        self._answered: str | None = None
-        """A string that has had an answer, with which to test whether the system is down."""
-        self._lock = Lock()
-        self._gave_blanks = False
         self._gave_translations: bool | None = None
         """None until it has been asked for some."""
         self._remedies = list(remedies)
@@ -117,32 +60,13 @@ class LiveSystem:
     def settings(self) -> dict[str, Any]:
         """The SPEC, and all else that shapes the answers, as JSON that holds no secret."""
         used = [one.configured().model_dump() for one in self._remedies]
-        found = {"spec": self.description, **self._options, **self._client.found_out()}
+        found = {"spec": self.description, **self._asker.options, **self._client.found_out()}
         return found | ({"remedies": used} if used else {})
-
-    @property
-    def _options(self) -> dict[str, Any]:
-        return self.spec.model_dump(mode="json", exclude=SHAPE_NO_ANSWER, exclude_defaults=True)
-
-    @cached_property
-    def _cache(self) -> AnswerCache | None:
-        if not (self.spec.cache and self._client.is_identifiable):
-            return None
-        named = self.spec.spec, json.dumps(self._options, sort_keys=True), codes_of(self.pair)
-        return AnswerCache([*named, self._client.identity()], self._is_known)
 
     @property
     def seems_broken(self) -> bool:
         """Whether it has given a blank for no reason, or has refused every string."""
-        return self._gave_blanks or self._gave_translations is False
-
-    @property
-    def _is_known(self) -> bool:
-        return self._client.is_pinned or self.spec.revision is not None
-
-    def _is_final(self, answer: Answer) -> bool:
-        """Whether there is no point in asking again in a later run."""
-        return self._client.is_pinned or answer.is_usable
+        return self._asker.gave_blanks or self._gave_translations is False
 
     def lost_characters(self, texts: Iterable[str]) -> list[str]:
         """The characters of `texts` that the model's vocabulary lacks, the commonest first."""
@@ -159,91 +83,6 @@ class LiveSystem:
 
     def log_usage(self) -> None:
         log.info("%s: %s", self.description, self.usage)
-
-    def _keep(self, reply: Reply) -> None:
-        if any(SURROGATE.search(answer.text) for answer in reply.answers.values()):
-            raise self._client.error("gave text that is not valid Unicode. Mend the system.")
-        with self._lock:
-            self.usage.add(reply)
-            self._known |= reply.answers
-            if self._cache:
-                self._cache.put({t: a for t, a in reply.answers.items() if self._is_final(a)})
-
-    def _ask(self, texts: Sequence[str]) -> None:
-        size = self.spec.batch_size or self._client.batch_size
-        batches = [texts[start : start + size] for start in range(0, len(texts), size)]
-        progress = Progress("strings translated", len(texts))
-        errors: list[UserError] = []
-
-        def ask(batch: Sequence[str]) -> None:
-            # After an error no call starts, but those that are open are paid for, and so are kept.
-            try:
-                for reply in () if errors else self._client.call(batch):
-                    self._keep(reply)
-                    with self._lock:
-                        progress.advance(len(reply.answers))
-            except UserError as error:
-                errors.append(error)
-
-        _run_all(ask, batches, self.spec.concurrency or self._client.concurrency)
-        if errors:
-            raise errors[0]
-
-    def _ask_again_for_blanks(self, texts: Sequence[str]) -> None:
-        """Tell a system that is down from one that has no translation for some strings."""
-        blank = [text for text in texts if self._known[text].is_blank and WORDING.search(text)]
-        if not blank or self._client.is_pinned:
-            return
-        self._ask(blank)
-        if not (blank := [text for text in blank if self._known[text].is_blank]):
-            return
-        answered = (text for text, one in self._known.items() if one.is_usable)
-        probe = next(answered, self._answered)
-        # Only a first batch is a fair sample: a remedy sends again what has failed.
-        is_most = self._answered is None and len(blank) > max(FEW, len(texts) / 2)
-        # The probe's answer is not kept. It only shows whether the system still works.
-        if is_most or not probe or next(self._client.call([probe])).answers[probe].is_blank:
-            raise self._client.error(
-                f"answered {len(blank):,} of {len(texts):,} strings with a blank, twice. "
-                "It seems to be down. Check it, and run again."
-            )
-
-    def _fetch(self, texts: Sequence[str]) -> None:
-        if not (new := [text for text in dict.fromkeys(texts) if text not in self._known]):
-            return
-        for message in vocabulary.warnings(self.description, new, self.lost_characters(new), ()):
-            self._warn(message)
-        kept = self._cache.open(new) if self._cache else {}
-        if kept and not self._is_known:
-            log.info(f"Resuming an unfinished run, which had {len(kept):,} answers")
-        self._known |= kept
-        self.usage.cache_hits += len(kept)
-        try:
-            self._ask(self._client.in_order([text for text in new if text not in kept]))
-            self._ask_again_for_blanks(new)
-        except UserError as error:
-            count = sum(map(self._is_final, self._known.values()))
-            if not (self._cache and count):
-                raise
-            so_far = f"The answers so far ({count:,}) are kept, so a rerun goes on from here."
-            raise UserError(f"{error} {so_far}") from error.__cause__
-        self._answered = next((t for t in new if self._known[t].is_usable), self._answered)
-        self._gave_blanks |= any(self._known[text].is_blank for text in new)
-        self.usage.cut_off += sum(not self._known[text].whole for text in new)
-
-    @contextmanager
-    def run(self) -> Iterator[None]:
-        """One run. If it fails, only the cache keeps its answers, for a rerun of the same."""
-        try:
-            yield
-            if self._known and self._cache:
-                self._cache.finish()
-        finally:
-            self._known = {
-                text: one
-                for text, one in self._known.items()
-                if self._is_known and self._is_final(one)
-            }
 
     def answers(self, texts: Iterable[str | Segment]) -> list[Answer]:
         """One answer for each text, which says whether it is whole. A blank text is not sent.
@@ -263,10 +102,14 @@ class LiveSystem:
     def bare_answers(self, texts: Sequence[str]) -> list[Answer]:
         """The answers of the system itself, with no remedy."""
         split = [[t] if self._client.takes_line_breaks else LINE_BREAKS.split(t) for t in texts]
-        self._fetch([piece for pieces in split for piece in pieces if piece.strip()])
-        found = []
+        asked = [piece for pieces in split for piece in pieces if piece.strip()]
+        if new := self._asker.unasked(asked):
+            lost = self.lost_characters(new)
+            for message in vocabulary.warnings(self.description, new, lost, ()):
+                self._warn(message)
+        known, found = self._asker.answers(asked), []
         for pieces in split:
-            parts = [self._known[piece] if piece.strip() else Answer(piece) for piece in pieces]
+            parts = [known[piece] if piece.strip() else Answer(piece) for piece in pieces]
             found.append(Answer("".join(p.text for p in parts), all(p.whole for p in parts)))
         if cut := ["".join(p) for p, answer in zip(split, found, strict=True) if not answer.whole]:
             self._warn(
@@ -349,19 +192,6 @@ def segments_of(texts: Iterable[str | Segment]) -> Iterator[Segment]:
         if limit := limits.exceeded(segment.text):
             raise limits.over_limit(f"String {number:,}", limit)
         yield segment
-
-
-def _run_all(
-    work: Callable[[Sequence[str]], None], batches: list[Sequence[str]], at_once: int
-) -> None:
-    if at_once == 1 or len(batches) < 2:
-        for batch in batches:
-            work(batch)
-        return
-    work(batches[0])  # Alone, so that a wrong key or address costs one request.
-    # This pool's threads are daemons, so Ctrl-C does not wait for a slow server.
-    with ThreadPool(at_once) as pool:
-        pool.map(work, batches[1:], chunksize=1)
 
 
 def checked_spec(
