@@ -129,6 +129,11 @@ def test_a_bad_system_is_diagnosed_and_fails_the_gate(run, kind):
     assert run("--reference ref --system new")[0] == 0
 
 
+def test_a_copy_of_a_source_in_lower_case_is_diagnosed(run):
+    queries = [line.lower() for line in ENGLISH]
+    assert run("--reference ref --system new", src=queries, new=queries)[0] == 0
+
+
 @pytest.mark.parametrize("kind", BROKEN)
 def test_a_broken_baseline_passes_nothing(run, kind):
     options = f"{BOTH} --fail-on chrf --forbid placeholder --accepted ok --update-accepted"

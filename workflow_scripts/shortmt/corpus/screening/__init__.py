@@ -67,8 +67,9 @@ def _encoding(side: Side, is_output: bool, others: Sequence[str] = ()) -> Iterat
     yield Doubt("encoding", f"{side.name} {said}. Save the original file again, as UTF-8.")
 
 
-def _tokenization(translations: Sequence[Side]) -> Iterator[Doubt]:
-    styled = [(side.name, marks.styles(set(side.sample))) for side in translations]
+def _tokenization(translations: Sequence[Side], source: Side) -> Iterator[Doubt]:
+    copies = set(source.sample)  # These show how the source was prepared.
+    styled = [(side.name, marks.styles(set(side.sample) - copies)) for side in translations]
     for style in styled[0][1] if styled else ():
         prepared, raw = ([n for n, own in styled if own[style] is way] for way in (True, False))
         if prepared and raw:
@@ -183,7 +184,7 @@ def doubts_of_outputs(
         if not references:
             yield from _language(side, languages.target, allowed=languages.source)
     if references:  # The flags alone are the same either way.
-        yield from _tokenization([references[0], *outputs])
+        yield from _tokenization([references[0], *outputs], source)
     outputs = [side for side in outputs if not side.is_in_step]
     for side in outputs:
         yield from out_of_step(side, source, references[0] if references else None, "reference")
@@ -211,7 +212,7 @@ def doubts(
     for side in references:
         wholly = list(_language(side, languages.target))
         yield from wholly or _partly_foreign(side, source, languages)
-    yield from _tokenization(references)
+    yield from _tokenization(references, source)
     for side in references:
         yield from _of_reference(side, source)
     for side in references[1:]:
