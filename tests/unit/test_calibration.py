@@ -83,6 +83,7 @@ def test_the_stage_compares_subwords_and_the_end_stands_apart(tmp_path):
     space = Workspace(tmp_path, {"name": "s", "pairs": {"en-de": {"corpus": {"file": "unused"}}}})
     data = space.layout.data("en-de")
     write_json(data.collected, {})
+    write(data.raw("dev", "src"), ["One two three four", "Empty"])
     write(data.raw("dev", "tgt"), ["Eins zwei drei vier", "Leer"])
     write(data.subwords("dev", "tgt"), ["ei@@ ns zw@@ ei drei vier", "leer"])
     subwords = ["vier", "ei@@", "ns", "zw@@", "ölf", "Drei"]

@@ -62,7 +62,7 @@ def test_the_files_of_a_catalogue_are_not_documents(tmp_path):
     )
     (tmp_path / "all.xlf").write_text(f'<xliff version="1.2">{"".join(files)}</xliff>')
     systems = [{"name": "baseline", "pretrained": {"en-de": "unused"}}]
-    pairs = {"en-de": {"halves": {"file": str(tmp_path / "all.xlf")}}}
+    pairs = {"en-de": {"halves": {"file": str(tmp_path / "all.xlf")}, "overrule": ["language"]}}
     data = Workspace(tmp_path, {"name": "s", "systems": systems, "pairs": pairs}).prepare()
     dev = read_lines(data.raw("dev", "src"))
     assert (len(dev), len(set(dev) & set(NAMES))) == (150, 50)

@@ -138,7 +138,7 @@ def languages_collected(*arguments):
     ("name", "header", "columns", "arguments"),
     [
         ("a.tsv", ["deu\teng"], "de en", ""),
-        ("a.tsv", ["A title\t", "\t", "Swedish\tEnglish"], "de en", ""),
+        ("a.tsv", ["A title\t", "\t", "German\tEnglish"], "de en", ""),
         ("a.tsv", ["Deutsch\tEnglish"], "de en", "--pair en-de"),
         ("a.tsv", ["id\ttext_de\ttext_en"], "n de en", ""),
         ("a.tsv", ["target_text\tsource_text"], "de en", "--pair en-de"),
