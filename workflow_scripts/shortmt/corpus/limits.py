@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from shortmt.corpus.words import tokenizer
 from shortmt.errors import UserError
 from shortmt.formats.language_codes import Names
+from shortmt.messages.limits import MAX_CHARACTERS
 
 MAX_TOKENS = 2000
-MAX_CHARACTERS = 50 * MAX_TOKENS  # Beyond this a segment is too long, however it is split.
 # A system that loops must still be scored. TER's cost grows only in step with an output's length.
 MAX_OUTPUT_TOKENS = 10 * MAX_TOKENS
 HAN = "\u3400-\u9fff"

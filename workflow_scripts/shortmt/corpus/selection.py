@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from math import inf
 
 from shortmt.corpus.hashes import lot
-from shortmt.corpus.limits import MAX_CHARACTERS
 from shortmt.corpus.sources.base import Segment
 from shortmt.corpus.words import tokenizer
+from shortmt.messages.limits import MAX_CHARACTERS
 from shortmt.study.sources import Sample
 
 

@@ -177,16 +177,19 @@ def punctuation(source: str, output: str, context: Context = UNKNOWN) -> bool:
     return changes_the_ending(source, output, context.syntax, locales, context.references)
 
 
+def _is_chat(sign: Callable[..., bool], source: str, output: str, context: Context) -> bool:
+    shows = partial(sign, locales=(context.source_locale, context.target_locale))
+    return has_template(source, output) or _only_the_output(shows, source, output, context)
+
+
 def chatter(source: str, output: str, context: Context = UNKNOWN) -> bool:
     """Whether the output answers, explains, refuses, or offers several translations."""
-    shows = partial(chats, locales=(context.source_locale, context.target_locale))
-    return has_template(source, output) or _only_the_output(shows, source, output, context)
+    return _is_chat(chats, source, output, context)
 
 
 def talks(source: str, output: str, context: Context = UNKNOWN) -> bool:
     """The part of `chatter` that is sure enough to discard a chat model's answer."""
-    shows = partial(speaks, locales=(context.source_locale, context.target_locale))
-    return has_template(source, output) or _only_the_output(shows, source, output, context)
+    return _is_chat(speaks, source, output, context)
 
 
 FLAGS: dict[str, Callable[..., bool]] = {

@@ -16,6 +16,7 @@ from shortmt.corpus.sources import reader_of
 from shortmt.corpus.sources.base import Segment
 from shortmt.corpus.words import tokenizer
 from shortmt.errors import UserError
+from shortmt.messages.limits import MAX_CHARACTERS
 from shortmt.new_study.file_discovery import Found
 from shortmt.progress import counted
 from shortmt.study.languages import languages_of
@@ -55,7 +56,7 @@ def _usable(every: Iterator[Segment], pair: str, name: str, is_held_out: bool) -
         if is_held_out:
             for text, code in zip((one.source, one.target), languages, strict=True):
                 limits.check_length(text, code, name, one.line)
-        if max(len(one.source), len(one.target)) <= limits.MAX_CHARACTERS:  # Training drops others.
+        if max(len(one.source), len(one.target)) <= MAX_CHARACTERS:  # Training drops others.
             yield one
 
 

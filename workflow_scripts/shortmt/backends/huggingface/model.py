@@ -71,7 +71,7 @@ def unknown_to(tokenizer: Any, characters: Sequence[str], side: Side) -> list[st
     return [one for one, numbers in zip(characters, split, strict=True) if unknown in numbers]
 
 
-def _settings(file: Path) -> dict[str, Any]:
+def read_settings(file: Path) -> dict[str, Any]:
     try:
         return dict(read_json(file))
     except ValueError as error:
@@ -87,7 +87,7 @@ def is_translation_model(config: dict[str, Any], model: HuggingFace) -> bool:
 
 def feeding(model: HuggingFace, folder: Path, pair: str) -> dict[str, Any]:
     """Return the prefix and language tokens that tell the model which pair to translate."""
-    config = _settings(folder / "config.json")
+    config = read_settings(folder / "config.json")
     if config.get("quantization_config"):  # Running it would take code from elsewhere.
         raise UserError(f"{model.huggingface} is quantised. Give the model that it was made from.")
     if not (config.get("model_type") in FAMILIES or config.get("is_encoder_decoder")):
@@ -97,7 +97,9 @@ def feeding(model: HuggingFace, folder: Path, pair: str) -> dict[str, Any]:
             "give its output as `hypotheses`."
         )
     if (generation := folder / "generation_config.json").exists():
-        config |= {key: value for key, value in _settings(generation).items() if value is not None}
+        config |= {
+            key: value for key, value in read_settings(generation).items() if value is not None
+        }
     found = steering(Asked(model, pair, config, load_tokenizer(folder)))
     return found | {"positions": config.get("max_position_embeddings")}
 

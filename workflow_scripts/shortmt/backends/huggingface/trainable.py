@@ -60,9 +60,8 @@ class Trainable:
         self.device, self._lora, model = engine.device, lora, engine.model
         self._pad, self._end = base.tokenizer.pad_token_id, engine.end
         self._start = engine.start
-        for weight in fixed_weights(
-            model
-        ).values():  # Loading a model makes every weight trainable.
+        # Loading a model makes every weight trainable.
+        for weight in fixed_weights(model).values():
             weight.requires_grad_(False)
         if dropout is not None:
             _set_dropout(model, dropout)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from shortmt.backends import vocabulary
 from shortmt.backends.ctranslate2 import CTranslate2
@@ -13,7 +13,7 @@ from shortmt.backends.obtain import hub_files
 from shortmt.backends.translator import Segment
 from shortmt.disk_cache import DiskCache
 from shortmt.errors import UserError
-from shortmt.files import checksum, read_json
+from shortmt.files import checksum
 from shortmt.formats.text import clean
 from shortmt.hypotheses.candidates import best, length_limit
 from shortmt.study.pretrained import HuggingFace
@@ -127,13 +127,10 @@ def open_model(spec: Spec, pair: str, threads: int) -> HubModel:
             "extra `hf`: in a clone, pip install '.[hf]'"
         )
     files = hub_files(_section(spec), CHAT_FILES)
-    try:
-        config: dict[str, Any] = read_json(files["config.json"])
-    except ValueError as error:
-        raise UserError(f"{files['config.json']} is not JSON ({error}). Restore it.") from None
-    from shortmt.backends.huggingface.model import is_translation_model
+    from shortmt.backends.huggingface.model import is_translation_model, read_settings
     from shortmt.backends.live.language_model import LanguageModel
 
+    config = read_settings(files["config.json"])
     if spec.prompt is None and is_translation_model(config, _section(spec)):
         return TranslationModel(spec, pair, threads, files)
     if config.get("quantization_config"):  # Running it would take code from elsewhere.

@@ -74,7 +74,7 @@ class LiveSystem:
 
     def unwritable_letters(self) -> list[str]:
         """The letters of the target language that the model's vocabulary lacks."""
-        return self._client.unwritable_characters(vocabulary.alphabet(codes_of(self.pair).target))
+        return vocabulary.unwritable(self.translator)
 
     def _warn(self, message: str) -> None:
         if message not in self.warnings:
@@ -152,8 +152,8 @@ class LiveSystem:
     def _without_talk(self, outputs: Sequence[str], texts: Sequence[str]) -> list[str]:
         from shortmt.backends.live.chat_answers import translation_in
 
-        pairs = list(zip(outputs, texts, strict=True))
-        found = [translation_in(*pair, codes_of(self.pair)) for pair in pairs]
+        pairs, codes = list(zip(outputs, texts, strict=True)), codes_of(self.pair)
+        found = [translation_in(*pair, codes) for pair in pairs]
         if talk := [pair for pair, kept in zip(pairs, found, strict=True) if pair[0] and not kept]:
             self._warn(
                 f"{self.description} refused or talked in {len(talk):,} of {len(found):,} answers, "

@@ -60,9 +60,8 @@ class Terms:
         """Matches each word in any case or, if it has a capital, as it is or all in capitals."""
         words = term.split(" ")
         if len(words) > 1 and term == term.capitalize() and not self._is_two_faced(words[0]):
-            words[0] = words[
-                0
-            ].lower()  # A phrase in a list starts with a capital, like a sentence.
+            # A phrase in a list starts with a capital, like a sentence.
+            words[0] = words[0].lower()
         elif term == term.lower() and len(self._alike[folded(term)]) > 1:
             return str(regex.escape(term))  # Its other cases are another term's.
         return r"[^\S\n]+".join(
