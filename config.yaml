@@ -33,7 +33,7 @@ pairs:
 
   zh-en:
     # The three corpora have 25.1M pairs. `clean` and `max_ratio` are the filters of the usual
-    # recipes, except their limits on length, which would drop short texts. See docs/methods.md.
+    # recipes, except their limits on length, which would drop short texts. See docs/papers.md.
     expected_pairs: 20600000
     clean: {duplicates: true, wrong_script: true}
     train:
@@ -127,7 +127,7 @@ sweep:
 uncertainty: {dropout: 0.1, passes: 5}
 
 # Retrieval time for tm-train grows with the size of the translation memory, so the size is capped.
-# See docs/performance.md.
+# See docs/cluster.md.
 memory: {max_entries: 100000}
 
 # Thot, the phrase-based toolkit, cannot train on all of WMT. With its data capped, the claim

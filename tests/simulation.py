@@ -1,7 +1,7 @@
 """Studies with a known true effect, to see how often intervals cover it.
 
-python tests/simulation.py            prints the tables in docs/methods.md
-python tests/simulation.py power      prints those in docs/power.md
+python tests/simulation.py            prints the coverage of intervals (docs/results.md)
+python tests/simulation.py power      prints the real power of planned designs
 """
 
 import sys

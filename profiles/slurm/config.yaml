@@ -1,4 +1,4 @@
-# `snakemake --profile slurm`. docs/slurm.md explains it, and `shortmt doctor` checks it.
+# `snakemake --profile slurm`. docs/cluster.md explains it, and `shortmt doctor` checks it.
 
 # ---- Your cluster. Nothing else needs editing. ----
 

@@ -9,5 +9,5 @@ def test_only_shifted_wmt22_output_is_called_out_of_step():
     tried, called = shifted.measure(folder, [folder / "en-de.hyp.PROMT.de"])
     for key, count in tried.items():
         kind, is_shifted, against = key
-        if (kind, against) != ("only 30 lines shifted", "source"):  # docs/gate.md gives its rate.
+        if (kind, against) != ("only 30 lines shifted", "source"):  # The source alone may miss it.
             assert called[key] == count * is_shifted, key
