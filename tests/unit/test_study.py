@@ -15,6 +15,7 @@ from shortmt.study.jobs import Job, TrainJob
 from shortmt.study.languages import languages_of
 from shortmt.study.load import check_files, load, validate
 from shortmt.study.plan import PairPlan, SystemPlan
+from shortmt.study.reference import meaning
 
 FILES = {"source": "a.en", "target": "a.de"}
 PAIR = {"train": FILES, "dev": FILES, "test": FILES}
@@ -163,8 +164,8 @@ def test_every_key_has_a_description():
     sections = {one for one in sections if one.__module__.startswith("shortmt.")}
     assert len(sections) > 20
     for section in sections:
-        for key, field in section.model_fields.items():
-            assert field.description, f"{section.__name__}.{key}"
+        for key in section.model_fields:
+            assert meaning(section, key), f"{section.__name__}.{key}"
 
 
 @pytest.mark.parametrize("file", [ROOT / "config.yaml", *ROOT.glob("studies/*.yaml")], ids=str)

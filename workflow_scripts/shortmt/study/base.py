@@ -66,7 +66,6 @@ class Section(BaseModel):
         hide_input_in_errors=True,  # It may hold a key.
         allow_inf_nan=False,
         coerce_numbers_to_str=True,
-        use_attribute_docstrings=True,
     )
 
     def __setstate__(self, state: dict[Any, Any]) -> None:

@@ -46,8 +46,8 @@ def existing_files(files: Iterable[File]) -> list[Path]:
 
 
 class Job(Section):
-    # A job starts sooner if only its own class gets a validator, and no source is read for docs.
-    model_config = ConfigDict(defer_build=True, use_attribute_docstrings=False)
+    # A job starts sooner if only its own class gets a validator.
+    model_config = ConfigDict(defer_build=True)
 
     version: ClassVar[int]
 

@@ -1,14 +1,17 @@
 """The manual's page of settings, generated from the schema so that it stays up to date."""
 
+import ast
 import inspect
 import json
+import textwrap
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from shortmt.registry import load
+from shortmt.registry import ANALYSES, BACKENDS, REMEDIES, load
 from shortmt.study import pretrained, sources
 from shortmt.study.base import Section
 from shortmt.study.pairs import Pair
@@ -72,10 +75,29 @@ def _default(field: FieldInfo) -> str:
     return f"`{json.dumps(value).replace(chr(34), '')}`"
 
 
+def meaning(section: type[Section], key: str) -> str:
+    """The docstring under a key, or "" if it has none.
+
+    pydantic's `use_attribute_docstrings` would read them all at import, which slows every job.
+    """
+    owner = next(one for one in section.__mro__ if key in inspect.get_annotations(one))
+    for extension in (*BACKENDS.values(), *REMEDIES.values(), *ANALYSES.values()):
+        if owner is System.__base__ and key in extension.system_keys():
+            return meaning(extension, key)
+        if owner is Study.__base__ and key in extension.study_keys():
+            return meaning(extension, "settings")
+    (definition,) = ast.parse(textwrap.dedent(inspect.getsource(owner))).body
+    for statements in pairwise(ast.iter_child_nodes(definition)):
+        match statements:
+            case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))) if name == key:
+                return inspect.cleandoc(text)
+    return ""
+
+
 def reference() -> Iterator[str]:
     yield INTRODUCTION
     for title, section in _sections().items():
         yield f"\n## {title}\n\n{inspect.getdoc(section)}\n"
         yield "| key | default | meaning |\n|---|---|---|"
         for key, field in _fields(section):
-            yield f"| `{key}` | {_default(field)} | {field.description} |"
+            yield f"| `{key}` | {_default(field)} | {field.description or meaning(section, key)} |"
