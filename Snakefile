@@ -1,6 +1,6 @@
 from shortmt.cli.figure_targets import guard_targets
 from shortmt.cli.workflow import Launch
-from shortmt.stages import one_of, scored_systems
+from shortmt.study.stages.registry import one_of, scored_systems
 from shortmt.study.layout import LENGTH, SIDES
 from shortmt.study.pairs import HELD_OUT, SPLITS
 from shortmt.study.plan import DATA_TABLES, TABLES, tables_of

@@ -10,8 +10,8 @@ from timing import ROOT, SCALE, SHORTMT, agree, bundled, compare, fairseq, run, 
 
 from shortmt.analyses.sweep import Sweep
 from shortmt.files import read_lines, write_lines
-from shortmt.hypotheses import candidates
 from shortmt.study.layout import Layout
+from shortmt.systems import candidates
 
 SHORT = 8  # Subwords. That leaves about 200 lines, which take fairseq long enough.
 # fairseq's limit follows the longest line of a batch, so only a fixed one is the same for both.

@@ -11,12 +11,11 @@ import zipfile
 from collections import defaultdict
 from pathlib import Path
 
-from shortmt import messages
 from shortmt.formats.gettext import read_po
 from shortmt.formats.streams import Input
 from shortmt.formats.text import clean
-from shortmt.metrics import scripts
 from shortmt.metrics.flags import FLAGS, Context, flags_of
+from shortmt.text import messages, scripts
 
 FEWEST = 200  # Below this, one line is over the target.
 TARGET = 0.5

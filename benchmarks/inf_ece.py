@@ -21,15 +21,15 @@ from shortmt.analyses.calibration import CalibrateJob
 from shortmt.analyses.calibration.ece import BINS
 from shortmt.analyses.calibration.labels import reference_subwords, right_tokens
 from shortmt.cli.arguments import open_study
-from shortmt.corpus.segments import read_lengths
-from shortmt.corpus.words import tokenizer
 from shortmt.files import read_lines, write_lines
-from shortmt.hypotheses.candidates import read_chosen
+from shortmt.formats.prepared.segments import read_lengths
 from shortmt.metrics.ter import KEPT, SHIFTED, align
 from shortmt.study.jobs import Names
-from shortmt.study.languages import languages_of
 from shortmt.study.layout import Layout
 from shortmt.study.place import Place
+from shortmt.systems.candidates import read_chosen
+from shortmt.text.languages import languages_of
+from shortmt.text.words import tokenizer
 
 OTHER_RULES = {
     "a shifted token is wrong": {"shifts"},

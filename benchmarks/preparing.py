@@ -12,10 +12,11 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 from timing import BIN, SCALE, agree, compare, run, stage, timed
 
-from shortmt.corpus.index import Index
-from shortmt.corpus.subwords import learn
+from shortmt.formats.prepared.files import SIDES
 from shortmt.ragged import Numbering
-from shortmt.study.layout import SIDES, Layout
+from shortmt.remedies.memory.index import Index
+from shortmt.study.layout import Layout
+from shortmt.text.subwords import learn
 
 CORES = 2
 # sacremoses' own command holds the whole corpus in memory, and is slower than this.

@@ -15,13 +15,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import shortmt
-from shortmt.corpus.screening import Side, doubts
-from shortmt.corpus.screening.traits import oddities
+from shortmt.evaluation.screening import Side, doubts
+from shortmt.evaluation.screening.traits import oddities
 from shortmt.formats.columns import aligned, column, names_in
 from shortmt.formats.locale_folders import locale_of
 from shortmt.formats.roles import labelled
 from shortmt.formats.streams import Input
-from shortmt.study.languages import Languages, languages_of, without_varieties
+from shortmt.text.languages import Languages, languages_of, without_varieties
 
 SIZES = (20, 100, 500)
 SAMPLES = 5

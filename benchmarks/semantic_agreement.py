@@ -13,21 +13,21 @@ from pathlib import Path
 import pandas as pd
 from semantic_labels import SETS, known_to, labelled, lines, messages, wrong_outputs
 
-from shortmt.labels.tidy import Labels
-from shortmt.meta_evaluation.run import meta_evaluate
+from shortmt.evaluation.meta_evaluation.run import meta_evaluate
+from shortmt.formats.labels.tidy import Labels
 from shortmt.metrics.flags import FLAGS
-from shortmt.metrics.scripts import words
+from shortmt.metrics.measures import flag_columns
+from shortmt.metrics.scorer import Scorer
 from shortmt.metrics.semantic.detectors import fitted
 from shortmt.metrics.semantic.embedding import Embedder
 from shortmt.metrics.semantic.encoders import ENCODERS
 from shortmt.metrics.semantic.language import language_signals
 from shortmt.metrics.semantic.record import record
 from shortmt.metrics.semantic.signals import measure, wording
+from shortmt.metrics.settings import Scoring
 from shortmt.progress import start_logging
-from shortmt.records.metrics import flag_columns
-from shortmt.records.scorer import Scorer
-from shortmt.study.languages import codes_of, languages_of
-from shortmt.study.settings import Scoring
+from shortmt.text.languages import codes_of, languages_of
+from shortmt.text.scripts import words
 
 # The metrics to show, by label.
 SHOWN = {

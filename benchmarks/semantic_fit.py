@@ -18,9 +18,7 @@ from semantic_labels import CORPUS, SETS, known_to, lines, messages, wrong_outpu
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GroupKFold
 
-from shortmt.corpus.identifier import labels_of
 from shortmt.files import write_json
-from shortmt.formats.language_codes import standard
 from shortmt.metrics.flags import Context, flags_of
 from shortmt.metrics.semantic import record
 from shortmt.metrics.semantic.detectors import (
@@ -37,8 +35,10 @@ from shortmt.metrics.semantic.encoders import ENCODERS
 from shortmt.metrics.semantic.language import language_signals
 from shortmt.metrics.semantic.signals import Measured, measure, wording
 from shortmt.progress import start_logging
-from shortmt.study.languages import codes_of, languages_of
-from shortmt.tables.rare import clopper_pearson
+from shortmt.statistics.rare import clopper_pearson
+from shortmt.text.identifier import labels_of
+from shortmt.text.language_codes import standard
+from shortmt.text.languages import codes_of, languages_of
 
 # Each detector's signals without a reference, and the further ones with a reference.
 SIGNALS = {

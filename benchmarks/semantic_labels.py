@@ -9,15 +9,15 @@ from pathlib import Path
 import pandas as pd
 from false_alarms import translations
 
-from shortmt.corpus.words import source_length
-from shortmt.formats.language_codes import tag_of
+from shortmt.formats.labels.read import read_labels
+from shortmt.formats.labels.tidy import Labels
 from shortmt.formats.text import clean
-from shortmt.labels.read import read_labels
-from shortmt.labels.tidy import Labels
 from shortmt.metrics.known_languages import unknown_to
-from shortmt.metrics.scripts import words
 from shortmt.metrics.semantic.encoders import ENCODERS
-from shortmt.study.languages import codes_of, languages_of
+from shortmt.text.language_codes import tag_of
+from shortmt.text.languages import codes_of, languages_of
+from shortmt.text.scripts import words
+from shortmt.text.words import source_length
 
 # Each set's file, pair and reference. TED's first Zh-En reference is rated below every system.
 SETS = {

@@ -9,8 +9,8 @@ from pathlib import Path
 from sacrebleu import corpus_chrf
 
 import shortmt
-from shortmt.backends.sentence_ends import sentence_ends
-from shortmt.study.languages import languages_of
+from shortmt.text.languages import languages_of
+from shortmt.text.sentence_ends import sentence_ends
 
 
 def texts_in(file, join):

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from shortmt.stages import job_class
 from shortmt.study.jobs import Names
 from shortmt.study.load import validate
+from shortmt.study.stages.registry import job_class
 
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
@@ -73,7 +73,7 @@ def bundled(name: str) -> Any:
 
 def fairseq(program: str) -> list[str]:
     """fairseq's own command, after the workarounds without which it does not load."""
-    code = f"import logging, shortmt.backends.fairseq.compat, fairseq_cli.{program} as cli\n"
+    code = f"import logging, shortmt.systems.fairseq.compat, fairseq_cli.{program} as cli\n"
     code += "logging.getLogger('fairseq').setLevel('INFO')\ncli.cli_main()"
     return [sys.executable, "-c", code]
 

@@ -11,13 +11,13 @@ import numpy as np
 from decoding import study_of_one, trained
 from timing import SCALE, fairseq, run, stage, timed
 
-from shortmt.backends.fairseq.arguments import fairseq_arguments
-from shortmt.corpus.order import in_batch_order
-from shortmt.corpus.sampling import Sampler
 from shortmt.files import read_json, write_lines
-from shortmt.study.buckets import Buckets
 from shortmt.study.jobs import Names, TrainJob
 from shortmt.study.load import validate
+from shortmt.text.buckets import Buckets
+from shortmt.training.fairseq.arguments import fairseq_arguments
+from shortmt.training.order import in_batch_order
+from shortmt.training.sampling import Sampler
 
 OURS_ALONE = ("--balance", "--sampling-seed", "--bucket-", "--max-repeats", "--thin")
 UPDATES = max(20, int(10 * SCALE) * 10)
@@ -55,7 +55,7 @@ def train(scratch: Path) -> None:
 
 def collate(scratch: Path) -> None:
     """The CPU time that making one update's tensors takes, while a GPU would wait."""
-    from shortmt.backends.fairseq import binary_format, collation
+    from shortmt.training.fairseq import binary_format, collation
 
     # isort: split
     from fairseq.data import Dictionary, LanguagePairDataset, data_utils

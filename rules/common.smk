@@ -1,6 +1,6 @@
 # Helpers for all rules. A rule declares files and resources; `shortmt stage` does the work.
 
-from shortmt.cluster import attempts
+from shortmt.study.cluster import attempts
 
 ENVIRONMENT = "../envs/conda.yaml"
 

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from helpers import Workspace
-from shortmt.corpus.contexts import read_contexts
 from shortmt.files import read_json, read_lines
-from shortmt.study.layout import DataFiles
+from shortmt.formats.prepared.contexts import read_contexts
+from shortmt.formats.prepared.files import DataFiles
 
 
 class Collected(NamedTuple):

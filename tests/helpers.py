@@ -18,11 +18,11 @@ import pytest
 import yaml
 from snakemake.iocontainers import Wildcards
 
-from shortmt.backends.fairseq import checkpoints
 from shortmt.cli import main
-from shortmt.stages import job_class
 from shortmt.study.layout import Layout
 from shortmt.study.load import validate
+from shortmt.study.stages.registry import job_class
+from shortmt.systems.fairseq import checkpoints
 
 ROOT = Path(__file__).resolve().parents[1]
 # Only to end a hang. On two slow cores, a sound study on the cluster takes over ten minutes.

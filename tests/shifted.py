@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from shortmt.corpus.screening.shifts import find_shift
+from shortmt.evaluation.screening.shifts import find_shift
 from shortmt.files import read_lines
 from shortmt.formats.text import clean
 

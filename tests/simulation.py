@@ -10,12 +10,12 @@ from dataclasses import astuple
 import numpy as np
 
 from shortmt.metrics.sums import mean_of, per_reference_token
-from shortmt.study.buckets import Buckets
+from shortmt.statistics.counts import Counts
+from shortmt.statistics.power import Goal, Variances
+from shortmt.statistics.scored import Scored
+from shortmt.statistics.settings import Statistics
 from shortmt.study.plan import PairPlan, SystemPlan
-from shortmt.study.settings import Statistics
-from shortmt.tables.counts import Counts
-from shortmt.tables.power import Goal, Variances
-from shortmt.tables.scored import Scored
+from shortmt.text.buckets import Buckets
 
 TER = per_reference_token("edits")
 RARE = {"copy_rate": mean_of("events", 100), "over_ratio": per_reference_token("events")}

@@ -2,8 +2,8 @@
 
 import torch
 
-import shortmt.backends.fairseq.compat  # noqa: F401
-from shortmt.training import train
+import shortmt.systems.fairseq.compat  # noqa: F401
+from shortmt.study.stages import train
 
 # isort: split
 from fairseq.criterions.label_smoothed_cross_entropy import (

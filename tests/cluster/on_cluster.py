@@ -14,7 +14,7 @@ import psutil
 from slurm_node import GPU_MODEL
 
 from helpers import PATIENCE, ROOT, Workspace, run, toy_study
-from shortmt.cluster.slurm import ask
+from shortmt.study.cluster.slurm import ask
 
 OFTEN = ("--slurm-init-seconds-before-status-checks", "1")
 TRAINING = {"updates": 160, "tokens_per_update": 200, "batch_tokens": 100, "checkpoint_every": 20}

@@ -12,10 +12,10 @@ import slurm_node
 from on_cluster import megabytes, release
 
 from helpers import same
-from shortmt.backends.fairseq import checkpoints
-from shortmt.cluster import slurm
-from shortmt.cluster.slurm import ask
 from shortmt.files import checksum
+from shortmt.study.cluster import slurm
+from shortmt.study.cluster.slurm import ask
+from shortmt.systems.fairseq import checkpoints
 
 
 def status_of(space):

@@ -22,17 +22,17 @@ from on_cluster import OnCluster, megabytes
 from sacrebleu.dataset import DATASETS
 
 from helpers import PATIENCE, ROOT, TOY_MODEL, Workspace, jobs_in, public_data, toy_lines, write
-from shortmt.cluster import costs
-from shortmt.cluster.attempts import benchmark_beside
-from shortmt.cluster.groups import LOCAL
-from shortmt.cluster.slurm import ask
-from shortmt.corpus.sources import reader_of
 from shortmt.files import checksum, read_lines
-from shortmt.health.peaks import peak_of
-from shortmt.health.pending import pending_jobs
+from shortmt.formats.corpora import reader_of
+from shortmt.formats.corpora.settings import MtdataSet, file_name
+from shortmt.study.cluster import costs
+from shortmt.study.cluster.attempts import benchmark_beside
+from shortmt.study.cluster.groups import LOCAL
+from shortmt.study.cluster.slurm import ask
+from shortmt.study.health.peaks import peak_of
+from shortmt.study.health.pending import pending_jobs
 from shortmt.study.load import validate
 from shortmt.study.plan import TABLES
-from shortmt.study.sources import MtdataSet, file_name
 
 pytestmark = pytest.mark.xdist_group("full")  # One process runs the study, once.
 

@@ -9,7 +9,7 @@ import pytest
 import slurm_node
 from slurm_node import GPU_MODEL, NODES
 
-from shortmt.cluster.slurm import NoAnswer, ask
+from shortmt.study.cluster.slurm import NoAnswer, ask
 
 LAUNCHERS = pytest.mark.parametrize("launcher", ["snakemake", "submitit"])
 ONE_SMALL_JOB = "results/toy/en-de/data/collected.json"

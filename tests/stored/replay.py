@@ -9,10 +9,10 @@ from pathlib import Path
 
 import torch
 
-from shortmt.backends.fairseq import checkpoints
 from shortmt.cli import main
 from shortmt.study.layout import Layout
 from shortmt.study.receipts import Receipts
+from shortmt.systems.fairseq import checkpoints
 
 LAYOUT = Layout.of("stages")
 NUMBER = re.compile(r"(-?\d+\.\d+(?:e[-+]?\d+)?)")

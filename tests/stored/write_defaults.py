@@ -10,10 +10,11 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from shortmt.files import read_json, write_lines
-from shortmt.registry import BACKENDS, REMEDIES
-from shortmt.stages import STAGES, job_class
-from shortmt.study.first_defaults import TABLE
+from shortmt.first_defaults import TABLE
+from shortmt.remedies.registry import REMEDIES
 from shortmt.study.plan import SummingJob
+from shortmt.study.stages.registry import STAGES, job_class
+from shortmt.systems.registry import BACKENDS
 
 
 def _sections(annotation):

@@ -11,7 +11,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from helpers import Workspace, toy_study
-from shortmt.stages import job_class
+from shortmt.study.stages.registry import job_class
 from stored import replay
 from stored.archives import FOLDER, pack, relative_pair, unpack
 from tiny_models import tiny_model

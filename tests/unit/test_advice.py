@@ -5,13 +5,13 @@ import pytest
 from helpers import write
 from made_up import SHORT, SIZE, MadeUp
 from shortmt.metrics.chrf import CHRF_COUNTS
-from shortmt.report.advice import advice_text
-from shortmt.report.before_after import before_and_after
 from shortmt.report.differences import against_the_baseline
 from shortmt.report.grid import difference_grids
 from shortmt.report.latex import latex_tables
 from shortmt.report.power import power_section
-from shortmt.study.buckets import Buckets
+from shortmt.study.reporting.advice import advice_text
+from shortmt.study.reporting.before_after import before_and_after
+from shortmt.text.buckets import Buckets
 from shortmt.tsv import read_table, write_table
 
 GAIN = -0.15

@@ -4,9 +4,9 @@ import pytest
 
 import shortmt
 from helpers import Workspace, write
-from shortmt.corpus.limits import check_script
 from shortmt.files import read_json, read_lines
-from shortmt.study.buckets import Buckets
+from shortmt.text.buckets import Buckets
+from shortmt.text.countable import check_script
 
 FILES = "%(count)s von %(total)s Dateien löschen?"
 

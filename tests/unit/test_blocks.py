@@ -9,11 +9,11 @@ import pytest
 
 import shortmt
 from shortmt import spool
-from shortmt.diagnosis.segments import segment_blocks
+from shortmt.evaluation.diagnosis.segments import segment_blocks
 from shortmt.metrics.flags import FLAGS, Context, flags_of
 from shortmt.report.examples import CUT, examples
 from shortmt.report.review import IN_PAGE, worst_lines
-from shortmt.tables import intervals
+from shortmt.statistics import intervals
 from shortmt.tsv import write_blocks, write_table
 
 LINES = 48
@@ -61,8 +61,8 @@ def diagnosis():
 @pytest.fixture(scope="module")
 def both():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("shortmt.tables.review.MOST_UNFLAGGED", 4)
-        patch.setattr("shortmt.tables.phrases.MOST_LISTED", 3)
+        patch.setattr("shortmt.statistics.review.MOST_UNFLAGGED", 4)
+        patch.setattr("shortmt.statistics.phrases.MOST_LISTED", 3)
         whole = diagnosis()
         for name, size in TINY.items():
             patch.setattr(f"shortmt.{name}", size)

@@ -6,10 +6,10 @@ import re
 import pytest
 
 import shortmt
-from shortmt.backends.translator import Ranked, Segment, Translator, remedied
 from shortmt.cli import main
 from shortmt.errors import UserError
-from shortmt.study.named_remedies import remedies_named
+from shortmt.remedies.named import remedies_named
+from shortmt.systems.translator import Ranked, Segment, Translator, remedied
 
 FULL, DELETE = "The disk is full.", "Delete a file or two."
 
@@ -41,7 +41,7 @@ class Model(Translator):
 
 
 def through(model, segments, remedies=()):
-    from shortmt.backends.by_sentence import BySentence
+    from shortmt.systems.by_sentence import BySentence
 
     segments = [Segment(one) if isinstance(one, str) else one for one in segments]
     return remedied(BySentence(model), remedies_named(remedies)).translations(segments)

@@ -8,7 +8,7 @@ from helpers import Workspace, toy_study, write
 from shortmt.analyses.calibration.ece import bin_counts, bin_of, inf_ece, inf_ece_floor
 from shortmt.analyses.calibration.labels import right_tokens
 from shortmt.files import read_lines, write_json
-from shortmt.hypotheses.candidates import Candidate, best, write_chosen
+from shortmt.systems.candidates import Candidate, best, write_chosen
 
 
 def ece(confidence, right):

@@ -14,7 +14,7 @@ from shortmt.errors import UserError
 from shortmt.formats.columns import aligned
 from shortmt.formats.plurals import gettext_forms
 from shortmt.formats.streams import Input
-from shortmt.study.languages import codes_of
+from shortmt.text.languages import codes_of
 
 CASES = Path(__file__).parents[1] / "catalogues"
 RUSSIAN = "n%10==1 && n%100!=11 ? 0 : n%10>=2 && n%10<=4 && (n%100<10 || n%100>=20) ? 1 : 2"

@@ -7,12 +7,12 @@ import pytest
 from sacrebleu import CHRF, TER
 
 from helpers import Workspace, write
-from shortmt.decoding.rerank import chosen_from, rewards_for
 from shortmt.files import read_json
-from shortmt.hypotheses.candidates import Candidate, write_lists
 from shortmt.remedies.choice import choose
 from shortmt.remedies.mbr.utility import utilities
-from shortmt.study.remedies import Choice
+from shortmt.remedies.settings import Choice
+from shortmt.study.stages.rerank import chosen_from, rewards_for
+from shortmt.systems.candidates import Candidate, write_lists
 
 
 def pool(**probabilities):

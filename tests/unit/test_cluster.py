@@ -7,9 +7,9 @@ import pytest
 
 from helpers import toy_study
 from shortmt.cli import slurm_executor
-from shortmt.cluster import attempts, costs, slurm
 from shortmt.errors import UserError
-from shortmt.health import site
+from shortmt.study.cluster import attempts, costs, slurm
+from shortmt.study.health import site
 from shortmt.study.load import validate
 
 

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from shortmt.study.convergence import best_updates, has_converged, late_fall, out_of_patience
 from shortmt.study.plan import PairPlan, SystemPlan
-from shortmt.tables.convergence import Trainings, caveat
+from shortmt.study.tables.convergence import Trainings, caveat
+from shortmt.training.convergence import best_updates, has_converged, late_fall, out_of_patience
 
 
 def curve(*losses, every=100):

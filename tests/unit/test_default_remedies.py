@@ -5,9 +5,9 @@ import json
 import pytest
 
 import shortmt
+from shortmt import first_defaults
 from shortmt.cli import main
 from shortmt.errors import UserError
-from shortmt.study import first_defaults
 from shortmt.study.jobs import Names, TranslateJob
 from shortmt.study.load import validate
 from shortmt.study.staleness import changed_settings

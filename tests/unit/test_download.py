@@ -7,8 +7,8 @@ import zipfile
 import pytest
 
 from helpers import write
-from shortmt.corpus.download import MEGABYTE, Download, kept_at, obtain
 from shortmt.errors import UserError
+from shortmt.formats.corpora.download import MEGABYTE, Download, kept_at, obtain
 from shortmt.progress import log
 
 CONTENT = b"the corpus\n"

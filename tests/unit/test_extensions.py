@@ -8,16 +8,16 @@ from pydantic import Field
 
 from helpers import toy_study, write
 from shortmt import Analysis, Remedy, Section, UserError
-from shortmt.backends.fairseq.arguments import fairseq_arguments
+from shortmt.extensions import keys_added
 from shortmt.files import write_json
 from shortmt.study.checksums import Checksums
-from shortmt.study.extension import keys_added
 from shortmt.study.jobs import Names, ObtainJob, TrainJob
 from shortmt.study.layout import Layout
 from shortmt.study.load import validate
 from shortmt.study.models.origin import Origin
 from shortmt.study.receipts import Receipts, receipted
 from shortmt.study.staleness import Staleness
+from shortmt.training.fairseq.arguments import fairseq_arguments
 
 RUN = Names(pair="en-de", system="baseline", seed=1)
 

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import shortmt
-from shortmt.backends.translator import Segment, Translator, remedied
 from shortmt.remedies.case import Case, CaseCopies
 from shortmt.remedies.fragments.spelling import spelled
-from shortmt.study.named_remedies import remedies_named
+from shortmt.remedies.named import remedies_named
+from shortmt.systems.translator import Segment, Translator, remedied
 
 NBSP, THIN = "\u00a0", "\u202f"
 WORDS = {"open": "öffne", "from": "von", "file": "akte", "quiet": "leise", "now": "jetzt"}

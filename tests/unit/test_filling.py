@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from shortmt import UserError, open_system
-from shortmt.decoding.catalogues import account, fill, format_to_write
+from shortmt.formats.catalogue_filling import account, fill, format_to_write
 from shortmt.formats.plural_headers import usual_header
 from shortmt.formats.po_syntax import entries
 from shortmt.formats.registry import read_rows

@@ -5,14 +5,15 @@ import json
 import pytest
 import yaml
 
+from shortmt import first_defaults
 from shortmt.files import read_json
-from shortmt.stages import job_class
-from shortmt.study import first_defaults, format_2
+from shortmt.study import format_2
 from shortmt.study.jobs import Names, TrainJob, TranslateJob
 from shortmt.study.layout import Layout
 from shortmt.study.load import validate
-from shortmt.study.settings import Training
+from shortmt.study.stages.registry import job_class
 from shortmt.study.staleness import changed_settings
+from shortmt.training.settings import Training
 from stored.archives import FOLDER
 from stored.write_defaults import todays_defaults
 

@@ -11,11 +11,11 @@ import pytest
 import yaml
 
 from helpers import ROOT, toy_study
-from shortmt.health import sizes, speeds, trial_study
-from shortmt.health.forecast import dry_run_summary, forecast
-from shortmt.health.pending import Pending
-from shortmt.health.runs import RunState
-from shortmt.health.trial_watch import Clock
+from shortmt.study.health import sizes, speeds, trial_study
+from shortmt.study.health.forecast import dry_run_summary, forecast
+from shortmt.study.health.pending import Pending
+from shortmt.study.health.runs import RunState
+from shortmt.study.health.trial_watch import Clock
 from shortmt.study.load import load, validate
 
 RUN = {"pair": "en-de", "system": "baseline", "seed": "1"}

@@ -8,11 +8,11 @@ import pytest
 import shortmt
 from helpers import write
 from shortmt.cli import main
-from shortmt.corpus import screening
-from shortmt.corpus.screening.shifts import find_shift
-from shortmt.diagnosis.flagged import check_counted
-from shortmt.diagnosis.gate import decide
-from shortmt.diagnosis.regressions import Compared
+from shortmt.evaluation import screening
+from shortmt.evaluation.diagnosis.flagged import check_counted
+from shortmt.evaluation.diagnosis.gate import decide
+from shortmt.evaluation.diagnosis.regressions import Compared
+from shortmt.evaluation.screening.shifts import find_shift
 
 CHANCE = random.Random(1)
 WORDS = ["".join(CHANCE.choices("aeioubdgklmnprst", k=CHANCE.randint(3, 9))) for _ in range(600)]

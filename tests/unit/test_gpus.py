@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 import torch
 
-from shortmt.backends.ctranslate2 import beam_search
-from shortmt.backends.fairseq.engine import Translator
 from shortmt.errors import UserError
 from shortmt.hardware import cuda, devices, sizing
-from shortmt.health import machine
-from shortmt.study.settings import Model
+from shortmt.study.health import machine
+from shortmt.systems.ctranslate2 import beam_search
+from shortmt.systems.fairseq.engine import Translator
 from shortmt.training import checkup
+from shortmt.training.settings import Model
 from shortmt.training.updates import pool
 
 CUDA_13 = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120"]

@@ -5,12 +5,12 @@ import pytest
 
 from made_up import SHORT, MadeUp
 from shortmt.errors import UserError
-from shortmt.report.advice import advice_grid, advice_text, points_grids, points_text
 from shortmt.study.load import validate
 from shortmt.study.plan import plan
-from shortmt.tables.claims import claims
-from shortmt.tables.evidence import Evidence
-from shortmt.tables.grid_choice import system_for
+from shortmt.study.reporting.advice import advice_grid, advice_text, points_grids, points_text
+from shortmt.study.tables.claims import claims
+from shortmt.study.tables.evidence import Evidence
+from shortmt.study.tables.grid_choice import system_for
 
 GAIN = -0.15
 WARM = {"name": "upsample", "grid": {"temperature": [2, 3, 5]}}

@@ -8,12 +8,12 @@ import pytest
 
 from collecting import attempt, collected
 from helpers import write
-from shortmt.corpus.selection import sampled
-from shortmt.corpus.sources.base import Segment
 from shortmt.errors import UserError
 from shortmt.files import checksum
+from shortmt.formats.corpora.base import Segment
+from shortmt.formats.corpora.settings import Sample
 from shortmt.study.load import validate
-from shortmt.study.sources import Sample
+from shortmt.training.corpus.selection import sampled
 
 SHORT = [f"short {n}" for n in range(60)]
 # Nine words between spaces, which are eleven tokens.

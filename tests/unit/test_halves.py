@@ -5,13 +5,13 @@ from collections import Counter
 import pytest
 
 from helpers import Workspace
-from shortmt.corpus.holdout import halves
-from shortmt.corpus.sources.base import Segment
 from shortmt.files import read_lines
+from shortmt.formats.corpora.base import Segment
 from shortmt.study import format_2
 from shortmt.study.jobs import CollectJob, Names
 from shortmt.study.layout import Layout
 from shortmt.study.load import validate
+from shortmt.training.corpus.holdout import halves
 
 NAMES = [f"Language{number}" for number in range(100)]
 SENTENCES = [f"Enter a valid value in field {number} of this form." for number in range(200)]

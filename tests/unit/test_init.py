@@ -8,13 +8,13 @@ import yaml
 
 from helpers import ROOT, Workspace, toy_lines, write
 from shortmt.cli import main
-from shortmt.corpus.references import references_by_line
 from shortmt.files import read_json, read_lines
-from shortmt.new_study.file_discovery import find
-from shortmt.new_study.sizing import edges
-from shortmt.study.fitting import settings
+from shortmt.formats.prepared.references import references_by_line
 from shortmt.study.layout import Layout
 from shortmt.study.load import load, validate
+from shortmt.study.new_study.file_discovery import find
+from shortmt.study.new_study.sizing import edges
+from shortmt.training.fitting import settings
 
 CHANCE = random.Random(1)
 SENTENCES = [CHANCE.choices(range(14), k=CHANCE.randint(3, 14)) for _ in range(300)]

@@ -12,8 +12,8 @@ import shortmt
 from helpers import write
 from parallel_text import BAD, ENGLISH, FRENCH, GERMAN, GOOD, save, shifted
 from shortmt.cli import main
-from shortmt.corpus.screening.languages import other_language
-from shortmt.corpus.screening.marks import misread_as
+from shortmt.evaluation.screening.languages import other_language
+from shortmt.evaluation.screening.marks import misread_as
 
 BOTH = "--reference ref --system old new"
 

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from shortmt.study.settings import Statistics
-from shortmt.tables.intervals import Bootstrap, cannot_be_judged, holm, over_seeds
+from shortmt.statistics.intervals import Bootstrap, cannot_be_judged, holm, over_seeds
+from shortmt.statistics.settings import Statistics
 from simulation import rates
 
 

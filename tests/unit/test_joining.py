@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import public_data
-from shortmt.corpus.restore import Restorer
-from shortmt.corpus.words import tokenizer
 from shortmt.files import read_lines
+from shortmt.formats.prepared.restore import Restorer
 from shortmt.formats.text import clean
+from shortmt.text.words import tokenizer
 
 WRITTEN = {
     "en": [

@@ -10,11 +10,11 @@ import pytest
 
 from helpers import write
 from mock_server import serving
-from shortmt.backends.live.system import checked_spec, open_system
 from shortmt.cli import main
-from shortmt.corpus.download import _from_http
 from shortmt.errors import UserError
+from shortmt.formats.corpora.download import _from_http
 from shortmt.study.load import validate
+from shortmt.systems.live.system import checked_spec, open_system
 
 KEY = "Zq7marker0042x"
 PAIRS = {"en-de": {"halves": {"file": "a.tsv"}}}
@@ -182,7 +182,7 @@ def test_the_usual_key_goes_only_where_the_user_has_said(server, monkeypatch, ki
     ],
 )
 def test_only_the_issuers_own_address_gets_a_key_unasked(spec, variable):
-    from shortmt.backends.live.keys import variable_for  # It only decides, and sends nothing.
+    from shortmt.systems.live.keys import variable_for  # It only decides, and sends nothing.
 
     assert variable_for(checked_spec(spec, {})) == variable
 

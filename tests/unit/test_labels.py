@@ -11,7 +11,7 @@ import pytest
 
 from helpers import write
 from shortmt.errors import UserError
-from shortmt.labels.read import read_labels
+from shortmt.formats.labels.read import read_labels
 
 HEADER = "system doc doc_id seg_id rater source target category severity"
 MQM = [

@@ -7,18 +7,18 @@ from types import SimpleNamespace
 import pytest
 
 from helpers import write
-from shortmt.backends.huggingface.languages import choose
-from shortmt.corpus.language_names import code_of
-from shortmt.corpus.sources.mtdata_sets import MtdataReader
-from shortmt.corpus.sources.wheels import WheelReader
 from shortmt.errors import UserError
 from shortmt.formats.columns import column
+from shortmt.formats.corpora.language_names import code_of
+from shortmt.formats.corpora.mtdata_sets import MtdataReader
+from shortmt.formats.corpora.settings import MtdataSet, Wheel
+from shortmt.formats.corpora.wheels import WheelReader
 from shortmt.formats.roles import LANGUAGE_NAMES, differs
 from shortmt.formats.streams import Input
-from shortmt.new_study.column_roles import columns_of
-from shortmt.study.languages import UNSPLIT, codes_of, languages_of
 from shortmt.study.load import validate
-from shortmt.study.sources import MtdataSet, Wheel
+from shortmt.study.new_study.column_roles import columns_of
+from shortmt.systems.huggingface.languages import choose
+from shortmt.text.languages import UNSPLIT, codes_of, languages_of
 
 # Some of the codes of each family.
 CODES = {

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from helpers import Workspace, toy_pair, toy_study, write
-from shortmt.corpus.matching import NONE, Pool
-from shortmt.corpus.memory import with_context
 from shortmt.files import read_lines
+from shortmt.remedies.memory.matching import NONE, Pool
+from shortmt.remedies.memory.retrieval import with_context
 
 
 def distance(a, b):
@@ -33,7 +33,7 @@ def brute_force(query, pool, floor=0):
 
 @pytest.mark.parametrize("floor", [0, 0.5])
 def test_the_search_is_exact(floor, monkeypatch):
-    monkeypatch.setattr("shortmt.corpus.matching.CELLS", 1000)
+    monkeypatch.setattr("shortmt.remedies.memory.matching.CELLS", 1000)
     chance = random.Random(3)
     pool = [chance.choices("abcd", k=chance.randrange(7)) for _ in range(80)] + [list("ab" * 40)]
     queries = pool + [chance.choices("abxy", k=chance.randrange(7)) for _ in range(40)]

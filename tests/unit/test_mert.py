@@ -1,6 +1,6 @@
 import numpy as np
 
-from shortmt.backends.thot.mert import CandidateList, optimise
+from shortmt.training.thot.mert import CandidateList, optimise
 
 GOOD, BAD = [6, 6, 6, 5, 4, 3, 6, 5, 4, 3], [6, 6, 1, 0, 0, 0, 6, 5, 4, 3]
 

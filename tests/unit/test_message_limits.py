@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 import shortmt
-from shortmt import messages
 from shortmt.cli import main
 from shortmt.errors import UserError
+from shortmt.text import messages
 
 SYSTEM = ["--pair", "en-de", "--system", "python:builtins:list", "--no-cache"]
 COMMANDS = {

@@ -11,11 +11,11 @@ from sklearn.metrics import precision_score, roc_auc_score, roc_curve
 
 from shortmt.cli import main
 from shortmt.errors import UserError
-from shortmt.labels.read import read_labels
-from shortmt.meta_evaluation import agreement
-from shortmt.meta_evaluation.measures import measures_of
-from shortmt.meta_evaluation.run import meta_evaluate
-from shortmt.meta_evaluation.statistics import Detector, kendall_tau
+from shortmt.evaluation.meta_evaluation import agreement
+from shortmt.evaluation.meta_evaluation.measures import measures_of
+from shortmt.evaluation.meta_evaluation.run import meta_evaluate
+from shortmt.evaluation.meta_evaluation.statistics import Detector, kendall_tau
+from shortmt.formats.labels.read import read_labels
 from shortmt.metrics.flags import FLAGS
 
 QUICK = {"resamples": 100, "tokenized": True, "edges": [3]}

@@ -13,14 +13,14 @@ from made_up import MadeUp
 from shortmt.report.drawing import save, styled
 from shortmt.report.figures import Painter
 from shortmt.report.latex import latex_tables
-from shortmt.report.papers.exhibits import exhibit, latex_of
-from shortmt.report.papers.results import Results
 from shortmt.study.figures import LATEX, PAPERS, FigureJob, recipes
 from shortmt.study.jobs import Names
 from shortmt.study.layout import LENGTH, Layout
 from shortmt.study.load import validate
+from shortmt.study.papers.exhibits import exhibit, latex_of
+from shortmt.study.papers.results import Results
 from shortmt.study.plan import TableJob, plan
-from shortmt.tables.build import build
+from shortmt.study.tables.build import build
 from shortmt.tsv import read_table, write_table
 
 PAPER = validate(yaml.safe_load((ROOT / "config.yaml").read_text()))

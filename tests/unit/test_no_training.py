@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import shortmt
-from shortmt.backends.translator import Contrasted, Ranked, Segment, Translator, remedied
 from shortmt.cli import main
 from shortmt.errors import UserError
-from shortmt.messages import faults
-from shortmt.study.named_remedies import remedies_named
+from shortmt.remedies.named import remedies_named
+from shortmt.systems.translator import Contrasted, Ranked, Segment, Translator, remedied
+from shortmt.text.messages import faults
 
 VOTING = {"guard": {}}
 

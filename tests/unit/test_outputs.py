@@ -11,8 +11,8 @@ import pytest
 import shortmt
 from helpers import toy_lines, write
 from shortmt.cli import main
-from shortmt.diagnosis import folder as diagnosis_folder
 from shortmt.errors import UserError
+from shortmt.evaluation.diagnosis import folder as diagnosis_folder
 from shortmt.files import draft_of, remove_drafts
 from shortmt.formats.outputs import RECORDS, Outputs
 from shortmt.report.page import write_report
@@ -62,7 +62,9 @@ def any_out(request, out):
 
 @pytest.fixture
 def no_scoring(monkeypatch):
-    monkeypatch.setattr("shortmt.diagnosis.run.Columns", lambda *_: pytest.fail("It began to work"))
+    monkeypatch.setattr(
+        "shortmt.evaluation.diagnosis.run.Columns", lambda *_: pytest.fail("It began to work")
+    )
 
 
 def contents():

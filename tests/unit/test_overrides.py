@@ -5,12 +5,12 @@ import json
 import pytest
 
 from shortmt.errors import UserError
-from shortmt.stages import job_class
 from shortmt.study.job_files import JobFiles
 from shortmt.study.jobs import Names
 from shortmt.study.layout import Layout
 from shortmt.study.load import load, validate
 from shortmt.study.plan import ProvenanceJob, plan
+from shortmt.study.stages.registry import job_class
 from shortmt.study.stored import study_in
 
 FILES = {"source": "a.en", "target": "a.de"}

@@ -2,9 +2,9 @@
 
 import pytest
 
-from shortmt.cluster import attempts
-from shortmt.cluster.request import Request
-from shortmt.health.peaks import Peak, peak_lines, peak_of
+from shortmt.study.cluster import attempts
+from shortmt.study.cluster.request import Request
+from shortmt.study.health.peaks import Peak, peak_lines, peak_of
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 import simulation
 from made_up import MadeUp
 from shortmt.cli import main
-from shortmt.tables.power import NO_SEEDS, NO_SEGMENTS, ONE_SEED, Goal, Variances
+from shortmt.statistics.power import NO_SEEDS, NO_SEGMENTS, ONE_SEED, Goal, Variances
 
 ONLY_SEEDS = Variances(5, 1000, 1000, 2, variance_test=0, variance_seeds=2, variance_both=0)
 ONLY_TEST = Variances(1, 100, 100, 1, variance_test=0.01, variance_seeds=0, variance_both=0)

@@ -4,11 +4,12 @@ from collections import Counter
 import pytest
 
 from helpers import Workspace, toy_lines, toy_study, write
-from shortmt.corpus import casing, checks
-from shortmt.corpus.restore import Restorer, join_subwords
-from shortmt.corpus.segments import read_segments
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines
+from shortmt.formats.prepared.restore import Restorer, join_subwords
+from shortmt.formats.prepared.segments import read_segments
+from shortmt.text import casing
+from shortmt.training.corpus import checks
 
 AWKWARD = [
     "a\rb",

@@ -14,16 +14,16 @@ from sacremoses import MosesTokenizer, MosesTruecaser
 from subword_nmt.learn_bpe import learn_bpe
 
 from helpers import Workspace, run, toy_study, write
-from shortmt.corpus import casing, subwords
-from shortmt.corpus.index import Index
-from shortmt.corpus.matching import Pool
-from shortmt.corpus.order import in_batch_order
-from shortmt.corpus.words import tokenizer
 from shortmt.files import read_json
 from shortmt.metrics.bleu import BLEU_COUNTS
 from shortmt.metrics.chrf import CHRF_COUNTS
-from shortmt.records.scorer import Scorer
-from shortmt.study.settings import Scoring
+from shortmt.metrics.scorer import Scorer
+from shortmt.metrics.settings import Scoring
+from shortmt.remedies.memory.index import Index
+from shortmt.remedies.memory.matching import Pool
+from shortmt.text import casing, subwords
+from shortmt.text.words import tokenizer
+from shortmt.training.order import in_batch_order
 
 PIECES = [*"aB15   .,'(-`\"é:!\x07\u00a0", "No", "Mr", "s", "MULTI", "&amp;", "<skipped>", "한"]
 
@@ -121,7 +121,7 @@ def test_batch_order_is_a_stable_sort_by_repeat_and_sizes():
 
 @pytest.mark.parametrize("joint", [True, False])
 def test_shards_and_processes_change_no_byte(tmp_path, monkeypatch, joint):
-    monkeypatch.setattr("shortmt.corpus.prepare.CHUNK_LINES", 100)
+    monkeypatch.setattr("shortmt.training.corpus.prepare.CHUNK_LINES", 100)
     space = Workspace(tmp_path, toy_study(tmp_path, prepare={"joint": joint, "max_tokens": 9}))
     prepared = space.prepare().prepared
     whole = read_json(prepared)

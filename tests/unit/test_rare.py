@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from made_up import MadeUp
-from shortmt.tables.counts import Counts
+from shortmt.statistics.counts import Counts
 from simulation import KINDS, Simulated, counts_of, rare_coverage
 
 # With no event in 100 trials, (1 - p)^100 = 0.025. With none in 800 words, exp(-800 r) = 0.025.

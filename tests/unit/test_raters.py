@@ -3,15 +3,16 @@
 import numpy as np
 import pytest
 
-from shortmt.diagnosis.raters import rater_errors
 from shortmt.errors import UserError
-from shortmt.labels.matching import match_systems
-from shortmt.labels.tidy import Labels, Rating, averaged
-from shortmt.study.buckets import Buckets
-from shortmt.study.languages import Languages
-from shortmt.study.settings import Scoring, Statistics
-from shortmt.tables.scored import TestSet
-from shortmt.tables.texts import Run, ScoredTexts
+from shortmt.evaluation.diagnosis.raters import rater_errors
+from shortmt.formats.labels.matching import match_systems
+from shortmt.formats.labels.tidy import Labels, Rating, averaged
+from shortmt.metrics.settings import Scoring
+from shortmt.statistics.scored import TestSet
+from shortmt.statistics.settings import Statistics
+from shortmt.statistics.texts import Run, ScoredTexts
+from shortmt.text.buckets import Buckets
+from shortmt.text.languages import Languages
 
 # Forty sources of two words, and forty of five.
 SOURCES = [f"s{n} a" + " b c d" * (n >= 40) for n in range(80)]

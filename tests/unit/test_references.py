@@ -8,16 +8,16 @@ from sacrebleu.dataset import DATASETS
 
 from collecting import attempt, collected
 from helpers import Workspace, write
-from shortmt.corpus.references import read_references, references_by_line
 from shortmt.errors import UserError
 from shortmt.files import checksum, read_json
-from shortmt.hypotheses.candidates import Candidate, write_lists
-from shortmt.records.metrics import METRICS
-from shortmt.records.score import signatures
-from shortmt.records.scorer import Scorer
+from shortmt.formats.prepared.references import read_references, references_by_line
+from shortmt.metrics.measures import METRICS
+from shortmt.metrics.scorer import Scorer
+from shortmt.metrics.settings import Scoring
 from shortmt.study.load import validate
-from shortmt.study.settings import Scoring
+from shortmt.study.stages.score import signatures
 from shortmt.study.unread_references import has_unread_references
+from shortmt.systems.candidates import Candidate, write_lists
 from shortmt.tsv import read_table
 
 ROWS = [("One", "Eins", "Ein"), ("Two", "Zwei", "Zwo")]

@@ -8,14 +8,14 @@ import polib
 import pytest
 
 import shortmt
-from shortmt.corpus.collect import _rows
 from shortmt.errors import UserError
 from shortmt.formats.columns import column
 from shortmt.formats.streams import Input
 from shortmt.study.jobs import CollectJob, Names
 from shortmt.study.load import validate
-from shortmt.study.pairs import Corpus
 from shortmt.study.staleness import changed_settings
+from shortmt.training.corpus.collect import _rows
+from shortmt.training.corpus.settings import Corpus
 
 RUSSIAN = (
     "nplurals=3; plural=n%10==1 && n%100!=11 ? 0 : "

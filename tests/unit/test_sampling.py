@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from shortmt.corpus.sampling import Sampler, internal_seed, thinned_out
-from shortmt.study.buckets import Buckets
+from shortmt.text.buckets import Buckets
+from shortmt.training.sampling import Sampler, internal_seed, thinned_out
 from shortmt.training.updates import deal
 
 # 30 short pairs, 100 in the second bucket, 7 in the third, and 2 in the last.

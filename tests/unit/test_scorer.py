@@ -5,11 +5,11 @@ import pyter
 import pytest
 from sacrebleu.metrics import BLEU, CHRF, TER
 
-from shortmt.corpus.words import remembering_split, tokenizer
-from shortmt.records.metrics import metrics_for
-from shortmt.records.scorer import Scorer
+from shortmt.metrics.measures import metrics_for
+from shortmt.metrics.scorer import Scorer
+from shortmt.metrics.settings import Scoring
 from shortmt.report.examples import CUT, cut
-from shortmt.study.settings import Scoring
+from shortmt.text.words import remembering_split, tokenizer
 
 
 def scores(hypotheses, references, language="en", tokenized=False, **scoring):

@@ -9,8 +9,8 @@ from email.utils import formatdate
 import pytest
 
 from mock_server import completion, serving
-from shortmt.backends.live.system import open_system
 from shortmt.errors import UserError
+from shortmt.systems.live.system import open_system
 
 KEY = "sk-made-up-for-this-test"
 KINDS = ["openai", "libretranslate"]

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import pytest
 import yaml
+from shortmt.text.buckets import Buckets
+from shortmt.text.languages import languages_of
 from snakemake.iocontainers import Wildcards
 
 from helpers import ROOT, write
+from shortmt import sections as base
 from shortmt.cli import main
 from shortmt.errors import UserError
-from shortmt.study import base
-from shortmt.study.buckets import Buckets
 from shortmt.study.jobs import Job, TrainJob
-from shortmt.study.languages import languages_of
 from shortmt.study.load import check_files, load, validate
 from shortmt.study.plan import PairPlan, SystemPlan
 from shortmt.study.reference import meaning

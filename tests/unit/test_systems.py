@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from shortmt.backends import vocabulary
-from shortmt.backends.live.named_files import files_of
-from shortmt.backends.live.system import open_system
 from shortmt.cli.system_options import OPTIONS, add_system_options, spec_from
 from shortmt.errors import UserError
-from shortmt.study.spec import Spec
+from shortmt.systems import vocabulary
+from shortmt.systems.live.named_files import files_of
+from shortmt.systems.live.system import open_system
+from shortmt.systems.spec import Spec
 
 
 @pytest.fixture(autouse=True)

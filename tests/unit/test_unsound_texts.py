@@ -10,10 +10,10 @@ from sacrebleu.metrics import CHRF, TER
 import shortmt
 from helpers import write
 from parallel_text import BAD, ENGLISH, FRENCH, GERMAN, GOOD
-from shortmt.corpus.references import unless_filler
-from shortmt.corpus.screening.languages import untranslated
-from shortmt.corpus.screening.marks import stand_in
-from shortmt.corpus.screening.traits import oddities
+from shortmt.evaluation.screening.languages import untranslated
+from shortmt.evaluation.screening.marks import stand_in
+from shortmt.evaluation.screening.traits import oddities
+from shortmt.formats.prepared.references import unless_filler
 
 
 def diagnose(references=GERMAN, sources=ENGLISH, overrule=(), **systems):

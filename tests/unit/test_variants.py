@@ -2,10 +2,10 @@
 
 import pytest
 
-from shortmt.checking.consistency import overlap
-from shortmt.checking.strings import _bundled
-from shortmt.checking.variants import VARIANTS, Variant, variants_of
-from shortmt.study.languages import languages_of
+from shortmt.evaluation.checking.consistency import overlap
+from shortmt.evaluation.checking.strings import _bundled
+from shortmt.evaluation.checking.variants import VARIANTS, Variant, variants_of
+from shortmt.text.languages import languages_of
 
 
 def made(text, syntax="", pair="en-de"):

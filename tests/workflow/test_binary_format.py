@@ -4,14 +4,14 @@ import random
 
 import pytest
 
-import shortmt.backends.fairseq.compat  # noqa: F401
+import shortmt.systems.fairseq.compat  # noqa: F401
 
 # isort: split
 from fairseq.data import Dictionary, indexed_dataset
 
 from helpers import write
-from shortmt.backends.fairseq.binarize import encode
-from shortmt.backends.fairseq.binary_format import Vocabulary, write_dataset
+from shortmt.training.fairseq.binarize import encode
+from shortmt.training.fairseq.binary_format import Vocabulary, write_dataset
 
 
 # A vocabulary is padded to a multiple of 8, and from 65,500 symbols on its ids take 32 bits.

@@ -13,9 +13,9 @@ from scipy.stats import binomtest
 
 import shortmt
 from helpers import write
-from shortmt import messages
-from shortmt.checking.variants import VARIANTS
 from shortmt.cli import main
+from shortmt.evaluation.checking.variants import VARIANTS
+from shortmt.text import messages
 from shortmt.tsv import read_table
 
 CHANCE = random.Random(1)

@@ -16,9 +16,9 @@ import pytest
 from helpers import ROOT
 from shortmt import UserError, diagnose
 from shortmt.metrics.comet_process import PYTHON_VARIABLE, CometProcess, comet_process
-from shortmt.records.scorer import Scorer
-from shortmt.registry import METRICS
-from shortmt.study.settings import Scoring
+from shortmt.metrics.registry import METRICS
+from shortmt.metrics.scorer import Scorer
+from shortmt.metrics.settings import Scoring
 
 pytestmark = [
     pytest.mark.xdist_group("comet"),
@@ -178,7 +178,7 @@ def test_a_text_is_read_to_its_end_or_refused(models, metric, most):
 
 
 def test_a_segment_is_scored_once_and_the_model_is_loaded_once(models, asked, monkeypatch):
-    monkeypatch.setattr("shortmt.records.scorer.TEXTS_AT_ONCE", 90)
+    monkeypatch.setattr("shortmt.metrics.scorer.TEXTS_AT_ONCE", 90)
     twice = scorer("comet", models / "comet", SOURCES * 2, [FIRST * 2])
     first, _ = twice.records([OUTPUTS * 2, OUTPUTS * 2])
     sent = [one for task, *more in asked if task == "predict" for one in more[1]]

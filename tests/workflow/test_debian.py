@@ -6,11 +6,11 @@ import pytest
 from collecting import attempt, collected
 from debian_archive import deb, mo, publish
 from helpers import write
-from shortmt.corpus.segments import read_segments
-from shortmt.corpus.sentences import sentence_pairs
 from shortmt.errors import UserError
 from shortmt.files import read_json
+from shortmt.formats.prepared.segments import read_segments
 from shortmt.study.load import validate
+from shortmt.text.sentences import sentence_pairs
 
 ALL_IN_TRAIN = {"dev": 0, "test": 0}
 KITE = {

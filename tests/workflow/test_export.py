@@ -14,10 +14,10 @@ import torch
 import shortmt
 from helpers import Workspace, run, toy_pair, write
 from mock_server import serving
-from shortmt.backends.fairseq import checkpoints
 from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.files import checksum, read_json, read_lines
+from shortmt.systems.fairseq import checkpoints
 from tiny_models import tiny_model
 
 # One process runs the study, once.
@@ -260,7 +260,8 @@ def test_only_an_unchanged_export_is_replaced(copied, folder, capsys, monkeypatc
     before, neighbours = contents(folder), set(folder.parent.iterdir())
     with monkeypatch.context() as patch:  # A full disk, at the last file.
         patch.setattr(
-            "shortmt.exporting.writing.Card.lines", lambda _: Path("/dev/full").write_text("x")
+            "shortmt.study.exporting.writing.Card.lines",
+            lambda _: Path("/dev/full").write_text("x"),
         )
         assert export(copied, *arguments) == 2
     assert contents(folder) == before and set(folder.parent.iterdir()) == neighbours

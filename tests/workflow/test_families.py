@@ -10,16 +10,16 @@ import transformers
 
 from helpers import Workspace, toy_pair, write
 from shortmt import open_system
-from shortmt.backends.ctranslate2 import CTranslate2
-from shortmt.backends.engine import SITES
-from shortmt.backends.huggingface.languages import choose
-from shortmt.backends.huggingface.model import LooseModel, feeding
-from shortmt.backends.huggingface.trainable import Trainable
-from shortmt.backends.live.language_model import LanguageModel
 from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines
-from shortmt.study.pretrained import HuggingFace
+from shortmt.systems.ctranslate2 import CTranslate2
+from shortmt.systems.engine import SITES
+from shortmt.systems.huggingface.languages import choose
+from shortmt.systems.huggingface.model import LooseModel, feeding
+from shortmt.systems.live.language_model import LanguageModel
+from shortmt.systems.pretrained import HuggingFace
+from shortmt.training.pretrained.trainable import Trainable
 from tiny_models import tiny_model
 
 pytestmark = pytest.mark.xdist_group("pretrained")

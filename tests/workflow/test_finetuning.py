@@ -12,24 +12,24 @@ import torch
 import transformers
 
 from helpers import Workspace, same, toy_pair, toy_study, write
-from shortmt.backends.fairseq import checkpoints
-from shortmt.backends.huggingface.trainable import Trainable
-from shortmt.backends.loading import open_model
-from shortmt.cluster.stopping import Stop
 from shortmt.files import read_lines
+from shortmt.formats.prepared.files import SIDES
 from shortmt.remedies.base import Remedy
 from shortmt.study import downloads
 from shortmt.study.jobs import DecodeJob, Names, TrainJob
-from shortmt.study.layout import SIDES
 from shortmt.study.load import validate
 from shortmt.study.models import shelf
 from shortmt.study.models.origin import Origin
 from shortmt.study.place import Place
 from shortmt.study.staleness import Staleness
-from shortmt.study.tuning import Tuning
+from shortmt.systems.fairseq import checkpoints
+from shortmt.systems.loading import open_model
 from shortmt.training.pretrained import loop, steps
 from shortmt.training.pretrained import pairs as pairs_module
 from shortmt.training.pretrained.pairs import UNSPELLABLE
+from shortmt.training.pretrained.trainable import Trainable
+from shortmt.training.stopping import Stop
+from shortmt.training.tuning import Tuning
 from tiny_models import tiny_model
 
 # One process imports transformers and peft, once.
@@ -221,7 +221,7 @@ def test_a_marian_whose_positions_were_trained_opens_but_is_not_resumed(
     space = ready(tmp_path / "whole", "marian")
     broken = space.copy(tmp_path / "broken")
     with monkeypatch.context() as patch:  # As earlier releases trained it.
-        patch.setattr("shortmt.backends.huggingface.trainable.fixed_weights", lambda _: {})
+        patch.setattr("shortmt.training.pretrained.trainable.fixed_weights", lambda _: {})
         assert space.stage("train", **RUN) == 0
         after_update(patch, 6, kill)
         with pytest.raises(Killed):

@@ -6,11 +6,11 @@ import torch
 
 from shortmt.analyses.probe import records as probe
 from shortmt.analyses.toy import records as toy
-from shortmt.backends.fairseq.engine import Translator
-from shortmt.backends.fairseq.states import encoder_cells
 from shortmt.cli import main
 from shortmt.files import read_json, read_lines
-from shortmt.hypotheses.candidates import read_chosen
+from shortmt.systems.candidates import read_chosen
+from shortmt.systems.fairseq.engine import Translator
+from shortmt.systems.fairseq.states import encoder_cells
 from shortmt.tsv import read_table
 
 # One process runs the study, once.

@@ -10,9 +10,9 @@ import transformers
 
 from helpers import Workspace, run, toy_pair
 from mock_server import serving
-from shortmt.backends.live.system import open_system
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines
+from shortmt.systems.live.system import open_system
 from tiny_models import FAMILIES, tiny_model
 
 KEY = "sk-made-up-for-this-test"

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from helpers import TOY_MODEL, Workspace, jobs_in, same, toy_lines, toy_study, write
-from shortmt.backends.fairseq import checkpoints
 from shortmt.cli import main
 from shortmt.files import checksum, read_json, write_json
 from shortmt.study.models import shelf
+from shortmt.systems.fairseq import checkpoints
 from stored.archives import relative_pair
 
 pytestmark = pytest.mark.xdist_group("models")

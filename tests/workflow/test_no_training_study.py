@@ -3,7 +3,7 @@
 from helpers import Workspace, write
 from shortmt.cli import main
 from shortmt.files import read_lines
-from shortmt.messages import faults
+from shortmt.text.messages import faults
 
 
 def test_a_trained_model_takes_every_remedy_and_is_not_decoded_twice(finished, tmp_path):

@@ -9,13 +9,13 @@ import pytest
 from made_up import MadeUp
 from shortmt.report.drawing import folded, styled
 from shortmt.report.latex import CLEAR, escape
-from shortmt.report.papers import shi_tables, wan_figures, wan_tables
-from shortmt.report.papers.results import Results
 from shortmt.report.verdicts import clear_changes
-from shortmt.study.buckets import Buckets
 from shortmt.study.load import validate
+from shortmt.study.papers import shi_tables, wan_figures, wan_tables
+from shortmt.study.papers.results import Results
 from shortmt.study.plan import plan
-from shortmt.tables import paper
+from shortmt.study.tables import paper
+from shortmt.text.buckets import Buckets
 
 
 def plant(what, system="", **where):

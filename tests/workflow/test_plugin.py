@@ -13,8 +13,8 @@ import yaml
 import shortmt
 from helpers import LEXICON, ROOT, Workspace, jobs_in, run, write
 from shortmt.files import read_json, read_lines
-from shortmt.hypotheses.candidates import read_lists
 from shortmt.study.stored import FORMAT
+from shortmt.systems.candidates import read_lists
 from stored.archives import unpack
 
 pytestmark = pytest.mark.xdist_group("plugin")  # One process runs the study, once.
@@ -103,7 +103,7 @@ def test_its_remedy_chooses_from_the_baselines_n_best_list(study):
 
 
 def test_its_remedy_changes_the_data_and_the_training(study):
-    from shortmt.backends.fairseq import checkpoints
+    from shortmt.systems.fairseq import checkpoints
 
     assert study.ran["train_neural"] == 2 and study.training("tuned")["train_pairs"] == 300 + 40
     runs = (

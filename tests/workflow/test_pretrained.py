@@ -14,18 +14,18 @@ import torch
 from helpers import Workspace, run, toy_pair, write
 from shortmt.analyses.uncertainty import Uncertainty
 from shortmt.analyses.uncertainty.records import uncertainty
-from shortmt.backends.ctranslate2.beam_search import CTranslate2Translator
-from shortmt.backends.engine import SITES
-from shortmt.backends.huggingface.model import NLLB, feeding
-from shortmt.backends.loading import open_model
 from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines
-from shortmt.hypotheses.candidates import Candidate, best, read_chosen, write_chosen
 from shortmt.study.jobs import DecodeJob, Names
 from shortmt.study.load import validate
 from shortmt.study.place import Place
-from shortmt.study.pretrained import HuggingFace
+from shortmt.systems.candidates import Candidate, best, read_chosen, write_chosen
+from shortmt.systems.ctranslate2.beam_search import CTranslate2Translator
+from shortmt.systems.engine import SITES
+from shortmt.systems.huggingface.model import NLLB, feeding
+from shortmt.systems.loading import open_model
+from shortmt.systems.pretrained import HuggingFace
 from shortmt.tsv import read_table
 from tiny_models import FAMILIES, pieces, tiny_model
 
@@ -250,7 +250,7 @@ def theirs(finished, tmp_path_factory):
              ("layers=1", "embed-dim=64", "ffn-embed-dim=64", "attention-heads=4")]  # fmt: skip
     options = "-s src -t tgt --arch transformer_iwslt_de_en --share-all-embeddings --optimizer adam"
     options += " --lr 0.001 --max-tokens 200 --max-update 1 --num-workers 0 --cpu --save-dir ."
-    script = "import shortmt.backends.fairseq.compat, fairseq_cli.train as train; train.cli_main()"
+    script = "import shortmt.systems.fairseq.compat, fairseq_cli.train as train; train.cli_main()"
     done = run(
         [sys.executable, "-c", script, data.binary("plain"), *options.split(), *shape], folder
     )

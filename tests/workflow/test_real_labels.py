@@ -3,7 +3,7 @@
 import pytest
 
 from helpers import public_data
-from shortmt.labels.read import read_labels
+from shortmt.formats.labels.read import read_labels
 
 # From the README of github.com/google/wmt-mqm-human-evaluation.
 TED_EN_DE = {"ref": 0.91, "Facebook-AI": 1.06, "Online-W": 1.12, "UEdin": 1.77, "Nemo": 2.14}

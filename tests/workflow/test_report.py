@@ -11,8 +11,8 @@ from playwright.sync_api import expect, sync_playwright
 import shortmt
 from helpers import write
 from shortmt.files import read_lines
-from shortmt.records.metrics import SEMANTIC_FLAGS
-from shortmt.records.scorer import Scorer
+from shortmt.metrics.measures import SEMANTIC_FLAGS
+from shortmt.metrics.scorer import Scorer
 from shortmt.report.terminal import study_text
 
 # One process writes the report and starts the browser.

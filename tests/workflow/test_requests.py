@@ -8,10 +8,10 @@ import pytest
 import yaml
 
 from helpers import ROOT, Workspace, run, toy_study, write
-from shortmt.cluster import costs
-from shortmt.cluster.attempts import benchmark_beside
-from shortmt.cluster.groups import LOCAL
-from shortmt.health.pending import JOB, STAGES
+from shortmt.study.cluster import costs
+from shortmt.study.cluster.attempts import benchmark_beside
+from shortmt.study.cluster.groups import LOCAL
+from shortmt.study.health.pending import JOB, STAGES
 from shortmt.study.load import validate
 
 pytestmark = pytest.mark.xdist_group("requests")

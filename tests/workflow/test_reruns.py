@@ -170,7 +170,8 @@ def test_a_cluster_job_gets_the_study_as_it_was_launched(tmp_path, monkeypatch):
 
 def test_planning_and_help_load_no_model_library():
     code = (
-        "import sys, shortmt.cli.workflow, shortmt.diagnosis.run, shortmt.report.study;"
+        "import sys, shortmt.cli.workflow, shortmt.evaluation.diagnosis.run;"
+        "import shortmt.study.stages.report;"
         "print(sorted({'torch', 'fairseq', 'thot'} & sys.modules.keys()))"
     )
     assert run([sys.executable, "-c", code], ROOT).stdout == "[]\n"

@@ -18,7 +18,7 @@ from helpers import ROOT, Workspace, jobs_in, run, toy_study
 from shortmt.cli import main
 from shortmt.files import checksum, read_json
 from shortmt.study.receipts import FORMAT
-from shortmt.study.settings import Decoding
+from shortmt.systems.settings import Decoding
 from stored.archives import unpack
 
 AT_THE_END = {"table", "provenance", "page", "all"}

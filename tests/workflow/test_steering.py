@@ -5,10 +5,10 @@ from collections import Counter
 import pytest
 import torch
 
-from shortmt.backends.fairseq.engine import Translator
-from shortmt.backends.huggingface.model import LooseModel
-from shortmt.backends.steering import EPSILON, contrastive_lists, samples
-from shortmt.study.pretrained import HuggingFace
+from shortmt.systems.fairseq.engine import Translator
+from shortmt.systems.huggingface.model import LooseModel
+from shortmt.systems.pretrained import HuggingFace
+from shortmt.systems.steering import EPSILON, contrastive_lists, samples
 from tiny_models import tiny_model
 
 pytestmark = pytest.mark.xdist_group("steering")

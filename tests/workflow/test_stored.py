@@ -8,12 +8,12 @@ import yaml
 
 import shortmt
 from helpers import Workspace, jobs_in
-from shortmt.backends.fairseq.engine import Translator
 from shortmt.cli import main
 from shortmt.files import checksum, read_json, read_lines, write_json
-from shortmt.hypotheses.candidates import read_chosen
+from shortmt.statistics.rare import PER_SEGMENT, PER_WORD
 from shortmt.study.receipts import FORMAT
-from shortmt.tables.rare import PER_SEGMENT, PER_WORD
+from shortmt.systems.candidates import read_chosen
+from shortmt.systems.fairseq.engine import Translator
 from stored.archives import unpack
 
 MAKING = {"train_neural", "rescore_model", "reuse_model"}

@@ -20,16 +20,16 @@ from tensorboardX.proto.event_pb2 import Event
 
 import small_gpu
 from helpers import Workspace, same, toy_study, write
-from shortmt.backends.fairseq import checkpoints
-from shortmt.backends.fairseq.arguments import fairseq_arguments
-from shortmt.backends.fairseq.collation import collate
-from shortmt.backends.fairseq.engine import FairseqEngine
-from shortmt.cluster import attempts
+from shortmt import facts
 from shortmt.files import read_json, read_lines
 from shortmt.hardware import sizing
-from shortmt.study import facts
-from shortmt.study.settings import Model
+from shortmt.study.cluster import attempts
+from shortmt.systems.fairseq import checkpoints
+from shortmt.systems.fairseq.engine import FairseqEngine
+from shortmt.training.fairseq.arguments import fairseq_arguments
+from shortmt.training.fairseq.collation import collate
 from shortmt.training.loop import Loop
+from shortmt.training.settings import Model
 
 # isort: split
 from fairseq.models.transformer import TransformerModel, base_architecture
@@ -317,7 +317,7 @@ def test_out_of_memory_a_pass_is_split_and_the_updates_stay_the_same(brief, monk
     files = brief.layout.run("en-de", "upsample", 1)
     shutil.rmtree(files.folder)
     monkeypatch.setattr(small_gpu.CRITERION, "forward", small_gpu.holding(60))
-    monkeypatch.setattr("shortmt.training.train._spawned", small_gpu.spawned)
+    monkeypatch.setattr("shortmt.study.stages.train._spawned", small_gpu.spawned)
     tight = train(brief, "--processes", processes)
     assert "Out of memory, so a pass now has at most" in files.history.read_text()
     assert all(tight[key] == roomy[key] for key in ("target_tokens", "drawn"))

@@ -7,15 +7,15 @@ from itertools import product
 import numpy as np
 import pytest
 
+from shortmt import facts
 from shortmt.analyses.uncertainty import Uncertainty
 from shortmt.analyses.uncertainty.records import uncertainty
-from shortmt.backends.ctranslate2.beam_search import CTranslate2Translator
-from shortmt.backends.ctranslate2.conversion import converted
-from shortmt.backends.engine import SITES
-from shortmt.backends.fairseq.engine import Translator, _LimitedSearch
 from shortmt.files import read_lines
-from shortmt.hypotheses.candidates import best, read_chosen
-from shortmt.study import facts
+from shortmt.systems.candidates import best, read_chosen
+from shortmt.systems.ctranslate2.beam_search import CTranslate2Translator
+from shortmt.systems.ctranslate2.conversion import converted
+from shortmt.systems.engine import SITES
+from shortmt.systems.fairseq.engine import Translator, _LimitedSearch
 
 # isort: split
 from fairseq.modules import FairseqDropout
@@ -144,7 +144,7 @@ def test_ctranslate2s_totals_are_the_models_own(translator, quick, inputs):
 def test_batches_of_many_limits_find_the_same(quick, inputs, device, monkeypatch):
     limits = [len(text) + row % 4 - 1 for row, text in enumerate(inputs)]
     with monkeypatch.context() as patch:
-        patch.setattr("shortmt.backends.ctranslate2.beam_search.WIDEST_ON_CPU", 1)
+        patch.setattr("shortmt.systems.ctranslate2.beam_search.WIDEST_ON_CPU", 1)
         assert len(list(quick._groups(inputs, limits, 4))) == len(set(limits))
         apart = quick.search(inputs, limits, 4)
     assert 0 < sum(map(at_limit, apart)) < len(inputs)
@@ -175,9 +175,9 @@ def test_when_ctranslate2_fails_on_a_gpu_the_record_names_what_took_over(copied,
     def out_of_memory(*_):
         raise RuntimeError("CUDA failed with error out of memory")
 
-    monkeypatch.setattr("shortmt.backends.ctranslate2.beam_search.device", lambda: "cuda")
+    monkeypatch.setattr("shortmt.systems.ctranslate2.beam_search.device", lambda: "cuda")
     monkeypatch.setattr(
-        "shortmt.backends.ctranslate2.beam_search.CTranslate2Translator", out_of_memory
+        "shortmt.systems.ctranslate2.beam_search.CTranslate2Translator", out_of_memory
     )
     with facts.collected() as noted:
         assert copied.stage("decode", pair="en-de", system="baseline", seed="1", split="dev") == 0

@@ -11,7 +11,7 @@ import pytest
 
 from helpers import PATIENCE, Workspace, toy_study
 from shortmt.cli import main
-from shortmt.health import trial
+from shortmt.study.health import trial
 
 
 @pytest.fixture

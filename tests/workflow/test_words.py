@@ -2,7 +2,7 @@
 
 import shortmt
 from helpers import public_data
-from shortmt.tables import phrases
+from shortmt.statistics import phrases
 
 # What compare-mt's FreqWordBucketer(freq_data=reference, case_insensitive=True) gives for sys2.
 COMPARE_MT = {

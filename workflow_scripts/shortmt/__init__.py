@@ -7,30 +7,30 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from shortmt.errors import UserError
+from shortmt.versions import __version__ as __version__
 
 if TYPE_CHECKING:
     from shortmt.analyses.base import Analysis
     from shortmt.analyses.per_segment import Run
-    from shortmt.backends.base import Backend, Task
-    from shortmt.backends.live.system import open_system
-    from shortmt.checking.result import Check
-    from shortmt.checking.run import check
-    from shortmt.decoding.live import translate, translate_file
-    from shortmt.diagnosis.locales import diagnose_locales
-    from shortmt.diagnosis.result import Diagnosis
-    from shortmt.diagnosis.run import diagnose
-    from shortmt.exporting.loading import load
-    from shortmt.hypotheses.candidates import Candidate
-    from shortmt.labels.read import read_labels
-    from shortmt.labels.tidy import Labels
-    from shortmt.meta_evaluation.result import MetaEvaluation
-    from shortmt.meta_evaluation.run import meta_evaluate
+    from shortmt.evaluation.checking.result import Check
+    from shortmt.evaluation.checking.run import check
+    from shortmt.evaluation.diagnosis.locales import diagnose_locales
+    from shortmt.evaluation.diagnosis.result import Diagnosis
+    from shortmt.evaluation.diagnosis.run import diagnose
+    from shortmt.evaluation.meta_evaluation.result import MetaEvaluation
+    from shortmt.evaluation.meta_evaluation.run import meta_evaluate
+    from shortmt.formats.labels.read import read_labels
+    from shortmt.formats.labels.tidy import Labels
     from shortmt.metrics.base import Batch, Metric, SegmentMetric
     from shortmt.remedies.base import Remedy
-    from shortmt.study.base import BadKey, Section
-    from shortmt.tables.effects import Claim
+    from shortmt.remedies.loading import load
+    from shortmt.sections import BadKey, Section
+    from shortmt.study.tables.effects import Claim
+    from shortmt.systems.base import Backend, Task
+    from shortmt.systems.candidates import Candidate
+    from shortmt.systems.live.system import open_system
+    from shortmt.translation import translate, translate_file
 
-__version__ = "0.1.0"
 __all__ = [
     "Analysis",
     "Backend",
@@ -63,30 +63,30 @@ __all__ = [
 # Each is imported on first use, so that `shortmt --help` does not wait for pandas.
 _LAZY = {
     "Analysis": "analyses.base",
-    "Backend": "backends.base",
-    "BadKey": "study.base",
+    "Backend": "systems.base",
+    "BadKey": "sections",
     "Batch": "metrics.base",
-    "Candidate": "hypotheses.candidates",
-    "Check": "checking.result",
-    "Claim": "tables.effects",
-    "Diagnosis": "diagnosis.result",
-    "Labels": "labels.tidy",
-    "MetaEvaluation": "meta_evaluation.result",
+    "Candidate": "systems.candidates",
+    "Check": "evaluation.checking.result",
+    "Claim": "study.tables.effects",
+    "Diagnosis": "evaluation.diagnosis.result",
+    "Labels": "formats.labels.tidy",
+    "MetaEvaluation": "evaluation.meta_evaluation.result",
     "Metric": "metrics.base",
     "Remedy": "remedies.base",
     "Run": "analyses.per_segment",
-    "Section": "study.base",
+    "Section": "sections",
     "SegmentMetric": "metrics.base",
-    "Task": "backends.base",
-    "check": "checking.run",
-    "diagnose": "diagnosis.run",
-    "diagnose_locales": "diagnosis.locales",
-    "load": "exporting.loading",
-    "meta_evaluate": "meta_evaluation.run",
-    "open_system": "backends.live.system",
-    "read_labels": "labels.read",
-    "translate": "decoding.live",
-    "translate_file": "decoding.live",
+    "Task": "systems.base",
+    "check": "evaluation.checking.run",
+    "diagnose": "evaluation.diagnosis.run",
+    "diagnose_locales": "evaluation.diagnosis.locales",
+    "load": "remedies.loading",
+    "meta_evaluate": "evaluation.meta_evaluation.run",
+    "open_system": "systems.live.system",
+    "read_labels": "formats.labels.read",
+    "translate": "translation",
+    "translate_file": "translation",
 }
 
 

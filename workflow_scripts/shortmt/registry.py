@@ -1,7 +1,6 @@
-"""The four registries: back ends, remedies, analyses and metrics.
+"""Classes by name: the form of the registries of back ends, remedies, analyses and metrics.
 
-To add one to shortmt, write its file and add a line here. Another package adds one through an
-entry point in the group of the same name, such as `shortmt.metrics`.
+Another package adds a class through an entry point in the registry's group.
 """
 
 import re
@@ -9,15 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from importlib import import_module
 from importlib.metadata import entry_points
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from shortmt.errors import UserError
-
-if TYPE_CHECKING:
-    from shortmt.analyses.base import Analysis
-    from shortmt.backends.base import Backend
-    from shortmt.metrics.base import Metric
-    from shortmt.remedies.base import Remedy
 
 T = TypeVar("T")
 
@@ -92,64 +85,3 @@ class Registry(Mapping[str, type[T]]):
 
     def __len__(self) -> int:
         return len(self._references)
-
-
-BACKENDS: "Registry[Backend]" = Registry(
-    "shortmt.backends",
-    {
-        "fairseq": "backends.fairseq:Fairseq",
-        "fairseq_checkpoint": "backends.fairseq:PretrainedFairseq",
-        "huggingface": "backends.huggingface:Transformers",
-        "ctranslate2": "backends.ctranslate2:CTranslate2",
-        "thot": "backends.thot:Thot",
-        "files": "backends.files:ReadyMadeFiles",
-        "live": "backends.live:Live",
-    },
-)
-# A system that uses several remedies applies them in this order, and undoes them in reverse.
-REMEDIES: "Registry[Remedy]" = Registry(
-    "shortmt.remedies",
-    {
-        "upsample": "remedies.upsample:Upsampling",
-        "memory": "remedies.memory:TranslationMemory",
-        "fragments": "remedies.fragments:AddFragments",
-        "case": "remedies.case:CaseCopies",
-        "finetune": "remedies.finetune:FineTuning",
-        "length_reward": "remedies.length_reward:LengthReward",
-        "mbr": "remedies.mbr:MinimumBayesRisk",
-        "thin": "remedies.thin:Thinning",
-        "lookup": "remedies.lookup:Lookup",
-        "guard": "remedies.guard:Guard",
-        "protect": "remedies.protect:Protect",
-        "normalise": "remedies.normalise:Normalise",
-        "in_context": "remedies.in_context:InContext",
-        "contrastive": "remedies.contrastive:Contrastive",
-    },
-)
-# Tables and the report present analyses and metrics in this order.
-ANALYSES: "Registry[Analysis]" = Registry(
-    "shortmt.analyses",
-    {
-        "sweep": "analyses.sweep:BeamSweep",
-        "calibration": "analyses.calibration:Calibration",
-        "uncertainty": "analyses.uncertainty:DropoutUncertainty",
-        "stopping": "analyses.stopping:Stopping",
-        "remaining": "analyses.remaining:RemainingLength",
-        "probe": "analyses.probe:LengthProbe",
-        "toy": "analyses.toy:CopyingToy",
-    },
-)
-METRICS: "Registry[Metric]" = Registry(
-    "shortmt.metrics",
-    {
-        "ter": "metrics.ter:Ter",
-        "bleu": "metrics.bleu:Bleu",
-        "chrf": "metrics.chrf:Chrf",
-        "length_ratio": "metrics.length_ratio:LengthRatio",
-        "flags": "metrics.flags:Flags",
-        "bleu_tokenized": "metrics.bleu_tokenized:TokenizedBleu",
-        "semantic": "metrics.semantic:Semantic",
-        "comet": "metrics.comet:Comet",
-        "cometkiwi": "metrics.comet:CometKiwi",
-    },
-)

@@ -11,12 +11,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from shortmt.registry import ANALYSES
-from shortmt.stages import Stage
-from shortmt.study.extension import Ability, Configured, Extension
+from shortmt.extensions import Ability, Configured, Extension
+from shortmt.formats.prepared.files import HELD_OUT, SIDES, HeldOut
+from shortmt.study.analyses import ANALYSES
 from shortmt.study.jobs import ModelJob
-from shortmt.study.layout import SIDES, Layout, RunFiles
-from shortmt.study.pairs import HELD_OUT, HeldOut
+from shortmt.study.layout import Layout, RunFiles
+from shortmt.study.stages.registry import Stage
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,14 +24,14 @@ if TYPE_CHECKING:
     from shortmt.analyses.per_segment import Run
     from shortmt.report.figures import Drawing, Painter
     from shortmt.report.grid import Grid
+    from shortmt.statistics.intervals import Estimate
+    from shortmt.statistics.scored import Row, Scored, Table
     from shortmt.study.job_files import JobFiles
     from shortmt.study.plan import PairPlan, SystemPlan
     from shortmt.study.schema import Study
     from shortmt.study.systems import System
-    from shortmt.tables.effects import Claim, Effects
-    from shortmt.tables.evidence import Evidence
-    from shortmt.tables.intervals import Estimate
-    from shortmt.tables.scored import Row, Scored, Table
+    from shortmt.study.tables.effects import Claim, Effects
+    from shortmt.study.tables.evidence import Evidence
 
 
 class AnalysisJob(ModelJob):

@@ -9,27 +9,27 @@ import numpy as np
 import pandas as pd
 
 from shortmt.analyses.base import Analysis, AnalysisJob
-from shortmt.corpus.references import references_by_line
 from shortmt.errors import UserError
 from shortmt.files import read_lines
-from shortmt.hypotheses.candidates import Candidate, read_chosen
+from shortmt.formats.prepared.references import references_by_line
+from shortmt.metrics.scorer import NOT_COUNTS
 from shortmt.metrics.sums import Statistic, Values, mean_of
-from shortmt.records.scorer import NOT_COUNTS
-from shortmt.registry import ANALYSES
+from shortmt.statistics.counts import Counts
+from shortmt.statistics.intervals import Estimate
+from shortmt.statistics.scored import Row, Table, Term
+from shortmt.study.analyses import ANALYSES
 from shortmt.study.place import Place
 from shortmt.study.plan import SystemPlan
 from shortmt.study.systems import BASELINE
-from shortmt.tables.analyses import signed_row
-from shortmt.tables.counts import Counts
-from shortmt.tables.effects import Effects
-from shortmt.tables.evidence import Evidence
-from shortmt.tables.intervals import Estimate
-from shortmt.tables.scored import Row, Table, Term
+from shortmt.study.tables.analyses import signed_row
+from shortmt.study.tables.effects import Effects
+from shortmt.study.tables.evidence import Evidence
+from shortmt.systems.candidates import Candidate, read_chosen
 from shortmt.tsv import read_table, write_table
 
 if TYPE_CHECKING:
-    from shortmt.backends.model import TranslationModel
     from shortmt.report.figures import Drawing, Painter
+    from shortmt.systems.model import TranslationModel
 
 
 def rows_by_seed(
@@ -79,7 +79,7 @@ class Run:
 
     def model(self) -> "TranslationModel":
         """The model, if the analysis is `of_the_model` and needs an ability that runs it."""
-        from shortmt.backends.loading import open_model
+        from shortmt.systems.loading import open_model
 
         return open_model(self.job, self.place, self.job.owner)
 

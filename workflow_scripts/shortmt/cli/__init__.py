@@ -8,7 +8,6 @@ import sys
 import traceback
 from collections.abc import Sequence
 
-from shortmt import __version__
 from shortmt.cli import (
     check,
     clean,
@@ -27,6 +26,7 @@ from shortmt.cli import (
 from shortmt.cli.arguments import Parser
 from shortmt.cli.termination import Terminated, unwinding_on_signals
 from shortmt.errors import plainly
+from shortmt.versions import __version__
 
 OUR_FAULT = 3  # Python exits with 1 on a crash, but `--fail-on` uses 1 for a regression.
 # At Python's default of 700, garbage collection takes a fifth of the time of large imports.

@@ -17,8 +17,8 @@ from shortmt.errors import UserError
 from shortmt.progress import start_logging, warn
 
 if TYPE_CHECKING:
-    from shortmt.checking.result import Check
-    from shortmt.study.spec import Spec
+    from shortmt.evaluation.checking.result import Check
+    from shortmt.systems.spec import Spec
 
 PASSED_ON = (
     "variants",
@@ -102,8 +102,8 @@ def add_commands(commands: Any) -> None:
 
 def _specs(written: Sequence[str], arguments: argparse.Namespace) -> Iterator["Spec"]:
     """An option goes to the systems that take it. If none does, it is refused."""
-    from shortmt.backends.live.system import checked_spec
-    from shortmt.study.spec import ONLY_FOR
+    from shortmt.systems.live.system import checked_spec
+    from shortmt.systems.spec import ONLY_FOR
 
     kinds = [checked_spec(spec, {}, lambda _: "--system").kind for spec in written]
     for spec, kind in zip(written, kinds, strict=True):
@@ -137,10 +137,10 @@ def _judge(found: "Check", fail_on: list[str], arguments: argparse.Namespace) ->
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from shortmt.checking.display import check_text
-    from shortmt.checking.gate import DEFAULT_TESTS, metrics_to_test
-    from shortmt.checking.run import check
-    from shortmt.diagnosis.folder import PAGE
+    from shortmt.evaluation.checking.display import check_text
+    from shortmt.evaluation.checking.gate import DEFAULT_TESTS, metrics_to_test
+    from shortmt.evaluation.checking.run import check
+    from shortmt.evaluation.diagnosis.folder import PAGE
     from shortmt.report.gate import inert_text, without_commands
     from shortmt.report.what_to_try import to_try_text
 

@@ -41,7 +41,7 @@ def _advised(layout: "Layout", pair: "PairPlan", among: list[str]) -> str:
 def _system(
     study: "Study", layout: "Layout", pair: "PairPlan", name: str | None, option: str
 ) -> "SystemPlan":
-    from shortmt.tables.grid_choice import system_for
+    from shortmt.study.tables.grid_choice import system_for
 
     able = {one.name: one for one in pair.systems if not study.system(one.name).lacks(["text"])}
     if not able:
@@ -56,9 +56,9 @@ def _system(
 
 def chosen_run(study: "Study", arguments: argparse.Namespace, option: str) -> ChosenRun:
     """Raise `UserError` if the run is not finished. `option` is what names the system."""
-    from shortmt.decoding.translate import needed_files
     from shortmt.study.layout import LENGTH, Layout
     from shortmt.study.plan import plan
+    from shortmt.study.stages.translate import needed_files
     from shortmt.study.staleness import Staleness
 
     pairs = (pair for part in ("", LENGTH) for pair in plan(study.part(part), []))

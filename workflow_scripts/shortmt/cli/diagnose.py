@@ -12,8 +12,8 @@ from shortmt.errors import UserError
 from shortmt.progress import start_logging, warn
 
 if TYPE_CHECKING:
-    from shortmt.diagnosis.locales import LocalesDiagnosis
-    from shortmt.diagnosis.result import Diagnosis
+    from shortmt.evaluation.diagnosis.locales import LocalesDiagnosis
+    from shortmt.evaluation.diagnosis.result import Diagnosis
 
 Result: TypeAlias = "tuple[Diagnosis | LocalesDiagnosis, str, gate.Verdict]"
 PASSED_ON = (
@@ -168,14 +168,14 @@ def _named(groups: list[list[str]]) -> list[tuple[str, list[str]]]:
 
 
 def _systems(arguments: argparse.Namespace) -> list[tuple[str, list[str]]]:
-    from shortmt.diagnosis.inputs import FileName
+    from shortmt.evaluation.diagnosis.inputs import FileName
 
     return [(name, list(map(FileName, files))) for name, files in _named(arguments.system)]
 
 
 def _shared(arguments: argparse.Namespace) -> dict[str, Any]:
     """The arguments that one pair and a folder of locales both take."""
-    from shortmt.diagnosis.inputs import FileName
+    from shortmt.evaluation.diagnosis.inputs import FileName
 
     # Leaving empty messages out would let `--forbid empty` pass whatever the catalogues hold.
     keep = arguments.keep_untranslated or not {"empty", "flags"}.isdisjoint(arguments.forbid)
@@ -201,7 +201,7 @@ def _source_language(arguments: argparse.Namespace) -> str | None:
 
 
 def _of_locales(arguments: argparse.Namespace, language: str) -> Result:
-    from shortmt.diagnosis.locales import diagnose_locales
+    from shortmt.evaluation.diagnosis.locales import diagnose_locales
     from shortmt.report.locales import locales_text
 
     for option in ("documents", "labels", "weights", "scores", "human"):
@@ -218,8 +218,8 @@ def _of_locales(arguments: argparse.Namespace, language: str) -> Result:
 
 
 def _of_one_pair(arguments: argparse.Namespace) -> Result:
-    from shortmt.diagnosis.inputs import FileName
-    from shortmt.diagnosis.run import diagnose
+    from shortmt.evaluation.diagnosis.inputs import FileName
+    from shortmt.evaluation.diagnosis.run import diagnose
     from shortmt.report.terminal import diagnosis_text
 
     if arguments.locales:
@@ -243,7 +243,7 @@ def _of_one_pair(arguments: argparse.Namespace) -> Result:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from shortmt.diagnosis.folder import PAGE
+    from shortmt.evaluation.diagnosis.folder import PAGE
     from shortmt.report.gate import inert_text, without_commands
 
     start_logging()

@@ -53,10 +53,10 @@ def add_commands(commands: Any) -> None:
 def _run(arguments: argparse.Namespace) -> None:
     check_extra()
     from shortmt.cli.out_of_date import out_of_date
-    from shortmt.exporting.manifest import CARD
-    from shortmt.exporting.writing import export, refuse_if_unfit
+    from shortmt.study.exporting.writing import export, refuse_if_unfit
     from shortmt.study.jobs import Names
     from shortmt.study.place import Place
+    from shortmt.systems.exported.manifest import CARD
 
     start_logging("export")
     study, out = open_study(arguments.study), arguments.out

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from shortmt.errors import UserError
 
 if TYPE_CHECKING:
-    from shortmt.checking.result import Check
-    from shortmt.diagnosis.accepted import Entry
-    from shortmt.diagnosis.gate import GateResult
-    from shortmt.diagnosis.input_checks import Screening
-    from shortmt.diagnosis.locales import LocalesDiagnosis
-    from shortmt.diagnosis.result import Diagnosis
-    from shortmt.study.overruling import Doubt
-    from shortmt.tables.texts import ScoredTexts
+    from shortmt.evaluation.checking.result import Check
+    from shortmt.evaluation.diagnosis.accepted import Entry
+    from shortmt.evaluation.diagnosis.gate import GateResult
+    from shortmt.evaluation.diagnosis.input_checks import Screening
+    from shortmt.evaluation.diagnosis.locales import LocalesDiagnosis
+    from shortmt.evaluation.diagnosis.result import Diagnosis
+    from shortmt.formats.doubts import Doubt
+    from shortmt.statistics.texts import ScoredTexts
 
 
 class Verdict(NamedTuple):
@@ -77,8 +77,8 @@ def add_forbid_arguments(parser: argparse.ArgumentParser) -> None:
 
 def check_arguments(arguments: argparse.Namespace) -> None:
     """Refuse options that do not fit together, before anything is scored."""
-    from shortmt.diagnosis.accepted import read_accepted
-    from shortmt.diagnosis.flagged import check_flags
+    from shortmt.evaluation.diagnosis.accepted import read_accepted
+    from shortmt.evaluation.diagnosis.flagged import check_flags
 
     if arguments.lower_is_better and arguments.fail_on is None:
         raise UserError("--lower-is-better only applies to --fail-on. Add that, or remove it.")
@@ -97,8 +97,8 @@ def judged(
     decide: Callable[[set["Entry"]], "GateResult"],
 ) -> Verdict:
     """`decide` takes the accepted lines. Their file is updated only if it does not refuse."""
-    from shortmt.diagnosis.accepted import add_accepted, read_accepted
-    from shortmt.diagnosis.flagged import entries, forbidden
+    from shortmt.evaluation.diagnosis.accepted import add_accepted, read_accepted
+    from shortmt.evaluation.diagnosis.flagged import entries, forbidden
 
     file = arguments.accepted
     known = read_accepted(file) if file and file.exists() else set()
@@ -125,7 +125,7 @@ def with_verdict(values: dict[str, Any], verdict: Verdict) -> dict[str, Any]:
 
 
 def _as_json(result: "GateResult") -> dict[str, Any]:
-    from shortmt.diagnosis.result import records_of
+    from shortmt.evaluation.diagnosis.result import records_of
 
     values: dict[str, Any] = {"failed": result.failed}
     for name in ("regressions", "tests", "forbidden", "newly_flagged"):
@@ -138,7 +138,7 @@ def judge_locales(
     found: Mapping[str, "Diagnosis"], screening: "Screening", arguments: argparse.Namespace
 ) -> Verdict:
     """One verdict on the diagnoses of several locales."""
-    from shortmt.diagnosis.gate import decide
+    from shortmt.evaluation.diagnosis.gate import decide
 
     fail_on = [] if arguments.fail_on is None else arguments.fail_on or ["ter"]
     if not (fail_on or arguments.forbid):

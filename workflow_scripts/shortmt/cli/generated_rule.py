@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from shortmt.stages import NAMING_KEYS, RUN, STAGES
 from shortmt.study.job_files import JobFiles
 from shortmt.study.jobs import Names
 from shortmt.study.layout import Layout
 from shortmt.study.schema import Study
+from shortmt.study.stages.registry import NAMING_KEYS, RUN, STAGES
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from shortmt.installation import SLURM_PROFILE, check_extra
 from shortmt.progress import start_logging
 
 if TYPE_CHECKING:
-    from shortmt.health.finding import Finding
-    from shortmt.health.pending import Pending
+    from shortmt.study.health.finding import Finding
+    from shortmt.study.health.pending import Pending
     from shortmt.study.schema import Study
 
 LIMITS = ("minutes", "queue_minutes")
@@ -76,15 +76,15 @@ def _command(arguments: argparse.Namespace) -> list[str]:
 
 
 def _pending(arguments: argparse.Namespace) -> list["Pending"]:
-    from shortmt.health.pending import pending_jobs
+    from shortmt.study.health.pending import pending_jobs
 
     return pending_jobs(_command(arguments))
 
 
 def _status(arguments: argparse.Namespace) -> None:
     check_extra()
-    from shortmt.health.obstacles import obstacle_lines
-    from shortmt.health.status import status_text
+    from shortmt.study.health.obstacles import obstacle_lines
+    from shortmt.study.health.status import status_text
 
     study, jobs = _study(arguments), _pending(arguments)
     obstacles = obstacle_lines(study, [find_study(arguments.study)], jobs)
@@ -103,8 +103,8 @@ def _profile(arguments: argparse.Namespace, study: "Study") -> Path | None:
 def _trial(
     arguments: argparse.Namespace, study: "Study", folder: Path | None, asks_for_gpus: bool
 ) -> Iterator["Finding"]:
-    from shortmt.cluster.gpus import STAND_IN, has_gpus
-    from shortmt.health import trial
+    from shortmt.hardware.gpus import STAND_IN, has_gpus
+    from shortmt.study.health import trial
 
     if arguments.offline:
         os.environ["HF_HUB_OFFLINE"] = "1"
@@ -117,10 +117,10 @@ def _findings(
     arguments: argparse.Namespace, study: "Study", jobs: list["Pending"]
 ) -> Iterator[tuple[str, Iterator["Finding"]]]:
     """Yield each section's title and findings. Also appends the pending jobs to `jobs`."""
-    from shortmt.health import machine, site, sources
-    from shortmt.health.finding import fault, note
-    from shortmt.health.forecast import forecast, warnings
-    from shortmt.health.runs import run_states
+    from shortmt.study.health import machine, site, sources
+    from shortmt.study.health.finding import fault, note
+    from shortmt.study.health.forecast import forecast, warnings
+    from shortmt.study.health.runs import run_states
 
     folder, ahead = _profile(arguments, study), None
     yield "Environment", machine.packages()
@@ -159,8 +159,8 @@ def _doctor(arguments: argparse.Namespace) -> int:
             print(wrapped(finding.text, f"  {finding.level:<7}"), flush=True)
             faults += finding.level == "FAULT"
     if arguments.trial and jobs:
-        from shortmt.health.forecast import forecast_lines
-        from shortmt.health.runs import run_states
+        from shortmt.study.health.forecast import forecast_lines
+        from shortmt.study.health.runs import run_states
 
         print("", *forecast_lines(study, jobs, run_states(study, jobs)), sep="\n")
     print(f"\n{faults} fault(s)." if faults else "\nNo faults.")

@@ -14,8 +14,8 @@ from shortmt.errors import UserError
 from shortmt.installation import SLURM_PROFILE, check_extra
 
 if TYPE_CHECKING:
-    from shortmt.new_study.file_discovery import Found
-    from shortmt.study.spec import Spec
+    from shortmt.study.new_study.file_discovery import Found
+    from shortmt.systems.spec import Spec
 
 
 def add_commands(commands: Any) -> None:
@@ -68,13 +68,13 @@ def _of_training(
     """The study's text, and what to tell the user of it."""
     import yaml
 
-    from shortmt.cluster.gpus import has_gpus
-    from shortmt.health.sizes import TrainingText, doubts_about
-    from shortmt.new_study.corpus_size import PairText, measure
-    from shortmt.new_study.preview import preview
-    from shortmt.new_study.study_file import study_text, too_few_to_learn, training_text
+    from shortmt.hardware.gpus import has_gpus
     from shortmt.report.columns import wrapped
+    from shortmt.study.health.sizes import TrainingText, doubts_about
     from shortmt.study.load import validate
+    from shortmt.study.new_study.corpus_size import PairText, measure
+    from shortmt.study.new_study.preview import preview
+    from shortmt.study.new_study.study_file import study_text, too_few_to_learn, training_text
 
     hardware = arguments.hardware or ("gpu" if arguments.slurm or has_gpus() else "cpu")
     corpora = [PairText(found, measure(found)) for found in every]
@@ -93,9 +93,9 @@ def _of_training(
 
 def _of_system(every: list["Found"], name: str, spec: "Spec") -> tuple[str, list[str]]:
     """Return the study, and what to print: first the study again, with its SPEC sealed."""
-    from shortmt.new_study.corpus_size import PairText, measure_held_out
-    from shortmt.new_study.own_system import check_serves, cost, for_testing, own_study_text
-    from shortmt.new_study.preview import preview
+    from shortmt.study.new_study.corpus_size import PairText, measure_held_out
+    from shortmt.study.new_study.own_system import check_serves, cost, for_testing, own_study_text
+    from shortmt.study.new_study.preview import preview
 
     check_serves(spec, [found.pair for found in every])
     corpora = [PairText(found, measure_held_out(found)) for found in map(for_testing, every)]
@@ -131,9 +131,9 @@ def _run(arguments: argparse.Namespace) -> int:
     check_extra()
     from shortmt.formats.outputs import Outputs
     from shortmt.formats.text import check_encoding
-    from shortmt.new_study.file_discovery import find_pairs
     from shortmt.progress import start_logging
     from shortmt.study.layout import Layout
+    from shortmt.study.new_study.file_discovery import find_pairs
 
     start_logging()
     out, profile = arguments.out, Path("slurm", "config.yaml")

@@ -64,10 +64,10 @@ def add_commands(commands: Any) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from shortmt.labels.read import read_labels
-    from shortmt.meta_evaluation.overview import terminal_text
-    from shortmt.meta_evaluation.result import PAGE
-    from shortmt.meta_evaluation.run import meta_evaluate
+    from shortmt.evaluation.meta_evaluation.overview import terminal_text
+    from shortmt.evaluation.meta_evaluation.result import PAGE
+    from shortmt.evaluation.meta_evaluation.run import meta_evaluate
+    from shortmt.formats.labels.read import read_labels
 
     start_logging()
     scores: dict[str, list[str]] = {}

@@ -74,7 +74,7 @@ def _power(arguments: argparse.Namespace) -> None:
     if not 50 <= arguments.power < 100:
         raise UserError("--power is in percent. Give 50 or more, and less than 100, such as 80.")
     from shortmt.report.power import power_text, replanned
-    from shortmt.tables.power import COLUMNS, Goal
+    from shortmt.statistics.power import COLUMNS, Goal
     from shortmt.tsv import read_table
 
     start_logging()

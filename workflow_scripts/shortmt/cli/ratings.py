@@ -45,11 +45,11 @@ def _write(arguments: argparse.Namespace) -> None:
     import numpy as np
 
     from shortmt.cli.out_of_date import out_of_date
-    from shortmt.ratings.sheets import choose_items, sheet_outputs, write_sheets
+    from shortmt.evaluation.ratings.sheets import choose_items, sheet_outputs, write_sheets
     from shortmt.study.layout import Layout
     from shortmt.study.plan import plan
-    from shortmt.tables.evidence import Evidence
-    from shortmt.tables.grid_choice import with_chosen
+    from shortmt.study.tables.evidence import Evidence
+    from shortmt.study.tables.grid_choice import with_chosen
 
     start_logging()
     study = open_study(arguments.study)
@@ -86,7 +86,7 @@ def _write(arguments: argparse.Namespace) -> None:
 def _read(arguments: argparse.Namespace) -> None:
     import pandas as pd
 
-    from shortmt.ratings.scores import agreement, means, read_ratings, table_outputs
+    from shortmt.evaluation.ratings.scores import agreement, means, read_ratings, table_outputs
     from shortmt.tsv import write_table
 
     start_logging()

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from shortmt.cli import slurm_executor
-from shortmt.cluster import slurm
-from shortmt.cluster.request import REHEARSAL, Request
 from shortmt.errors import UserError, suggest
 from shortmt.files import write_json
-from shortmt.health.finding import Finding, fault, note, ok
+from shortmt.study.cluster import slurm
+from shortmt.study.cluster.request import REHEARSAL, Request
+from shortmt.study.health.finding import Finding, fault, note, ok
 
 # The options that only name a job or its files.
 LABELS = ("--job-name", "--output", "--comment", "-D")
@@ -42,7 +42,7 @@ def _without_labels(command: str) -> str:
 
 
 def _through_submitit(job: Any) -> Probe:
-    from shortmt.training import submit
+    from shortmt.study.stages import submit
 
     words = shlex.split(job.params.options)
     threads, text = (words[words.index(option) + 1] for option in ("--threads", "--submit"))

@@ -7,10 +7,9 @@ from typing import Any
 
 from shortmt.cli import snakemake_dag
 from shortmt.cli.figure_targets import drawn_by_report, figures_changed
-from shortmt.health.pending import STAGES as STAGE_OF_RULE
-from shortmt.stages import STAGES, job_class
 from shortmt.study import stored
 from shortmt.study.format_1 import Upgrade
+from shortmt.study.health.pending import STAGES as STAGE_OF_RULE
 from shortmt.study.layout import Layout
 from shortmt.study.models import shelf
 from shortmt.study.models.origin import TRAINING_STAGES
@@ -20,6 +19,7 @@ from shortmt.study.ownership import check_owner, record_owner
 from shortmt.study.plan import SummingJob
 from shortmt.study.receipts import Receipt, begun, inside, names_of, write
 from shortmt.study.schema import Study
+from shortmt.study.stages.registry import STAGES, job_class
 from shortmt.study.staleness import Staleness
 
 # The rules that stand in for a training, by its stage and by what is left of it.

@@ -9,12 +9,12 @@ from shlex import quote
 from typing import Any
 
 from shortmt.cli import snakemake_compat
-from shortmt.cluster import costs, groups
-from shortmt.cluster.gpus import has_gpus
-from shortmt.cluster.request import CPUS_PER_GPU, REHEARSAL, Request
 from shortmt.errors import UserError
-from shortmt.stages import STAGES
+from shortmt.hardware.gpus import has_gpus
+from shortmt.study.cluster import costs, groups
+from shortmt.study.cluster.request import CPUS_PER_GPU, REHEARSAL, Request
 from shortmt.study.schema import Study
+from shortmt.study.stages.registry import STAGES
 
 
 def named(wildcards: Any) -> dict[str, str]:

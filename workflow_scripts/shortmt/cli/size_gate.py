@@ -6,9 +6,9 @@ the key is in no receipt.
 
 from typing import Any
 
-from shortmt.corpus.expected_size import text_fault
 from shortmt.errors import UserError
 from shortmt.progress import warn_once
+from shortmt.study.expected_size import text_fault
 from shortmt.study.layout import Layout
 from shortmt.study.schema import Study
 

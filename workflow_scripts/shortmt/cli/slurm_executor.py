@@ -23,8 +23,8 @@ from snakemake_executor_plugin_slurm.validation import (
 from snakemake_interface_common.exceptions import WorkflowError
 from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 
-from shortmt.cluster import slurm
 from shortmt.errors import UserError
+from shortmt.study.cluster import slurm
 
 # How long a job may be in neither the queue nor accounting, which lags, before it counts as failed.
 SECONDS_UNKNOWN = 600

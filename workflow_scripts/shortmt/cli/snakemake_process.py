@@ -17,7 +17,7 @@ ROUTINE = re.compile(r"\[\w{3} \w{3} |Finished jobid|Select jobs|Execute \d|\s*$
 
 
 def snakemake_command(file: Path, *targets: str) -> list[str]:
-    from shortmt.cluster.launches import FOLDER, require_writable
+    from shortmt.study.cluster.launches import FOLDER, require_writable
 
     check_extra()
     for folder in (FOLDER, FOLDER.with_name("log")):  # Even a dry run writes these.
@@ -63,7 +63,7 @@ def _sift(output: Iterable[str]) -> tuple[list[str], list[str]]:
 
 def call(command: list[str], quietly: bool) -> int:
     """Run Snakemake and return its exit status. If `quietly`, show its output only on failure."""
-    from shortmt.cluster.launches import LIFELINE
+    from shortmt.study.cluster.launches import LIFELINE
 
     theirs, ours = os.pipe()
     piped: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}

@@ -9,7 +9,7 @@ from typing import Any
 from shortmt.errors import UserError, plainly
 from shortmt.progress import log, start_logging
 from shortmt.registry import load
-from shortmt.stages import NAMING_KEYS, STAGES, job_class
+from shortmt.study.stages.registry import NAMING_KEYS, STAGES, job_class
 
 ONLY = {"reuse": ("train", "phrase-train"), "rescore": ("train",)}
 
@@ -67,12 +67,12 @@ def _label(stage: str, job: Any) -> str:
 def _run(arguments: argparse.Namespace) -> None:
     from pydantic import ValidationError
 
-    from shortmt.cluster.attempts import recorded
-    from shortmt.cluster.request import Request
+    from shortmt.sealing import can_open
+    from shortmt.study.cluster.attempts import recorded
+    from shortmt.study.cluster.request import Request
     from shortmt.study.layout import Layout
     from shortmt.study.place import Place
     from shortmt.study.receipts import receipted
-    from shortmt.study.sealing import can_open
 
     # Numerical libraries read these as they load, and would otherwise take every core.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
@@ -109,9 +109,9 @@ def _run(arguments: argparse.Namespace) -> None:
             if arguments.only == "reuse":
                 load("study.models.shelf:reuse")(arguments.stage, job, place)
             elif arguments.only == "rescore":
-                load("training.train:rescore")(job, place)
+                load("study.stages.train:rescore")(job, place)
             elif request:
-                load("training.submit:run")(job, place, request)
+                load("study.stages.submit:run")(job, place, request)
             else:
                 load(STAGES[arguments.stage].run)(job, place)
     except Exception as error:

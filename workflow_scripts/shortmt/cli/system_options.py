@@ -9,7 +9,7 @@ from shortmt.cli.arguments import positive
 from shortmt.errors import UserError
 
 if TYPE_CHECKING:
-    from shortmt.study.spec import Spec
+    from shortmt.systems.spec import Spec
 
 SPEC_HELP = (
     "command:COMMAND, openai:URL, libretranslate:URL, hf:NAME, python:MODULE:FUNCTION or an "
@@ -91,6 +91,6 @@ def system_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def spec_from(arguments: argparse.Namespace) -> "Spec":
     """`--system` and its options, checked. Nothing is called or loaded."""
-    from shortmt.backends.live.system import checked_spec
+    from shortmt.systems.live.system import checked_spec
 
     return checked_spec(arguments.system, system_options(arguments), _flag)

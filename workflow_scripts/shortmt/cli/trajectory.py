@@ -93,7 +93,7 @@ def _run(arguments: argparse.Namespace) -> None:
         warn(warning)
 
     from shortmt.analyses.probe.trajectory import chosen_units, trajectory
-    from shortmt.backends.fairseq.engine import Translator
+    from shortmt.systems.fairseq.engine import Translator
 
     if not (layer and cells):
         layer, best = chosen_units(read_table(files.probe), layer)

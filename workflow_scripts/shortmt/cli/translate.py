@@ -61,7 +61,7 @@ def add_commands(commands: Any) -> None:
 
 
 def _with_spec(arguments: argparse.Namespace) -> tuple[list[str], bool]:
-    from shortmt.decoding.live import translate_file
+    from shortmt.translation import translate_file
 
     if not arguments.system:
         raise UserError(
@@ -81,10 +81,10 @@ def _with_spec(arguments: argparse.Namespace) -> tuple[list[str], bool]:
 def _with_study(arguments: argparse.Namespace) -> tuple[list[str], bool]:
     check_extra()
     from shortmt.cli.out_of_date import out_of_date
-    from shortmt.decoding.files import PIPED, checked_outputs, write_translation
-    from shortmt.decoding.translate import task_of, translator_for
-    from shortmt.study.named_remedies import for_translating, remedies_named
+    from shortmt.formats.translating import PIPED, checked_outputs, write_translation
+    from shortmt.remedies.named import for_translating, remedies_named
     from shortmt.study.place import Place
+    from shortmt.study.stages.translate import task_of, translator_for
 
     study, output = open_study(arguments.study), arguments.output
     more = remedies_named(for_translating(remedies_from(arguments), arguments.context is not None))
@@ -101,7 +101,7 @@ def _with_study(arguments: argparse.Namespace) -> tuple[list[str], bool]:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from shortmt.study.spec import is_spec
+    from shortmt.systems.spec import is_spec
 
     if arguments.study and (is_spec(arguments.system or "") or system_options(arguments)):
         raise UserError(

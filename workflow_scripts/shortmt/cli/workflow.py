@@ -13,26 +13,32 @@ from pathlib import Path
 from shlex import quote
 from typing import Any, NoReturn
 
-from shortmt.backends.files import AdoptJob
+from shortmt import sealing
 from shortmt.cli import IMPORTS_GARBAGE, snakemake_compat, snakemake_dag
 from shortmt.cli.generated_rule import GeneratedRule
 from shortmt.cli.reruns import STOOD_IN_FOR, Reruns, stage_of
 from shortmt.cli.scheduling import Scheduling, named
 from shortmt.cli.size_gate import SizeGate
-from shortmt.cluster.launches import Presence, already_running, require_writable
 from shortmt.errors import UserError, plainly
-from shortmt.health.obstacles import obstacle_lines, require_files, require_languages, text_faults
-from shortmt.health.pending import RESCORING, Pending
+from shortmt.extensions import Kind
 from shortmt.progress import start_logging
-from shortmt.stages import STAGES, job_class, one_of
-from shortmt.study import downloads, load, plan, sealing, stored
-from shortmt.study.extension import Kind
+from shortmt.sealing import MARK
+from shortmt.study import downloads, load, plan, stored
+from shortmt.study.cluster.launches import Presence, already_running, require_writable
+from shortmt.study.health.obstacles import (
+    obstacle_lines,
+    require_files,
+    require_languages,
+    text_faults,
+)
+from shortmt.study.health.pending import RESCORING, Pending
 from shortmt.study.job_files import JobFiles
 from shortmt.study.jobs import CollectJob, FetchJob, ObtainJob, TranslateJob
 from shortmt.study.layout import Layout
 from shortmt.study.receipts import inside
 from shortmt.study.schema import Study
-from shortmt.study.sealing import MARK
+from shortmt.study.stages.registry import STAGES, job_class, one_of
+from shortmt.systems.files import AdoptJob
 
 # A cluster job rereads the Snakefile, perhaps days later. This variable holds the launched study.
 LAUNCHED = "SHORTMT_LAUNCHED_STUDY"
@@ -126,7 +132,7 @@ class Launch(Scheduling):
             for folder in {Path(file).parent for job in jobs for file in (*job.output, *job.log)}:
                 require_writable(folder)
             if any(job.rule.name == "train_neural" for job in jobs):
-                from shortmt.health.forecast import warnings
+                from shortmt.study.health.forecast import warnings
 
                 for text in warnings(self.study, self._pending()):
                     print(f"[forecast] Warning: {text}", file=sys.stderr)
@@ -139,7 +145,7 @@ class Launch(Scheduling):
         ]
 
     def _forecast(self) -> None:
-        from shortmt.health.forecast import dry_run_summary
+        from shortmt.study.health.forecast import dry_run_summary
 
         if not (pending := self._pending()) or snakemake_dag.is_silent(self.workflow):
             return

@@ -13,8 +13,8 @@ from shortmt.formats.registry import FORMATS, format_of, read_rows
 from shortmt.formats.roles import TEXT_ROLES, Languages, Role, labelled, matching, roles_of
 from shortmt.formats.streams import Input
 from shortmt.formats.text import Row, clean
-from shortmt.messages.limits import check_size
 from shortmt.progress import warn_once
+from shortmt.text.messages.limits import check_size
 
 NOT_TEXTS = {"document", "origin", "domain"}
 # In these formats two files may number the same segments differently, so ids need not match.

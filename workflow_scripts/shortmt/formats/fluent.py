@@ -10,7 +10,7 @@ from shortmt.formats.plurals import CATEGORIES, Form
 from shortmt.formats.resources import last_of_each, message
 from shortmt.formats.streams import Input
 from shortmt.formats.text import Row, raw_lines
-from shortmt.messages.limits import DEEPEST
+from shortmt.text.messages.limits import DEEPEST
 
 if TYPE_CHECKING:
     from fluent.syntax import ast

@@ -8,7 +8,7 @@ from functools import lru_cache
 from langcodes import Language
 from langcodes.data_dicts import LIKELY_SUBTAGS
 
-from shortmt.formats.language_codes import is_member, script_of, short_code, standard, tag_of
+from shortmt.text.language_codes import is_member, script_of, short_code, standard, tag_of
 
 CODE = re.compile(r"([a-z]{2,3})([-_@][\w@.-]+)?")
 GETTEXT_SCRIPTS = {"@latin": "_Latn", "@cyrillic": "_Cyrl"}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from gettext import c2py
 
-from shortmt.formats.language_codes import standard, tag_of
+from shortmt.text.language_codes import standard, tag_of
 
 SIMPLE_RULES = {"0": 1, "(n != 1)": 2, "(n > 1)": 2}
 NUMBERS = range(200)

@@ -7,7 +7,7 @@ from functools import lru_cache
 from gettext import c2py
 from typing import NamedTuple
 
-from shortmt.formats.language_codes import standard, tag_of
+from shortmt.text.language_codes import standard, tag_of
 
 CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 WHOLE_NUMBERS = range(1001)

@@ -14,8 +14,8 @@ from shortmt.formats.plural_headers import usual_header
 from shortmt.formats.plurals import COUNT, Form, gettext_forms
 from shortmt.formats.po_syntax import Entry
 from shortmt.formats.streams import Input
-from shortmt.messages import breaks, codes
-from shortmt.messages.limits import check_size
+from shortmt.text.messages import breaks, codes
+from shortmt.text.messages.limits import check_size
 
 ESCAPES = str.maketrans({c: f"\\{name}" for name, c in po_syntax.ESCAPED.items() if c})
 OPEN_CHARSETS = ("", "charset", "ascii", "us-ascii")  # UTF-8 can take their place.

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 from typing import Literal
 
-from shortmt.formats.language_codes import Names, is_member, short_code, standard
 from shortmt.formats.language_columns import closest, denoted
+from shortmt.text.language_codes import Names, is_member, short_code, standard
 
 Languages = tuple[str, str]
 Role = Literal["source", "reference", "hypothesis", "document", "origin", "value"]

@@ -14,8 +14,8 @@ from shortmt.formats.language_columns import contradicts, other_region
 from shortmt.formats.localisation import notes_of
 from shortmt.formats.streams import Input
 from shortmt.formats.xml_spans import Node, parse_spans, with_attributes
-from shortmt.messages.limits import check_size
 from shortmt.progress import warn
+from shortmt.text.messages.limits import check_size
 
 FOR_REVIEW_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
 # XLIFF 2 has no such state, and tools ship a segment that is `translated`.

@@ -13,7 +13,7 @@ from shortmt.files import checksum
 from shortmt.formats import sizes
 from shortmt.formats.streams import BUFFER_BYTES, Input, open_bytes
 from shortmt.formats.text import raw_pieces
-from shortmt.messages import limits
+from shortmt.text.messages import limits
 
 DECLARATION = re.compile(rb"\A\s*<\?xml[^>]*encoding=[\"']([\w-]+)")
 # Translation tools routinely name their format's DTD, so that is allowed. It is never read.

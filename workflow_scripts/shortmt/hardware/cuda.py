@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from shortmt.cluster import gpus
+from shortmt.hardware import gpus
 from shortmt.installation import LOCKED_TORCH
 
 # The oldest driver for each major release of CUDA.

@@ -2,9 +2,9 @@
 
 import torch
 
-from shortmt.cluster import gpus, slurm
 from shortmt.errors import UserError
-from shortmt.hardware import cuda
+from shortmt.hardware import cuda, gpus
+from shortmt.study.cluster import slurm
 
 
 class UnusableGpu(UserError):

@@ -4,7 +4,7 @@ Python's overhead is the same for a batch of any size, so a fast GPU idles on sm
 bytes per token are only estimates, so batches get just a share of the memory.
 """
 
-from shortmt.study.settings import Model
+from shortmt.training.settings import Model
 
 SHARE = 1 / 3
 # The largest forward pass, as a multiple of `training.batch_tokens`. A larger one would only add

@@ -3,7 +3,7 @@
 import resource
 import sys
 
-from shortmt.study import facts
+from shortmt import facts
 
 MEGABYTE = 2**20
 

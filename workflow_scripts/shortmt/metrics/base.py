@@ -14,7 +14,7 @@ from shortmt.metrics.sums import Statistic, Sums, Values, mean_of
 
 if TYPE_CHECKING:
     from shortmt.metrics.ngrams import Lines
-    from shortmt.study.settings import Scoring
+    from shortmt.metrics.settings import Scoring
 
 
 @dataclass(frozen=True)

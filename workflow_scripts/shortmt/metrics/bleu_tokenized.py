@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from shortmt.corpus.words import tokenizer
 from shortmt.metrics.base import Batch, Metric
 from shortmt.metrics.bleu import BLEU_COUNTS, BLEU_ORDERS, bleu, ngram_counts
 from shortmt.metrics.sums import Sums, Values
-from shortmt.study.languages import languages_of
+from shortmt.text.languages import languages_of
+from shortmt.text.words import tokenizer
 
 if TYPE_CHECKING:
-    from shortmt.study.settings import Scoring
+    from shortmt.metrics.settings import Scoring
 
 TOKENIZED_BLEU = "bleu_tokenized"
 PAPERS_PAIRS = (("en", "de"), ("zh", "en"))

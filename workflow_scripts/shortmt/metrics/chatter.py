@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from shortmt.metrics import endings, scripts
-from shortmt.metrics.number_locales import number_locale
+from shortmt.text import endings, scripts
+from shortmt.text.number_locales import number_locale
 
 LANGUAGES = re.compile("ar|de|en|es|fr|it|ja|ko|nl|pl|pt|ru|tr|uk|zh")
 OPENING = 80  # In an output of ordinary length, only this many characters are searched.

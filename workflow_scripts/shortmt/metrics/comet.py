@@ -13,7 +13,7 @@ from shortmt.metrics.known_languages import XLM_R, unknown_to
 from shortmt.progress import warn_once
 
 if TYPE_CHECKING:
-    from shortmt.study.settings import Scoring
+    from shortmt.metrics.settings import Scoring
 
 # The model that each metric last used. COMET's process holds one for each metric, too.
 _models: dict[str, CometModel] = {}

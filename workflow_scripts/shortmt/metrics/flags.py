@@ -9,19 +9,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shortmt import messages
-from shortmt.corpus.tokens import visible
-from shortmt.corpus.words import REMEMBERED
-from shortmt.formats.language_codes import fits
-from shortmt.metrics import scripts
 from shortmt.metrics.base import Batch, Metric
 from shortmt.metrics.chatter import chats, has_template, speaks
-from shortmt.metrics.endings import changes_the_ending
 from shortmt.metrics.numbers import loses_a_number
 from shortmt.metrics.retired import ATTRIBUTES, LETTERS_PER_HAN, MAYBE_WIDE, PLACEHOLDER, WORD  # noqa: F401
-from shortmt.metrics.shared_names import shared_names
 from shortmt.metrics.sums import Statistic, mean_of
 from shortmt.metrics.unrelated import is_unrelated
+from shortmt.text import messages, scripts
+from shortmt.text.endings import changes_the_ending
+from shortmt.text.language_codes import fits
+from shortmt.text.shared_names import shared_names
+from shortmt.text.tokens import visible
+from shortmt.text.words import REMEMBERED
 
 ADDRESS = re.compile(r"(?:https?://|www\.)\S+|(?<!\S)\S[^\s@]*+@\S+\.\w+")
 IN_WORD_LOOP = re.compile(r"([^\W\d_]{2,12}?)\1{4,}|([^\W\d_])\2{11,}")

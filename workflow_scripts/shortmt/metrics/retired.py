@@ -2,7 +2,7 @@
 
 import re
 
-from shortmt.corpus.limits import HAN
+from shortmt.text.countable import HAN
 
 PLACEHOLDER = re.compile(
     r"""

@@ -5,7 +5,7 @@ Only blatant cases show without a model. Every function takes text without its p
 
 import re
 
-from shortmt.metrics import scripts
+from shortmt.text import scripts
 
 # Europarl marks a speaker's language, and notes what happens in the chamber.
 LANGUAGE_TAG = re.compile(

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator
 
-from shortmt.corpus.spacing import one_line
-from shortmt.study.extension import Ability, Extension
+from shortmt.extensions import Ability, Extension
+from shortmt.text.spacing import one_line
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from shortmt.backends.translator import Segment, Translator
-    from shortmt.hypotheses.candidates import Candidate
     from shortmt.metrics.sums import Values
     from shortmt.study.job_files import JobFiles
     from shortmt.study.jobs import TrainJob
+    from shortmt.systems.candidates import Candidate
+    from shortmt.systems.translator import Segment, Translator
 
 
 Hook = Literal["data", "training", "around", "input", "choice", "output"]

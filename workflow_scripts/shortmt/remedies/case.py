@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 import regex
 from pydantic import Field
 
-from shortmt.messages import casing
-from shortmt.messages.endings import split_ending
 from shortmt.remedies.base import Hook, Remedy
-from shortmt.study.base import Section
-from shortmt.study.languages import Languages, languages_of
+from shortmt.sections import Section
+from shortmt.text.languages import Languages, languages_of
+from shortmt.text.messages import casing
+from shortmt.text.messages.endings import split_ending
 
 Pair = tuple[str, str]
 

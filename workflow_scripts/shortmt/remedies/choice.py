@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from shortmt.corpus.words import remembering_split
-from shortmt.hypotheses.candidates import Candidate
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.mbr import MinimumBayesRisk
-from shortmt.study.remedies import Choice
+from shortmt.remedies.settings import Choice
+from shortmt.systems.candidates import Candidate
+from shortmt.text.words import remembering_split
 
 
 def choose(

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from shortmt.backends.translator import Segment
 from shortmt.metrics.flags import Context, copy
 from shortmt.remedies.mbr.utility import utilities
-from shortmt.study.languages import Languages
+from shortmt.systems.translator import Segment
+from shortmt.text.languages import Languages
 
 
 def agreements(texts: Sequence[str], language: str) -> list[float]:

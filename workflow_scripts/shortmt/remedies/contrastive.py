@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pydantic import Field
 
 from shortmt.errors import UserError
+from shortmt.extensions import Ability
 from shortmt.remedies.base import Remedy
-from shortmt.study.base import Count, Section
-from shortmt.study.extension import Ability
+from shortmt.sections import Count, Section
 
 if TYPE_CHECKING:
-    from shortmt.backends.translator import Segment, Translator
+    from shortmt.systems.translator import Segment, Translator
 
 ALONE = "..."  # What a string is contrasted with if the input has no other.
 
@@ -56,8 +56,8 @@ class Contrastive(Remedy):
             )
 
     def translations(self, segments: Sequence[Segment], inner: Translator) -> list[str]:
-        from shortmt.backends.translator import Contrasted
-        from shortmt.corpus.words import source_length
+        from shortmt.systems.translator import Contrasted
+        from shortmt.text.words import source_length
 
         language, settings = inner.languages.source, self.settings
         texts = (one.text for one in segments if one.text.strip())

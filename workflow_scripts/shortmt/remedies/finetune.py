@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from shortmt.remedies.base import Remedy
-from shortmt.study.base import BadKey, Count
-from shortmt.study.remedies import Finetune
+from shortmt.sections import BadKey, Count
+from shortmt.training.settings import Finetune
 
 if TYPE_CHECKING:
     from shortmt.study.jobs import TrainJob

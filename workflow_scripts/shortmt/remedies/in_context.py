@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from shortmt.progress import warn_once
 from shortmt.remedies.base import Remedy
-from shortmt.study.base import Count, Section
+from shortmt.sections import Count, Section
 
 if TYPE_CHECKING:
-    from shortmt.backends.translator import Segment, Translator
     from shortmt.study.job_files import JobFiles
+    from shortmt.systems.translator import Segment, Translator
 
 
 class InContextSettings(Section):

@@ -2,14 +2,13 @@
 
 import regex
 
-from shortmt import messages
-from shortmt.backends.translator import Segment
-from shortmt.corpus.words import source_length
 from shortmt.formats.text import clean
-from shortmt.messages.endings import STOPS, stem_of
-from shortmt.metrics import scripts
 from shortmt.remedies.omission import omits
-from shortmt.study.languages import Languages
+from shortmt.systems.translator import Segment
+from shortmt.text import messages, scripts
+from shortmt.text.languages import Languages
+from shortmt.text.messages.endings import STOPS, stem_of
+from shortmt.text.words import source_length
 
 END = regex.compile(r"[.?!…։۔।](?=\s)|[。？！]")
 LENGTHS = (0.5, 2)  # A cut that leaves a title outside these ratios to its source is a wrong one.

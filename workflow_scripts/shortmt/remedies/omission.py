@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 import regex
 
-from shortmt import messages
-from shortmt.backends.translator import Segment
-from shortmt.metrics import scripts
+from shortmt.systems.translator import Segment
+from shortmt.text import messages, scripts
 
 # English words that a translation may lack although it keeps the rest, as of `%s's` and `2 x 3`.
 DISPENSABLE = frozenset(["a", "an", "the", "s", "x"])

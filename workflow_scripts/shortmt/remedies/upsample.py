@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from pydantic import Field
 
 from shortmt.remedies.base import Remedy
-from shortmt.study.base import BadKey
-from shortmt.study.remedies import Sampling
+from shortmt.remedies.settings import Sampling
+from shortmt.sections import BadKey
 
 if TYPE_CHECKING:
     from shortmt.study.jobs import TrainJob

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shortmt.records.metrics import SEMANTIC_FLAGS
+from shortmt.metrics.measures import SEMANTIC_FLAGS
 from shortmt.report.names import EDIT_TITLES, EDITS, MOST_NAMED, PAPERS_NAMES, listed, number, title
 from shortmt.report.verdicts import is_clear, on_short_test, verdicts, votes
-from shortmt.tables.intervals import cannot_be_judged
+from shortmt.statistics.intervals import cannot_be_judged
 
 WORDS = {1: "better", -1: "worse"}
 ORDER = ("better", "worse", "disagree", "one-metric", "unclear", "too-few")

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shortmt.corpus.words import remembering_split
+from shortmt.metrics.measures import flag_columns
 from shortmt.metrics.ter import ERROR_TYPES
-from shortmt.records.metrics import flag_columns
-from shortmt.tables.lines import flag_bits, picked, spans_in
-from shortmt.tables.scored import Scored
+from shortmt.statistics.lines import flag_bits, picked, spans_in
+from shortmt.statistics.scored import Scored
+from shortmt.text.words import remembering_split
 
 CUT = "\x1f"  # Python treats this as white space, so cleaned text never contains it.
 MOST_TEXTS = 60_000  # Sources, references and outputs together. They take about 20 MB.

@@ -8,8 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from shortmt.records.metrics import better
-from shortmt.registry import ANALYSES
+from shortmt.metrics.measures import better
 from shortmt.report.drawing import COLOURS as COLOURS
 from shortmt.report.drawing import MARKERS as MARKERS
 from shortmt.report.drawing import Drawing as Drawing
@@ -21,9 +20,10 @@ from shortmt.report.names import title as title_of
 from shortmt.report.raters import TAKEN_FOR, overall, shown
 from shortmt.report.verdicts import neural, on_short_test, trusted
 from shortmt.report.words import COUNTED_IN, bands_in
-from shortmt.study.buckets import ALL
-from shortmt.tables.evidence import READS_REFERENCES, Evidence
-from shortmt.tables.scored import Scored
+from shortmt.statistics.scored import Scored
+from shortmt.study.analyses import ANALYSES
+from shortmt.study.tables.evidence import READS_REFERENCES, Evidence
+from shortmt.text.buckets import ALL
 
 LEGEND_WIDTH = 120  # Characters.
 ERROR_TITLES = EDIT_TITLES

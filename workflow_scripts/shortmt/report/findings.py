@@ -5,16 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from shortmt.metrics.measures import FLAG_RATES, METRICS, SEMANTIC_FLAGS, flag_columns, metrics_for
 from shortmt.metrics.sums import Statistic, mean_of, total_weight
-from shortmt.records.metrics import FLAG_RATES, METRICS, SEMANTIC_FLAGS, flag_columns, metrics_for
 from shortmt.report.differences import against_the_baseline, against_the_rest
 from shortmt.report.grid import FALSE_ALARMS
 from shortmt.report.names import MOST_NAMED as MOST_NAMED
 from shortmt.report.names import PAPERS_NAMES, listed
+from shortmt.statistics.counts import Mask
+from shortmt.statistics.scored import Scored
 from shortmt.study.plan import SystemPlan
-from shortmt.tables.build import build
-from shortmt.tables.counts import Mask
-from shortmt.tables.scored import Scored
+from shortmt.study.tables.build import build
 
 ERRORS = PAPERS_NAMES
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from shortmt.tables.rare import LEVEL
+from shortmt.statistics.rare import LEVEL
 
 LONGEST_TEXT, MOST_WARNINGS = 200, 20
 # Sound translations raise these flags too, so their lines are listed last.

@@ -7,7 +7,7 @@ import pandas as pd
 
 from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
 from shortmt.metrics.flags import FLAGS
-from shortmt.records.metrics import OPTIONAL, OUTSIDE, SEMANTIC_FLAGS
+from shortmt.metrics.measures import OPTIONAL, OUTSIDE, SEMANTIC_FLAGS
 from shortmt.report.names import (
     BLEUS_LEGEND,
     BOTH_BLEUS,

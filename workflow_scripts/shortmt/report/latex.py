@@ -10,8 +10,8 @@ from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
 from shortmt.report.grid import SEMANTIC_HEADINGS, difference_grids
 from shortmt.report.names import BLEUS_LEGEND, BOTH_BLEUS, EDIT_TITLES, listed, title
 from shortmt.report.verdicts import clear_changes, neural
-from shortmt.study.buckets import ALL
 from shortmt.study.figures import PAPERS_SPLIT
+from shortmt.text.buckets import ALL
 
 NOTE_WIDTH = 90  # Characters.
 CLEAR = "∗"  # Not the asterisk, which a system's name may have.

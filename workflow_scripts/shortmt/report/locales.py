@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from shortmt import __version__
 from shortmt.files import text_writer
 from shortmt.metrics.flags import FLAGS
-from shortmt.records.metrics import SEMANTIC_FLAGS
+from shortmt.metrics.measures import SEMANTIC_FLAGS
 from shortmt.report.columns import aligned, wrapped
 from shortmt.report.grid import VERDICTS, Grid, figure
 from shortmt.report.what_to_try import advice_on, to_try_text
+from shortmt.versions import __version__
 
 COUNTS = ("segments", "short", "untranslated", "flagged")
 SCORES = {

@@ -13,12 +13,9 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from shortmt import __version__
 from shortmt.files import text_writer, write_lines
 from shortmt.formats.outputs import Outputs
 from shortmt.report import grid
-from shortmt.report.advice import advice_grid, advice_text, points_grids
-from shortmt.report.analyses import analysis_grids
 from shortmt.report.drawing import STYLE as STYLE
 from shortmt.report.drawing import save
 from shortmt.report.drawing import styled as styled
@@ -27,16 +24,19 @@ from shortmt.report.examples import examples
 from shortmt.report.figures import MOST_LINES, Drawing, Painter
 from shortmt.report.latex import latex_tables
 from shortmt.report.names import EDIT_TITLES
-from shortmt.report.papers.exhibits import exhibit, label, latex_of
-from shortmt.report.papers.results import Results
 from shortmt.report.power import power_section
 from shortmt.report.raters import rater_grids, raters_legend
 from shortmt.report.review import IN_PAGE, order_of, worst_lines
 from shortmt.report.what_to_try import limits, named, to_try
 from shortmt.report.words import COUNTED_IN, accuracy_grids, phrase_grids
-from shortmt.study.buckets import ALL
+from shortmt.statistics.scored import Scored
 from shortmt.study.figures import of_papers
-from shortmt.tables.scored import Scored
+from shortmt.study.papers.exhibits import exhibit, label, latex_of
+from shortmt.study.papers.results import Results
+from shortmt.study.reporting.advice import advice_grid, advice_text, points_grids
+from shortmt.study.reporting.analyses import analysis_grids
+from shortmt.text.buckets import ALL
+from shortmt.versions import __version__
 
 ASSETS = files("shortmt.report") / "assets"
 

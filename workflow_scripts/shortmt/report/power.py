@@ -8,7 +8,7 @@ import pandas as pd
 from shortmt.report.columns import aligned, wrapped
 from shortmt.report.grid import Grid, figure
 from shortmt.report.names import judged_against, title
-from shortmt.tables.power import NO_VARIANCE, Goal, Variances
+from shortmt.statistics.power import NO_VARIANCE, Goal, Variances
 
 NONE = "none suffices"
 SEEDS_SHOWN = (2, 3, 5, 10, 20)

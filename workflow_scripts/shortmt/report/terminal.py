@@ -8,8 +8,6 @@ import pandas as pd
 from shortmt.errors import UserError
 from shortmt.files import read_json
 from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
-from shortmt.report.advice import advice_text, points_text
-from shortmt.report.before_after import before_and_after
 from shortmt.report.columns import aligned, wrapped
 from shortmt.report.differences import against_the_baseline, against_the_rest
 from shortmt.report.gate import regressions_text
@@ -21,13 +19,15 @@ from shortmt.report.grid import (
     grid,
     score_headings,
 )
-from shortmt.report.papers.baseline import beside_the_paper
 from shortmt.report.raters import overall, rater_grids, raters_legend
 from shortmt.report.review import review_text
 from shortmt.report.what_to_try import to_try, to_try_text
-from shortmt.study.buckets import ALL, Buckets
 from shortmt.study.layout import Layout
-from shortmt.tables.evidence import READS_REFERENCES
+from shortmt.study.papers.baseline import beside_the_paper
+from shortmt.study.reporting.advice import advice_text, points_text
+from shortmt.study.reporting.before_after import before_and_after
+from shortmt.study.tables.evidence import READS_REFERENCES
+from shortmt.text.buckets import ALL, Buckets
 from shortmt.tsv import read_table
 
 MOST_ROWS = 24  # A longer table shows only the short bucket and the whole.

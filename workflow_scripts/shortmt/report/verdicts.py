@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterable
 import numpy as np
 import pandas as pd
 
-from shortmt.records.metrics import OUTSIDE, better
-from shortmt.tables.intervals import cannot_be_judged, holm
-from shortmt.tables.quality import NO_FOUR_GRAMS
-from shortmt.tables.rare import LEVEL
+from shortmt.metrics.measures import OUTSIDE, better
+from shortmt.statistics.intervals import cannot_be_judged, holm
+from shortmt.statistics.quality import NO_FOUR_GRAMS
+from shortmt.statistics.rare import LEVEL
 
 # The metrics of overall quality, from the one that ranks systems most as people do.
 # `similarity` is not among them: it ranks systems hardly better than chance.

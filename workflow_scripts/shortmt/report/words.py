@@ -5,9 +5,9 @@ from typing import Any
 import pandas as pd
 
 from shortmt.report.grid import Grid, figure
-from shortmt.study.buckets import ALL
-from shortmt.tables.phrases import KINDS
-from shortmt.tables.word_accuracy import BANDS
+from shortmt.statistics.phrases import KINDS
+from shortmt.statistics.word_accuracy import BANDS
+from shortmt.text.buckets import ALL
 
 MOST_WORDS, MOST_PHRASES = 10, 5
 COUNTED_IN = {"train": "the training text", "reference": "the first reference"}

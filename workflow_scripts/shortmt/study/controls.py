@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
-from shortmt.registry import REMEDIES
+from shortmt.remedies.registry import REMEDIES
 from shortmt.study.overrides import dotted
 from shortmt.study.points import LONGEST_NAME
 

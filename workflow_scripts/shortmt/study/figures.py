@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from shortmt.errors import UserError, suggest
-from shortmt.registry import ANALYSES
-from shortmt.study.buckets import Buckets
+from shortmt.formats.prepared.files import HeldOut
+from shortmt.statistics.settings import Statistics
+from shortmt.study.analyses import ANALYSES
 from shortmt.study.layout import Layout
 from shortmt.study.needs import for_choosing, inputs_of, shown_in, trainings_behind
-from shortmt.study.pairs import HeldOut
 from shortmt.study.plan import PairPlan, SummingJob, plan, runs
 from shortmt.study.remedies import Advice
 from shortmt.study.schema import Study
-from shortmt.study.settings import Statistics
 from shortmt.study.systems import BASELINE
+from shortmt.text.buckets import Buckets
 
 PICTURES, TYPESET = ("svg", "pdf"), ("tex",)
 # What makes a file, if no analysis does.

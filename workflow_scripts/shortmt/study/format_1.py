@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 from shortmt.files import read_json, write_json
-from shortmt.stages import job_class
 from shortmt.study import format_2, receipts
 from shortmt.study.checksums import LISTS_OF_DOWNLOADS
 from shortmt.study.jobs import CollectJob, Job
@@ -22,6 +21,7 @@ from shortmt.study.layout import LENGTH, Layout
 from shortmt.study.plan import ProvenanceJob, plan, runs, tables_of
 from shortmt.study.receipts import JobNames, Receipt
 from shortmt.study.schema import Study
+from shortmt.study.stages.registry import job_class
 from shortmt.study.staleness import Staleness, changed_settings, job_in
 from shortmt.study.stored import study_in
 

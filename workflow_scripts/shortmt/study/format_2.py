@@ -10,15 +10,15 @@ import re
 from pathlib import Path
 from typing import Any
 
+from shortmt import first_defaults
 from shortmt.files import checksum, read_json
-from shortmt.formats.language_codes import fits
-from shortmt.stages import job_class
-from shortmt.study import first_defaults
+from shortmt.formats.corpora.settings import MtdataSet, Wheel
 from shortmt.study.jobs import CollectJob, RunJob, TrainJob
-from shortmt.study.languages import codes_of, languages_of
 from shortmt.study.layout import Layout
-from shortmt.study.sources import MtdataSet, Wheel
+from shortmt.study.stages.registry import job_class
 from shortmt.study.unread_references import has_unread_references
+from shortmt.text.language_codes import fits
+from shortmt.text.languages import codes_of, languages_of
 
 COLLECT = 4  # The version of that stage when format 3 began.
 

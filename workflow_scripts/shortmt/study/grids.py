@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from shortmt.study.base import BadKey, Key, explain
+from shortmt.sections import BadKey, Key, explain
 from shortmt.study.overrides import DECODING_SECTIONS, DOTTED_KEYS, SECTIONS, meant, switch_of
 from shortmt.study.points import GridPoint
 from shortmt.study.systems import (

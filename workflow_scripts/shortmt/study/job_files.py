@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shortmt.study.layout import DataFiles, Layout, RunFiles
-from shortmt.study.pairs import HELD_OUT
+from shortmt.formats.prepared.files import HELD_OUT, DataFiles
+from shortmt.study.layout import Layout, RunFiles
 
 if TYPE_CHECKING:
     from shortmt.study.schema import Study

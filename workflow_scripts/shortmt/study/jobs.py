@@ -15,16 +15,22 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import ConfigDict, Field
 
-from shortmt.registry import BACKENDS, METRICS, REMEDIES
-from shortmt.study.base import Section
-from shortmt.study.buckets import Buckets
-from shortmt.study.extension import Configured
-from shortmt.study.pairs import Corpus, HeldOut
-from shortmt.study.pretrained import HuggingFace, Pretrained
-from shortmt.study.remedies import ADDED_PAIRS, Choice, Context, Finetune, Sampling
-from shortmt.study.settings import Decoding, Lstm, Memory, Model, Prepare, Scoring, Training
-from shortmt.study.sources import File
-from shortmt.study.tuning import Tuning
+from shortmt.extensions import Configured
+from shortmt.formats.corpora.settings import File
+from shortmt.formats.prepared.files import HeldOut
+from shortmt.metrics.registry import METRICS
+from shortmt.metrics.settings import Scoring
+from shortmt.remedies.registry import REMEDIES
+from shortmt.remedies.settings import Choice, Context, Memory, Sampling
+from shortmt.sections import Section
+from shortmt.study.remedies import ADDED_PAIRS
+from shortmt.systems.pretrained import HuggingFace, Pretrained
+from shortmt.systems.registry import BACKENDS
+from shortmt.systems.settings import Decoding
+from shortmt.text.buckets import Buckets
+from shortmt.training.corpus.settings import Corpus, Prepare
+from shortmt.training.settings import Finetune, Lstm, Model, Training
+from shortmt.training.tuning import Tuning
 
 if TYPE_CHECKING:  # The schema imports the extensions, and they import this module.
     from shortmt.study.schema import Study

@@ -9,13 +9,14 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from shortmt import sections
 from shortmt.errors import UserError, suggest
 from shortmt.formats import sizes
-from shortmt.study import base, pretrained
-from shortmt.study.base import Key
+from shortmt.formats.corpora.settings import KINDS, File
+from shortmt.sections import Key
 from shortmt.study.grids import place_of
 from shortmt.study.schema import Study
-from shortmt.study.sources import KINDS, File
+from shortmt.systems import pretrained
 
 MIRROR_VARIABLE = "SHORTMT_MIRROR"
 MAX_VALUES = 20_000
@@ -86,7 +87,7 @@ def _parse(file: Path) -> tuple[dict[str, Any], dict[Key, int]]:
 
 
 def explain(error: ErrorDetails) -> tuple[Key, str]:
-    key, problem = base.explain(error)
+    key, problem = sections.explain(error)
     return tuple(part for part in key if part not in NOT_KEYS), problem
 
 

@@ -10,9 +10,9 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from shortmt.registry import ANALYSES
+from shortmt.formats.prepared.files import SPLITS
+from shortmt.study.analyses import ANALYSES
 from shortmt.study.layout import Layout
-from shortmt.study.pairs import SPLITS
 from shortmt.study.systems import BASELINE
 
 if TYPE_CHECKING:

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pydantic import ValidationError
 
 from shortmt.errors import suggest
-from shortmt.registry import BACKENDS, REMEDIES
-from shortmt.study.base import BadKey, Section, explain
-from shortmt.study.extension import Extension
-from shortmt.study.remedies import Candidates
-from shortmt.study.settings import Decoding, Lstm, Model, Training
+from shortmt.extensions import Extension
+from shortmt.remedies.registry import REMEDIES
+from shortmt.remedies.settings import Candidates
+from shortmt.sections import BadKey, Section, explain
+from shortmt.systems.registry import BACKENDS
+from shortmt.systems.settings import Decoding
+from shortmt.training.settings import Lstm, Model, Training
 
 if TYPE_CHECKING:
     from shortmt.study.systems import System

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from shortmt.formats.prepared.files import DataFiles
 from shortmt.study.jobs import PairJob, RunJob
-from shortmt.study.layout import DataFiles, Layout, RunFiles
+from shortmt.study.layout import Layout, RunFiles
 
 
 @dataclass(frozen=True)

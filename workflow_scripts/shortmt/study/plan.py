@@ -7,24 +7,28 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator
 
-from shortmt import registry
-from shortmt.study.base import Section
-from shortmt.study.buckets import Buckets
+from shortmt.extensions import Architecture, Kind
+from shortmt.formats.prepared.files import HELD_OUT, HeldOut
+from shortmt.metrics.settings import Scoring
+from shortmt.remedies.registry import REMEDIES
+from shortmt.remedies.settings import Context, Sampling
+from shortmt.sections import Section
+from shortmt.statistics.settings import Statistics
+from shortmt.study.analyses import ANALYSES
 from shortmt.study.controls import Controls
-from shortmt.study.extension import Architecture, Kind
 from shortmt.study.jobs import Job
 from shortmt.study.layout import Layout
 from shortmt.study.needs import ANALYSIS_TABLES, inputs_of, shown_in
 from shortmt.study.needs import DATA_TABLES as DATA_TABLES
 from shortmt.study.needs import TABLES as TABLES
 from shortmt.study.overrides import DECODING_SECTIONS, OF_A_PAIR, dotted
-from shortmt.study.pairs import HELD_OUT, HeldOut
 from shortmt.study.points import GridPoint
-from shortmt.study.remedies import Advice, Context, Sampling
+from shortmt.study.remedies import Advice
 from shortmt.study.schema import Analysis, Study
-from shortmt.study.settings import Scoring, Statistics
 from shortmt.study.stored import study_in
 from shortmt.study.systems import BASELINE, DECODING_KEYS, System
+from shortmt.systems.registry import BACKENDS
+from shortmt.text.buckets import Buckets
 
 SHAPE_NOTHING: Any = {
     **dict.fromkeys(("mirror", "resources", "launcher"), True),
@@ -338,7 +342,7 @@ class ProvenanceJob(SummingJob):
         set_keys = study.model_dump(exclude_defaults=True)
         dumps = [*whole["systems"], *whole["length"]["systems"]]
         systems = list(zip([*study.systems, *study.length.systems], dumps, strict=True))
-        for kind in (registry.BACKENDS, registry.REMEDIES, registry.ANALYSES):
+        for kind in (BACKENDS, REMEDIES, ANALYSES):
             for added in (kind[name] for name in kind if name not in kind.built_in):
                 for key in added.study_keys().keys() - set_keys.keys():
                     del whole[key]
@@ -376,7 +380,7 @@ class ReportJob(SummingJob):
 
     def examples(self, layout: Layout) -> list[Path]:
         """The files from which the report takes its examples, in addition to the tables."""
-        every = registry.ANALYSES.values()
+        every = ANALYSES.values()
         files = [f for one in every for pair in self.pairs for f in one.report_inputs(layout, pair)]
         for pair, system, seed in runs(self.pairs):
             run = layout.run(pair.name, system.name, seed)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from shortmt.study.base import Section
+from shortmt.sections import Section
 
 Criterion = Literal["advice", "short_ter", "short_chrf", "ter", "chrf"]
 LONGEST_NAME = 64

@@ -12,13 +12,14 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from shortmt import facts
 from shortmt.files import write_json
-from shortmt.stages import NAMING_KEYS
-from shortmt.study import facts, format_2
+from shortmt.sealing import sealed_settings
+from shortmt.study import format_2
 from shortmt.study.checksums import Checksums
 from shortmt.study.jobs import Job
 from shortmt.study.layout import Layout
-from shortmt.study.sealing import sealed_settings
+from shortmt.study.stages.registry import NAMING_KEYS
 from shortmt.versions import versions
 
 # Raise FORMAT only with a migration, and add a folder of the new format to tests/stored.

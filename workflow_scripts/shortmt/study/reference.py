@@ -11,14 +11,15 @@ from typing import Any
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
+from shortmt.formats.corpora import settings
 from shortmt.registry import ANALYSES, BACKENDS, REMEDIES, load
-from shortmt.study import pretrained, sources
-from shortmt.study.base import Section
+from shortmt.sections import Section
 from shortmt.study.pairs import Pair
 from shortmt.study.schema import Study
-from shortmt.study.settings import Clean, HoldOut
-from shortmt.study.spec import Spec
 from shortmt.study.systems import System
+from shortmt.systems import pretrained
+from shortmt.systems.spec import Spec
+from shortmt.training.corpus.settings import Clean, HoldOut
 
 INTRODUCTION = """\
 # Study settings
@@ -48,13 +49,13 @@ def _sections() -> dict[str, type[Section]]:
         "A pair": Pair,
         "A pair's `hold_out`": HoldOut,
         "A pair's `clean`": Clean,
-        **{f"A source with `{key}`": kind for key, kind in sources.KINDS.items()},
-        "A source's `columns`": sources.Columns,
-        "A source's `sample`": sources.Sample,
-        "A Debian source's `packages`": sources.Packages,
-        "A file": sources.File,
+        **{f"A source with `{key}`": kind for key, kind in settings.KINDS.items()},
+        "A source's `columns`": settings.Columns,
+        "A source's `sample`": settings.Sample,
+        "A Debian source's `packages`": settings.Packages,
+        "A file": settings.File,
         "A system": System,
-        "A run in a system's `hypotheses`": load("backends.files:ReadyMade"),
+        "A run in a system's `hypotheses`": load("systems.files:ReadyMade"),
         "A system's `system`": Spec,
         **{f"A `pretrained` model with `{key}`": kind for key, kind in pretrained.KINDS.items()},
         **nested,

@@ -6,38 +6,36 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 
 from shortmt.errors import suggest
-from shortmt.formats.language_codes import fits
-from shortmt.registry import ANALYSES, BACKENDS, REMEDIES
-from shortmt.study.base import BadKey, Distinct, Name, Section
-from shortmt.study.buckets import Buckets
-from shortmt.study.extension import keys_added, refuse_taken_keys
+from shortmt.extensions import keys_added, refuse_taken_keys
+from shortmt.formats.corpora.settings import SacrebleuSet, Source, Wheel
+from shortmt.formats.prepared.files import SPLITS
+from shortmt.metrics.settings import Scoring
+from shortmt.remedies.registry import REMEDIES
+from shortmt.remedies.settings import Candidates, Memory
+from shortmt.sections import BadKey, Distinct, Name, Section
+from shortmt.statistics.settings import Statistics
+from shortmt.study.analyses import ANALYSES
 from shortmt.study.grids import fanned_out, place_of
-from shortmt.study.languages import UNSPLIT, codes_of, languages_of
 from shortmt.study.overrides import OF_A_PAIR, checked, laid_over
-from shortmt.study.pairs import SPLITS, Pair
-from shortmt.study.remedies import Advice, Candidates, Finetune
-from shortmt.study.settings import (
-    SCRIPTS,
-    Decoding,
-    Lstm,
-    Memory,
-    Model,
-    Prepare,
-    Resources,
-    Scoring,
-    Statistics,
-    Training,
-)
-from shortmt.study.sources import SacrebleuSet, Source, Wheel
+from shortmt.study.pairs import Pair
+from shortmt.study.remedies import Advice
+from shortmt.study.settings import Resources
 from shortmt.study.systems import BASELINE, System
+from shortmt.systems.registry import BACKENDS
+from shortmt.systems.settings import Decoding
+from shortmt.text.buckets import Buckets
+from shortmt.text.language_codes import fits
+from shortmt.text.languages import UNSPLIT, codes_of, languages_of
+from shortmt.training.corpus.settings import SCRIPTS, Prepare
+from shortmt.training.settings import Finetune, Lstm, Model, Training
 
 if TYPE_CHECKING:
     from shortmt.analyses.probe import Probe
     from shortmt.analyses.sweep import Sweep
     from shortmt.analyses.toy import Toy
     from shortmt.analyses.uncertainty import Uncertainty
-    from shortmt.backends.thot import PhraseBased
     from shortmt.remedies.fragments import Fragments
+    from shortmt.systems.thot import PhraseBased
 
     Analysis = str
 

@@ -7,16 +7,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from shortmt.registry import BACKENDS
-from shortmt.stages import job_class
-from shortmt.study import first_defaults
+from shortmt import first_defaults
 from shortmt.study.checksums import Checksums
 from shortmt.study.jobs import Job, Names, ObtainJob
 from shortmt.study.layout import Layout
 from shortmt.study.plan import plan, runs
 from shortmt.study.receipts import JobNames, Receipt, Receipts
 from shortmt.study.schema import Study
+from shortmt.study.stages.registry import job_class
 from shortmt.study.systems import System
+from shortmt.systems.registry import BACKENDS
 
 MOST_NAMED = 3  # The most changed settings that one message lists.
 LONGEST_VALUE = 60

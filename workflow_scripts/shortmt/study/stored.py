@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from shortmt import __version__
 from shortmt.errors import UserError
 from shortmt.files import read_json, write_json
 from shortmt.study.layout import Layout
 from shortmt.study.receipts import FORMAT
 from shortmt.study.schema import Study
+from shortmt.versions import __version__
 
 
 def _format_of(layout: Layout) -> int:

@@ -7,23 +7,20 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import Field, model_validator
 
 from shortmt.errors import suggest
-from shortmt.registry import ANALYSES, BACKENDS, REMEDIES, merged
+from shortmt.extensions import ABILITIES, Ability, Architecture, Kind, keys_added, refuse_taken_keys
+from shortmt.registry import merged
+from shortmt.remedies.registry import REMEDIES
+from shortmt.remedies.settings import Context, RewardGoal, Sampling, Utility
+from shortmt.sections import MISPLACED_SPEC, BadKey, Name, Section, holds_a_spec
 from shortmt.study import overrides
-from shortmt.study.base import MISPLACED_SPEC, BadKey, Name, Section, holds_a_spec
+from shortmt.study.analyses import ANALYSES
 from shortmt.study.controls import Controls
-from shortmt.study.extension import (
-    ABILITIES,
-    Ability,
-    Architecture,
-    Kind,
-    keys_added,
-    refuse_taken_keys,
-)
 from shortmt.study.overrides import DECODING_SECTIONS, EXTENSIONS, SECTIONS, Settings, switch_of
 from shortmt.study.points import Criterion, GridPoint, digest
-from shortmt.study.pretrained import Pretrained
-from shortmt.study.remedies import ADDED_PAIRS, Context, RewardGoal, Sampling, Utility
-from shortmt.study.tuning import check_base, presents
+from shortmt.study.remedies import ADDED_PAIRS
+from shortmt.systems.pretrained import Pretrained
+from shortmt.systems.registry import BACKENDS
+from shortmt.training.tuning import check_base, presents
 
 BASELINE = "baseline"
 BUILT_IN: dict[str, dict[str, Any]] = merged(
@@ -54,10 +51,10 @@ DECODING_KEYS = {
 }
 
 if TYPE_CHECKING:
-    from shortmt.backends.base import Backend
-    from shortmt.backends.files import ReadyMade
     from shortmt.remedies.base import Remedy
-    from shortmt.study.spec import Spec
+    from shortmt.systems.base import Backend
+    from shortmt.systems.files import ReadyMade
+    from shortmt.systems.spec import Spec
 
     class _Keys(Section):
         """For the type checker: the extensions' keys that other code reads as attributes."""

@@ -10,12 +10,19 @@ from typing import Any
 from shortmt.errors import UserError
 from shortmt.files import read_json
 from shortmt.formats.columns import references_in
+from shortmt.formats.corpora.settings import (
+    AlignedFiles,
+    File,
+    ParallelFile,
+    SacrebleuSet,
+    Source,
+    as_list,
+)
+from shortmt.formats.prepared.files import DataFiles
 from shortmt.formats.streams import Input
-from shortmt.study.languages import Languages, languages_of
-from shortmt.study.layout import DataFiles
-from shortmt.study.pairs import Corpus
-from shortmt.study.sealing import sealed_url
-from shortmt.study.sources import AlignedFiles, File, ParallelFile, SacrebleuSet, Source, as_list
+from shortmt.sealing import sealed_url
+from shortmt.text.languages import Languages, languages_of
+from shortmt.training.corpus.settings import Corpus
 
 
 def _set_has_several(name: str, languages: Languages) -> bool:

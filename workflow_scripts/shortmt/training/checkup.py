@@ -8,9 +8,9 @@ from typing import Any
 import torch
 
 import shortmt.training.loop  # noqa: F401 (fairseq must load)
-from shortmt.backends.ctranslate2 import beam_search, conversion
-from shortmt.backends.fairseq.engine import Translator
 from shortmt.hardware import cuda, devices
+from shortmt.systems.ctranslate2 import beam_search, conversion
+from shortmt.systems.fairseq.engine import Translator
 
 
 def ctranslate2_problem(device: str) -> str | None:

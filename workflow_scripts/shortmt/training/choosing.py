@@ -6,12 +6,12 @@ from pathlib import Path
 
 import torch
 
-from shortmt.backends.fairseq import checkpoints
 from shortmt.progress import log
-from shortmt.study.convergence import best_updates
 from shortmt.study.jobs import TrainJob
 from shortmt.study.models.steps import note_rescoring, scheduled, to_choose
-from shortmt.study.models.store import Checkpoints, Record
+from shortmt.systems.fairseq import checkpoints
+from shortmt.training.checkpoints import Checkpoints, Record
+from shortmt.training.convergence import best_updates
 
 Weights = dict[str, torch.Tensor]
 FEWEST_KEPT = 2  # So that there is a runner-up to score if dev changes.

@@ -15,31 +15,34 @@ from typing import Any
 import numpy as np
 import torch
 
-from shortmt.backends.fairseq.compat import training_config
+from shortmt.systems.fairseq.compat import training_config
 
 # isort: split
 from fairseq import tasks, utils
 from fairseq.trainer import Trainer
 
-from shortmt.backends.fairseq import checkpoints, lstm  # noqa: F401 (lstm registers its model)
-from shortmt.backends.fairseq.arguments import fairseq_arguments
-from shortmt.backends.fairseq.binarize import UNITS
-from shortmt.backends.fairseq.checkpoints import OURS
-from shortmt.backends.fairseq.collation import collate
-from shortmt.backends.fairseq.task import TASK
-from shortmt.cluster.stopping import OutOfTime, Stop, Stopped
-from shortmt.corpus.sampling import Indices
 from shortmt.errors import UserError
 from shortmt.files import link_or_copy, read_json, write_json
 from shortmt.hardware import devices, sizing, usage
 from shortmt.progress import Progress, log, warn
-from shortmt.study.convergence import best_updates
 from shortmt.study.jobs import TrainJob
 from shortmt.study.models.steps import last_update, scheduled, to_choose
-from shortmt.study.models.store import Checkpoints, Record
+from shortmt.systems.fairseq import (
+    checkpoints,
+    lstm,  # noqa: F401 (lstm registers its model)
+)
+from shortmt.systems.fairseq.checkpoints import OURS
+from shortmt.training.checkpoints import Checkpoints, Record
 from shortmt.training.choosing import Choice, Weights, weights_in
+from shortmt.training.convergence import best_updates
+from shortmt.training.fairseq.arguments import fairseq_arguments
+from shortmt.training.fairseq.binarize import UNITS
+from shortmt.training.fairseq.collation import collate
+from shortmt.training.fairseq.task import TASK
 from shortmt.training.pace import Pace
 from shortmt.training.passes import Passes, as_a_pass
+from shortmt.training.sampling import Indices
+from shortmt.training.stopping import OutOfTime, Stop, Stopped
 from shortmt.training.updates import Position, Updates, deal, pool
 from shortmt.versions import versions
 

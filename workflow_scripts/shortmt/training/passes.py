@@ -9,9 +9,9 @@ from typing import ParamSpec, TypeVar
 
 import torch
 
-from shortmt.corpus.sampling import Indices
 from shortmt.errors import UserError
 from shortmt.progress import log
+from shortmt.training.sampling import Indices
 
 P = ParamSpec("P")
 T = TypeVar("T")

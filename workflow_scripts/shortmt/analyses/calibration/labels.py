@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import cast
 
 from shortmt.analyses.calibration import CalibrateJob
-from shortmt.corpus.encode import known_subwords
-from shortmt.corpus.references import references_by_line
-from shortmt.corpus.shards import Segmenter
-from shortmt.corpus.words import tokenizer
 from shortmt.files import read_lines
+from shortmt.formats.prepared.encode import known_subwords
+from shortmt.formats.prepared.references import references_by_line
 from shortmt.metrics.ter import KEPT, SHIFTED, align_all
-from shortmt.study.languages import languages_of
 from shortmt.study.place import Place
+from shortmt.text.languages import languages_of
+from shortmt.text.words import tokenizer
+from shortmt.training.corpus.shards import Segmenter
 
 
 def right_tokens(output: Sequence[str], references: Sequence[Sequence[str]]) -> list[bool]:
@@ -32,8 +32,8 @@ def right_tokens(output: Sequence[str], references: Sequence[Sequence[str]]) -> 
 def _splitter(job: CalibrateJob, place: Place) -> Callable[[str], list[str]]:
     """A function from a target text to the subwords in which the run's model would write it."""
     if job.pretrained:
-        from shortmt.backends.loading import open_model  # The back ends are slow to import.
-        from shortmt.backends.model import PretrainedModel
+        from shortmt.systems.loading import open_model  # The back ends are slow to import.
+        from shortmt.systems.model import PretrainedModel
 
         return cast(PretrainedModel, open_model(job, place)).target_subwords
     data, words = place.data(job), tokenizer(languages_of(job.pair).target).split

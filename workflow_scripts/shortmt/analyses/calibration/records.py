@@ -5,8 +5,8 @@ import pandas as pd
 
 from shortmt.analyses.calibration import CalibrateJob
 from shortmt.analyses.calibration.labels import reference_subwords, right_tokens
-from shortmt.hypotheses.candidates import read_chosen
 from shortmt.study.place import Place
+from shortmt.systems.candidates import read_chosen
 from shortmt.tsv import write_table
 
 

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from shortmt.analyses.calibration.ece import BINS, bin_counts, inf_ece, inf_ece_floor
-from shortmt.corpus.segments import bucket_indices
+from shortmt.formats.prepared.segments import bucket_indices
 from shortmt.metrics.sums import Values, ratio
+from shortmt.statistics.counts import Counts, Mask
+from shortmt.statistics.intervals import TOO_FEW, Estimate
+from shortmt.statistics.rare import Exposure
+from shortmt.statistics.scored import Row, Table, Term
 from shortmt.study.plan import SystemPlan
 from shortmt.study.systems import BASELINE
-from shortmt.tables.analyses import unsigned_row
-from shortmt.tables.counts import Counts, Mask
-from shortmt.tables.effects import ABOVE, BELOW, Claim, Effects, NotRun, noted
-from shortmt.tables.evidence import Evidence
-from shortmt.tables.intervals import TOO_FEW, Estimate
-from shortmt.tables.rare import Exposure
-from shortmt.tables.scored import Row, Table, Term
+from shortmt.study.tables.analyses import unsigned_row
+from shortmt.study.tables.effects import ABOVE, BELOW, Claim, Effects, NotRun, noted
+from shortmt.study.tables.evidence import Evidence
 from shortmt.tsv import read_table
 
 # Buckets with fewer tokens are left out of the equal-size comparison, or they would shrink it.

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import Field
 
 from shortmt.analyses.base import PackagedAnalysis
-from shortmt.stages import Stage
-from shortmt.study.base import Count, Section
+from shortmt.sections import Count, Section
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import Layout, RunFiles
-from shortmt.study.settings import Decoding
+from shortmt.study.stages.registry import Stage
+from shortmt.systems.settings import Decoding
 
 if TYPE_CHECKING:
     from shortmt.study.plan import PairPlan

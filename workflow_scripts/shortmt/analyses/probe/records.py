@@ -12,15 +12,15 @@ import pandas as pd
 from shortmt.analyses.probe import ProbeJob
 from shortmt.analyses.probe.trajectory import chosen_units, trajectory
 from shortmt.analyses.regression import METHODS, Moments, Regression, Units, predict
-from shortmt.backends.fairseq.engine import Translator
-from shortmt.backends.fairseq.states import encoder_cells
-from shortmt.corpus.sampling import internal_seed
 from shortmt.errors import UserError
 from shortmt.files import read_lines, write_json
-from shortmt.hypotheses.candidates import Text
+from shortmt.formats.prepared.files import HELD_OUT
 from shortmt.metrics.sums import Values
-from shortmt.study.pairs import HELD_OUT
 from shortmt.study.place import Place
+from shortmt.systems.candidates import Text
+from shortmt.systems.fairseq.engine import Translator
+from shortmt.systems.fairseq.states import encoder_cells
+from shortmt.training.sampling import internal_seed
 from shortmt.tsv import write_table
 
 CLAIMED_UNITS = 10

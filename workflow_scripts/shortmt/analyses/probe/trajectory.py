@@ -5,14 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from shortmt.backends.fairseq.engine import Translator
-from shortmt.backends.fairseq.states import lstm_path
-from shortmt.corpus.encode import to_subwords
-from shortmt.corpus.restore import Restorer
 from shortmt.errors import UserError
-from shortmt.hypotheses.candidates import best, length_limit
-from shortmt.study.layout import DataFiles
-from shortmt.study.settings import Decoding
+from shortmt.formats.prepared.encode import to_subwords
+from shortmt.formats.prepared.files import DataFiles
+from shortmt.formats.prepared.restore import Restorer
+from shortmt.systems.candidates import best, length_limit
+from shortmt.systems.fairseq.engine import Translator
+from shortmt.systems.fairseq.states import lstm_path
+from shortmt.systems.settings import Decoding
 
 
 def chosen_units(probe: pd.DataFrame, layer: int | None = None) -> tuple[int, list[int]]:

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shortmt.analyses.base import PackagedAnalysis
-from shortmt.stages import Stage
-from shortmt.study.buckets import Buckets
+from shortmt.formats.prepared.files import HELD_OUT
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import RunFiles
-from shortmt.study.pairs import HELD_OUT
+from shortmt.study.stages.registry import Stage
+from shortmt.text.buckets import Buckets
 
 if TYPE_CHECKING:
     from shortmt.study.schema import Study

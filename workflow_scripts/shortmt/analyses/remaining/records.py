@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from shortmt.analyses.regression import Moments, predict, validated_fit
 from shortmt.analyses.remaining import RemainingJob
-from shortmt.backends.fairseq.engine import Translator
-from shortmt.backends.fairseq.states import decoder_states
-from shortmt.corpus.segments import bucket_indices, read_segments
 from shortmt.files import read_lines
-from shortmt.hypotheses.candidates import read_chosen
+from shortmt.formats.prepared.segments import bucket_indices, read_segments
 from shortmt.metrics.sums import Values
 from shortmt.study.place import Place
+from shortmt.systems.candidates import read_chosen
+from shortmt.systems.fairseq.engine import Translator
+from shortmt.systems.fairseq.states import decoder_states
 from shortmt.tsv import write_table
 
 FOLDS = 5

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from shortmt.analyses.per_segment import rows_by_seed
 from shortmt.analyses.regression import r2_of
+from shortmt.statistics.counts import Counts
+from shortmt.statistics.scored import Row, Table, notes
 from shortmt.study.plan import SystemPlan
-from shortmt.tables.analyses import signed_row
-from shortmt.tables.counts import Counts
-from shortmt.tables.evidence import Evidence
-from shortmt.tables.scored import Row, Table, notes
+from shortmt.study.tables.analyses import signed_row
+from shortmt.study.tables.evidence import Evidence
 from shortmt.tsv import read_table
 
 LEFT_OUT = "outputs cut at the limit, and buckets with too little of dev to fit on"

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shortmt.analyses.base import PackagedAnalysis
-from shortmt.stages import Stage
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import RunFiles
+from shortmt.study.stages.registry import Stage
 
 if TYPE_CHECKING:
     from shortmt.study.plan import PairPlan

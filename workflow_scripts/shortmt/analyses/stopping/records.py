@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from shortmt.analyses.stopping import StoppingJob
-from shortmt.backends.loading import open_model
-from shortmt.hypotheses.candidates import read_chosen
 from shortmt.study.place import Place
+from shortmt.systems.candidates import read_chosen
+from shortmt.systems.loading import open_model
 from shortmt.tsv import write_table
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from shortmt.analyses.stopping import is_about_length
 from shortmt.report.figures import Drawing, Painter
-from shortmt.tables.scored import Scored
+from shortmt.statistics.scored import Scored
 
 TITLES = {
     "p_end": "P(end) where the reference ends",

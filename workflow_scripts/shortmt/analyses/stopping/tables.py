@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from shortmt.analyses.per_segment import rows_by_seed
 from shortmt.metrics.sums import mean_of
+from shortmt.statistics.counts import Counts
+from shortmt.statistics.scored import Row, Table
 from shortmt.study.plan import SystemPlan
-from shortmt.tables.analyses import signed_row, unsigned_row
-from shortmt.tables.counts import Counts
-from shortmt.tables.evidence import Evidence
-from shortmt.tables.scored import Row, Table
+from shortmt.study.tables.analyses import signed_row, unsigned_row
+from shortmt.study.tables.evidence import Evidence
 from shortmt.tsv import read_table
 
 STOPPING = {name: mean_of(name, 100) for name in ("p_end", "p_early", "runs_past", "stops_short")}

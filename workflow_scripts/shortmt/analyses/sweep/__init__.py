@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import Field
 
 from shortmt.analyses.base import PackagedAnalysis
-from shortmt.stages import RUN, Stage, one_of
-from shortmt.study.base import Count, Distinct, Name, Section
-from shortmt.study.buckets import Buckets
+from shortmt.formats.prepared.files import HELD_OUT
+from shortmt.metrics.settings import Scoring
+from shortmt.sections import Count, Distinct, Name, Section
 from shortmt.study.job_files import JobFiles
 from shortmt.study.jobs import ModelJob, SplitJob, short_bucket
 from shortmt.study.layout import Layout, RunFiles
-from shortmt.study.pairs import HELD_OUT
-from shortmt.study.settings import Decoding, Scoring
+from shortmt.study.stages.registry import RUN, Stage, one_of
+from shortmt.systems.settings import Decoding
+from shortmt.text.buckets import Buckets
 
 if TYPE_CHECKING:
     from shortmt.study.plan import PairPlan

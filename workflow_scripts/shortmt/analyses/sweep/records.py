@@ -5,19 +5,19 @@ from itertools import product
 from typing import Any
 
 from shortmt.analyses.sweep import SearchAllJob, SearchJob, SweepJob
-from shortmt.backends.loading import open_model
-from shortmt.backends.n_best import with_texts
-from shortmt.corpus.restore import Restorer
-from shortmt.corpus.segments import read_lengths
 from shortmt.files import read_lines
-from shortmt.hypotheses import candidates
+from shortmt.formats.prepared.restore import Restorer
+from shortmt.formats.prepared.segments import read_lengths
 from shortmt.progress import counted
 from shortmt.study.place import Place
+from shortmt.systems import candidates
+from shortmt.systems.loading import open_model
+from shortmt.systems.n_best import with_texts
 
 
 def sweep(job: SweepJob, place: Place) -> None:
     # These load pandas, which takes longer than a short search.
-    from shortmt.records.score import scorer_for
+    from shortmt.study.stages.score import scorer_for
     from shortmt.tsv import write_table
 
     data, files = place.data(job), place.run(job)

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shortmt.records.metrics import METRICS
+from shortmt.formats.prepared.files import HELD_OUT
+from shortmt.metrics.measures import METRICS
+from shortmt.statistics.intervals import Estimate
+from shortmt.statistics.quality import SCORES, scores
+from shortmt.statistics.scored import Row, Table, Term
 from shortmt.study.layout import RunFiles
-from shortmt.study.pairs import HELD_OUT
 from shortmt.study.plan import SystemPlan
 from shortmt.study.systems import BASELINE
-from shortmt.tables.analyses import unsigned_row
-from shortmt.tables.effects import ABOVE, Claim, Effects, NotRun, noted
-from shortmt.tables.evidence import Evidence
-from shortmt.tables.intervals import Estimate
-from shortmt.tables.quality import SCORES, scores
-from shortmt.tables.scored import Row, Table, Term
+from shortmt.study.tables.analyses import unsigned_row
+from shortmt.study.tables.effects import ABOVE, Claim, Effects, NotRun, noted
+from shortmt.study.tables.evidence import Evidence
 from shortmt.tsv import read_table
 
 

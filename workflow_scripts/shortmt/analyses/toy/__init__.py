@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import Field
 
 from shortmt.analyses.base import PackagedAnalysis
-from shortmt.stages import Stage
-from shortmt.study.base import Count, Distinct, Section
+from shortmt.sections import Count, Distinct, Section
 from shortmt.study.jobs import Job
 from shortmt.study.layout import Layout
+from shortmt.study.stages.registry import Stage
 
 if TYPE_CHECKING:
     from shortmt.study.plan import PairPlan

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from shortmt.analyses.toy import Toy, ToyJob
-from shortmt.corpus.sampling import internal_seed
 from shortmt.files import write_json
 from shortmt.hardware import usage
 from shortmt.hardware.cpu import use_threads
 from shortmt.progress import counted, log
 from shortmt.study.place import Place
+from shortmt.training.sampling import internal_seed
 
 SYMBOLS = "ab"
 MARK = len(SYMBOLS)  # <S> as an input, and <EOS> as an output.

@@ -8,8 +8,8 @@ from shortmt.analyses import cell_figures
 from shortmt.report.drawing import style_of
 from shortmt.report.figures import Drawing, Painter
 from shortmt.report.grid import Grid, figure
-from shortmt.tables.evidence import Evidence
-from shortmt.tables.scored import Scored
+from shortmt.statistics.scored import Scored
+from shortmt.study.tables.evidence import Evidence
 
 
 def figures(painter: Painter) -> Iterator[Drawing]:

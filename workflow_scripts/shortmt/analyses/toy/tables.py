@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from shortmt.tables.effects import Claim, Effects, NotRun
-from shortmt.tables.evidence import Evidence
-from shortmt.tables.intervals import Estimate, over_seeds
-from shortmt.tables.scored import Row, Table
+from shortmt.statistics.intervals import Estimate, over_seeds
+from shortmt.statistics.scored import Row, Table
+from shortmt.study.tables.effects import Claim, Effects, NotRun
+from shortmt.study.tables.evidence import Evidence
 
 
 def _right(rows: list[dict[str, Any]], what: str) -> float:

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import Field
 
 from shortmt.analyses.base import PackagedAnalysis
-from shortmt.stages import Stage
-from shortmt.study.base import Fraction, Name, Section
+from shortmt.sections import Fraction, Name, Section
 from shortmt.study.job_files import JobFiles
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import RunFiles
+from shortmt.study.stages.registry import Stage
 
 if TYPE_CHECKING:
     from shortmt.study.plan import PairPlan

@@ -7,12 +7,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from shortmt.analyses.uncertainty import Uncertainty, UncertaintyJob
-from shortmt.backends.engine import SITES, Engine
-from shortmt.backends.loading import open_model
-from shortmt.corpus.sampling import internal_seed
-from shortmt.hypotheses.candidates import Text, read_chosen
 from shortmt.progress import counted
 from shortmt.study.place import Place
+from shortmt.systems.candidates import Text, read_chosen
+from shortmt.systems.engine import SITES, Engine
+from shortmt.systems.loading import open_model
+from shortmt.training.sampling import internal_seed
 from shortmt.tsv import write_table
 
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from shortmt.metrics.sums import Statistic, Sums, Values, mean_of, ratio
+from shortmt.statistics.counts import Counts
+from shortmt.statistics.intervals import Estimate
+from shortmt.statistics.scored import Row, Table, Term
 from shortmt.study.plan import SystemPlan
 from shortmt.study.systems import BASELINE
-from shortmt.tables.analyses import signed_row, unsigned_row
-from shortmt.tables.counts import Counts
-from shortmt.tables.effects import ABOVE, BELOW, Claim, Effects, noted
-from shortmt.tables.evidence import Evidence
-from shortmt.tables.intervals import Estimate
-from shortmt.tables.scored import Row, Table, Term
+from shortmt.study.tables.analyses import signed_row, unsigned_row
+from shortmt.study.tables.effects import ABOVE, BELOW, Claim, Effects, noted
+from shortmt.study.tables.evidence import Evidence
 from shortmt.tsv import read_table
 
 SITES = ("enc-san", "dec-san", "can")

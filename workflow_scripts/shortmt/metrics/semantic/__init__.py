@@ -12,7 +12,7 @@ from shortmt.progress import warn_once
 
 if TYPE_CHECKING:
     from shortmt.metrics.semantic.embedding import Embedder
-    from shortmt.study.settings import Scoring
+    from shortmt.metrics.settings import Scoring
 
 # Records hold each flag's probability under its name, and 0 or 1 under `<flag>_flag`.
 SEMANTIC_FLAGS = ("hallucination", "addition", "omission", "wrong_language")
@@ -56,9 +56,9 @@ class Semantic(Metric):
 
     def count(self, batch: Batch) -> Mapping[str, Any]:
         require_extra()
-        from shortmt.corpus.identifier import labels_of
         from shortmt.metrics.semantic.record import record
         from shortmt.metrics.semantic.signals import measure, wording
+        from shortmt.text.identifier import labels_of
 
         encoder, syntaxes = str(batch.scoring.semantic), batch.syntaxes or [""] * len(batch.sources)
         given = zip(batch.sources, batch.outputs, batch.references, syntaxes, strict=True)

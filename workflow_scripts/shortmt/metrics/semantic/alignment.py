@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from shortmt.metrics.scripts import UNSPACED
 from shortmt.metrics.semantic.embedding import Embedded, Floats, unit
+from shortmt.text.scripts import UNSPACED
 
 Span = tuple[int, int]
 OF_A_WORD = regex.compile(r"[\p{L}\p{N}\p{M}]")

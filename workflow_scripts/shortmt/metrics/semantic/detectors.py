@@ -10,8 +10,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from shortmt.formats.language_codes import standard
 from shortmt.metrics.semantic.signals import Measured
+from shortmt.text.language_codes import standard
 
 WEIGHTS = Path(__file__).with_name("weights.json")
 CERTAIN = 50  # The log odds of a case that needs no model.

@@ -4,9 +4,9 @@ from math import log
 
 import regex
 
-from shortmt.corpus.identifier import NO_LANGUAGE, identifier, labels_of
-from shortmt.metrics import scripts
 from shortmt.metrics.flags import ADDRESS
+from shortmt.text import scripts
+from shortmt.text.identifier import NO_LANGUAGE, identifier, labels_of
 
 LETTER = regex.compile(r"\p{L}")
 SMALLEST = 1e-6

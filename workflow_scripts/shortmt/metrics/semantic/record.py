@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from shortmt.corpus.identifier import labels_of
 from shortmt.metrics.semantic.alignment import unsupported
 from shortmt.metrics.semantic.detectors import Fitted, Linear, chance, fitted, log_odds
 from shortmt.metrics.semantic.language import language_signals
 from shortmt.metrics.semantic.signals import Measured
+from shortmt.text.identifier import labels_of
 
 DIGITS = 5
 WRONG_LANGUAGE_ABOVE = 0.5

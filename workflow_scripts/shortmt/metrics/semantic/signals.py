@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import sacrebleu
 
-from shortmt import messages
-from shortmt.metrics import scripts
 from shortmt.metrics.semantic.alignment import STANDS_ALONE, Words, support, words_of
 from shortmt.metrics.semantic.embedding import Embedder, Floats
+from shortmt.text import messages, scripts
 
 SOFTNESS = 0.1
 LONGEST_ACRONYM = 4

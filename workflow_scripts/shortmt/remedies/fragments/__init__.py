@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 from pydantic import Field
 
 from shortmt.remedies.base import Hook, Remedy
-from shortmt.stages import Rate, Stage
-from shortmt.study.base import Count, Section
-from shortmt.study.buckets import Buckets
+from shortmt.sections import Count, Section
 from shortmt.study.jobs import PairJob, short_bucket
+from shortmt.study.stages.registry import Rate, Stage
+from shortmt.text.buckets import Buckets
 
 if TYPE_CHECKING:
     from shortmt.study.schema import Study

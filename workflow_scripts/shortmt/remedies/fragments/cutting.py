@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortmt.backends.thot.aligner import Links, Pair, Words, align
-from shortmt.corpus.encode import training_subwords
-from shortmt.corpus.segments import read_segments
-from shortmt.corpus.shards import Segmenter
 from shortmt.errors import UserError
 from shortmt.files import iter_lines, write_lines
+from shortmt.formats.prepared.encode import training_subwords
+from shortmt.formats.prepared.files import SIDES, DataFiles
+from shortmt.formats.prepared.segments import read_segments
 from shortmt.progress import counted, log
 from shortmt.remedies.fragments import FINAL_MARKS, FragmentsJob
-from shortmt.study.layout import SIDES, DataFiles
 from shortmt.study.place import Place
+from shortmt.systems.thot.aligner import Links, Pair, Words, align
+from shortmt.training.corpus.shards import Segmenter
 
 Aligner = Callable[[Sequence[Pair]], Iterable[Links]]
 

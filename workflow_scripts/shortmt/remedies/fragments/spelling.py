@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from shortmt import messages
-from shortmt.corpus.raw_pairs import raw_pairs
-from shortmt.corpus.restore import join_subwords
 from shortmt.files import iter_lines
+from shortmt.formats.prepared.files import SIDES, DataFiles
+from shortmt.formats.prepared.raw_pairs import raw_pairs
+from shortmt.formats.prepared.restore import join_subwords
 from shortmt.remedies.fragments import FINAL_MARKS
-from shortmt.study.layout import SIDES, DataFiles
+from shortmt.text import messages
 
 
 def _occurrences(words: Sequence[str], line: str) -> Iterator[tuple[str, int, int]]:

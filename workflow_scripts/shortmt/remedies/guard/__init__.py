@@ -10,11 +10,11 @@ from pydantic import Field
 
 from shortmt.remedies.base import Listed, Remedy
 from shortmt.remedies.normalise import Forms
-from shortmt.study.base import Distinct, Section
+from shortmt.sections import Distinct, Section
 
 if TYPE_CHECKING:
-    from shortmt.backends.translator import Segment, Translator
     from shortmt.metrics.semantic.encoders import Encoder
+    from shortmt.systems.translator import Segment, Translator
 
 Flag = Literal[
     "empty", "repetition", "runaway", "copy", "number", "placeholder",

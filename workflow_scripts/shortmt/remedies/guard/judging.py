@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from shortmt.backends.translator import Segment
 from shortmt.errors import UserError
 from shortmt.metrics.flags import FLAGS, Context, flags_of
 from shortmt.metrics.semantic.encoders import folder_of, require_languages
 from shortmt.remedies.consensus import agreements
 from shortmt.remedies.guard import Guarding
-from shortmt.study.languages import codes_of, languages_of
+from shortmt.systems.translator import Segment
+from shortmt.text.languages import codes_of, languages_of
 
 if TYPE_CHECKING:
     from shortmt.metrics.semantic.embedding import Embedder
@@ -37,7 +37,7 @@ class Judge:
             self._settings.encoder, self._codes, "Set the `encoder` of `guard` to none."
         )
         if "wrong_language" in self._semantic:
-            from shortmt.corpus.identifier import labels_of
+            from shortmt.text.identifier import labels_of
 
             if not labels_of(self._languages.target):
                 raise UserError(

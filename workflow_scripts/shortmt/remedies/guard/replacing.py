@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from shortmt.backends.translator import Ranked, Sampled, Segment, Translator
 from shortmt.progress import log
 from shortmt.remedies.guard import Guarding
 from shortmt.remedies.guard.judging import Judge
 from shortmt.remedies.normalise.forms import in_forms
 from shortmt.remedies.omission import omits
+from shortmt.systems.translator import Ranked, Sampled, Segment, Translator
 
 # A candidate with one of these faults is still of some use, and one with any other is not.
 MILD = frozenset(["copy", "punctuation"])

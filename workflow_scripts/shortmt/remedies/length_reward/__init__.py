@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from shortmt.remedies.base import Hook, Remedy
-from shortmt.stages import Stage
-from shortmt.study.base import BadKey
-from shortmt.study.buckets import Buckets
+from shortmt.remedies.settings import Choice, RewardGoal
+from shortmt.sections import BadKey
 from shortmt.study.jobs import RunJob, choice_settings
-from shortmt.study.remedies import Choice, RewardGoal
+from shortmt.study.stages.registry import Stage
+from shortmt.text.buckets import Buckets
 
 if TYPE_CHECKING:
     from shortmt.study.schema import Study

@@ -5,21 +5,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shortmt.corpus.references import can_be_scored, read_references
-from shortmt.corpus.segments import bucket_indices, read_segments
 from shortmt.files import read_lines, write_json
-from shortmt.hypotheses.candidates import read_lists
+from shortmt.formats.prepared.references import can_be_scored, read_references
+from shortmt.formats.prepared.segments import bucket_indices, read_segments
 from shortmt.metrics.chrf import CHRF_COUNTS, chrf
+from shortmt.metrics.scorer import Scorer
+from shortmt.metrics.settings import Scoring
 from shortmt.metrics.sums import Values
 from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.progress import counted, log
-from shortmt.records.scorer import Scorer
 from shortmt.remedies.choice import choose
 from shortmt.remedies.length_reward import RewardJob
-from shortmt.study.languages import languages_of
+from shortmt.remedies.settings import RewardGoal
 from shortmt.study.place import Place
-from shortmt.study.remedies import RewardGoal
-from shortmt.study.settings import Scoring
+from shortmt.systems.candidates import read_lists
+from shortmt.text.languages import languages_of
 
 GRID = np.arange(-30, 61) / 10  # The rewards to try, in nats per word.
 # The cost is smoothed over this many grid points on each side, because on a small dev set the best

@@ -12,13 +12,13 @@ from pydantic import BeforeValidator, PrivateAttr
 from shortmt.errors import UserError
 from shortmt.progress import log
 from shortmt.remedies.base import Remedy
-from shortmt.study.base import Section
+from shortmt.sections import Section
 
 if TYPE_CHECKING:
-    from shortmt.backends.translator import Segment, Translator
     from shortmt.remedies.lookup.glossary import Glossary
     from shortmt.remedies.lookup.matches import Matches
     from shortmt.study.job_files import JobFiles
+    from shortmt.systems.translator import Segment, Translator
 
 Files = Annotated[
     tuple[Path, ...],

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from shortmt import messages
-from shortmt.backends.translator import Segment, Translator
-from shortmt.messages import casing
 from shortmt.progress import warn
 from shortmt.remedies.lookup.terms import Terms, folded
 from shortmt.remedies.protect.masking import Broken, Message
-from shortmt.study.languages import Languages
+from shortmt.systems.translator import Segment, Translator
+from shortmt.text import messages
+from shortmt.text.languages import Languages
+from shortmt.text.messages import casing
 
 STAND_INS = (("Y", 1), ("", 201))  # They differ from those of `protect`, which may come after.
 

@@ -4,10 +4,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from shortmt.backends.translator import Segment
 from shortmt.formats.text import clean
-from shortmt.messages import faults
 from shortmt.remedies.lookup.reading import Entry
+from shortmt.systems.translator import Segment
+from shortmt.text.messages import faults
 
 
 def _key(text: str) -> tuple[str, ...]:

@@ -15,8 +15,8 @@ from shortmt.formats.registry import format_of, read_rows, with_encoding
 from shortmt.formats.roles import matching, without_term
 from shortmt.formats.streams import Input
 from shortmt.formats.text import Row, clean
-from shortmt.messages.limits import check_size
-from shortmt.study.languages import codes_of
+from shortmt.text.languages import codes_of
+from shortmt.text.messages.limits import check_size
 
 
 class Entry(NamedTuple):

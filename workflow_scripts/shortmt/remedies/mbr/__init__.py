@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from shortmt.remedies.base import Remedy
-from shortmt.study.remedies import Choice, Utility
+from shortmt.remedies.settings import Choice, Utility
 
 if TYPE_CHECKING:
-    from shortmt.hypotheses.candidates import Candidate
     from shortmt.metrics.sums import Values
+    from shortmt.systems.candidates import Candidate
 
 
 class MinimumBayesRisk(Remedy):

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shortmt.corpus.words import remembering_tokens
 from shortmt.metrics.ngrams import Lines, chrf_against_each
 from shortmt.metrics.sums import Values
 from shortmt.metrics.ter import Alignments
 from shortmt.ragged import Numbering, Ragged
-from shortmt.study.remedies import Utility
+from shortmt.remedies.settings import Utility
+from shortmt.text.words import remembering_tokens
 
 
 def utilities(texts: Sequence[str], utility: Utility, language: str, keep_case: bool) -> Values:

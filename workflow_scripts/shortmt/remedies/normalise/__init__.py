@@ -9,10 +9,10 @@ from pydantic import Field
 
 from shortmt.errors import UserError
 from shortmt.remedies.base import Listed, Remedy
-from shortmt.study.base import Count, Distinct, Section
+from shortmt.sections import Count, Distinct, Section
 
 if TYPE_CHECKING:
-    from shortmt.backends.translator import Segment, Translator
+    from shortmt.systems.translator import Segment, Translator
 
 Form = Literal["plain", "lower", "sentence", "item", "carrier"]
 Forms = Annotated[tuple[Form, ...], Listed, Distinct]
@@ -37,7 +37,7 @@ class Normalise(Remedy):
     """The remedy `normalise`."""
 
     def prepare(self, inner: Translator) -> None:
-        from shortmt.messages.carriers import CARRIERS
+        from shortmt.text.messages.carriers import CARRIERS
 
         if "carrier" in self.settings.forms and inner.languages.source not in CARRIERS:
             raise UserError(

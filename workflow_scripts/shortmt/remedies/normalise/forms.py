@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import regex
 
-from shortmt import messages
-from shortmt.backends.translator import Segment, Translator
-from shortmt.corpus.words import source_length
-from shortmt.messages import casing
-from shortmt.messages.carriers import CARRIERS
-from shortmt.messages.endings import COLONS, FINAL_MARK, STOPS, split_ending, stem_of
 from shortmt.remedies.omission import omits
 from shortmt.remedies.protect.spaces import LAYOUT
-from shortmt.study.languages import Languages, languages_of
+from shortmt.systems.translator import Segment, Translator
+from shortmt.text import messages
+from shortmt.text.languages import Languages, languages_of
+from shortmt.text.messages import casing
+from shortmt.text.messages.carriers import CARRIERS
+from shortmt.text.messages.endings import COLONS, FINAL_MARK, STOPS, split_ending, stem_of
+from shortmt.text.words import source_length
 
 QUOTED = regex.compile(r"[\"„“«»「](.+)[\"“”»«」]")
 BULLET = regex.compile(r"\A[-–—•]\s*")

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from shortmt.remedies.base import Remedy
-from shortmt.study.base import Section
+from shortmt.sections import Section
 
 if TYPE_CHECKING:
-    from shortmt.backends.translator import Segment, Translator
+    from shortmt.systems.translator import Segment, Translator
 
 
 class Protecting(Section):

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from shortmt.backends.translator import Segment, Translator
-from shortmt.messages import faults
 from shortmt.progress import warn
 from shortmt.remedies.protect.fragile import fragile_pattern
 from shortmt.remedies.protect.initials import with_lost_initials
 from shortmt.remedies.protect.masking import IN_PIECES, STAND_INS, Broken, Message
+from shortmt.systems.translator import Segment, Translator
+from shortmt.text.messages import faults
 
 
 def translations(segments: Sequence[Segment], inner: Translator, literals: bool) -> list[str]:

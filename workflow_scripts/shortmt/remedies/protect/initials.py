@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from shortmt.backends.translator import Segment, Translator
-from shortmt.backends.vocabulary import alphabet
-from shortmt.messages import casing
-from shortmt.study.languages import codes_of
+from shortmt.systems.translator import Segment, Translator
+from shortmt.systems.vocabulary import alphabet
+from shortmt.text.languages import codes_of
+from shortmt.text.messages import casing
 
 
 def _starts_with_piece(word: str, pieces: set[str], shortest: int) -> bool:

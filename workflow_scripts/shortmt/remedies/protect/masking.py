@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import regex
 
-from shortmt.corpus.spacing import one_line
-from shortmt.messages import Code, parts
-from shortmt.messages.compare import NAME_OF_A_COUNT
 from shortmt.remedies.omission import may_be_terse, omits_wording
 from shortmt.remedies.protect import spaces
+from shortmt.text.messages import Code, parts
+from shortmt.text.messages.compare import NAME_OF_A_COUNT
+from shortmt.text.spacing import one_line
 
 Part = tuple[str, Code | None]
 # The letter and first number of two kinds of stand-in that systems tend to copy.

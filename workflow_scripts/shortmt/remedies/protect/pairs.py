@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from shortmt.backends.translator import Translator
 from shortmt.remedies.protect.fragile import fragile_pattern
 from shortmt.remedies.protect.masking import STAND_INS, Broken, Message
+from shortmt.systems.translator import Translator
 
 
 def masked_pairs(

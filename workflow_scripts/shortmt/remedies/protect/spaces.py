@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import regex
 
-from shortmt.metrics.scripts import UNSPACED
+from shortmt.text.scripts import UNSPACED
 
 MODIFIER = r"(?:Ctrl|Alt|Shift|Cmd|Meta|Super)"
 _SHORTCUT = rf"\t(?:(?:{MODIFIER}[+-]){{1,5}}\S+|F\d\d?)\Z"  # A menu's program reads this.

@@ -9,12 +9,13 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
+from shortmt import first_defaults
 from shortmt.files import read_json
-from shortmt.stages import job_class
-from shortmt.study import first_defaults
+from shortmt.formats.prepared.files import SIDES
 from shortmt.study.jobs import RunJob, TrainJob
-from shortmt.study.layout import SIDES, Layout
+from shortmt.study.layout import Layout
 from shortmt.study.receipts import Receipt, inside
+from shortmt.study.stages.registry import job_class
 from shortmt.study.staleness import Staleness, portable
 
 TRAINING_STAGES = ("train", "phrase-train")

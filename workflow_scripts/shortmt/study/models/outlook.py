@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from shortmt.files import read_json
-from shortmt.stages import job_class
 from shortmt.study.jobs import CollectJob, Job, Names, RunJob, TrainJob
 from shortmt.study.layout import RunFiles
 from shortmt.study.models import recovery, shelf
 from shortmt.study.models.origin import Origin, read_text, text_inputs
 from shortmt.study.models.steps import Step, Stored, Way, cheapest, published
-from shortmt.study.models.store import Checkpoints, is_busy, model_files
 from shortmt.study.receipts import Receipt
 from shortmt.study.schema import Study
+from shortmt.study.stages.registry import job_class
 from shortmt.study.staleness import Staleness, job_in, portable
+from shortmt.training.checkpoints import Checkpoints, is_busy, model_files
 
 # The keys of a pair that play no part in a split's text, unless the splits are made disjoint.
 APART = {"train": {"dev", "test", "halves", "halves_in_order"}, "dev": {"test"}}

@@ -10,9 +10,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from shortmt import first_defaults
 from shortmt.files import link_or_copy, read_json
-from shortmt.stages import job_class
-from shortmt.study import first_defaults, format_2
+from shortmt.study import format_2
 from shortmt.study.jobs import RunJob, TrainJob
 from shortmt.study.layout import RunFiles
 from shortmt.study.models import shelf
@@ -25,9 +25,10 @@ from shortmt.study.models.origin import (
     whole_checksum,
 )
 from shortmt.study.models.steps import Stored
-from shortmt.study.models.store import Checkpoints, model_files
 from shortmt.study.receipts import Receipt, inside
+from shortmt.study.stages.registry import job_class
 from shortmt.study.staleness import Staleness
+from shortmt.training.checkpoints import Checkpoints, model_files
 
 
 def job_of(receipt: Receipt) -> RunJob:

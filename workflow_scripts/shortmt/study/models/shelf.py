@@ -10,17 +10,18 @@ from typing import Any
 
 from filelock import FileLock
 
+from shortmt import facts
 from shortmt.errors import UserError
 from shortmt.files import read_json, whole_folder, write_json
 from shortmt.progress import log
-from shortmt.study import facts, format_2
+from shortmt.study import format_2
 from shortmt.study.jobs import RunJob
 from shortmt.study.layout import Layout, RunFiles
 from shortmt.study.models.origin import Origin
 from shortmt.study.models.steps import Step, Stored, Way, cheapest, is_touched_as, published
-from shortmt.study.models.store import Checkpoints, is_busy, link, locked, model_files
 from shortmt.study.place import Place
 from shortmt.study.staleness import Staleness
+from shortmt.training.checkpoints import Checkpoints, is_busy, link, locked, model_files
 
 SET_ASIDE = "set-aside"
 

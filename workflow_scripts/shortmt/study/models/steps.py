@@ -6,11 +6,11 @@ from enum import IntEnum
 from typing import Any
 
 from shortmt.files import read_json
-from shortmt.study.convergence import Curve, best_updates, curve_of, end_of, on_schedule
 from shortmt.study.jobs import TrainJob
 from shortmt.study.layout import RunFiles
 from shortmt.study.models.origin import Origin
-from shortmt.study.models.store import Checkpoints, Record
+from shortmt.training.checkpoints import Checkpoints, Record
+from shortmt.training.convergence import Curve, best_updates, curve_of, end_of, on_schedule
 
 # The keys of a record that only serve to use the model again, and stay out of training.json.
 PRIVATE = ("dev", "tallies")

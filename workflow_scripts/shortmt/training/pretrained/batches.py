@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from shortmt.corpus.order import in_batch_order
-from shortmt.corpus.sampling import Indices, Sampler, internal_seed, thinned_out
 from shortmt.study.jobs import TrainJob
-from shortmt.study.remedies import PretrainedTuning
+from shortmt.training.order import in_batch_order
 from shortmt.training.pretrained.pairs import Pairs
+from shortmt.training.sampling import Indices, Sampler, internal_seed, thinned_out
+from shortmt.training.settings import PretrainedTuning
 
 
 def cut(ordered: Indices, sizes: Indices, tokens: float) -> list[Indices]:

@@ -9,25 +9,25 @@ from typing import Any
 import numpy as np
 import torch
 
-from shortmt.backends.fairseq import checkpoints
-from shortmt.backends.huggingface.model import HuggingFaceModel
-from shortmt.backends.huggingface.trainable import Trainable
-from shortmt.cluster.stopping import OutOfTime, Stop, Stopped
-from shortmt.corpus.sampling import internal_seed
 from shortmt.errors import UserError
 from shortmt.files import read_json
 from shortmt.hardware import usage
 from shortmt.progress import Progress, log, warn
 from shortmt.study.jobs import TrainJob
 from shortmt.study.models.steps import note_rescoring
-from shortmt.study.models.store import Checkpoints
 from shortmt.study.place import Place
-from shortmt.study.tuning import Tuning
+from shortmt.systems.fairseq import checkpoints
+from shortmt.systems.huggingface.model import HuggingFaceModel
+from shortmt.training.checkpoints import Checkpoints
 from shortmt.training.monitor import Monitor
 from shortmt.training.pace import Pace
 from shortmt.training.pretrained.batches import Batches
 from shortmt.training.pretrained.pairs import dev_pairs, training_pairs
 from shortmt.training.pretrained.steps import Steps, learning_rate
+from shortmt.training.pretrained.trainable import Trainable
+from shortmt.training.sampling import internal_seed
+from shortmt.training.stopping import OutOfTime, Stop, Stopped
+from shortmt.training.tuning import Tuning
 from shortmt.versions import versions
 
 

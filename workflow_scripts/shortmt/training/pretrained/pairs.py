@@ -9,23 +9,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortmt.backends import vocabulary
-from shortmt.backends.huggingface.model import HuggingFaceModel
-from shortmt.backends.huggingface.trainable import Numbers
-from shortmt.backends.translator import Segment, Side, Translator
-from shortmt.corpus.raw_pairs import raw_pairs
-from shortmt.corpus.sampling import Indices
-from shortmt.corpus.segments import read_segments
-from shortmt.corpus.shards import Segmenter
-from shortmt.corpus.words import tokenizer
 from shortmt.errors import UserError
 from shortmt.files import count_lines
+from shortmt.formats.prepared.raw_pairs import raw_pairs
+from shortmt.formats.prepared.segments import read_segments
 from shortmt.formats.text import clean
 from shortmt.progress import counted, log
-from shortmt.registry import REMEDIES
 from shortmt.remedies.fragments.spelling import raw_fragments
-from shortmt.study.languages import languages_of
-from shortmt.study.tuning import Tuning
+from shortmt.remedies.registry import REMEDIES
+from shortmt.systems import vocabulary
+from shortmt.systems.huggingface.model import HuggingFaceModel
+from shortmt.systems.translator import Segment, Side, Translator
+from shortmt.text.languages import languages_of
+from shortmt.text.words import tokenizer
+from shortmt.training.corpus.shards import Segmenter
+from shortmt.training.pretrained.trainable import Numbers
+from shortmt.training.sampling import Indices
+from shortmt.training.tuning import Tuning
 
 Pair = tuple[str, str]
 UNITS = ("words", "subwords")

@@ -7,13 +7,13 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from shortmt.backends.huggingface.trainable import Trainable
-from shortmt.corpus.sampling import Indices
 from shortmt.errors import UserError
-from shortmt.study.tuning import Tuning
 from shortmt.training.passes import Passes, as_a_pass
 from shortmt.training.pretrained.batches import cut
 from shortmt.training.pretrained.pairs import Pairs
+from shortmt.training.pretrained.trainable import Trainable
+from shortmt.training.sampling import Indices
+from shortmt.training.tuning import Tuning
 from shortmt.training.updates import deal
 
 KEY = "finetune.pretrained"

@@ -1,1 +1,0 @@
-"""Downloads, cleans, splits and tokenises the corpora that a study trains and tests on."""

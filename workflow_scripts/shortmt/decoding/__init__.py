@@ -1,1 +1,0 @@
-"""Translates with a system: beam search, n-best lists, reranking, and new text."""

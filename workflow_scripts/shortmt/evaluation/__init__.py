@@ -1,0 +1,1 @@
+"""Judges translations: diagnose, check, the gate, agreement with people, and ratings."""

@@ -1,0 +1,142 @@
+"""What a check adds to the usual page, and its text for a terminal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortmt.evaluation.checking.tables import CHANGE, CONSISTENCY, FAILURE, reason
+from shortmt.evaluation.checking.variants import ORIGINAL, VARIANTS
+from shortmt.report.columns import WIDTH, aligned, wrapped
+from shortmt.report.grid import Grid
+from shortmt.text.buckets import ALL
+
+STRINGS_IN_PAGE, STRINGS_IN_TERMINAL, VARIANTS_SHOWN = 12, 5, 3
+HEADINGS = {FAILURE: "failure rate", CHANGE: "against original", CONSISTENCY: "consistency"}
+LEGEND = (
+    "In percent, with 95% intervals that resample strings. A text fails if it raises a flag or is "
+    "cut off. Against original is the change in that rate from the same strings as written. A "
+    "variant is consistent if its translation is the original's, apart from the variant's own "
+    "change."
+)
+LENGTH_LEGEND = "Lengths are those of the strings as written, in words."
+
+
+def _cell(row: Mapping[Any, Any]) -> str:
+    form = "+.1f" if row["metric"] == CHANGE else ".1f"
+    mean, low, high = (format(row[key], form) for key in ("mean", "low", "high"))
+    if pd.isna(row["mean"]):
+        return ""
+    return mean if pd.isna(row["low"]) else f"{mean} ({low} to {high})"
+
+
+def _grid(rows: pd.DataFrame, key: str, columns: Mapping[tuple[str, str], str]) -> Grid:
+    """A row for each value of `key`. `columns` names the figures by metric and variant."""
+    several, groups = rows["system"].nunique() > 1, []
+    for value, some in rows.groupby(key, sort=False):
+        strings, group = int(some["strings"].max()), list[list[str]]()
+        for system, own in some.groupby("system", sort=False) if strings else ():
+            cells = {
+                (row["metric"], row["variant"] * (key == "bucket")): _cell(row)
+                for row in own.to_dict("records")
+            }
+            start = ["", ""] if group else [str(value), f"{strings:,}"]
+            group.append([*start, *[str(system)] * several, *(cells[one] for one in columns)])
+        groups += [group] if group else []
+    head = ["length" if key == "bucket" else key, "strings", *["system"] * several]
+    return Grid([*head, *columns.values()], groups, (0, 2) if several else (0,), [])
+
+
+def grids(summary: pd.DataFrame) -> dict[str, Grid]:
+    rows = summary[summary["metric"].isin(list(HEADINGS))]
+    whole = rows[rows["bucket"] == ALL].sort_values(
+        "variant", key=lambda v: v == ALL, kind="stable"
+    )
+    by_length = {
+        (FAILURE, ORIGINAL): "failure rate, as written",
+        (FAILURE, ALL): "with all variants",
+        (CONSISTENCY, ALL): "consistency",
+    }
+    return {
+        "By variant": _grid(whole, "variant", {(m, ""): text for m, text in HEADINGS.items()}),
+        "By length": _grid(rows[rows["variant"].isin([ORIGINAL, ALL])], "bucket", by_length),
+    }
+
+
+def crossed_grids(summary: pd.DataFrame) -> dict[str, Grid]:
+    """The table by length, for each variant."""
+    rows = summary[summary["metric"].isin(list(HEADINGS)) & (summary["variant"] != ALL)]
+    return {
+        f"{name}: {VARIANTS[str(name)]}": _grid(
+            own, "bucket", {(metric, str(name)): text for metric, text in HEADINGS.items()}
+        )
+        for name, own in rows.groupby("variant", sort=False)
+        if name != ORIGINAL
+    }
+
+
+def worst_strings(segments: pd.DataFrame, review: pd.DataFrame, most: int) -> list[list[Any]]:
+    """For each of the worst strings, the original's row and then those of its worst variants."""
+    found, originals = [], segments[segments["variant"] == ORIGINAL].set_index(["system", "string"])
+    # Each set of flags takes its turn, or the commonest failure would fill the list.
+    worst = review.drop_duplicates(["system", "string"])
+    worst = worst.assign(turn=worst.groupby("flags").cumcount()).sort_values(["turn", "rank"])
+    for system, string in worst[["system", "string"]][:most].to_numpy():
+        own = review[(review["system"] == system) & (review["string"] == string)]
+        first: Any = originals.loc[[(system, string)]].reset_index().to_dict("records")[0]
+        others = own[own["variant"] != ORIGINAL][:VARIANTS_SHOWN].to_dict("records")
+        found.append([first | {"reason": reason(first)}, *others])
+    return found
+
+
+def drawings(painter: Any) -> Iterator[Any]:
+    from shortmt.report.figures import Drawing, error_bars
+
+    titles = {
+        FAILURE: "failure rate (lower is better)",
+        CONSISTENCY: "consistency (higher is better)",
+    }
+    rows = painter.rows("summary", bucket=ALL)
+    names = [name for name in VARIANTS if name in set(rows["variant"])]
+    figure, panels = painter.panels(1, 2, height=1 + 0.22 * len(names))
+    for axes, (metric, title) in zip(panels, titles.items(), strict=True):
+        for index, system in enumerate(painter.systems):
+            own = rows[(rows["metric"] == metric) & (rows["system"] == system)]
+            own = own.set_index("variant").loc[names]
+            places = np.arange(len(names)) + 0.6 * ((index + 0.5) / len(painter.systems) - 0.5)
+            axes.errorbar(own["mean"], places, xerr=error_bars(own), ls="", **painter.style(system))
+        axes.set(title=title, xlim=(-2, 102), ylim=(len(names) - 0.5, -0.5), xlabel="percent")
+        axes.set_yticks(range(len(names)), names)
+    caption = "Each variant is made only of the strings that it applies to."
+    yield Drawing("by-variant", "By variant", caption, painter.finish(figure, rows))
+    figure = painter.by_bucket(painter.rows("summary", variant=ALL), "metric", titles, "percent")
+    yield Drawing("by-length", "By length", f"Over all variants. {LENGTH_LEGEND}", figure)
+
+
+def _cut(text: str) -> str:
+    half = WIDTH * 2 // 5
+    return f'"{text}"' if len(text) <= half else f'"{text[: half - 1]}…"'
+
+
+def _examples(worst: Sequence[Sequence[Any]], several: bool) -> Iterator[str]:
+    for first, *others in worst:
+        yield f"  {first['file']}:{first['line']}" + f", {first['system']}" * several
+        for row in (first, *others[:2]):
+            reason = f"  [{row['reason']}]" if row["reason"] else ""
+            yield f"    {row['variant']:<11} {_cut(row['source'])} -> {_cut(row['output'])}{reason}"
+
+
+def check_text(
+    summary: pd.DataFrame, findings: Sequence[str], segments: pd.DataFrame, review: pd.DataFrame
+) -> str:
+    lines: list[str] = []
+    for table in grids(summary).values():
+        lines += [
+            *aligned([table.head, *(r for rows in table.groups for r in rows)], table.left),
+            "",
+        ]
+    lines += [wrapped(f"{LEGEND} {LENGTH_LEGEND}"), "", *(wrapped(text, "- ") for text in findings)]
+    if worst := worst_strings(segments, review, STRINGS_IN_TERMINAL):
+        lines += ["", "The worst strings:", *_examples(worst, summary["system"].nunique() > 1)]
+    return "\n".join(lines)

@@ -1,0 +1,161 @@
+"""A check's tables. They have a diagnosis's columns, and add the variants and their metrics."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortmt.evaluation.checking.scored import ScoredVariants
+from shortmt.evaluation.checking.variants import ORIGINAL
+from shortmt.evaluation.diagnosis.result import segments_of
+from shortmt.metrics.sums import ratio
+from shortmt.report.gate import DOUBTFUL_FLAGS
+from shortmt.statistics.counts import Counts, Mask
+from shortmt.statistics.intervals import Estimate
+from shortmt.statistics.rare import PER_SEGMENT
+from shortmt.statistics.scored import Row
+from shortmt.study.tables.build import build
+from shortmt.text.buckets import ALL
+
+FAILURE, CONSISTENCY, CHANGE = "failure_rate", "consistency", "failure_change"
+OUTCOMES = {FAILURE: "failed", CONSISTENCY: "consistent"}
+MILD_FLAGS = {*DOUBTFUL_FLAGS, "punctuation"}
+
+
+def share(scored: ScoredVariants, rows: Mask, values: Any, minus: Any = None) -> Estimate:
+    """The percentage of `rows` whose value is 1, or its paired difference from that of `minus`."""
+    values = np.asarray(values, float) - (0 if minus is None else np.asarray(minus, float))
+    draws = scored.bootstrap(rows)
+    counts = Counts.of([pd.DataFrame({"value": np.nan_to_num(values)})], len(rows))
+    sums, exposure = draws.sums(counts), draws.exposures(counts).get(PER_SEGMENT[0])
+    percent = 100 * ratio(sums["value"], sums["segments"])
+    return draws.estimate(percent, exposure=exposure, is_difference=minus is not None)
+
+
+def _groups(scored: ScoredVariants) -> Iterator[tuple[Row, Mask]]:
+    for split in scored.splits:
+        for bucket, rows in scored.by_bucket(split):
+            yield {"pair": scored.pair.name, "split": split, "bucket": bucket}, rows
+
+
+def _sizes(scored: ScoredVariants, rows: Mask) -> Row:
+    return {"segments": rows.sum(), "strings": len(np.unique(scored.documents[rows]))}
+
+
+def _figures(scored: ScoredVariants) -> Iterator[Row]:
+    varied = ~scored.splits[f"test:{ORIGINAL}"]
+    for where, rows in _groups(scored):
+        for system, own in scored.outcomes.items():
+            for metric, among, *values in (
+                (FAILURE, rows, own["failed"]),
+                (CHANGE, rows & varied, own["failed"], own["original_failed"]),
+                (CONSISTENCY, rows & own["consistent"].notna().to_numpy(), own["consistent"]),
+            ):
+                found = share(scored, among, *values)
+                yield (
+                    where
+                    | _sizes(scored, among)
+                    | {
+                        "system": system,
+                        "metric": metric,
+                        "mean": found.effect,
+                        "seeds": 1,
+                        "low": found.low,
+                        "high": found.high,
+                        "note": "",
+                    }
+                )
+
+
+def _differences(scored: ScoredVariants) -> Iterator[Row]:
+    (baseline, before), *others = scored.outcomes.items()
+    for where, rows in _groups(scored):
+        for system, after in others:
+            for metric, column in OUTCOMES.items():
+                among = rows & (after[column].notna() & before[column].notna()).to_numpy()
+                found = share(scored, among, after[column], before[column])
+                yield (
+                    where
+                    | _sizes(scored, among)
+                    | {
+                        "system": system,
+                        "baseline": baseline,
+                        "metric": metric,
+                        "delta": found.effect,
+                        "low": found.low,
+                        "high": found.high,
+                        "p": found.p,
+                        "note": found.note,
+                    }
+                )
+
+
+def _joined(scored: ScoredVariants, name: str, own: Iterator[Row]) -> pd.DataFrame:
+    """The check's own rows, and then a diagnosis's rows on the flags and semantic scores."""
+    usual = build(name, [scored])
+    strings = {(w["split"], w["bucket"]): _sizes(scored, r)["strings"] for w, r in _groups(scored)}
+    usual["strings"] = [strings[key] for key in zip(usual["split"], usual["bucket"], strict=True)]
+    table = pd.DataFrame([*own, *usual.to_dict("records")], columns=usual.columns)
+    return table.assign(variant=[split.partition(":")[2] or ALL for split in table["split"]])
+
+
+def summary(scored: ScoredVariants) -> pd.DataFrame:
+    table = _joined(scored, "summary", _figures(scored))
+    return table.assign(note="")  # A check has no seeds, of which a study's notes speak.
+
+
+def comparisons(scored: ScoredVariants) -> pd.DataFrame:
+    return _joined(scored, "comparisons", _differences(scored)).assign(resampled="strings")
+
+
+def segments(scored: ScoredVariants) -> pd.DataFrame:
+    """A row for each system, string and variant."""
+    cases = pd.DataFrame(
+        [
+            (c.number, c.string.file, c.string.line, c.variant.name, c.variant.text)
+            for c in scored.cases
+        ],
+        columns=["string", "file", "line", "variant", "source"],
+    )
+    own = pd.concat(
+        [
+            cases.assign(output=run.texts).join(
+                scored.outcomes[run.system].drop(columns="original_failed")
+            )
+            for run in scored.runs
+        ],
+        ignore_index=True,
+    ).astype({"consistent": "Int64"})
+    usual = segments_of(scored).drop(columns=["seed", "line", "label"])
+    usual = usual.drop(columns=[c for c in usual if usual[c].isna().all()])  # TER's counts.
+    first = ["system", *cases.columns[:4], "bucket", "source", "output", "flags"]
+    table = usual.join(own)
+    return table[list(dict.fromkeys([*first, *own.columns, *table.columns]))]
+
+
+def _failures(row: Any) -> list[str]:
+    return [*filter(None, row["flags"].split(",")), *["cut off"] * row["cut_off"]]
+
+
+def reason(row: Any) -> str:
+    """What is wrong with a row of `segments`."""
+    return ", ".join(_failures(row) + ["inconsistent"] * bool(row["overlap"] < 100))
+
+
+def review(segments: pd.DataFrame) -> pd.DataFrame:
+    """The rows that raise a flag or are inconsistent, worst first.
+
+    A flag that sound translations hardly ever raise counts 2, and any other 0.5. The share of the
+    original's translation that is lost adds up to 1, and so does the semantic priority.
+    """
+    rows = segments[(segments["failed"] == 1) | (segments["overlap"] < 100)]
+    flags = [set(_failures(row)) for row in rows.to_dict("records")]
+    severity = np.array(
+        [2 * bool(one - MILD_FLAGS) + 0.5 * bool(one & MILD_FLAGS) for one in flags]
+    )
+    severity = severity + 1 - rows["overlap"].fillna(100) / 100 + rows.get("priority", 0)
+    rows = rows.assign(severity=severity, reason=list(map(reason, rows.to_dict("records"))))
+    rows = rows.sort_values("severity", ascending=False, kind="stable").reset_index(drop=True)
+    rows.insert(0, "rank", rows.index + 1)
+    return rows

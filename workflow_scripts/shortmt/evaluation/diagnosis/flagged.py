@@ -1,0 +1,81 @@
+"""Lists the lines that raise flags, each with its place and its texts."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from shortmt.errors import UserError, suggest
+from shortmt.evaluation.diagnosis.accepted import Entry
+from shortmt.metrics.flags import FLAGS
+from shortmt.metrics.measures import SEMANTIC_FLAGS, flag_columns
+from shortmt.statistics.texts import Run, ScoredTexts
+
+EVERY_FLAG = "flags"
+COLUMNS = ["system", "seed", "file", "line", "flag", "source", "output"]
+
+
+def _raised(scored: ScoredTexts, run: Run, columns: list[str]) -> NDArray[np.bool_]:
+    system = next(one for one in scored.pair.systems if one.name == run.system)
+    blocks = scored.record_blocks(system, run.seed)
+    return np.concatenate([block[columns].to_numpy() > 0 for block in blocks])
+
+
+def flags_in(scored: ScoredTexts) -> dict[str, str]:
+    """The flags that were counted, each with its column in the records."""
+    return flag_columns(scored.quality(scored.pair.baseline.name).columns)
+
+
+def check_counted(option: str, names: Iterable[str], counted: Collection[str]) -> None:
+    for name in names:
+        if name.removesuffix("_rate") in set(SEMANTIC_FLAGS) - set(counted):
+            if not set(SEMANTIC_FLAGS).isdisjoint(counted):
+                raise UserError(f"{option}: `{name}` cannot be counted in this pair. Remove it.")
+            raise UserError(f"{option}: `{name}` is only counted with --semantic. Add that.")
+
+
+def check_flags(names: Iterable[str]) -> None:
+    valid = [EVERY_FLAG, *FLAGS, *SEMANTIC_FLAGS]
+    for name in names:
+        if name not in valid:
+            raise UserError(f"--forbid: there is no flag '{name}'. {suggest(name, valid)}")
+
+
+def entries(scored: ScoredTexts, lines: pd.DataFrame) -> Iterator[Entry]:
+    for texts in zip(lines["flag"], lines["source"], lines["output"], strict=True):
+        yield Entry(scored.pair.name, *texts)
+
+
+def _lines(
+    scored: ScoredTexts, flags: Collection[str], accepted: Collection[Entry], only_new: bool
+) -> pd.DataFrame:
+    columns = {flag: column for flag, column in flags_in(scored).items() if flag in flags}
+    names, rows = list(columns), []
+    raised = [_raised(scored, run, list(columns.values())) for run in scored.runs]
+    is_baseline = [run.system == scored.pair.baseline.name for run in scored.runs]
+    before = np.any(np.array(raised)[is_baseline], axis=0)
+    for run, own in zip(scored.runs, raised, strict=True):
+        for row, flag in np.argwhere(own & ~before if only_new else own).tolist():
+            entry = Entry(
+                scored.pair.name, names[flag], scored.test_set.sources[row], run.texts[row]
+            )
+            if not entry.is_in(accepted):
+                place = run.places[row] if run.places else (run.system, row + 1)
+                rows.append((run.system, run.seed, *place, *entry[1:]))
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def forbidden(
+    scored: ScoredTexts, flags: Collection[str], accepted: Collection[Entry] = ()
+) -> pd.DataFrame:
+    """A row for each of `flags` that a line of any length raises, in any system."""
+    flags, counted = [flags] if isinstance(flags, str) else flags, flags_in(scored)
+    check_flags(flags)
+    check_counted("--forbid", flags, counted)
+    return _lines(scored, counted if EVERY_FLAG in flags else flags, accepted, only_new=False)
+
+
+def newly_flagged(scored: ScoredTexts, accepted: Collection[Entry] = ()) -> pd.DataFrame:
+    """A row for each flag that a system raises on a line where the baseline does not."""
+    return _lines(scored, flags_in(scored), accepted, only_new=True)

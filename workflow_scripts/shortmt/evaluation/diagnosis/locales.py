@@ -1,0 +1,243 @@
+"""`diagnose_locales`: one diagnosis for each locale in a folder, and one report over them all."""
+
+import tempfile
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from shortmt.errors import UserError
+from shortmt.evaluation.diagnosis import flagged
+from shortmt.evaluation.diagnosis.catalogues import Catalogues
+from shortmt.evaluation.diagnosis.folder import FIGURES, PAGE, TABLES, outputs_in
+from shortmt.evaluation.diagnosis.gate import GateResult, decide
+from shortmt.evaluation.diagnosis.input_checks import Screening, screened
+from shortmt.evaluation.diagnosis.inputs import File, Files, Given, Opener, Systems, listed
+from shortmt.evaluation.diagnosis.result import Diagnosis, records_of
+from shortmt.evaluation.diagnosis.scoring import score
+from shortmt.evaluation.options import options_of
+from shortmt.formats.doubts import Doubt, Overruling
+from shortmt.formats.text import check_encoding
+from shortmt.progress import counted
+from shortmt.report.locales import raised_flags, write_page
+from shortmt.report.what_to_try import advice_on
+from shortmt.text.language_codes import tag_of
+from shortmt.text.languages import Languages, code_in
+from shortmt.tsv import write_table
+
+OWN_TABLES = ("locales.tsv", "flagged.tsv")
+SHOWN_METRICS = ("ter", "chrf")
+
+
+def _joined(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    some = {locale: table for locale, table in tables.items() if len(table)} or tables
+    return pd.concat(some, names=["locale"]).reset_index("locale").reset_index(drop=True)
+
+
+def _segments(found: Diagnosis) -> pd.DataFrame:
+    places = [place for run in found.scored.runs for place in run.places]
+    return found.segments.join(pd.DataFrame(places, columns=["file", "file_line"]))
+
+
+@dataclass(frozen=True)
+class LocalesDiagnosis:
+    """Every table has the column `locale` first."""
+
+    locales: dict[str, Diagnosis]
+    """Each locale's own diagnosis, by a name such as `pt_BR`."""
+    untranslated: dict[str, int]
+    """The number of each locale's messages that are left out, because they have no reference or,
+    without references, no translation."""
+    warnings: list[str]
+    inputs: Sequence[Path] = field(default=(), repr=False)
+    screening: Screening = field(default=Screening(), repr=False)
+
+    @cached_property
+    def flagged(self) -> pd.DataFrame:
+        """A row for each flag that a line raises, with its file, line and texts."""
+        every = [flagged.EVERY_FLAG]
+        return _joined({n: flagged.forbidden(one.scored, every) for n, one in self.locales.items()})
+
+    def _overview(self, locale: str, found: Diagnosis) -> Iterator[dict[str, Any]]:
+        scored, verdicts = found.scored, found.verdicts()
+        test = found.summary[found.summary["split"] == "test"]
+        means = test.set_index(["system", "bucket", "metric"])["mean"].to_dict()
+        gaps = found.gaps[found.gaps["split"] == "test"]
+        rest = gaps.set_index(["system", "metric"])["rest"].to_dict()
+        for system in (one.name for one in scored.pair.systems):
+            flags = found.segments.loc[found.segments["system"] == system, "flags"]
+            raised = flags.str.split(",").explode().value_counts()
+            row = {
+                "locale": locale,
+                "language": tag_of(locale).display_name(),
+                "system": system,
+                "segments": len(scored.bucket),
+                "short": int((scored.bucket == 0).sum()),
+                "untranslated": self.untranslated[locale],
+                "flagged": int((flags != "").sum()),
+            }
+            row |= {flag: int(raised.get(flag, 0)) for flag in flagged.flags_in(scored)}
+            for metric in SHOWN_METRICS:
+                row[f"{metric}_short"] = means.get((system, scored.buckets.labels[0], metric))
+                row[f"{metric}_rest"] = rest.get((system, metric))
+            yield row | {f"against_{name}": of.get(system) for name, of in verdicts.items()}
+
+    @cached_property
+    def overview(self) -> pd.DataFrame:
+        """A row for each locale and system: its size, its flags, and its scores by length."""
+        rows = [row for pair in self.locales.items() for row in self._overview(*pair)]
+        sides = (f"{metric}_{side}" for metric in SHOWN_METRICS for side in ("short", "rest"))
+        return pd.DataFrame(rows).astype(dict.fromkeys(sides, float))
+
+    @cached_property
+    def segments(self) -> pd.DataFrame:
+        """Counts and flags for each output, with its `file` and `file_line`."""
+        return _joined({locale: _segments(found) for locale, found in self.locales.items()})
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table but `segments`, by name. Those of a diagnosis hold all locales."""
+        parts: dict[str, dict[str, pd.DataFrame]] = {}
+        for locale, found in self.locales.items():
+            for name, table in found.tables().items():
+                parts.setdefault(name, {})[locale] = table
+        joined = {name: _joined(tables) for name, tables in parts.items()}
+        return {"locales": self.overview, "flagged": self.flagged} | joined
+
+    def gate(
+        self,
+        fail_on: Sequence[str] = (),
+        forbid: Collection[str] = (),
+        *,
+        lower_is_better: Collection[str] = (),
+        accepted: Path | str | None = None,
+        assume_aligned: bool = False,
+    ) -> GateResult:
+        """As `Diagnosis.gate`, with one verdict. Holm's correction covers the locales too."""
+        locales = {name: one.compared for name, one in self.locales.items()}
+        return decide(locales, fail_on, forbid, lower_is_better, accepted, self.screening)
+
+    def as_json(self) -> dict[str, Any]:
+        """The warnings, `tables`, and each locale's findings and signatures. NaN becomes None."""
+        said = {
+            key: {locale: getattr(found, key) for locale, found in self.locales.items()}
+            for key in ("findings", "signatures")
+        }
+        tables = {name: records_of(table) for name, table in self.tables().items()}
+        tables["overruled"] = [doubt._asdict() for doubt in self.screening.overruled]
+        advice = advice_on(raised_flags(self.overview))
+        return {"warnings": self.warnings, **said, "what_to_try": advice, **tables}
+
+    def write(self, folder: Path | str) -> Path:
+        """Write the tables and the report into `folder`, as `Diagnosis.write` does."""
+        folder = Path(folder)
+        tables = self.tables() | {"segments": self.segments}
+        findings = {locale: found.findings for locale, found in self.locales.items()}
+        short = next(iter(self.locales.values())).scored.buckets.edges[0]
+        with outputs_in(folder, self.inputs) as outputs:
+            outputs.check(folder / PAGE, *(folder / f"{name}.tsv" for name in tables))
+            for name, table in tables.items():
+                with outputs.file(folder / f"{name}.tsv") as draft:
+                    write_table(draft, table)
+            # What an earlier run wrote would pass for this run's.
+            outputs.discard(*(folder / name for name in TABLES))
+            outputs.discard(*outputs.recorded_in(folder / FIGURES))
+            with outputs.file(folder / PAGE) as draft:
+                write_page(draft, self.overview, self.flagged, findings, self.warnings, short)
+        return folder / PAGE
+
+
+def _unmatched(catalogues: Catalogues) -> list[str]:
+    return sorted(catalogues.locales("reference") - catalogues.locales("hypothesis"))
+
+
+def diagnose_locales(
+    systems: Systems,
+    references: Files | None = None,
+    source: File | None = None,
+    *,
+    language: str = "en",
+    locales: Sequence[str] = (),
+    keep_untranslated: bool = False,
+    encoding: str | None = None,
+    overrule: Collection[str] = (),
+    out: Path | str | None = None,
+    write: bool = True,
+    **measuring: Any,
+) -> LocalesDiagnosis:
+    """Diagnose every locale in a folder of catalogues, or in an `.xcstrings` file.
+
+    Args:
+        systems: A folder of translations, or several by name. The first is the baseline.
+        references: A folder of reference translations, or several. Without any, only the flags
+            are counted.
+        source: The folder or file with the source texts, if the other folders lack them.
+        language: The source's language.
+        locales: The locales to diagnose, such as `pt_BR`. By default, all that a system has.
+        keep_untranslated: Without a reference, score what no system translated as empty outputs.
+        encoding: The encoding of those files that are not UTF-8 or UTF-16.
+        overrule: As for `diagnose`. `pt_BR:language` overrules a check in one locale.
+        out: A folder for the tables and the report. It is checked before anything is scored.
+        write: False only checks `out`.
+        measuring: Any of `tokenized`, `case_sensitive`, `edges`, `pyter`, `metrics`, `semantic`,
+            `comet_model`, `cometkiwi_model`, `resamples` and `seed`, as for `diagnose`.
+
+    Raises:
+        UserError: For a mistake in the input. The message says where it is and how to fix it.
+    """
+    options, overruling = options_of(**measuring), Overruling(overrule)
+    check_encoding(encoding)
+    if not (code := code_in(language)):
+        raise UserError(f"{language!r} is not a language. Write a code, such as 'en' or 'pt_BR'.")
+    with tempfile.TemporaryDirectory() as scratch:
+        opener = Opener(Languages(code, "und"), encoding, Path(scratch), reads_headers=False)
+        gold, outputs = list(map(opener.input, listed(references))), opener.systems(systems)
+        first = [*gold, *next(iter(outputs.values()))][0]
+        given = Given(opener.input(source) if source else first, gold, outputs)
+        catalogues = Catalogues(given.wanted(), opener)
+        chosen = list(map(catalogues.find, listed(locales))) or sorted(
+            catalogues.locales("hypothesis")
+        )
+        # All are read before any is scored, so that a mistake shows at once.
+        read = {
+            locale: catalogues.read(locale, keep_untranslated)
+            for locale in counted(dict.fromkeys(chosen), "locales read", len(chosen))
+        }
+    lacking, warnings = [] if locales else _unmatched(catalogues), []
+    if lacking:
+        warnings.append(f"No system has these locales of the reference: {', '.join(lacking)}.")
+    said = "No system has this locale. Translate it, or choose the others with --locales."
+    unchecked = [Doubt("coverage", said, locale) for locale in lacking]
+    unchecked += [doubt for one in read.values() for doubt in one.unchecked]
+    warnings += [f"{locale}: {text}" for locale, one in read.items() for text in one.warnings]
+    translated = {locale: one.columns for locale, one in read.items() if one.columns}
+    side = "reference" if gold else "translation"
+    if not translated:
+        raise UserError(
+            f"No message has a source and a {side}. {[*warnings, 'Check the paths.'][0]}"
+        )
+    if empty := [locale for locale in read if locale not in translated]:
+        warnings.append(f"These locales have no {side}, and are left out: {', '.join(empty)}.")
+    options.scoring.require_languages([code, *translated])
+    if out is not None:
+        names = (*OWN_TABLES, "quality.tsv", "summary.tsv", "segments.tsv", PAGE)
+        outputs_in(Path(out), opener.opened).check(*(Path(out, name) for name in names))
+    overruled = {
+        n: screened(Languages(code, n), given, columns, options.tokenized, overruling, n)
+        for n, columns in counted(translated.items(), "locales checked", len(translated))
+    }
+    diagnoses = {}
+    for locale, columns in counted(translated.items(), "locales scored", len(translated)):
+        segments = score(Languages(code, locale), given, columns, options, overruled[locale])
+        own = Screening(overruling, overruled[locale], read[locale].unchecked)
+        diagnoses[locale] = Diagnosis.of_segments(segments, own, [], opener.opened)
+        warnings += [f"{locale}: {text}" for text in diagnoses[locale].warnings]
+    untranslated = {n: read[n].untranslated + one.without_reference for n, one in diagnoses.items()}
+    screening = Screening(overruling, [*chain.from_iterable(overruled.values())], unchecked)
+    found = LocalesDiagnosis(diagnoses, untranslated, warnings, opener.opened, screening)
+    if out is not None and write:
+        found.write(out)
+    return found

@@ -1,0 +1,43 @@
+"""The table `segments`, with a row for each output."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from shortmt.metrics.measures import OPTIONAL, OUTSIDE, SEMANTIC_FLAGS
+from shortmt.metrics.ter import ERROR_TYPES
+from shortmt.statistics.lines import marked_words, picked, raised_flags
+from shortmt.statistics.texts import ScoredTexts
+from shortmt.study.plan import SystemPlan
+
+
+def _rows(
+    scored: ScoredTexts, system: SystemPlan, seed: int, records: pd.DataFrame
+) -> pd.DataFrame:
+    lines = records.index
+    frame = records.reindex(columns=["line", *ERROR_TYPES, "ref_tokens", "hyp_tokens"])
+    frame.insert(0, "system", system.name)
+    frame.insert(1, "seed", seed)
+    frame.insert(3, "bucket", np.array(scored.buckets.labels)[scored.bucket[lines]])
+    frame["flags"] = list(map(",".join, raised_flags(records)))
+    if scored.labels is not None:
+        frame["label"] = picked(scored.labels, lines)
+    if scored.weights is not None:
+        frame["weight"] = scored.weights[lines]
+    named = list(dict.fromkeys([*OPTIONAL, *SEMANTIC_FLAGS, "priority"]))
+    scores = records.filter(items=named), records.filter(regex=f"^{OUTSIDE}")
+    words = marked_words(records, scored.test_set.sources, scored.test_text(system, seed))
+    spans = records.filter(items=["added_spans", "omitted_spans"])
+    return frame.join(list(scores)).assign(**words).join(spans)
+
+
+def segment_blocks(scored: ScoredTexts) -> Iterator[pd.DataFrame]:
+    for system in scored.pair.systems:
+        for seed in system.seeds:
+            for records in scored.record_blocks(system, seed):
+                yield _rows(scored, system, seed, records)
+
+
+def segments_of(scored: ScoredTexts) -> pd.DataFrame:
+    return pd.concat(segment_blocks(scored), ignore_index=True)

@@ -1,0 +1,57 @@
+"""How the commands that need no study file measure, from their arguments."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from shortmt.errors import UserError
+from shortmt.metrics.settings import Scoring
+from shortmt.statistics.settings import Statistics
+from shortmt.text.buckets import DEFAULT_EDGES, Buckets
+
+DEFAULT_ENCODER = "labse"
+
+
+class Options(NamedTuple):
+    buckets: Buckets
+    statistics: Statistics
+    scoring: Scoring
+    tokenized: bool
+
+
+def options_of(
+    *,
+    tokenized: bool = False,
+    case_sensitive: bool = False,
+    edges: Sequence[int] = DEFAULT_EDGES,
+    pyter: bool = False,
+    metrics: Sequence[str] = (),
+    semantic: bool | str = False,
+    comet_model: str | None = None,
+    cometkiwi_model: str | None = None,
+    resamples: int = 1000,
+    seed: int = 1,
+) -> Options:
+    """Check the arguments of these names, which `diagnose` describes."""
+    models = {"comet": comet_model, "cometkiwi": cometkiwi_model}
+    models = {name: model for name, model in models.items() if model}
+    scoring = {
+        "case_sensitive": case_sensitive,
+        "pyter": pyter,
+        "metrics": [*metrics, *(name for name in models if name not in metrics)],
+        **{f"{name}_model": model for name, model in models.items()},
+        "semantic": DEFAULT_ENCODER if semantic is True else semantic or None,
+    }
+    try:
+        return Options(
+            Buckets(edges=list(edges), unit="words"),
+            Statistics(resamples=resamples, seed=seed),
+            Scoring.model_validate(scoring),
+            tokenized,
+        )
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        raise UserError(
+            f"{error['loc'][0]}: {error['msg'].removeprefix('Value error, ')}"
+        ) from None

@@ -1,0 +1,64 @@
+"""Finds a fault that runs through an output, by comparing it with other translations.
+
+It needs no list of what tools and servers write. Translations of one source are about as varied
+as each other, and use the same signs.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from shortmt.text.countable import UNSPACED
+
+RUN = re.compile(r"[a-z\d]+")
+FEWEST_LINES = 6
+RARE = 0.1  # A sign is lost if it is on fewer lines than this share of the others'.
+# Each part of a line, and the share of lines beyond which one text there is no accident.
+# Many of a catalogue's messages may start with one translator's word for `cannot`.
+PARTS: dict[str, tuple[Callable[[str], str], float]] = {
+    "is": (str.strip, 0.1),
+    "starts with": (lambda text: text.split()[0], 0.8),
+    "ends with": (lambda text: text.split()[-1], 0.8),
+}
+# Each sign, and the share of lines beyond which the language cannot do without it.
+SIGNS = {
+    "spaces between words": (re.compile(r"\w\s\w"), 0.25),
+    "letters beyond ASCII": (re.compile(r"[^\W\d\0-\x7f]"), 0.1),
+}
+
+
+def _form(text: str) -> str:
+    """Line numbers, times and requests' ids differ, but are all one fault."""
+    return RUN.sub(lambda run: run[0] if run[0].isalpha() else "0", text.casefold())
+
+
+def _commonest(texts: Iterable[str]) -> tuple[str, int]:
+    return Counter(map(_form, texts)).most_common(1)[0]
+
+
+def oddities(
+    texts: Sequence[str], sources: Sequence[str], others: Sequence[Sequence[str]]
+) -> Iterator[str]:
+    """Say what sets `texts` apart from every one of `others`, which translate `sources` too."""
+    # A source that is asked for many times, or with many numbers, counts once.
+    lines = {_form(row[0]): row for row in zip(sources, texts, *others, strict=True)}
+    rows = [row for row in lines.values() if all(map(str.strip, row[:2])) and any(row[2:])]
+    if not rows:
+        return
+    asked, own, *theirs = ([t for t in some if t.strip()] for some in zip(*rows, strict=True))
+    for said, (part, share) in PARTS.items():
+        form, count = _commonest(map(part, own))
+        # Sources or translations that are as uniform explain it, whatever their own word is.
+        if count >= max(FEWEST_LINES, share * len(own)) and all(
+            _commonest(map(part, some))[1] < count / 2 for some in (asked, *filter(None, theirs))
+        ):
+            example = next(part(text) for text in own if _form(part(text)) == form)
+            yield f"{said} `{example[:60]}` or the like on {count:,} of {len(own):,} lines"
+    for said, (sign, share) in SIGNS.items():
+        # Spaces are a matter of taste in a script that needs none.
+        ours, *counts = (
+            sum(bool(sign.search(UNSPACED.sub("·é·", text))) for text in some)
+            for some in (own, *theirs)
+        )
+        if min(counts) >= max(FEWEST_LINES, share * len(own)) and ours < RARE * min(counts):
+            yield f"lacks the {said} that other translations have on {min(counts):,} lines"

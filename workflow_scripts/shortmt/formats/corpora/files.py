@@ -1,0 +1,133 @@
+"""Sources that name their files: two aligned ones, or one that holds both languages."""
+
+import glob
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from shortmt.errors import UserError
+from shortmt.files import checksum
+from shortmt.formats.columns import column, names_in, references_in
+from shortmt.formats.corpora.base import Reader, Segment
+from shortmt.formats.corpora.download import Download
+from shortmt.formats.corpora.language_names import by_language, code_of, heads_of
+from shortmt.formats.corpora.settings import (
+    AlignedFiles,
+    File,
+    ParallelFile,
+    SourceBase,
+    as_list,
+    file_name,
+)
+from shortmt.formats.corpora.split_names import split_in
+from shortmt.formats.roles import Role, matching
+from shortmt.formats.streams import Input
+
+S = TypeVar("S", bound=SourceBase)
+
+
+def located(file: File, fetched: Mapping[str, Path]) -> Input:
+    path = fetched[file.url] if file.url else Path(str(file.path)).expanduser()
+    return Input(path, file.member, file.encoding, file.format, file.column)
+
+
+def local_checksums(files: Iterable[File]) -> dict[str, str]:
+    """Return each local file's SHA-256. Raises an error if the study expects a different one."""
+    checksums: dict[str, str] = {}
+    for file in files:
+        if file.path and (path := located(file, {}).path).is_file():
+            found = checksums[file.path] = checksums.get(file.path) or checksum(path)
+            if file.sha256 and file.sha256.lower() != found:
+                raise UserError(
+                    f"{path} has the sha256 {found}, where the study expects {file.sha256}. "
+                    "Restore the file, or correct the study."
+                )
+    return checksums
+
+
+class FilesReader(Reader[S]):
+    def name(self) -> str:
+        first = next(iter(self.spec.files().values()))
+        return Path(first.member or first.path or file_name(str(first.url))).name.split(".")[0]
+
+    def downloads(self) -> list[Download]:
+        return [
+            Download(file.url, (glob.escape(file_name(file.url)) or "download",), file.sha256)
+            for file in self.spec.files().values()
+            if file.url
+        ]
+
+    def _read(
+        self,
+        source: Input,
+        targets: Sequence[Input],
+        documents: Input | None,
+        contexts: Input | None = None,
+    ) -> Iterator[Segment]:
+        """Documents and original languages come with the source, where its format has them."""
+        names = names_in(source, self.languages)
+        first, *others = (one for file in targets for one in references_in(file, self.languages))
+        files: dict[Role, Input] = {"source": source, "reference": first}
+        if documents:
+            files["document"] = documents
+        if contexts:
+            files["value"] = contexts
+        for role in ("document", "origin"):
+            if role not in files and (found := matching(names, role, self.languages)):
+                files[role] = replace(source, column=found[0])
+        return self.read_aligned(files, others)
+
+
+class AlignedReader(FilesReader[AlignedFiles]):
+    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[Segment]:
+        spec = self.spec
+        documents = located(spec.documents, fetched) if spec.documents else None
+        targets = [located(file, fetched) for file in as_list(spec.target)]
+        return self._read(located(spec.source, fetched), targets, documents)
+
+
+class ParallelReader(FilesReader[ParallelFile]):
+    def _check_order(self, file: Input) -> None:
+        """Raise an error if the first row looks like a header with the languages in another order.
+
+        A header with unusual names is read as a segment, so the columns would be silently swapped.
+        """
+        heads = heads_of(file)
+        named = by_language(heads)
+        source, target = (named.get(code_of(code) or code, []) for code in self.languages)
+        if (
+            len(named) > 1
+            and (source or target)
+            and not (heads[0] in source and heads[1] in target)
+        ):
+            raise UserError(
+                f"{file} seems to have the header {', '.join(heads)}, which does not start with "
+                f"the languages of {self.pair}. Say which column is which, with `columns`."
+            )
+
+    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[Segment]:
+        file, columns = located(self.spec.file, fetched), self.spec.columns
+        source, target = columns.source, columns.target
+        names = names_in(replace(file, column=source), self.languages)
+        if len(names) == 1:
+            raise UserError(
+                f"{file} has one text a line, not two. Give its `format`, or name two files with "
+                "`source` and `target`."
+            )
+        if names[:1] == ["1"] and not source:  # A table with no header.
+            self._check_order(file)
+            source, target = 1, 2
+        documents = replace(file, column=columns.document) if columns.document else None
+        contexts = replace(file, column=columns.context) if columns.context else None
+        targets = [replace(file, column=one) for one in as_list(target)]
+        read = self._read(replace(file, column=source), targets, documents, contexts)
+        return self._of_split(read, file) if self.spec.split else read
+
+    def _of_split(self, segments: Iterator[Segment], file: Input) -> Iterator[Segment]:
+        own = replace(file, column=self.spec.columns.split, passes_long_lines=True)
+        # Blank rows at the end of the file are not segments, so there may be more cells.
+        for segment, cell in zip(segments, column(own, "value", self.languages), strict=False):
+            if (segment.source or segment.target) and split_in(file, cell) == self.spec.split:
+                yield segment

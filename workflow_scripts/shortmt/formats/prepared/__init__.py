@@ -1,0 +1,1 @@
+"""The folder of a prepared corpus: its files, and how they are read."""

@@ -1,1 +1,0 @@
-"""Data structures and file formats for system output, which can be read without a model."""

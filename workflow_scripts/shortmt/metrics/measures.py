@@ -1,0 +1,66 @@
+"""Finds the metrics that per-segment records support, and whether higher or lower is better."""
+
+from collections.abc import Collection, Iterable
+from functools import cache
+
+from shortmt.metrics import registry
+from shortmt.metrics.base import Metric as _Metric
+from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
+from shortmt.metrics.flags import FLAGS, LATER_FLAGS
+from shortmt.metrics.semantic import RATES as SEMANTIC_RATES
+from shortmt.metrics.semantic import SEMANTIC_FLAGS as SEMANTIC_FLAGS
+from shortmt.metrics.sums import Statistic, mean_of, per_reference_token
+from shortmt.registry import merged
+
+# The prefix of columns that hold per-segment scores from an external tool.
+OUTSIDE = "score_"
+
+
+@cache
+def registered() -> list[_Metric]:
+    return [metric() for metric in registry.METRICS.values()]
+
+
+def _statistics(metrics: Iterable[_Metric]) -> dict[str, Statistic]:
+    return merged("metric", (metric.statistics() for metric in metrics))
+
+
+# The metrics that are always computed: `METRICS` need a reference, and `FLAG_RATES` do not.
+METRICS = _statistics(one for one in registered() if one.always and one.needs_reference)
+FLAG_RATES = _statistics(one for one in registered() if one.always and not one.needs_reference)
+OPTIONAL = _statistics(one for one in registered() if not one.always)
+
+
+def flag_columns(columns: Collection[str]) -> dict[str, str]:
+    """Map each flag in records with these columns to the column that says if it is raised."""
+    known = {flag: flag for flag in FLAGS} | {flag: f"{flag}_flag" for flag in SEMANTIC_FLAGS}
+    return {flag: column for flag, column in known.items() if column in columns}
+
+
+def metrics_for(counts: Collection[str]) -> dict[str, Statistic]:
+    """The metrics that can be computed from records with these columns."""
+    found = dict(METRICS) if "ref_tokens" in counts else {}
+    if "pyter_edits" in counts:
+        found["ter_pyter"] = per_reference_token("pyter_edits")
+    optional = (one for one in registered() if not one.always)
+    found |= merged("metric", (one.statistics_of(counts) for one in optional))
+    found |= {count: mean_of(count) for count in counts if count.startswith(OUTSIDE)}
+    lacking = {f"{flag}_rate" for flag in LATER_FLAGS if flag not in counts}
+    return found | {name: rate for name, rate in FLAG_RATES.items() if name not in lacking}
+
+
+def better(name: str) -> str | None:
+    """Return which values of a metric are better: `lower`, `higher`, or None for neither.
+
+    For an external tool's score, higher is assumed to be better.
+    """
+    known = {statistic: one.better for one in registered() for statistic in one.statistics()}
+    known |= dict.fromkeys(SEMANTIC_RATES, "lower")
+    return known.get(name, "higher" if name.startswith(OUTSIDE) else "lower")
+
+
+def lowest(name: str) -> float:
+    """Return a metric's lowest possible value, at which its confidence interval is clipped."""
+    is_percent = name in (*SEMANTIC_RATES, TOKENIZED_BLEU)
+    is_a_score = name.startswith(OUTSIDE) or (name in OPTIONAL and not is_percent)
+    return float("-inf") if is_a_score else 0

@@ -1,0 +1,70 @@
+"""Which metrics are computed, and how."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from shortmt.errors import suggest
+from shortmt.metrics.registry import METRICS
+from shortmt.sections import Distinct, Section
+
+
+def _optional_metric(name: str) -> str:
+    if name not in METRICS:
+        raise ValueError(
+            f"no metric is called {name!r}. Install its plug-in. {suggest(name, METRICS)}"
+        )
+    if METRICS[name].always:
+        raise ValueError(f"{name} is always computed. Remove it.")
+    if name == "semantic":
+        raise ValueError("give `--semantic`, or the study key `scoring.semantic`, in its place.")
+    return name
+
+
+class Scoring(Section):
+    """How output is compared with the reference."""
+
+    case_sensitive: bool = False
+    """Let TER count a difference in case as an error."""
+    pyter: bool = False
+    """Add the column `ter_pyter`, from the slow pyter3 package."""
+    metrics: Annotated[list[Annotated[str, AfterValidator(_optional_metric)]], Distinct] = Field(
+        default=[]
+    )
+    """More metrics to compute, such as `comet`, `cometkiwi` or those of a plug-in."""
+    semantic: Literal["labse", "small"] | None = None
+    """The encoder for the semantic scores and flags, which are computed only if this is set."""
+    comet_model: str = "Unbabel/wmt22-comet-da"
+    """The checkpoint for the metric `comet`: a name on the Hugging Face Hub, or a path."""
+    cometkiwi_model: str = "Unbabel/wmt22-cometkiwi-da"
+    """The checkpoint for the metric `cometkiwi`: a name on the Hugging Face Hub, or a path."""
+
+    @property
+    def chosen(self) -> list[str]:
+        """The names of the optional metrics that are computed."""
+        return list(dict.fromkeys([*self.metrics, *["semantic"] * bool(self.semantic)]))
+
+    @property
+    def runs_a_model(self) -> bool:
+        return any(METRICS[name].runs_a_model for name in self.chosen)
+
+    def without_models(self) -> "Scoring":
+        light = [name for name in self.metrics if not METRICS[name].runs_a_model]
+        return Scoring(case_sensitive=self.case_sensitive, pyter=self.pyter, metrics=light)
+
+    def require_languages(self, codes: Iterable[str]) -> None:
+        """Refuse a language that the model of a chosen metric does not know."""
+        given = list(filter(None, codes))
+        for name in self.chosen:
+            METRICS[name]().require_languages(self, given)
+
+    def fetch_models(self) -> None:
+        for name in self.chosen:
+            METRICS[name]().fetch(self)
+
+    @property
+    def metric_versions(self) -> dict[str, int]:
+        """The versions of the optional metrics and plug-ins. The others raise their stages'."""
+        always = (name for name in METRICS if name not in METRICS.built_in and METRICS[name].always)
+        return {name: METRICS[name].version for name in (*self.chosen, *always)}

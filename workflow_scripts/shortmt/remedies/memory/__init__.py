@@ -1,0 +1,54 @@
+"""The remedy `memory`: puts a match from a translation memory before each source.
+
+A model has to be trained on such inputs, so the stage `retrieve` rewrites every split beforehand.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from shortmt.extensions import Ability
+from shortmt.remedies.base import Hook, Remedy
+from shortmt.remedies.settings import Context, Memory
+from shortmt.sections import BadKey
+from shortmt.study.jobs import RetrieveJob
+from shortmt.study.stages.registry import Rate, Stage
+
+if TYPE_CHECKING:
+    from shortmt.study.systems import System
+
+
+class TranslationMemory(Remedy):
+    hooks: ClassVar[set[Hook]] = {"input"}
+    needs: ClassVar[set[Ability]] = {"training"}
+    built_into = "retrieve"
+    systems: ClassVar[dict[str, dict[str, Any]]] = {
+        "tm": {"context": "source"},
+        "tm-pair": {"context": "pair"},
+        "tm-train": {"context": "train"},
+    }
+
+    context: Context | None = None
+    """Prepend a translation memory match: a document's `source` or `pair`, or a `train` target."""
+    random_context: bool = False
+    """As a control, replace each translation memory match with a random segment."""
+    settings: Memory = Memory()
+    """The translation memory."""
+
+    @classmethod
+    def check(cls, system: System) -> None:
+        if not system.context:
+            raise BadKey("this needs `context` too.", "random_context")
+        if system.architecture == "lstm":
+            raise BadKey("an LSTM takes no context. Remove this.", "context")
+        if system.translates_text and system.kind == "neural":
+            raise BadKey(
+                "a plug-in's remedy for inputs or outputs takes no context. Remove this.", "context"
+            )
+
+    @classmethod
+    def stages(cls) -> dict[str, Stage]:
+        # The rate was measured for `tm-train`, with a memory of 100,000 entries, on one core.
+        return {
+            "retrieve": Stage(RetrieveJob, "remedies.memory.retrieval:run", rate=Rate(400, 15, 460))
+        }

@@ -1,0 +1,1 @@
+"""Sums, intervals, comparisons and power: rows of counts go in, and tables come out."""

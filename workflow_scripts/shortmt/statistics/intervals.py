@@ -1,0 +1,238 @@
+"""Confidence intervals that cover both test set sampling and the variance between seeds."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
+
+from shortmt import spool
+from shortmt.metrics.sums import Values
+from shortmt.statistics.counts import Counts, Mask
+from shortmt.statistics.rare import FEW, LEVEL, PER_SEGMENT, PER_WORD, Exposure
+from shortmt.statistics.settings import Statistics
+
+SEGMENTS_AT_ONCE = 1024
+RESAMPLES_AT_ONCE = 100
+TOO_FEW = "too few segments for an interval"
+NO_SPREAD = "no interval: every segment gives the same figure"
+
+
+@lru_cache(16)
+def _draws(units: int, resamples: int, seed: int) -> tuple[spool.Array, Any]:
+    """Return how often each resample draws each unit, and the random generator's final state."""
+    random, draws = np.random.default_rng(seed), spool.zeros((units, 1 + resamples), np.uint8)
+    chances = np.full(units, 1 / max(units, 1))
+    for start in range(0, 1 + resamples, RESAMPLES_AT_ONCE) if units else ():
+        drawn = np.empty((min(RESAMPLES_AT_ONCE, 1 + resamples - start), units), np.uint8)
+        for resample, row in enumerate(drawn, start):
+            row[:] = random.multinomial(units, chances) if resample else 1
+        for first in range(0, units, SEGMENTS_AT_ONCE):
+            some = slice(first, first + SEGMENTS_AT_ONCE)
+            draws[some, start : start + len(drawn)] = drawn[:, some].T
+    return draws, random.bit_generator.state
+
+
+def _effective(weights: NDArray[Any]) -> float:
+    """Kish's effective sample size: how many equal weights would be as informative."""
+    return float(weights.sum() ** 2 / (weights**2).sum())
+
+
+def _is_nil(variance: float, effect: float) -> bool:
+    """Whether `variance` is zero, apart from rounding error."""
+    return variance < max(1e-12, 1e-9 * abs(effect)) ** 2
+
+
+class Bootstrap:
+    """Paired bootstrap resampling of segments, by document. All systems get the same resamples.
+
+    Resample 0 is the original data.
+    """
+
+    def __init__(self, rows: Mask, documents: NDArray[np.int64], statistics: Statistics) -> None:
+        self._rows = rows
+        names, units = np.unique(documents[rows], return_inverse=True)
+        if len(names) < statistics.min_documents:
+            units = np.arange(len(units))
+        self.units = len(np.unique(units))
+        self.resampled = "segments" if self.units == len(units) else "documents"
+        self._units, self.random = units, np.random.default_rng()
+        self._draws, self.random.bit_generator.state = _draws(
+            self.units, statistics.resamples, statistics.seed
+        )
+
+    def within(self, rows: Mask) -> "Bootstrap":
+        """The same resamples, of only some of the segments."""
+        part = copy(self)
+        part._rows, part._units = rows, self._units[rows[self._rows]]
+        part.units = len(np.unique(part._units))
+        return part
+
+    def exposures(self, counts: Counts) -> dict[str, Exposure]:
+        """Return the effective number of trials (segments or words) for each event-rate metric."""
+
+        def column(name: str) -> Values:
+            return np.asarray(counts.column(name, self._rows).mean(axis=1))
+
+        weights = column("weight" if "weight" in counts.columns else "segments")
+        if not weights.any():
+            return {}
+        segments, documents = _effective(weights), _effective(np.bincount(self._units, weights))
+        found = dict.fromkeys(PER_SEGMENT, Exposure(segments, True, documents))
+        if "ref_tokens" in counts.columns and (words := column("ref_tokens").sum()):
+            found |= dict.fromkeys(PER_WORD, Exposure(words * segments / weights.sum(), False))
+        return found
+
+    def weights(self, rows: Mask) -> Values:
+        """Return how often each resample draws each of `rows`, a subset of the resampled rows."""
+        return np.ascontiguousarray(self._draws[self._units[rows[self._rows]]].T, dtype=float)
+
+    def sums(self, counts: Counts, rows: Mask | None = None) -> dict[str, Values]:
+        """Sum each column by resample and seed. This works in chunks, to limit memory use."""
+        rows = self._rows if rows is None else rows
+        segments, units = np.flatnonzero(rows), self._units[rows[self._rows]]
+        totals = np.zeros((self._draws.shape[1], *counts.values.shape[1:]))
+        for start in range(0, len(units), SEGMENTS_AT_ONCE):
+            some = slice(start, start + SEGMENTS_AT_ONCE)
+            weights = self._draws[units[some]].astype(float)
+            totals += np.tensordot(weights, counts.values[segments[some]], (0, 0))
+        return {column: totals[..., index] for index, column in enumerate(counts.columns)}
+
+    def estimate(
+        self, *systems: Values, exposure: Exposure | None = None, is_difference: bool = False
+    ) -> "Estimate":
+        """Estimate the sum of the systems' means over seeds, with a confidence interval.
+
+        Each array has the shape (resample, seed). The arrays are treated as independently trained:
+        `Scored.contrast` first combines any that are not. An event rate needs its `exposure`, which
+        gives an exact interval when events are rare.
+        """
+        draws: Values = np.sum([values.mean(axis=1) for values in systems], axis=0)
+        effect, resampled = float(draws[0]), draws[1:][np.isfinite(draws[1:])]
+        if self.units < 2 or len(resampled) < 2 or not np.isfinite(effect):
+            return Estimate(effect, np.nan, np.nan, np.nan, TOO_FEW)
+        variance = float(resampled.var(ddof=1)) * self.units / (self.units - 1)
+        seeds = [values[0] for values in systems]
+        return interval(effect, variance, self.units, seeds, exposure, is_difference)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    effect: float
+    low: float
+    high: float
+    p: float
+    """The two-sided p-value, for the null hypothesis that the effect is 0."""
+    note: str = ""
+    is_rough: bool = False
+    """Whether the estimate rests on few segments or few events."""
+    is_certain: bool = False
+    """Whether the effect holds by construction on any text, and so needs no interval."""
+
+    def __str__(self) -> str:
+        if np.isnan(self.low):
+            return f"{self.effect:+.3g} (no interval)"
+        return f"{self.effect:+.3g} ({self.low:+.3g} to {self.high:+.3g})"
+
+
+def interval(
+    effect: float,
+    variance: float,
+    units: int,
+    seeds: Sequence[Values],
+    exposure: Exposure | None = None,
+    is_difference: bool = False,
+) -> Estimate:
+    """Return `effect` with a confidence interval that combines test set and seed variance.
+
+    `variance` comes from resampling `units` documents or segments. `seeds` holds each system's
+    value by seed. The width is never 0: if nothing varies, the interval is an exact binomial or
+    Poisson one, or else missing.
+    """
+    variance = 0 if _is_nil(variance, effect) else variance
+    several = [values for values in seeds if len(values) > 1]
+    note = "" if len(several) == len(seeds) else "one seed: the interval leaves training out"
+    # Each part of the variance, with its degrees of freedom.
+    parts = [(variance, units - 1)]
+    parts += [(values.var(ddof=1) / len(values), len(values) - 1) for values in several]
+    total = sum(part for part, _ in parts)
+    if _is_nil(total, effect):
+        # Every unit shows the same difference, so the sign test is the one that applies.
+        margin, p = 0.0, 1.0 if abs(effect) < 1e-12 else 0.5 ** (units - 1)
+        if is_difference and 1 - LEVEL <= p < 1:
+            return Estimate(effect, np.nan, np.nan, p, TOO_FEW)
+        if exposure is None:
+            return Estimate(effect, np.nan, np.nan, p, NO_SPREAD)
+    else:
+        freedom = total**2 / sum(part**2 / n for part, n in parts)  # Welch and Satterthwaite.
+        margin = float(stdtrit(freedom, (1 + LEVEL) / 2) * np.sqrt(total))
+        p = float(2 * stdtr(freedom, -abs(effect) / np.sqrt(total)))
+    low, high, exact = effect - margin, effect + margin, None
+    if exposure:
+        exact = (
+            exposure.of_difference(effect, variance, p < 1 - LEVEL)
+            if is_difference
+            else exposure.of_figure(effect, variance)
+        )
+        if exact:
+            low, high = min(low, exact[0]), max(high, exact[1])
+        if exposure.is_share:
+            low, high = max(low, -100 if is_difference else 0), min(high, 100)
+        elif not is_difference:
+            low = max(low, 0)
+    return Estimate(effect, low, high, p, note, exact is not None or units < FEW)
+
+
+def allowing_for(gap: Estimate, first: Estimate, second: Estimate) -> Estimate:
+    """Widen the confidence interval of a gap between two groups, to respect each group's interval.
+
+    When both are resampled together, a large group hides that the other has few segments or events.
+    """
+    if np.isnan(gap.low):
+        # With no spread in either group, exact bounds are all that there is.
+        gap = replace(gap, low=gap.effect, high=gap.effect, p=0, note=first.note)
+    elif not any(one.is_rough or np.isnan(one.low) for one in (first, second)):
+        return gap
+    for one in (first, second):
+        if np.isnan(one.low):
+            return Estimate(gap.effect, np.nan, np.nan, np.nan, one.note)
+    # Newcombe's square-and-add.
+    below = float(np.hypot(first.effect - first.low, second.high - second.effect))
+    above = float(np.hypot(first.high - first.effect, second.effect - second.low))
+    toward_zero = below if gap.effect > 0 else above
+    score = abs(gap.effect) / toward_zero * ndtri((1 + LEVEL) / 2) if toward_zero else 0
+    low, high = min(gap.low, gap.effect - below), max(gap.high, gap.effect + above)
+    return replace(gap, low=low, high=high, p=max(gap.p, float(2 * ndtr(-score))), is_rough=True)
+
+
+def cannot_be_judged(comparisons: pd.DataFrame) -> "pd.Series[bool]":
+    """The rows with too few segments to tell a change from chance.
+
+    A row with no interval can still be judged if no segment differs, or by the sign test.
+    """
+    p = comparisons["p"]
+    return comparisons["low"].isna() & ~((p == 1) | (p < 1 - LEVEL))
+
+
+def over_seeds(values: Sequence[float]) -> Estimate:
+    """Return the mean over seeds with a t interval, for a value with no test set to resample."""
+    mean, freedom = float(np.mean(values)), len(values) - 1
+    if not freedom:
+        return Estimate(mean, np.nan, np.nan, np.nan, "one seed gives no interval")
+    if _is_nil(float(np.var(values)), mean):
+        return Estimate(mean, np.nan, np.nan, np.nan, "no interval: every seed gives the same")
+    margin = float(stdtrit(freedom, (1 + LEVEL) / 2) * np.std(values, ddof=1) / len(values) ** 0.5)
+    return Estimate(mean, mean - margin, mean + margin, np.nan, f"over {len(values)} seeds")
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Return p-values adjusted by Holm's method, which controls the family-wise error rate."""
+    p = np.nan_to_num(np.array(p_values, dtype=float), nan=1)
+    order = np.argsort(p, kind="stable")
+    p[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)))
+    return list(map(float, p))

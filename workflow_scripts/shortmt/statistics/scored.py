@@ -1,0 +1,193 @@
+"""Scored translations of one test set: the common input of a study's and a diagnosis's tables."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from shortmt.formats.prepared.segments import bucket_indices
+from shortmt.metrics.measures import METRICS
+from shortmt.metrics.scorer import NOT_COUNTS
+from shortmt.metrics.sums import Statistic, Sums, Values
+from shortmt.statistics.counts import Counts, Mask
+from shortmt.statistics.intervals import Bootstrap, Estimate, allowing_for
+from shortmt.statistics.rare import Exposure
+from shortmt.statistics.settings import Statistics
+from shortmt.study.plan import PairPlan, SystemPlan
+from shortmt.text.buckets import ALL, Buckets
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class TestSet:
+    __test__ = False  # Despite its name, it is nothing for pytest to run.
+
+    sources: Sequence[str]
+    references: Sequence[Sequence[str]]
+    """Any number of reference translations, each with one line for each source."""
+    tokenizer: str | None
+    """The language whose tokeniser splits the translations, or None if already tokenised."""
+    syntaxes: Sequence[str] = ()
+    """Each source's message syntax, such as `c-format`, where a catalogue states it."""
+    rows: NDArray[np.intp] | None = None
+    """Each segment's place in its file, from 0, if those with no reference are left out."""
+
+    def line(self, row: int) -> int:
+        """A segment's number in its file, from 1."""
+        return 1 + (row if self.rows is None else int(self.rows[row]))
+
+    def first_references(self) -> Iterator[str]:
+        """For each segment, its first reference that is not blank."""
+        return (next(filter(None, own), "") for own in zip(*self.references, strict=True))
+
+
+class Term(NamedTuple):
+    """One system's counts, with the sign that they have in an effect."""
+
+    system: SystemPlan
+    counts: Counts
+    sign: int = 1
+
+
+class Scored(ABC):
+    def __init__(
+        self,
+        pair: PairPlan,
+        buckets: Buckets,
+        statistics: Statistics,
+        lengths: ArrayLike,
+        documents: NDArray[np.int64],
+        splits: dict[str, Mask],
+    ) -> None:
+        self.pair, self.buckets, self.statistics = pair, buckets, statistics
+        self.bucket = bucket_indices(lengths, buckets)
+        self.documents = documents
+        self.splits = splits
+        self.quality = cache(self._quality)
+
+    @abstractmethod
+    def records(self, system: SystemPlan, seed: int) -> pd.DataFrame:
+        """One run's records, indexed by segment."""
+
+    @abstractmethod
+    def test_text(self, system: SystemPlan, seed: int) -> Sequence[str]:
+        """One run's translation of the split `test`."""
+
+    @property
+    @abstractmethod
+    def test_set(self) -> TestSet: ...
+
+    def record_blocks(self, system: SystemPlan, seed: int) -> Iterator[pd.DataFrame]:
+        """One run's records on the split `test`, in blocks that are indexed by line, from 0."""
+        rows = np.flatnonzero(self.splits["test"])
+        yield self.records(system, seed).loc[rows].reset_index(drop=True)
+
+    def note(self, system: SystemPlan) -> str:
+        """Return a caveat to show beside all of this system's results, or an empty string."""
+        return ""
+
+    def splits_of(self, *systems: SystemPlan) -> list[str]:
+        """The splits that all of these systems have translated in full."""
+        return list(self.splits)
+
+    def split_of_part(self, part: str) -> str | None:
+        """The split that holds just this part of test, if there is one."""
+        return None
+
+    def counts(self, seeds: list[pd.DataFrame]) -> Counts:
+        frames = [frame.drop(columns=NOT_COUNTS, errors="ignore") for frame in seeds]
+        return Counts.of(frames, len(self.bucket))
+
+    def counts_of_blocks(self, seeds: Sequence[Iterable[pd.DataFrame]]) -> Counts:
+        """As `counts`, where each seed's frame comes in blocks."""
+        return self.counts([pd.concat(blocks) for blocks in seeds])
+
+    def _quality(self, name: str) -> Counts:
+        system = next(system for system in self.pair.systems if system.name == name)
+        return self.counts([self.records(system, seed) for seed in system.seeds])
+
+    @property
+    def short_test(self) -> Mask:
+        rows: Mask = self.splits["test"] & (self.bucket == 0)
+        return rows
+
+    def by_bucket(self, split: str) -> Iterator[tuple[str, Mask]]:
+        for index, label in enumerate(self.buckets.labels):
+            yield label, self.splits[split] & (self.bucket == index)
+        yield ALL, self.splits[split]
+
+    def bootstrap(self, rows: Mask) -> Bootstrap:
+        return Bootstrap(rows, self.documents, self.statistics)
+
+    def contrast(
+        self,
+        draws: Bootstrap,
+        *terms: tuple[SystemPlan, Values],
+        exposure: Exposure | None = None,
+    ) -> Estimate:
+        """Estimate the sum of signed `terms`, each with values of the shape (resample, seed).
+
+        Seeds are paired if, and only if, the systems derive from the same trained model.
+        """
+        by_model: dict[str, Values] = {}
+        for system, values in terms:
+            model = self.pair.lineage(system)[-1].name
+            by_model[model] = by_model.get(model, 0) + values
+        return draws.estimate(*by_model.values(), exposure=exposure, is_difference=len(terms) > 1)
+
+    def change(
+        self,
+        draws: Bootstrap,
+        system: SystemPlan,
+        after: Values,
+        before: Values,
+        exposure: Exposure | None = None,
+    ) -> Estimate:
+        """Estimate a system's change from the baseline: `after` minus `before`."""
+        terms = (system, after), (self.pair.baseline, -before)
+        return self.contrast(draws, *terms, exposure=exposure)
+
+    def gaps(self, first: Mask, second: Mask, *terms: Term) -> Callable[[str, Statistic], Estimate]:
+        """Return a function that estimates a metric on the `first` segments minus the `second`."""
+        draws = self.bootstrap(first | second)
+        groups = [draws.within(rows) for rows in (first, second)]
+        sums = [[group.sums(term.counts) for term in terms] for group in groups]
+        exposures = [group.exposures(terms[0].counts) for group in groups]
+
+        def gap(name: str, metric: Statistic) -> Estimate:
+            def signed(sign: int, own: Sequence[Sums]) -> list[tuple[SystemPlan, Values]]:
+                pairs = zip(terms, own, strict=True)
+                return [(term.system, sign * term.sign * metric(one)) for term, one in pairs]
+
+            apart = (
+                self.contrast(group, *signed(1, own), exposure=among.get(name))
+                for group, own, among in zip(groups, sums, exposures, strict=True)
+            )
+            together = self.contrast(draws, *signed(1, sums[0]), *signed(-1, sums[1]))
+            return allowing_for(together, *apart)
+
+        return gap
+
+    def median_seed(self, system: SystemPlan) -> int:
+        """Return the seed with the median TER on short test texts; of two, the better."""
+        sums = self.quality(system.name).sums(self.short_test)
+        if "ref_tokens" not in sums:
+            return system.seeds[0]
+        order = np.argsort(METRICS["ter"](sums), kind="stable")
+        return system.seeds[int(order[(len(order) - 1) // 2])]
+
+
+def notes(*parts: str) -> str:
+    return "; ".join(dict.fromkeys(filter(None, parts)))
+
+
+class Table(NamedTuple):
+    rows: Callable[[Any], Iterable[Row]]
+    columns: str
+    """The columns after `pair`, which are written even for an empty table. Rows may add others."""

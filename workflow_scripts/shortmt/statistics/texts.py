@@ -1,0 +1,190 @@
+"""Scores texts, and exposes the records through the same interface as a study."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, compress
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from shortmt import spool
+from shortmt.metrics.measures import OUTSIDE
+from shortmt.metrics.scorer import NOT_COUNTS, Scorer
+from shortmt.metrics.settings import Scoring
+from shortmt.metrics.sums import Values
+from shortmt.spool import Spool
+from shortmt.statistics.counts import Counts
+from shortmt.statistics.scored import Scored, TestSet
+from shortmt.statistics.settings import Statistics
+from shortmt.study.plan import PairPlan, SystemPlan
+from shortmt.text.buckets import Buckets
+from shortmt.text.languages import Languages
+
+T = TypeVar("T")
+SECOND_REFERENCE = "reference 2 (human)"
+
+
+@dataclass(frozen=True)
+class Run:
+    system: str
+    seed: int
+    texts: Sequence[str]
+    scores: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    places: Sequence[tuple[str, int]] = ()
+    """The file and line at which each text was read, if it came from a file."""
+
+
+class ScoredTexts(Scored):
+    def __init__(
+        self,
+        languages: Languages,
+        test_set: TestSet,
+        runs: list[Run],
+        buckets: Buckets,
+        statistics: Statistics,
+        scoring: Scoring,
+        lengths: Sequence[int],
+        documents: Sequence[str] | None,
+        labels: Sequence[str] | None,
+        weights: Values | None,
+        locales: Languages | None = None,
+        caveat: str = "",
+    ) -> None:
+        """`locales` are the pair's full codes, such as `de_CH`, by which numbers are read."""
+        self.locales, self.caveat = locales, caveat
+        self.languages, self._test_set, self.runs, self.scoring = languages, test_set, runs, scoring
+        self.lengths, self.ids, self.labels, self.weights = lengths, documents, labels, weights
+        systems = [
+            SystemPlan(
+                name=name,
+                seeds=[run.seed for run in runs if run.system == name],
+                splits=["test"],
+                kind="ready-made",
+            )
+            for name in dict.fromkeys(run.system for run in runs)
+        ]
+        pair = PairPlan(name="-".join(languages), systems=systems, baseline_name=systems[0].name)
+        splits = {"test": np.ones(len(lengths), dtype=bool)}
+        tags = np.array(list(labels or ()), dtype=object)
+        splits |= {f"test:{label or '(none)'}": tags == label for label in sorted(set(tags))}
+        # A line with no document stands alone.
+        ids = [name or line for line, name in enumerate(documents or [""] * len(lengths))]
+        numbers = pd.factorize(np.array(ids, dtype=object))[0].astype(np.int64)
+        super().__init__(pair, buckets, statistics, lengths, numbers, splits)
+
+        tokenized = test_set.tokenizer is None
+        self.scorer = Scorer(
+            test_set.sources,
+            test_set.references,
+            languages.target,
+            scoring,
+            tokenized,
+            languages.source,
+            test_set.syntaxes,
+            locales,
+        )
+        self._texts = {(run.system, run.seed): run.texts for run in runs}
+        self._records = {key: Spool[pd.DataFrame](per_block=1) for key in self._texts}
+        for frames in self.scorer.record_blocks([run.texts for run in runs]):
+            for run, frame in zip(runs, frames, strict=True):
+                lines = slice(frame.index[0], frame.index[-1] + 1)
+                scores = {OUTSIDE + tool: values[lines] for tool, values in run.scores.items()}
+                numbered = frame.assign(line=list(map(test_set.line, frame.index)), **scores)
+                self._records[run.system, run.seed].append(numbered)
+
+    def note(self, system: SystemPlan) -> str:
+        return self.caveat
+
+    def record_blocks(self, system: SystemPlan, seed: int) -> Iterator[pd.DataFrame]:
+        return iter(self._records[system.name, seed])
+
+    def records(self, system: SystemPlan, seed: int) -> pd.DataFrame:
+        return pd.concat(self.record_blocks(system, seed))
+
+    def test_text(self, system: SystemPlan, seed: int) -> Sequence[str]:
+        return self._texts[system.name, seed]
+
+    @property
+    def test_set(self) -> TestSet:
+        return self._test_set
+
+    def counts(self, seeds: list[pd.DataFrame]) -> Counts:
+        return self.counts_of_blocks([[frame] for frame in seeds])
+
+    def counts_of_blocks(self, seeds: Sequence[Iterable[pd.DataFrame]]) -> Counts:
+        blocks = ((seed, block) for seed, own in enumerate(seeds) for block in own)
+        first = next(blocks)
+        names = [name for name in first[1].columns if name not in NOT_COUNTS]
+        columns = ["segments", *names, *["weight"] * (self.weights is not None)]
+        values = spool.zeros((len(self.bucket), len(seeds), len(columns)))
+        for seed, block in chain([first], blocks):
+            rows = np.ones((len(block), len(columns)))
+            rows[:, 1 : 1 + len(names)] = block[names].to_numpy(float)
+            if self.weights is not None:
+                rows[:, 1:] *= self.weights[block.index, None]  # All but `segments`.
+            values[block.index, seed] = rows
+        return Counts(columns, values)
+
+    def _quality(self, name: str) -> Counts:
+        return self.counts_of_blocks([own for key, own in self._records.items() if key[0] == name])
+
+    def against_first_reference(self) -> "ScoredTexts | None":
+        """Score the second reference as a system, to show what a human translation scores."""
+        return second_against_first(
+            self.languages,
+            self.test_set,
+            self.runs,
+            self.buckets,
+            self.statistics,
+            self.scoring,
+            self.lengths,
+            self.ids,
+            self.weights,
+            self.locales,
+        )
+
+
+def second_against_first(
+    languages: Languages,
+    test_set: TestSet,
+    runs: list[Run],
+    buckets: Buckets,
+    statistics: Statistics,
+    scoring: Scoring,
+    lengths: Sequence[int],
+    documents: Sequence[str] | None,
+    weights: Values | None,
+    locales: Languages | None,
+) -> ScoredTexts | None:
+    """Score the second reference, as the baseline, and `runs` against the first reference alone."""
+    references = test_set.references
+    if len(references) < 2:
+        return None
+    # A line that one translator left out says nothing of what a human scores.
+    both = [all(texts) for texts in zip(*references[:2], strict=True)]
+    if not any(both):
+        return None
+
+    def kept(values: Iterable[T]) -> Sequence[T]:
+        return Spool(compress(values, both))
+
+    runs = [Run(SECOND_REFERENCE, 1, references[1]), *runs]
+    return ScoredTexts(
+        languages,
+        TestSet(
+            kept(test_set.sources),
+            [kept(references[0])],
+            test_set.tokenizer,
+            kept(test_set.syntaxes),
+        ),
+        [Run(run.system, run.seed, kept(run.texts)) for run in runs],
+        buckets,
+        statistics,
+        Scoring(case_sensitive=scoring.case_sensitive),
+        list(kept(lengths)),
+        documents and kept(documents),
+        None,
+        None if weights is None else weights[both],
+        locales,
+    )

@@ -1,0 +1,132 @@
+"""The table `word_accuracy`: words right by their frequency, as compare-mt counts them.
+
+An output word is right if the first reference has it too, in any place or case, and each of the
+reference's words serves once (Neubig et al. 2019).
+"""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, repeat
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from shortmt.files import iter_lines
+from shortmt.metrics.sums import Values, ratio
+from shortmt.progress import counted
+from shortmt.spool import Spool, in_blocks
+from shortmt.statistics.scored import Row, Scored
+from shortmt.study.tables.evidence import Evidence
+from shortmt.text.words import remembering_tokens, tokenizer
+
+COLUMNS = (
+    "system bucket frequency counted_in reference_words output_words matches precision recall f1 "
+    "low high note"
+)
+CUTOFFS = (1, 2, 3, 4, 5, 10, 100, 1000)
+BANDS = ("0", "1", "2", "3", "4", "[5,9]", "[10,99]", "[100,999]", "[1000,inf)")
+TOTALS = ("reference_words", "output_words", "matches")
+
+
+class _Bags(NamedTuple):
+    """The words of some lines, in any order."""
+
+    keys: NDArray[np.int64]
+    """Each stands for a word in a line."""
+    counts: NDArray[np.int64]
+
+    def __and__(self, other: "_Bags") -> "_Bags":
+        keys, ours, theirs = np.intersect1d(self.keys, other.keys, True, return_indices=True)
+        return _Bags(keys, np.minimum(self.counts[ours], other.counts[theirs]))
+
+
+def _training_words(scored: Scored) -> Counter[str]:
+    """How often each word occurs in the training text. Only a study can have any."""
+    found: Counter[str] = Counter()
+    if isinstance(scored, Evidence):
+        lines = iter_lines(scored.data.words("train", "tgt"))
+        for line in counted(lines, "training lines counted", scored.prepared["segments"]["train"]):
+            found.update(line.lower().split())
+    return found
+
+
+def _lower(lines: Iterable[Sequence[str]]) -> Iterator[str]:
+    return map(str.lower, chain.from_iterable(lines))
+
+
+def _f1(reference_words: Values, output_words: Values, matches: Values) -> Values:
+    score = 100 * ratio(2 * matches, reference_words + output_words)
+    return np.where(reference_words > 0, score, np.nan)  # Without any, there is no recall.
+
+
+def word_accuracy(scored: Scored) -> Iterator[Row]:
+    if not scored.test_set.references:
+        return
+    language, trained = scored.test_set.tokenizer, _training_words(scored)
+
+    def split(text: str) -> Sequence[str]:
+        # Training frequencies fit only words that are split as the training text was.
+        return (
+            tokenizer(language).split(text)
+            if trained
+            else remembering_tokens(language)(text).compared
+        )
+
+    reference = Spool(scored.test_set.first_references())
+    in_reference = Counter(_lower(map(split, reference)))
+    frequencies = trained or in_reference
+    # Every other word has the number 0, which is in the first band and matches nothing.
+    numbers = {word: n for n, word in enumerate({**frequencies, **in_reference}, 1)}
+    bands = np.array([0, *(bisect_right(CUTOFFS, frequencies[word]) for word in numbers)])
+
+    def bags(texts: Sequence[str]) -> _Bags:
+        tokens = list(map(split, texts))
+        lines = np.repeat(np.arange(len(texts)), list(map(len, tokens)))
+        words = np.fromiter(map(numbers.get, _lower(tokens), repeat(0)), np.int64)
+        return _Bags(*np.unique(lines * len(bands) + words, return_counts=True))
+
+    def by_band(found: _Bags, lines: int) -> Values:
+        line, word = np.divmod(found.keys, len(bands))
+        totals = np.bincount(line * len(BANDS) + bands[word], found.counts, lines * len(BANDS))
+        return totals.reshape(lines, len(BANDS)).astype(float)
+
+    references = Spool(map(bags, in_blocks(reference)), per_block=1)
+
+    def counts_of(texts: Sequence[str]) -> Iterator[pd.DataFrame]:
+        segments = in_blocks(np.flatnonzero(scored.splits["test"]))
+        for rows, wanted, own in zip(segments, references, in_blocks(texts), strict=True):
+            given = bags(own)
+            yield pd.DataFrame(
+                np.hstack([by_band(one, len(own)) for one in (wanted, given, wanted & given)]),
+                rows,
+                [total + band for total in TOTALS for band in BANDS],
+            )
+
+    for system in counted(scored.pair.systems, "systems' words matched", len(scored.pair.systems)):
+        seeds = [counts_of(scored.test_text(system, seed)) for seed in system.seeds]
+        counts = scored.counts_of_blocks(seeds)
+        for bucket, rows in scored.by_bucket("test"):
+            bootstrap = scored.bootstrap(rows)
+            sums = bootstrap.sums(counts)
+            for band in BANDS:
+                totals = {total: sums[total + band] for total in TOTALS}
+                theirs, ours, both = (values[0] for values in totals.values())
+                if not (theirs.any() or ours.any()):
+                    continue
+                found = bootstrap.estimate(_f1(**totals))
+                yield {
+                    "system": system.name,
+                    "bucket": bucket,
+                    "frequency": band,
+                    "counted_in": "train" if trained else "reference",
+                    **{total: values[0].mean() for total, values in totals.items()},
+                    "precision": 100 * ratio(both, ours).mean(),
+                    "recall": 100 * ratio(both, theirs).mean(),
+                    "f1": found.effect,
+                    "low": np.maximum(found.low, 0),
+                    "high": np.minimum(found.high, 100),
+                    "note": scored.note(system),
+                }

@@ -1,0 +1,169 @@
+"""The model card of an exported folder: what the system is, how it scored, and whose it is."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from shortmt.formats.corpora import reader_of
+from shortmt.study.exporting.models import hub_name
+from shortmt.study.jobs import TranslateJob
+from shortmt.study.layout import Layout
+from shortmt.study.schema import Study
+from shortmt.study.tables.grid_choice import chosen_points
+from shortmt.systems.exported.manifest import Manifest
+from shortmt.systems.pretrained import HuggingFace
+from shortmt.systems.spec import Spec
+from shortmt.text.buckets import ALL
+from shortmt.tsv import read_table
+from shortmt.versions import __version__
+
+SCORES = {"ter": "TER", "chrf": "chrF", "bleu": "BLEU"}
+
+
+def _code(text: object) -> str:
+    """Text that Markdown shows as it is, on one line."""
+    line = " ".join(str(text).split())
+    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    return f"{fence}{line}{fence}" if fence == "`" else f"{fence} {line} {fence}"
+
+
+def _file_names(value: object) -> str:
+    """A key's value, with only the last part of each path."""
+    return re.sub(r'"[^"]*/(?=[^"/]+")', '"', json.dumps(value, ensure_ascii=False)).strip('"')
+
+
+@dataclass
+class Card:
+    study: Study
+    layout: Layout
+    job: TranslateJob
+    baseline: str
+    spec: Spec | None
+    """The SPEC as the study gives it, if the system has one."""
+    manifest: Manifest
+    notes: Sequence[str]
+    with_scores: bool
+    """Whether the study's scores are known to be this folder's."""
+
+    @property
+    def _hub_model(self) -> str | None:
+        model = (self.study.owner(self.job.system).pretrained or {}).get(self.job.pair)
+        if isinstance(model, HuggingFace):
+            return hub_name(model.huggingface)
+        return hub_name(self.spec.target) if self.spec and self.spec.kind == "hf" else None
+
+    def _model(self) -> str:
+        owner = self.study.owner(self.job.system)
+        if name := self._hub_model:
+            return f"the Hugging Face model {_code(name)}" + ", fine-tuned" * owner.finetune
+        if owner.pretrained:
+            return "a pretrained fairseq Transformer"
+        if self.spec:
+            shown = self.spec.spec if self.spec.kind != "python" else Path(self.spec.target).name
+            return f"a call to {_code(shown)}"
+        if owner.kind == "external":
+            return f"the plug-in back end {_code(self.job.backend.name)}"
+        kinds = {"transformer": "a Transformer", "lstm": "an LSTM"}
+        kind = "a phrase-based model" if owner.phrase_based else kinds[owner.architecture]
+        return f"{kind} that the study trained with seed {self.job.seed}"
+
+    def _remedies(self) -> str:
+        keys: dict[str, object] = {}
+        for system in (self.study.owner(self.job.system), self.study.system(self.job.system)):
+            own = {key for remedy in system.remedies for key in remedy.system_keys()}
+            keys |= system.model_dump(mode="json", include=own & system.own_keys.keys())
+        return ", ".join(_code(f"{key}: {_file_names(one)}") for key, one in keys.items()) or "none"
+
+    def _name_in_tables(self) -> str:
+        """The chosen point of a grid is listed under the grid's name."""
+        grids = {point: grid for grid, point in chosen_points(self.layout, self.job.pair).items()}
+        return grids.get(self.job.system, self.job.system)
+
+    def _scores(self) -> Iterator[str]:
+        if not self.layout.table("quality").exists():
+            yield "The study had not been scored when this was exported."
+            return
+        if not self.with_scores:
+            yield "None are given, because the study's were out of date, or not this folder's."
+            return
+        table, job = read_table(self.layout.table("quality")), self.job
+        table = table[(table["pair"] == job.pair) & (table["segments"] > 0)]
+        own_name = self._name_in_tables()
+        if own_name not in set(table["system"]):
+            yield "The study's tables have no scores for this system."
+            return
+        short, unit = self.study.buckets.labels[0], self.study.buckets.unit
+        yield f"| split | texts | segments | system | {' | '.join(SCORES.values())} |"
+        yield "|---" * (4 + len(SCORES)) + "|"
+        for split in ("dev", "test"):
+            for bucket, texts in ((short, "short"), (ALL, "all")):
+                rows = table[(table["split"] == split) & (table["bucket"] == bucket)]
+                for name in dict.fromkeys([own_name, self.baseline]):
+                    own = rows[rows["system"] == name]
+                    # A baseline that is not trained has one seed, whatever this system's is.
+                    same = own[own["seed"] == job.seed] if len(own) > 1 else own
+                    for _, row in same.iterrows():
+                        scores = (f"{row[key]:.1f}".replace("nan", "") for key in SCORES)
+                        cells = [split, texts, f"{row['segments']:,}", name, *scores]
+                        yield f"| {' | '.join(cells)} |"
+        yield ""
+        yield (
+            f"Short texts have up to {self.study.buckets.edges[0]} {unit}. Lower TER is better, "
+            "and so are higher chrF and BLEU. The figures are those of one seed, and the study's "
+            "report has their confidence intervals. Choices were made on dev, so cite test."
+        )
+
+    def _licences(self) -> Iterator[str]:
+        owner, pair = self.study.owner(self.job.system), self.study.pairs[self.job.pair]
+        if name := self._hub_model:
+            yield f"- The weights and the tokeniser come from {_code(name)}: see its own licence."
+        elif owner.pretrained:
+            yield "- The weights come from a fairseq checkpoint: see the licence that it came with."
+        elif self.spec:
+            yield "- The program or service that is called has its own terms."
+        if owner.trains or owner.finetune:
+            sources = (reader_of(one, self.job.pair).name() for one in (*pair.train, *pair.corpus))
+            listed = ", ".join(map(_code, dict.fromkeys(sources)))
+            yield f"- The model was trained on {listed}, whose terms may extend to it."
+        if any(Path(name).match("data/*/train.*") for name in self.manifest.files):
+            yield "- `data/` holds the training pairs themselves, as the translation memory."
+        if self.job.local_files():
+            yield "- Files of yours that the system reads are copied in, with all their text."
+        if "semantic" in self.manifest.extras:
+            yield "- `guard`'s encoder is from Sentence Transformers, under the Apache 2.0 licence."
+        yield "- shortmt itself is under the MIT licence, and is not part of this folder."
+
+    def lines(self) -> list[str]:
+        job, trust = self.job, bool(self.spec and self.spec.needs_trust)
+        return [
+            f"# {job.system}, {job.pair}",
+            "",
+            f"This folder translates {job.pair} as the system {_code(job.system)} of the study "
+            f"{_code(self.study.name)} did. It is {self._model()}.",
+            "",
+            f"Remedies: {self._remedies()}.",
+            "",
+            "## Use",
+            "",
+            f"It needs shortmt {__version__} or later, which `{self.manifest.installation}` "
+            "installs from a clone. Then, in this folder:",
+            "",
+            "```sh",
+            f"shortmt translate --system .{' --trust' * trust} --input FILE --output FILE",
+            "```",
+            "",
+            f"In Python, call `shortmt.load(folder{', trust=True' * trust}).translate(strings)`.",
+            *(line for note in self.notes for line in ("", note)),
+            "",
+            "## Scores",
+            "",
+            *self._scores(),
+            "",
+            "## Licences",
+            "",
+            "These are hints. Check them before you pass the folder on.",
+            "",
+            *self._licences(),
+        ]

@@ -1,0 +1,123 @@
+"""Copies a run's model into an exported folder, and opens it there without writing anything."""
+
+import json
+import shutil
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from shortmt.errors import UserError
+from shortmt.files import read_json, write_json
+from shortmt.study.jobs import TranslateJob
+from shortmt.study.layout import RunFiles
+from shortmt.study.place import Place
+from shortmt.systems.ctranslate2.conversion import ABOUT
+from shortmt.systems.exported.manifest import resolved, stored_path
+from shortmt.systems.loading import open_model
+from shortmt.systems.model import PretrainedModel, TranslationModel
+
+if TYPE_CHECKING:
+    from shortmt.systems.engine import Engine
+
+WEIGHTS = (".safetensors", ".bin", ".index.json")
+LICENCES = ("LICEN[CS]E*", "NOTICE*", "COPYING*")
+# transformers notes in these where it once found the model.
+WITH_PATHS = ("config.json", "tokenizer_config.json", "generation_config.json")
+OF_TRAINING = ("trainer_state.json", "adapter_config.json")
+
+
+def copy(file: Path, to: Path) -> Path:
+    """Copy the content of a file, which may be a link into Hugging Face's cache."""
+    to.parent.mkdir(parents=True, exist_ok=True)
+    return Path(shutil.copyfile(file, to))
+
+
+def copy_hub_model(files: dict[str, Path], to: Path, with_weights: bool) -> list[Path]:
+    """Copy a Hugging Face model's `files`, and any licence that lies beside them."""
+    licences = (one for pattern in LICENCES for one in files["config.json"].parent.glob(pattern))
+    copies = [
+        copy(file, to / file.name)
+        for file in (*files.values(), *filter(Path.is_file, licences))
+        if (with_weights or not file.name.endswith(WEIGHTS)) and file.name not in OF_TRAINING
+    ]
+    for file in (file for file in copies if file.name in WITH_PATHS):
+        settings = read_json(file)
+        paths = [
+            key
+            for key, value in settings.items()
+            if key.endswith(("path", "file", "dir", "spm")) and isinstance(value, str)
+        ]
+        if paths:  # The order of the keys is kept, and so is a file that needs no change.
+            kept = {key: value for key, value in settings.items() if key not in paths}
+            file.write_text(json.dumps(kept, indent=2), encoding="utf-8")
+    return copies
+
+
+def hub_name(name: str) -> str:
+    """A model's name on the Hub or, if it came from a folder, only that folder's own name."""
+    path = Path(name).expanduser()
+    return path.resolve().name if path.is_absolute() or path.exists() else name
+
+
+def _copy_pretrained(model: PretrainedModel, to: RunFiles, folder: Path, weights: bool) -> None:
+    about = model.about
+    files = {name: Path(file["path"]) for name, file in about["files"].items()}
+    if "huggingface" in about["model"]:
+        copies = {one.name: one for one in copy_hub_model(files, to.folder / "hub", weights)}
+        own = {"huggingface": hub_name(about["model"]["huggingface"])}
+    else:
+        del files["fairseq"]
+        copies = {key: copy(file, to.folder / key / file.name) for key, file in files.items()}
+        own = {key: stored_path(file, folder) for key, file in copies.items()}
+        own["fairseq"] = stored_path(to.model, folder)
+    listed = {name: {"path": stored_path(file, folder)} for name, file in copies.items()}
+    write_json(to.pretrained, about | {"model": about["model"] | own, "files": listed})
+
+
+def copy_model(job: TranslateJob, source: Place, target: Place, needs_torch: bool) -> bool:
+    """Copy the model for CTranslate2, for torch, or both. Return whether it needs torch to run."""
+    model, to = open_model(job, source, job.owner), target.run(job)
+    converted = job.decoding.engine == "ctranslate2" and model.converted()
+    with_weights = needs_torch or not converted
+    if converted:
+        for file in model.files.converted.glob("[!.]*"):
+            copy(file, to.converted / file.name)
+    if isinstance(model, PretrainedModel):
+        _copy_pretrained(model, to, target.layout.folder, with_weights)
+    if with_weights and not (to.folder / "hub").exists():
+        from shortmt.systems.fairseq.weights_only import save
+
+        save(model.engine(), to.model)
+    return with_weights
+
+
+class _Exported(TranslationModel):
+    """Mixed into a model's own class. The manifest has vouched for the files."""
+
+    @cached_property
+    def about(self) -> Any:
+        return resolved(read_json(self.files.pretrained), self.files.folder.parent)
+
+    def converted(self) -> dict[str, Any] | None:
+        about = self.files.converted / ABOUT
+        return read_json(about) if about.exists() else None
+
+    def engine(self) -> "Engine":
+        if self.files.model.exists():
+            from shortmt.systems.fairseq import weights_only
+
+            return weights_only.load(self.files.model, self.threads)
+        if not any(file.name.endswith(WEIGHTS) for file in self.files.folder.glob("hub/*")):
+            raise UserError(
+                f"{self.files.folder.parent} holds the model only for CTranslate2, which cannot "
+                "serve here. Break up any sentence of hundreds of subwords, and hide a GPU "
+                "that fails with CUDA_VISIBLE_DEVICES=''. To sample or to decode contrastively, "
+                "export the system again with --with-torch."
+            )
+        return super().engine()  # type: ignore[safe-super]
+
+
+def open_exported(job: TranslateJob, place: Place) -> TranslationModel:
+    model = open_model(job, place, job.owner)  # This reads no weights yet.
+    model.__class__ = type(f"Exported{type(model).__name__}", (_Exported, type(model)), {})
+    return model

@@ -1,0 +1,304 @@
+"""Forecasts the time and disk space of the pending jobs, and states the assumptions.
+
+The trial, `shortmt status` and the end of a dry run all print this one forecast.
+"""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from statistics import median
+
+from shortmt.report.columns import wrapped
+from shortmt.study.cluster import costs
+from shortmt.study.cluster.groups import LOCAL, group_of
+from shortmt.study.health import sizes, speeds, workload
+from shortmt.study.health.pending import RESCORING, REUSING, Pending
+from shortmt.study.health.runs import TRAINING, RunState, run_states, untrained_state
+from shortmt.study.health.workload import Text
+from shortmt.study.jobs import Names
+from shortmt.study.layout import LENGTH, Layout
+from shortmt.study.models.outlook import Outlook
+from shortmt.study.models.steps import Step
+from shortmt.study.schema import Study
+from shortmt.study.staleness import Staleness
+from shortmt.study.systems import System
+from shortmt.training.settings import Training
+
+KEPT = 3  # Checkpoints: the best two, and the latest.
+RESUMABLE = 3  # The last checkpoint has Adam's two moments beside the weights.
+FATES = {
+    Step.REUSE: "to reuse",
+    Step.RESCORE: "to choose again among their checkpoints",
+    Step.CONTINUE: "to train further",
+    Step.TRAIN: "to train from the start",
+}
+FORWARD_SHARE = 1 / 3  # Of the operations that training spends on a token.
+SHORTEST_GPU_UPDATE = 0.02  # Seconds, assumed. With a small model, the GPU waits for Python.
+ASSUMED_START = {True: 30, False: 5}  # Seconds for a job, with a GPU and without.
+
+
+@dataclass
+class Forecast:
+    jobs: int
+    slurm_jobs: int
+    gpu_hours: float
+    gigabytes: float
+    gigabytes_while_training: float
+    """The extra disk space for each training job while it runs."""
+    basis: list[str]
+    cpu_hours: float | None = None
+    """The hours without a GPU, if every model has been timed on a CPU."""
+
+
+@dataclass(frozen=True)
+class Pace:
+    """A model's timings on one device, in seconds."""
+
+    update: float
+    forward_token: float
+    basis: str
+    job_start: float
+    training_start: float = 0
+    with_validation: bool = False
+    """Whether `update` already includes the time of validation and checkpoints."""
+
+
+def _trial_basis(speed: speeds.Speed, work: str) -> str:
+    where = "the CPU" if speed.device == speeds.CPU else f"{speed.processes} × {speed.device}"
+    rate = f"{speed.tokens_per_second:,.0f} tokens a second"
+    return f"{work} {rate} on {where}, measured by the trial of {speed.day}"
+
+
+def _alike(study: Study, name: str, system: System) -> tuple[object, ...]:
+    """What the systems whose updates take equally long have in common."""
+    key = system.name if system.kind == "external" else speeds.model_key(study, name, system)
+    if not (system.pretrained and system.finetune):
+        return (key,)
+    own = study.for_system(system.name).finetune.pretrained
+    return key, system.lora, own.tokens_per_update, own.batch_tokens, own.gpu_precision
+
+
+def _pace(
+    study: Study, name: str, system: System, text: Text, states: Sequence[RunState], on_gpu: bool
+) -> Pace | None:
+    """A model's speed: from the study's runs, else a trial, else (on a GPU) the model's size."""
+    weights = costs.weights(study.for_system(system.name).pair(name), system)
+    trial = speeds.measured(speeds.model_key(study, name, system), on_gpu)
+    start = trial.job_start if trial else ASSUMED_START[on_gpu]
+    searching = 2 * weights.used / costs.SEARCH_FLOPS
+    if system.kind == "external":  # A SPEC's model, which no trial times.
+        basis = f"is assumed to have {weights.stored / 1e6:,.0f}M weights"
+        return Pace(0, searching, basis, ASSUMED_START[on_gpu]) if on_gpu else None
+    if system.pretrained and trial:  # A trial times its search, and never its fine-tuning.
+        searching = 1 / trial.tokens_per_second
+    if system.pretrained and not system.finetune:
+        if trial:
+            return Pace(0, searching, _trial_basis(trial, "searches"), start)
+        basis = f"is assumed to have {weights.stored / 1e6:,.0f}M weights"
+        return Pace(0, searching, basis, start) if on_gpu else None
+    tokens, own = workload.tokens_per_update(study, name, system, text), _alike(study, name, system)
+    paces = [
+        state.seconds_per_update * max(1, state.gpus)
+        for state in states
+        if state.seconds_per_update
+        and bool(state.gpus) == on_gpu
+        and state.pair == name
+        and _alike(study, name, study.system(state.system)) == own
+    ]
+    if paces:
+        update = median(paces)
+        unit = "GPU-seconds an update" if on_gpu else "seconds an update on the CPU"
+        basis = f"takes a measured {amount(update)} {unit}, the median of {len(paces)} run(s)"
+    elif trial and not system.pretrained:
+        update = tokens * (trial.processes if on_gpu else 1) / trial.tokens_per_second
+        basis = _trial_basis(trial, "trains at")
+    elif on_gpu:
+        update = max(SHORTEST_GPU_UPDATE, 6 * weights.used * tokens / costs.GPU_FLOPS)
+        floor = f" but at least {update:g} s an update" * (update == SHORTEST_GPU_UPDATE)
+        has, measure = "has", ". `shortmt doctor --trial` on a GPU measures the speed"
+        if system.pretrained:
+            has, measure = "is assumed to have", ""
+        basis = (
+            f"{has} {round(weights.stored / 1e6, 1):,g}M weights, at an assumed "
+            f"{costs.GPU_FLOPS / 1e12:g} TFLOP/s a GPU{floor}, which is "
+            f"{tokens / update:,.0f} tokens a second{measure}"
+        )
+    elif trial:
+        update = tokens * searching / FORWARD_SHARE
+        basis = _trial_basis(trial, "is assumed to train at a third of its search's")
+    else:
+        return None
+    # Beam search keeps a CPU as busy as training does, but a GPU far less so.
+    forward = searching if on_gpu else FORWARD_SHARE * update / tokens
+    training_start = trial.training_start * (trial.processes if on_gpu else 1) if trial else 0
+    return Pace(update, forward, basis, start, training_start, bool(paces))
+
+
+def _seconds(study: Study, job: Pending, text: Text, run: RunState | None, pace: Pace) -> float:
+    if job.stage == RESCORING:
+        return pace.job_start + pace.forward_token * KEPT * text.tokens["dev"]
+    if job.stage != "train":
+        return pace.job_start + pace.forward_token * workload.forward_tokens(study, job, text)
+    run = run or untrained_state(study, job)
+    left, model = (run.total or 0) - (run.updates or 0), (study, run.pair, study.system(run.system))
+    dev = workload.validated_tokens(*model, text, left) / workload.tokens_per_update(*model, text)
+    validation = 0 if pace.with_validation else FORWARD_SHARE * dev
+    return pace.training_start + (left + validation) * pace.update
+
+
+def _kind(system: System) -> str:
+    if system.kind == "external":
+        return f"The model of '{system.name}'"
+    if system.pretrained:
+        return f"The {'fine-tuned' if system.finetune else 'pretrained'} model of '{system.name}'"
+    kind = "The LSTM" if system.architecture == "lstm" else "The Transformer"
+    return kind + f" of '{system.name}'" * bool(
+        system.settings.keys() & {"model", "training", "lstm"}
+    )
+
+
+def _hours(
+    study: Study,
+    jobs: Sequence[Pending],
+    states: Sequence[RunState],
+    texts: dict[str, Text],
+    on_gpu: bool,
+) -> tuple[float | None, dict[tuple[str, object], str]]:
+    """The time of the jobs that run a neural model, and the speed of each pair's models."""
+
+    @cache
+    def pace_of(name: str, system: str) -> Pace | None:
+        return _pace(study, name, study.owner(system), texts[name], states, on_gpu)
+
+    @cache
+    def alike(name: str, system: str) -> object:
+        return _alike(study, name, study.owner(system))
+
+    by_run = {(state.pair, state.system, str(state.seed)): state for state in states}
+    seconds, basis = 0.0, dict[tuple[str, object], str]()
+    # A metric's model is left out, since the systems' speeds say nothing of it.
+    for job in (job for job in jobs if job.stage in {*costs.ON_GPU, RESCORING} - {"score-neural"}):
+        name, system, _ = job.run
+        if not (pace := pace_of(name, system)):
+            return None, {}
+        seconds += _seconds(study, job, texts[name], by_run.get(job.run), pace)
+        basis.setdefault((name, alike(name, system)), f"{_kind(study.owner(system))} {pace.basis}.")
+    return seconds / 3600, basis
+
+
+def forecast(study: Study, jobs: Sequence[Pending], states: Sequence[RunState]) -> Forecast:
+    """Estimate the cost of `jobs`. A training that is not in `states` is taken to start at 0."""
+    disk = spare = 0.0
+    may_stop = False
+    for job in jobs:
+        own = costs.cost(study, job.stage, job.wildcards).disk_megabytes
+        disk += own
+        if job.stage == "train":
+            schedule = workload.schedule(study, job.run[0], study.system(job.run[1])) or Training()
+            kept = RESUMABLE + max(KEPT, schedule.average + 1)
+            # A fine-tuned pretrained model keeps nothing but itself.
+            lasting = 1 if study.system(job.run[1]).pretrained else kept
+            disk += (lasting - 1) * own
+            spare = max(spare, (kept - lasting + RESUMABLE + 1) * own / 1e3)
+            may_stop |= schedule.patience is not None
+    submitted = {
+        group_of(job.stage, job.wildcards) or job.log
+        for job in jobs
+        if job.stage not in (*LOCAL, *REUSING)
+    }
+    named = {job.run[0] for job in jobs}
+    texts = {name: workload.text_of(study, name) for name in study.pairs if name in named}
+    hours = partial(_hours, study, jobs, states, texts)
+    (gpu_hours, on_gpu), (cpu_hours, on_cpu) = hours(True), hours(False)
+    basis = [
+        " ".join(
+            [f"{name}: {text.basis}."]
+            + [speed for (pair, _), speed in (*on_gpu.items(), *on_cpu.items()) if pair == name]
+        )
+        for name, text in texts.items()
+    ]
+    basis += ["Every update is counted, but early stopping may need fewer."] * may_stop
+    return Forecast(
+        len(jobs), len(submitted), gpu_hours or 0, disk / 1e3, spare, basis, cpu_hours or None
+    )
+
+
+def amount(value: float) -> str:
+    """Format an estimate with two significant figures."""
+    return f"{float(f'{value:.2g}'):,.15g}" if value >= 0.01 or not value else "under 0.01"
+
+
+def forecast_lines(
+    study: Study, jobs: Sequence[Pending], states: Sequence[RunState]
+) -> Iterator[str]:
+    found = forecast(study, jobs, states)
+    yield "To expect:"
+    yield f"  jobs       {found.jobs:,}, or {found.slurm_jobs:,} once grouped for SLURM"
+    yield f"  GPU-hours  {amount(found.gpu_hours)}"
+    if found.cpu_hours:
+        threads = study.resources.model_threads
+        yield f"  or, with no GPU, {amount(found.cpu_hours)} hours on {threads} core(s) a job"
+    spare = f", and {amount(found.gigabytes_while_training)} GB for each training under way"
+    yield (
+        f"  disk       {amount(found.gigabytes)} GB{spare * bool(found.gigabytes_while_training)}"
+        f" ({free_gigabytes(study):,.1f} GB are free)"
+    )
+    if found.basis:
+        yield "That rests on:"
+        yield from (wrapped(text, "  - ") for text in found.basis)
+        yield wrapped(
+            f"Decoding on a GPU is at an assumed {costs.SEARCH_FLOPS / 1e12:g} TFLOP/s, unless a "
+            "search is measured above. The hours cover the jobs that run a neural model, and not "
+            "the queue. Disk is for news text, without downloads.",
+            "  - ",
+        )
+    yield from (wrapped(text, "Warning: ") for text in warnings(study, jobs))
+
+
+def warnings(study: Study, jobs: Sequence[Pending]) -> list[str]:
+    """What a user should hear before the trainings among `jobs` start."""
+    trains = any(job.stage == "train" for job in jobs)
+    return list(sizes.doubts(study, jobs)) if trains else []
+
+
+def model_lines(pending: Sequence[Pending], outlook: Outlook) -> Iterator[str]:
+    """What becomes of the models that exist."""
+    counts, unsure = Counter[Step](), 0
+    for one in (job for job in pending if job.stage in TRAINING):
+        stage, job = outlook.training(Names(one.wildcards))
+        counts[step := outlook.way(stage, job).step] += 1
+        unsure += step == Step.TRAIN and bool(outlook.hopes(stage, job))
+    if counts:
+        yield f"Models: {', '.join(f'{counts[one]:,} {FATES[one]}' for one in sorted(counts))}."
+    if unsure:
+        yield wrapped(
+            f"Of those to train, {unsure:,} may not need it. That shows once their text, or the "
+            "model that they start from, is made: a stored model is used if it had the same. "
+            "`--until binarize` makes the text.",
+            "",
+        )
+
+
+def dry_run_summary(
+    study: Study, pending: Sequence[Pending], outlook: Outlook | None = None
+) -> str:
+    """The forecast that ends a dry run. Pass the whole study: `pending` may have `length` jobs."""
+    if not pending:
+        return ""
+    outlook = outlook or Outlook(study, Staleness(Layout.of(study.name)))
+    parts = [study.part(), *[study.part(LENGTH)] * bool(study.length.pairs)]
+    states = [state for part in parts for state in run_states(part, pending, outlook)]
+    return "\n".join([*model_lines(pending, outlook), *forecast_lines(study, pending, states)])
+
+
+def nearest_folder(study: Study) -> Path:
+    """The study's results folder or, if that does not exist yet, its nearest existing parent."""
+    folder = Layout.of(study.name).folder.resolve()
+    return next(path for path in (folder, *folder.parents) if path.exists())
+
+
+def free_gigabytes(study: Study) -> float:
+    return shutil.disk_usage(nearest_folder(study)).free / 1e9

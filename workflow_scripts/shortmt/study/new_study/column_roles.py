@@ -1,0 +1,97 @@
+"""Which columns of a file that holds both languages are the source and the target."""
+
+import re
+from itertools import islice
+
+from shortmt.errors import UserError
+from shortmt.formats.columns import names_in
+from shortmt.formats.corpora.language_names import by_language, code_of, heads_of
+from shortmt.formats.gettext import CHARSET
+from shortmt.formats.language_columns import closest
+from shortmt.formats.registry import format_of
+from shortmt.formats.roles import matching
+from shortmt.formats.streams import Input
+from shortmt.formats.text import raw_lines
+from shortmt.study.new_study import file_names
+from shortmt.text.languages import Languages
+
+Columns = tuple[int | str, int | str]
+
+
+def declared_pairs(file: Input) -> list[tuple[str, str]]:
+    """The language pairs stated by a PO header (always from English), or else by the file name."""
+    if format_of(file) == "po":
+        header = "".join(islice(raw_lines(file, CHARSET), 100))
+        said = re.search(r'^(?:msgstr )?"Language: *([\w-]+)', header, re.MULTILINE)
+        if code := code_of(said[1] if said else file.path.stem):
+            return [("en", code)]
+    return file_names.pairs_in(file.path.name)
+
+
+def _named_references(known: list[str]) -> list[str]:
+    """The columns such as `ref`, `ref:A` and `reference2`."""
+    return [name for name in known if file_names.REFERENCE.fullmatch(name.partition(":")[0])]
+
+
+def references(file: Input, chosen: Columns, languages: Languages) -> list[int | str]:
+    """The target column that `columns_of` has `chosen`, and the file's other references."""
+    known = names_in(file, languages)
+    named = _named_references(known)
+    if chosen[1] in named:
+        return list(named)
+    # Beside columns that are named otherwise, a bare `ref` is more often an id or an address.
+    if labelled := [name for name in named if name.lower() not in ("ref", "reference")]:
+        raise UserError(
+            f"{file} has {', '.join(labelled)}, but its target seems to be '{chosen[1]}'. Choose "
+            "with --columns SOURCE TARGET, and list any further references in the study."
+        )
+    return [chosen[1]]
+
+
+def _by_side(heads: list[str], known: list[str], languages: Languages) -> Columns | None:
+    """Find the columns by names like `source`, or by order in a two-column table with no header."""
+    source, target = (matching(known, role, languages) for role in ("source", "reference"))
+    target = target or _named_references(known)
+    if len(source) == 1 and target:
+        return source[0], target[0]
+    marks = [
+        (mark.lastgroup, head)
+        for head in heads
+        if " " not in head and (mark := file_names.SIDE.search(head))
+    ]
+    if len(marks) == len(by_side := dict(marks)) == 2:
+        return by_side[file_names.SOURCE], by_side[file_names.TARGET]
+    if known != ["1", "2"]:
+        return None
+    # `Deutsch, English` may be a header, and `German, Deutsch` a segment.
+    misplaced = zip(map(code_of, heads), languages[::-1], strict=True)
+    return None if any(named == other for named, other in misplaced) else (1, 2)
+
+
+def columns_of(file: Input, languages: Languages, codes: Languages | None = None) -> Columns | None:
+    """The file's source and target columns, or None if the file is in other languages.
+
+    The pair's full `codes` choose between columns such as `pt-BR` and `pt-PT`.
+    """
+    heads, known = heads_of(file), names_in(file, languages)
+    if not heads:
+        raise UserError(f"{file} holds no text. Check it, or name only the files to use.")
+    named = by_language(heads)
+    ours = [named.get(code, []) for code in languages]
+    if codes:
+        ours = [closest(own, code) or own for own, code in zip(ours, codes, strict=True)]
+    if list(map(len, ours)) == [1, 1]:
+        return ours[0][0], ours[1][0]
+    by_language_alone = "1" not in known and not matching(known, "source", languages)
+    if len(named) > 1 and not all(ours) and (any(ours) or by_language_alone):
+        return None
+    declared = declared_pairs(file)
+    if declared and not all(ours) and {languages, languages[::-1]}.isdisjoint(declared):
+        return None
+    if all(ours) or not (found := _by_side(heads, known, languages)):
+        listed = ", ".join(f"{number} ({head[:20]})" for number, head in enumerate(heads, 1))
+        raise UserError(
+            f"{file} has the columns {listed}. Say which are the source and the target, by name or "
+            "number: --columns SOURCE TARGET."
+        )
+    return (found[1], found[0]) if declared and languages not in declared else found

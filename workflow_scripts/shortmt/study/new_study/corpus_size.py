@@ -1,0 +1,134 @@
+"""Reads every line of a corpus as a study will, so that a fault in one shows at once."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import TypeAdapter
+
+from shortmt.errors import UserError
+from shortmt.formats.corpora import reader_of
+from shortmt.formats.corpora.base import Segment
+from shortmt.formats.corpora.settings import Source, Sources
+from shortmt.formats.prepared.files import HELD_OUT
+from shortmt.progress import counted
+from shortmt.study.new_study.file_discovery import Found
+from shortmt.text import countable
+from shortmt.text.languages import languages_of
+from shortmt.text.messages.limits import MAX_CHARACTERS
+from shortmt.text.words import tokenizer
+from shortmt.training.corpus.holdout import likeness
+
+SAMPLE = 5000
+MOST_REMEMBERED = 500_000  # Distinct sources. A higher count would change no decision.
+FEWEST_PAIRS = 200
+
+
+@dataclass
+class Measured:
+    pairs: int = 0
+    seen: set[bytes] = field(default_factory=set)
+    """Hashes of the split's distinct source segments."""
+    in_training: set[bytes] = field(default_factory=set)
+    """The hashes in `seen` that also occur in the training set."""
+    examples: dict[str, Segment] = field(default_factory=dict)
+    """The first pair of each file."""
+    lengths: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
+    """The lengths in words of an evenly spaced sample of the source segments."""
+    words: float = 0
+    """The estimated number of target words in the split."""
+
+
+class PairText(NamedTuple):
+    """A pair's files, and the size of each of its splits."""
+
+    found: Found
+    sizes: dict[str, Measured]
+
+
+def _usable(every: Iterator[Segment], pair: str, name: str, is_held_out: bool) -> Iterator[Segment]:
+    languages = languages_of(pair)
+    for one in (one for one in every if one.source and one.target):
+        if is_held_out:
+            for text, code in zip((one.source, one.target), languages, strict=True):
+                countable.check_length(text, code, name, one.line)
+        if max(len(one.source), len(one.target)) <= MAX_CHARACTERS:  # Training drops others.
+            yield one
+
+
+def _segments(source: Source, pair: str, size: Measured, is_held_out: bool) -> Iterator[Segment]:
+    name = str(next(iter(source.files().values())).path)
+    reader = reader_of(source, pair, for_training=not is_held_out)
+    every = counted(reader.segments({}, Counter()), f"lines of {name}")
+    whole = _usable(every, pair, name, is_held_out)
+    if not (first := list(islice(whole, 100))):
+        raise UserError(f"{name} holds no text with a translation. Check it, or leave it out.")
+    for side, role in enumerate(("source", "target")):
+        if sum(any(map(str.isalpha, str(one[side]))) for one in first) <= len(first) / 2:
+            raise UserError(
+                f"{name}: the {role} is not text, but such as '{first[-1][side]}'. Choose other "
+                "--columns, or name only the files to use."
+            )
+    size.examples[name] = first[0]
+    yield from first
+    yield from whole
+
+
+def _measure(found: Found, split: str, held_out: list[Measured]) -> Measured:
+    size, kept, step = Measured(), list[Segment](), 1
+    drops_repeats = split == "train" and not held_out  # As a study does when it cuts the corpus.
+    for source in TypeAdapter(Sources).validate_python(found.splits[split]):
+        for segment in _segments(source, found.pair, size, split != "train"):
+            key = likeness(segment.source)
+            if drops_repeats and key in size.seen:
+                continue
+            if len(size.seen) < MOST_REMEMBERED:
+                size.seen.add(key)
+            for other in (other for other in held_out if key in other.seen):
+                other.in_training.add(key)
+            if size.pairs % step == 0:
+                kept.append(segment)
+            if len(kept) > 2 * SAMPLE:
+                kept, step = kept[::2], 2 * step
+            size.pairs += 1
+    lengths = []
+    for side, code in enumerate(languages_of(found.pair)):
+        texts = [str(segment[side]) for segment in kept]
+        countable.check_script(texts, code, False, f"The {('source', 'target')[side]} of {split}")
+        lengths.append(np.array([len(tokenizer(code).split(text)) for text in texts], np.int64))
+    size.lengths, size.words = lengths[0], size.pairs * float(lengths[1].mean())
+    return size
+
+
+def measure_held_out(found: Found) -> dict[str, Measured]:
+    sizes: dict[str, Measured] = {
+        split: _measure(found, split, []) for split in HELD_OUT if split in found.splits
+    }
+    for split in (split for split, size in sizes.items() if size.pairs < 2):
+        raise UserError(
+            f"{found.pair}: {split} has under two segments. Add some, or leave its files out."
+        )
+    return sizes
+
+
+def measure(found: Found) -> dict[str, Measured]:
+    """Measure each split. Raises `UserError` if the corpus is too small for a study."""
+    if "train" not in found.splits:
+        raise UserError(
+            f"{found.pair}: by the files' names or their `split` column, all the text is dev or "
+            "test. Add some to train on, or study a system that you have with --system, or analyse "
+            "its output with `shortmt diagnose`."
+        )
+    held_out = measure_held_out(found)
+    train = _measure(found, "train", list(held_out.values()))
+    if len(train.seen) < FEWEST_PAIRS:
+        raise UserError(
+            f"{found.pair} has {len(train.seen)} distinct pairs to train on, and a study needs "
+            f"{FEWEST_PAIRS}. Add more, or study a system that you have with --system, or analyse "
+            "its output with `shortmt diagnose`."
+        )
+    return {"train": train, **held_out}

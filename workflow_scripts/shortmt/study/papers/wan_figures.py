@@ -1,0 +1,208 @@
+"""Figures 1 to 7 of Wan et al. (2022). The paper prints none of their values, so none is shown."""
+
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from shortmt.report.drawing import COLOURS, Drawing, intervals, series, style_of, tick_labels
+from shortmt.study.figures import plotted_split
+from shortmt.study.papers.results import MARKS_LEGEND, WAN, Results, arrowed
+from shortmt.text.buckets import ALL
+
+WIDTH = 7  # Inches: narrow enough for the text to stay legible on a paper's page.
+NOTE_WIDTH = 130  # Characters.
+ERRORS = {
+    "over_ratio": "Over.",
+    "under_ratio": "Under.",
+    "mistranslation_ratio": "Mistr.",
+    "misorder_ratio": "Misor.",
+}
+ERRORS_LEGEND = (
+    "Over., Under., Mistr. and Misor. are TER's extra, missing, replaced and moved words."
+)
+RATIO = "error ratio (%)"
+SITES = {"enc-san": "enc-SAN", "dec-san": "dec-SAN", "can": "CAN"}
+Styled = Mapping[str, tuple[pd.DataFrame, dict[str, Any]]]
+
+
+def _panels(rows: int, columns: int, height: float = 2.9) -> tuple[Figure, list[Any]]:
+    figure = Figure(figsize=(WIDTH, rows * height), layout="constrained")
+    return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
+
+
+def _lines(axes: Any, lines: Styled, x: str, ticks: Sequence[Any]) -> None:
+    """A labelled line for each entry that has any figure."""
+    lines = {label: line for label, line in lines.items() if line[0]["mean"].notna().any()}
+    for index, (label, (rows, style)) in enumerate(lines.items()):
+        places = np.arange(len(ticks)) + (index - (len(lines) - 1) / 2) * 0.05
+        series(axes, places, rows.set_index(x).reindex(list(ticks)), label=label, **style)
+    axes.set_xticks(range(len(ticks)), tick_labels(list(ticks)))
+
+
+def _by_length(results: Results, axes: Any, lines: Styled, unit: str) -> None:
+    _lines(axes, lines, "bucket", results.buckets.labels)
+    axes.set(xlabel=f"source length in {results.buckets.unit}", ylabel=unit)
+
+
+def _of_errors(rows: pd.DataFrame) -> Styled:
+    kinds = enumerate(ERRORS.items())
+    return {label: (rows[rows["metric"] == key], style_of(n)) for n, (key, label) in kinds}
+
+
+def _of_systems(rows: pd.DataFrame, labels: Mapping[str, str]) -> Styled:
+    named = enumerate(labels.items())
+    return {label: (rows[rows["system"] == name], style_of(n)) for n, (name, label) in named}
+
+
+def _finished(number: int, title: str, text: str, figure: Figure, notes: Iterable[str]) -> Drawing:
+    """Add the legend, and the notes, which must stay with the picture wherever it goes."""
+    keys: dict[str, Any] = {}
+    for handles, labels in (axes.get_legend_handles_labels() for axes in figure.axes):
+        keys |= dict(zip(labels, handles, strict=True))
+    if keys:
+        columns = len(keys) if len(keys) < 5 else 3
+        figure.legend(keys.values(), keys.keys(), loc="outside upper center", ncols=columns)
+    if lines := textwrap.wrap(" ".join(notes), NOTE_WIDTH):
+        figure.set_figheight(figure.get_figheight() + 0.14 * len(lines))
+        figure.supxlabel("\n".join(lines), fontsize=7, color="0.3")
+    source = f"After figure {number} of {WAN}, who only plot their values."
+    caption = f"{text} Error bars are 95% intervals. {source}"
+    return Drawing(f"wan-figure{number}", title, caption, figure)
+
+
+def _ter_on_dev(results: Results, pair: str, other: str) -> tuple[pd.DataFrame, str]:
+    split = plotted_split(results.evidence(pair).pair, other)
+    return results.rows("summary", pair=pair, split=split, metric="ter"), split
+
+
+def neural_and_phrase_based(results: Results, pair: str) -> Drawing:
+    baseline = results.evidence(pair).pair.baseline
+    labels = {baseline.name: "NMT" if baseline.kind == "neural" else "Baseline", "pbsmt": "PBSMT"}
+    (rows, split), (figure, (axes,)) = _ter_on_dev(results, pair, "pbsmt"), _panels(1, 1)
+    _by_length(results, axes, _of_systems(rows, labels), "TER (%)")
+    text = f"TER by length on {arrowed(pair)} {split}, for the baseline and phrase-based MT."
+    notes = results.caveats(pair, "pbsmt", is_remedy=False)
+    return _finished(1, "Neural and phrase-based", text, figure, notes)
+
+
+def beam_and_alpha(results: Results, pair: str) -> Drawing:
+    plan = results.evidence(pair).pair
+    rows = results.rows("analyses", pair=pair, analysis="sweep", system=plan.baseline.name)
+    beam, alpha = plan.default_cell(plan.baseline)
+    figure, panels = _panels(1, 2)
+    for axes, x, own, label in (
+        (panels[0], "beam", rows[rows["alpha"] == alpha], f"(a) beam size, at alpha {alpha:g}"),
+        (panels[1], "alpha", rows[rows["beam"] == beam], f"(b) alpha, at beam size {beam}"),
+    ):
+        _lines(axes, _of_errors(own), x, sorted(own[x].unique()))
+        axes.set(xlabel=label, ylabel=RATIO)
+        axes.tick_params("x", labelrotation=90 * (own[x].nunique() > 7))
+    text = f"The baseline's errors on {arrowed(pair)} short test texts. {ERRORS_LEGEND}"
+    return _finished(2, "Beam size and alpha", text, figure, [])
+
+
+def errors_by_length(results: Results, pair: str) -> Drawing:
+    rows = results.rows("summary", pair=pair, split="test", system=results.baseline(pair))
+    figure, (axes,) = _panels(1, 1)
+    _by_length(results, axes, _of_errors(rows), RATIO)
+    text = f"The baseline's errors by length on {arrowed(pair)} test. {ERRORS_LEGEND}"
+    return _finished(3, "Errors by length", text, figure, results.caveats(pair))
+
+
+def _unanalysed(results: Results, pair: str, analysis: str, names: Iterable[str]) -> list[str]:
+    systems = filter(None, map(results.evidence(pair).pair.system, names))
+    lacking = [system.name for system in systems if analysis not in system.analyses]
+    return [f"The analysis {analysis} was not run for {' or '.join(lacking)}."] * bool(lacking)
+
+
+def calibration(results: Results, pair: str) -> Drawing:
+    labels = {results.baseline(pair): "Baseline", "upsample": "Upsampling"}
+    rows, split = _ter_on_dev(results, pair, "upsample")
+    figure, (left, right) = _panels(1, 2, 3.2)
+    _by_length(results, left, _of_systems(rows, labels), "(a) TER (%)")
+    train = results.rows("corpus", pair=pair, split="train")
+    if len(shares := train[train["bucket"] != ALL]["share"]):
+        behind = left.twinx()
+        behind.bar(range(len(shares)), shares, color="0.88", label="Dist.Sent")
+        behind.set_ylabel("training pairs (%)")
+        behind.grid(visible=False)
+        behind.spines["right"].set_visible(True)
+        left.set_zorder(behind.get_zorder() + 1)
+        left.patch.set_visible(False)
+    lines: Styled = {}
+    if "calibration" in results.evidence(pair).pair.baseline.analyses:
+        lines = _of_systems(results.rows("analyses", pair=pair, metric="inf_ece"), labels)
+    _by_length(results, right, lines, "(b) Inf-ECE (%)")
+    if not lines:
+        right.set_yticks([])
+    for axes in (left, right):
+        axes.tick_params("x", labelrotation=45)
+    text = (
+        f"{arrowed(pair)}: (a) TER on {split}, with each length's share of the training pairs "
+        "(Dist.Sent); (b) Inf-ECE on dev, which is biased upward in small buckets."
+    )
+    notes = [*results.caveats(pair, "upsample"), *_unanalysed(results, pair, "calibration", labels)]
+    return _finished(4, "Upsampling and calibration", text, figure, notes)
+
+
+def uncertainty(results: Results, pair: str) -> Drawing:
+    rows, baseline = results.rows("analyses", pair=pair), results.baseline(pair)
+
+    def lines(system: str, metric: str, label: str, **more: str) -> dict[str, Any]:
+        own = rows[(rows["system"] == system) & (rows["metric"] == metric)]
+        return {
+            label.format(name): (own[own["site"] == site], style_of(index) | more)
+            for index, (site, name) in enumerate(SITES.items())
+        }
+
+    dashed = {"linestyle": "--", "markerfacecolor": "white"}
+    both = lines(baseline, "uncertainty", "{}") | lines("tm", "uncertainty", "{}, TM", **dashed)
+    changes = lines("tm", "uncertainty_change", "_{}", **dashed)  # `_` keeps it from the legend.
+    is_compared = any(len(own) for own, _ in changes.values())
+    figure, panels = _panels(1 + is_compared, 1, 2.6 if is_compared else 2.9)
+    _by_length(results, panels[0], dict(sorted(both.items())), "uncertainty")
+    text = f"Uncertainty on {arrowed(pair)} dev, with dropout at one attention site."
+    if is_compared:
+        panels[1].axhline(0, color="0.3", linewidth=0.8)
+        _by_length(results, panels[1], changes, "TM minus baseline")
+        text += " Solid lines are the baseline's, and dashed ones have translation memory (TM)."
+    notes = [*results.caveats(pair, "tm"), *_unanalysed(results, pair, "uncertainty", ["tm"])]
+    return _finished(6, "Uncertainty", text, figure, notes)
+
+
+def _errors_of_remedy(results: Results, number: int, system: str, label: str) -> Drawing:
+    wide = min(2, len(results.names))
+    figure, panels = _panels(-(-len(results.names) // wide), wide)
+    for axes, pair in zip(panels, results.names, strict=False):
+        rows = results.rows("summary", pair=pair, split="test", bucket=results.short)
+        for index, (name, key) in enumerate(
+            ((results.baseline(pair), "Baseline"), (system, label))
+        ):
+            own = rows[rows["system"] == name].set_index("metric").reindex(list(ERRORS))
+            own, places = own[["mean", "low", "high"]], np.arange(len(ERRORS)) + 0.38 * index - 0.19
+            hatch = {"hatch": "//" * index, "edgecolor": "white"}
+            axes.bar(places, own["mean"], 0.38, color=COLOURS[index], label=key, **hatch)
+            intervals(axes, places, own, "black")
+            for place, (metric, row) in zip(
+                places, own.dropna(subset="mean").iterrows(), strict=False
+            ):
+                value = f"{row['mean']:.1f}" + "*" * ((pair, name, metric) in results.clear)
+                axes.text(place, row.max(), value, ha="center", va="bottom", fontsize=8)
+        axes.set_xticks(range(len(ERRORS)), ERRORS.values())
+        axes.set(title=arrowed(pair), ylabel=RATIO)
+        axes.margins(y=0.1)
+        axes.grid(visible=False, axis="x")
+    for axes in panels[len(results.names) :]:
+        axes.remove()
+    text = f"Errors on short test texts. {ERRORS_LEGEND} {MARKS_LEGEND}"
+    notes = (note for pair in results.names for note in results.caveats(pair, system))
+    return _finished(number, f"Errors with and without {system}", text, figure, notes)
+
+
+upsampling = partial(_errors_of_remedy, number=5, system="upsample", label="Upsampling")
+memory = partial(_errors_of_remedy, number=7, system="tm", label="TM")

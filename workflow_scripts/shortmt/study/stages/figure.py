@@ -1,0 +1,74 @@
+"""The `figure` stage: writes one figure or LaTeX table, exactly as the report does."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from shortmt.errors import UserError
+from shortmt.files import write_lines
+from shortmt.report.drawing import Drawing, save, styled
+from shortmt.report.earlier import report_outputs
+from shortmt.report.figures import Painter
+from shortmt.report.latex import latex_tables
+from shortmt.study.analyses import ANALYSES
+from shortmt.study.figures import LATEX, PAPERS, SCORES, FigureJob
+from shortmt.study.layout import Layout
+from shortmt.study.papers.exhibits import exhibit, latex_of
+from shortmt.study.papers.results import Results
+from shortmt.study.place import Place
+from shortmt.study.tables.build import table_of
+from shortmt.study.tables.grid_choice import chosen_in
+from shortmt.tsv import read_table, write_table
+
+
+def _as_stored(table: pd.DataFrame) -> pd.DataFrame:
+    """The report draws from the tables' files, whose figures are rounded."""
+    with TemporaryDirectory() as folder:
+        write_table(file := Path(folder, "table.tsv"), table)
+        return read_table(file)
+
+
+def _results(job: FigureJob, layout: Layout) -> Results:
+    grid = table_of(job, layout, "grid", map(job.choosing, job.pairs))
+    choices = {pair.name: chosen_in(grid, pair.name) for pair in job.pairs}
+    tables = {}
+    for name in job.recipe.tables:
+        pairs = (job.rows_of(name, pair) for pair in job.pairs)
+        tables[name] = _as_stored(table_of(job, layout, name, pairs, choices))
+    shown = list(map(job.shown, job.pairs))
+    return Results(layout, shown, job.buckets, job.statistics, tables, choices)
+
+
+def _made(job: FigureJob, results: Results, form: str) -> Drawing | str | None:
+    """The drawing or the LaTeX, or None if the results have nothing to show in it."""
+    recipe = job.recipe
+    if recipe.maker == PAPERS:
+        made = exhibit(results, recipe)
+        return made if isinstance(made, Drawing) and form != "tex" else latex_of(made, recipe)
+    tables = results.of_pair(recipe.pair)
+    if recipe.maker == LATEX:
+        return dict(latex_tables(tables, results.short)).get(recipe.name)
+    order = [system.listed_as for system in job.pairs[0].systems]
+    painter = Painter(results.evidence(recipe.pair), tables, order)
+    drawn = (
+        painter.on_scores() if recipe.maker == SCORES else ANALYSES[recipe.maker].figures(painter)
+    )
+    return next((drawing for drawing in drawn if drawing.name == recipe.name), None)
+
+
+def run(job: FigureJob, place: Place) -> None:
+    layout = place.layout
+    file, form = layout.figures / job.figure, job.figure.rpartition(".")[2]
+    results = _results(job, layout)
+    with styled(), report_outputs(layout.report, layout.figures) as outputs:
+        if (made := _made(job, results, form)) is None:
+            raise UserError(
+                f"{file} would be empty: the results have nothing to show in it. Check that the "
+                "test set has both short and longer texts."
+            )
+        with outputs.file(file) as draft:
+            if isinstance(made, Drawing):
+                save(made.figure, draft, form)
+            else:
+                write_lines(draft, [made])

@@ -1,0 +1,164 @@
+"""Translates raw text with any system, applying its remedies before and after its back end."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from shortmt.errors import UserError
+from shortmt.files import iter_lines, read_lines, write_lines
+from shortmt.formats.prepared.contexts import read_contexts
+from shortmt.formats.text import clean
+from shortmt.progress import log, warn_once
+from shortmt.remedies.base import Remedy
+from shortmt.remedies.registry import REMEDIES
+from shortmt.study.job_files import JobFiles
+from shortmt.study.jobs import Names, TranslateJob
+from shortmt.study.layout import Layout
+from shortmt.study.place import Place
+from shortmt.study.schema import Study
+from shortmt.systems.base import Task
+from shortmt.systems.by_sentence import BySentence
+from shortmt.systems.registry import BACKENDS
+from shortmt.systems.translator import Segment, Side, Translator, as_lines, remedied, split_searches
+
+
+def needed_files(study: Study, layout: Layout, pair: str, system: str, seed: int) -> list[Path]:
+    files = JobFiles(study, layout, Names(pair=pair, system=system, seed=seed))
+    return [*files.backend_files, *[files.run.rewards] * bool(study.system(system).length_reward)]
+
+
+def _require_one_each(found: Sequence[object], sources: Sequence[str], task: Task) -> None:
+    if len(found) != len(sources):
+        raise UserError(
+            f"The back end `{task.job.backend.name}` gave {len(found):,} answers for the "
+            f"{len(sources):,} lines of {task.where}. It must give one for each."
+        )
+
+
+def _reranked(sources: Sequence[str], task: Task, remedies: Sequence[Remedy]) -> list[str]:
+    from shortmt.study.stages.rerank import chosen_from, rewards_for
+    from shortmt.systems.raw_text import words_and_subwords
+
+    job, rewards = task.job, None
+    lists = job.backend.load(BACKENDS).n_best(sources, task)
+    _require_one_each(lists, sources, task)
+    if job.rewarded:
+        both = zip(("words", "subwords"), words_and_subwords(sources, task), strict=True)
+        lengths = {unit: list(map(len, texts)) for unit, texts in both}
+        rewards = rewards_for(task.place.run(job).rewards, lengths)
+    chosen = zip(sources, chosen_from(lists, job.choice, job.pair, rewards, remedies), strict=True)
+    return [task.output(source, str(one.text), not one.at_limit) for source, one in chosen]
+
+
+class _Backend(Translator):
+    """A job's back end, with any reranking."""
+
+    def __init__(self, task: Task, rerankers: Sequence[Remedy], known: Mapping[str, str]) -> None:
+        self._task, self._rerankers, self._known = task, rerankers, dict(known)
+        self._backend = task.job.backend.load(BACKENDS)
+        self.pair, self.searches = task.job.pair, self._backend.kind == "neural"
+
+    def _usual(self, sources: Sequence[str]) -> list[str]:
+        if self._task.job.candidates:
+            return _reranked(sources, self._task, self._rerankers)
+        outputs = self._backend.translate(sources, self._task)
+        _require_one_each(outputs, sources, self._task)
+        return outputs
+
+    def _unless_known(self, sources: Sequence[str]) -> list[str]:
+        if not self._known:
+            return self._usual(sources)
+        if new := [text for text in dict.fromkeys(sources) if text not in self._known]:
+            self._known |= zip(new, self._usual(new), strict=True)
+        return [self._known[text] for text in sources]
+
+    def translations(self, segments: Sequence[Segment]) -> list[str]:
+        segments = [one.saying(clean(one.text)) for one in segments]  # As its corpus was.
+        searched = partial(self._backend.searched, task=self._task)
+        outputs = split_searches(segments, self._unless_known, searched)
+        both = zip(segments, outputs, strict=True)
+        if cut := [one.text for one, text in both if not text and one.text in self._task.cut_off]:
+            warn_once(
+                f"{len(cut):,} output(s) reached the length limit, and are not used. The first is "
+                f"that of {cut[0][:80]!r}."
+            )
+        return outputs
+
+    def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
+        return self._backend.lacking(characters, side, self._task)
+
+    def word_starts(self) -> list[str]:
+        return self._backend.word_starts(self._task)
+
+    def training_pairs(self) -> Iterable[tuple[str, str]] | None:
+        files = [self._task.place.data(self._task.job).raw("train", s) for s in ("src", "tgt")]
+        if self._task.job.joint is None or not files[0].exists():
+            return None
+        return zip(iter_lines(files[0]), iter_lines(files[1]), strict=True)
+
+
+def translator_for(
+    task: Task, more: Sequence[Remedy] = (), known: Mapping[str, str] | None = None
+) -> Translator:
+    """The job's system with its remedies, and `more`, which amend any of the same name.
+
+    `known` holds outputs that the back end has given before.
+    """
+    by_name = {one.name: one.load(REMEDIES) for one in task.job.remedies}
+    for one in more:
+        by_name[one.name] = one.amending(by_name[one.name]) if one.name in by_name else one
+    remedies = [by_name[name] for name in REMEDIES if name in by_name]
+    # `protect` hands the lines on in their order, so each keeps its neighbours.
+    if task.job.retrieve and any("around" in r.hooks and r.name != "protect" for r in remedies):
+        raise UserError(
+            f"{task.job.system} is fed matches from a translation memory, which these remedies "
+            "would disturb. Choose another system."
+        )
+    backend = _Backend(task, remedies, known or {})
+    return remedied(backend if task.scored else BySentence(backend), remedies)
+
+
+def task_of(study: Study, place: Place, pair: str, system: str, seed: int, where: object) -> Task:
+    """The task of translating new text. `where` names that text in error messages."""
+    if study.system(system).context == "pair":
+        warn_once(f"{system} is fed training pairs here, which is not how the study scored it.")
+    job = TranslateJob.of(study, Names(pair=pair, system=system, seed=seed, split="test"))
+    return Task(job, place, where)
+
+
+def translate(
+    study: Study,
+    place: Place,
+    pair: str,
+    system: str,
+    seed: int,
+    sources: Sequence[str],
+    where: object = "The input",
+) -> list[str]:
+    """Return one translation for each source. A blank source gives a blank translation.
+
+    `where` names the input in error messages.
+    """
+    translator = translator_for(task_of(study, place, pair, system, seed, where))
+    return as_lines(translator, list(map(Segment, sources)))
+
+
+def segments_in(job: TranslateJob, place: Place) -> list[Segment]:
+    """The sources of the job's split, with their contexts if a remedy reads them."""
+    sources = read_lines(place.data(job).raw(job.split, "src"))
+    if not any(one.name == "in_context" for one in job.remedies):
+        return list(map(Segment, sources))
+    return list(map(Segment, sources, read_contexts(place.data(job), job.split)))
+
+
+def run(job: TranslateJob, place: Place) -> None:
+    """The stages `translate` and `translate-neural`."""
+    segments, known = segments_in(job, place), dict[str, str]()
+    if job.reuses:
+        plain = read_lines(place.layout.run(job.pair, job.owner, job.seed).hypotheses(job.split))
+        known = dict(zip((one.text for one in segments), plain, strict=True))
+    task = Task(job, place, place.data(job).raw(job.split, "src"), scored=True)
+    outputs = as_lines(translator_for(task, known=known), segments)
+    write_lines(place.run(job).hypotheses(job.split), outputs)
+    cut = len(task.cut_off)
+    log.info(f"Translated {len(outputs):,} segments. {cut:,} output(s) reached the length limit")

@@ -1,0 +1,95 @@
+"""The `table` stage, and each table's columns."""
+
+from collections.abc import Iterable, Mapping
+
+import pandas as pd
+
+from shortmt.registry import merged
+from shortmt.statistics import gaps, phrases, power, quality, review, word_accuracy
+from shortmt.statistics.scored import Scored, Table
+from shortmt.study.analyses import ANALYSES
+from shortmt.study.figures import FigureJob
+from shortmt.study.layout import Layout
+from shortmt.study.needs import OF_NO_PAIR, is_about
+from shortmt.study.place import Place
+from shortmt.study.plan import PairPlan, TableJob
+from shortmt.study.tables import advice, analyses, claims, corpus, grid, rewards, training
+from shortmt.study.tables.evidence import Evidence, ToyEvidence
+from shortmt.tsv import write_table
+
+_CORE = {
+    "corpus": Table(corpus.corpus, "split bucket segments tokens share copy_chrf"),
+    "preparation": Table(corpus.preparation, "split fact segments"),
+    "memory": Table(
+        corpus.memory,
+        "system split bucket segments match_rate similarity equals_reference context_tokens cut "
+        "searched note",
+    ),
+    "training": Table(
+        training.training,
+        "system seed train_pairs tune_pairs updates source_tokens_per_update "
+        "target_tokens_per_update best_update dev_loss seconds device note converged late_fall "
+        "stopped_early averaged averaged_dev_loss",
+    ),
+    "sampling": Table(training.sampling, "system seed bucket segments tokens share note"),
+    "quality": Table(quality.quality, f"system seed split bucket {quality.SCORES}"),
+    "summary": Table(
+        quality.summary,
+        "system split bucket metric mean sd seeds low high segments paper_mean paper_sd note",
+    ),
+    "comparisons": Table(
+        quality.comparisons,
+        "system baseline split bucket metric delta low high p segments resampled note",
+    ),
+    "gaps": Table(gaps.gaps, gaps.COLUMNS),
+    "power": Table(power.power, power.COLUMNS),
+    "phrases": Table(phrases.phrases, phrases.COLUMNS),
+    "word_accuracy": Table(word_accuracy.word_accuracy, word_accuracy.COLUMNS),
+    "review": Table(review.review, review.COLUMNS),
+    "analyses": Table(
+        analyses.analyses,
+        "analysis system split bucket beam alpha site bin metric mean low high note layer",
+    ),
+    "grid": Table(grid.grid, grid.COLUMNS),
+    "rewards": Table(rewards.rewards, "system seed bucket reward segments note"),
+    "advice": Table(
+        advice.advice,
+        f"system baseline verdict {' '.join(advice.FIGURES)} training_updates training_seconds "
+        "beam margin note differs_in judged_against",
+    ),
+    "claims": Table(
+        claims.claims, "claim effect low high verdict expected paper statement source note"
+    ),
+}
+TABLES = merged("table", [_CORE, *(analysis.tables() for analysis in ANALYSES.values())])
+
+
+def build(name: str, pairs: Iterable[Scored]) -> pd.DataFrame:
+    table = TABLES[name]
+    if name in OF_NO_PAIR:
+        return pd.DataFrame(list(table.rows(next(iter(pairs)))), columns=table.columns.split())
+    frame = pd.DataFrame({"pair": one.pair.name} | row for one in pairs for row in table.rows(one))
+    return frame.reindex(columns=list(dict.fromkeys(["pair", *table.columns.split(), *frame])))
+
+
+def table_of(
+    job: TableJob | FigureJob,
+    layout: Layout,
+    name: str,
+    pairs: Iterable[PairPlan],
+    choices: Mapping[str, Mapping[str, str]] | None = None,
+) -> pd.DataFrame:
+    """A study's table, of `pairs` as `shown_in` gives them. `choices` are by pair."""
+    settings = job.buckets, job.statistics, job.advice
+    if name in OF_NO_PAIR:
+        return build(name, (ToyEvidence(layout, pair, *settings) for pair in pairs))
+    evidence = (
+        Evidence(layout, pair, *settings, name == "grid", (choices or {}).get(pair.name))
+        for pair in pairs
+        if is_about(name, pair)
+    )
+    return build(name, evidence)
+
+
+def run(job: TableJob, place: Place) -> None:
+    write_table(place.layout.table(job.table), table_of(job, place.layout, job.table, job.shown))

@@ -1,0 +1,57 @@
+"""Tables on how systems were trained: `training` and `sampling`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from shortmt.statistics.scored import Row, notes
+from shortmt.study.tables.corpus import by_length
+from shortmt.study.tables.evidence import Evidence
+from shortmt.training.convergence import curve_of, has_converged, late_fall
+
+RECORDED = ("train_pairs", "tune_pairs", "updates", "best_update", "dev_loss", "seconds", "device")
+ANSWERS = {True: "yes", False: "no", None: None}
+
+
+def _ending(record: dict[str, Any]) -> Row:
+    """How a run ended. A phrase-based run has no dev losses, and gets empty cells."""
+    curve = curve_of(record)
+    return {
+        "converged": ANSWERS[has_converged(curve)],
+        "late_fall": late_fall(curve),
+        "stopped_early": ANSWERS[record.get("stopped_early", False) if curve else None],
+        "averaged": " ".join(map(str, record.get("averaged", []))),
+        "averaged_dev_loss": record.get("averaged_dev_loss"),
+    }
+
+
+def training(evidence: Evidence) -> Iterator[Row]:
+    for system in evidence.pair.systems:
+        for seed, record in evidence.training(system).items():
+            row = {
+                "system": system.name,
+                "seed": seed,
+                **{key: record.get(key) for key in RECORDED},
+            }
+            if system.kind == "neural":
+                for side in ("source", "target"):
+                    row[f"{side}_tokens_per_update"] = record[f"{side}_tokens"] / record["updates"]
+            yield row | _ending(record) | {"note": evidence.note(system)}
+
+
+def sampling(evidence: Evidence) -> Iterator[Row]:
+    for system in filter(lambda system: system.kind == "neural", evidence.pair.systems):
+        for seed, record in evidence.training(system).items():
+            drawn = np.array(record["drawn"][evidence.buckets.unit])  # Pairs, by source length.
+            lengths = np.arange(len(drawn))
+            for bucket, rows in by_length(lengths, evidence.buckets):
+                yield {
+                    "system": system.name,
+                    "seed": seed,
+                    "bucket": bucket,
+                    "segments": drawn[rows].sum(),
+                    "tokens": drawn[rows] @ lengths[rows],
+                    "share": 100 * drawn[rows].sum() / drawn.sum(),
+                    "note": notes(evidence.note(system), *record["warnings"]),
+                }

@@ -1,0 +1,138 @@
+"""The base class of back ends."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from shortmt.extensions import Ability, Extension, Kind
+from shortmt.sections import Section
+from shortmt.text.languages import Languages, languages_of
+
+if TYPE_CHECKING:
+    from shortmt.study.job_files import JobFiles
+    from shortmt.study.jobs import TranslateJob
+    from shortmt.study.place import Place
+    from shortmt.study.systems import System
+    from shortmt.systems.candidates import Candidate
+    from shortmt.systems.translator import Segment, Side
+
+
+@dataclass(frozen=True)
+class Task:
+    """The job settings and paths that a back end is given with the text to translate."""
+
+    job: TranslateJob
+    place: Place
+    where: object = "The input"
+    """Names the text in an error message."""
+    opened: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    """A back end may keep its model here, since remedies call it several times."""
+    scored: bool = False
+    """Whether the outputs are to be measured, and not used. Each segment is then decoded whole."""
+    cut_off: set[str] = field(default_factory=set, repr=False, compare=False)
+    """The sources whose outputs have reached a length limit."""
+
+    def output(self, source: str, text: str, whole: bool) -> str:
+        """An output that was cut off is scored as it stands, but it is no translation to use."""
+        if not whole:
+            self.cut_off.add(source)
+        return text if whole or self.scored else ""
+
+    @property
+    def languages(self) -> Languages:
+        return languages_of(self.job.pair)
+
+
+class Backend(Extension):
+    """One way to turn source text into a translation. A system chooses it by setting its keys."""
+
+    abilities: ClassVar[tuple[Ability, ...]] = ("text",)
+    """What the back end can do. Analyses that need more are skipped; such remedies are refused."""
+    kind: ClassVar[Kind] = "external"
+    """An `external` back end has one seed, and is used only through `translate` and `n_best`."""
+
+    @classmethod
+    def serves(cls, system: System, pair: str | None) -> bool:
+        """Whether this back end translates `pair` for `system`. None stands for any pair."""
+        return cls.is_chosen_by(system)
+
+    @classmethod
+    def abilities_for(cls, system: System) -> set[Ability]:
+        return set(cls.abilities)
+
+    @classmethod
+    def needed_files(cls, files: JobFiles) -> list[Path]:
+        """Return the result files that other jobs must write before this back end can translate."""
+        return []
+
+    def translate(self, sources: Sequence[str], task: Task) -> list[str]:
+        """One translation for each source, in order."""
+        raise NotImplementedError
+
+    def n_best(self, sources: Sequence[str], task: Task) -> list[list[Candidate]]:
+        """Return about `task.job.candidates` translations of each source, the 1-best first."""
+        raise NotImplementedError
+
+    def lacking(self, characters: Sequence[str], side: Side, task: Task) -> list[str]:
+        """Those of the `characters` that one side's vocabulary cannot spell, if that is known."""
+        return []
+
+    def word_starts(self, task: Task) -> list[str]:
+        """The target vocabulary's subwords that begin a word, if they are known."""
+        return []
+
+    def searched(self, segments: Sequence[Segment], task: Task) -> list[str]:
+        """What each segment's `search` finds. A back end that cannot search gives empty texts."""
+        return [""] * len(segments)
+
+
+class NeuralBackend(Backend):
+    """A back end whose model shortmt runs itself, so that analyses can read its subwords."""
+
+    kind = "neural"
+
+    @classmethod
+    def needed_files(cls, files: JobFiles) -> list[Path]:
+        return [files.model, files.data.prepared]
+
+    def translate(self, sources: Sequence[str], task: Task) -> list[str]:
+        from shortmt.systems import raw_text
+
+        return raw_text.translations(sources, task)
+
+    def n_best(self, sources: Sequence[str], task: Task) -> list[list[Candidate]]:
+        from shortmt.systems import raw_text
+
+        return raw_text.n_best_lists(sources, task)
+
+    def lacking(self, characters: Sequence[str], side: Side, task: Task) -> list[str]:
+        from shortmt.systems import raw_text
+
+        return raw_text.lacking(characters, side, task)
+
+    def word_starts(self, task: Task) -> list[str]:
+        from shortmt.systems import raw_text
+
+        return raw_text.word_starts(task)
+
+    def searched(self, segments: Sequence[Segment], task: Task) -> list[str]:
+        from shortmt.systems import raw_text
+
+        return raw_text.searches(task).outputs(segments, task.output)
+
+
+class PretrainedBackend(NeuralBackend):
+    """A back end for one kind of model that a system can name under `pretrained`."""
+
+    abilities = ("text", "n-best", "probabilities", "dropout")
+    model_section: ClassVar[type[Section]]
+
+    @classmethod
+    def serves(cls, system: System, pair: str | None) -> bool:
+        models = (
+            model for name, model in (system.pretrained or {}).items() if pair in (name, None)
+        )
+        return any(isinstance(model, cls.model_section) for model in models)

@@ -1,0 +1,93 @@
+"""Converts a run's model to CTranslate2 where possible, and caches the converted model."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from shortmt.files import checksum, read_json, whole_folder, write_json
+from shortmt.progress import log
+from shortmt.systems.candidates import Text
+
+VERSION = 1
+ABOUT = "shortmt.json"
+# The tolerance between the original and converted models, in mean nats per subword.
+LARGEST_GAP = 0.002
+
+
+def from_fairseq(reference: Any, folder: Path) -> dict[str, Any]:
+    """Convert a fairseq model into `folder`. Return its metadata, or a `problem` if it fails.
+
+    Only parts of CTranslate2's converter are used, because it loads models through fairseq's
+    command line.
+    """
+    import torch
+    from ctranslate2.converters import fairseq as theirs
+
+    model = reference.model.cpu()
+    try:
+        spec = theirs._get_model_spec(reference.settings)
+    except ValueError as error:
+        return {"problem": " ".join(str(error).split())}
+    with torch.no_grad():
+        theirs.set_transformer_encoder(spec.encoder, model.encoder)
+        theirs.set_transformer_decoder(spec.decoder, model.decoder)
+    spec.register_source_vocabulary(reference.source.symbols)
+    spec.register_target_vocabulary(reference.target.symbols)
+    spec.config.decoder_start_token, spec.config.add_source_eos = spec.config.eos_token, True
+    positions = min(len(half.position_encodings.encodings) for half in (spec.encoder, spec.decoder))
+    spec.validate()
+    spec.optimize(quantization=None)
+    spec.save(str(folder))
+    return {"banned": reference.banned, "positions": positions}
+
+
+def checked(
+    about: dict[str, Any],
+    folder: Path,
+    engine: Any,
+    inputs: Sequence[Text],
+    outputs: Sequence[Text],
+) -> dict[str, Any]:
+    """Return `about` if the converted model scores `outputs` as `engine` does; else a `problem`."""
+    from shortmt.systems.ctranslate2.beam_search import CTranslate2Translator
+
+    copy = CTranslate2Translator(folder, [], "cpu", start=about.get("start", ()))
+    both = zip(copy.score(inputs, outputs), engine.score(inputs, outputs), strict=True)
+    gaps = [abs(a - b) for ours, theirs in both for a, b in zip(ours, theirs, strict=True)]
+    if (gap := sum(gaps) / max(1, len(gaps))) <= LARGEST_GAP:
+        return about
+    return {"problem": f"its copy's log probabilities are off by {gap:.2g}"}
+
+
+def kept(
+    source: Path, folder: Path, convert: Callable[[Path], dict[str, Any]]
+) -> dict[str, Any] | None:
+    """Return the metadata of the converted model in `folder`, or None if it cannot be converted.
+
+    `convert` is called only if `folder` does not already hold a conversion of `source`.
+    """
+    made_from = f"{VERSION} {checksum(source)}"
+    with FileLock(folder.with_name(f".{folder.name}.lock")):
+        about = read_json(folder / ABOUT) if (folder / ABOUT).exists() else {}
+        if about.get("made_from") != made_from:
+            with whole_folder(folder) as draft:
+                about = convert(draft) | {"made_from": made_from}
+                write_json(draft / ABOUT, about)
+            if "problem" in about:
+                log.info("CTranslate2 cannot run this model, so torch will: %s", about["problem"])
+    return None if "problem" in about else about
+
+
+def converted(checkpoint: Path, folder: Path) -> dict[str, Any] | None:
+    """Like `kept`, for a fairseq checkpoint that the study trained."""
+
+    def convert(draft: Path) -> dict[str, Any]:
+        import torch
+
+        from shortmt.systems.fairseq.engine import Translator
+
+        return from_fairseq(Translator(checkpoint, torch.get_num_threads()), draft)
+
+    return kept(checkpoint, folder, convert)

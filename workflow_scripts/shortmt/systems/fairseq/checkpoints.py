@@ -1,0 +1,40 @@
+"""Reads and writes checkpoints."""
+
+from pathlib import Path
+from typing import Any
+
+from shortmt.errors import UserError
+from shortmt.files import whole
+
+OURS = "shortmt"  # Our key in a checkpoint's `extra_state`.
+
+
+def load(path: Path) -> dict[str, Any]:
+    import shortmt.systems.fairseq.compat  # noqa: F401
+
+    return tensors_in(path)
+
+
+def tensors_in(path: Path) -> dict[str, Any]:
+    """As `load`, for a checkpoint that holds none of fairseq's classes."""
+    import torch  # Only here and in `save`, so that a login node can look at a run without it.
+
+    try:
+        state: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+    except RuntimeError as error:
+        raise UserError(
+            f"{path} is damaged ({error}). Delete its run's folder to train it again."
+        ) from None
+    return state
+
+
+def save(path: Path, state: dict[str, Any]) -> None:
+    import torch
+
+    with whole(path) as draft, draft.open("wb") as out:
+        try:
+            torch.save(state, out)
+        except RuntimeError as error:  # torch wraps a full disk's OSError in a RuntimeError.
+            if isinstance(error.__context__, OSError):
+                raise error.__context__ from None
+            raise

@@ -1,0 +1,176 @@
+"""Beam search and forced decoding with a fairseq model."""
+
+import math
+from argparse import Namespace
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import torch
+
+import shortmt.systems.fairseq.compat  # noqa: F401
+
+# isort: split
+from fairseq.data import Dictionary, data_utils
+from fairseq.models.transformer import TransformerModel, base_architecture
+from fairseq.search import BeamSearch
+from fairseq.sequence_generator import SequenceGenerator
+from fairseq.tasks.translation import TranslationConfig, TranslationTask
+
+from shortmt.progress import SearchProgress
+from shortmt.remedies.memory.retrieval import SEPARATOR
+from shortmt.systems.candidates import Candidate, Text
+from shortmt.systems.engine import SITES, Engine, Forced, dropping
+from shortmt.systems.fairseq import checkpoints
+from shortmt.systems.fairseq.lstm import LstmModel
+from shortmt.systems.steering import Steer
+from shortmt.training.fairseq.arguments import LSTM_ARCHITECTURE
+from shortmt.training.fairseq.binarize import encode
+
+
+def _not_text(vocabulary: Dictionary) -> list[str]:
+    marks = (vocabulary.bos_word, vocabulary.pad_word, vocabulary.unk_word, SEPARATOR)
+    return [s for s in vocabulary.symbols if s in marks or s.startswith("madeupword")]
+
+
+class _LimitedSearch(BeamSearch):  # type: ignore[misc]
+    """Beam search with a length limit for each segment, which never outputs special tokens.
+
+    fairseq's limit depends on the longest input in the batch, including any added context.
+    """
+
+    def __init__(self, vocabulary: Dictionary, limits: torch.Tensor, steer: Steer | None) -> None:
+        super().__init__(vocabulary)
+        self._limits, self._steer = limits, steer
+        self._banned = [vocabulary.index(symbol) for symbol in _not_text(vocabulary)]
+
+    def step(self, step: int, lprobs: Any, scores: Any, tokens: Any, segments: Any) -> Any:
+        lprobs[:, :, self._banned] = -math.inf
+        full = self._limits[segments] <= step
+        if full.any():
+            lprobs[full, :, : self.eos] = -math.inf
+            lprobs[full, :, self.eos + 1 :] = -math.inf
+        if self._steer:
+            lprobs = self._steer(lprobs, segments.tolist())
+        return super().step(step, lprobs, scores)
+
+
+def _vocabulary(symbols: list[str]) -> Dictionary:
+    vocabulary = Dictionary()
+    for symbol in symbols:
+        vocabulary.add_symbol(symbol)
+    return vocabulary
+
+
+class FairseqEngine(Engine):
+    """Any fairseq model, from its class, settings, vocabularies and weights."""
+
+    library = "fairseq"
+
+    def __init__(
+        self,
+        kind: Any,
+        settings: Any,
+        source: list[str],
+        target: list[str],
+        weights: Any,
+        threads: int = 1,
+    ) -> None:
+        super().__init__(threads)
+        self.source, self.target = _vocabulary(source), _vocabulary(target)
+        self.settings, self.banned, self.end = settings, _not_text(self.target), self.target.eos()
+        task = TranslationTask(TranslationConfig(), self.source, self.target)
+        self.model = kind.build_model(settings, task)
+        if weights is not None:
+            self.model.load_state_dict(weights)
+        self.model.to(self.device).eval()
+
+    def _pad(self, rows: list[torch.Tensor], **options: bool) -> Any:
+        padded = data_utils.collate_tokens(rows, self.target.pad(), self.target.eos(), **options)
+        return padded.to(self.device)
+
+    def _source(self, inputs: Sequence[Text]) -> dict[str, Any]:
+        rows = [encode(text, self.source) for text in inputs]
+        lengths = torch.tensor([len(row) for row in rows], device=self.device)
+        return {"src_tokens": self._pad(rows, left_pad=True), "src_lengths": lengths}
+
+    def _generate(
+        self, inputs: Sequence[Text], limits: Sequence[int], beam: int, steer: Steer | None = None
+    ) -> list[list[Candidate]]:
+        search = _LimitedSearch(self.target, torch.tensor(limits, device=self.device), steer)
+        generator = SequenceGenerator(
+            [self.model],
+            self.target,
+            beam_size=beam,
+            max_len_b=max(limits),
+            max_len=max(limits) + 1,
+            normalize_scores=False,
+            search_strategy=search,
+        )
+        lists = generator.generate(None, {"net_input": self._source(inputs)})
+        return [
+            [self._candidate(one, limit) for one in some]
+            for some, limit in zip(lists, limits, strict=True)
+        ]
+
+    def steered(
+        self, inputs: Sequence[Text], limit: int, beam: int, steer: Steer
+    ) -> list[list[list[str]]]:
+        """The hypotheses of each input of one batch, with each step's scores changed by `steer`."""
+        lists = self._generate(inputs, [limit] * len(inputs), beam, steer)
+        return [[one.subwords for one in some] for some in lists]
+
+    def search(
+        self, inputs: Sequence[Text], limits: Sequence[int], beam: int
+    ) -> list[list[Candidate]]:
+        found = [[Candidate([], [], None)] for _ in inputs]  # A blank stays a blank.
+        wanted = [index for index, text in enumerate(inputs) if text]
+        progress = SearchProgress(inputs)
+        for batch in self._batches([len(inputs[index]) for index in wanted], beam):
+            indices = [wanted[position] for position in batch]
+            lists = self._generate([inputs[i] for i in indices], [limits[i] for i in indices], beam)
+            for index, some in zip(indices, lists, strict=True):
+                found[index] = some
+            progress.translated(indices)
+        return found
+
+    def _candidate(self, finished: dict[str, Any], limit: int) -> Candidate:
+        *log_probs, end = finished["positional_scores"].tolist()
+        subwords = [self.target[index] for index in finished["tokens"].tolist()[:-1]]
+        return Candidate(subwords, log_probs, end, at_limit=len(subwords) >= limit)
+
+    def _force(self, inputs: Sequence[Text], outputs: Sequence[Text]) -> Forced:
+        rows = [encode(text, self.target) for text in outputs]
+        fed = self._pad(rows, move_eos_to_beginning=True)
+        logits, extra = self.model(**self._source(inputs), prev_output_tokens=fed)
+        return Forced(logits.float().log_softmax(-1), self._pad(rows), extra)
+
+    def attention_dropout(self, site: str, p: float, seed: int) -> AbstractContextManager[None]:
+        half, name = SITES[site]
+        modules = [
+            getattr(layer, name).dropout_module for layer in getattr(self.model, half).layers
+        ]
+        return dropping(modules, "p", "apply_during_inference", p, seed)
+
+
+class Translator(FairseqEngine):
+    """A model that a study trained."""
+
+    def __init__(self, checkpoint: Path, threads: int = 1, untrained: int | None = None) -> None:
+        """With a seed as `untrained`, the model has the checkpoint's shape and fresh weights."""
+        state = checkpoints.load(checkpoint)
+        symbols, settings = state["extra_state"][checkpoints.OURS]["symbols"], state["cfg"]["model"]
+        kind = LstmModel if settings.arch == LSTM_ARCHITECTURE else TransformerModel
+        if untrained is not None:
+            torch.manual_seed(untrained)
+        weights = state["model"] if untrained is None else None
+        super().__init__(kind, settings, symbols["src"], symbols["tgt"], weights, threads)
+
+    @staticmethod
+    def tiny(words: list[str]) -> FairseqEngine:
+        """An untrained Transformer of one layer, for checking an install."""
+        settings = Namespace(arch="transformer", encoder_layers=1, decoder_layers=1)
+        settings.encoder_embed_dim = settings.encoder_ffn_embed_dim = 32
+        base_architecture(settings)
+        return FairseqEngine(TransformerModel, settings, words, words, None)

@@ -1,0 +1,48 @@
+"""A model that the study trained, which reads the subwords that the study prepared."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from shortmt.files import read_lines
+from shortmt.formats.prepared.files import DataFiles
+from shortmt.formats.prepared.restore import Restorer
+from shortmt.formats.prepared.segments import read_lengths
+from shortmt.study.layout import RunFiles
+from shortmt.systems.candidates import Text
+from shortmt.systems.ctranslate2 import conversion
+from shortmt.systems.model import Inputs, TranslationModel
+
+if TYPE_CHECKING:  # CTranslate2 decodes without torch.
+    from shortmt.systems.engine import Engine
+
+
+class TrainedModel(TranslationModel):
+    """A model that the study trained with fairseq."""
+
+    def __init__(
+        self, pair: str, data: DataFiles, files: RunFiles, threads: int, view: str = "plain"
+    ) -> None:
+        super().__init__(pair, data, files, threads)
+        self.view = view
+
+    def inputs(self, split: str) -> Inputs:
+        lines = read_lines(self.data.inputs(self.view, split))
+        return Inputs([line.split() for line in lines], read_lengths(self.data, split))
+
+    def references(self, split: str) -> list[list[str]]:
+        return [line.split() for line in read_lines(self.data.subwords(split, "tgt"))]
+
+    @cached_property
+    def _restorer(self) -> Restorer:
+        return Restorer.of(self.pair, self.data)
+
+    def text(self, subwords: Text, source: str) -> str:
+        return self._restorer.from_subwords(subwords, source)
+
+    def engine(self) -> "Engine":
+        from shortmt.systems.fairseq.engine import Translator
+
+        return Translator(self.files.model, self.threads)
+
+    def converted(self) -> dict[str, Any] | None:
+        return conversion.converted(self.files.model, self.files.converted)

@@ -1,0 +1,124 @@
+"""Calls a server with OpenAI's chat protocol, such as vLLM, llama.cpp or Ollama."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from shortmt.systems.live.client import Answer, Reply
+from shortmt.systems.live.prompts import Prompter
+from shortmt.systems.live.server import Refused, Server
+
+CUT_OFF = ("length", "content_filter", "model_length")
+FAILED = ("error", "abort")
+# A 400 that is about one string: too long, or filtered by Azure, OpenAI, Alibaba or DeepSeek.
+STRING_REFUSED = re.compile(
+    rb"content_filter|content_policy_violation|ContentPolicyViolation|invalid_prompt"
+    rb"|data_inspection_failed|Content Exists Risk|context_length_exceeded"
+)
+
+
+class _Part(BaseModel):
+    type: str
+    text: str = ""
+
+
+class _Message(BaseModel):
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
+
+    @property
+    def text(self) -> str | None:
+        if isinstance(self.content, list):
+            return "".join(part.text for part in self.content if part.type == "text")
+        return self.refusal or self.content
+
+
+class _Choice(BaseModel):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Usage(BaseModel):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice] = Field(min_length=1)
+    usage: _Usage | None = None
+
+
+class _Model(BaseModel):
+    id: str
+
+
+class _Models(BaseModel):
+    data: list[_Model] | None
+
+
+class Chat(Server):
+    """Each string has its own request, since its neighbours would give a short text context."""
+
+    concurrency = 4
+    endpoint = "chat/completions"
+    wrong_address = "Check the model's name, and the URL, which usually ends in /v1."
+
+    def authorization(self) -> str | None:
+        return super().authorization() or (f"Bearer {self.key}" if self.key else None)
+
+    @cached_property
+    def _prompter(self) -> Prompter:
+        return Prompter(self.spec, self.pair)
+
+    @cached_property
+    def _model(self) -> str | None:
+        if self.spec.model or (listed := self.ask_if_offered("models")) is None:
+            return self.spec.model
+        try:
+            names = [model.id for model in _Models.model_validate(listed).data or []]
+        except ValidationError:
+            raise self.nonsense(listed) from None
+        if len(names) > 1:
+            raise self.error(
+                f"has {len(names):,} models. Name one with --model, or with `model` in a study: "
+                f"{self.quote(', '.join(names))}"
+            )
+        return names[0] if names else None
+
+    def identity(self) -> object:
+        return [self._model, self._prompter.messages("")]
+
+    def found_out(self) -> dict[str, str]:
+        return {"model": self._model} if self._model else {}
+
+    def call(self, texts: Sequence[str]) -> Iterator[Reply]:
+        (text,) = texts
+        extra: dict[str, Any] = self.spec.request or {}
+        # OpenAI's reasoning models refuse `max_tokens`, and some servers know nothing else.
+        name = "max_completion_tokens" if "max_completion_tokens" in extra else "max_tokens"
+        limit = extra.get(name, self._prompter.token_limit(text))
+        body = {"model": self._model, "messages": self._prompter.messages(text), name: limit}
+        try:
+            found = self.ask(self.endpoint, body | {"temperature": 0, "stream": False})
+        except Refused as refusal:
+            if refusal.status != 400 or not STRING_REFUSED.search(refusal.body):
+                raise
+            yield Reply({text: Answer("", whole=False)})
+            return
+        try:
+            completion = _Completion.model_validate(found)
+        except ValidationError:
+            raise self.nonsense(found) from None
+        choice, usage = completion.choices[0], completion.usage or _Usage()
+        # Some servers say `stop` even when the limit ended the answer.
+        is_at_limit = isinstance(limit, int) and 0 < limit <= (usage.completion_tokens or 0)
+        is_cut = choice.finish_reason in CUT_OFF or is_at_limit or bool(choice.message.refusal)
+        if choice.finish_reason in FAILED or (choice.message.text is None and not is_cut):
+            raise self.error(
+                f"gave no answer to {text[:80]!r}: {self.quote(found)}. Check its log."
+            )
+        answer = Answer(self._prompter.translation(choice.message.text or "", text), not is_cut)
+        yield self.checked(Reply({text: answer}, usage.prompt_tokens, usage.completion_tokens))

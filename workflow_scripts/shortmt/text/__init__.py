@@ -1,0 +1,1 @@
+"""What is known of text: languages, tokens, sentences, final marks, placeholders and plurals."""

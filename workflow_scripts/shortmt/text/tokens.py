@@ -1,0 +1,109 @@
+"""The tokens that are counted in a length or in TER.
+
+A placeholder is one token. Invisible marks, access keys and the style of an apostrophe are ignored.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from shortmt.text import messages
+from shortmt.text.messages.code import is_shown
+from shortmt.text.messages.parse import MARK
+
+# Unicode's default-ignorable characters: marks of direction, joiners, soft hyphens and the like.
+INVISIBLE = (
+    "\u00ad\u034f\u061c\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f"
+    "\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef"
+)
+APOSTROPHES = "’‘ʼʻ＇׳´`"
+HYPHENS = "\u2010\u2011"
+IS_INVISIBLE = re.compile(f"[{INVISIBLE}]")
+UNUSUAL = re.compile(f"[{MARK.pattern[1:-1]}{INVISIBLE}{APOSTROPHES}{HYPHENS}]")
+PLAIN_FORMS = str.maketrans(dict.fromkeys(APOSTROPHES, "'") | dict.fromkeys(HYPHENS, "-"))
+# In these languages an apostrophe is a letter, and does not end a word.
+APOSTROPHE_IS_A_LETTER = ("be", "uk", "uz")
+INNER_APOSTROPHE = re.compile(r"(?<=[^\W\d_])'(?=[^\W\d_])")
+
+
+class Tokens(NamedTuple):
+    written: Sequence[str]
+    """Each token as it stands in the text."""
+    compared: Sequence[str]
+    """The same tokens, without the differences that cost no edit."""
+
+
+class _Token(NamedTuple):
+    start: int
+    end: int
+    compared: str
+    is_shown: bool
+    """False for a plural's syntax, and in every branch but the default."""
+
+
+def visible(text: str) -> str:
+    """`text` in NFC, without invisible marks, and with plain apostrophes and hyphens."""
+    if text.isascii():
+        return text
+    if UNUSUAL.search(text):
+        text = IS_INVISIBLE.sub("", text).translate(PLAIN_FORMS)
+    return unicodedata.normalize("NFC", text)
+
+
+class Counting:
+    """Counts the tokens of messages, whose wording `split` divides into words."""
+
+    def __init__(self, split: Callable[[str], list[str]], language: str) -> None:
+        self._split, self._keeps_apostrophes = split, language in APOSTROPHE_IS_A_LETTER
+
+    def _is_plain(self, text: str) -> bool:
+        return not (UNUSUAL.search(text) or (self._keeps_apostrophes and "'" in text))
+
+    def _words(self, letters: list[str], starts: list[int], shown: bool) -> Iterator[_Token]:
+        """Split a run of wording. `starts` gives each letter's place in the message."""
+        wording = "".join(letters).translate(PLAIN_FORMS)
+        if self._keeps_apostrophes:
+            wording = INNER_APOSTROPHE.sub("ʼ", wording)
+        at = 0
+        for word in self._split(wording):
+            found = wording.find(word, at)  # Moses drops a control character from a word.
+            first = found if found >= 0 else min(at, len(starts) - 1)
+            at = min(first + len(word), len(starts))
+            yield _Token(starts[first], starts[at - 1] + 1, word, shown)
+
+    def _tokens(self, text: str, syntax: str) -> Iterator[_Token]:
+        letters: list[str] = []
+        starts: list[int] = []
+        at, shown = 0, True
+        for piece, code in messages.parts(text, syntax):
+            if code is None:
+                hidden = {mark.start() for mark in IS_INVISIBLE.finditer(piece)}
+                kept = [n for n in range(len(piece)) if n not in hidden]
+                letters += [piece[n] for n in kept]
+                starts += [at + n for n in kept]
+            elif code.kind == "escape":
+                letters += visible(code.name)
+                starts += [at] * (len(letters) - len(starts))
+            elif code.kind != "access key":
+                yield from self._words(letters, starts, shown)
+                letters, starts, shown = [], [], is_shown(code.branches, ())
+                compared = visible(piece).replace(" ", "")
+                yield _Token(code.start, code.end, compared, shown and code.is_placeholder)
+            at += len(piece)
+        yield from self._words(letters, starts, shown)
+
+    def tokens(self, text: str) -> Tokens:
+        text = unicodedata.normalize("NFC", text)
+        if self._is_plain(text):
+            words = self._split(text)
+            return Tokens(words, words)
+        found = list(self._tokens(text, ""))
+        return Tokens([text[one.start : one.end] for one in found], [one.compared for one in found])
+
+    def length(self, text: str, syntax: str = "") -> int:
+        """The tokens that a person sees. Of a plural's branches, only the default is counted."""
+        text = unicodedata.normalize("NFC", text)
+        if self._is_plain(text):
+            return len(self._split(text))
+        return sum(one.is_shown for one in self._tokens(text, syntax))

@@ -1,0 +1,1 @@
+"""Cleans, splits and tokenises the text that a model is trained on."""

@@ -1,0 +1,200 @@
+"""The `collect` stage: from a pair's sources to clean, aligned text for train, dev and test."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+
+from shortmt.errors import UserError
+from shortmt.evaluation.screening.held_out import check_split
+from shortmt.files import read_json, read_lines, text_writer, write_json
+from shortmt.formats.corpora import reader_of
+from shortmt.formats.corpora.base import Segment
+from shortmt.formats.corpora.files import local_checksums, located
+from shortmt.formats.corpora.settings import FromDebian, LibreOffice, Source, Wheel
+from shortmt.formats.prepared.annexes import SUFFIXES, annex_writer
+from shortmt.formats.prepared.files import HELD_OUT, SIDES, SPLITS, DataFiles
+from shortmt.formats.prepared.references import REVIEW_THEM, SEPARATOR
+from shortmt.formats.registry import format_of
+from shortmt.progress import counted, log
+from shortmt.study.jobs import CollectJob
+from shortmt.study.place import Place
+from shortmt.study.stages.fetch import fetched_files
+from shortmt.text import countable
+from shortmt.text.languages import languages_of
+from shortmt.training.corpus import holdout
+from shortmt.training.corpus.cleaning import cleaned
+from shortmt.training.corpus.imbalance import with_few_short
+from shortmt.training.corpus.selection import sampled
+from shortmt.training.corpus.settings import Clean, Corpus
+
+
+def _label(text: str) -> str:
+    """Make a part's name or an original language safe for use in the name of a split."""
+    return re.sub(r"[^A-Za-z0-9._-]+", "-", text)
+
+
+def _parts(sources: Sequence[Source], pair: str) -> Iterator[str]:
+    """Yield the name of each source's part.
+
+    Sources that the study gives the same name form one part. Default names that clash are numbered.
+    """
+    names = [source.name or _label(reader_of(source, pair).name()) for source in sources]
+    for number, (source, name) in enumerate(zip(sources, names, strict=True), 1):
+        unique = source.name or (name and names.count(name) == 1)
+        yield name if unique else f"{name or 'part'}-{number}"
+
+
+def _is_catalogue(source: Source, fetched: Mapping[str, Path]) -> bool:
+    """Whether a source holds a program's strings, which have no order and form no documents."""
+    if isinstance(source, Wheel):
+        return True
+    if isinstance(source, FromDebian):
+        return isinstance(source, LibreOffice) and source.text == "interface"
+    files = source.files()
+    formats = {format_of(located(file, fetched)) for file in files.values()}
+    return "documents" not in files and not formats.isdisjoint({"po", "mo", "xliff"})
+
+
+def _grouped(segments: Iterable[Segment], part: str, is_catalogue: bool) -> Iterator[Segment]:
+    """Where a source has no groups, each document is one, or else the whole part."""
+    for segment in segments:
+        own = part if is_catalogue or not segment.document else f"{part} {segment.document}"
+        yield segment._replace(group=segment.group or own)
+
+
+def _reviewed(segments: Iterable[Segment], dropped: Counter[str]) -> Iterator[Segment]:
+    for segment in segments:
+        if segment.is_draft:
+            dropped["unreviewed"] += 1
+        else:
+            yield segment
+
+
+def _rows(
+    corpus: Corpus, key: str, pair: str, fetched: Mapping[str, Path], dropped: Counter[str]
+) -> Iterator[holdout.Row]:
+    """Yield the segments of the sources that the study lists under `key`."""
+    sources: list[Source] = getattr(corpus, key)
+    for source, part in zip(sources, _parts(sources, pair), strict=True):
+        reader = reader_of(source, pair, key in ("train", "corpus"), key)
+        segments = counted(reader.segments(fetched, dropped), f"lines of {part}")
+        segments = _reviewed(segments, dropped)
+        if source.sample:
+            segments = sampled(segments, source.sample, reader.languages.source, dropped)
+            if _is_catalogue(source, fetched):  # Its strings were drawn one by one.
+                segments = (segment._replace(document="") for segment in segments)
+        if corpus.hold_out.by_group:
+            segments = _grouped(segments, part, _is_catalogue(source, fetched))
+        empty, drafts = True, dropped["unreviewed"]
+        for segment in segments:
+            empty = False
+            yield part, segment
+        if empty and dropped["unreviewed"] > drafts:
+            raise UserError(f"{pair}: the source '{part}' holds only drafts. {REVIEW_THEM}")
+        if empty:
+            raise UserError(f"{pair}: the source '{part}' holds no text. Check it, or remove it.")
+
+
+def _measurable(
+    rows: Iterator[holdout.Row], pair: str, dropped: Counter[str] | None
+) -> Iterator[holdout.Row]:
+    """Filter out segments that are too long to score, and count them in `dropped`.
+
+    If `dropped` is None, such a segment is an error.
+    """
+    languages = languages_of(pair)
+    for part, segment in rows:
+        sides = zip((segment.source, segment.target), languages, strict=True)
+        if dropped is None:
+            for side in sides:
+                countable.check_length(*side, f"{pair}, the source '{part}'", segment.line)
+        elif any(countable.too_long(*side) for side in sides):
+            dropped["too-long"] += 1
+            continue
+        yield part, segment
+
+
+def _placed(
+    job: CollectJob, data: DataFiles, fetched: Mapping[str, Path], dropped: Counter[str]
+) -> Iterator[tuple[str, holdout.Row]]:
+    """Every segment of the pair's sources, with its split."""
+    corpus = job.corpus
+    if corpus.corpus:
+        everything = _rows(corpus, "corpus", job.pair, fetched, dropped)
+        everything = _measurable(everything, job.pair, dropped)
+        cut = holdout.cut_by_group if corpus.hold_out.by_group else holdout.cut
+        rows = cut(everything, corpus.hold_out, dropped, data.folder)
+        return with_few_short(rows, corpus.hold_out, languages_of(job.pair).source, dropped)
+    given = {split: _rows(corpus, split, job.pair, fetched, dropped) for split in SPLITS}
+    # Held-out text first, so that a mistake in it does not wait for millions of lines.
+    splits = {split: _measurable(given[split], job.pair, None) for split in HELD_OUT}
+    splits_in_order = (*splits.items(), ("train", given["train"]))
+    rows = ((split, row) for split, some in splits_in_order for row in some)
+    if not corpus.halves:
+        return rows
+    both = _measurable(_rows(corpus, "halves", job.pair, fetched, dropped), job.pair, None)
+    parts = zip(corpus.halves, _parts(corpus.halves, job.pair), strict=True)
+    catalogues = {part for source, part in parts if _is_catalogue(source, fetched)}
+    return chain(holdout.halves(list(both), job.pair, catalogues, corpus.halves_in_order), rows)
+
+
+def _write(
+    rows: Iterable[tuple[str, holdout.Row]], pair: str, data: DataFiles
+) -> tuple[Counter[str], dict[str, object]]:
+    """Write the raw files. Return each split's size, and the summaries of the annexes."""
+    sizes, language = Counter[str](), languages_of(pair).target
+    with ExitStack() as stack:
+        out = {
+            (split, side): stack.enter_context(text_writer(data.raw(split, side)))
+            for split in SPLITS
+            for side in (*SIDES, "meta")
+        }
+        annexes = {
+            name: {split: stack.enter_context(annex_writer(data, split, name)) for split in SPLITS}
+            for name in SUFFIXES
+        }
+        for split, (part, segment) in rows:
+            if segment.context:
+                annexes["contexts"][split].write(sizes[split], segment.context)
+            if segment.others and split != "train":
+                for text in segment.others:
+                    countable.check_length(
+                        text, language, f"{pair}, the source '{part}'", segment.line
+                    )
+                annexes["references"][split].write(sizes[split], SEPARATOR.join(segment.others))
+            sizes[split] += 1
+            out[split, "src"].write(f"{segment.source}\n")
+            out[split, "tgt"].write(f"{segment.target}\n")
+            out[split, "meta"].write(f"{part}\t{segment.document}\t{_label(segment.origin)}\n")
+    return sizes, {
+        name: written
+        for name, own in annexes.items()
+        if (written := {split: one.summary() for split, one in own.items() if one.count})
+    }
+
+
+def run(job: CollectJob, place: Place) -> None:
+    data, corpus = place.data(job), job.corpus
+    fetched = fetched_files(data)
+    checksums = local_checksums(f for s in corpus.sources().values() for f in s.files().values())
+    checksums |= {address: file["sha256"] for address, file in read_json(data.downloads).items()}
+    dropped: Counter[str] = Counter()
+    rows = _placed(job, data, fetched, dropped)
+    if corpus.clean != Clean():  # Before `disjoint`, so that dev and test have no say in it.
+        rows = cleaned(rows, corpus.clean, job.pair, dropped)
+    if corpus.is_disjoint and not corpus.corpus:
+        rows = holdout.disjoint(rows, job.pair, dropped)
+    sizes, annexes = _write(rows, job.pair, data)
+    for side, language in zip(SIDES, languages_of(job.pair), strict=True):
+        test = data.raw("test", side)
+        name = f"{job.pair}: the {'source' if side == 'src' else 'target'} of test"
+        countable.check_script(read_lines(test), language, False, name)
+    sizes["train"] += 0  # List train in the output even if it is empty.
+    summary = {"segments": sizes, "dropped": dropped, "sources": checksums}
+    write_json(data.collected, summary | annexes)
+    for split in HELD_OUT:
+        check_split(data, job.pair, split, corpus.overrule)
+    log.info("Collected %s", ", ".join(f"{sizes[split]:,} {split}" for split in SPLITS))

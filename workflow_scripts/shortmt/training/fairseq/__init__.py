@@ -1,0 +1,1 @@
+"""Feeds and updates a fairseq model."""

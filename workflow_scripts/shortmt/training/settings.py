@@ -1,0 +1,130 @@
+"""The shape of a model, and how it is trained."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from shortmt.sections import Count, Fraction, Section
+
+
+class Model(Section):
+    """The Transformer."""
+
+    encoder_layers: Count = 6
+    """Layers in the encoder."""
+    decoder_layers: Count = 6
+    """Layers in the decoder."""
+    width: int = Field(default=512, ge=4)
+    """Size of the embeddings and hidden states. Must be a multiple of `heads`."""
+    feed_forward: Count = 2048
+    """Size of the feed-forward layers."""
+    heads: Count = 8
+    """Attention heads."""
+    norm: Literal["post", "pre"] = "post"
+    """Layer normalisation after each block (`post`), or before (`pre`), which converges faster."""
+    dropout: Fraction = 0.1
+    """Dropout on embeddings and residuals."""
+    attention_dropout: Fraction = 0.1
+    """Dropout on attention weights."""
+    activation_dropout: Fraction = 0.1
+    """Dropout after the ReLU."""
+    tie_embeddings: bool = True
+    """Tie the decoder's input and output embeddings and, with joint BPE, the encoder's."""
+
+
+class Training(Section):
+    """How the Transformer is trained. Every system gets the same updates, unless it stops early."""
+
+    updates: Count = 150_000
+    """Number of updates. With `patience`, training may stop sooner."""
+    tokens_per_update: Count = 32768
+    """Target tokens in one update, without padding, summed over all devices."""
+    batch_tokens: Count = 4096
+    """The most target tokens in one batch on one device. A change trains nothing again."""
+    learning_rate: float = Field(default=0.0008, gt=0)
+    """The peak learning rate. After the warm-up it follows an inverse square root decay."""
+    warmup: Count = 12000
+    """The number of warm-up updates, over which the learning rate rises to its peak."""
+    label_smoothing: Fraction = 0.1
+    """Label smoothing."""
+    adam_betas: tuple[Fraction, Fraction] = (0.9, 0.98)
+    """Adam's two decay rates."""
+    clip_norm: float = Field(default=0, ge=0)
+    """Clip gradients to this norm; 0 for no clipping."""
+    checkpoint_every: Count = 1000
+    """Updates between checkpoints. Each checkpoint is validated on dev."""
+    patience: Count | None = None
+    """Stop early once this many checkpoints in a row have not lowered the dev loss."""
+    average: Count = 1
+    """Use the mean of this many of the best checkpoints, unless the best alone is better on dev."""
+    gpu_precision: Literal["fp16", "bf16", "fp32"] = "fp16"
+    """The floating-point precision on a GPU. The CPU always uses `fp32`."""
+    max_repeats: float | None = Field(default=None, ge=1)
+    """Upsampling merges a long bucket into its neighbour if it would repeat more than this."""
+
+
+class Lstm(Section):
+    """The LSTM translator and its training. Defaults are those of Shi et al. (2016)."""
+
+    layers: Count = 2
+    """Layers in the encoder, and as many in the decoder."""
+    width: Count = 1000
+    """Units in a layer, and the size of the embeddings."""
+    dropout: Fraction = 0
+    """Dropout on embeddings, between layers and before the output."""
+    epochs: Count = 8
+    """Passes over the training pairs."""
+    batch: Count = 128
+    """Sentence pairs in a batch. The loss is summed over tokens and averaged over pairs."""
+    optimizer: Literal["sgd", "adam"] = "sgd"
+    """The optimiser: `sgd`, or `adam`, which a small model needs in order to learn in minutes."""
+    learning_rate: float = Field(default=0.35, gt=0)
+    """The learning rate, which is constant."""
+    clip_norm: float = Field(default=5, ge=0)
+    """Clip gradients to this norm; 0 for no clipping."""
+    checkpoint_every: Count = 5000
+    """Updates between checkpoints. Each checkpoint is validated on dev."""
+    patience: Count | None = None
+    """Stop early once this many checkpoints in a row have not lowered the dev loss."""
+    average: Count = 1
+    """Use the mean of this many of the best checkpoints, unless the best alone is better on dev."""
+
+
+class PretrainedTuning(Section):
+    """How a pretrained model is fine-tuned. Every system gets the same updates."""
+
+    updates: Count = 2000
+    """The number of updates."""
+    tokens_per_update: Count = 2048
+    """Target tokens in one update, without padding, summed over all devices."""
+    batch_tokens: Count = 1024
+    """The most target tokens in one batch on one device. A change trains nothing again."""
+    learning_rate: float = Field(default=0.0001, gt=0)
+    """The peak learning rate. It rises for a tenth of the updates, and then falls evenly to 0."""
+    lora_learning_rate: float = Field(default=0.001, gt=0)
+    """The peak learning rate of a system with `lora`."""
+    dropout: Fraction | None = None
+    """Every dropout rate during fine-tuning. By default, the model's own. 0 is faster on a CPU."""
+    label_smoothing: Fraction = 0
+    """Label smoothing."""
+    checkpoint_every: Count = 200
+    """Updates between checkpoints. The one with the lowest loss on dev is kept."""
+    max_tokens: Count = 128
+    """Leave out a pair that has more of the model's subwords than this on either side."""
+    max_pairs: Count = 500_000
+    """Read at most this many training pairs, evenly spaced through the corpus."""
+    max_dev_pairs: Count = 1000
+    """Compute the dev loss on at most this many pairs, evenly spaced through dev."""
+    gpu_precision: Literal["bf16", "fp16", "fp32"] = "bf16"
+    """The precision of the passes on a GPU; weights stay `fp32`. T5 can overflow in `fp16`."""
+
+
+class Finetune(Section):
+    """Fine-tuning: a short training that starts from another system's checkpoint."""
+
+    share: float = Field(default=0.1, gt=0, le=1)
+    """The number of fine-tuning updates, as a fraction of `training.updates`."""
+    rate: float = Field(default=1, gt=0)
+    """The peak learning rate, as a multiple of the rate at the end of a full training."""
+    pretrained: PretrainedTuning = PretrainedTuning()
+    """The settings for a `pretrained` base, which ignores `share`, `rate` and `training`."""

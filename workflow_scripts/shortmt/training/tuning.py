@@ -1,0 +1,94 @@
+"""What a training job is told, if it fine-tunes a pretrained model."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from shortmt.extensions import Configured
+from shortmt.formats.prepared.files import SIDES
+from shortmt.sections import BadKey, Section
+from shortmt.study.layout import Layout
+from shortmt.systems.pretrained import HuggingFace
+from shortmt.training.settings import PretrainedTuning
+
+if TYPE_CHECKING:
+    from shortmt.remedies.base import Remedy
+    from shortmt.study.schema import Study
+    from shortmt.study.systems import System
+
+
+def presents(remedy: type[Remedy]) -> bool:
+    """Whether a remedy overrides a method that changes what the model is given."""
+    methods = ("presented", "rewrite_source")
+    return any(sum(name in vars(one) for one in remedy.__mro__) > 1 for name in methods)
+
+
+class Tuning(Section):
+    """The fine-tuning of a pretrained model, as its job stores it."""
+
+    settings: PretrainedTuning = PretrainedTuning()
+    """The study's `finetune.pretrained`."""
+    lora: int | None = None
+    """The rank of LoRA, or None to train every weight."""
+    base_seed: int = 1
+    """A pretrained base has one seed. A base that is itself fine-tuned has this run's."""
+    fragments: bool = False
+    """Whether the pair's fragments are added."""
+    variant: str = ""
+    """Which of the pair's sets of fragments."""
+    adding: tuple[Configured, ...] = ()
+    """The remedies that add pairs through `added_pairs`."""
+    presenting: tuple[Configured, ...] = ()
+    """The remedies that change what the model is given, the outermost first."""
+
+    @property
+    def learning_rate(self) -> float:
+        return self.settings.lora_learning_rate if self.lora else self.settings.learning_rate
+
+    def inputs(self, layout: Layout, pair: str, base: str) -> list[Path]:
+        """The result files that the training reads."""
+        data = layout.data(pair).with_variant(self.variant)
+        files = [layout.run(pair, base, self.base_seed).pretrained, data.segments("train")]
+        files += [data.raw(split, side) for split in ("train", "dev") for side in SIDES]
+        files += [data.fragments(side) for side in (*SIDES, "tsv") if self.fragments]
+        return files + [data.learned] * bool(self.adding)
+
+    @classmethod
+    def of(cls, study: Study, system: System, seed: Any) -> Self:
+        listed = system.hooked
+        unused = "learning_rate" if system.lora else "lora_learning_rate"
+        return cls(
+            settings=PretrainedTuning(**study.finetune.pretrained.model_dump(exclude={unused})),
+            lora=system.lora,
+            base_seed=seed if study.system(str(system.base)).finetune else 1,
+            fragments=system.fragments,
+            variant=system.variant("fragments"),
+            adding=tuple(r.of(study, system).configured() for r in listed if "data" in r.hooks),
+            presenting=tuple(r.of(study, system).configured() for r in listed if presents(r)),
+        )
+
+
+def check_base(system: System, base: System, *key: str) -> None:
+    """Raise `BadKey` at `key` if `system` cannot fine-tune `base`."""
+    if base.pretrained is None:
+        if base.architecture != "transformer":
+            raise BadKey("only a Transformer can be fine-tuned.", *key)
+        if system.lora:
+            raise BadKey(
+                f"LoRA needs a `pretrained` base, and the study trains '{base.name}'. Remove this.",
+                "lora",
+            )
+        return
+    if not all(isinstance(model, HuggingFace) for model in base.pretrained.values()):
+        raise BadKey(
+            f"'{base.name}' is a fairseq checkpoint from outside the study, which cannot be "
+            "fine-tuned. Start from a Hugging Face model, or from one that the study trains.",
+            *key,
+        )
+    for remedy in system.hooked:
+        if "training" in remedy.hooks:
+            raise BadKey(
+                f"this sets options of fairseq, which does not train '{base.name}'. Remove it.",
+                min(remedy.system_keys().keys() & system.own_keys.keys()),
+            )
