@@ -4,8 +4,6 @@ from pathlib import Path
 
 import pytest
 import yaml
-from shortmt.text.buckets import Buckets
-from shortmt.text.languages import languages_of
 from snakemake.iocontainers import Wildcards
 
 from helpers import ROOT, write
@@ -16,6 +14,8 @@ from shortmt.study.jobs import Job, TrainJob
 from shortmt.study.load import check_files, load, validate
 from shortmt.study.plan import PairPlan, SystemPlan
 from shortmt.study.reference import meaning
+from shortmt.text.buckets import Buckets
+from shortmt.text.languages import languages_of
 
 FILES = {"source": "a.en", "target": "a.de"}
 PAIR = {"train": FILES, "dev": FILES, "test": FILES}

@@ -13,7 +13,7 @@ import yaml
 import shortmt
 from helpers import LEXICON, ROOT, Workspace, jobs_in, run, write
 from shortmt.files import read_json, read_lines
-from shortmt.study.stored import FORMAT
+from shortmt.study.receipts import FORMAT
 from shortmt.systems.candidates import read_lists
 from stored.archives import unpack
 

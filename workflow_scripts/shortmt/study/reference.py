@@ -12,12 +12,15 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from shortmt.formats.corpora import settings
-from shortmt.registry import ANALYSES, BACKENDS, REMEDIES, load
+from shortmt.registry import load
+from shortmt.remedies.registry import REMEDIES
 from shortmt.sections import Section
+from shortmt.study.analyses import ANALYSES
 from shortmt.study.pairs import Pair
 from shortmt.study.schema import Study
 from shortmt.study.systems import System
 from shortmt.systems import pretrained
+from shortmt.systems.registry import BACKENDS
 from shortmt.systems.spec import Spec
 from shortmt.training.corpus.settings import Clean, HoldOut
 
