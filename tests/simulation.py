@@ -11,10 +11,10 @@ import numpy as np
 
 from shortmt.metrics.sums import mean_of, per_reference_token
 from shortmt.statistics.counts import Counts
+from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.statistics.power import Goal, Variances
 from shortmt.statistics.scored import Scored
 from shortmt.statistics.settings import Statistics
-from shortmt.study.plan import PairPlan, SystemPlan
 from shortmt.text.buckets import Buckets
 
 TER = per_reference_token("edits")

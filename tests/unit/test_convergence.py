@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from shortmt.study.plan import PairPlan, SystemPlan
+from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.study.tables.convergence import Trainings, caveat
 from shortmt.training.convergence import best_updates, has_converged, late_fall, out_of_patience
 

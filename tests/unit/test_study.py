@@ -10,9 +10,9 @@ from helpers import ROOT, write
 from shortmt import sections as base
 from shortmt.cli import main
 from shortmt.errors import UserError
+from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.study.jobs import Job, TrainJob
 from shortmt.study.load import check_files, load, validate
-from shortmt.study.plan import PairPlan, SystemPlan
 from shortmt.study.reference import meaning
 from shortmt.text.buckets import Buckets
 from shortmt.text.languages import languages_of

@@ -13,9 +13,7 @@ from shortmt.registry import merged
 from shortmt.sections import Section
 
 if TYPE_CHECKING:
-    from shortmt.study.schema import Study
     from shortmt.study.stages.registry import Stage
-    from shortmt.study.systems import System
 
 Ability = Literal["text", "n-best", "probabilities", "dropout", "states", "cells", "training"]
 Kind = Literal["neural", "phrase-based", "ready-made", "external"]
@@ -29,6 +27,14 @@ ABILITIES: dict[Ability, str] = {
     "cells": "LSTM cell states",
     "training": "neural training",
 }
+
+
+class Keys(Section):
+    """A system's keys. Each installed extension adds its own, so no class can list them."""
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, key: str) -> Any: ...
 
 
 class Extension(Section):
@@ -55,22 +61,22 @@ class Extension(Section):
         return {key: cls.model_fields["settings"]} if key and "settings" in cls.model_fields else {}
 
     @classmethod
-    def is_chosen_by(cls, system: "System") -> bool:
+    def is_chosen_by(cls, system: Keys) -> bool:
         return any(
             getattr(system, key) != field.get_default(call_default_factory=True)
             for key, field in cls.system_keys().items()
         )
 
     @classmethod
-    def of(cls, study: "Study", system: "System | None" = None) -> Self:
-        """Build the extension from the study's settings and, if given, the system's own."""
+    def of(cls, sections: Section, system: Keys | None = None) -> Self:
+        """Build the extension from its section among `sections` and, if given, a system's keys."""
         values = {key: getattr(system, key) for key in cls.system_keys() if system}
         for key in cls.study_keys():
-            values["settings"] = getattr(study.for_system(system.name) if system else study, key)
+            values["settings"] = getattr(sections, key)
         return cls.model_construct(**values)
 
     @classmethod
-    def check(cls, system: "System") -> None:
+    def check(cls, system: Keys) -> None:
         """Raise `BadKey` if a system that chooses this extension cannot use it."""
 
     @classmethod
@@ -119,7 +125,8 @@ def keys_added(level: Literal["system", "study"], *registries: Mapping[str, Any]
     for key in (key for key, field in fields.items() if _holds_a_set(field.annotation)):
         raise UserError(f"A plug-in's key `{key}` holds a set. Make it a list.")
     definitions: Any = {key: (field.annotation, copy(field)) for key, field in fields.items()}
-    added: type[Section] = create_model(f"{level.title()}Keys", __base__=Section, **definitions)
+    base = Keys if level == "system" else Section
+    added: type[Section] = create_model(f"{level.title()}Keys", __base__=base, **definitions)
     return added
 
 

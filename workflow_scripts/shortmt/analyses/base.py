@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     from shortmt.report.figures import Drawing, Painter
     from shortmt.report.grid import Grid
     from shortmt.statistics.intervals import Estimate
+    from shortmt.statistics.plans import PairPlan, SystemPlan
     from shortmt.statistics.scored import Row, Scored, Table
     from shortmt.study.job_files import JobFiles
-    from shortmt.study.plan import PairPlan, SystemPlan
     from shortmt.study.schema import Study
     from shortmt.study.systems import System
     from shortmt.study.tables.effects import Claim, Effects

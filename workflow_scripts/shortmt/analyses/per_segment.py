@@ -16,11 +16,10 @@ from shortmt.metrics.scorer import NOT_COUNTS
 from shortmt.metrics.sums import Statistic, Values, mean_of
 from shortmt.statistics.counts import Counts
 from shortmt.statistics.intervals import Estimate
+from shortmt.statistics.plans import BASELINE, SystemPlan
 from shortmt.statistics.scored import Row, Table, Term
 from shortmt.study.analyses import ANALYSES
 from shortmt.study.place import Place
-from shortmt.study.plan import SystemPlan
-from shortmt.study.systems import BASELINE
 from shortmt.study.tables.analyses import signed_row
 from shortmt.study.tables.effects import Effects
 from shortmt.study.tables.evidence import Evidence

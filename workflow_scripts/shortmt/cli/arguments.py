@@ -9,7 +9,7 @@ from shortmt.errors import UserError, suggest
 from shortmt.installation import WORKFLOW
 
 if TYPE_CHECKING:
-    from shortmt.study.plan import PairPlan
+    from shortmt.statistics.plans import PairPlan
     from shortmt.study.schema import Study
 
 LENGTH_HELP = "for the target `length`, in place of the rest of the study"

@@ -9,8 +9,8 @@ from shortmt.cli.arguments import choose_pair
 from shortmt.errors import UserError, suggest
 
 if TYPE_CHECKING:
+    from shortmt.statistics.plans import PairPlan, SystemPlan
     from shortmt.study.layout import Layout
-    from shortmt.study.plan import PairPlan, SystemPlan
     from shortmt.study.schema import Study
 
 

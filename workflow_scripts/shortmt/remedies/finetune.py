@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from shortmt.extensions import Keys
 from shortmt.remedies.base import Remedy
 from shortmt.sections import BadKey, Count
 from shortmt.training.settings import Finetune
 
 if TYPE_CHECKING:
     from shortmt.study.jobs import TrainJob
-    from shortmt.study.systems import System
 
 
 class FineTuning(Remedy):
@@ -27,7 +27,7 @@ class FineTuning(Remedy):
     """The remedy `finetune`."""
 
     @classmethod
-    def check(cls, system: System) -> None:
+    def check(cls, system: Keys) -> None:
         if not system.finetune:
             raise BadKey("this needs `finetune: true`.", "lora")
 

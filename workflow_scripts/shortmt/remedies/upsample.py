@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import Field
 
+from shortmt.extensions import Keys
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.settings import Sampling
 from shortmt.sections import BadKey
 
 if TYPE_CHECKING:
     from shortmt.study.jobs import TrainJob
-    from shortmt.study.systems import System
 
 
 class Upsampling(Remedy):
@@ -29,7 +29,7 @@ class Upsampling(Remedy):
     """The sampling temperature: 1 keeps the natural mix, and higher values even out the buckets."""
 
     @classmethod
-    def check(cls, system: System) -> None:
+    def check(cls, system: Keys) -> None:
         if system.temperature and system.sampling == "natural":
             raise BadKey("this needs `sampling: sentences` or `tokens`.", "temperature")
 

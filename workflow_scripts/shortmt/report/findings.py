@@ -12,8 +12,8 @@ from shortmt.report.grid import FALSE_ALARMS
 from shortmt.report.names import MOST_NAMED as MOST_NAMED
 from shortmt.report.names import PAPERS_NAMES, listed
 from shortmt.statistics.counts import Mask
+from shortmt.statistics.plans import SystemPlan
 from shortmt.statistics.scored import Scored
-from shortmt.study.plan import SystemPlan
 from shortmt.study.tables.build import build
 
 ERRORS = PAPERS_NAMES

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from shortmt.metrics.chrf import CHRF_COUNTS, chrf
 from shortmt.metrics.measures import flag_columns
 from shortmt.metrics.sums import Values
+from shortmt.statistics.plans import SystemPlan
 from shortmt.statistics.scored import Scored
-from shortmt.study.plan import SystemPlan
 
 Span = tuple[int, int]
 

@@ -15,8 +15,8 @@ from shortmt.metrics.ter import REMOVED, SUBSTITUTED
 from shortmt.progress import counted
 from shortmt.spool import Spool, in_blocks
 from shortmt.statistics.lines import weights_on_test
+from shortmt.statistics.plans import SystemPlan
 from shortmt.statistics.scored import Row, Scored
-from shortmt.study.plan import SystemPlan
 from shortmt.text.words import remembering_split
 
 COLUMNS = "system seed kind words phrase replacement count occurrences baseline_count first_line"

@@ -10,8 +10,8 @@ from shortmt.metrics.measures import FLAG_RATES, METRICS, flag_columns, lowest, 
 from shortmt.metrics.sums import Sums
 from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.statistics.counts import Counts, Mask
+from shortmt.statistics.plans import BASELINE
 from shortmt.statistics.scored import Row, Scored, notes
-from shortmt.study.systems import BASELINE
 from shortmt.study.tables import paper
 from shortmt.text.buckets import ALL
 from shortmt.text.languages import languages_of

@@ -16,9 +16,9 @@ from shortmt.metrics.scorer import NOT_COUNTS
 from shortmt.metrics.sums import Statistic, Sums, Values
 from shortmt.statistics.counts import Counts, Mask
 from shortmt.statistics.intervals import Bootstrap, Estimate, allowing_for
+from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.statistics.rare import Exposure
 from shortmt.statistics.settings import Statistics
-from shortmt.study.plan import PairPlan, SystemPlan
 from shortmt.text.buckets import ALL, Buckets
 
 Row = dict[str, Any]

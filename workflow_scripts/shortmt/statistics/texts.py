@@ -15,9 +15,9 @@ from shortmt.metrics.settings import Scoring
 from shortmt.metrics.sums import Values
 from shortmt.spool import Spool
 from shortmt.statistics.counts import Counts
+from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.statistics.scored import Scored, TestSet
 from shortmt.statistics.settings import Statistics
-from shortmt.study.plan import PairPlan, SystemPlan
 from shortmt.text.buckets import Buckets
 from shortmt.text.languages import Languages
 

@@ -12,8 +12,8 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from shortmt.remedies.registry import REMEDIES
+from shortmt.statistics.plans import LONGEST_NAME
 from shortmt.study.overrides import dotted
-from shortmt.study.points import LONGEST_NAME
 
 if TYPE_CHECKING:
     from shortmt.study.systems import System

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 from shortmt.errors import UserError, suggest
 from shortmt.formats.prepared.files import HeldOut
+from shortmt.statistics.plans import BASELINE, PairPlan
 from shortmt.statistics.settings import Statistics
 from shortmt.study.analyses import ANALYSES
 from shortmt.study.layout import Layout
 from shortmt.study.needs import for_choosing, inputs_of, shown_in, trainings_behind
-from shortmt.study.plan import PairPlan, SummingJob, plan, runs
+from shortmt.study.plan import SummingJob, plan, runs
 from shortmt.study.remedies import Advice
 from shortmt.study.schema import Study
-from shortmt.study.systems import BASELINE
 from shortmt.text.buckets import Buckets
 
 PICTURES, TYPESET = ("svg", "pdf"), ("tex",)

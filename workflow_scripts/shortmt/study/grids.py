@@ -9,10 +9,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from shortmt.sections import BadKey, Key, explain
+from shortmt.statistics.plans import BASELINE, GridPoint
 from shortmt.study.overrides import DECODING_SECTIONS, DOTTED_KEYS, SECTIONS, meant, switch_of
-from shortmt.study.points import GridPoint
 from shortmt.study.systems import (
-    BASELINE,
     BUILT_IN,
     DECODING_KEYS,
     KNOBS,

@@ -53,6 +53,8 @@ class JobFiles:
     def backend_files(self) -> list[Path]:
         """All that the system's back end and remedies need in order to translate raw text."""
         system = self.study.system(self.names.system)
-        remedies = (remedy.of(self.study, system) for remedy in system.remedies)
+        remedies = (
+            remedy.of(self.study.for_system(system.name), system) for remedy in system.remedies
+        )
         own = [file for remedy in remedies for file in remedy.needed_files(self)]
         return self.owner.backend_for(self.names.pair).needed_files(self) + own

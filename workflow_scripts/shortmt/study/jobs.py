@@ -186,7 +186,7 @@ def short_bucket(study: Study) -> Buckets:
 def _configured(study: Study, system: System, *hooks: str) -> list[Configured]:
     """The system's remedies that work through any of `hooks`."""
     listed = (one for one in system.hooked if one.hooks & set(hooks))
-    return [remedy.of(study, system).configured() for remedy in listed]
+    return [remedy.of(study.for_system(system.name), system).configured() for remedy in listed]
 
 
 def _files_of(remedies: Iterable[Configured]) -> list[Path]:
@@ -445,7 +445,9 @@ class TranslateJob(ChooseJob):
         alike = study.for_system(owner.name).pair(wildcards.pair).decoding == pair.decoding
         return super().settings(study, wildcards) | {
             "reuses": bool(system.wrappers) and not system.chooses and is_plain and alike,
-            "backend": owner.backend_for(wildcards.pair).of(study, owner).configured(),
+            "backend": owner.backend_for(wildcards.pair)
+            .of(study.for_system(owner.name), owner)
+            .configured(),
             "remedies": _configured(study, system, "input", "choice", "output", "around"),
             "candidates": study.candidates.beam * system.chooses,
             "joint": pair.prepare.joint if pair.has_training_text else None,

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shortmt.formats.prepared.files import SPLITS
+from shortmt.statistics.plans import BASELINE
 from shortmt.study.analyses import ANALYSES
 from shortmt.study.layout import Layout
-from shortmt.study.systems import BASELINE
 
 if TYPE_CHECKING:
-    from shortmt.study.plan import PairPlan, SystemPlan
+    from shortmt.statistics.plans import PairPlan, SystemPlan
 
 # The tables that belong to an analysis.
 ANALYSIS_TABLES = {

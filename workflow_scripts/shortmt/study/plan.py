@@ -1,18 +1,16 @@
 """Which runs and tables a study has, and the jobs that sum the runs up."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, field_validator
+from pydantic import field_validator
 
-from shortmt.extensions import Architecture, Kind
-from shortmt.formats.prepared.files import HELD_OUT, HeldOut
+from shortmt.formats.prepared.files import HELD_OUT
 from shortmt.metrics.settings import Scoring
 from shortmt.remedies.registry import REMEDIES
-from shortmt.remedies.settings import Context, Sampling
-from shortmt.sections import Section
+from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.statistics.settings import Statistics
 from shortmt.study.analyses import ANALYSES
 from shortmt.study.controls import Controls
@@ -22,11 +20,10 @@ from shortmt.study.needs import ANALYSIS_TABLES, inputs_of, shown_in
 from shortmt.study.needs import DATA_TABLES as DATA_TABLES
 from shortmt.study.needs import TABLES as TABLES
 from shortmt.study.overrides import DECODING_SECTIONS, OF_A_PAIR, dotted
-from shortmt.study.points import GridPoint
 from shortmt.study.remedies import Advice
 from shortmt.study.schema import Analysis, Study
 from shortmt.study.stored import study_in
-from shortmt.study.systems import BASELINE, DECODING_KEYS, System
+from shortmt.study.systems import DECODING_KEYS, System
 from shortmt.systems.registry import BACKENDS
 from shortmt.text.buckets import Buckets
 
@@ -34,145 +31,6 @@ SHAPE_NOTHING: Any = {
     **dict.fromkeys(("mirror", "resources", "launcher"), True),
     "pairs": {"__all__": {"expected_pairs"}},
 }
-
-
-class SystemPlan(Section):
-    """A system as it is run on one pair."""
-
-    name: str
-    seeds: list[int]
-    splits: list[HeldOut]
-    kind: Kind = "neural"
-    sampling: Sampling = "natural"
-    context: Context | None = None
-    view: str = "plain"
-    analyses: tuple[Analysis, ...] = ()
-    architecture: Architecture = "transformer"
-    base: str | None = None
-    borrows: bool = False
-    pretrained: bool = False
-    rewarded: bool = False
-    candidates: int = 0
-    """The beam size of the n-best list that a remedy reranks, or 0 without reranking."""
-    thin: float | None = None
-    recipe: dict[str, Any] = Field(default={})
-    """Every key that the study sets for the system, so that any two systems can be compared."""
-    control: str | None = None
-    """The system that is fine-tuned for as long, with no other remedy in training."""
-    point: GridPoint | None = None
-    folder: str | None = None
-    """In a table, where a chosen point goes by its grid's name: the point's own name."""
-    model_folder: str | None = None
-    """In a table: the system of the same grid whose model the chosen point decodes with."""
-
-    @property
-    def listed_as(self) -> str:
-        return self.point.grid if self.point else self.name
-
-    @property
-    def aliases(self) -> set[str]:
-        """The names by which a `base` may mean this system."""
-        return {self.folder or self.name, *filter(None, [self.model_folder])}
-
-    def differences(self, other: "SystemPlan") -> list[str]:
-        """The keys in which two systems differ, ignoring `base` if one is the other's base."""
-        keys = {*self.recipe, *other.recipe}
-        if {self.base, other.base} <= {None, *self.aliases, *other.aliases}:
-            keys.discard("base")
-        return sorted(key for key in keys if self.recipe.get(key) != other.recipe.get(key))
-
-    def with_analyses(self, wanted: Collection[str]) -> Self:
-        """The system with only those of its analyses that are `wanted`."""
-        return self.model_copy(update={"analyses": tuple(a for a in self.analyses if a in wanted)})
-
-    @property
-    def trains(self) -> bool:
-        as_it_is = self.borrows or (self.pretrained and not self.base)
-        return self.kind in ("neural", "phrase-based") and not as_it_is
-
-    @property
-    def is_experiment(self) -> bool:
-        return self.thin is not None or self.view.endswith("-random")
-
-    @property
-    def looks_up(self) -> bool:
-        """Whether some outputs are copied from a memory or a glossary, and not the model's."""
-        return bool(self.recipe.get("lookup"))
-
-    @property
-    def misnamed(self) -> bool:
-        return (self.name, self.kind, self.architecture) == ("lstm", "neural", "transformer")
-
-
-class PairPlan(Section):
-    name: str
-    systems: list[SystemPlan]
-    combined: dict[str, list[HeldOut]] = Field(default={})
-    beam: int = 0
-    alpha: float = 0
-    baseline_name: str = BASELINE
-    toy_seeds: tuple[int, ...] = ()
-    unlisted: tuple[SystemPlan, ...] = ()
-    """The systems that a table does not show, from which those that it shows may still derive."""
-
-    @property
-    def names(self) -> list[str]:
-        """The names by which a user may ask for a system: its own, or its grid's."""
-        return list(dict.fromkeys(n for one in self.systems for n in (one.listed_as, one.name)))
-
-    @property
-    def grids(self) -> dict[str, list[SystemPlan]]:
-        """The points of each grid."""
-        found: dict[str, list[SystemPlan]] = {}
-        for system in self.systems:
-            if system.point and system.point.is_candidate:
-                found.setdefault(system.listed_as, []).append(system)
-        return found
-
-    def default_cell(self, system: SystemPlan) -> tuple[int, float]:
-        """The beam size and the exponent of the length penalty that a system decodes with."""
-        own = system.recipe
-        return own.get("decoding.beam", self.beam), own.get("decoding.alpha", self.alpha)
-
-    def system(self, name: str) -> SystemPlan | None:
-        return next((system for system in self.systems if system.name == name), None)
-
-    def lineage(self, system: SystemPlan) -> list[SystemPlan]:
-        """The system, its base, that one's base, and so on."""
-        every = (*self.systems, *self.unlisted)
-        base = next((one for one in every if system.base in one.aliases), None)
-        return [system, *(self.lineage(base) if base else [])]
-
-    def control(self, system: SystemPlan) -> SystemPlan | None:
-        named = (one for one in self.systems if (one.folder or one.name) == system.control)
-        return next(named, None)
-
-    def against(self, system: SystemPlan) -> SystemPlan:
-        """What a system is judged against: its control if it has one, or else the baseline."""
-        return self.control(system) or self.baseline
-
-    @property
-    def baseline(self) -> SystemPlan:
-        every = (*self.systems, *self.unlisted)
-        return next((one for one in every if one.listed_as == self.baseline_name), every[0])
-
-    def only(self, names: Collection[str]) -> Self:
-        """The pair with only the systems of these names. A grid's name keeps all its points."""
-        rest = (one for one in self.systems if one.listed_as not in names)
-        changes = {
-            "systems": [one for one in self.systems if one.listed_as in names],
-            "unlisted": (*self.unlisted, *rest),
-            "baseline_name": self.baseline.listed_as,
-        }
-        return self.model_copy(update=changes)
-
-    def on_splits(self, splits: Collection[str]) -> Self:
-        """The pair as if its systems had translated no other splits."""
-        systems = [
-            one.model_copy(update={"splits": [split for split in one.splits if split in splits]})
-            for one in self.systems
-        ]
-        return self.model_copy(update={"systems": systems})
 
 
 def _own_settings(study: Study, pair: str, system: System) -> dict[str, Any]:

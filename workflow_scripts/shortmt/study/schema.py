@@ -13,6 +13,7 @@ from shortmt.metrics.settings import Scoring
 from shortmt.remedies.registry import REMEDIES
 from shortmt.remedies.settings import Candidates, Memory
 from shortmt.sections import BadKey, Distinct, Name, Section
+from shortmt.statistics.plans import BASELINE
 from shortmt.statistics.settings import Statistics
 from shortmt.study.analyses import ANALYSES
 from shortmt.study.grids import fanned_out, place_of
@@ -20,7 +21,7 @@ from shortmt.study.overrides import OF_A_PAIR, checked, laid_over
 from shortmt.study.pairs import Pair
 from shortmt.study.remedies import Advice
 from shortmt.study.settings import Resources
-from shortmt.study.systems import BASELINE, System
+from shortmt.study.systems import System
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import Decoding
 from shortmt.text.buckets import Buckets

@@ -7,22 +7,29 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import Field, model_validator
 
 from shortmt.errors import suggest
-from shortmt.extensions import ABILITIES, Ability, Architecture, Kind, keys_added, refuse_taken_keys
+from shortmt.extensions import (
+    ABILITIES,
+    Ability,
+    Architecture,
+    Keys,
+    Kind,
+    keys_added,
+    refuse_taken_keys,
+)
 from shortmt.registry import merged
 from shortmt.remedies.registry import REMEDIES
 from shortmt.remedies.settings import Context, RewardGoal, Sampling, Utility
-from shortmt.sections import MISPLACED_SPEC, BadKey, Name, Section, holds_a_spec
+from shortmt.sections import MISPLACED_SPEC, BadKey, Name, holds_a_spec
+from shortmt.statistics.plans import BASELINE, Criterion, GridPoint, digest
 from shortmt.study import overrides
 from shortmt.study.analyses import ANALYSES
 from shortmt.study.controls import Controls
 from shortmt.study.overrides import DECODING_SECTIONS, EXTENSIONS, SECTIONS, Settings, switch_of
-from shortmt.study.points import Criterion, GridPoint, digest
 from shortmt.study.remedies import ADDED_PAIRS
 from shortmt.systems.pretrained import Pretrained
 from shortmt.systems.registry import BACKENDS
 from shortmt.training.tuning import check_base, presents
 
-BASELINE = "baseline"
 BUILT_IN: dict[str, dict[str, Any]] = merged(
     "system",
     [
@@ -56,7 +63,7 @@ if TYPE_CHECKING:
     from shortmt.systems.files import ReadyMade
     from shortmt.systems.spec import Spec
 
-    class _Keys(Section):
+    class _Keys(Keys):
         """For the type checker: the extensions' keys that other code reads as attributes."""
 
         architecture: Architecture = "transformer"

@@ -64,8 +64,16 @@ class Tuning(Section):
             base_seed=seed if study.system(str(system.base)).finetune else 1,
             fragments=system.fragments,
             variant=system.variant("fragments"),
-            adding=tuple(r.of(study, system).configured() for r in listed if "data" in r.hooks),
-            presenting=tuple(r.of(study, system).configured() for r in listed if presents(r)),
+            adding=tuple(
+                r.of(study.for_system(system.name), system).configured()
+                for r in listed
+                if "data" in r.hooks
+            ),
+            presenting=tuple(
+                r.of(study.for_system(system.name), system).configured()
+                for r in listed
+                if presents(r)
+            ),
         )
 
 

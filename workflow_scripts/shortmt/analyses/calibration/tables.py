@@ -9,10 +9,9 @@ from shortmt.formats.prepared.segments import bucket_indices
 from shortmt.metrics.sums import Values, ratio
 from shortmt.statistics.counts import Counts, Mask
 from shortmt.statistics.intervals import TOO_FEW, Estimate
+from shortmt.statistics.plans import BASELINE, SystemPlan
 from shortmt.statistics.rare import Exposure
 from shortmt.statistics.scored import Row, Table, Term
-from shortmt.study.plan import SystemPlan
-from shortmt.study.systems import BASELINE
 from shortmt.study.tables.analyses import unsigned_row
 from shortmt.study.tables.effects import ABOVE, BELOW, Claim, Effects, NotRun, noted
 from shortmt.study.tables.evidence import Evidence

@@ -15,7 +15,7 @@ from shortmt.study.stages.registry import Stage
 from shortmt.systems.settings import Decoding
 
 if TYPE_CHECKING:
-    from shortmt.study.plan import PairPlan
+    from shortmt.statistics.plans import PairPlan
     from shortmt.study.schema import Study
 
 

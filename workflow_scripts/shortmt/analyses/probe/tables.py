@@ -7,8 +7,8 @@ from shortmt.analyses.regression import r2_of
 from shortmt.metrics.sums import Values
 from shortmt.statistics.counts import Counts
 from shortmt.statistics.intervals import Estimate
+from shortmt.statistics.plans import SystemPlan
 from shortmt.statistics.scored import Row, Table
-from shortmt.study.plan import SystemPlan
 from shortmt.study.tables.effects import Claim, Effects, noted
 from shortmt.study.tables.evidence import Evidence
 from shortmt.tsv import read_table

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from shortmt.analyses.per_segment import rows_by_seed
 from shortmt.analyses.regression import r2_of
 from shortmt.statistics.counts import Counts
+from shortmt.statistics.plans import SystemPlan
 from shortmt.statistics.scored import Row, Table, notes
-from shortmt.study.plan import SystemPlan
 from shortmt.study.tables.analyses import signed_row
 from shortmt.study.tables.evidence import Evidence
 from shortmt.tsv import read_table

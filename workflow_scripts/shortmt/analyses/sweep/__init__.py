@@ -19,7 +19,7 @@ from shortmt.systems.settings import Decoding
 from shortmt.text.buckets import Buckets
 
 if TYPE_CHECKING:
-    from shortmt.study.plan import PairPlan
+    from shortmt.statistics.plans import PairPlan
     from shortmt.study.schema import Study
     from shortmt.study.systems import System
 

@@ -11,11 +11,10 @@ import pandas as pd
 from shortmt.formats.prepared.files import HELD_OUT
 from shortmt.metrics.measures import METRICS
 from shortmt.statistics.intervals import Estimate
+from shortmt.statistics.plans import BASELINE, SystemPlan
 from shortmt.statistics.quality import SCORES, scores
 from shortmt.statistics.scored import Row, Table, Term
 from shortmt.study.layout import RunFiles
-from shortmt.study.plan import SystemPlan
-from shortmt.study.systems import BASELINE
 from shortmt.study.tables.analyses import unsigned_row
 from shortmt.study.tables.effects import ABOVE, Claim, Effects, NotRun, noted
 from shortmt.study.tables.evidence import Evidence

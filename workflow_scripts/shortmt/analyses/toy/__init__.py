@@ -14,7 +14,7 @@ from shortmt.study.layout import Layout
 from shortmt.study.stages.registry import Stage
 
 if TYPE_CHECKING:
-    from shortmt.study.plan import PairPlan
+    from shortmt.statistics.plans import PairPlan
     from shortmt.study.schema import Study
     from shortmt.study.systems import System
 

@@ -15,7 +15,7 @@ from shortmt.study.layout import RunFiles
 from shortmt.study.stages.registry import Stage
 
 if TYPE_CHECKING:
-    from shortmt.study.plan import PairPlan
+    from shortmt.statistics.plans import PairPlan
     from shortmt.study.schema import Study
 
 

@@ -8,9 +8,8 @@ import numpy as np
 from shortmt.metrics.sums import Statistic, Sums, Values, mean_of, ratio
 from shortmt.statistics.counts import Counts
 from shortmt.statistics.intervals import Estimate
+from shortmt.statistics.plans import BASELINE, SystemPlan
 from shortmt.statistics.scored import Row, Table, Term
-from shortmt.study.plan import SystemPlan
-from shortmt.study.systems import BASELINE
 from shortmt.study.tables.analyses import signed_row, unsigned_row
 from shortmt.study.tables.effects import ABOVE, BELOW, Claim, Effects, noted
 from shortmt.study.tables.evidence import Evidence

@@ -15,8 +15,8 @@ from shortmt.formats.doubts import Doubt
 from shortmt.metrics.measures import OUTSIDE
 from shortmt.statistics.counts import Mask
 from shortmt.statistics.lines import line_chrf
+from shortmt.statistics.plans import SystemPlan
 from shortmt.statistics.texts import Run, ScoredTexts
-from shortmt.study.plan import SystemPlan
 from shortmt.text.language_codes import tag_of
 
 # For each flag, what it says of the baseline, and the share of lines beyond which that is no slip.

@@ -8,8 +8,8 @@ import pandas as pd
 from shortmt.metrics.measures import OPTIONAL, OUTSIDE, SEMANTIC_FLAGS
 from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.statistics.lines import marked_words, picked, raised_flags
+from shortmt.statistics.plans import SystemPlan
 from shortmt.statistics.texts import ScoredTexts
-from shortmt.study.plan import SystemPlan
 
 
 def _rows(

@@ -12,7 +12,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 
 from shortmt.errors import UserError
 from shortmt.formats.outputs import Outputs
-from shortmt.study.plan import SystemPlan
+from shortmt.statistics.plans import SystemPlan
 from shortmt.study.tables.evidence import Evidence
 from shortmt.tsv import write_table
 

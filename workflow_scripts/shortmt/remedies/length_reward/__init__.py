@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from shortmt.extensions import Keys
 from shortmt.remedies.base import Hook, Remedy
 from shortmt.remedies.settings import Choice, RewardGoal
 from shortmt.sections import BadKey
@@ -13,7 +14,6 @@ from shortmt.text.buckets import Buckets
 
 if TYPE_CHECKING:
     from shortmt.study.schema import Study
-    from shortmt.study.systems import System
 
 
 class RewardJob(RunJob):
@@ -41,7 +41,7 @@ class LengthReward(Remedy):
     """Tune a per-word reward for each bucket, to match reference `length` or to minimise `ter`."""
 
     @classmethod
-    def check(cls, system: System) -> None:
+    def check(cls, system: Keys) -> None:
         if system.translates_text:
             raise BadKey(
                 "this is fitted to a neural model's own n-best lists, so it cannot be joined with "

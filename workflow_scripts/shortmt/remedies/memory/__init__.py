@@ -5,17 +5,14 @@ A model has to be trained on such inputs, so the stage `retrieve` rewrites every
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-from shortmt.extensions import Ability
+from shortmt.extensions import Ability, Keys
 from shortmt.remedies.base import Hook, Remedy
 from shortmt.remedies.settings import Context, Memory
 from shortmt.sections import BadKey
 from shortmt.study.jobs import RetrieveJob
 from shortmt.study.stages.registry import Rate, Stage
-
-if TYPE_CHECKING:
-    from shortmt.study.systems import System
 
 
 class TranslationMemory(Remedy):
@@ -36,7 +33,7 @@ class TranslationMemory(Remedy):
     """The translation memory."""
 
     @classmethod
-    def check(cls, system: System) -> None:
+    def check(cls, system: Keys) -> None:
         if not system.context:
             raise BadKey("this needs `context` too.", "random_context")
         if system.architecture == "lstm":

@@ -8,9 +8,9 @@ import pandas as pd
 
 from shortmt.report.latex import CLEAR, CLEAR_MEANS
 from shortmt.report.verdicts import clear_changes
+from shortmt.statistics.plans import PairPlan
 from shortmt.statistics.settings import Statistics
 from shortmt.study.layout import Layout
-from shortmt.study.plan import PairPlan
 from shortmt.study.tables import convergence
 from shortmt.study.tables.effects import Effects, NotRun
 from shortmt.study.tables.evidence import Evidence, ToyEvidence

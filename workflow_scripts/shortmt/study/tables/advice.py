@@ -6,8 +6,8 @@ import numpy as np
 
 from shortmt.metrics.measures import metrics_for
 from shortmt.metrics.semantic import RATES
+from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.statistics.scored import Row, notes
-from shortmt.study.plan import PairPlan, SystemPlan
 from shortmt.study.tables.convergence import caveat
 from shortmt.study.tables.evidence import Evidence
 

@@ -6,13 +6,14 @@ import pandas as pd
 
 from shortmt.registry import merged
 from shortmt.statistics import gaps, phrases, power, quality, review, word_accuracy
+from shortmt.statistics.plans import PairPlan
 from shortmt.statistics.scored import Scored, Table
 from shortmt.study.analyses import ANALYSES
 from shortmt.study.figures import FigureJob
 from shortmt.study.layout import Layout
 from shortmt.study.needs import OF_NO_PAIR, is_about
 from shortmt.study.place import Place
-from shortmt.study.plan import PairPlan, TableJob
+from shortmt.study.plan import TableJob
 from shortmt.study.tables import advice, analyses, claims, corpus, grid, rewards, training
 from shortmt.study.tables.evidence import Evidence, ToyEvidence
 from shortmt.tsv import write_table

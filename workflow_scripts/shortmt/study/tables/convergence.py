@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from statistics import mean
 from typing import Any
 
+from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.statistics.scored import notes
-from shortmt.study.plan import PairPlan, SystemPlan
 from shortmt.study.tables.evidence import Evidence
 from shortmt.training.convergence import RULE, curve_of, has_converged, late_fall
 

@@ -9,10 +9,9 @@ from shortmt.metrics.sums import Statistic
 from shortmt.remedies.registry import REMEDIES
 from shortmt.statistics.counts import Mask
 from shortmt.statistics.intervals import Estimate
+from shortmt.statistics.plans import BASELINE, SystemPlan, as_word
 from shortmt.statistics.scored import Term, notes
-from shortmt.study.plan import SystemPlan
-from shortmt.study.points import as_word
-from shortmt.study.systems import BASELINE, BUILT_IN, KNOBS
+from shortmt.study.systems import BUILT_IN, KNOBS
 from shortmt.study.tables.evidence import Evidence
 
 # What shows whether a gain in TER came from dropping words.

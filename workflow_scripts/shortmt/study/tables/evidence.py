@@ -14,10 +14,10 @@ from shortmt.formats.prepared.files import HELD_OUT
 from shortmt.formats.prepared.references import can_be_scored, references_by_line
 from shortmt.formats.prepared.segments import COLUMNS, read_segments
 from shortmt.statistics.counts import Counts, Mask
+from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.statistics.scored import Scored, TestSet, notes
 from shortmt.statistics.settings import Statistics
 from shortmt.study.layout import Layout, RunFiles
-from shortmt.study.plan import PairPlan, SystemPlan
 from shortmt.study.remedies import Advice
 from shortmt.study.tables.grid_choice import with_chosen
 from shortmt.text.buckets import Buckets

@@ -7,8 +7,8 @@ import numpy as np
 from shortmt.metrics.measures import METRICS
 from shortmt.metrics.sums import Values
 from shortmt.statistics.intervals import Bootstrap
+from shortmt.statistics.plans import SystemPlan
 from shortmt.statistics.scored import Row, notes
-from shortmt.study.plan import SystemPlan
 from shortmt.study.tables.advice import UNFIT, judged
 from shortmt.study.tables.convergence import caveat
 from shortmt.study.tables.evidence import Evidence

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import pandas as pd
 
 from shortmt.errors import UserError
+from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.study.layout import Layout
-from shortmt.study.plan import PairPlan, SystemPlan
 from shortmt.tsv import read_table
 
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from shortmt.files import checksum, read_json, write_json
 from shortmt.metrics.bleu_tokenized import with_papers_bleu
+from shortmt.statistics.plans import PairPlan
 from shortmt.study.layout import Layout
 from shortmt.study.place import Place
-from shortmt.study.plan import TABLES, PairPlan, ProvenanceJob, runs
+from shortmt.study.plan import TABLES, ProvenanceJob, runs
 from shortmt.study.schema import Study
 from shortmt.study.stages.score import signatures
 from shortmt.study.staleness import Staleness
