@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 import torch
 
+from shortmt import devices, gpus, usage
 from shortmt.errors import UserError
-from shortmt.hardware import cuda, devices, sizing
 from shortmt.study.health import machine
 from shortmt.systems.ctranslate2 import beam_search
 from shortmt.systems.fairseq.engine import Translator
-from shortmt.training import checkup
+from shortmt.training import checkup, sizing
 from shortmt.training.settings import Model
 from shortmt.training.updates import pool
 
@@ -138,7 +138,7 @@ def test_a_gpu_that_cannot_compute_is_found_out(node, monkeypatch):
     ],
 )
 def test_which_kernels_a_card_runs(node, kernels, capability, runs):
-    assert runs == (not cuda.missing_kernels(cuda.Build("2", "13.0"), kernels, "C", capability))
+    assert runs == (not gpus.missing_kernels(gpus.Build("2", "13.0"), kernels, "C", capability))
 
 
 @pytest.mark.skipif(torch.__version__[:4] != "2.13", reason="The advice is for the locked torch")
@@ -146,10 +146,10 @@ def test_which_kernels_a_card_runs(node, kernels, capability, runs):
 @pytest.mark.parametrize("capability", [6.1, 7.0, 7.5, 8.0, 8.9, 9.0, 10.0, 12.0])
 def test_the_advised_build_fits_by_torchs_own_table(node, driver, capability):
     node(driver, capability)
-    tag = cuda.cure().split("+cu")[1][:3]
+    tag = gpus.cure().split("+cu")[1][:3]
     built = torch.cuda.PYTORCH_RELEASES_CODE_CC[f"{tag[:2]}.{tag[2]}"]["x86_64"]
     assert any(torch.cuda._code_compatible_with_device(round(10 * capability), k) for k in built)
-    assert cuda.DRIVERS[int(tag[:2])] <= float(driver)
+    assert gpus.DRIVERS[int(tag[:2])] <= float(driver)
 
 
 def test_doctor_reports_what_its_own_process_finds(node):
@@ -205,7 +205,7 @@ def test_batches_follow_the_memory_and_the_model():
     assert passes[0] < 2 * 4096 < passes[1] < passes[2] < passes[3] == passes[4] == 4 * 4096
     assert sizing.training_tokens(cards[3], Model(), 32000, 1024) == 4096
     for model_bytes, needs in ((250e6, 340e3), (2400e6, 2e6)):
-        tokens = [sizing.decoding_tokens(memory, model_bytes) for memory in cards]
+        tokens = [usage.decoding_tokens(memory, model_bytes) for memory in cards]
         assert all(a < b for a, b in pairwise(tokens))
         assert all(m / 8 < n * needs < m / 2 for m, n in zip(cards, tokens, strict=True))
 

@@ -10,7 +10,7 @@ from shortmt.formats.labels.tidy import Labels, Rating, averaged
 from shortmt.metrics.settings import Scoring
 from shortmt.statistics.scored import TestSet
 from shortmt.statistics.settings import Statistics
-from shortmt.statistics.texts import Run, ScoredTexts
+from shortmt.statistics.texts import RunTexts, ScoredTexts
 from shortmt.text.buckets import Buckets
 from shortmt.text.languages import Languages
 
@@ -31,7 +31,7 @@ def scored():
     return ScoredTexts(
         Languages("en", "de"),
         TestSet(SOURCES, [RIGHT], None),
-        [Run("old", 1, RIGHT), Run("new", 1, WORDY)],
+        [RunTexts("old", 1, RIGHT), RunTexts("new", 1, WORDY)],
         Buckets(edges=[2, 3], unit="words"),
         Statistics(resamples=100),
         Scoring(),

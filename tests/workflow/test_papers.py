@@ -11,10 +11,9 @@ from shortmt.report.drawing import folded, styled
 from shortmt.report.latex import CLEAR, escape
 from shortmt.report.verdicts import clear_changes
 from shortmt.study.load import validate
-from shortmt.study.papers import shi_tables, wan_figures, wan_tables
+from shortmt.study.papers import likeness, shi_tables, wan_figures, wan_tables
 from shortmt.study.papers.results import Results
 from shortmt.study.plan import plan
-from shortmt.study.tables import paper
 from shortmt.text.buckets import Buckets
 
 
@@ -71,9 +70,9 @@ def test_a_mark_allows_for_the_number_of_systems():
 def test_only_the_papers_sizes_go_unmarked(results):
     sizes = {"train": 4_500_000, "dev": 3000, "test": 8171, "test-paper": 11171}
     corpus = pd.DataFrame({"split": list(sizes), "bucket": "all", "segments": list(sizes.values())})
-    assert paper.unlike("en-de", corpus, Buckets()) == ""
-    assert "8,171 test segments" in paper.unlike("en-de", corpus[:3], Buckets())
-    assert "10 words" in paper.unlike("en-de", corpus, Buckets(unit="words"))
+    assert likeness.unlike("en-de", corpus, Buckets()) == ""
+    assert "8,171 test segments" in likeness.unlike("en-de", corpus[:3], Buckets())
+    assert "10 words" in likeness.unlike("en-de", corpus, Buckets(unit="words"))
     ours, theirs = (block.rows for block in wan_tables.corpus(results).blocks)
     assert ours[3] == ["ST", "160", "1,280", "", ""]
     assert theirs[0] == ["Train", "4.56M‡", "132M‡", "20.6M‡", "485M‡"]

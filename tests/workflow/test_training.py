@@ -22,10 +22,10 @@ import small_gpu
 from helpers import Workspace, same, toy_study, write
 from shortmt import facts
 from shortmt.files import read_json, read_lines
-from shortmt.hardware import sizing
 from shortmt.study.cluster import attempts
 from shortmt.systems.fairseq import checkpoints
 from shortmt.systems.fairseq.engine import FairseqEngine
+from shortmt.training import sizing
 from shortmt.training.fairseq.arguments import fairseq_arguments
 from shortmt.training.fairseq.collation import collate
 from shortmt.training.loop import Loop
@@ -355,7 +355,7 @@ def test_a_large_gpus_merged_passes_make_the_same_updates(brief, monkeypatch):
     def as_on_a_gpu(self):
         with monkeypatch.context() as patch:
             patch.setattr(self, "device", "cuda")
-            patch.setattr("shortmt.hardware.devices.memory", lambda: 80 * 2**30)
+            patch.setattr("shortmt.devices.memory", lambda: 80 * 2**30)
             return pass_tokens(self)
 
     monkeypatch.setattr(Loop, "_pass_tokens", as_on_a_gpu)

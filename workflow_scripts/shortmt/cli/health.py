@@ -103,7 +103,7 @@ def _profile(arguments: argparse.Namespace, study: "Study") -> Path | None:
 def _trial(
     arguments: argparse.Namespace, study: "Study", folder: Path | None, asks_for_gpus: bool
 ) -> Iterator["Finding"]:
-    from shortmt.hardware.gpus import STAND_IN, has_gpus
+    from shortmt.gpus import STAND_IN, has_gpus
     from shortmt.study.health import trial
 
     if arguments.offline:

@@ -68,7 +68,7 @@ def _of_training(
     """The study's text, and what to tell the user of it."""
     import yaml
 
-    from shortmt.hardware.gpus import has_gpus
+    from shortmt.gpus import has_gpus
     from shortmt.report.columns import wrapped
     from shortmt.study.health.sizes import TrainingText, doubts_about
     from shortmt.study.load import validate

@@ -10,7 +10,7 @@ from typing import Any
 
 from shortmt.cli import snakemake_compat
 from shortmt.errors import UserError
-from shortmt.hardware.gpus import has_gpus
+from shortmt.gpus import has_gpus
 from shortmt.study.cluster import costs, groups
 from shortmt.study.cluster.request import CPUS_PER_GPU, REHEARSAL, Request
 from shortmt.study.schema import Study

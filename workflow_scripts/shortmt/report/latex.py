@@ -10,7 +10,7 @@ from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
 from shortmt.report.grid import SEMANTIC_HEADINGS, difference_grids
 from shortmt.report.names import BLEUS_LEGEND, BOTH_BLEUS, EDIT_TITLES, listed, title
 from shortmt.report.verdicts import clear_changes, neural
-from shortmt.study.figures import PAPERS_SPLIT
+from shortmt.statistics.paper import PAPERS_SPLIT
 from shortmt.text.buckets import ALL
 
 NOTE_WIDTH = 90  # Characters.

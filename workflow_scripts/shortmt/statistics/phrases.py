@@ -28,16 +28,16 @@ LINES_IN_A_SHARD = 20_000
 Words = tuple[str, ...]
 
 
-class Edit(NamedTuple):
+class PhraseEdit(NamedTuple):
     kind: str
     phrase: Words
     """The output's words if they were added, and otherwise the reference's."""
     replacement: Words = ()
 
-    def folded(self) -> "Edit":
+    def folded(self) -> "PhraseEdit":
         """In lower case, unless case is all that was changed."""
         phrase, replacement = _lower(self.phrase), _lower(self.replacement)
-        return self if phrase == replacement else Edit(self.kind, phrase, replacement)
+        return self if phrase == replacement else PhraseEdit(self.kind, phrase, replacement)
 
 
 def _lower(words: Sequence[str]) -> Words:
@@ -53,16 +53,18 @@ def _stretches(marked: Sequence[bool]) -> Iterator[slice]:
             yield slice(start, end + 1)
 
 
-def edits_of(output: Words, reference: Words, letters: str, links: list[int]) -> Iterator[Edit]:
+def edits_of(
+    output: Words, reference: Words, letters: str, links: list[int]
+) -> Iterator[PhraseEdit]:
     for some in _stretches([letter == REMOVED for letter in letters]):
-        yield Edit("added", output[some])
+        yield PhraseEdit("added", output[some])
     linked = set(links)
     for some in _stretches([place not in linked for place in range(len(reference))]):
-        yield Edit("dropped", reference[some])
+        yield PhraseEdit("dropped", reference[some])
     for some in _stretches([letter == SUBSTITUTED for letter in letters]):
         places = links[some]
         if places == list(range(places[0], places[0] + len(places))):
-            yield Edit("changed", reference[places[0] : places[-1] + 1], output[some])
+            yield PhraseEdit("changed", reference[places[0] : places[-1] + 1], output[some])
 
 
 class _Tally:
@@ -75,7 +77,9 @@ class _Tally:
         self.seed = scored.median_seed(system)
         is_short = scored.short_test[scored.splits["test"]]
         shards = 1 + int(is_short.sum()) // LINES_IN_A_SHARD
-        self._shards = [Spool[tuple[Edit, Edit, int]](per_block=512) for _ in range(shards)]
+        self._shards = [
+            Spool[tuple[PhraseEdit, PhraseEdit, int]](per_block=512) for _ in range(shards)
+        ]
         self.outputs, self.references = Spool[Words](), Spool[Words]()
         split = remembering_split(scored.test_set.tokenizer)
         texts = scored.test_text(system, self.seed)
@@ -90,7 +94,7 @@ class _Tally:
                 self.outputs.append(_lower(output))
                 self.references.append(_lower(reference))
 
-    def _lines(self) -> Iterator[dict[Edit, list[int]]]:
+    def _lines(self) -> Iterator[dict[PhraseEdit, list[int]]]:
         """For each shard, the line of each time that an edit was made."""
         for shard in self._shards:
             found = defaultdict(list)
@@ -98,20 +102,20 @@ class _Tally:
                 found[edit].append(line)
             yield found
 
-    def _distinct(self) -> Iterator[tuple[Edit, list[int]]]:
+    def _distinct(self) -> Iterator[tuple[PhraseEdit, list[int]]]:
         """Leave out the phrases that occur only inside one longer phrase, and would repeat it."""
-        parts = [Spool[tuple[Edit, list[int]]](per_block=512) for _ in self._shards]
+        parts = [Spool[tuple[PhraseEdit, list[int]]](per_block=512) for _ in self._shards]
         for edit, lines in (one for shard in self._lines() for one in shard.items()):
             for some in (slice(1, None), slice(-1)) if len(edit.phrase) > 2 else ():
-                part = Edit(edit.kind, edit.phrase[some], edit.replacement[some])
+                part = PhraseEdit(edit.kind, edit.phrase[some], edit.replacement[some])
                 parts[hash(part) % len(parts)].append((part, lines))
         for shard, own in zip(self._lines(), parts, strict=True):
             repeats = {part for part, lines in own if shard.get(part) == lines}
             yield from (one for one in shard.items() if one[0] not in repeats)
 
-    def listed(self, weights: Values | None) -> dict[Edit, float]:
+    def listed(self, weights: Values | None) -> dict[PhraseEdit, float]:
         """The commonest edits in the table's order, each with its count or its weight."""
-        best: dict[tuple[int, bool], list[tuple[float, Edit]]] = defaultdict(list)
+        best: dict[tuple[int, bool], list[tuple[float, PhraseEdit]]] = defaultdict(list)
         for block in in_blocks(self._distinct()):
             for edit, lines in block:
                 size = float(len(lines) if weights is None else weights[lines].sum())
@@ -119,9 +123,9 @@ class _Tally:
             best.update({key: heapq.nsmallest(MOST_LISTED, own) for key, own in best.items()})
         return {edit: -size for key in sorted(best) for size, edit in best[key]}
 
-    def uses(self, edits: Collection[Edit]) -> dict[Edit, list[tuple[Edit, int]]]:
+    def uses(self, edits: Collection[PhraseEdit]) -> dict[PhraseEdit, list[tuple[PhraseEdit, int]]]:
         """Each time that one of `edits` was made: as it was written, and its line."""
-        found: dict[Edit, list[tuple[Edit, int]]] = {edit: [] for edit in edits}
+        found: dict[PhraseEdit, list[tuple[PhraseEdit, int]]] = {edit: [] for edit in edits}
         for edit, written, line in chain.from_iterable(self._shards):
             if edit in found:
                 found[edit].append((written, line))

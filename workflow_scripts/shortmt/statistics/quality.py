@@ -1,4 +1,4 @@
-"""Tables of scores: `quality`, `summary` and `comparisons`."""
+"""The tables `quality`, `summary`, `comparisons`, and the `gaps` between short texts and the rest."""
 
 from collections.abc import Iterator
 
@@ -9,10 +9,10 @@ from shortmt.metrics.flags import FLAGS, LATER_COLUMNS
 from shortmt.metrics.measures import FLAG_RATES, METRICS, flag_columns, lowest, metrics_for
 from shortmt.metrics.sums import Sums
 from shortmt.metrics.ter import ERROR_TYPES
+from shortmt.statistics import paper
 from shortmt.statistics.counts import Counts, Mask
 from shortmt.statistics.plans import BASELINE
-from shortmt.statistics.scored import Row, Scored, notes
-from shortmt.study.tables import paper
+from shortmt.statistics.scored import Row, Scored, Term, notes
 from shortmt.text.buckets import ALL
 from shortmt.text.languages import languages_of
 
@@ -52,7 +52,7 @@ def quality(scored: Scored) -> Iterator[Row]:
 def _published(scored: Scored) -> dict[tuple[str | None, str, str, str], tuple[float, ...]]:
     """The paper's mean, and its sd if it gives one, by split, bucket, system and metric."""
     found: dict[tuple[str | None, str, str, str], tuple[float, ...]] = {
-        (paper.SPLIT, scored.buckets.labels[0], system, metric): figures
+        (paper.PAPERS_SPLIT, scored.buckets.labels[0], system, metric): figures
         for system, own in paper.results(scored.pair.name, scored.buckets).items()
         for metric, figures in own.items()
     }
@@ -130,3 +130,34 @@ def comparisons(scored: Scored) -> Iterator[Row]:
 # Later flags follow these columns, in the tables of records that have them.
 _FLAGS = [name for name in (*FLAGS, *FLAG_RATES) if name not in LATER_COLUMNS]
 SCORES = " ".join([*TOTALS, *METRICS, *_FLAGS, "at_limit", "note"])
+
+
+GAPS = "system split metric short rest delta low high p segments segments_rest note"
+
+
+def gaps(scored: Scored) -> Iterator[Row]:
+    for system in scored.pair.systems:
+        counts = scored.quality(system.name)
+        for split in scored.splits_of(system):
+            short = scored.splits[split] & (scored.bucket == 0)
+            rest = scored.splits[split] & ~short
+            if not (short.any() and rest.any()):
+                continue
+            gap = scored.gaps(short, rest, Term(system, counts))
+            sums = counts.sums(short), counts.sums(rest)
+            for name, metric in metrics_for(counts.columns).items():
+                found = gap(name, metric)
+                yield {
+                    "system": system.name,
+                    "split": split,
+                    "metric": name,
+                    "short": metric(sums[0]).mean(),
+                    "rest": metric(sums[1]).mean(),
+                    "delta": found.effect,
+                    "low": found.low,
+                    "high": found.high,
+                    "p": found.p,
+                    "segments": short.sum(),
+                    "segments_rest": rest.sum(),
+                    "note": notes(scored.note(system), found.note),
+                }

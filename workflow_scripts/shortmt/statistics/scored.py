@@ -1,6 +1,7 @@
 """Scored translations of one test set: the common input of a study's and a diagnosis's tables."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -99,6 +100,10 @@ class Scored(ABC):
     def split_of_part(self, part: str) -> str | None:
         """The split that holds just this part of test, if there is one."""
         return None
+
+    def training_words(self) -> Counter[str]:
+        """How often each word occurs in the training text, if that is known."""
+        return Counter()
 
     def counts(self, seeds: list[pd.DataFrame]) -> Counts:
         frames = [frame.drop(columns=NOT_COUNTS, errors="ignore") for frame in seeds]

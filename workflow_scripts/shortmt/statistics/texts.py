@@ -26,7 +26,7 @@ SECOND_REFERENCE = "reference 2 (human)"
 
 
 @dataclass(frozen=True)
-class Run:
+class RunTexts:
     system: str
     seed: int
     texts: Sequence[str]
@@ -40,7 +40,7 @@ class ScoredTexts(Scored):
         self,
         languages: Languages,
         test_set: TestSet,
-        runs: list[Run],
+        runs: list[RunTexts],
         buckets: Buckets,
         statistics: Statistics,
         scoring: Scoring,
@@ -116,7 +116,7 @@ class ScoredTexts(Scored):
         blocks = ((seed, block) for seed, own in enumerate(seeds) for block in own)
         first = next(blocks)
         names = [name for name in first[1].columns if name not in NOT_COUNTS]
-        columns = ["segments", *names, *["weight"] * (self.weights is not None)]
+        columns = ["segments", *names] + ([] if self.weights is None else ["weight"])
         values = spool.zeros((len(self.bucket), len(seeds), len(columns)))
         for seed, block in chain([first], blocks):
             rows = np.ones((len(block), len(columns)))
@@ -148,7 +148,7 @@ class ScoredTexts(Scored):
 def second_against_first(
     languages: Languages,
     test_set: TestSet,
-    runs: list[Run],
+    runs: list[RunTexts],
     buckets: Buckets,
     statistics: Statistics,
     scoring: Scoring,
@@ -169,7 +169,7 @@ def second_against_first(
     def kept(values: Iterable[T]) -> Sequence[T]:
         return Spool(compress(values, both))
 
-    runs = [Run(SECOND_REFERENCE, 1, references[1]), *runs]
+    runs = [RunTexts(SECOND_REFERENCE, 1, references[1]), *runs]
     return ScoredTexts(
         languages,
         TestSet(
@@ -178,7 +178,7 @@ def second_against_first(
             test_set.tokenizer,
             kept(test_set.syntaxes),
         ),
-        [Run(run.system, run.seed, kept(run.texts)) for run in runs],
+        [RunTexts(run.system, run.seed, kept(run.texts)) for run in runs],
         buckets,
         statistics,
         Scoring(case_sensitive=scoring.case_sensitive),

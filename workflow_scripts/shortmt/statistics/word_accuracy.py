@@ -14,12 +14,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shortmt.files import iter_lines
 from shortmt.metrics.sums import Values, ratio
 from shortmt.progress import counted
 from shortmt.spool import Spool, in_blocks
 from shortmt.statistics.scored import Row, Scored
-from shortmt.study.tables.evidence import Evidence
 from shortmt.text.words import remembering_tokens, tokenizer
 
 COLUMNS = (
@@ -43,16 +41,6 @@ class _Bags(NamedTuple):
         return _Bags(keys, np.minimum(self.counts[ours], other.counts[theirs]))
 
 
-def _training_words(scored: Scored) -> Counter[str]:
-    """How often each word occurs in the training text. Only a study can have any."""
-    found: Counter[str] = Counter()
-    if isinstance(scored, Evidence):
-        lines = iter_lines(scored.data.words("train", "tgt"))
-        for line in counted(lines, "training lines counted", scored.prepared["segments"]["train"]):
-            found.update(line.lower().split())
-    return found
-
-
 def _lower(lines: Iterable[Sequence[str]]) -> Iterator[str]:
     return map(str.lower, chain.from_iterable(lines))
 
@@ -65,7 +53,7 @@ def _f1(reference_words: Values, output_words: Values, matches: Values) -> Value
 def word_accuracy(scored: Scored) -> Iterator[Row]:
     if not scored.test_set.references:
         return
-    language, trained = scored.test_set.tokenizer, _training_words(scored)
+    language, trained = scored.test_set.tokenizer, scored.training_words()
 
     def split(text: str) -> Sequence[str]:
         # Training frequencies fit only words that are split as the training text was.

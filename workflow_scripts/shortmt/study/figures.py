@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from shortmt.errors import UserError, suggest
 from shortmt.formats.prepared.files import HeldOut
+from shortmt.statistics.paper import PAPERS_SPLIT
 from shortmt.statistics.plans import BASELINE, PairPlan
 from shortmt.statistics.settings import Statistics
 from shortmt.study.analyses import ANALYSES
@@ -19,8 +20,6 @@ from shortmt.text.buckets import Buckets
 PICTURES, TYPESET = ("svg", "pdf"), ("tex",)
 # What makes a file, if no analysis does.
 SCORES, LATEX, PAPERS = "scores:", "latex:", "papers:"
-# The split that is set beside the paper's test set.
-PAPERS_SPLIT = "test-paper"
 EXAMPLES = "wan-table1"
 
 

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from shortmt.hardware import devices, sizing, usage
-from shortmt.hardware.cpu import use_threads
+from shortmt import devices, usage
+from shortmt.devices import use_threads
 from shortmt.progress import Progress
 from shortmt.systems.candidates import Candidate, Text, with_probabilities
 
@@ -70,7 +70,7 @@ class Engine(ABC):
         if self.device == "cpu":
             return BATCH_TOKENS["cpu"]
         weights = sum(one.nbytes for one in self.model.parameters())
-        return min(BATCH_TOKENS["cuda"], sizing.decoding_tokens(devices.memory(), weights))
+        return min(BATCH_TOKENS["cuda"], usage.decoding_tokens(devices.memory(), weights))
 
     def note_usage(self) -> None:
         usage.note(self.library, self.device)

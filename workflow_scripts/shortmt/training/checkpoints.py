@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from shortmt.errors import UserError
 from shortmt.files import link_or_copy, read_json, remove_drafts, whole_folder, write_json
-from shortmt.locks import is_held
+from shortmt.processes import is_held
 from shortmt.study.layout import RunFiles
 from shortmt.study.models.origin import Origin
 

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 import shortmt.training.loop  # noqa: F401 (fairseq must load)
-from shortmt.hardware import cuda, devices
+from shortmt import devices, gpus
 from shortmt.systems.ctranslate2 import beam_search, conversion
 from shortmt.systems.fairseq.engine import Translator
 
@@ -33,7 +33,7 @@ def findings() -> dict[str, Any]:
     found: dict[str, Any] = {"torch": build.version, "driver": build.oldest_driver}
     found |= {"names": [], "problem": None, "ctranslate2": None, "for_the_cpu": None}
     if not (build.cuda or torch.version.hip):
-        found["for_the_cpu"] = cuda.why_none(build, "")
+        found["for_the_cpu"] = gpus.why_none(build, "")
     try:
         # End on GPU 0, which is used for decoding.
         for number in reversed(range(devices.usable())):

@@ -21,9 +21,9 @@ from shortmt.systems.fairseq.compat import training_config
 from fairseq import tasks, utils
 from fairseq.trainer import Trainer
 
+from shortmt import devices, usage
 from shortmt.errors import UserError
 from shortmt.files import link_or_copy, read_json, write_json
-from shortmt.hardware import devices, sizing, usage
 from shortmt.progress import Progress, log, warn
 from shortmt.study.jobs import TrainJob
 from shortmt.study.models.steps import last_update, scheduled, to_choose
@@ -32,6 +32,7 @@ from shortmt.systems.fairseq import (
     lstm,  # noqa: F401 (lstm registers its model)
 )
 from shortmt.systems.fairseq.checkpoints import OURS
+from shortmt.training import sizing
 from shortmt.training.checkpoints import Checkpoints, Record
 from shortmt.training.choosing import Choice, Weights, weights_in
 from shortmt.training.convergence import best_updates

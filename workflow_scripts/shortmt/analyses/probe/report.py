@@ -9,9 +9,9 @@ from shortmt.analyses import cell_figures
 from shortmt.files import read_json
 from shortmt.report.figures import COLOURS, Drawing, Painter
 from shortmt.report.grid import Grid, figure
+from shortmt.statistics.paper import PROBE
 from shortmt.statistics.scored import Scored
 from shortmt.study.tables.evidence import Evidence
-from shortmt.study.tables.paper import PROBE
 
 METHODS = {
     "all": "all units",

@@ -8,10 +8,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from shortmt import usage
 from shortmt.analyses.toy import Toy, ToyJob
+from shortmt.devices import use_threads
 from shortmt.files import write_json
-from shortmt.hardware import usage
-from shortmt.hardware.cpu import use_threads
 from shortmt.progress import counted, log
 from shortmt.study.place import Place
 from shortmt.training.sampling import internal_seed

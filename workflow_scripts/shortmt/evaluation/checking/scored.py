@@ -13,7 +13,7 @@ from shortmt.evaluation.options import Options
 from shortmt.formats.text import clean
 from shortmt.metrics.measures import flag_columns
 from shortmt.statistics.scored import TestSet
-from shortmt.statistics.texts import Run, ScoredTexts
+from shortmt.statistics.texts import RunTexts, ScoredTexts
 from shortmt.systems.live.client import Answer
 from shortmt.text.languages import Languages, without_varieties
 from shortmt.text.words import source_length
@@ -46,7 +46,7 @@ class ScoredVariants(ScoredTexts):
         super().__init__(
             languages,
             TestSet(sources, [], languages.target, [string.syntax for string in strings]),
-            [Run(name, 1, texts, {}, places) for name, texts in outputs.items()],
+            [RunTexts(name, 1, texts, {}, places) for name, texts in outputs.items()],
             options.buckets,
             # However few the strings, the variants of one are never resampled apart.
             options.statistics.model_copy(update={"min_documents": 1}),
@@ -65,7 +65,7 @@ class ScoredVariants(ScoredTexts):
         self.outcomes = {run.system: self._outcomes(run, answers[run.system]) for run in self.runs}
         """By system: whether each row fails and is consistent, and whether its original fails."""
 
-    def _outcomes(self, run: Run, answers: Sequence[Answer]) -> pd.DataFrame:
+    def _outcomes(self, run: RunTexts, answers: Sequence[Answer]) -> pd.DataFrame:
         system = next(one for one in self.pair.systems if one.name == run.system)
         records = self.records(system, run.seed)
         failed = records[list(flag_columns(records.columns).values())].to_numpy(bool).any(axis=1)

@@ -10,13 +10,13 @@ from shortmt.errors import UserError, suggest
 from shortmt.evaluation.diagnosis.accepted import Entry
 from shortmt.metrics.flags import FLAGS
 from shortmt.metrics.measures import SEMANTIC_FLAGS, flag_columns
-from shortmt.statistics.texts import Run, ScoredTexts
+from shortmt.statistics.texts import RunTexts, ScoredTexts
 
 EVERY_FLAG = "flags"
 COLUMNS = ["system", "seed", "file", "line", "flag", "source", "output"]
 
 
-def _raised(scored: ScoredTexts, run: Run, columns: list[str]) -> NDArray[np.bool_]:
+def _raised(scored: ScoredTexts, run: RunTexts, columns: list[str]) -> NDArray[np.bool_]:
     system = next(one for one in scored.pair.systems if one.name == run.system)
     blocks = scored.record_blocks(system, run.seed)
     return np.concatenate([block[columns].to_numpy() > 0 for block in blocks])

@@ -16,7 +16,7 @@ from shortmt.metrics.measures import OUTSIDE
 from shortmt.statistics.counts import Mask
 from shortmt.statistics.lines import line_chrf
 from shortmt.statistics.plans import SystemPlan
-from shortmt.statistics.texts import Run, ScoredTexts
+from shortmt.statistics.texts import RunTexts, ScoredTexts
 from shortmt.text.language_codes import tag_of
 
 # For each flag, what it says of the baseline, and the share of lines beyond which that is no slip.
@@ -40,7 +40,7 @@ def _may_be_kept(scored: ScoredTexts) -> Mask:
     return np.asarray(np.all(copies, axis=0) & (np.array(scored.lengths) <= LONGEST_NAME))
 
 
-def _faults(scored: ScoredTexts, run: Run, rows: Mask) -> Iterator[str]:
+def _faults(scored: ScoredTexts, run: RunTexts, rows: Mask) -> Iterator[str]:
     raised, test_set = _raised(scored, scored.pair.baseline, run.seed), scored.test_set
     # With a reference, the flag already knows what is rightly kept. No language keeps nearly all.
     if not test_set.references and raised["copy"][rows].mean() < MOST_KEPT:

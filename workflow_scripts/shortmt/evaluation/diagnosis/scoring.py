@@ -17,7 +17,7 @@ from shortmt.progress import counted
 from shortmt.spool import Spool
 from shortmt.statistics.counts import Mask
 from shortmt.statistics.scored import TestSet
-from shortmt.statistics.texts import Run, ScoredTexts
+from shortmt.statistics.texts import RunTexts, ScoredTexts
 from shortmt.text.countable import MAX_TOKENS, too_long
 from shortmt.text.languages import Languages, without_varieties
 from shortmt.text.words import source_length
@@ -54,13 +54,13 @@ def _scored(
             return values
         return Spool(compress(values, rows))
 
-    def run(name: str, seed: int, file: Input) -> Run:
+    def run(name: str, seed: int, file: Input) -> RunTexts:
         tools = given.scores.get((name, seed), {})
         scores = {tool: kept(columns.converted(one, number)) for tool, one in tools.items()}
         texts, places = columns.texts(file, "hypothesis"), columns.places(file, "hypothesis")
         if options.scoring.pyter:
             _check_for_pyter(texts, places, None if tokenized else languages.target)
-        return Run(name, seed, kept(texts), scores, kept(places))
+        return RunTexts(name, seed, kept(texts), scores, kept(places))
 
     test_set = TestSet(
         kept(columns.texts(given.source, "source")),

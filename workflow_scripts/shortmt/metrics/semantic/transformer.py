@@ -9,7 +9,7 @@ import transformers
 from safetensors.torch import load_file
 from tokenizers import Encoding, Tokenizer
 
-from shortmt.hardware import devices
+from shortmt import devices
 from shortmt.metrics.semantic.embedding import Floats
 from shortmt.metrics.semantic.encoders import Encoder, folder_of
 

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from shortmt import gpus
 from shortmt.errors import plainly
-from shortmt.locks import is_held
+from shortmt.processes import is_held
 from shortmt.progress import log
-from shortmt.study.cluster import slurm
 from shortmt.study.cluster.request import Request
 from shortmt.training.stopping import Stopped
 
@@ -76,8 +76,8 @@ def recorded(log_file: Path, stage: str = "", submitted: Request | None = None) 
     if is_held(Path(lock.lock_file)):
         log.info("Waiting for an earlier start of this job to end")
     process = os.environ.get(LAUNCH), socket.gethostname(), os.getpid()
-    memory = submitted.mem_mb if submitted else slurm.given_megabytes()
-    attempt = Attempt("running", "", slurm.own_job(), *process, stage, memory)
+    memory = submitted.mem_mb if submitted else gpus.given_megabytes()
+    attempt = Attempt("running", "", gpus.own_job(), *process, stage, memory)
     with lock:
         with suppress(OSError):  # The work itself will say what is wrong with the disk.
             benchmark_beside(log_file).unlink(missing_ok=True)  # It is an earlier attempt's.

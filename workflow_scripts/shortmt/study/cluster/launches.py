@@ -19,7 +19,7 @@ from filelock import FileLock
 
 from shortmt.errors import UserError
 from shortmt.files import is_draft, read_json, write_json
-from shortmt.locks import is_held
+from shortmt.processes import is_held
 from shortmt.progress import log
 from shortmt.study.cluster import attempts, slurm
 from shortmt.study.layout import Layout

@@ -157,25 +157,6 @@ def cancel(name: str) -> int:
     return len(cancelled)
 
 
-def own_job() -> str | None:
-    return os.environ.get("SLURM_JOB_ID")
-
-
-def given_gpus() -> int:
-    """How many GPUs SLURM gave this job on this node."""
-    if count := os.environ.get("SLURM_GPUS_ON_NODE"):
-        return int(count)
-    listed = os.environ.get("SLURM_STEP_GPUS") or os.environ.get("SLURM_JOB_GPUS")
-    return len(listed.split(",")) if listed else 0
-
-
-def given_megabytes() -> int | None:
-    """How much memory SLURM gave this job on this node, if it is a job and has a limit."""
-    names = ("SLURM_MEM_PER_NODE", "SLURM_MEM_PER_CPU", "SLURM_CPUS_ON_NODE")
-    whole, each, cores = (int(os.environ.get(name) or 0) for name in names)
-    return whole or each * cores or None
-
-
 def seconds(text: str) -> float:
     """A time as SLURM prints it: [[days-]hours:]minutes:seconds, or a word for no limit."""
     if not text[:1].isdigit():

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 from packaging.requirements import Requirement
 
-from shortmt.hardware.gpus import hidden
+from shortmt.gpus import hidden
 from shortmt.installation import FAIRSEQ, NO_CUBLAS, lacks_cublas
 from shortmt.study.health.finding import Finding, fault, note, ok
 from shortmt.study.health.forecast import Forecast, free_gigabytes, nearest_folder

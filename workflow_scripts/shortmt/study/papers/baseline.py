@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
-from shortmt.study.tables import paper
+from shortmt.statistics import paper
 from shortmt.text.buckets import ALL
 from shortmt.text.languages import languages_of
 

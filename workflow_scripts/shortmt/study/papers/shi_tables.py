@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from shortmt.report.latex import bounds, signed
+from shortmt.statistics import paper
 from shortmt.statistics.intervals import over_seeds
+from shortmt.study.papers import likeness
 from shortmt.study.papers.results import OTHER_DATA, SHI, Results, arrowed
 from shortmt.study.papers.table import Block, PaperTable
-from shortmt.study.tables import paper
 from shortmt.text.buckets import ALL
 
 METHODS = {
@@ -32,7 +33,7 @@ def _probed(results: Results) -> Iterator[tuple[str, pd.DataFrame, str]]:
         return
     for (pair, system), rows in results.tables["probe"].groupby(["pair", "system"], sort=False):
         train = results.rows("corpus", pair=pair, split="train", bucket=ALL)["segments"].sum()
-        unlike = paper.unlike_lstm(str(pair), int(train), rows["layer"].max(), rows["k"].max())
+        unlike = likeness.unlike_lstm(str(pair), int(train), rows["layer"].max(), rows["k"].max())
         yield f"{system}, {arrowed(str(pair))}", rows, unlike
 
 

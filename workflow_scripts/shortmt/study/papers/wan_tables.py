@@ -9,12 +9,13 @@ import pandas as pd
 from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
 from shortmt.report.latex import CLEAR, bounds, mean_and_sd, signed
 from shortmt.report.names import BLEUS_LEGEND, BOTH_BLEUS, EDITS
+from shortmt.statistics import paper
 from shortmt.statistics.lines import records_on_test
 from shortmt.statistics.quality import NO_FOUR_GRAMS
+from shortmt.study.papers import likeness
 from shortmt.study.papers.baseline import beside_the_paper
 from shortmt.study.papers.results import MARKS_LEGEND, OTHER_DATA, WAN, Results, arrowed
 from shortmt.study.papers.table import Block, PaperTable
-from shortmt.study.tables import paper
 from shortmt.text.buckets import ALL
 from shortmt.text.languages import languages_of
 
@@ -39,7 +40,7 @@ def _other_data(results: Results) -> tuple[dict[str, str], list[str]]:
     for pair in marks:
         if languages_of(pair) not in paper.RESULTS:
             notes.append(f"The paper has no {arrowed(pair)}.")
-        elif unlike := paper.unlike(pair, results.rows("corpus", pair=pair), results.buckets):
+        elif unlike := likeness.unlike(pair, results.rows("corpus", pair=pair), results.buckets):
             marks[pair] = OTHER_DATA
             reasons.append(f"For {arrowed(pair)}, {unlike}.")
         else:
@@ -85,7 +86,10 @@ def _size(count: float) -> str:
 def corpus(results: Results) -> PaperTable:
     pairs, (marks, notes) = _columns(results), _other_data(results)
     sizes = results.tables["corpus"].set_index(["pair", "split", "bucket"])
-    tests = {p: paper.SPLIT if (p, paper.SPLIT, ALL) in sizes.index else "test" for p in pairs}
+    tests = {
+        p: paper.PAPERS_SPLIT if (p, paper.PAPERS_SPLIT, ALL) in sizes.index else "test"
+        for p in pairs
+    }
     ours, theirs = [], []
     for name, split, bucket in (
         ("Train", "train", ALL),
@@ -187,13 +191,15 @@ def _remedy(results: Results, number: int, system: str, label: str, title: str) 
     notes = [*_seeds(results, system)]
     notes += (note for pair in results.names for note in results.caveats(pair, system))
     if unions := {
-        p.name: p.combined[paper.SPLIT] for p in results.pairs if paper.SPLIT in p.combined
+        p.name: p.combined[paper.PAPERS_SPLIT]
+        for p in results.pairs
+        if paper.PAPERS_SPLIT in p.combined
     }:
-        rows = list(_our_rows(results, paper.SPLIT, system, label))
-        blocks.append(Block(f"This study, on {paper.SPLIT}", rows))
+        rows = list(_our_rows(results, paper.PAPERS_SPLIT, system, label))
+        blocks.append(Block(f"This study, on {paper.PAPERS_SPLIT}", rows))
         with_dev = ", ".join(arrowed(pair) for pair, parts in unions.items() if "dev" in parts)
         notes.append(
-            f"{paper.SPLIT} is only for comparison with the paper, and gets no marks."
+            f"{paper.PAPERS_SPLIT} is only for comparison with the paper, and gets no marks."
             + f" For {with_dev} it contains dev, on which the models were chosen." * bool(with_dev)
         )
     blocks.append(Block(WAN, _published_rows(results, system, label, marks)))

@@ -45,7 +45,7 @@ class Node:
     """The job's `Origin.mark`. A job with other settings may since own the folder."""
 
     def __call__(self) -> None:
-        from shortmt.hardware import devices
+        from shortmt import devices
         from shortmt.study.stages import train
 
         where, files = submitit.JobEnvironment(), self.place.run(self.job)

@@ -12,11 +12,10 @@ from typing import Any
 
 import torch
 
+from shortmt import devices, gpus
+from shortmt.devices import use_threads
 from shortmt.errors import UserError, plainly
-from shortmt.hardware import devices
-from shortmt.hardware.cpu import use_threads
 from shortmt.progress import also_log_to, log, start_logging, warn
-from shortmt.study.cluster import slurm
 from shortmt.study.jobs import TrainJob
 from shortmt.study.models import shelf
 from shortmt.study.models.origin import starting_model
@@ -143,7 +142,7 @@ def _launch(job: TrainJob, place: Place, step: Step) -> None:
         raise UserError(f"--processes is {here}, but there are {gpus} GPUs. Leave it out.")
     where = f"{here} GPU(s)" if gpus else f"the CPU, in {here} process(es)"
     log.info("%s on %s", "Scoring checkpoints" if step == Step.RESCORE else "Training", where)
-    timed_job = slurm.own_job() if place.requeue else None
+    timed_job = gpus.own_job() if place.requeue else None
     with tempfile.TemporaryDirectory() as folder, Stop(timed_job).listening() as stop:
         team = Team(Path(folder, "meeting"), here, timed_job=timed_job)
         if here == 1:
@@ -161,7 +160,7 @@ def run(job: TrainJob, place: Place, at_most: Step = Step.TRAIN) -> None:
             try:
                 _launch(job, place, step)
             except OutOfTime:
-                stopping.requeue(str(slurm.own_job()))
+                stopping.requeue(str(gpus.own_job()))
                 raise
         shelf.publish(files, job)
 

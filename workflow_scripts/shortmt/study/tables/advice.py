@@ -126,7 +126,7 @@ def advice(evidence: Evidence) -> Iterator[Row]:
         one_seed = any(_has_one_seed(pair, one) for one in (system, baseline))
         note = notes(
             evidence.note(system),
-            "one seed: intervals leave training out" * one_seed,
+            "one seed: intervals leave training out" if one_seed else "",
             caveat(evidence, system, pair.against(system), baseline),
         )
         rows.append(row | _cost(evidence, system) | {"margin": margin, "note": note})

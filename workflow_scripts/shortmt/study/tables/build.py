@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 from shortmt.registry import merged
-from shortmt.statistics import gaps, phrases, power, quality, review, word_accuracy
+from shortmt.statistics import phrases, power, quality, review, word_accuracy
+from shortmt.statistics import quality as gaps
 from shortmt.statistics.plans import PairPlan
 from shortmt.statistics.scored import Scored, Table
 from shortmt.study.analyses import ANALYSES
@@ -42,7 +43,7 @@ _CORE = {
         quality.comparisons,
         "system baseline split bucket metric delta low high p segments resampled note",
     ),
-    "gaps": Table(gaps.gaps, gaps.COLUMNS),
+    "gaps": Table(gaps.gaps, quality.GAPS),
     "power": Table(power.power, power.COLUMNS),
     "phrases": Table(phrases.phrases, phrases.COLUMNS),
     "word_accuracy": Table(word_accuracy.word_accuracy, word_accuracy.COLUMNS),

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from shortmt.registry import merged
+from shortmt.statistics import paper
 from shortmt.statistics.plans import BASELINE
 from shortmt.statistics.scored import Row, notes
 from shortmt.study.analyses import ANALYSES
-from shortmt.study.tables import paper
 from shortmt.study.tables.convergence import caveat
 from shortmt.study.tables.effects import ABOVE, BELOW, Claim, Effects, NotRun
 from shortmt.study.tables.evidence import Evidence

@@ -1,5 +1,6 @@
 """All the records of one language pair, lined up by segment."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import compress, zip_longest
@@ -9,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from shortmt.errors import UserError
-from shortmt.files import read_json, read_lines
+from shortmt.files import iter_lines, read_json, read_lines
 from shortmt.formats.prepared.files import HELD_OUT
 from shortmt.formats.prepared.references import can_be_scored, references_by_line
 from shortmt.formats.prepared.segments import COLUMNS, read_segments
+from shortmt.progress import counted
 from shortmt.statistics.counts import Counts, Mask
 from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.statistics.scored import Scored, TestSet, notes
@@ -149,6 +151,14 @@ class Evidence(Scored):
     def training_lengths(self) -> "pd.Series[int]":
         return read_segments(self.data, "train", [self.buckets.unit])[self.buckets.unit]
 
+    def training_words(self) -> Counter[str]:
+        lines, total = (
+            iter_lines(self.data.words("train", "tgt")),
+            self.prepared["segments"]["train"],
+        )
+        lines = counted(lines, "training lines counted", total)
+        return Counter(word for line in lines for word in line.lower().split())
+
     def training(self, system: SystemPlan) -> dict[int, Any]:
         folder = system.model_folder or system.folder or system.name
         runs = self._runs_in(folder, system.seeds if system.trains else ())
@@ -156,7 +166,7 @@ class Evidence(Scored):
 
     def note(self, system: SystemPlan) -> str:
         chosen = f"chosen on dev: {system.point.label}" if system.point and system.folder else ""
-        return notes(self._caveat(system), LOOKS_UP * system.looks_up, chosen)
+        return notes(self._caveat(system), LOOKS_UP if system.looks_up else "", chosen)
 
     def _caveat(self, system: SystemPlan) -> str:
         if system.context == "pair":

@@ -71,7 +71,7 @@ def _rows(dev: _OnDev, points: list[SystemPlan], baseline: SystemPlan | None) ->
         eligible = [one for one in points if rows[one.name]["verdict"] == "eligible"]
         remedies = [one for one in points if rows[one.name]["verdict"] not in UNFIT]
         among = eligible or remedies or points
-        why = "no point qualifies for the advice" * (not eligible)
+        why = "" if eligible else "no point qualifies for the advice"
     if not dev.has_short and figure.startswith("short_"):
         figure, why = figure.removeprefix("short_"), "dev has no short text, so all texts decide"
     chosen = min(among, key=lambda one: _sign(figure) * rows[one.name][figure])

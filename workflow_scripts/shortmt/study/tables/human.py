@@ -1,7 +1,7 @@
 """What a human translation scores, in a study whose test set has a second reference."""
 
 from shortmt.metrics.settings import Scoring
-from shortmt.statistics.texts import Run, ScoredTexts, second_against_first
+from shortmt.statistics.texts import RunTexts, ScoredTexts, second_against_first
 from shortmt.study.tables.evidence import Evidence
 from shortmt.text.languages import codes_of, languages_of
 
@@ -12,7 +12,7 @@ def against_first_reference(evidence: Evidence, scoring: Scoring) -> ScoredTexts
         return None
     pair, segments = evidence.pair, evidence.segments[evidence.splits["test"]]
     runs = [
-        Run(system.name, seed, evidence.test_text(system, seed))
+        RunTexts(system.name, seed, evidence.test_text(system, seed))
         for system in pair.systems
         for seed in system.seeds
     ]

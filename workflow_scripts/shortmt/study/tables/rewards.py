@@ -6,7 +6,7 @@ import numpy as np
 
 from shortmt.files import read_json
 from shortmt.remedies.length_reward.fit import FEWEST_TO_FIT
-from shortmt.statistics.scored import Row
+from shortmt.statistics.scored import Row, notes
 from shortmt.study.tables.evidence import Evidence
 
 NO_REWARD = "none: no reward beats plain decoding on dev"
@@ -20,8 +20,8 @@ def rewards(evidence: Evidence) -> Iterator[Row]:
         for seed, run in evidence.runs(system).items():
             fitted = read_json(run.rewards)["rewards"]
             for bucket, size, reward in zip(buckets.labels, sizes.tolist(), fitted, strict=True):
-                note = "; ".join(
-                    [NO_REWARD] * (reward is None) + [TOO_FEW] * (size < FEWEST_TO_FIT)
+                note = notes(
+                    NO_REWARD if reward is None else "", TOO_FEW if size < FEWEST_TO_FIT else ""
                 )
                 where = {"system": system.name, "seed": seed, "bucket": bucket}
                 yield where | {"reward": reward, "segments": size, "note": note}

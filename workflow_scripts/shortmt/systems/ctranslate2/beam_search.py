@@ -10,8 +10,8 @@ from pathlib import Path
 
 import ctranslate2
 
+from shortmt import gpus, usage
 from shortmt.files import read_json
-from shortmt.hardware import gpus, sizing, usage
 from shortmt.installation import NO_CUBLAS, load_cublas
 from shortmt.progress import SearchProgress, warn
 from shortmt.systems.candidates import Candidate, Text, best, by_limit, with_probabilities
@@ -43,7 +43,7 @@ def device() -> str | None:
     """
     if not (gpus.expected() or ctranslate2.get_cuda_device_count()) or not find_spec("torch"):
         return "cpu"
-    from shortmt.hardware import devices
+    from shortmt import devices
 
     if devices.take() == "cpu":
         return "cpu"
@@ -65,11 +65,11 @@ class CTranslate2Translator:
         self._widest = len(read_json(symbols)) - 1  # fairseq narrows any wider beam to this.
         self._scored: dict[tuple[tuple[str, ...], tuple[str, ...]], list[float]] = {}
         if device == "cuda":
-            from shortmt.hardware import devices
+            from shortmt import devices
 
             self._free_before = devices.free_memory()
             weights = (folder / "model.bin").stat().st_size
-            self._tokens = sizing.decoding_tokens(devices.memory(), weights)
+            self._tokens = usage.decoding_tokens(devices.memory(), weights)
         self._model = ctranslate2.Translator(
             str(folder), device, compute_type="float32", intra_threads=threads
         )
@@ -78,7 +78,7 @@ class CTranslate2Translator:
     def note_usage(self) -> None:
         taken = None
         if self._device == "cuda":
-            from shortmt.hardware import devices
+            from shortmt import devices
 
             # CTranslate2 caches the memory that it allocates, so its current use is its peak.
             taken = max(0, self._free_before - devices.free_memory()) // usage.MEGABYTE

@@ -10,9 +10,9 @@ import torch
 import transformers
 from jinja2 import TemplateError
 
+from shortmt import devices
+from shortmt.devices import use_threads
 from shortmt.files import read_json
-from shortmt.hardware import devices
-from shortmt.hardware.cpu import use_threads
 from shortmt.systems.huggingface.families import Asked, reads_prompts
 from shortmt.systems.huggingface.model import SAFELY, load_tokenizer, unknown_to
 from shortmt.systems.live.client import Answer, Reply

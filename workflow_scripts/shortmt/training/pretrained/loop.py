@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from shortmt import usage
 from shortmt.errors import UserError
 from shortmt.files import read_json
-from shortmt.hardware import usage
 from shortmt.progress import Progress, log, warn
 from shortmt.study.jobs import TrainJob
 from shortmt.study.models.steps import note_rescoring

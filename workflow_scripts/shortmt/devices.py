@@ -1,10 +1,15 @@
-"""Finds a job's GPUs. An unusable GPU is an error: jobs never fall back to the CPU silently."""
+"""Sets torch up on a GPU or the CPU.
+
+An unusable GPU is an error: jobs never fall back to the CPU silently.
+"""
+
+import ctypes
+import platform
 
 import torch
 
+from shortmt import gpus
 from shortmt.errors import UserError
-from shortmt.hardware import cuda, gpus
-from shortmt.study.cluster import slurm
 
 
 class UnusableGpu(UserError):
@@ -13,14 +18,14 @@ class UnusableGpu(UserError):
         self.cause = cause  # Includes advice on how to fix the problem.
 
     def __str__(self) -> str:
-        if given := slurm.given_gpus():
+        if given := gpus.given_gpus():
             return f"SLURM gave this job {given} GPU(s), and it cannot use them. {self.cause}"
         instead = "To use the CPU instead, set CUDA_VISIBLE_DEVICES=-1."
         return f"This machine has a GPU, which cannot be used. {self.cause} {instead}"
 
 
-def build() -> cuda.Build:
-    return cuda.Build(str(torch.__version__), torch.version.cuda)
+def build() -> gpus.Build:
+    return gpus.Build(str(torch.__version__), torch.version.cuda)
 
 
 def _complaint() -> str:
@@ -37,13 +42,13 @@ def usable() -> int:
     # `device_count` alone would not do: it counts cards even if the driver is too old for torch.
     if not torch.cuda.is_available():
         if gpus.expected():
-            raise UnusableGpu(cuda.why_none(build(), _complaint()))
+            raise UnusableGpu(gpus.why_none(build(), _complaint()))
         return 0
     found = torch.cuda.device_count()
     for number in range(found if torch.version.cuda else 0):  # AMD's kernels have other names.
         major, minor = torch.cuda.get_device_capability(number)
         card = torch.cuda.get_device_name(number), major + minor / 10
-        if problem := cuda.missing_kernels(build(), torch.cuda.get_arch_list(), *card):
+        if problem := gpus.missing_kernels(build(), torch.cuda.get_arch_list(), *card):
             raise UnusableGpu(problem)
     return found
 
@@ -69,7 +74,7 @@ def take(number: int | None = None) -> str:
         square = torch.ones(8, 8, device="cuda")
         (square @ square).sum().item()
     except RuntimeError as error:
-        raise UnusableGpu(cuda.failure(str(error))) from None
+        raise UnusableGpu(gpus.failure(str(error))) from None
     return "cuda"
 
 
@@ -83,3 +88,17 @@ def memory() -> int:
 
 def free_memory() -> int:
     return torch.cuda.mem_get_info()[0]
+
+
+# The parameters of glibc's `mallopt`, from malloc.h.
+M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3
+
+
+def use_threads(threads: int) -> None:
+    torch.set_num_threads(threads)
+    if platform.libc_ver()[0] == "glibc":
+        # By default malloc maps and unmaps every large tensor, causing page faults each time.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(M_TOP_PAD, 256 << 20)
+        libc.mallopt(M_TRIM_THRESHOLD, 1 << 30)
