@@ -20,7 +20,7 @@ from shortmt.study.load import validate
 from shortmt.study.papers.exhibits import exhibit, latex_of
 from shortmt.study.papers.results import Results
 from shortmt.study.plan import TableJob, plan
-from shortmt.study.tables.build import build
+from shortmt.study.tables.build import study_table
 from shortmt.tsv import read_table, write_table
 
 PAPER = validate(yaml.safe_load((ROOT / "config.yaml").read_text()))
@@ -131,7 +131,7 @@ def whole(tmp_path_factory):
     )
     names = "corpus summary comparisons gaps analyses calibration sampling claims power"
     for name in names.split():
-        write_table(space.layout.table(name), build(name, [results.evidence("en-de")]))
+        write_table(space.layout.table(name), study_table(name, [results.evidence("en-de")]))
         tables[name] = read_table(space.layout.table(name))
     results.tables = tables
     return space, results

@@ -14,7 +14,7 @@ from shortmt.report.names import PAPERS_NAMES, listed
 from shortmt.statistics.counts import Mask
 from shortmt.statistics.plans import SystemPlan
 from shortmt.statistics.scored import Scored
-from shortmt.study.tables.build import build
+from shortmt.statistics.tables import build
 
 ERRORS = PAPERS_NAMES
 

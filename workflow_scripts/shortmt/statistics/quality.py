@@ -1,4 +1,4 @@
-"""The tables `quality`, `summary`, `comparisons`, and the `gaps` between short texts and the rest."""
+"""The tables `quality`, `summary`, `comparisons`, and the `gaps` of short texts."""
 
 from collections.abc import Iterator
 

@@ -15,7 +15,7 @@ from shortmt.statistics.counts import Counts, Mask
 from shortmt.statistics.intervals import Estimate
 from shortmt.statistics.rare import PER_SEGMENT
 from shortmt.statistics.scored import Row
-from shortmt.study.tables.build import build
+from shortmt.statistics.tables import build
 from shortmt.text.buckets import ALL
 
 FAILURE, CONSISTENCY, CHANGE = "failure_rate", "consistency", "failure_change"

@@ -26,8 +26,8 @@ from shortmt.report.review import worst_rows
 from shortmt.report.verdicts import on_short_test, verdicts
 from shortmt.report.what_to_try import to_try
 from shortmt.statistics.review import Review
+from shortmt.statistics.tables import build
 from shortmt.statistics.texts import ScoredTexts
-from shortmt.study.tables.build import build
 from shortmt.tsv import write_blocks
 
 # The tables that a study has too.

@@ -3,13 +3,13 @@
 from shortmt.files import read_json
 from shortmt.report.findings import findings, human_floor
 from shortmt.report.page import Part, write_report
+from shortmt.statistics.tables import build
 from shortmt.study.papers.baseline import beside_the_paper
 from shortmt.study.papers.results import Results
 from shortmt.study.place import Place
 from shortmt.study.plan import ReportJob
 from shortmt.study.reporting.analyses import analysis_findings
 from shortmt.study.stored import study_in
-from shortmt.study.tables.build import build
 from shortmt.study.tables.human import against_first_reference
 from shortmt.tsv import read_table
 

@@ -136,11 +136,11 @@ def spawn(team: Team, job: TrainJob, place: Place, stop: Stop | None = None) -> 
 
 
 def _launch(job: TrainJob, place: Place, step: Step) -> None:
-    gpus = devices.usable()
+    cards = devices.usable()
     here = place.processes or devices.count()
-    if 0 < gpus < here:
-        raise UserError(f"--processes is {here}, but there are {gpus} GPUs. Leave it out.")
-    where = f"{here} GPU(s)" if gpus else f"the CPU, in {here} process(es)"
+    if 0 < cards < here:
+        raise UserError(f"--processes is {here}, but there are {cards} GPUs. Leave it out.")
+    where = f"{here} GPU(s)" if cards else f"the CPU, in {here} process(es)"
     log.info("%s on %s", "Scoring checkpoints" if step == Step.RESCORE else "Training", where)
     timed_job = gpus.own_job() if place.requeue else None
     with tempfile.TemporaryDirectory() as folder, Stop(timed_job).listening() as stop:

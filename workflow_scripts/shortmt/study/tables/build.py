@@ -5,17 +5,17 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 from shortmt.registry import merged
-from shortmt.statistics import phrases, power, quality, review, word_accuracy
-from shortmt.statistics import quality as gaps
 from shortmt.statistics.plans import PairPlan
 from shortmt.statistics.scored import Scored, Table
+from shortmt.statistics.tables import OF_SCORES, frame_of
 from shortmt.study.analyses import ANALYSES
 from shortmt.study.figures import FigureJob
 from shortmt.study.layout import Layout
 from shortmt.study.needs import OF_NO_PAIR, is_about
 from shortmt.study.place import Place
 from shortmt.study.plan import TableJob
-from shortmt.study.tables import advice, analyses, claims, corpus, grid, rewards, training
+from shortmt.study.tables import advice, analyses, claims, corpus, grid, training
+from shortmt.study.tables import training as rewards
 from shortmt.study.tables.evidence import Evidence, ToyEvidence
 from shortmt.tsv import write_table
 
@@ -34,20 +34,6 @@ _CORE = {
         "stopped_early averaged averaged_dev_loss",
     ),
     "sampling": Table(training.sampling, "system seed bucket segments tokens share note"),
-    "quality": Table(quality.quality, f"system seed split bucket {quality.SCORES}"),
-    "summary": Table(
-        quality.summary,
-        "system split bucket metric mean sd seeds low high segments paper_mean paper_sd note",
-    ),
-    "comparisons": Table(
-        quality.comparisons,
-        "system baseline split bucket metric delta low high p segments resampled note",
-    ),
-    "gaps": Table(gaps.gaps, quality.GAPS),
-    "power": Table(power.power, power.COLUMNS),
-    "phrases": Table(phrases.phrases, phrases.COLUMNS),
-    "word_accuracy": Table(word_accuracy.word_accuracy, word_accuracy.COLUMNS),
-    "review": Table(review.review, review.COLUMNS),
     "analyses": Table(
         analyses.analyses,
         "analysis system split bucket beam alpha site bin metric mean low high note layer",
@@ -63,15 +49,14 @@ _CORE = {
         claims.claims, "claim effect low high verdict expected paper statement source note"
     ),
 }
-TABLES = merged("table", [_CORE, *(analysis.tables() for analysis in ANALYSES.values())])
+TABLES = merged("table", [OF_SCORES, _CORE, *(analysis.tables() for analysis in ANALYSES.values())])
 
 
-def build(name: str, pairs: Iterable[Scored]) -> pd.DataFrame:
+def study_table(name: str, pairs: Iterable[Scored]) -> pd.DataFrame:
     table = TABLES[name]
     if name in OF_NO_PAIR:
         return pd.DataFrame(list(table.rows(next(iter(pairs)))), columns=table.columns.split())
-    frame = pd.DataFrame({"pair": one.pair.name} | row for one in pairs for row in table.rows(one))
-    return frame.reindex(columns=list(dict.fromkeys(["pair", *table.columns.split(), *frame])))
+    return frame_of(table, pairs)
 
 
 def table_of(
@@ -84,13 +69,13 @@ def table_of(
     """A study's table, of `pairs` as `shown_in` gives them. `choices` are by pair."""
     settings = job.buckets, job.statistics, job.advice
     if name in OF_NO_PAIR:
-        return build(name, (ToyEvidence(layout, pair, *settings) for pair in pairs))
+        return study_table(name, (ToyEvidence(layout, pair, *settings) for pair in pairs))
     evidence = (
         Evidence(layout, pair, *settings, name == "grid", (choices or {}).get(pair.name))
         for pair in pairs
         if is_about(name, pair)
     )
-    return build(name, evidence)
+    return study_table(name, evidence)
 
 
 def run(job: TableJob, place: Place) -> None:
