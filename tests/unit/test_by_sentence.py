@@ -9,7 +9,7 @@ import shortmt
 from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.remedies.named import remedies_named
-from shortmt.systems.translator import Ranked, Segment, Translator, remedied
+from shortmt.systems.translator import Answer, Ranked, Segment, Translator, remedied
 
 FULL, DELETE = "The disk is full.", "Delete a file or two."
 
@@ -35,9 +35,9 @@ class Model(Translator):
     def __init__(self, translate=str, pair="en-de"):
         self.pair, self.translate, self.asked = pair, translate, []
 
-    def translations(self, segments):
+    def answers(self, segments):
         self.asked += segments
-        return [self.translate(one.text) for one in segments]
+        return [Answer(self.translate(one.text)) for one in segments]
 
 
 def through(model, segments, remedies=()):

@@ -11,7 +11,7 @@ import shortmt
 from shortmt.remedies.case import Case, CaseCopies
 from shortmt.remedies.fragments.spelling import spelled
 from shortmt.remedies.named import remedies_named
-from shortmt.systems.translator import Segment, Translator, remedied
+from shortmt.systems.translator import Answer, Segment, Translator, remedied
 
 NBSP, THIN = "\u00a0", "\u202f"
 WORDS = {"open": "öffne", "from": "von", "file": "akte", "quiet": "leise", "now": "jetzt"}
@@ -21,9 +21,9 @@ class System(Translator):
     def __init__(self, translate, pair="en-de"):
         self.translate, self.pair, self.searches, self.seen = translate, pair, True, []
 
-    def translations(self, segments):
+    def answers(self, segments):
         self.seen += [one.text for one in segments]
-        return [self.translate(one.text) for one in segments]
+        return [Answer(self.translate(one.text)) for one in segments]
 
 
 def faithful(text):

@@ -11,7 +11,7 @@ import shortmt
 from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.remedies.named import remedies_named
-from shortmt.systems.translator import Contrasted, Ranked, Segment, Translator, remedied
+from shortmt.systems.translator import Answer, Contrasted, Ranked, Segment, Translator, remedied
 from shortmt.text.messages import faults
 
 VOTING = {"guard": {}}
@@ -22,9 +22,9 @@ class Fake(Translator):
         self.translate, self.pair, self.searches = translate, pair, searches
         self.lacks, self.starts, self.asked = lacks, starts, []
 
-    def translations(self, segments):
+    def answers(self, segments):
         self.asked += segments
-        return [self.translate(one) for one in segments]
+        return [Answer(self.translate(one)) for one in segments]
 
     def lacking(self, characters, side):
         return [one for one in characters if one in self.lacks]

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from shortmt.extensions import Ability, Extension, Kind
+from shortmt.errors import UserError
+from shortmt.systems.translator import Answer, Segment, Side, Translator, split_searches
 from shortmt.sections import Section
 from shortmt.text.languages import Languages, languages_of
 
@@ -17,12 +19,13 @@ if TYPE_CHECKING:
     from shortmt.study.place import Place
     from shortmt.study.systems import System
     from shortmt.systems.candidates import Candidate
-    from shortmt.systems.translator import Segment, Side
+    from shortmt.systems.settings import Decoding
+    from shortmt.formats.prepared.files import DataFiles
 
 
 @dataclass(frozen=True)
 class Task:
-    """The job settings and paths that a back end is given with the text to translate."""
+    """What a back end is told beside the text: the languages, and settings and paths."""
 
     job: TranslateJob
     place: Place
@@ -34,16 +37,50 @@ class Task:
     """Whether the outputs are to be measured, and not used. Each segment is then decoded whole."""
     cut_off: set[str] = field(default_factory=set, repr=False, compare=False)
     """The sources whose outputs have reached a length limit."""
+    exported: bool = False
+    """Whether `folder` is part of an exported folder, which is only read."""
 
     def output(self, source: str, text: str, whole: bool) -> str:
         """An output that was cut off is scored as it stands, but it is no translation to use."""
         if not whole:
             self.cut_off.add(source)
-        return text if whole or self.scored else ""
+        return text
 
     @property
     def languages(self) -> Languages:
-        return languages_of(self.job.pair)
+        return languages_of(self.pair)
+
+    @property
+    def pair(self) -> str:
+        return self.job.pair
+
+    @property
+    def threads(self) -> int:
+        return self.place.threads
+
+    @property
+    def decoding(self) -> Decoding:
+        return self.job.decoding
+
+    @property
+    def view(self) -> str:
+        return self.job.view
+
+    @property
+    def joint(self) -> bool | None:
+        return self.job.joint
+
+    @property
+    def pretrained(self) -> bool:
+        return self.job.pretrained
+
+    @property
+    def data(self) -> DataFiles:
+        return self.place.data(self.job)
+
+    @property
+    def folder(self) -> Path:
+        return self.place.layout.run(self.pair, self.job.owner, self.job.seed).folder
 
 
 class Backend(Extension):
@@ -68,6 +105,10 @@ class Backend(Extension):
         """Return the result files that other jobs must write before this back end can translate."""
         return []
 
+    def open(self, task: Task) -> Translator:
+        """The bare system. By default, one that calls `translate` and `n_best`."""
+        return _PlugIn(self, task)
+
     def translate(self, sources: Sequence[str], task: Task) -> list[str]:
         """One translation for each source, in order."""
         raise NotImplementedError
@@ -87,6 +128,48 @@ class Backend(Extension):
     def searched(self, segments: Sequence[Segment], task: Task) -> list[str]:
         """What each segment's `search` finds. A back end that cannot search gives empty texts."""
         return [""] * len(segments)
+
+
+class _PlugIn(Translator):
+    """The system of a back end that defines `translate`, and perhaps `n_best`."""
+
+    def __init__(self, backend: Backend, task: Task) -> None:
+        self._backend, self._task, self.pair = backend, task, task.pair
+        self.searches = backend.kind == "neural"
+
+    def _require_one_each(self, found: Sequence[object], sources: Sequence[str]) -> None:
+        if len(found) != len(sources):
+            raise UserError(
+                f"The back end `{self._backend.name}` gave {len(found):,} answers for the "
+                f"{len(sources):,} lines of {self._task.where}. It must give one for each."
+            )
+
+    def _usual(self, segments: Sequence[Segment]) -> list[Answer]:
+        sources = [one.text for one in segments]
+        outputs = self._backend.translate(sources, self._task)
+        self._require_one_each(outputs, sources)
+        both = zip(sources, outputs, strict=True)
+        return [Answer(output, source not in self._task.cut_off) for source, output in both]
+
+    def _searched(self, segments: Sequence[Segment]) -> list[Answer]:
+        self._task.cut_off.clear()
+        both = zip(segments, self._backend.searched(segments, self._task), strict=True)
+        return [Answer(output, one.text not in self._task.cut_off) for one, output in both]
+
+    def answers(self, segments: Sequence[Segment]) -> list[Answer]:
+        return split_searches(segments, self._usual, self._searched)
+
+    def n_best(self, segments: Sequence[Segment], size: int) -> list[list[Candidate]]:
+        sources = [one.text for one in segments]
+        lists = self._backend.n_best(sources, self._task)
+        self._require_one_each(lists, sources)
+        return lists
+
+    def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
+        return self._backend.lacking(characters, side, self._task)
+
+    def word_starts(self) -> list[str]:
+        return self._backend.word_starts(self._task)
 
 
 class NeuralBackend(Backend):

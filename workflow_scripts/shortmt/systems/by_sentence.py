@@ -8,7 +8,7 @@ import regex
 from shortmt import progress
 from shortmt.errors import UserError
 from shortmt.systems.lost_letters import WithAllLetters
-from shortmt.systems.translator import Segment, Translator, Wrapper
+from shortmt.systems.translator import Answer, Segment, Translator, Wrapper
 from shortmt.text import messages
 from shortmt.text.scripts import size
 from shortmt.text.sentence_ends import (
@@ -128,7 +128,10 @@ class BySentence(Wrapper):
                 outputs[row] = _joined(segments[row].text, cuts[row], own)
         return self._unless_too_short(segments, outputs)
 
-    def translations(self, segments: Sequence[Segment]) -> list[str]:
+    def answers(self, segments: Sequence[Segment]) -> list[Answer]:
+        return list(map(Answer, self._texts(segments)))
+
+    def _texts(self, segments: Sequence[Segment]) -> list[str]:
         if not self.searches:
             return self._with_none_lost(segments)
         texts = [(one, [end for end in self._ends(one) if end.is_sure]) for one in segments]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from shortmt.systems.translator import Respelled, Segment, Translator, Wrapper
+from shortmt.systems.translator import Answer, Respelled, Segment, Translator, Wrapper
 from shortmt.systems.vocabulary import listed, unwritable
 
 
@@ -16,7 +16,10 @@ class WithAllLetters(Wrapper):
     def _letters(self) -> list[str]:
         return unwritable(self) if self.searches else []
 
-    def translations(self, segments: Sequence[Segment]) -> list[str]:
+    def answers(self, segments: Sequence[Segment]) -> list[Answer]:
+        return list(map(Answer, self._texts(segments)))
+
+    def _texts(self, segments: Sequence[Segment]) -> list[str]:
         outputs = self.inner.translations(segments)
         rows = [row for row, output in enumerate(outputs) if output.strip()]
         if not (rows and self._letters):

@@ -1,4 +1,8 @@
-"""What remedies see of any back end: segments go in, and one text for each comes out."""
+"""The one interface to a system: segments go in, and one text for each comes out.
+
+A command, a server, a function, a language model, a neural model, Thot and a plug-in's back end
+are each a `Translator`. So is any of them with a remedy around it.
+"""
 
 from __future__ import annotations
 
@@ -6,14 +10,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from shortmt import progress
 from shortmt.formats.identity import Identity
 from shortmt.formats.text import clean
+from shortmt.systems.candidates import Candidate
 from shortmt.text.languages import Languages, languages_of
-
-if TYPE_CHECKING:
-    from shortmt.remedies.base import Remedy
+from shortmt.text.tokens import visible
 
 Side = Literal["source", "target"]
 
@@ -63,6 +67,8 @@ class Segment(NamedTuple):
     """Whether a remedy has joined its sentences on purpose, so that they must not be cut apart."""
     identity: Identity | None = None
     """What tells it from other messages with its text, if it comes from a catalogue."""
+    match: tuple[str, ...] = ()
+    """Subwords from a translation memory, and their separator, to feed before the text's own."""
 
     @property
     def is_spare(self) -> bool:
@@ -73,7 +79,26 @@ class Segment(NamedTuple):
         return self._replace(text=text)
 
 
+class Answer(NamedTuple):
+    """What a system gave for a segment, as it stands."""
+
+    text: str
+    whole: bool = True
+    """False if a length limit cut the answer off, or the server says that it was refused."""
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether the system gave nothing, and no reason."""
+        return self.whole and not visible(self.text).strip()
+
+    @property
+    def is_usable(self) -> bool:
+        return self.whole and not self.is_blank
+
+
 class Translator(ABC):
+    """A subclass sets `pair` and defines `answers`. Its callers mostly want `translations`."""
+
     pair: str
     searches = False
     """Whether it runs a model itself, and so can serve a segment's `search`."""
@@ -83,8 +108,39 @@ class Translator(ABC):
         return languages_of(self.pair)
 
     @abstractmethod
+    def answers(self, segments: Sequence[Segment]) -> list[Answer]:
+        """One answer for each segment, even if it was cut off."""
+
     def translations(self, segments: Sequence[Segment]) -> list[str]:
-        """One text for each segment. It is empty where the system has none to give."""
+        """One text for each segment. It is empty where the system has none that is fit to use."""
+        return self.translations_in(self.answers(segments), segments)
+
+    def translations_in(self, answers: Sequence[Answer], segments: Sequence[Segment]) -> list[str]:
+        """The translation that each answer holds, or an empty string."""
+        both = zip(segments, answers, strict=True)
+        if cut := [one.text for one, answer in both if not answer.whole]:
+            self.warn(
+                f"{len(cut):,} output(s) reached the length limit, and are not used. The first is "
+                f"that of {cut[0][:80]!r}."
+            )
+        return [answer.text if answer.whole else "" for answer in answers]
+
+    def n_best(self, segments: Sequence[Segment], size: int) -> list[list[Candidate]]:
+        """About `size` candidates for each segment, with their texts, and the usual one first."""
+        raise NotImplementedError
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What it has logged, such as lost characters and answers that were cut off."""
+        return []
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+            progress.warn(message)
+
+    def name_unwritable_letters(self) -> None:  # noqa: B027
+        """Warn of target letters that the vocabulary lacks. Only a text for use gets them back."""
 
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
         """Those of the `characters` that one side's vocabulary cannot spell, if that is known."""
@@ -112,21 +168,28 @@ class Translator(ABC):
 
 def split_searches(
     segments: Sequence[Segment],
-    usual: Callable[[Sequence[str]], Sequence[str]],
-    searched: Callable[[Sequence[Segment]], Sequence[str]],
-) -> list[str]:
-    """Give the segments that ask for a search to `searched`, and the others' texts to `usual`."""
-    texts = [one.text for one in segments if not one.search]
+    usual: Callable[[Sequence[Segment]], Sequence[Answer]],
+    searched: Callable[[Sequence[Segment]], Sequence[Answer]],
+) -> list[Answer]:
+    """Give the segments that ask for a search to `searched`, and the others to `usual`."""
+    plain = [one for one in segments if not one.search]
     special = [one for one in segments if one.search]
-    outputs, found = iter(usual(texts) if texts else ()), iter(searched(special) if special else ())
+    outputs, found = iter(usual(plain) if plain else ()), iter(searched(special) if special else ())
     return [next(found if one.search else outputs) for one in segments]
 
 
 class Wrapper(Translator):
-    """A translator that changes how another is called."""
+    """A translator that changes how another is called, and leaves the rest to that one."""
 
     def __init__(self, inner: Translator) -> None:
         self.inner, self.pair, self.searches = inner, inner.pair, inner.searches
+        self.warnings = inner.warnings
+
+    def n_best(self, segments: Sequence[Segment], size: int) -> list[list[Candidate]]:
+        return self.inner.n_best(segments, size)
+
+    def name_unwritable_letters(self) -> None:
+        self.inner.name_unwritable_letters()
 
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
         return self.inner.lacking(characters, side)
@@ -136,34 +199,6 @@ class Wrapper(Translator):
 
     def training_pairs(self) -> Iterable[tuple[str, str]] | None:
         return self.inner.training_pairs()
-
-
-class Remedied(Wrapper):
-    """A translator with one remedy around it."""
-
-    def __init__(self, remedy: Remedy, inner: Translator) -> None:
-        super().__init__(inner)
-        self.remedy = remedy
-        remedy.prepare(inner)
-
-    def translations(self, segments: Sequence[Segment]) -> list[str]:
-        return self.remedy.translations(segments, self.inner) if segments else []
-
-    def stored(self, segment: Segment) -> str | None:
-        return self.remedy.stored(segment) or self.inner.stored(segment)
-
-    def local_files(self) -> list[Path]:
-        return [*self.remedy.local_files(), *self.inner.local_files()]
-
-    def uses(self, remedy: str) -> bool:
-        return self.remedy.name == remedy or self.inner.uses(remedy)
-
-
-def remedied(translator: Translator, remedies: Sequence[Remedy]) -> Translator:
-    """Put `remedies` around a translator, the first outermost."""
-    for remedy in reversed(remedies):
-        translator = Remedied(remedy, translator)
-    return translator
 
 
 def as_lines(translator: Translator, segments: Sequence[Segment]) -> list[str]:

@@ -19,7 +19,7 @@ from shortmt.study.schema import Study
 from shortmt.systems.base import Task
 from shortmt.systems.by_sentence import BySentence
 from shortmt.systems.registry import BACKENDS
-from shortmt.systems.translator import Segment, Side, Translator, as_lines, remedied, split_searches
+from shortmt.systems.translator import Answer, Wrapper, Segment, Side, Translator, as_lines, remedied, split_searches
 
 
 def needed_files(study: Study, layout: Layout, pair: str, system: str, seed: int) -> list[Path]:
@@ -27,68 +27,52 @@ def needed_files(study: Study, layout: Layout, pair: str, system: str, seed: int
     return [*files.backend_files, *[files.run.rewards] * bool(study.system(system).length_reward)]
 
 
-def _require_one_each(found: Sequence[object], sources: Sequence[str], task: Task) -> None:
-    if len(found) != len(sources):
-        raise UserError(
-            f"The back end `{task.job.backend.name}` gave {len(found):,} answers for the "
-            f"{len(sources):,} lines of {task.where}. It must give one for each."
-        )
-
-
-def _reranked(sources: Sequence[str], task: Task, remedies: Sequence[Remedy]) -> list[str]:
+def _reranked(
+    bare: Translator, segments: Sequence[Segment], task: Task, remedies: Sequence[Remedy]
+) -> list[Answer]:
     from shortmt.study.stages.rerank import chosen_from, rewards_for
     from shortmt.systems.raw_text import words_and_subwords
 
     job, rewards = task.job, None
-    lists = job.backend.load(BACKENDS).n_best(sources, task)
-    _require_one_each(lists, sources, task)
+    lists, sources = bare.n_best(segments, job.candidates), [one.text for one in segments]
     if job.rewarded:
         both = zip(("words", "subwords"), words_and_subwords(sources, task), strict=True)
         lengths = {unit: list(map(len, texts)) for unit, texts in both}
         rewards = rewards_for(task.place.run(job).rewards, lengths)
-    chosen = zip(sources, chosen_from(lists, job.choice, job.pair, rewards, remedies), strict=True)
-    return [task.output(source, str(one.text), not one.at_limit) for source, one in chosen]
+    chosen = chosen_from(lists, job.choice, job.pair, rewards, remedies)
+    return [Answer(str(one.text), not one.at_limit) for one in chosen]
 
 
-class _Backend(Translator):
+class _Backend(Wrapper):
     """A job's back end, with any reranking."""
 
     def __init__(self, task: Task, rerankers: Sequence[Remedy], known: Mapping[str, str]) -> None:
-        self._task, self._rerankers, self._known = task, rerankers, dict(known)
-        self._backend = task.job.backend.load(BACKENDS)
-        self.pair, self.searches = task.job.pair, self._backend.kind == "neural"
+        super().__init__(task.job.backend.load(BACKENDS).open(task))
+        self._task, self._rerankers = task, rerankers
+        self._known = {source: Answer(output) for source, output in known.items()}
 
-    def _usual(self, sources: Sequence[str]) -> list[str]:
+    def _usual(self, segments: Sequence[Segment]) -> list[Answer]:
         if self._task.job.candidates:
-            return _reranked(sources, self._task, self._rerankers)
-        outputs = self._backend.translate(sources, self._task)
-        _require_one_each(outputs, sources, self._task)
-        return outputs
+            return _reranked(self.inner, segments, self._task, self._rerankers)
+        return self.inner.answers(segments)
 
-    def _unless_known(self, sources: Sequence[str]) -> list[str]:
+    def _unless_known(self, segments: Sequence[Segment]) -> list[Answer]:
         if not self._known:
-            return self._usual(sources)
+            return self._usual(segments)
+        sources = [one.text for one in segments]
         if new := [text for text in dict.fromkeys(sources) if text not in self._known]:
-            self._known |= zip(new, self._usual(new), strict=True)
+            self._known |= zip(new, self._usual(list(map(Segment, new))), strict=True)
         return [self._known[text] for text in sources]
 
-    def translations(self, segments: Sequence[Segment]) -> list[str]:
+    def answers(self, segments: Sequence[Segment]) -> list[Answer]:
         segments = [one.saying(clean(one.text)) for one in segments]  # As its corpus was.
-        searched = partial(self._backend.searched, task=self._task)
-        outputs = split_searches(segments, self._unless_known, searched)
-        both = zip(segments, outputs, strict=True)
-        if cut := [one.text for one, text in both if not text and one.text in self._task.cut_off]:
-            warn_once(
-                f"{len(cut):,} output(s) reached the length limit, and are not used. The first is "
-                f"that of {cut[0][:80]!r}."
-            )
-        return outputs
-
-    def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
-        return self._backend.lacking(characters, side, self._task)
-
-    def word_starts(self) -> list[str]:
-        return self._backend.word_starts(self._task)
+        found = split_searches(segments, self._unless_known, self.inner.answers)
+        if not self._task.scored:
+            return found
+        self.inner.name_unwritable_letters()
+        both = zip(segments, found, strict=True)
+        self._task.cut_off.update(one.text for one, answer in both if not answer.whole)
+        return [Answer(answer.text) for answer in found]
 
     def training_pairs(self) -> Iterable[tuple[str, str]] | None:
         files = [self._task.place.data(self._task.job).raw("train", s) for s in ("src", "tgt")]

@@ -37,7 +37,7 @@ from shortmt.systems.live.client import Answer, Client, Reply
 from shortmt.systems.live.system import LINE_BREAKS, LiveSystem, segments_of
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.spec import Spec
-from shortmt.systems.translator import Segment, Translator, as_lines
+from shortmt.systems.translator import Segment, Side, Translator, as_lines
 from shortmt.text.languages import codes_of
 
 Translate = Callable[[Sequence[Segment]], list[str]]
@@ -149,11 +149,8 @@ class _Folder(Client):
     def call(self, texts: Sequence[str]) -> Iterator[Reply]:
         yield self.paired(texts, _by_line(self.translator.translations, list(map(Segment, texts))))
 
-    def lost_characters(self, characters: Sequence[str]) -> list[str]:
-        return self.translator.lacking(characters, "source")
-
-    def unwritable_characters(self, characters: Sequence[str]) -> list[str]:
-        return self.translator.lacking(characters, "target")
+    def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
+        return self.translator.lacking(characters, side)
 
 
 def _by_line(translate: Translate, segments: Sequence[Segment]) -> list[str]:

@@ -8,25 +8,10 @@ from typing import Any, NamedTuple
 from shortmt.errors import UserError
 from shortmt.systems.live.hiding import hidden, private_words
 from shortmt.systems.spec import Spec
-from shortmt.systems.translator import Segment
+from shortmt.systems.translator import Answer, Segment, Side
 from shortmt.text.tokens import visible
 
 LONGEST_QUOTE = 400
-
-
-class Answer(NamedTuple):
-    text: str
-    whole: bool = True
-    """False if a length limit cut the answer off, or the server says that it was refused."""
-
-    @property
-    def is_blank(self) -> bool:
-        """Whether the system gave nothing, and no reason."""
-        return self.whole and not visible(self.text).strip()
-
-    @property
-    def is_usable(self) -> bool:
-        return self.whole and not self.is_blank
 
 
 @dataclass(frozen=True)
@@ -80,15 +65,11 @@ class Client(ABC):
     def call(self, texts: Sequence[str]) -> Iterator[Reply]:
         """Translate distinct texts, none of them blank. Yield a reply for each call made."""
 
-    def searched(self, segments: Sequence[Segment]) -> list[str]:
+    def searched(self, segments: Sequence[Segment]) -> list[Answer]:
         """What each segment's `search` finds."""
-        return [""] * len(segments)
+        return [Answer("")] * len(segments)
 
-    def lost_characters(self, characters: Sequence[str]) -> list[str]:
-        """Those of the `characters` that the system cannot read, if that can be known."""
-        return []
-
-    def unwritable_characters(self, characters: Sequence[str]) -> list[str]:
+    def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
         return []
 
     def word_starts(self) -> list[str]:

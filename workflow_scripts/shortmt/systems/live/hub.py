@@ -18,7 +18,7 @@ from shortmt.systems.live.client import Answer, Client, Reply
 from shortmt.systems.pretrained import HuggingFace
 from shortmt.systems.settings import Decoding
 from shortmt.systems.spec import Spec
-from shortmt.systems.translator import Segment
+from shortmt.systems.translator import Segment, Side
 
 if TYPE_CHECKING:
     from shortmt.systems.ctranslate2.beam_search import CTranslate2Translator
@@ -89,14 +89,11 @@ class TranslationModel(HubModel):
         decoding = Decoding(beam=self.spec.beam) if self.spec.beam else Decoding()
         return Searches(self._model, self._model.encode, decoding)
 
-    def searched(self, segments: Sequence[Segment]) -> list[str]:
-        return self._searches.outputs([one.saying(clean(one.text)) for one in segments])
+    def searched(self, segments: Sequence[Segment]) -> list[Answer]:
+        return list(map(Answer, self._searches.outputs([s.saying(clean(s.text)) for s in segments])))
 
-    def lost_characters(self, characters: Sequence[str]) -> list[str]:
-        return self._model.lacking(characters, "source")
-
-    def unwritable_characters(self, characters: Sequence[str]) -> list[str]:
-        return self._model.lacking(characters, "target")
+    def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
+        return self._model.lacking(characters, side)
 
     def word_starts(self) -> list[str]:
         return vocabulary.word_starts(self._model.target_numbers)

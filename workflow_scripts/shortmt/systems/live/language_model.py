@@ -19,6 +19,7 @@ from shortmt.systems.live.client import Answer, Reply
 from shortmt.systems.live.hub import HubModel
 from shortmt.systems.live.prompts import Prompter
 from shortmt.systems.pretrained import HuggingFace
+from shortmt.systems.translator import Side
 from shortmt.systems.spec import Spec
 
 # TranslateGemma's chat template lists its languages, and writes the instructions itself.
@@ -75,11 +76,8 @@ class LanguageModel(HubModel):
     def identity(self) -> object:
         return [super().identity(), self._messages("")]
 
-    def lost_characters(self, characters: Sequence[str]) -> list[str]:
-        return unknown_to(self._tokenizer, characters, "source")
-
-    def unwritable_characters(self, characters: Sequence[str]) -> list[str]:
-        return unknown_to(self._tokenizer, characters, "target")
+    def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
+        return unknown_to(self._tokenizer, characters, side)
 
     @cached_property
     def _model(self) -> Any:

@@ -70,7 +70,7 @@ class LiveSystem:
 
     def lost_characters(self, texts: Iterable[str]) -> list[str]:
         """The characters of `texts` that the model's vocabulary lacks, the commonest first."""
-        return self._client.lost_characters(vocabulary.characters_of(texts))
+        return self._client.lacking(vocabulary.characters_of(texts), "source")
 
     def unwritable_letters(self) -> list[str]:
         """The letters of the target language that the model's vocabulary lacks."""
@@ -167,16 +167,15 @@ class _Bare(Translator):
         self._system, self._client = system, client
         self.pair, self.searches = client.pair, client.searches
 
-    def _usual(self, texts: Sequence[str]) -> list[str]:
-        return self._system.translations_in(self._system.bare_answers(texts), texts)
+    def _usual(self, segments: Sequence[Segment]) -> list[Answer]:
+        texts = [one.text for one in segments]
+        return list(map(Answer, self._system.translations_in(self._system.bare_answers(texts), texts)))
 
-    def translations(self, segments: Sequence[Segment]) -> list[str]:
+    def answers(self, segments: Sequence[Segment]) -> list[Answer]:
         return split_searches(segments, self._usual, self._client.searched)
 
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
-        if side == "source":
-            return self._client.lost_characters(characters)
-        return self._client.unwritable_characters(characters)
+        return self._client.lacking(characters, side)
 
     def word_starts(self) -> list[str]:
         return self._client.word_starts()

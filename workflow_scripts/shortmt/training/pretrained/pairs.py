@@ -19,7 +19,7 @@ from shortmt.remedies.fragments.spelling import raw_fragments
 from shortmt.remedies.registry import REMEDIES
 from shortmt.systems import vocabulary
 from shortmt.systems.huggingface.model import HuggingFaceModel
-from shortmt.systems.translator import Segment, Side, Translator
+from shortmt.systems.translator import Answer, Segment, Side, Translator
 from shortmt.text.languages import languages_of
 from shortmt.text.words import tokenizer
 from shortmt.training.corpus.shards import Segmenter
@@ -88,7 +88,7 @@ class _Vocabulary(Translator):
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
         return self._model.lacking(characters, side)
 
-    def translations(self, segments: Sequence[Segment]) -> list[str]:
+    def answers(self, segments: Sequence[Segment]) -> list[Answer]:
         raise UserError("A remedy's `presented` cannot translate. Mend its plug-in.")
 
 
