@@ -9,7 +9,8 @@ import shortmt
 from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.remedies.named import remedies_named
-from shortmt.systems.translator import Answer, Ranked, Segment, Translator, remedied
+from shortmt.remedies.wrapping import remedied
+from shortmt.systems.translator import Answer, Ranked, Segment, Translator
 
 FULL, DELETE = "The disk is full.", "Delete a file or two."
 
@@ -41,7 +42,7 @@ class Model(Translator):
 
 
 def through(model, segments, remedies=()):
-    from shortmt.systems.by_sentence import BySentence
+    from shortmt.remedies.by_sentence import BySentence
 
     segments = [Segment(one) if isinstance(one, str) else one for one in segments]
     return remedied(BySentence(model), remedies_named(remedies)).translations(segments)

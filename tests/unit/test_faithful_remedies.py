@@ -11,7 +11,8 @@ import shortmt
 from shortmt.remedies.case import Case, CaseCopies
 from shortmt.remedies.fragments.spelling import spelled
 from shortmt.remedies.named import remedies_named
-from shortmt.systems.translator import Answer, Segment, Translator, remedied
+from shortmt.remedies.wrapping import remedied
+from shortmt.systems.translator import Answer, Segment, Translator
 
 NBSP, THIN = "\u00a0", "\u202f"
 WORDS = {"open": "öffne", "from": "von", "file": "akte", "quiet": "leise", "now": "jetzt"}

@@ -11,7 +11,8 @@ import shortmt
 from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.remedies.named import remedies_named
-from shortmt.systems.translator import Answer, Contrasted, Ranked, Segment, Translator, remedied
+from shortmt.remedies.wrapping import remedied
+from shortmt.systems.translator import Answer, Contrasted, Ranked, Segment, Translator
 from shortmt.text.messages import faults
 
 VOTING = {"guard": {}}

@@ -7,20 +7,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from shortmt.extensions import Ability, Extension, Kind
 from shortmt.errors import UserError
-from shortmt.systems.translator import Answer, Segment, Side, Translator, split_searches
+from shortmt.extensions import Ability, Extension, Kind
 from shortmt.sections import Section
+from shortmt.systems.translator import Answer, Segment, Side, Translator, split_searches
 from shortmt.text.languages import Languages, languages_of
 
 if TYPE_CHECKING:
+    from shortmt.formats.prepared.files import DataFiles
     from shortmt.study.job_files import JobFiles
     from shortmt.study.jobs import TranslateJob
     from shortmt.study.place import Place
     from shortmt.study.systems import System
     from shortmt.systems.candidates import Candidate
     from shortmt.systems.settings import Decoding
-    from shortmt.formats.prepared.files import DataFiles
 
 
 @dataclass(frozen=True)

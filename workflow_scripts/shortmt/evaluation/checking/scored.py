@@ -14,7 +14,7 @@ from shortmt.formats.text import clean
 from shortmt.metrics.measures import flag_columns
 from shortmt.statistics.scored import TestSet
 from shortmt.statistics.texts import RunTexts, ScoredTexts
-from shortmt.systems.live.client import Answer
+from shortmt.systems.translator import Answer
 from shortmt.text.languages import Languages, without_varieties
 from shortmt.text.words import source_length
 

@@ -1,7 +1,6 @@
 """Translates raw text with any system, applying its remedies before and after its back end."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 
 from shortmt.errors import UserError
@@ -10,16 +9,24 @@ from shortmt.formats.prepared.contexts import read_contexts
 from shortmt.formats.text import clean
 from shortmt.progress import log, warn_once
 from shortmt.remedies.base import Remedy
+from shortmt.remedies.by_sentence import BySentence
 from shortmt.remedies.registry import REMEDIES
+from shortmt.remedies.wrapping import remedied
 from shortmt.study.job_files import JobFiles
 from shortmt.study.jobs import Names, TranslateJob
 from shortmt.study.layout import Layout
 from shortmt.study.place import Place
 from shortmt.study.schema import Study
 from shortmt.systems.base import Task
-from shortmt.systems.by_sentence import BySentence
 from shortmt.systems.registry import BACKENDS
-from shortmt.systems.translator import Answer, Wrapper, Segment, Side, Translator, as_lines, remedied, split_searches
+from shortmt.systems.translator import (
+    Answer,
+    Segment,
+    Translator,
+    Wrapper,
+    as_lines,
+    split_searches,
+)
 
 
 def needed_files(study: Study, layout: Layout, pair: str, system: str, seed: int) -> list[Path]:

@@ -33,11 +33,11 @@ from shortmt.systems.exported.manifest import (
     read_manifest,
     resolved,
 )
-from shortmt.systems.live.client import Answer, Client, Reply
+from shortmt.systems.live.client import Client, Reply
 from shortmt.systems.live.system import LINE_BREAKS, LiveSystem, segments_of
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.spec import Spec
-from shortmt.systems.translator import Segment, Side, Translator, as_lines
+from shortmt.systems.translator import Answer, Segment, Side, Translator, as_lines
 from shortmt.text.languages import codes_of
 
 Translate = Callable[[Sequence[Segment]], list[str]]

@@ -13,7 +13,8 @@ from typing import Any
 from shortmt.errors import UserError
 from shortmt.progress import Progress, log
 from shortmt.systems.live.cache import AnswerCache
-from shortmt.systems.live.client import Answer, Client, Reply
+from shortmt.systems.live.client import Client, Reply
+from shortmt.systems.translator import Answer
 from shortmt.text.languages import codes_of
 
 SHAPE_NO_ANSWER = {

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from shortmt.disk_cache import DiskCache
-from shortmt.systems.live.client import Answer
+from shortmt.systems.translator import Answer
 
 VERSION = 2  # Raise this when a change to a client changes its answers.
 SECONDS_TO_RESUME = 24 * 60 * 60  # The longer a run has rested, the likelier its system changed.

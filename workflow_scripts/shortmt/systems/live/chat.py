@@ -7,9 +7,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from shortmt.systems.live.client import Answer, Reply
+from shortmt.systems.live.client import Reply
 from shortmt.systems.live.prompts import Prompter
 from shortmt.systems.live.server import Refused, Server
+from shortmt.systems.translator import Answer
 
 CUT_OFF = ("length", "content_filter", "model_length")
 FAILED = ("error", "abort")

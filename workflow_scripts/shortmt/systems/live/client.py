@@ -3,13 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from shortmt.errors import UserError
 from shortmt.systems.live.hiding import hidden, private_words
 from shortmt.systems.spec import Spec
 from shortmt.systems.translator import Answer, Segment, Side
-from shortmt.text.tokens import visible
 
 LONGEST_QUOTE = 400
 

@@ -14,11 +14,11 @@ from shortmt.study.stages.obtain import hub_files
 from shortmt.systems import vocabulary
 from shortmt.systems.candidates import best, length_limit
 from shortmt.systems.ctranslate2 import CTranslate2
-from shortmt.systems.live.client import Answer, Client, Reply
+from shortmt.systems.live.client import Client, Reply
 from shortmt.systems.pretrained import HuggingFace
 from shortmt.systems.settings import Decoding
 from shortmt.systems.spec import Spec
-from shortmt.systems.translator import Segment, Side
+from shortmt.systems.translator import Answer, Segment, Side
 
 if TYPE_CHECKING:
     from shortmt.systems.ctranslate2.beam_search import CTranslate2Translator
@@ -90,7 +90,9 @@ class TranslationModel(HubModel):
         return Searches(self._model, self._model.encode, decoding)
 
     def searched(self, segments: Sequence[Segment]) -> list[Answer]:
-        return list(map(Answer, self._searches.outputs([s.saying(clean(s.text)) for s in segments])))
+        return list(
+            map(Answer, self._searches.outputs([s.saying(clean(s.text)) for s in segments]))
+        )
 
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
         return self._model.lacking(characters, side)

@@ -15,12 +15,12 @@ from shortmt.devices import use_threads
 from shortmt.files import read_json
 from shortmt.systems.huggingface.families import Asked, reads_prompts
 from shortmt.systems.huggingface.model import SAFELY, load_tokenizer, unknown_to
-from shortmt.systems.live.client import Answer, Reply
+from shortmt.systems.live.client import Reply
 from shortmt.systems.live.hub import HubModel
 from shortmt.systems.live.prompts import Prompter
 from shortmt.systems.pretrained import HuggingFace
-from shortmt.systems.translator import Side
 from shortmt.systems.spec import Spec
+from shortmt.systems.translator import Answer, Side
 
 # TranslateGemma's chat template lists its languages, and writes the instructions itself.
 LISTED_LANGUAGE = re.compile(r"""["']([a-z]{2,3}(?:-\w+)*)["']\s*:\s*["']""")

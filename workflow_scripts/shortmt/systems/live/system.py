@@ -10,15 +10,16 @@ from pydantic import ValidationError
 from shortmt.errors import UserError
 from shortmt.progress import log, warn
 from shortmt.registry import load
+from shortmt.remedies.by_sentence import BySentence
 from shortmt.remedies.named import Named, remedies_named
+from shortmt.remedies.wrapping import remedied
 from shortmt.study.load import explain
 from shortmt.systems import vocabulary
-from shortmt.systems.by_sentence import BySentence
 from shortmt.systems.live.asking import SURROGATE, Asker
-from shortmt.systems.live.client import Answer, Client
+from shortmt.systems.live.client import Client
 from shortmt.systems.live.function import Function, GivenFunction, spec_of
 from shortmt.systems.spec import Spec
-from shortmt.systems.translator import Segment, Side, Translator, remedied, split_searches
+from shortmt.systems.translator import Answer, Segment, Side, Translator, split_searches
 from shortmt.text.languages import codes_of
 from shortmt.text.messages import limits
 
@@ -169,7 +170,9 @@ class _Bare(Translator):
 
     def _usual(self, segments: Sequence[Segment]) -> list[Answer]:
         texts = [one.text for one in segments]
-        return list(map(Answer, self._system.translations_in(self._system.bare_answers(texts), texts)))
+        return list(
+            map(Answer, self._system.translations_in(self._system.bare_answers(texts), texts))
+        )
 
     def answers(self, segments: Sequence[Segment]) -> list[Answer]:
         return split_searches(segments, self._usual, self._client.searched)
