@@ -5,51 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from shortmt.formats.prepared.files import DataFiles
+from shortmt.systems.model_files import ModelFiles
 
 LENGTH = "length/"
 
 
 @dataclass(frozen=True)
-class RunFiles:
-    """One system's files, for one pair and seed."""
-
-    folder: Path
-
-    @property
-    def model(self) -> Path:
-        return self.folder / "model.pt"
-
-    @property
-    def pretrained(self) -> Path:
-        """Records a pretrained model's location, file checksums and input format."""
-        return self.folder / "pretrained.json"
-
-    def model_or_record(self, pretrained: bool) -> Path:
-        """The file that rules depend on for the model: its checkpoint, or pretrained.json."""
-        return self.pretrained if pretrained else self.model
-
-    @property
-    def converted(self) -> Path:
-        """The model converted to CTranslate2. It is converted again if missing or stale."""
-        return self.folder / "ctranslate2"
-
-    @property
-    def phrase_model(self) -> Path:
-        return self.folder / "phrase-model"
-
-    @property
-    def checkpoints(self) -> Path:
-        """Not a declared output, or Snakemake would delete it before a retry."""
-        return self.folder / "checkpoints"
-
-    @property
-    def history(self) -> Path:
-        """The training log across all restarts. Snakemake empties the job's log at each restart."""
-        return self.folder / "training.log"
-
-    @property
-    def tensorboard(self) -> Path:
-        return self.folder / "tensorboard"
+class RunFiles(ModelFiles):
+    """One system's model, outputs and measurements, for one pair and seed."""
 
     @property
     def submitit(self) -> Path:
@@ -60,10 +23,6 @@ class RunFiles:
         """The SLURM job name under submitit. It is stable, so the job can be found in the queue."""
         digest = hashlib.sha256(bytes(self.folder.resolve())).hexdigest()[:10]
         return f"shortmt-{'-'.join(self.folder.parts[-3:])}-{digest}"
-
-    @property
-    def training(self) -> Path:
-        return self.folder / "training.json"
 
     def hypotheses(self, split: str) -> Path:
         return self.folder / f"{split}.hyp.txt"

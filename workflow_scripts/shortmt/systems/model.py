@@ -12,7 +12,7 @@ from shortmt.errors import UserError
 from shortmt.files import checksum, read_json, read_lines
 from shortmt.formats.prepared.files import DataFiles
 from shortmt.progress import log, warn, warn_once
-from shortmt.study.layout import RunFiles
+from shortmt.systems.model_files import ModelFiles
 from shortmt.systems import vocabulary
 from shortmt.systems.candidates import Text, length_limit
 from shortmt.systems.ctranslate2 import CTranslate2, beam_search, conversion
@@ -38,7 +38,7 @@ class Inputs(NamedTuple):
 class TranslationModel(ABC):
     _last_library = ""
 
-    def __init__(self, pair: str, data: DataFiles, files: RunFiles, threads: int) -> None:
+    def __init__(self, pair: str, data: DataFiles, files: ModelFiles, threads: int) -> None:
         self.pair, self.data, self.files, self.threads = pair, data, files, threads
 
     @property

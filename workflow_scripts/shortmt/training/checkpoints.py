@@ -13,8 +13,8 @@ from pydantic import ValidationError
 from shortmt.errors import UserError
 from shortmt.files import link_or_copy, read_json, remove_drafts, whole_folder, write_json
 from shortmt.processes import is_held
-from shortmt.study.layout import RunFiles
 from shortmt.study.models.origin import Origin
+from shortmt.systems.model_files import ModelFiles
 
 Record = dict[str, Any]
 
@@ -135,7 +135,7 @@ def link(source: Path, path: Path) -> None:
         )
 
 
-def model_files(files: RunFiles, stage: str) -> tuple[Path, Path]:
+def model_files(files: ModelFiles, stage: str) -> tuple[Path, Path]:
     """A run's model: as the stage's output, and among the checkpoints."""
     store = Checkpoints(files.checkpoints)
     return (
@@ -144,7 +144,7 @@ def model_files(files: RunFiles, stage: str) -> tuple[Path, Path]:
 
 
 @contextmanager
-def locked(files: RunFiles) -> Iterator[None]:
+def locked(files: ModelFiles) -> Iterator[None]:
     try:
         lock = FileLock(files.folder / ".lock").acquire(blocking=False)
     except Timeout:
@@ -155,7 +155,7 @@ def locked(files: RunFiles) -> Iterator[None]:
         yield
 
 
-def is_busy(files: RunFiles) -> bool:
+def is_busy(files: ModelFiles) -> bool:
     """Whether a job is training in this folder."""
     try:
         return is_held(files.folder / ".lock")

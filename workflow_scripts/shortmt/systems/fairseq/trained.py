@@ -7,7 +7,7 @@ from shortmt.files import read_lines
 from shortmt.formats.prepared.files import DataFiles
 from shortmt.formats.prepared.restore import Restorer
 from shortmt.formats.prepared.segments import read_lengths
-from shortmt.study.layout import RunFiles
+from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.candidates import Text
 from shortmt.systems.ctranslate2 import conversion
 from shortmt.systems.model import Inputs, TranslationModel
@@ -20,7 +20,7 @@ class TrainedModel(TranslationModel):
     """A model that the study trained with fairseq."""
 
     def __init__(
-        self, pair: str, data: DataFiles, files: RunFiles, threads: int, view: str = "plain"
+        self, pair: str, data: DataFiles, files: ModelFiles, threads: int, view: str = "plain"
     ) -> None:
         super().__init__(pair, data, files, threads)
         self.view = view

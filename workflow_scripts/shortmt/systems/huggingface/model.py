@@ -16,7 +16,7 @@ from shortmt.errors import UserError
 from shortmt.files import read_json, write_json
 from shortmt.formats.text import clean
 from shortmt.progress import Progress
-from shortmt.study.layout import RunFiles
+from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.candidates import Text
 from shortmt.systems.ctranslate2.beam_search import END
 from shortmt.systems.huggingface.families import FAMILIES, Asked, end_of, steering
@@ -248,7 +248,7 @@ class LooseModel(HuggingFaceModel):
     ) -> None:
         """The folder `scratch` takes the place of a run's, and holds the converted model."""
         self.pair, self.threads, self.folder = pair, threads, folder
-        self.files, self.about = RunFiles(scratch), feeding(model, folder, pair)
+        self.files, self.about = ModelFiles(scratch), feeding(model, folder, pair)
 
     def some_pairs(self) -> list[tuple[str, str]]:
         # A faithful copy gives the same scores for any text, whether it is a translation or not.
