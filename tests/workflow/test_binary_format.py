@@ -10,7 +10,7 @@ import shortmt.systems.fairseq.compat  # noqa: F401
 from fairseq.data import Dictionary, indexed_dataset
 
 from helpers import write
-from shortmt.training.fairseq.binarize import encode
+from shortmt.systems.fairseq.engine import encode
 from shortmt.training.fairseq.binary_format import Vocabulary, write_dataset
 
 

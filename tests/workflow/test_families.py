@@ -14,11 +14,11 @@ from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines
 from shortmt.systems.ctranslate2 import CTranslate2
-from shortmt.systems.engine import SITES
 from shortmt.systems.huggingface.languages import choose
 from shortmt.systems.huggingface.model import LooseModel, feeding
 from shortmt.systems.live.language_model import LanguageModel
-from shortmt.systems.pretrained import HuggingFace
+from shortmt.systems.neural.engine import SITES
+from shortmt.systems.settings import HuggingFace
 from shortmt.training.pretrained.trainable import Trainable
 from tiny_models import tiny_model
 

@@ -22,10 +22,10 @@ from shortmt.study.load import validate
 from shortmt.study.place import Place
 from shortmt.systems.candidates import Candidate, best, read_chosen, write_chosen
 from shortmt.systems.ctranslate2.beam_search import CTranslate2Translator
-from shortmt.systems.engine import SITES
 from shortmt.systems.huggingface.model import NLLB, feeding
 from shortmt.systems.loading import open_model
-from shortmt.systems.pretrained import HuggingFace
+from shortmt.systems.neural.engine import SITES
+from shortmt.systems.settings import HuggingFace
 from shortmt.tsv import read_table
 from tiny_models import FAMILIES, pieces, tiny_model
 

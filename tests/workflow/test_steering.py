@@ -7,8 +7,8 @@ import torch
 
 from shortmt.systems.fairseq.engine import Translator
 from shortmt.systems.huggingface.model import LooseModel
-from shortmt.systems.pretrained import HuggingFace
-from shortmt.systems.steering import EPSILON, contrastive_lists, samples
+from shortmt.systems.neural.steering import EPSILON, contrastive_lists, samples
+from shortmt.systems.settings import HuggingFace
 from tiny_models import tiny_model
 
 pytestmark = pytest.mark.xdist_group("steering")

@@ -14,8 +14,8 @@ from shortmt.files import read_lines
 from shortmt.systems.candidates import best, read_chosen
 from shortmt.systems.ctranslate2.beam_search import CTranslate2Translator
 from shortmt.systems.ctranslate2.conversion import converted
-from shortmt.systems.engine import SITES
 from shortmt.systems.fairseq.engine import Translator, _LimitedSearch
+from shortmt.systems.neural.engine import SITES
 
 # isort: split
 from fairseq.modules import FairseqDropout

@@ -28,7 +28,7 @@ from shortmt.tsv import read_table, write_table
 
 if TYPE_CHECKING:
     from shortmt.report.figures import Drawing, Painter
-    from shortmt.systems.model import TranslationModel
+    from shortmt.systems.neural.model import TranslationModel
 
 
 def rows_by_seed(

@@ -24,9 +24,8 @@ from shortmt.remedies.registry import REMEDIES
 from shortmt.remedies.settings import Choice, Context, Memory, Sampling
 from shortmt.sections import Section
 from shortmt.study.remedies import ADDED_PAIRS
-from shortmt.systems.pretrained import HuggingFace, Pretrained
 from shortmt.systems.registry import BACKENDS
-from shortmt.systems.settings import Decoding
+from shortmt.systems.settings import Decoding, HuggingFace, Pretrained
 from shortmt.text.buckets import Buckets
 from shortmt.training.corpus.settings import Corpus, Prepare
 from shortmt.training.settings import Finetune, Lstm, Model, Training

@@ -16,12 +16,12 @@ from shortmt.formats.corpora.settings import KINDS, File
 from shortmt.sections import Key
 from shortmt.study.grids import place_of
 from shortmt.study.schema import Study
-from shortmt.systems import pretrained
+from shortmt.systems import settings
 
 MIRROR_VARIABLE = "SHORTMT_MIRROR"
 MAX_VALUES = 20_000
 # Parts of pydantic's locations that are not keys of the file.
-NOT_KEYS = {kind.__name__ for kind in (*KINDS.values(), *pretrained.KINDS.values())}
+NOT_KEYS = {kind.__name__ for kind in (*KINDS.values(), *settings.KINDS.values())}
 
 
 def _key_lines(file: Path, node: yaml.Node | None, above: Key = ()) -> dict[Key, int]:
@@ -120,7 +120,7 @@ def named_files(study: Study) -> Iterator[tuple[str, Key, File]]:
                 for file in (*run.dev, *run.test):
                     yield name, ("systems", index, "hypotheses", name), file
         for name, model in (system.pretrained or {}).items():
-            if isinstance(model, pretrained.FairseqCheckpoint):
+            if isinstance(model, settings.FairseqCheckpoint):
                 for key, path in model.paths.items():
                     yield name, ("systems", index, "pretrained", name, key), File(path=path)
 

@@ -19,7 +19,7 @@ from shortmt.study.analyses import ANALYSES
 from shortmt.study.pairs import Pair
 from shortmt.study.schema import Study
 from shortmt.study.systems import System
-from shortmt.systems import pretrained
+from shortmt.systems import settings as pretrained
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.spec import Spec
 from shortmt.training.corpus.settings import Clean, HoldOut

@@ -26,8 +26,8 @@ from shortmt.study.analyses import ANALYSES
 from shortmt.study.controls import Controls
 from shortmt.study.overrides import DECODING_SECTIONS, EXTENSIONS, SECTIONS, Settings, switch_of
 from shortmt.study.remedies import ADDED_PAIRS
-from shortmt.systems.pretrained import Pretrained
 from shortmt.systems.registry import BACKENDS
+from shortmt.systems.settings import Pretrained
 from shortmt.training.tuning import check_base, presents
 
 BUILT_IN: dict[str, dict[str, Any]] = merged(

@@ -4,7 +4,7 @@ from shortmt.files import read_json
 from shortmt.study.jobs import ModelJob
 from shortmt.study.place import Place
 from shortmt.systems.fairseq.trained import TrainedModel
-from shortmt.systems.model import TranslationModel
+from shortmt.systems.neural.model import TranslationModel
 
 
 def open_model(job: ModelJob, place: Place, owner: str | None = None) -> TranslationModel:

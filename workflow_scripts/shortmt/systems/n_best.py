@@ -6,7 +6,7 @@ from typing import Any
 
 from shortmt.systems import candidates
 from shortmt.systems.candidates import Candidate, Text
-from shortmt.systems.model import TranslationModel
+from shortmt.systems.neural.model import TranslationModel
 from shortmt.systems.settings import Decoding
 
 Pools = list[list[Candidate]]

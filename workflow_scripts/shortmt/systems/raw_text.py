@@ -5,14 +5,14 @@ from functools import partial
 
 from shortmt.files import read_json
 from shortmt.formats.prepared.encode import prepared
-from shortmt.formats.prepared.restore import CONTINUES
-from shortmt.remedies.memory.retrieval import SEPARATOR, with_contexts
+from shortmt.formats.prepared.restore import CONTINUES, SEPARATOR
+from shortmt.remedies.memory.retrieval import with_contexts
 from shortmt.systems import vocabulary
 from shortmt.systems.base import Task
 from shortmt.systems.loading import open_model
-from shortmt.systems.model import Inputs, PretrainedModel, TranslationModel
 from shortmt.systems.n_best import Pools, best, pools, with_texts
-from shortmt.systems.searches import Searches
+from shortmt.systems.neural.model import Inputs, PretrainedModel, TranslationModel
+from shortmt.systems.neural.translator import Searches
 from shortmt.systems.translator import Side
 from shortmt.text.words import tokenizer
 

@@ -13,7 +13,7 @@ from shortmt.errors import UserError, suggest
 from shortmt.registry import load
 from shortmt.sealing import SERVERS
 from shortmt.sections import BadKey, Count, Section
-from shortmt.systems.pretrained import Text
+from shortmt.systems.settings import Text
 
 EXAMPLES = {
     "command": "command:./translate.sh",

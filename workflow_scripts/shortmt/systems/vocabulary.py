@@ -9,7 +9,7 @@ from shortmt.text.language_codes import script_of, tag_of
 from shortmt.text.languages import codes_of
 
 if TYPE_CHECKING:
-    from shortmt.systems.model import PretrainedModel
+    from shortmt.systems.neural.model import PretrainedModel
     from shortmt.systems.translator import Translator
 
 MOST_NAMED = 20

@@ -9,7 +9,7 @@ from shortmt.extensions import Configured
 from shortmt.formats.prepared.files import SIDES
 from shortmt.sections import BadKey, Section
 from shortmt.study.layout import Layout
-from shortmt.systems.pretrained import HuggingFace
+from shortmt.systems.settings import HuggingFace
 from shortmt.training.settings import PretrainedTuning
 
 if TYPE_CHECKING:

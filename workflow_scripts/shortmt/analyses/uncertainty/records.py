@@ -10,8 +10,8 @@ from shortmt.analyses.uncertainty import Uncertainty, UncertaintyJob
 from shortmt.progress import counted
 from shortmt.study.place import Place
 from shortmt.systems.candidates import Text, read_chosen
-from shortmt.systems.engine import SITES, Engine
 from shortmt.systems.loading import open_model
+from shortmt.systems.neural.engine import SITES, Engine
 from shortmt.training.sampling import internal_seed
 from shortmt.tsv import write_table
 

@@ -10,6 +10,9 @@ from shortmt.text.words import UNCASED, tokenizer
 
 # Both tokenisers split a real `@@` into two words, so this mark is never part of the text.
 CONTINUES = "@@"
+# Parts a translation memory's match from the source. Both tokenisers split off `<` and `>`, so
+# this token cannot occur in tokenised text.
+SEPARATOR = "<sep>"
 
 
 def join_subwords(subwords: Sequence[str]) -> tuple[list[str], list[int]]:

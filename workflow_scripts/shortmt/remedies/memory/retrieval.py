@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from shortmt.files import LinesOnDisk, iter_lines, text_writer
 from shortmt.formats.prepared.files import DataFiles, Side
+from shortmt.formats.prepared.restore import SEPARATOR
 from shortmt.formats.prepared.segments import read_segments
 from shortmt.progress import Progress
 from shortmt.remedies.memory.matching import NONE, Matches, Pool
@@ -18,8 +19,6 @@ from shortmt.study.jobs import RetrieveJob
 from shortmt.study.place import Place
 from shortmt.training.sampling import internal_seed
 
-# Both tokenisers split off `<` and `>`, so this token cannot occur in tokenised text.
-SEPARATOR = "<sep>"
 FED: dict[str, tuple[Side, ...]] = {"source": ("src",), "pair": ("src", "tgt"), "train": ("tgt",)}
 COLUMNS = ("line", "searched", "match", "similarity", "context_tokens", "cut", "equals_reference")
 BLOCK = 128  # The queries searched together, where a window of lines stands for the document.

@@ -13,7 +13,7 @@ from shortmt.study.layout import Layout
 from shortmt.study.schema import Study
 from shortmt.study.tables.grid_choice import chosen_points
 from shortmt.systems.exported.manifest import Manifest
-from shortmt.systems.pretrained import HuggingFace
+from shortmt.systems.settings import HuggingFace
 from shortmt.systems.spec import Spec
 from shortmt.text.buckets import ALL
 from shortmt.tsv import read_table

@@ -14,10 +14,10 @@ from shortmt.study.place import Place
 from shortmt.systems.ctranslate2.conversion import ABOUT
 from shortmt.systems.exported.manifest import resolved, stored_path
 from shortmt.systems.loading import open_model
-from shortmt.systems.model import PretrainedModel, TranslationModel
+from shortmt.systems.neural.model import PretrainedModel, TranslationModel
 
 if TYPE_CHECKING:
-    from shortmt.systems.engine import Engine
+    from shortmt.systems.neural.engine import Engine
 
 WEIGHTS = (".safetensors", ".bin", ".index.json")
 LICENCES = ("LICEN[CS]E*", "NOTICE*", "COPYING*")
@@ -85,7 +85,7 @@ def copy_model(job: TranslateJob, source: Place, target: Place, needs_torch: boo
     if isinstance(model, PretrainedModel):
         _copy_pretrained(model, to, target.layout.folder, with_weights)
     if with_weights and not (to.folder / "hub").exists():
-        from shortmt.systems.fairseq.weights_only import save
+        from shortmt.systems.fairseq.safe_loading import save
 
         save(model.engine(), to.model)
     return with_weights
@@ -104,9 +104,9 @@ class _Exported(TranslationModel):
 
     def engine(self) -> "Engine":
         if self.files.model.exists():
-            from shortmt.systems.fairseq import weights_only
+            from shortmt.systems.fairseq import safe_loading
 
-            return weights_only.load(self.files.model, self.threads)
+            return safe_loading.load(self.files.model, self.threads)
         if not any(file.name.endswith(WEIGHTS) for file in self.files.folder.glob("hub/*")):
             raise UserError(
                 f"{self.files.folder.parent} holds the model only for CTranslate2, which cannot "

@@ -8,10 +8,10 @@ from pathlib import Path
 from shortmt.errors import UserError
 from shortmt.extensions import Configured, Extension
 from shortmt.study.exporting.models import copy, copy_hub_model
-from shortmt.study.stages.obtain import hub_files
 from shortmt.systems.exported.manifest import FolderLayout, stored_path, with_strings
+from shortmt.systems.huggingface.files import hub_files
 from shortmt.systems.live.named_files import files_of
-from shortmt.systems.pretrained import HuggingFace
+from shortmt.systems.settings import HuggingFace
 from shortmt.systems.spec import Spec
 
 ABSOLUTE = re.compile(r"""(?<![^\s"'=<>;|&(])(?:~|/(?!dev/))[^\s"';|&<>)]+""")

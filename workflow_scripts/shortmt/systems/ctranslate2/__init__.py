@@ -9,7 +9,7 @@ from shortmt.systems.base import NeuralBackend
 
 if TYPE_CHECKING:
     from shortmt.systems.ctranslate2.beam_search import CTranslate2Translator
-    from shortmt.systems.model import TranslationModel
+    from shortmt.systems.neural.model import TranslationModel
 
 # A model that stays open between calls loads its weights only once.
 _OPEN: WeakKeyDictionary[TranslationModel, CTranslate2Translator] = WeakKeyDictionary()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from shortmt.extensions import Ability, Architecture
 from shortmt.systems.base import NeuralBackend, PretrainedBackend
-from shortmt.systems.pretrained import FairseqCheckpoint
+from shortmt.systems.settings import FairseqCheckpoint
 
 if TYPE_CHECKING:
     from shortmt.study.systems import System

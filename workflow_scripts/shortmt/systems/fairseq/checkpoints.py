@@ -7,6 +7,7 @@ from shortmt.errors import UserError
 from shortmt.files import whole
 
 OURS = "shortmt"  # Our key in a checkpoint's `extra_state`.
+LSTM_ARCHITECTURE = "shortmt_lstm"
 
 
 def load(path: Path) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import math
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -18,15 +18,19 @@ from fairseq.search import BeamSearch
 from fairseq.sequence_generator import SequenceGenerator
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
+from shortmt.formats.prepared.restore import SEPARATOR
 from shortmt.progress import SearchProgress
-from shortmt.remedies.memory.retrieval import SEPARATOR
 from shortmt.systems.candidates import Candidate, Text
-from shortmt.systems.engine import SITES, Engine, Forced, dropping
 from shortmt.systems.fairseq import checkpoints
+from shortmt.systems.fairseq.checkpoints import LSTM_ARCHITECTURE
 from shortmt.systems.fairseq.lstm import LstmModel
-from shortmt.systems.steering import Steer
-from shortmt.training.fairseq.arguments import LSTM_ARCHITECTURE
-from shortmt.training.fairseq.binarize import encode
+from shortmt.systems.neural.engine import SITES, Engine, Forced, dropping
+from shortmt.systems.neural.steering import Steer
+
+
+def encode(subwords: Iterable[str], vocabulary: Dictionary) -> torch.Tensor:
+    """The ids of the subwords and the end."""
+    return torch.tensor([*map(vocabulary.index, subwords), vocabulary.eos()])
 
 
 def _not_text(vocabulary: Dictionary) -> list[str]:

@@ -11,6 +11,8 @@ import torch
 import shortmt.systems.fairseq.compat  # noqa: F401
 
 # isort: split
+
+
 from fairseq.models import (
     FairseqEncoderDecoderModel,
     FairseqIncrementalDecoder,
@@ -19,7 +21,7 @@ from fairseq.models import (
 )
 from fairseq.models.lstm import LSTM, Embedding, Linear, LSTMEncoder
 
-from shortmt.training.fairseq.arguments import LSTM_ARCHITECTURE
+from shortmt.systems.fairseq.checkpoints import LSTM_ARCHITECTURE
 
 Tensor = torch.Tensor
 

@@ -13,8 +13,8 @@ from shortmt.formats.prepared.restore import Restorer, join_subwords
 from shortmt.formats.text import clean
 from shortmt.systems.candidates import Text
 from shortmt.systems.ctranslate2 import conversion
-from shortmt.systems.model import Inputs, PretrainedModel, Side
-from shortmt.systems.pretrained import FairseqCheckpoint
+from shortmt.systems.neural.model import Inputs, PretrainedModel, Side
+from shortmt.systems.settings import FairseqCheckpoint
 from shortmt.text.casing import truecase
 from shortmt.text.languages import languages_of
 from shortmt.text.subwords import Splitter
@@ -162,15 +162,13 @@ class FairseqModel(PretrainedModel):
         return self._escapes(1)
 
     def engine(self) -> "FairseqEngine":
-        from shortmt.systems.fairseq import pretrained_engine
+        from shortmt.systems.fairseq import safe_loading
 
         checkpoint = Path(self.settings.fairseq).expanduser()
-        state = pretrained_engine.load_safely(checkpoint)
-        pretrained_engine.check_pair(state, checkpoint, self.pair)
+        state = safe_loading.load_safely(checkpoint)
+        safe_loading.check_pair(state, checkpoint, self.pair)
         source, target = self.symbols
-        engine = pretrained_engine.PretrainedTranslator(
-            checkpoint, source, target, self.threads, state
-        )
+        engine = safe_loading.PretrainedTranslator(checkpoint, source, target, self.threads, state)
         self._check_preprocessing()
         return engine
 

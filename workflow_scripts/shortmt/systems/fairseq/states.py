@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from shortmt.progress import Progress
 from shortmt.systems.candidates import Text
-from shortmt.systems.fairseq.engine import Translator
-from shortmt.training.fairseq.binarize import encode
+from shortmt.systems.fairseq.engine import Translator, encode
 
 States = NDArray[np.float32]
 

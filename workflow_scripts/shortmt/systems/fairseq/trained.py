@@ -7,13 +7,13 @@ from shortmt.files import read_lines
 from shortmt.formats.prepared.files import DataFiles
 from shortmt.formats.prepared.restore import Restorer
 from shortmt.formats.prepared.segments import read_lengths
-from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.candidates import Text
 from shortmt.systems.ctranslate2 import conversion
-from shortmt.systems.model import Inputs, TranslationModel
+from shortmt.systems.model_files import ModelFiles
+from shortmt.systems.neural.model import Inputs, TranslationModel
 
 if TYPE_CHECKING:  # CTranslate2 decodes without torch.
-    from shortmt.systems.engine import Engine
+    from shortmt.systems.neural.engine import Engine
 
 
 class TrainedModel(TranslationModel):

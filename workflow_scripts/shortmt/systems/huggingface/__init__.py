@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from shortmt.extensions import Ability
 from shortmt.systems.base import PretrainedBackend
-from shortmt.systems.pretrained import HuggingFace
+from shortmt.systems.settings import HuggingFace
 
 if TYPE_CHECKING:
     from shortmt.study.systems import System

@@ -12,9 +12,9 @@ from torch.nn.utils.rnn import pad_sequence
 from shortmt.errors import UserError
 from shortmt.progress import SearchProgress
 from shortmt.systems.candidates import Candidate, Text, by_limit
-from shortmt.systems.engine import Engine, Forced, dropping
 from shortmt.systems.huggingface.model import SAFELY, HuggingFaceModel
-from shortmt.systems.steering import Steer
+from shortmt.systems.neural.engine import Engine, Forced, dropping
+from shortmt.systems.neural.steering import Steer
 
 CROSS_ATTENTION = ("encoder_attn", "EncDecAttention", "cross_attention")
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from shortmt.errors import UserError, suggest
 from shortmt.systems.huggingface.languages import candidates, choose, covers
-from shortmt.systems.pretrained import HuggingFace
+from shortmt.systems.settings import HuggingFace
 from shortmt.text.languages import codes_of
 
 Steering = dict[str, Any]

@@ -16,16 +16,16 @@ from shortmt.errors import UserError
 from shortmt.files import read_json, write_json
 from shortmt.formats.text import clean
 from shortmt.progress import Progress
-from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.candidates import Text
 from shortmt.systems.ctranslate2.beam_search import END
 from shortmt.systems.huggingface.families import FAMILIES, Asked, end_of, steering
-from shortmt.systems.model import Inputs, PretrainedModel, Side
-from shortmt.systems.pretrained import HuggingFace
+from shortmt.systems.model_files import ModelFiles
+from shortmt.systems.neural.model import Inputs, PretrainedModel, Side
+from shortmt.systems.settings import HuggingFace
 from shortmt.text.language_codes import script_of, tag_of
 
 if TYPE_CHECKING:
-    from shortmt.systems.engine import Engine
+    from shortmt.systems.neural.engine import Engine
 
 MARK = re.compile(r"<(/?s>|pad>|unk>)")
 SAFELY: Any = {"trust_remote_code": False, "local_files_only": True}

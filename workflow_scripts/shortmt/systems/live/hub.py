@@ -10,21 +10,20 @@ from shortmt.disk_cache import DiskCache
 from shortmt.errors import UserError
 from shortmt.files import checksum
 from shortmt.formats.text import clean
-from shortmt.study.stages.obtain import hub_files
 from shortmt.systems import vocabulary
 from shortmt.systems.candidates import best, length_limit
 from shortmt.systems.ctranslate2 import CTranslate2
+from shortmt.systems.huggingface.files import hub_files
 from shortmt.systems.live.client import Client, Reply
-from shortmt.systems.pretrained import HuggingFace
-from shortmt.systems.settings import Decoding
+from shortmt.systems.settings import Decoding, HuggingFace
 from shortmt.systems.spec import Spec
 from shortmt.systems.translator import Answer, Segment, Side
 
 if TYPE_CHECKING:
     from shortmt.systems.ctranslate2.beam_search import CTranslate2Translator
-    from shortmt.systems.engine import Engine
     from shortmt.systems.huggingface.model import LooseModel
-    from shortmt.systems.searches import Searches
+    from shortmt.systems.neural.engine import Engine
+    from shortmt.systems.neural.translator import Searches
 
 LIBRARIES = ("torch", "transformers", "ctranslate2", "sentencepiece")
 CHAT_FILES = ("*.jinja", "merges.txt")  # Only a language model's tokeniser needs these.
@@ -84,7 +83,7 @@ class TranslationModel(HubModel):
 
     @cached_property
     def _searches(self) -> "Searches":
-        from shortmt.systems.searches import Searches
+        from shortmt.systems.neural.translator import Searches
 
         decoding = Decoding(beam=self.spec.beam) if self.spec.beam else Decoding()
         return Searches(self._model, self._model.encode, decoding)

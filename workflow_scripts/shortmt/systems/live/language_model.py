@@ -18,7 +18,7 @@ from shortmt.systems.huggingface.model import SAFELY, load_tokenizer, unknown_to
 from shortmt.systems.live.client import Reply
 from shortmt.systems.live.hub import HubModel
 from shortmt.systems.live.prompts import Prompter
-from shortmt.systems.pretrained import HuggingFace
+from shortmt.systems.settings import HuggingFace
 from shortmt.systems.spec import Spec
 from shortmt.systems.translator import Answer, Side
 

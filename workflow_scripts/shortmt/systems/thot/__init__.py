@@ -55,7 +55,7 @@ class Thot(Backend):
 
     @classmethod
     def stages(cls) -> dict[str, Stage]:
-        code = "backends.thot.phrase_based"
+        code = "systems.thot.decoder"
         return {
             "phrase-train": Stage(
                 PhraseTrainJob, f"{code}:train", "train_phrase_based", rate=Rate(110_000, 600, 3000)
@@ -71,7 +71,7 @@ class Thot(Backend):
 
     def translate(self, sources: Sequence[str], task: Task) -> list[str]:
         from shortmt.systems.raw_text import words_and_subwords
-        from shortmt.systems.thot.phrase_based import translations
+        from shortmt.systems.thot.decoder import translations
 
         words, _ = words_and_subwords(sources, task)
         return translations(task.job, task.place, words, sources)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from shortmt.remedies.registry import REMEDIES
 from shortmt.study.jobs import TrainJob
+from shortmt.systems.fairseq.checkpoints import LSTM_ARCHITECTURE
 from shortmt.training.sampling import internal_seed
 from shortmt.training.settings import Lstm, Training
 
-LSTM_ARCHITECTURE = "shortmt_lstm"
 Arguments = tuple[dict[str, object], list[str]]  # Options with their values, and flags.
 
 

@@ -2,9 +2,7 @@
 
 import math
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -24,20 +22,10 @@ from shortmt.training.corpus.shards import Segmenter
 from shortmt.training.fairseq.binary_format import Vocabulary, write_dataset
 from shortmt.tsv import read_table
 
-if TYPE_CHECKING:
-    import torch
-
 # fairseq's names for the splits that training reads.
 FAIRSEQ_SPLITS = {"train": "train", "dev": "valid"}
 UNITS = ("words", "subwords")
 FRAGMENTS = "fragments.json"  # Holds the number of pairs that remedies added.
-
-
-def encode(subwords: Iterable[str], vocabulary: Any) -> "torch.Tensor":
-    """The ids of the subwords and the end, in a fairseq `Dictionary`."""
-    import torch  # The stage itself needs no torch.
-
-    return torch.tensor([*map(vocabulary.index, subwords), vocabulary.eos()])
 
 
 def _add_pairs(

@@ -12,14 +12,14 @@ from shortmt.errors import UserError
 from shortmt.files import checksum, read_json, read_lines
 from shortmt.formats.prepared.files import DataFiles
 from shortmt.progress import log, warn, warn_once
-from shortmt.systems.model_files import ModelFiles
 from shortmt.systems import vocabulary
 from shortmt.systems.candidates import Text, length_limit
 from shortmt.systems.ctranslate2 import CTranslate2, beam_search, conversion
+from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.settings import Decoding
 
 if TYPE_CHECKING:
-    from shortmt.systems.engine import Engine
+    from shortmt.systems.neural.engine import Engine
 
 T = TypeVar("T")
 Side = Literal["source", "target"]

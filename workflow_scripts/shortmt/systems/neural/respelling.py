@@ -13,7 +13,7 @@ import regex
 
 from shortmt.formats.prepared.restore import CONTINUES
 from shortmt.systems.candidates import Text
-from shortmt.systems.model import PretrainedModel
+from shortmt.systems.neural.model import PretrainedModel
 
 Score = Callable[[Sequence[Text], Sequence[Text]], Sequence[Sequence[float]]]
 UNLIKELY = math.log(0.1)  # A subword that took the unknown token's place is less probable.

@@ -6,14 +6,14 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from shortmt.systems.candidates import Candidate, Text, best, length_limit
-from shortmt.systems.model import Inputs, PretrainedModel, TranslationModel
-from shortmt.systems.respelling import Respeller
+from shortmt.systems.neural.model import Inputs, PretrainedModel, TranslationModel
+from shortmt.systems.neural.respelling import Respeller
 from shortmt.systems.settings import Decoding
 from shortmt.systems.translator import Contrasted, Ranked, Respelled, Segment
 from shortmt.systems.vocabulary import unwritable
 
 if TYPE_CHECKING:
-    from shortmt.systems.engine import Engine
+    from shortmt.systems.neural.engine import Engine
 
 Output = Callable[[str, str, bool], str]
 """What to give for a source, from its output and whether that is whole."""
@@ -55,13 +55,13 @@ class Searches:
         ]
 
     def _sampled(self, segments: Sequence[Segment]) -> Sequence[Candidate]:
-        from shortmt.systems.steering import samples
+        from shortmt.systems.neural.steering import samples
 
         seeds = [f"{one.search}{one.text}" for one in segments]
         return samples(self._engine, *self._limited(segments), seeds)
 
     def _contrasted(self, segments: Sequence[Segment], weight: float) -> list[Candidate]:
-        from shortmt.systems.steering import contrastive_lists
+        from shortmt.systems.neural.steering import contrastive_lists
 
         others: Sequence[Text] = self._encode(
             [one.search.source for one in segments if isinstance(one.search, Contrasted)]

@@ -16,7 +16,10 @@ from fairseq.models.transformer import TransformerModel
 
 from shortmt.errors import UserError
 from shortmt.formats.roles import differs
+from shortmt.systems.fairseq import checkpoints
+from shortmt.systems.fairseq.checkpoints import LSTM_ARCHITECTURE
 from shortmt.systems.fairseq.engine import FairseqEngine
+from shortmt.systems.fairseq.lstm import LstmModel
 from shortmt.text.languages import codes_of
 
 SPARE = re.compile(rf"encoder\.layers\.\d+\.({'|'.join(SPARE_WEIGHTS)})")
@@ -119,3 +122,22 @@ class PretrainedTranslator(FairseqEngine):
                 f"The weights in {checkpoint} do not fit its own settings "
                 f"({' '.join(str(error).split())[:200]}). Give a whole checkpoint."
             ) from None
+
+
+def save(engine: Any, path: Path) -> None:
+    """Save a fairseq engine's model, without the state of its training or any path."""
+    state = {
+        "args": Namespace(**plain_settings(engine.settings)),
+        "model": engine.model.cpu().state_dict(),
+        "symbols": [engine.source.symbols, engine.target.symbols],
+    }
+    checkpoints.save(path, state)
+
+
+def load(path: Path, threads: int) -> FairseqEngine:
+    state = load_safely(path)
+    source, target = state["symbols"]
+    if state["args"].arch != LSTM_ARCHITECTURE:
+        return PretrainedTranslator(path, source, target, threads, state)
+    settings = Namespace(**plain_settings(state["args"]))
+    return FairseqEngine(LstmModel, settings, source, target, state["model"], threads)

@@ -1,0 +1,1 @@
+"""What all neural models share, whichever library runs them."""
