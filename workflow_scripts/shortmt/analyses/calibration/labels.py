@@ -5,13 +5,12 @@ from typing import cast
 
 from shortmt.analyses.calibration import CalibrateJob
 from shortmt.files import read_lines
-from shortmt.formats.prepared.encode import known_subwords
+from shortmt.formats.prepared.encode import Segmenter, known_subwords
 from shortmt.formats.prepared.references import references_by_line
 from shortmt.metrics.ter import KEPT, SHIFTED, align_all
 from shortmt.study.place import Place
 from shortmt.text.languages import languages_of
 from shortmt.text.words import tokenizer
-from shortmt.training.corpus.shards import Segmenter
 
 
 def right_tokens(output: Sequence[str], references: Sequence[Sequence[str]]) -> list[bool]:

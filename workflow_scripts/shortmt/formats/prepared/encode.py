@@ -1,13 +1,15 @@
 """Preprocesses new source text into subwords, in the same way as a study's dev and test sets."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
-from shortmt.files import iter_lines
+from shortmt.files import iter_lines, read_lines
 from shortmt.formats.prepared.files import SIDES, DataFiles, Side
 from shortmt.formats.text import clean
+from shortmt.text import casing, subwords
 from shortmt.text.languages import languages_of
 from shortmt.text.words import tokenizer
-from shortmt.training.corpus.shards import Segmenter
 
 
 def to_subwords(text: str, pair: str, data: DataFiles, vocabulary: set[str]) -> list[str]:
@@ -36,3 +38,21 @@ def prepared(
     segmenter = Segmenter.of(data.learned, "src", known_subwords(data, joint))
     both = [segmenter(split(text)) for text in texts]
     return [words for words, _ in both], [subwords for _, subwords in both]
+
+
+@dataclass
+class Segmenter:
+    """One language's truecasing and BPE."""
+
+    lower: set[str]
+    splitter: subwords.Splitter | None
+
+    @classmethod
+    def of(cls, learned: Path, side: str, vocabulary: set[str] | None = None) -> "Segmenter":
+        codes = (learned / f"bpe.{side}").read_text(encoding="utf-8")
+        lower = set(read_lines(learned / f"lowercase.{side}"))
+        return cls(lower, subwords.Splitter(codes, vocabulary))
+
+    def __call__(self, tokens: Sequence[str]) -> tuple[list[str], list[str]]:
+        words = casing.truecase(tokens, self.lower)
+        return words, self.splitter.split(words) if self.splitter else words

@@ -25,9 +25,7 @@ from shortmt.study.stages.fetch import fetched_files
 from shortmt.text import countable
 from shortmt.text.languages import languages_of
 from shortmt.training.corpus import holdout
-from shortmt.training.corpus.cleaning import cleaned
-from shortmt.training.corpus.imbalance import with_few_short
-from shortmt.training.corpus.selection import sampled
+from shortmt.training.corpus.selection import cleaned, sampled, with_few_short
 from shortmt.training.corpus.settings import Clean, Corpus
 
 

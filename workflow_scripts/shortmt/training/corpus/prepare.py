@@ -25,6 +25,7 @@ from shortmt.files import (
     write_json,
 )
 from shortmt.formats.corpora.base import SHARED_MARK
+from shortmt.formats.prepared.encode import Segmenter
 from shortmt.formats.prepared.files import HELD_OUT, SIDES, SPLITS, DataFiles
 from shortmt.formats.prepared.restore import Restorer
 from shortmt.formats.prepared.segments import COLUMNS
@@ -95,7 +96,7 @@ def _tokens(job: PrepareJob, data: DataFiles, split: str) -> Iterator[Sequence[l
     return zip(*sides, strict=False)
 
 
-def _segmenters(job: PrepareJob, learned: Path, training: Sequence[Path]) -> list[shards.Segmenter]:
+def _segmenters(job: PrepareJob, learned: Path, training: Sequence[Path]) -> list[Segmenter]:
     """Return the segmenters for dev and test, which are restricted to the training vocabulary."""
     known = {
         side: {piece for shard in training for piece in iter_lines(shard / f"vocabulary.{side}")}
@@ -103,7 +104,7 @@ def _segmenters(job: PrepareJob, learned: Path, training: Sequence[Path]) -> lis
     }
     if job.prepare.joint:
         known = dict.fromkeys(SIDES, known["src"] | known["tgt"])
-    return [shards.Segmenter.of(learned, side, known[side]) for side in SIDES]
+    return [Segmenter.of(learned, side, known[side]) for side in SIDES]
 
 
 def _write_split(
@@ -201,7 +202,7 @@ def run(job: PrepareJob, place: Place) -> None:
 
 def _without_training(job: PrepareJob, data: DataFiles, scratch: Path) -> None:
     """Prepare a corpus with no training set. No BPE can be learned, so words stay whole."""
-    counts, as_it_is = {}, [shards.Segmenter(set(), None)] * len(SIDES)
+    counts, as_it_is = {}, [Segmenter(set(), None)] * len(SIDES)
     for split in SPLITS:
         shards.write_segmented(_tokens(job, data, split), as_it_is, _new(scratch / split))
         counts[split] = _write_split(job, data, split, [scratch / split])

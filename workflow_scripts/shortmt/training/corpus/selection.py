@@ -1,15 +1,22 @@
-"""Takes a seeded sample of a source's pairs."""
+"""Which pairs of a corpus are used: a seeded sample, few short ones, and only clean ones."""
 
+import hashlib
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from math import inf
 
+import regex
+
+from shortmt.errors import UserError
 from shortmt.formats.corpora.base import Segment
 from shortmt.formats.corpora.settings import Sample
-from shortmt.text.hashes import lot
+from shortmt.text.hashes import fingerprint, lot
+from shortmt.text.languages import languages_of
 from shortmt.text.messages.limits import MAX_CHARACTERS
 from shortmt.text.words import tokenizer
+from shortmt.training.corpus.holdout import Row
+from shortmt.training.corpus.settings import SCRIPTS, Clean, HoldOut
 
 
 class _Lowest:
@@ -60,3 +67,70 @@ def sampled(
     dropped.update({"not-sampled": count - len(taken)} if count > len(taken) else {})
     for _, segment in taken:
         yield segment
+
+
+def with_few_short(
+    rows: Iterable[tuple[str, Row]], settings: HoldOut, language: str, dropped: Counter[str]
+) -> Iterator[tuple[str, Row]]:
+    """Pass on all of dev and test, and only `settings.keep_short` of the short training pairs.
+
+    Each pair's lot depends only on its source, so a smaller share keeps a subset of a larger one.
+    """
+
+    def is_dropped(source: str) -> bool:
+        lot = int.from_bytes(
+            hashlib.sha256(f"short {settings.seed} {source}".encode()).digest()[:4]
+        )
+        unlucky = lot >= settings.keep_short * 2**32
+        return unlucky and len(tokenizer(language).split(source)) <= settings.short_words
+
+    for split, (part, segment) in rows:
+        if split == "train" and is_dropped(segment.source):
+            dropped["short"] += 1
+        else:
+            yield split, (part, segment)
+
+
+class _Scripts:
+    """Tells by their letters whether a pair's two sides are in their languages."""
+
+    def __init__(self, pair: str) -> None:
+        sides = [set(SCRIPTS.get(code, "").split()) for code in languages_of(pair)]
+        self._needed = [self._any_of(own) for own in sides]
+        self._foreign = [self._any_of(theirs - own) for own, theirs in (sides, sides[::-1])]
+
+    @staticmethod
+    def _any_of(scripts: set[str]) -> regex.Pattern[str] | None:
+        classes = "".join(rf"\p{{{name}}}" for name in sorted(scripts))
+        return regex.compile(f"[{classes}]") if scripts else None
+
+    def fit(self, *texts: str) -> bool:
+        return not any(
+            (needed and not needed.search(text)) or (foreign and foreign.search(text))
+            for text, needed, foreign in zip(texts, self._needed, self._foreign, strict=True)
+        )
+
+
+def cleaned(
+    rows: Iterable[tuple[str, Row]], clean: Clean, pair: str, dropped: Counter[str]
+) -> Iterator[tuple[str, Row]]:
+    """Keep the first of each repeated pair. An empty side is left for `prepare` to count."""
+    scripts, seen, misfits, kept = _Scripts(pair), set[bytes](), 0, 0
+    for split, (part, segment) in rows:
+        if split == "train" and segment.source and segment.target:
+            if clean.wrong_script and not scripts.fit(segment.source, segment.target):
+                dropped["wrong-script"] += 1
+                misfits += 1
+                continue
+            if clean.duplicates:
+                if (key := fingerprint(f"{segment.source}\t{segment.target}")) in seen:
+                    dropped["duplicate-pair"] += 1
+                    continue
+                seen.add(key)
+            kept += 1
+        yield split, (part, segment)
+    if misfits and not kept:
+        raise UserError(
+            f"{pair}: `clean.wrong_script` drops all {misfits:,} training pairs. Check that "
+            "`source` and `target` are not swapped."
+        )

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from multiprocessing import get_context
@@ -16,7 +15,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from shortmt.errors import UserError
-from shortmt.files import iter_lines, read_json, read_lines, whole_folder, write_json, write_lines
+from shortmt.files import iter_lines, read_json, whole_folder, write_json, write_lines
+from shortmt.formats.prepared.encode import Segmenter
 from shortmt.formats.prepared.files import SIDES, DataFiles, Side
 from shortmt.progress import counted
 from shortmt.study.jobs import PrepareJob, ShardJob
@@ -94,24 +94,6 @@ def _learn(job: PrepareJob, tokenized: Sequence[Path], folder: Path, sides: Sequ
 def learn_from(job: PrepareJob, tokenized: Sequence[Path], folder: Path, threads: int) -> None:
     groups = [SIDES] if job.prepare.joint else [(side,) for side in SIDES]
     each(partial(_learn, job, tokenized, folder), groups, threads)
-
-
-@dataclass
-class Segmenter:
-    """One language's truecasing and BPE."""
-
-    lower: set[str]
-    splitter: subwords.Splitter | None
-
-    @classmethod
-    def of(cls, learned: Path, side: str, vocabulary: set[str] | None = None) -> "Segmenter":
-        codes = (learned / f"bpe.{side}").read_text(encoding="utf-8")
-        lower = set(read_lines(learned / f"lowercase.{side}"))
-        return cls(lower, subwords.Splitter(codes, vocabulary))
-
-    def __call__(self, tokens: Sequence[str]) -> tuple[list[str], list[str]]:
-        words = casing.truecase(tokens, self.lower)
-        return words, self.splitter.split(words) if self.splitter else words
 
 
 def _ratio(*lengths: int) -> float:

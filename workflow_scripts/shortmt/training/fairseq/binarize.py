@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shortmt.files import checksum, iter_lines, text_writer, whole_folder, write_json
+from shortmt.formats.prepared.encode import Segmenter
 from shortmt.formats.prepared.files import SIDES, DataFiles, Side
 from shortmt.formats.prepared.segments import read_segments
 from shortmt.formats.text import clean
@@ -18,7 +19,6 @@ from shortmt.study.place import Place
 from shortmt.text.languages import languages_of
 from shortmt.text.words import tokenizer
 from shortmt.training.corpus.checks import in_step
-from shortmt.training.corpus.shards import Segmenter
 from shortmt.training.fairseq.binary_format import Vocabulary, write_dataset
 from shortmt.tsv import read_table
 

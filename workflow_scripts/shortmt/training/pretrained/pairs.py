@@ -11,6 +11,7 @@ import numpy as np
 
 from shortmt.errors import UserError
 from shortmt.files import count_lines
+from shortmt.formats.prepared.encode import Segmenter
 from shortmt.formats.prepared.raw_pairs import raw_pairs
 from shortmt.formats.prepared.segments import read_segments
 from shortmt.formats.text import clean
@@ -22,7 +23,6 @@ from shortmt.systems.huggingface.model import HuggingFaceModel
 from shortmt.systems.translator import Answer, Segment, Side, Translator
 from shortmt.text.languages import languages_of
 from shortmt.text.words import tokenizer
-from shortmt.training.corpus.shards import Segmenter
 from shortmt.training.pretrained.trainable import Numbers
 from shortmt.training.sampling import Indices
 from shortmt.training.tuning import Tuning
