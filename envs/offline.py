@@ -3,7 +3,7 @@
     python envs/offline.py pack --beside LIST   # where there is an index
     python envs/offline.py install              # on that machine
 
-docs/trial.md explains it. It needs only the standard library and, to pack, pip.
+docs/cluster.md explains it. It needs only the standard library and, to pack, pip.
 """
 
 import argparse
@@ -28,10 +28,12 @@ DEVELOPMENT = re.compile(
     r"ast-serialize|black|execnet|grimp|hypothesis|import-linter|librt|mypy|numpy-typing-compat"
     r"|optype|playwright|pytest.*|pytokens|ruff|shfmt-py|snakefmt|types-.*|.*-stubs"
 )
-# Large, and never loaded by a trial of a neural model: Chinese word splitting, the phrase-based
-# system with its cloud storage, languages' names, and optional parts of Snakemake and transformers.
+# Large, and never loaded by a trial of a neural model: the word splitting of Chinese, Japanese,
+# Korean and Thai, the phrase-based system with its cloud storage, languages' names, and optional
+# parts of Snakemake and transformers.
 NOT_FOR_A_TRIAL = re.compile(
-    r"jieba|sil-machine|sil-thot|boto3|botocore|s3transfer|language-data|marisa-trie|pulp|kernels"
+    r"jieba|mecab-.*|ipadic|pythainlp|sil-machine|sil-thot|boto3|botocore|s3transfer"
+    r"|language-data|marisa-trie|pulp|kernels"
 )
 
 

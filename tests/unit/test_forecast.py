@@ -110,6 +110,8 @@ def test_a_pack_leaves_out_what_the_other_machine_has():
     there = "Package Version\nnumpy   2.5\npip==20\nRuamel.YAML @ file:///a\r\n"
     assert wanted(lock, there, trial=False) == ["jieba==1", "pip==26", "yte==1"]
     assert wanted(lock, there, trial=True) == ["pip==26", "yte==1"]
+    dictionaries = "ipadic==1\nmecab-ko-dic==1\npythainlp==5"  # Half of the whole pack's size.
+    assert wanted(dictionaries, there, trial=True) == []
 
 
 def small(pairs=578, **keys):
