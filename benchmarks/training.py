@@ -12,12 +12,13 @@ from decoding import study_of_one, trained
 from timing import SCALE, fairseq, run, stage, timed
 
 from shortmt.files import read_json, write_lines
+from shortmt.remedies.mix import Mix
+from shortmt.remedies.upsample import Upsampling
 from shortmt.study.jobs import Names, TrainJob
 from shortmt.study.load import validate
 from shortmt.text.buckets import Buckets
 from shortmt.training.fairseq.arguments import fairseq_arguments
 from shortmt.training.order import in_batch_order
-from shortmt.training.sampling import Sampler
 
 OURS_ALONE = ("--balance", "--sampling-seed", "--bucket-", "--max-repeats", "--thin")
 UPDATES = max(20, int(10 * SCALE) * 10)
@@ -90,6 +91,8 @@ def epoch(scratch: Path) -> None:
     source = 1 + random.gamma(2.8, 9, pairs).astype(np.int32)
     target = np.maximum(1, source + random.integers(-5, 6, pairs, np.int32))
     in_batch_order(np.arange(2), source[:2], target[:2])  # Compiles, if nothing has yet.
-    sampler = Sampler(source.astype(np.int64), "sentences", Buckets())
-    seconds, order = timed(lambda: in_batch_order(sampler.draw(1, 1), source, target))
+    mix = Upsampling(sampling="sentences").drawn(
+        Mix.of(source.astype(np.int64), pairs, Buckets(), 1)
+    )
+    seconds, order = timed(lambda: in_batch_order(mix.draw(1), source, target))
     print(f"epoch: {len(order):,} draws from {pairs:,} pairs, in batch order, in {seconds:.1f} s")

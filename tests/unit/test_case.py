@@ -2,8 +2,8 @@
 
 import pytest
 
+from shortmt.formats.prepared.pieces import spelled
 from shortmt.remedies.case import Case, CaseCopies
-from shortmt.remedies.fragments.spelling import spelled
 
 INNER = ("It is not a file", "Es ist nicht die Datei")
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import shortmt
+from shortmt.formats.prepared.pieces import spelled
 from shortmt.remedies.case import Case, CaseCopies
-from shortmt.remedies.fragments.spelling import spelled
 from shortmt.remedies.named import remedies_named
 from shortmt.remedies.wrapping import remedied
 from shortmt.systems.translator import Answer, Segment, Translator

@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
+from shortmt.remedies.mix import Mix
+from shortmt.remedies.thin import Thinning
+from shortmt.remedies.upsample import Upsampling
 from shortmt.text.buckets import Buckets
-from shortmt.training.sampling import Sampler, internal_seed, thinned_out
+from shortmt.training.sampling import internal_seed
 from shortmt.training.updates import deal
 
 # 30 short pairs, 100 in the second bucket, 7 in the third, and 2 in the last.
@@ -10,8 +13,19 @@ LENGTHS = np.array([4, 6] * 15 + [15] * 100 + [25] * 7 + [60] * 2)
 BUCKET = np.array([0] * 30 + [1] * 100 + [2] * 7 + [5] * 2)
 
 
-def drawn(sampling, seed=1, epoch=1, **options):
-    return Sampler(LENGTHS, sampling, Buckets(), **options).draw(seed, epoch)
+def mix_of(lengths, sampling, seed=1, max_repeats=None, temperature=None):
+    remedies = (
+        [] if sampling == "natural" else [Upsampling(sampling=sampling, temperature=temperature)]
+    )
+    return Mix.of(lengths, len(lengths), Buckets(), seed, max_repeats, remedies)
+
+
+def drawn(sampling, seed=1, epoch=1):
+    return mix_of(LENGTHS, sampling, seed).draw(epoch)
+
+
+def buckets_of_groups(mix):
+    return [sorted(set(BUCKET[group.members])) for group in mix.groups]
 
 
 def test_natural_draws_every_pair_once():
@@ -29,7 +43,7 @@ def test_tokens_are_balanced_to_within_a_sentence():
     indices = drawn("tokens")
     tokens = np.bincount(BUCKET[indices], LENGTHS[indices])
     assert tokens.tolist() == [1500, 1500, 1500, 0, 0, 1500]
-    uneven = Sampler(np.array([4, 7, 7, 19, 19, 19]), "tokens", Buckets()).draw(1, 1)
+    uneven = mix_of(np.array([4, 7, 7, 19, 19, 19]), "tokens").draw(1)
     assert 57 - 7 < np.array([4, 7, 7, 0, 0, 0])[uneven].sum() <= 57
 
 
@@ -41,15 +55,15 @@ def test_the_seed_and_the_epoch_each_change_the_remainder_and_nothing_else_does(
 
 
 def test_rare_long_buckets_are_merged_with_a_warning():
-    sampler = Sampler(LENGTHS, "sentences", Buckets(), max_repeats=12)
-    assert [group.buckets for group in sampler.groups] == [[0], [1], [2, 5]]
-    assert "[21,30], [51,inf) are drawn as one" in sampler.warnings()[0]
+    mix = mix_of(LENGTHS, "sentences", max_repeats=12)
+    assert buckets_of_groups(mix) == [[0], [1], [2, 5]]
+    assert "[21,30], [51,inf) are drawn as one" in mix.warnings[0]
 
 
 def test_the_short_bucket_is_never_merged():
-    sampler = Sampler(LENGTHS, "sentences", Buckets(), max_repeats=1)
-    assert [group.buckets for group in sampler.groups] == [[0], [1, 2, 5]]
-    assert (BUCKET[sampler.draw(1, 1)] == 0).mean() == 0.5
+    mix = mix_of(LENGTHS, "sentences", max_repeats=1)
+    assert buckets_of_groups(mix) == [[0], [1, 2, 5]]
+    assert (BUCKET[mix.draw(1)] == 0).mean() == 0.5
 
 
 @pytest.mark.parametrize(
@@ -62,7 +76,7 @@ def test_the_short_bucket_is_never_merged():
     ],
 )
 def test_it_says_when_balancing_takes_weight_from_short_texts(sampling, short, warned):
-    warnings = Sampler(np.array([2] * short + [20] * 10), sampling, Buckets()).warnings()
+    warnings = mix_of(np.array([2] * short + [20] * 10), sampling).warnings
     assert any("takes weight from short texts" in text for text in warnings) == warned
 
 
@@ -86,18 +100,15 @@ def test_any_number_of_devices_shares_the_same_update(devices):
 )
 def test_a_temperature_lies_between_the_natural_and_the_even_mix(temperature, drawn):
     lengths = np.repeat([5, 15], [100, 1600])
-    epoch = Sampler(lengths, "sentences", Buckets(), temperature=temperature).draw(1, 1)
+    epoch = mix_of(lengths, "sentences", temperature=temperature).draw(1)
     assert np.bincount(lengths[epoch] > 10).tolist() == drawn
 
 
 def test_thinning_drops_the_same_short_pairs_from_every_epoch_and_no_long_one():
     lengths, kept = np.tile([5, 15], 1000), []
     for share in (1, 0.3, 0.1, 0.01):
-        left_out = thinned_out(lengths, Buckets(), share, seed=7)
-        first, second = (
-            Sampler(lengths, "natural", Buckets(), left_out=left_out).draw(1, n) for n in (1, 2)
-        )
+        first, second = map(Thinning(thin=share).drawn(mix_of(lengths, "natural", 7)).draw, (1, 2))
         assert np.bincount(lengths[first] > 10).tolist() == [1000 * share, 1000]
         assert set(first) == set(second) and all(set(first) < more for more in kept)
         kept.append(set(first))
-    assert set(left_out) != set(thinned_out(lengths, Buckets(), 0.01, seed=8))
+    assert set(first) != set(Thinning(thin=0.01).drawn(mix_of(lengths, "natural", 8)).draw(1))

@@ -8,28 +8,36 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator
 
 from shortmt.extensions import Ability, Extension
+from shortmt.sections import Section
 from shortmt.text.spacing import one_line
 
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from torch import Tensor
+
+    from shortmt.formats.prepared.files import DataFiles
+    from shortmt.formats.prepared.pieces import Piece
     from shortmt.metrics.sums import Values
+    from shortmt.remedies.mix import Mix
     from shortmt.study.job_files import JobFiles
-    from shortmt.study.jobs import TrainJob
     from shortmt.systems.candidates import Candidate
     from shortmt.systems.translator import Segment, Translator
 
 
-Hook = Literal["data", "training", "around", "input", "choice", "output"]
-# For each hook: the method that implements it, and the ability that it needs of a back end.
-_HOOKS: dict[Hook, tuple[str, Ability]] = {
-    "data": ("added_pairs", "training"),
-    "training": ("training_options", "training"),
-    "around": ("translations", "text"),
-    "input": ("rewrite_source", "text"),
-    "choice": ("rescore", "n-best"),
-    "output": ("rewrite_output", "text"),
+Hook = Literal["data", "sampling", "start", "training", "around", "input", "choice", "output"]
+# For each hook: the methods that implement it, and the ability that it needs of a back end.
+_HOOKS: dict[Hook, tuple[list[str], Ability]] = {
+    "data": (["added_pairs", "added_to", "pieces"], "training"),
+    "sampling": (["drawn"], "training"),
+    "start": (["first_weights"], "training"),
+    "training": (["training_options", "updates"], "training"),
+    "around": (["translations"], "text"),
+    "input": (["rewrite_source"], "text"),
+    "choice": (["rescore"], "n-best"),
+    "output": (["rewrite_output"], "text"),
 }
+IN_TRAINING: set[Hook] = {"data", "sampling", "start", "training"}
 
 # A list of names may be written as one text with commas, as a command line has it.
 Listed = BeforeValidator(
@@ -55,29 +63,44 @@ class Remedy(Extension):
     @classmethod
     def __pydantic_init_subclass__(cls, **options: Any) -> None:
         super().__pydantic_init_subclass__(**options)
-        cls.hooks = cls.hooks | {
-            hook
-            for hook, (method, _) in _HOOKS.items()
-            if getattr(cls, method) is not getattr(Remedy, method)
-        }
+        used = {hook for hook, (methods, _) in _HOOKS.items() if cls.overrides(*methods)}
+        cls.hooks = cls.hooks | used
         cls.needs = cls.needs | {_HOOKS[hook][1] for hook in cls.hooks}
 
     @classmethod
-    def in_training(cls, job: TrainJob) -> Self | None:
-        """Return the remedy as a training job configures it, or None if the job does not use it."""
-        return next(
-            (cls.model_validate(c.values) for c in job.remedies if c.name == cls.name), None
-        )
+    def overrides(cls, *methods: str) -> bool:
+        return any(getattr(cls, method) is not getattr(Remedy, method) for method in methods)
+
+    @classmethod
+    def presents(cls) -> bool:
+        """Whether it changes what the model is given, and so the pairs that one is tuned on."""
+        return cls.overrides("presented", "rewrite_source")
 
     def added_pairs(self, pairs: Iterable[tuple[str, str]]) -> Iterable[tuple[str, str]]:
         """Hook `data`: given the raw corpus, return extra (source, target) training pairs."""
         return ()
 
     def added_to(self, pair: str, pairs: Iterable[tuple[str, str]]) -> Iterable[tuple[str, str]]:
-        """`added_pairs`, for a remedy that must know the language pair. It sets `hooks` itself."""
+        """`added_pairs`, for a remedy that must know the language pair."""
         return self.added_pairs(pairs)
 
-    def training_options(self, options: dict[str, object], job: TrainJob) -> dict[str, object]:
+    def pieces(self, data: DataFiles) -> Iterable[Piece]:
+        """Hook `data`: extra pairs that are parts of the prepared corpus, in its subwords."""
+        return ()
+
+    def drawn(self, mix: Mix) -> Mix:
+        """Hook `sampling`: which training pairs an epoch draws, and how often."""
+        return mix
+
+    def first_weights(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Hook `start`: the weights that training starts from, given those of the system `base`."""
+        return weights
+
+    def updates(self, usual: int) -> int:
+        """Hook `training`: the number of updates."""
+        return usual
+
+    def training_options(self, options: dict[str, Any], job: Section) -> dict[str, Any]:
         """Hook `training`: the options of `fairseq-train` to use, named without their dashes."""
         return options
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import regex
 from pydantic import Field
 
-from shortmt.remedies.base import Hook, Remedy
+from shortmt.remedies.base import Remedy
 from shortmt.sections import Section
 from shortmt.text.languages import Languages, languages_of
 from shortmt.text.messages import casing
@@ -66,7 +66,6 @@ def _in_lower_case(pair: Pair, languages: Languages, inner_words: Counter[str]) 
 
 
 class CaseCopies(Remedy):
-    hooks: ClassVar[set[Hook]] = {"data"}
     systems: ClassVar[dict[str, dict[str, Any]]] = {"case": {"case": True}}
 
     case: bool = False
@@ -80,7 +79,8 @@ class CaseCopies(Remedy):
         inner_words, to_lower = Counter[str](), []
         for given in pairs:
             inner_words.update(INNER_WORD.findall(given[1]))
-            to_lower += [given] * _is_drawn(given[0], "lower", shares.lower)
+            if _is_drawn(given[0], "lower", shares.lower):
+                to_lower.append(given)
             for kind, change in changes.items():
                 drawn = _is_drawn(given[0], kind, getattr(shares, kind))
                 if drawn and (copy := change(given, languages))[0] != given[0]:

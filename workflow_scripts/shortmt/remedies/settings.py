@@ -42,5 +42,4 @@ class Choice(Section):
     """As in `scoring`."""
 
 
-Sampling = Literal["natural", "sentences", "tokens"]
 Context = Literal["source", "pair", "train"]

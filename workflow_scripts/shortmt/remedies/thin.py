@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field
 
+from shortmt.errors import UserError
 from shortmt.remedies.base import Remedy
 
 if TYPE_CHECKING:
-    from shortmt.study.jobs import TrainJob
+    from shortmt.remedies.mix import Mix
 
 
 class Thinning(Remedy):
-    built_into = "train"
     systems: ClassVar[dict[str, dict[str, Any]]] = {
         "thin": {"thin": 0.1},
         "thin-30": {"thin": 0.3},
@@ -23,9 +23,19 @@ class Thinning(Remedy):
     thin: float | None = Field(default=None, gt=0, le=1)
     """As an experiment, keep only this share of the short training pairs."""
 
-    @classmethod
-    def in_training(cls, job: TrainJob) -> Self | None:
-        return cls(thin=job.thin) if job.thin else None
+    def drawn(self, mix: Mix) -> Mix:
+        """With the same seed, a smaller share keeps a subset of what a larger share keeps.
 
-    def training_options(self, options: dict[str, object], job: TrainJob) -> dict[str, object]:
-        return options | {"thin": self.thin}
+        Pairs that remedies added are never dropped.
+        """
+        import numpy as np
+
+        from shortmt.formats.prepared.segments import bucket_indices
+
+        assert self.thin
+        short = np.flatnonzero(bucket_indices(mix.lengths[: mix.given], mix.buckets) == 0)
+        order = np.random.default_rng(mix.seed).permutation(short)
+        thinned = mix.without(order[round(self.thin * len(short)) :])
+        if not thinned.pairs:
+            raise UserError("`thin` leaves no training pair. Raise it.")
+        return thinned

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
+from shortmt.remedies.base import IN_TRAINING
 from shortmt.remedies.registry import REMEDIES
 from shortmt.statistics.plans import LONGEST_NAME
 from shortmt.study.overrides import dotted
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from shortmt.study.systems import System
 
 _IN_TRAINING = [
-    one for name, one in REMEDIES.items() if one.hooks & {"data", "training"} and name != "finetune"
+    one for name, one in REMEDIES.items() if one.hooks & IN_TRAINING and name != "finetune"
 ]
 _KEYS = {key for one in _IN_TRAINING for key in one.system_keys()}
 _SECTIONS = {key for one in _IN_TRAINING for key in one.study_keys()}

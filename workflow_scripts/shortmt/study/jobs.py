@@ -8,6 +8,7 @@ through `version`: whoever changes a stage's results raises it, or test_stage_ve
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -20,15 +21,19 @@ from shortmt.formats.corpora.settings import File
 from shortmt.formats.prepared.files import HeldOut
 from shortmt.metrics.registry import METRICS
 from shortmt.metrics.settings import Scoring
+from shortmt.remedies.base import Remedy
+from shortmt.remedies.finetune import Finetune, FineTuning
 from shortmt.remedies.registry import REMEDIES
-from shortmt.remedies.settings import Choice, Context, Memory, Sampling
+from shortmt.remedies.settings import Choice, Context, Memory
+from shortmt.remedies.thin import Thinning
+from shortmt.remedies.upsample import Sampling, Upsampling
 from shortmt.sections import Section
 from shortmt.study.remedies import ADDED_PAIRS
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import Decoding, HuggingFace, Pretrained
 from shortmt.text.buckets import Buckets
 from shortmt.training.corpus.settings import Corpus, Prepare
-from shortmt.training.settings import Finetune, Lstm, Model, Training
+from shortmt.training.settings import Lstm, Model, Training
 from shortmt.training.tuning import Tuning
 
 if TYPE_CHECKING:  # The schema imports the extensions, and they import this module.
@@ -182,9 +187,13 @@ def short_bucket(study: Study) -> Buckets:
     return Buckets(edges=study.buckets.edges[:1], unit=study.buckets.unit)
 
 
+# A job stores these remedies in fields of their own, and any other in its field `remedies`.
+_IN_OWN_FIELDS = (Upsampling, Thinning, FineTuning)
+
+
 def _configured(study: Study, system: System, *hooks: str) -> list[Configured]:
     """The system's remedies that work through any of `hooks`."""
-    listed = (one for one in system.hooked if one.hooks & set(hooks))
+    listed = (one for one in system.hooked if one.hooks & set(hooks) and one not in _IN_OWN_FIELDS)
     return [remedy.of(study.for_system(system.name), system).configured() for remedy in listed]
 
 
@@ -207,6 +216,11 @@ class BinarizeJob(PairJob):
     @property
     def with_fragments(self) -> bool:
         return self.view.partition(ADDED_PAIRS)[0] != self.input_view
+
+    def applied(self) -> list[Remedy]:
+        """The remedies that add pairs, in the order in which they do."""
+        own = [REMEDIES["fragments"]()] if self.with_fragments else []
+        return [*own, *(one.load(REMEDIES) for one in self.remedies)]
 
     def local_files(self) -> list[Path]:
         return _files_of(self.remedies)
@@ -237,6 +251,21 @@ class TrainJob(RunJob):
     remedies: tuple[Configured, ...] = ()
     tuning: Tuning | None = None
     """Set if the base is a pretrained model, which fairseq does not train."""
+
+    def applied(self) -> list[Remedy]:
+        """The remedies that act on this training, in the order in which they do."""
+        found: list[Remedy] = []
+        if self.thin:
+            found.append(Thinning(thin=self.thin))
+        if self.sampling != "natural":
+            found.append(Upsampling(sampling=self.sampling, temperature=self.temperature))
+        if self.finetune:
+            found.append(FineTuning(finetune=True, settings=self.finetune))
+        tuning = self.tuning or Tuning()
+        if tuning.fragments:
+            found.append(REMEDIES["fragments"]())
+        stored = {one.name: one for one in (*self.remedies, *tuning.adding, *tuning.presenting)}
+        return found + [stored[name].load(REMEDIES) for name in REMEDIES if name in stored]
 
     def local_files(self) -> list[Path]:
         tuning = self.tuning or Tuning()
@@ -277,11 +306,12 @@ class TrainJob(RunJob):
         """The number of training updates, given the number of training pairs."""
         if self.tuning:
             return self.tuning.settings.updates
-        if self.finetune:
-            return max(1, round(self.finetune.share * self.training.updates))
-        return (
-            self.lstm.epochs * -(-pairs // self.lstm.batch) if self.lstm else self.training.updates
-        )
+        count = self.training.updates
+        if self.lstm:
+            count = self.lstm.epochs * math.ceil(pairs / self.lstm.batch)
+        for remedy in self.applied():
+            count = remedy.updates(count)
+        return count
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
@@ -316,7 +346,7 @@ class TrainJob(RunJob):
             "lstm": pair.lstm if is_lstm else None,
             "model": Model() if is_lstm else pair.model,
             "training": training,
-            "remedies": _configured(study, system, "training"),
+            "remedies": _configured(study, system, "sampling", "start", "training"),
         }
 
 

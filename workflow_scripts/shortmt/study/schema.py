@@ -10,6 +10,7 @@ from shortmt.extensions import keys_added, refuse_taken_keys
 from shortmt.formats.corpora.settings import SacrebleuSet, Source, Wheel
 from shortmt.formats.prepared.files import SPLITS
 from shortmt.metrics.settings import Scoring
+from shortmt.remedies.finetune import Finetune
 from shortmt.remedies.registry import REMEDIES
 from shortmt.remedies.settings import Candidates, Memory
 from shortmt.sections import BadKey, Distinct, Name, Section
@@ -28,7 +29,7 @@ from shortmt.text.buckets import Buckets
 from shortmt.text.language_codes import fits
 from shortmt.text.languages import UNSPLIT, codes_of, languages_of
 from shortmt.training.corpus.settings import SCRIPTS, Prepare
-from shortmt.training.settings import Finetune, Lstm, Model, Training
+from shortmt.training.settings import Lstm, Model, Training
 
 if TYPE_CHECKING:
     from shortmt.analyses.probe import Probe

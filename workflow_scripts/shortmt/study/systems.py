@@ -17,8 +17,10 @@ from shortmt.extensions import (
     refuse_taken_keys,
 )
 from shortmt.registry import merged
+from shortmt.remedies.base import IN_TRAINING
 from shortmt.remedies.registry import REMEDIES
-from shortmt.remedies.settings import Context, RewardGoal, Sampling, Utility
+from shortmt.remedies.settings import Context, RewardGoal, Utility
+from shortmt.remedies.upsample import Sampling
 from shortmt.sections import MISPLACED_SPEC, BadKey, Name, holds_a_spec
 from shortmt.statistics.plans import BASELINE, Criterion, GridPoint, digest
 from shortmt.study import overrides
@@ -28,7 +30,7 @@ from shortmt.study.overrides import DECODING_SECTIONS, EXTENSIONS, SECTIONS, Set
 from shortmt.study.remedies import ADDED_PAIRS
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import Pretrained
-from shortmt.training.tuning import check_base, presents
+from shortmt.training.tuning import check_base
 
 BUILT_IN: dict[str, dict[str, Any]] = merged(
     "system",
@@ -43,10 +45,7 @@ RESERVED = (BASELINE, "upsample", "upsample-tokens", "tm", "tm-pair", "tm-train"
 KNOBS = {"temperature"}
 # The keys that affect training, and then the keys that a system inherits from its `base`.
 TRAINING_KEYS = tuple(
-    key
-    for one in REMEDIES.values()
-    if one.hooks & {"data", "training"}
-    for key in one.system_keys()
+    key for one in REMEDIES.values() if one.hooks & IN_TRAINING for key in one.system_keys()
 )
 INHERITED_KEYS = ("architecture", "context", "random_context")
 # The keys of a system that choose neither a back end nor a remedy.
@@ -241,9 +240,7 @@ class System(_Keys):
     @property
     def translates_text(self) -> bool:
         """Whether the system translates raw text to raw text, keeping no subwords for analyses."""
-        return self.kind == "external" or any(
-            one.hooks - {"data", "training"} for one in self.hooked
-        )
+        return self.kind == "external" or any(one.hooks - IN_TRAINING for one in self.hooked)
 
     @property
     def is_decoded_plainly(self) -> bool:
@@ -272,14 +269,12 @@ class System(_Keys):
     @property
     def keeps_remedies(self) -> bool:
         """Whether it has remedies for inputs or outputs that a system based on it would lack."""
-        return any(
-            one.hooks - {"data", "training"} for one in self.hooked if one not in self.wrappers
-        )
+        return any(one.hooks - IN_TRAINING for one in self.hooked if one not in self.wrappers)
 
     @property
     def training_remedies(self) -> set[str]:
         """The keys and sections of the wrappers that also change the pairs that it is tuned on."""
-        shown = (one for one in self.wrappers if self.finetune and presents(one))
+        shown = (one for one in self.wrappers if self.finetune and one.presents())
         return {key for one in shown for key in (*one.system_keys(), *one.study_keys())}
 
     @property

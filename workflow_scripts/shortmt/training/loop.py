@@ -25,6 +25,7 @@ from shortmt import devices, usage
 from shortmt.errors import UserError
 from shortmt.files import link_or_copy, read_json, write_json
 from shortmt.progress import Progress, log, warn
+from shortmt.remedies.mix import Indices, Mix
 from shortmt.study.jobs import TrainJob
 from shortmt.study.models.steps import last_update, scheduled, to_choose
 from shortmt.systems.fairseq import (
@@ -39,10 +40,10 @@ from shortmt.training.convergence import best_updates
 from shortmt.training.fairseq.arguments import fairseq_arguments
 from shortmt.training.fairseq.binarize import UNITS
 from shortmt.training.fairseq.collation import collate
-from shortmt.training.fairseq.task import TASK
+from shortmt.training.fairseq.task import TASK, SampledPairs
 from shortmt.training.pace import Pace
 from shortmt.training.passes import Passes, as_a_pass
-from shortmt.training.sampling import Indices
+from shortmt.training.sampling import internal_seed
 from shortmt.training.stopping import OutOfTime, Stop, Stopped
 from shortmt.training.updates import Position, Updates, deal, pool
 from shortmt.versions import versions
@@ -88,7 +89,10 @@ class Loop:
         task.load_dataset("valid")
         model, criterion = task.build_model(cfg.model), task.build_criterion(cfg.criterion)
         if start_from:
-            model.load_state_dict(weights_in(start_from))
+            weights = weights_in(start_from)
+            for remedy in job.applied():
+                weights = remedy.first_weights(weights)
+            model.load_state_dict(weights)
         task.train_step = as_a_pass(task.train_step)
         self.trainer = Trainer(cfg, task, model, criterion)
         self.device = self.trainer.device.type
@@ -103,12 +107,15 @@ class Loop:
     def _begin(self) -> None:
         cfg, task = self.cfg, self.task
         task.load_dataset("train")
-        self.pairs = task.dataset("train")
+        job, seed = self.job, internal_seed(self.job.seed, "sampling")
+        lengths, repeats = task.source_lengths(job.buckets.unit), job.training.max_repeats
+        mix = Mix.of(lengths, task.given_pairs(), job.buckets, seed, repeats, job.applied())
+        self.pairs = task.datasets["train"] = SampledPairs(task.dataset("train"), mix)
         self.trainer.reset_dummy_batch(collate(self.pairs, np.arange(1)))
         self.sizes = np.maximum(self.pairs.src_sizes, self.pairs.tgt_sizes).astype(np.int64)
         self.lengths = {unit: task.source_lengths(unit) for unit in UNITS}
         self.record |= {
-            "train_pairs": self.pairs.sampler.pairs,
+            "train_pairs": self.pairs.mix.pairs,
             "drawn": {unit: [0] * (int(n.max()) + 1) for unit, n in self.lengths.items()},
             "source_tokens": 0,
             "target_tokens": 0,
@@ -339,10 +346,10 @@ class Loop:
     def run(self, stop: Stop | None = None, tensorboard: Path | None = None) -> None:
         self._begin()
         training, stop, losses = self.job.training, stop or Stop(), self.record["dev_losses"]
-        warnings = self.pairs.sampler.warnings()
+        warnings = self.pairs.mix.warnings
         for warning in warnings:
             warn(warning)
-        total = self.job.updates(self.pairs.sampler.pairs)
+        total = self.job.updates(self.pairs.mix.pairs)
         update, since = self.trainer.get_num_updates(), time.monotonic()
         progress, monitor = Progress("update", total, update), None
         first = update + 1

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shortmt.compiled import compiled
-from shortmt.training.sampling import Indices
+from shortmt.remedies.mix import Indices
 
 
 @compiled

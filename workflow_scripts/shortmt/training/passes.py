@@ -11,7 +11,7 @@ import torch
 
 from shortmt.errors import UserError
 from shortmt.progress import log
-from shortmt.training.sampling import Indices
+from shortmt.remedies.mix import Indices
 
 P = ParamSpec("P")
 T = TypeVar("T")

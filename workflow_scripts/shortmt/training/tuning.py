@@ -7,21 +7,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 from shortmt.extensions import Configured
 from shortmt.formats.prepared.files import SIDES
+from shortmt.remedies.finetune import PretrainedTuning
 from shortmt.sections import BadKey, Section
 from shortmt.study.layout import Layout
 from shortmt.systems.settings import HuggingFace
-from shortmt.training.settings import PretrainedTuning
 
 if TYPE_CHECKING:
-    from shortmt.remedies.base import Remedy
     from shortmt.study.schema import Study
     from shortmt.study.systems import System
-
-
-def presents(remedy: type[Remedy]) -> bool:
-    """Whether a remedy overrides a method that changes what the model is given."""
-    methods = ("presented", "rewrite_source")
-    return any(sum(name in vars(one) for one in remedy.__mro__) > 1 for name in methods)
 
 
 class Tuning(Section):
@@ -72,7 +65,7 @@ class Tuning(Section):
             presenting=tuple(
                 r.of(study.for_system(system.name), system).configured()
                 for r in listed
-                if presents(r)
+                if r.presents()
             ),
         )
 
@@ -95,7 +88,7 @@ def check_base(system: System, base: System, *key: str) -> None:
             *key,
         )
     for remedy in system.hooked:
-        if "training" in remedy.hooks:
+        if "training" in remedy.hooks and remedy.name != "finetune":
             raise BadKey(
                 f"this sets options of fairseq, which does not train '{base.name}'. Remove it.",
                 min(remedy.system_keys().keys() & system.own_keys.keys()),

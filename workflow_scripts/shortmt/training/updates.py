@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shortmt.training.sampling import Indices
+from shortmt.remedies.mix import Indices
 
 WORTH_A_CUT = 0.15  # Split a batch if that saves this much padding, as a share of the token limit.
 

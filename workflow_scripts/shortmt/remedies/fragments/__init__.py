@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import Field
 
+from shortmt.files import iter_lines
+from shortmt.formats.prepared.files import SIDES, DataFiles
 from shortmt.remedies.base import Hook, Remedy
 from shortmt.sections import Count, Section
 from shortmt.study.jobs import PairJob, short_bucket
@@ -13,11 +16,11 @@ from shortmt.study.stages.registry import Rate, Stage
 from shortmt.text.buckets import Buckets
 
 if TYPE_CHECKING:
+    from shortmt.formats.prepared.pieces import Piece
     from shortmt.study.schema import Study
 
 
 Share = Annotated[float, Field(ge=0, le=1)]
-FINAL_MARKS = set(".!?:…。！？：")
 
 
 class Fragments(Section):
@@ -54,7 +57,6 @@ class AddFragments(Remedy):
     Word alignment is slow, so a separate stage cuts the fragments once for all systems.
     """
 
-    hooks: ClassVar[set[Hook]] = {"data"}
     built_into = "fragments"
     systems: ClassVar[dict[str, dict[str, Any]]] = {"fragments": {"fragments": True}}
 
@@ -62,6 +64,14 @@ class AddFragments(Remedy):
     """Add short training pairs that are cut from long ones."""
     settings: Fragments = Fragments()
     """The remedy `fragments`."""
+
+    def pieces(self, data: DataFiles) -> Iterator[Piece]:
+        from shortmt.formats.prepared.pieces import Piece
+
+        _, *table = (row.split("\t") for row in iter_lines(data.fragments("tsv")))
+        texts = (iter_lines(data.fragments(side)) for side in SIDES)
+        for (line, words, _), source, target in zip(table, *texts, strict=True):
+            yield Piece(int(line), int(words), source.split(), target.split())
 
     @classmethod
     def stages(cls) -> dict[str, Stage]:

@@ -1,10 +1,8 @@
 """Converts a training job's settings to fairseq's command-line arguments."""
 
-import json
 import math
 from pathlib import Path
 
-from shortmt.remedies.registry import REMEDIES
 from shortmt.study.jobs import TrainJob
 from shortmt.systems.fairseq.checkpoints import LSTM_ARCHITECTURE
 from shortmt.training.sampling import internal_seed
@@ -76,20 +74,13 @@ def fairseq_arguments(job: TrainJob, binary: Path, task: str, on_gpu: bool) -> l
         "source-lang": "src",
         "target-lang": "tgt",
         "seed": internal_seed(job.seed, "weights and order"),
-        "balance": "natural",
-        "sampling-seed": internal_seed(job.seed, "sampling"),
-        "bucket-edges": json.dumps(job.buckets.edges),
-        "bucket-unit": job.buckets.unit,
-        "max-repeats": job.training.max_repeats or 0,
-        "balance-temperature": 0,
-        "thin": 1,
         "criterion": "label_smoothed_cross_entropy",
         "num-workers": 0,
         # legacy_ddp reduces gradients once per update, so devices may take unequal numbers of
         # batches. It is also the only DDP back end that runs on CPUs.
         "ddp-backend": "legacy_ddp",
     }
-    for remedy in filter(None, (kind.in_training(job) for kind in REMEDIES.values())):
+    for remedy in job.applied():
         values = remedy.training_options(values, job)
     options = [f"--{key}={value}" for key, value in values.items()]
     return [str(binary), *options, *(f"--{flag}" for flag in flags + ["cpu"] * (not on_gpu))]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from shortmt.training.sampling import Indices
+from shortmt.remedies.mix import Indices
 
 
 def _padded(texts: Any, indices: Indices, pad: int, left: bool) -> torch.Tensor:

@@ -1,7 +1,5 @@
 """The fairseq plug-in: the task `shortmt_translation`, which draws each epoch by length bucket."""
 
-import json
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +13,9 @@ from fairseq.tasks import register_task
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
 from shortmt.files import read_json
-from shortmt.text.buckets import Buckets
+from shortmt.remedies.mix import Indices, Mix
 from shortmt.training.fairseq.binarize import FRAGMENTS
 from shortmt.training.order import in_batch_order
-from shortmt.training.sampling import Indices, Sampler, thinned_out
 
 TASK = "shortmt_translation"
 
@@ -26,11 +23,11 @@ TASK = "shortmt_translation"
 class SampledPairs(LanguagePairDataset):  # type: ignore[misc]
     """Training pairs that are resampled each epoch, and batched by unpadded target tokens."""
 
-    def __init__(self, pairs: LanguagePairDataset, sampler: Sampler, seed: int) -> None:
+    def __init__(self, pairs: LanguagePairDataset, mix: Mix) -> None:
         super().__init__(
             pairs.src, pairs.src_sizes, pairs.src_dict, pairs.tgt, pairs.tgt_sizes, pairs.tgt_dict
         )
-        self.sampler, self.seed, self.epoch = sampler, seed, 1
+        self.mix, self.epoch = mix, 1
 
     @property
     def can_reuse_epoch_itr_across_epochs(self) -> bool:
@@ -40,7 +37,7 @@ class SampledPairs(LanguagePairDataset):  # type: ignore[misc]
         self.epoch = epoch
 
     def ordered_indices(self) -> Indices:
-        drawn = self.sampler.draw(self.seed, self.epoch)
+        drawn = self.mix.draw(self.epoch)
         return in_batch_order(drawn, self.src_sizes, self.tgt_sizes)
 
     def batch_by_size(
@@ -59,41 +56,16 @@ class SampledPairs(LanguagePairDataset):  # type: ignore[misc]
         return [batch for batch in np.split(indices, cuts) if len(batch)]
 
 
-@dataclass
-class SampledConfig(TranslationConfig):  # type: ignore[misc]
-    # fairseq's options share one namespace, in which `sampling` is taken.
-    balance: str = field(default="natural", metadata={"help": "natural, sentences or tokens"})
-    sampling_seed: int = field(default=1, metadata={"help": "seeds the draws"})
-    bucket_edges: str = field(default="[10,20,30,40,50]", metadata={"help": "a JSON list"})
-    bucket_unit: str = field(default="subwords", metadata={"help": "subwords or words"})
-    max_repeats: float = field(default=0, metadata={"help": "merge rarer buckets; 0 for never"})
-    balance_temperature: float = field(default=0, metadata={"help": "0 for the even mix"})
-    thin: float = field(default=1, metadata={"help": "the share of short pairs to keep"})
-
-
-@register_task(TASK, dataclass=SampledConfig)
+@register_task(TASK, dataclass=TranslationConfig)
 class SampledTranslation(TranslationTask):  # type: ignore[misc]
     def source_lengths(self, unit: str) -> Indices:
         lengths: Indices = np.load(Path(self.cfg.data, f"train.{unit}.npy"))
         return lengths
 
-    def load_dataset(self, split: str, *args: Any, **options: Any) -> None:
-        super().load_dataset(split, *args, **options)
-        if split == self.cfg.train_subset:
-            cfg = self.cfg
-            buckets = Buckets(edges=json.loads(cfg.bucket_edges), unit=cfg.bucket_unit)
-            lengths = self.source_lengths(buckets.unit)
-            made = Path(cfg.data, FRAGMENTS)  # Added pairs come last, and `thin` never drops them.
-            given = lengths[: len(lengths) - (read_json(made) if made.exists() else 0)]
-            sampler = Sampler(
-                lengths,
-                cfg.balance,
-                buckets,
-                cfg.max_repeats or None,
-                cfg.balance_temperature or None,
-                thinned_out(given, buckets, cfg.thin, cfg.sampling_seed) if cfg.thin < 1 else None,
-            )
-            self.datasets[split] = SampledPairs(self.datasets[split], sampler, cfg.sampling_seed)
+    def given_pairs(self) -> int:
+        """The number of training pairs that come from the corpus. Added ones follow them."""
+        added = Path(self.cfg.data, FRAGMENTS)
+        return len(self.source_lengths("words")) - int(read_json(added) if added.exists() else 0)
 
     def has_sharded_data(self, split: str) -> bool:
         return False

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
+from shortmt.remedies.finetune import PretrainedTuning
+from shortmt.remedies.mix import Indices, Mix
 from shortmt.study.jobs import TrainJob
 from shortmt.training.order import in_batch_order
 from shortmt.training.pretrained.pairs import Pairs
-from shortmt.training.sampling import Indices, Sampler, internal_seed, thinned_out
-from shortmt.training.settings import PretrainedTuning
+from shortmt.training.sampling import internal_seed
 
 
 def cut(ordered: Indices, sizes: Indices, tokens: float) -> list[Indices]:
@@ -26,11 +27,8 @@ class Batches:
         self._seed = internal_seed(job.seed, "sampling")
         self._sizes = pairs.source_sizes, pairs.target_sizes
         lengths = pairs.lengths[job.buckets.unit]
-        thinned = None
-        if job.thin:  # It never drops the pairs that remedies added.
-            thinned = thinned_out(lengths[: pairs.given], job.buckets, job.thin, self._seed)
-        self.sampler = Sampler(
-            lengths, job.sampling, job.buckets, job.training.max_repeats, job.temperature, thinned
+        self.mix = Mix.of(
+            lengths, pairs.given, job.buckets, self._seed, job.training.max_repeats, job.applied()
         )
         self._per_update = math.ceil(settings.tokens_per_update / settings.batch_tokens)
         self._tokens = settings.tokens_per_update / self._per_update
@@ -38,7 +36,7 @@ class Batches:
         self._batches: list[Indices] = []
 
     def _of_epoch(self) -> list[Indices]:
-        ordered = in_batch_order(self.sampler.draw(self._seed, self.epoch), *self._sizes)
+        ordered = in_batch_order(self.mix.draw(self.epoch), *self._sizes)
         batches = cut(ordered, self._sizes[1], self._tokens)
         order = np.random.default_rng([self._seed, self.epoch, 1]).permutation(len(batches))
         return [batches[at] for at in order]

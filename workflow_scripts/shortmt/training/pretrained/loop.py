@@ -155,7 +155,7 @@ class Loop:
 
     def _data_warnings(self) -> list[str]:
         found = [*self.pairs.warnings("training"), *self.dev.warnings("dev")]
-        return found + self.batches.sampler.warnings()
+        return found + list(self.batches.mix.warnings)
 
     def _warnings(self) -> list[str]:
         warnings = self._data_warnings()
@@ -177,7 +177,7 @@ class Loop:
         checkpoints.save(self.store.best, self.model.merged())
         summary = {
             "pretrained": True,
-            "train_pairs": self.batches.sampler.pairs,
+            "train_pairs": self.batches.mix.pairs,
             "left_out": {"train": self.pairs.dropped, "dev": self.dev.dropped},
             "trained_weights": sum(weight.numel() for weight in self.model.trained.values()),
             "warnings": self._warnings(),

@@ -12,11 +12,12 @@ import numpy as np
 from shortmt.errors import UserError
 from shortmt.files import count_lines
 from shortmt.formats.prepared.encode import Segmenter
+from shortmt.formats.prepared.pieces import spelled_out
 from shortmt.formats.prepared.raw_pairs import raw_pairs
 from shortmt.formats.prepared.segments import read_segments
 from shortmt.formats.text import clean
 from shortmt.progress import counted, log
-from shortmt.remedies.fragments.spelling import raw_fragments
+from shortmt.remedies.mix import Indices
 from shortmt.remedies.registry import REMEDIES
 from shortmt.systems import vocabulary
 from shortmt.systems.huggingface.model import HuggingFaceModel
@@ -24,7 +25,6 @@ from shortmt.systems.translator import Answer, Segment, Side, Translator
 from shortmt.text.languages import languages_of
 from shortmt.text.words import tokenizer
 from shortmt.training.pretrained.trainable import Numbers
-from shortmt.training.sampling import Indices
 from shortmt.training.tuning import Tuning
 
 Pair = tuple[str, str]
@@ -169,7 +169,10 @@ def training_pairs(tuning: Tuning, model: HuggingFaceModel) -> Pairs:
     given = list(raw_pairs(data, "train", rows["line"].tolist()).values())
     raw = list(map(Raw, given, *(rows[unit].tolist() for unit in UNITS)))
     if tuning.fragments:
-        cut = list(raw_fragments(data))
+        cut = [
+            (pair, p.words, len(p.source))
+            for pair, p in spelled_out(REMEDIES["fragments"]().pieces(data), data)
+        ]
         wanted = _evenly(len(cut), len(cut) * len(rows) // len(every))  # Thinned as the corpus is.
         raw += [Raw(*cut[row])._replace(is_added=True) for row in wanted]
     if tuning.adding:

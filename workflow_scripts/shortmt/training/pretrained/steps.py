@@ -8,11 +8,11 @@ import numpy as np
 import torch
 
 from shortmt.errors import UserError
+from shortmt.remedies.mix import Indices
 from shortmt.training.passes import Passes, as_a_pass
 from shortmt.training.pretrained.batches import cut
 from shortmt.training.pretrained.pairs import Pairs
 from shortmt.training.pretrained.trainable import Trainable
-from shortmt.training.sampling import Indices
 from shortmt.training.tuning import Tuning
 from shortmt.training.updates import deal
 

@@ -1,14 +1,24 @@
-"""Turns fragments back into raw text, for a model that has a tokeniser of its own."""
+"""Pieces of training pairs, which a remedy adds to them: in subwords, and as raw text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
+from typing import NamedTuple
 
-from shortmt.files import iter_lines
-from shortmt.formats.prepared.files import SIDES, DataFiles
+from shortmt.formats.prepared.files import DataFiles
 from shortmt.formats.prepared.raw_pairs import raw_pairs
 from shortmt.formats.prepared.restore import join_subwords
-from shortmt.remedies.fragments import FINAL_MARKS
 from shortmt.text import messages
+
+FINAL_MARKS = set(".!?:…。！？：")
+
+
+class Piece(NamedTuple):
+    line: int
+    """The number of the training pair that it is a part of."""
+    words: int
+    """The source's length in words."""
+    source: list[str]
+    target: list[str]
 
 
 def _occurrences(words: Sequence[str], line: str) -> Iterator[tuple[str, int, int]]:
@@ -41,13 +51,17 @@ def spelled(words: Sequence[str], line: str) -> str | None:
     return text + mark if all(line[code.start : code.end] in text for code in touched) else None
 
 
-def raw_fragments(data: DataFiles) -> Iterator[tuple[tuple[str, str], int, int]]:
-    """Each fragment whose sides have the same codes, with its source's words and subwords."""
-    _, *table = (row.split("\t") for row in iter_lines(data.fragments("tsv")))
-    lines = raw_pairs(data, "train", (int(row[0]) for row in table))
-    texts = zip(*(iter_lines(data.fragments(side)) for side in SIDES), strict=True)
-    for (number, words, subwords), both in zip(table, texts, strict=True):
-        split = (join_subwords(one.split())[0] for one in both)
-        source, target = map(spelled, split, lines[int(number)])
+def spelled_out(
+    pieces: Iterable[Piece], data: DataFiles
+) -> Iterator[tuple[tuple[str, str], Piece]]:
+    """Pieces as raw text, for a model that has a tokeniser of its own.
+
+    Those whose sides do not have the same codes are left out.
+    """
+    pieces = list(pieces)
+    lines = raw_pairs(data, "train", (piece.line for piece in pieces)) if pieces else {}
+    for piece in pieces:
+        words = (join_subwords(side)[0] for side in (piece.source, piece.target))
+        source, target = map(spelled, words, lines[piece.line])
         if source and target and not messages.breaks(source, target):
-            yield (source, target), int(words), int(subwords)
+            yield (source, target), piece
