@@ -20,7 +20,6 @@ from shortmt.text.buckets import Buckets
 from shortmt.training.fairseq.arguments import fairseq_arguments
 from shortmt.training.order import in_batch_order
 
-OURS_ALONE = ("--balance", "--sampling-seed", "--bucket-", "--max-repeats", "--thin")
 UPDATES = max(20, int(10 * SCALE) * 10)
 
 
@@ -35,11 +34,7 @@ def train(scratch: Path) -> None:
     ours = record["target_tokens"] / record["seconds"]
 
     job, binary = TrainJob.of(validate(study), Names(names)), layout.data("en-de").binary("plain")
-    arguments = [
-        a
-        for a in fairseq_arguments(job, binary, "translation", False)
-        if not a.startswith(OURS_ALONE)
-    ]
+    arguments = fairseq_arguments(job, binary, "translation", False)
     logging = [
         "--no-save",
         "--disable-validation",

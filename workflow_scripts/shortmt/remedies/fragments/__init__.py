@@ -9,7 +9,7 @@ from pydantic import Field
 
 from shortmt.files import iter_lines
 from shortmt.formats.prepared.files import SIDES, DataFiles
-from shortmt.remedies.base import Hook, Remedy
+from shortmt.remedies.base import Remedy
 from shortmt.sections import Count, Section
 from shortmt.study.jobs import PairJob, short_bucket
 from shortmt.study.stages.registry import Rate, Stage
