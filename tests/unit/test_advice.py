@@ -5,7 +5,7 @@ import pytest
 from helpers import write
 from made_up import SHORT, SIZE, MadeUp
 from shortmt.metrics.chrf import CHRF_COUNTS
-from shortmt.report.differences import against_the_baseline
+from shortmt.report.findings import against_the_baseline
 from shortmt.report.grid import difference_grids
 from shortmt.report.latex import latex_tables
 from shortmt.report.power import power_section

@@ -11,7 +11,7 @@ from shortmt.report.grid import grid, score_headings
 from shortmt.report.latex import latex_tables
 from shortmt.study.load import validate
 from shortmt.study.papers import wan_tables
-from shortmt.study.papers.baseline import beside_the_paper
+from shortmt.study.papers.likeness import beside_the_paper
 from shortmt.study.papers.results import Results
 from shortmt.study.plan import plan
 from shortmt.tsv import read_table, write_table

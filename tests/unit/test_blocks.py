@@ -9,7 +9,7 @@ import pytest
 
 import shortmt
 from shortmt import spool
-from shortmt.evaluation.diagnosis.segments import segment_blocks
+from shortmt.evaluation.segments import segment_blocks
 from shortmt.metrics.flags import FLAGS, Context, flags_of
 from shortmt.report.examples import CUT, examples
 from shortmt.report.review import IN_PAGE, worst_lines

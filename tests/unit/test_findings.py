@@ -9,7 +9,7 @@ from sacrebleu import CHRF
 
 import shortmt
 from helpers import write
-from shortmt.report.differences import against_the_baseline, against_the_rest
+from shortmt.report.findings import against_the_baseline, against_the_rest
 from shortmt.report.review import review_text
 from shortmt.report.terminal import diagnosis_text
 from shortmt.report.verdicts import trusted, verdicts

@@ -9,9 +9,9 @@ import shortmt
 from helpers import write
 from shortmt.cli import main
 from shortmt.evaluation import screening
-from shortmt.evaluation.diagnosis.flagged import check_counted
-from shortmt.evaluation.diagnosis.gate import decide
-from shortmt.evaluation.diagnosis.regressions import Compared
+from shortmt.evaluation.gate.decision import decide
+from shortmt.evaluation.gate.lines import check_counted
+from shortmt.evaluation.gate.regressions import Compared
 from shortmt.evaluation.screening.shifts import find_shift
 
 CHANCE = random.Random(1)

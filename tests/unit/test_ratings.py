@@ -11,7 +11,7 @@ import yaml
 from helpers import write
 from made_up import SHORT, SIZE, MadeUp
 from shortmt.cli import main
-from shortmt.evaluation.ratings.scores import krippendorff_alpha
+from shortmt.evaluation.ratings import krippendorff_alpha
 from shortmt.formats.labels.read import read_labels
 
 TRICKY = '=SUM(1,2) "好"\x07'

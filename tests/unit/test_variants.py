@@ -2,9 +2,8 @@
 
 import pytest
 
-from shortmt.evaluation.checking.consistency import overlap
 from shortmt.evaluation.checking.strings import _bundled
-from shortmt.evaluation.checking.variants import VARIANTS, Variant, variants_of
+from shortmt.evaluation.checking.variants import VARIANTS, Variant, overlap, variants_of
 from shortmt.text.languages import languages_of
 
 

@@ -13,7 +13,7 @@ from helpers import write
 from shortmt.files import read_lines
 from shortmt.metrics.measures import SEMANTIC_FLAGS
 from shortmt.metrics.scorer import Scorer
-from shortmt.report.terminal import study_text
+from shortmt.study.reporting.terminal import study_text
 
 # One process writes the report and starts the browser.
 pytestmark = pytest.mark.xdist_group("report")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from shortmt.cli import gate
 from shortmt.cli.arguments import positive
-from shortmt.cli.overrule import add_overrule
+from shortmt.cli.gate import add_overrule
 from shortmt.cli.remedy_options import add_remedy_options, remedies_from
 from shortmt.cli.system_options import SPEC_HELP, add_system_options, spec_from
 from shortmt.errors import UserError
@@ -141,7 +141,7 @@ def _run(arguments: argparse.Namespace) -> int:
     from shortmt.evaluation.checking.gate import DEFAULT_TESTS, metrics_to_test
     from shortmt.evaluation.checking.run import check
     from shortmt.evaluation.diagnosis.folder import PAGE
-    from shortmt.report.gate import inert_text, without_commands
+    from shortmt.report.plain_text import inert_text, without_commands
     from shortmt.report.what_to_try import to_try_text
 
     start_logging()

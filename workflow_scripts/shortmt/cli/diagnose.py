@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from shortmt.cli import gate
-from shortmt.cli.overrule import add_overrule
+from shortmt.cli.gate import add_overrule
 from shortmt.errors import UserError
 from shortmt.progress import start_logging, warn
 
@@ -168,14 +168,14 @@ def _named(groups: list[list[str]]) -> list[tuple[str, list[str]]]:
 
 
 def _systems(arguments: argparse.Namespace) -> list[tuple[str, list[str]]]:
-    from shortmt.evaluation.diagnosis.inputs import FileName
+    from shortmt.evaluation.inputs import FileName
 
     return [(name, list(map(FileName, files))) for name, files in _named(arguments.system)]
 
 
 def _shared(arguments: argparse.Namespace) -> dict[str, Any]:
     """The arguments that one pair and a folder of locales both take."""
-    from shortmt.evaluation.diagnosis.inputs import FileName
+    from shortmt.evaluation.inputs import FileName
 
     # Leaving empty messages out would let `--forbid empty` pass whatever the catalogues hold.
     keep = arguments.keep_untranslated or not {"empty", "flags"}.isdisjoint(arguments.forbid)
@@ -218,8 +218,8 @@ def _of_locales(arguments: argparse.Namespace, language: str) -> Result:
 
 
 def _of_one_pair(arguments: argparse.Namespace) -> Result:
-    from shortmt.evaluation.diagnosis.inputs import FileName
     from shortmt.evaluation.diagnosis.run import diagnose
+    from shortmt.evaluation.inputs import FileName
     from shortmt.report.terminal import diagnosis_text
 
     if arguments.locales:
@@ -244,7 +244,7 @@ def _of_one_pair(arguments: argparse.Namespace) -> Result:
 
 def _run(arguments: argparse.Namespace) -> int:
     from shortmt.evaluation.diagnosis.folder import PAGE
-    from shortmt.report.gate import inert_text, without_commands
+    from shortmt.report.plain_text import inert_text, without_commands
 
     start_logging()
     gate.check_arguments(arguments)

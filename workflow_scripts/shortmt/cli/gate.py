@@ -10,11 +10,11 @@ from shortmt.errors import UserError
 
 if TYPE_CHECKING:
     from shortmt.evaluation.checking.result import Check
-    from shortmt.evaluation.diagnosis.accepted import Entry
-    from shortmt.evaluation.diagnosis.gate import GateResult
-    from shortmt.evaluation.diagnosis.input_checks import Screening
     from shortmt.evaluation.diagnosis.locales import LocalesDiagnosis
     from shortmt.evaluation.diagnosis.result import Diagnosis
+    from shortmt.evaluation.gate.decision import GateResult
+    from shortmt.evaluation.gate.doubts import Screening
+    from shortmt.evaluation.gate.lines import Entry
     from shortmt.formats.doubts import Doubt
     from shortmt.statistics.texts import ScoredTexts
 
@@ -77,8 +77,7 @@ def add_forbid_arguments(parser: argparse.ArgumentParser) -> None:
 
 def check_arguments(arguments: argparse.Namespace) -> None:
     """Refuse options that do not fit together, before anything is scored."""
-    from shortmt.evaluation.diagnosis.accepted import read_accepted
-    from shortmt.evaluation.diagnosis.flagged import check_flags
+    from shortmt.evaluation.gate.lines import check_flags, read_accepted
 
     if arguments.lower_is_better and arguments.fail_on is None:
         raise UserError("--lower-is-better only applies to --fail-on. Add that, or remove it.")
@@ -97,8 +96,7 @@ def judged(
     decide: Callable[[set["Entry"]], "GateResult"],
 ) -> Verdict:
     """`decide` takes the accepted lines. Their file is updated only if it does not refuse."""
-    from shortmt.evaluation.diagnosis.accepted import add_accepted, read_accepted
-    from shortmt.evaluation.diagnosis.flagged import entries, forbidden
+    from shortmt.evaluation.gate.lines import add_accepted, entries, forbidden, read_accepted
 
     file = arguments.accepted
     known = read_accepted(file) if file and file.exists() else set()
@@ -138,7 +136,7 @@ def judge_locales(
     found: Mapping[str, "Diagnosis"], screening: "Screening", arguments: argparse.Namespace
 ) -> Verdict:
     """One verdict on the diagnoses of several locales."""
-    from shortmt.evaluation.diagnosis.gate import decide
+    from shortmt.evaluation.gate.decision import decide
 
     fail_on = [] if arguments.fail_on is None else arguments.fail_on or ["ter"]
     if not (fail_on or arguments.forbid):
@@ -166,3 +164,15 @@ def _verdict_on(result: "GateResult", said_first: str) -> Verdict:
 
 def judge(found: "Diagnosis", arguments: argparse.Namespace) -> Verdict:
     return judge_locales({"": found}, found.screening, arguments)
+
+
+def add_overrule(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--overrule",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="CHECK",
+        help="go on although this check, which a refusal names, doubts the input; the results "
+        "record that",
+    )

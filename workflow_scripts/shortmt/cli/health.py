@@ -146,7 +146,7 @@ def _findings(
 
 
 def _doctor(arguments: argparse.Namespace) -> int:
-    from shortmt.report.columns import wrapped
+    from shortmt.report.plain_text import wrapped
 
     if not arguments.trial and any(getattr(arguments, key) for key in LIMITS):
         raise UserError("--minutes and --queue-minutes only apply to a trial. Add --trial.")

@@ -69,7 +69,7 @@ def _of_training(
     import yaml
 
     from shortmt.gpus import has_gpus
-    from shortmt.report.columns import wrapped
+    from shortmt.report.plain_text import wrapped
     from shortmt.study.health.sizes import TrainingText, doubts_about
     from shortmt.study.load import validate
     from shortmt.study.new_study.corpus_size import PairText, measure

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from shortmt.cli.overrule import add_overrule
+from shortmt.cli.gate import add_overrule
 from shortmt.errors import UserError
 from shortmt.progress import start_logging, warn
 

@@ -45,7 +45,7 @@ def _write(arguments: argparse.Namespace) -> None:
     import numpy as np
 
     from shortmt.cli.out_of_date import out_of_date
-    from shortmt.evaluation.ratings.sheets import choose_items, sheet_outputs, write_sheets
+    from shortmt.evaluation.ratings import choose_items, sheet_outputs, write_sheets
     from shortmt.study.layout import Layout
     from shortmt.study.plan import plan
     from shortmt.study.tables.evidence import Evidence
@@ -86,7 +86,8 @@ def _write(arguments: argparse.Namespace) -> None:
 def _read(arguments: argparse.Namespace) -> None:
     import pandas as pd
 
-    from shortmt.evaluation.ratings.scores import agreement, means, read_ratings, table_outputs
+    from shortmt.evaluation.ratings import agreement, means, table_outputs
+    from shortmt.formats.labels.sheets import read_ratings
     from shortmt.tsv import write_table
 
     start_logging()

@@ -67,9 +67,9 @@ def _settings(arguments: argparse.Namespace) -> None:
 
 def _show(arguments: argparse.Namespace) -> None:
     from shortmt.cli.out_of_date import out_of_date
-    from shortmt.report.columns import wrapped
-    from shortmt.report.terminal import study_text
+    from shortmt.report.plain_text import wrapped
     from shortmt.study.layout import LENGTH, Layout
+    from shortmt.study.reporting.terminal import study_text
 
     whole = open_study(arguments.study)
     prefix = LENGTH if arguments.length and whole.length.pairs else ""

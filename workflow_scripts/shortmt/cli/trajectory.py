@@ -66,7 +66,7 @@ def _run(arguments: argparse.Namespace) -> None:
     from shortmt.cli.out_of_date import out_of_date
     from shortmt.formats.outputs import Outputs
     from shortmt.progress import start_logging, warn
-    from shortmt.report.columns import aligned
+    from shortmt.report.plain_text import aligned
     from shortmt.study.layout import Layout
     from shortmt.tsv import read_table
 

@@ -6,9 +6,11 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from shortmt.errors import UserError
+from shortmt.formats.text import check_encoding
 from shortmt.metrics.settings import Scoring
 from shortmt.statistics.settings import Statistics
 from shortmt.text.buckets import DEFAULT_EDGES, Buckets
+from shortmt.text.languages import Languages, codes_of
 
 DEFAULT_ENCODER = "labse"
 
@@ -55,3 +57,11 @@ def options_of(
         raise UserError(
             f"{error['loc'][0]}: {error['msg'].removeprefix('Value error, ')}"
         ) from None
+
+
+def checked_codes(pair: str, encoding: str | None) -> Languages:
+    check_encoding(encoding)
+    try:
+        return codes_of(pair)
+    except ValueError as error:
+        raise UserError(str(error)) from None

@@ -20,9 +20,10 @@ from shortmt.report.names import title as title_of
 from shortmt.report.raters import TAKEN_FOR, overall, shown
 from shortmt.report.verdicts import neural, on_short_test, trusted
 from shortmt.report.words import COUNTED_IN, bands_in
+from shortmt.statistics.plans import READS_REFERENCES
 from shortmt.statistics.scored import Scored
 from shortmt.study.analyses import ANALYSES
-from shortmt.study.tables.evidence import READS_REFERENCES, Evidence
+from shortmt.study.tables.evidence import Evidence
 from shortmt.text.buckets import ALL
 
 LEGEND_WIDTH = 120  # Characters.

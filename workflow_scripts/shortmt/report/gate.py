@@ -7,30 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from shortmt.report.plain_text import _inert
 from shortmt.statistics.rare import LEVEL
 
 LONGEST_TEXT, MOST_WARNINGS = 200, 20
 # Sound translations raise these flags too, so their lines are listed last.
 DOUBTFUL_FLAGS = ("copy", "number", "punctuation")
-
-
-def without_commands(text: str) -> str:
-    """Escape `##`, with which a command to a CI runner may start anywhere in a line.
-
-    The escape is JSON's, so a JSON document keeps its value.
-    """
-    return text.replace("##", r"#\u0023")
-
-
-def _inert(line: str) -> str:
-    """Keep users' text from moving the cursor, starting a new line, or commanding a CI runner."""
-    line = "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in line)
-    return re.sub(r"\A(\s*):", r"\1\\u003a", without_commands(line.replace("\x7f", r"\u007f")))
-
-
-def inert_text(text: str) -> str:
-    """Make every line of `text` safe to print in a CI log."""
-    return "\n".join(map(_inert, text.split("\n")))
 
 
 def _quoted(text: str) -> str:

@@ -10,8 +10,8 @@ import pandas as pd
 from shortmt.files import text_writer
 from shortmt.metrics.flags import FLAGS
 from shortmt.metrics.measures import SEMANTIC_FLAGS
-from shortmt.report.columns import aligned, wrapped
 from shortmt.report.grid import VERDICTS, Grid, figure
+from shortmt.report.plain_text import aligned, wrapped
 from shortmt.report.what_to_try import advice_on, to_try_text
 from shortmt.versions import __version__
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from shortmt.report.columns import aligned, wrapped
 from shortmt.report.grid import Grid, figure
 from shortmt.report.names import judged_against, title
+from shortmt.report.plain_text import aligned, wrapped
 from shortmt.statistics.power import NO_VARIANCE, Goal, Variances
 
 NONE = "none suffices"

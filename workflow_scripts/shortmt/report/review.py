@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from shortmt.report.columns import WIDTH
 from shortmt.report.names import MOST_NAMED, listed
+from shortmt.report.plain_text import WIDTH
 
 IN_PAGE, IN_TERMINAL = 10, 5
 

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import pandas as pd
 
-from shortmt.report.columns import wrapped
 from shortmt.report.names import EDITS
+from shortmt.report.plain_text import wrapped
 
 # Each names only what shortmt has, or what can be done by hand.
 WHAT_TO_TRY = {

@@ -67,6 +67,7 @@ class GridPoint(Section):
 
 
 BASELINE = "baseline"
+READS_REFERENCES = "its context holds other segments' references"
 
 
 class SystemPlan(Section):

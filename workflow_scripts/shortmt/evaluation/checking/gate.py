@@ -9,10 +9,11 @@ import pandas as pd
 from shortmt.errors import UserError, suggest
 from shortmt.evaluation.checking.scored import ScoredVariants
 from shortmt.evaluation.checking.tables import CONSISTENCY, FAILURE, share
-from shortmt.evaluation.diagnosis import flagged, gate_checks
-from shortmt.evaluation.diagnosis.accepted import Accepted, entries_of
-from shortmt.evaluation.diagnosis.gate import GateResult
-from shortmt.evaluation.diagnosis.regressions import FEWEST_SEGMENTS
+from shortmt.evaluation.gate import doubts as gate_checks
+from shortmt.evaluation.gate import lines
+from shortmt.evaluation.gate.decision import GateResult
+from shortmt.evaluation.gate.lines import Accepted, entries_of
+from shortmt.evaluation.gate.regressions import FEWEST_SEGMENTS
 from shortmt.formats.doubts import Overruling
 from shortmt.metrics.flags import FLAGS
 from shortmt.metrics.measures import SEMANTIC_FLAGS, flag_columns
@@ -29,11 +30,11 @@ def metrics_to_test(
 ) -> list[str]:
     """The metrics for which `fail_on` stands. It raises what can be known before translating."""
     counted = [*FLAGS, *(SEMANTIC_FLAGS if semantic else ())]
-    flagged.check_flags(forbid)
-    flagged.check_counted("--forbid", forbid, counted)
-    flagged.check_counted("--fail-on", fail_on, counted)
+    lines.check_flags(forbid)
+    lines.check_counted("--forbid", forbid, counted)
+    lines.check_counted("--fail-on", fail_on, counted)
     choices = {"failure": [FAILURE], "consistency": [CONSISTENCY]}
-    choices |= {flagged.EVERY_FLAG: [f"{flag}_rate" for flag in counted]}
+    choices |= {lines.EVERY_FLAG: [f"{flag}_rate" for flag in counted]}
     choices |= {flag: [f"{flag}_rate"] for flag in counted}
     for name in fail_on:
         if name.removesuffix("_rate") not in choices:
@@ -101,12 +102,12 @@ def decide(
     if not (fail_on or forbid):
         raise UserError("A gate needs something to check. Give `fail_on`, `forbid`, or both.")
     metrics = metrics_to_test(fail_on, forbid, len(scored.runs), bool(scored.scoring.semantic))
-    flagged.check_counted("--fail-on", fail_on, flagged.flags_in(scored))  # It depends on the pair.
+    lines.check_counted("--fail-on", fail_on, lines.flags_in(scored))  # It depends on the pair.
     known = entries_of(accepted)
-    forbidden = flagged.forbidden(scored, forbid, known) if forbid else None
+    forbidden = lines.forbidden(scored, forbid, known) if forbid else None
     if not metrics:
         return GateResult(None, forbidden, None)
-    new = flagged.newly_flagged(scored, known)
+    new = lines.newly_flagged(scored, known)
     if forbidden is not None:
         new = new[~new["flag"].isin(forbidden["flag"])].reset_index(drop=True)
     result = GateResult(_tests(scored, comparisons, metrics), forbidden, new)

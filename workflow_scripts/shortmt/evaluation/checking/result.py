@@ -10,14 +10,14 @@ import pandas as pd
 
 from shortmt.errors import UserError
 from shortmt.evaluation.checking import display, tables
-from shortmt.evaluation.checking.findings import findings
+from shortmt.evaluation.checking.display import findings
 from shortmt.evaluation.checking.gate import decide
 from shortmt.evaluation.checking.scored import ScoredVariants
-from shortmt.evaluation.diagnosis.accepted import Accepted
 from shortmt.evaluation.diagnosis.folder import FIGURES, PAGE
-from shortmt.evaluation.diagnosis.gate import GateResult
-from shortmt.evaluation.diagnosis.input_checks import Screening
 from shortmt.evaluation.diagnosis.result import records_of
+from shortmt.evaluation.gate.decision import GateResult
+from shortmt.evaluation.gate.doubts import Screening
+from shortmt.evaluation.gate.lines import Accepted
 from shortmt.formats.outputs import Outputs
 from shortmt.report.what_to_try import to_try
 from shortmt.systems.live.system import LiveSystem

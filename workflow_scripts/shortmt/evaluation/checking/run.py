@@ -11,10 +11,9 @@ from shortmt.evaluation.checking.result import Check, check_folder
 from shortmt.evaluation.checking.scored import Case, ScoredVariants
 from shortmt.evaluation.checking.strings import read_strings, sampled
 from shortmt.evaluation.checking.variants import ORIGINAL, VARIANTS, check_names, variants_of
-from shortmt.evaluation.diagnosis.input_checks import Screening
-from shortmt.evaluation.diagnosis.inputs import Opener, Texts
-from shortmt.evaluation.diagnosis.run import checked_codes
-from shortmt.evaluation.options import options_of
+from shortmt.evaluation.gate.doubts import Screening
+from shortmt.evaluation.inputs import Opener, Texts
+from shortmt.evaluation.options import checked_codes, options_of
 from shortmt.evaluation.screening import Side, doubts, doubts_of_outputs
 from shortmt.formats.doubts import Overruling
 from shortmt.progress import log

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from shortmt.evaluation.checking.consistency import overlap
 from shortmt.evaluation.checking.strings import String
-from shortmt.evaluation.checking.variants import ORIGINAL, VARIANTS, Variant
+from shortmt.evaluation.checking.variants import ORIGINAL, VARIANTS, Variant, overlap
 from shortmt.evaluation.options import Options
 from shortmt.formats.text import clean
 from shortmt.metrics.measures import flag_columns

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shortmt.errors import UserError
-from shortmt.evaluation.diagnosis.inputs import Columns, Opener, Texts
+from shortmt.evaluation.inputs import Columns, Opener, Texts
 from shortmt.formats.columns import column, names_in
 from shortmt.formats.locale_folders import BILINGUAL, NO_LOCALE, LocaleFolder, kind_of
 from shortmt.formats.streams import Input

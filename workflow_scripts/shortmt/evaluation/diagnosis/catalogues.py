@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from shortmt.errors import UserError, suggest
-from shortmt.evaluation.diagnosis.inputs import Columns, Opener
+from shortmt.evaluation.inputs import Columns, Opener
 from shortmt.formats.columns import Cell, aligned, names_in
 from shortmt.formats.doubts import Doubt
 from shortmt.formats.locale_folders import BILINGUAL, NO_LOCALE, LocaleFolder, kind_of

@@ -11,14 +11,14 @@ from typing import Any
 import pandas as pd
 
 from shortmt.errors import UserError
-from shortmt.evaluation.diagnosis import flagged
 from shortmt.evaluation.diagnosis.catalogues import Catalogues
 from shortmt.evaluation.diagnosis.folder import FIGURES, PAGE, TABLES, outputs_in
-from shortmt.evaluation.diagnosis.gate import GateResult, decide
-from shortmt.evaluation.diagnosis.input_checks import Screening, screened
-from shortmt.evaluation.diagnosis.inputs import File, Files, Given, Opener, Systems, listed
 from shortmt.evaluation.diagnosis.result import Diagnosis, records_of
-from shortmt.evaluation.diagnosis.scoring import score
+from shortmt.evaluation.diagnosis.scoring import score, screened
+from shortmt.evaluation.gate import lines
+from shortmt.evaluation.gate.decision import GateResult, decide
+from shortmt.evaluation.gate.doubts import Screening
+from shortmt.evaluation.inputs import File, Files, Given, Opener, Systems, listed
 from shortmt.evaluation.options import options_of
 from shortmt.formats.doubts import Doubt, Overruling
 from shortmt.formats.text import check_encoding
@@ -59,8 +59,8 @@ class LocalesDiagnosis:
     @cached_property
     def flagged(self) -> pd.DataFrame:
         """A row for each flag that a line raises, with its file, line and texts."""
-        every = [flagged.EVERY_FLAG]
-        return _joined({n: flagged.forbidden(one.scored, every) for n, one in self.locales.items()})
+        every = [lines.EVERY_FLAG]
+        return _joined({n: lines.forbidden(one.scored, every) for n, one in self.locales.items()})
 
     def _overview(self, locale: str, found: Diagnosis) -> Iterator[dict[str, Any]]:
         scored, verdicts = found.scored, found.verdicts()
@@ -80,7 +80,7 @@ class LocalesDiagnosis:
                 "untranslated": self.untranslated[locale],
                 "flagged": int((flags != "").sum()),
             }
-            row |= {flag: int(raised.get(flag, 0)) for flag in flagged.flags_in(scored)}
+            row |= {flag: int(raised.get(flag, 0)) for flag in lines.flags_in(scored)}
             for metric in SHOWN_METRICS:
                 row[f"{metric}_short"] = means.get((system, scored.buckets.labels[0], metric))
                 row[f"{metric}_rest"] = rest.get((system, metric))

@@ -10,14 +10,14 @@ from typing import Any
 import pandas as pd
 
 from shortmt.evaluation.diagnosis.folder import FIGURES, OF_LOCALES, PAGE, TABLES, outputs_in
-from shortmt.evaluation.diagnosis.gate import GateResult, decide
-from shortmt.evaluation.diagnosis.input_checks import Screening
 from shortmt.evaluation.diagnosis.long_tables import LongTable, blocks_of
 from shortmt.evaluation.diagnosis.raters import rater_errors
-from shortmt.evaluation.diagnosis.regressions import Compared
 from shortmt.evaluation.diagnosis.scoring import Segments, weight_warnings
-from shortmt.evaluation.diagnosis.segments import segment_blocks
-from shortmt.evaluation.diagnosis.segments import segments_of as segments_of
+from shortmt.evaluation.gate.decision import GateResult, decide
+from shortmt.evaluation.gate.doubts import Screening
+from shortmt.evaluation.gate.regressions import Compared
+from shortmt.evaluation.segments import segment_blocks
+from shortmt.evaluation.segments import segments_of as segments_of
 from shortmt.formats.labels.read import read_labels
 from shortmt.formats.labels.tidy import Labels
 from shortmt.progress import counted

@@ -8,29 +8,20 @@ from pathlib import Path
 from shortmt.errors import UserError, suggest
 from shortmt.evaluation.diagnosis.catalogues import Catalogues, Locale, is_folder
 from shortmt.evaluation.diagnosis.folder import check_folder
-from shortmt.evaluation.diagnosis.input_checks import Screening, screened
-from shortmt.evaluation.diagnosis.inputs import (
-    Columns,
-    Files,
-    Given,
-    Opener,
-    Systems,
-    Texts,
-    listed,
-)
 from shortmt.evaluation.diagnosis.result import Diagnosis
-from shortmt.evaluation.diagnosis.scoring import score
-from shortmt.evaluation.options import options_of
+from shortmt.evaluation.diagnosis.scoring import score, screened
+from shortmt.evaluation.gate.doubts import Screening
+from shortmt.evaluation.inputs import Columns, Files, Given, Opener, Systems, Texts, listed
+from shortmt.evaluation.options import checked_codes, options_of
 from shortmt.formats.doubts import Overruling
 from shortmt.formats.labels.read import read_labels
 from shortmt.formats.roles import TEXT_ROLES
 from shortmt.formats.streams import Input
-from shortmt.formats.text import check_encoding
 from shortmt.metrics.flags import FLAGS, LATER_COLUMNS
 from shortmt.metrics.measures import FLAG_RATES, METRICS
 from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.text.buckets import DEFAULT_EDGES
-from shortmt.text.languages import Languages, codes_of, without_varieties
+from shortmt.text.languages import without_varieties
 
 # An optional metric such as `comet` may share its name with a tool, whose column is `score_comet`.
 OUR_METRICS = {*METRICS, *ERROR_TYPES, *FLAGS, *FLAG_RATES, "flags", "ter_pyter"} - LATER_COLUMNS
@@ -177,14 +168,6 @@ def _one_locale(given: Given, opener: Opener, keep_untranslated: bool) -> tuple[
     if locale != opener.languages.target:
         read.warnings.append(f"The locale {locale} is read for {opener.languages.target}.")
     return read.columns, read
-
-
-def checked_codes(pair: str, encoding: str | None) -> Languages:
-    check_encoding(encoding)
-    try:
-        return codes_of(pair)
-    except ValueError as error:
-        raise UserError(str(error)) from None
 
 
 def _outside_scores(

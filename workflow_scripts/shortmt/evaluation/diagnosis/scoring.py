@@ -7,10 +7,13 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from shortmt.errors import UserError
-from shortmt.evaluation.diagnosis.inputs import Columns, Given, number, weight
+from shortmt.evaluation.gate.regressions import effective_short
+from shortmt.evaluation.inputs import Columns, Given, number, weight
 from shortmt.evaluation.options import Options
-from shortmt.formats.doubts import Doubt
+from shortmt.evaluation.screening import Side, doubts
+from shortmt.formats.doubts import Doubt, Overruling
 from shortmt.formats.prepared.references import can_be_scored
+from shortmt.formats.roles import Role
 from shortmt.formats.streams import Input
 from shortmt.metrics.settings import Scoring
 from shortmt.progress import counted
@@ -116,14 +119,6 @@ def score(
     return Segments(scored, _scored(codes, bare, columns, only_flags, ~rows, ""))
 
 
-def effective_short(scored: ScoredTexts) -> float:
-    """How many equally weighted segments the short ones are worth (Kish's effective size)."""
-    if scored.weights is None:
-        return int(scored.short_test.sum())
-    short = scored.weights[scored.short_test]
-    return float(short.sum() ** 2 / (short**2).sum()) if short.any() else 0
-
-
 def weight_warnings(scored: ScoredTexts) -> list[str]:
     if (
         not 0
@@ -135,3 +130,32 @@ def weight_warnings(scored: ScoredTexts) -> list[str]:
         f"A few lines carry most of the weight: the short texts count as about {count:.0f} "
         "lines, so their intervals are rough."
     ]
+
+
+def screened(
+    codes: Languages,
+    given: Given,
+    columns: Columns,
+    tokenized: bool,
+    overruling: Overruling,
+    locale: str = "",
+) -> list[Doubt]:
+    """Refuse files that would give wrong scores. Return the doubts that are overruled."""
+    languages = without_varieties(codes)
+
+    def side(name: str, file: Input, role: Role) -> Side:
+        texts = columns.measured(file, role, languages[role != "source"], tokenized)
+        return Side(name, texts, columns.places(file, role))
+
+    source = side("The source", given.source, "source")
+    references = [
+        side(f"Reference {n}" if len(given.references) > 1 else "The reference", file, "reference")
+        for n, file in enumerate(given.references, 1)
+    ]
+    outputs = [
+        side(f"{name} (file {seed})" if len(files) > 1 else name, file, "hypothesis")
+        for name, files in given.outputs.items()
+        for seed, file in enumerate(files, 1)
+    ]
+    found = doubts(codes, source, references, outputs)
+    return overruling.settle(doubt._replace(locale=locale) for doubt in found)

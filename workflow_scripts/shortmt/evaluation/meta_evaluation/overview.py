@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from shortmt.report.columns import aligned, wrapped
+from shortmt.report.plain_text import aligned, wrapped
 from shortmt.text.buckets import ALL
 
 HEADINGS = {

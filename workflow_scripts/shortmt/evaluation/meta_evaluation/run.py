@@ -9,8 +9,7 @@ import pandas as pd
 
 from shortmt.errors import UserError, suggest
 from shortmt.evaluation.meta_evaluation.agreement import COLUMNS, LABELS, Bucket
-from shortmt.evaluation.meta_evaluation.measures import measures_of, score
-from shortmt.evaluation.meta_evaluation.outside import outside_scores
+from shortmt.evaluation.meta_evaluation.measures import measures_of, outside_scores, score
 from shortmt.evaluation.meta_evaluation.result import MetaEvaluation, checked_outputs
 from shortmt.evaluation.options import options_of
 from shortmt.evaluation.screening import Side, doubts, doubts_of_outputs

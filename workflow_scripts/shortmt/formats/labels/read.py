@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from shortmt.errors import UserError, suggest
-from shortmt.formats.labels import mqm, plain
+from shortmt.formats.labels import mqm, plain, sheets
 from shortmt.formats.labels.metrics_task import MetricsTask
 from shortmt.formats.labels.table import Row, open_table
 from shortmt.formats.labels.tidy import Labels, averaged, same_pair
@@ -44,12 +44,9 @@ def _table(
 
 
 def _sheets(path: Path, key: Path, pair: str | None, encoding: str | None) -> Labels:
-    from shortmt.evaluation.ratings.scores import read_ratings, sheets_in
-    from shortmt.formats.labels import sheets  # It imports all that a study's tables need.
-
-    scored = read_ratings([path], key)
+    scored = sheets.read_ratings([path], key)
     table = averaged(sheets.ratings(scored, [path], encoding), path)
-    return Labels(table, _the_pair(scored["pair"], pair, key), [key, *sheets_in([path])])
+    return Labels(table, _the_pair(scored["pair"], pair, key), [key, *sheets.sheets_in([path])])
 
 
 def read_labels(

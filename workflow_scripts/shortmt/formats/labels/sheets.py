@@ -1,15 +1,84 @@
-"""Reads the filled sheets of `shortmt rating-sheets` as labels."""
+"""Reads the sheets of `shortmt rating-sheets` back, when raters have filled them in."""
 
+import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from shortmt.evaluation.ratings.scores import sheets_in
-from shortmt.evaluation.ratings.sheets import COLUMNS
+from shortmt.errors import UserError
 from shortmt.formats import spreadsheet
 from shortmt.formats.labels.tidy import Rating
+from shortmt.formats.outputs import is_written_by
 from shortmt.formats.streams import Input
+from shortmt.formats.text import NotText
+from shortmt.progress import warn
+
+COLUMNS = ("item", "source", "reference", "translation", "score")
+KEY_COLUMNS = ("item", "rater", "pair", "line", "system")
+SHEET_SUFFIXES = (".xlsx", ".xls", ".ods", ".csv", ".tsv", ".txt")
+SCORE = re.compile(r"([1-4])(?:[.,]0*)?")
+
+
+def _is_sheet(file: Path) -> bool:
+    """Whether a file is a rating sheet, since an earlier run's tables may be in the same folder."""
+    return file.suffix.lower() in SHEET_SUFFIXES and not is_written_by("ratings", file)
+
+
+def sheets_in(paths: Sequence[Path]) -> Iterator[Path]:
+    for path in paths:
+        if not path.is_dir():
+            yield path
+            continue
+        # An open spreadsheet leaves a lock file beside itself.
+        files = (file for file in sorted(path.iterdir()) if not file.name.startswith(("~", ".")))
+        yield from filter(_is_sheet, files)
+
+
+def _filled(sheet: Path, known: set[str], key: Path) -> Iterator[tuple[str, int, str]]:
+    def read(encoding: str | None) -> list[tuple[int, dict[str, str]]]:
+        every = spreadsheet.rows(Input(sheet, encoding=encoding), ("item", "score"))
+        return [(number, row) for number, row in every if any(row.values())]
+
+    try:
+        rows = read(None)
+    except NotText:  # Only ids and digits are read, and older encodings agree on those.
+        rows = read("latin-1")
+    blank = 0
+    for number, row in rows:
+        place, item = f"{sheet}, row {number}", row["item"].lower()
+        if item not in known:
+            raise UserError(
+                f"{place}: the item {row['item']!r} is not in {key}. Restore that cell, or give "
+                "the key that was written with this sheet."
+            )
+        if not row["score"]:
+            blank += 1
+        elif match := SCORE.fullmatch(unicodedata.normalize("NFKC", row["score"])):
+            yield item, int(match[1]), place
+        else:
+            raise UserError(f"{place}: the score {row['score']!r} is not 1, 2, 3 or 4. Correct it.")
+    if blank:
+        warn(f"{sheet}: {blank} rows have no score.")
+
+
+def read_ratings(paths: Sequence[Path], key: Path) -> pd.DataFrame:
+    """The rows of the key file, with a `score` for each row that was rated."""
+    entries = pd.DataFrame([row for _, row in spreadsheet.rows(Input(key), KEY_COLUMNS)])
+    scores: dict[str, int] = {}
+    places: dict[str, str] = {}
+    for sheet in sheets_in(paths):
+        for item, score, place in _filled(sheet, set(entries.get("item", ())), key):
+            if item in scores:
+                raise UserError(
+                    f"{place}: this item is also rated in {places[item]}. Keep one copy of each "
+                    "sheet, and give each rater a sheet of their own."
+                )
+            scores[item], places[item] = score, place
+    if not scores:
+        raise UserError(f"No score is filled in in {', '.join(map(str, paths))}. Check the path.")
+    return entries.assign(score=entries["item"].map(scores))
 
 
 def ratings(scored: pd.DataFrame, paths: Sequence[Path], encoding: str | None) -> Iterator[Rating]:

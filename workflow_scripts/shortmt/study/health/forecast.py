@@ -11,7 +11,7 @@ from functools import cache, partial
 from pathlib import Path
 from statistics import median
 
-from shortmt.report.columns import wrapped
+from shortmt.report.plain_text import wrapped
 from shortmt.study.cluster import costs
 from shortmt.study.cluster.groups import LOCAL, group_of
 from shortmt.study.health import sizes, speeds, workload

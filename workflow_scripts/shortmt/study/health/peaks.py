@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from shortmt.report.columns import aligned, wrapped
+from shortmt.report.plain_text import aligned, wrapped
 from shortmt.study.cluster import attempts
 
 NEARLY_ALL = 0.9

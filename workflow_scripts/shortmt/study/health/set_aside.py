@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from shortmt.errors import UserError
-from shortmt.report.columns import aligned
+from shortmt.report.plain_text import aligned
 from shortmt.study.cluster import attempts, launches
 from shortmt.study.jobs import Names
 from shortmt.study.layout import LENGTH, Layout, RunFiles

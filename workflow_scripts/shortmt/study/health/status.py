@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from shortmt.report.columns import aligned, wrapped
+from shortmt.report.plain_text import aligned, wrapped
 from shortmt.study.cluster import launches
 from shortmt.study.health.forecast import forecast_lines, model_lines
 from shortmt.study.health.peaks import peak_lines

@@ -1,7 +1,11 @@
-"""Says how a study's data and models differ in size from the papers'."""
+"""Says how a study's data, models and baseline compare with the papers'."""
+
+from collections.abc import Iterator
 
 import pandas as pd
 
+from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
+from shortmt.statistics import paper
 from shortmt.statistics.paper import CORPORA, LSTM_PAIRS, PAPERS_SPLIT
 from shortmt.text.buckets import ALL, Buckets
 from shortmt.text.languages import languages_of
@@ -41,3 +45,21 @@ def unlike_lstm(pair: str, train: int, layers: int, units: int) -> str:
     if is_alike and _is_near(train, LSTM_PAIRS):
         return ""
     return f"has {train:,} pairs and {plural(layers, 'layer')} of {units:,} units"
+
+
+def beside_the_paper(summary: pd.DataFrame, corpus: pd.DataFrame) -> Iterator[str]:
+    """A sentence from one pair's rows of both tables, if the study has the paper's test set."""
+    whole = summary[summary["bucket"] == ALL]
+    published = whole[(whole["metric"] == TOKENIZED_BLEU) & whole["paper_mean"].notna()]
+    for row in published.to_dict("records"):
+        own = whole[(whole["split"] == row["split"]) & (whole["system"] == row["system"])]
+        (sacre,) = own[own["metric"] == "bleu"]["mean"]
+        languages = languages_of(row["pair"])
+        kind = "tokenised, compound-split" if languages.target == "de" else "tokenised"
+        sizes = corpus[(corpus["split"] == "train") & (corpus["bucket"] == ALL)]["segments"]
+        yield (
+            f"On {paper.WHOLE[languages][0]}, {row['system']} has sacreBLEU {sacre:.2f} and {kind} "
+            f"BLEU {row['mean']:.2f}, and the study has {sizes.sum():,} training pairs. Wan et al. "
+            f"report {row['paper_mean']:.2f} from {paper.CORPORA[languages]['Train'][0] / 1e6:g}M. "
+            f"They do not say which BLEU that is; most likely it is the {kind} one."
+        )

@@ -13,7 +13,7 @@ from shortmt.statistics import paper
 from shortmt.statistics.lines import records_on_test
 from shortmt.statistics.quality import NO_FOUR_GRAMS
 from shortmt.study.papers import likeness
-from shortmt.study.papers.baseline import beside_the_paper
+from shortmt.study.papers.likeness import beside_the_paper
 from shortmt.study.papers.results import MARKS_LEGEND, OTHER_DATA, WAN, Results, arrowed
 from shortmt.study.papers.table import Block, PaperTable
 from shortmt.text.buckets import ALL

@@ -5,10 +5,10 @@ from itertools import islice
 
 from shortmt.errors import UserError
 from shortmt.evaluation.screening import Side
-from shortmt.evaluation.screening.held_out import check_output
 from shortmt.files import read_lines, write_lines
 from shortmt.formats.columns import column
 from shortmt.formats.corpora.files import local_checksums, located
+from shortmt.study.held_out import check_output
 from shortmt.study.place import Place
 from shortmt.systems.files import AdoptJob
 from shortmt.text.languages import languages_of

@@ -4,7 +4,7 @@ from shortmt.files import read_json
 from shortmt.report.findings import findings, human_floor
 from shortmt.report.page import Part, write_report
 from shortmt.statistics.tables import build
-from shortmt.study.papers.baseline import beside_the_paper
+from shortmt.study.papers.likeness import beside_the_paper
 from shortmt.study.papers.results import Results
 from shortmt.study.place import Place
 from shortmt.study.plan import ReportJob

@@ -16,7 +16,7 @@ from shortmt.formats.prepared.references import can_be_scored, references_by_lin
 from shortmt.formats.prepared.segments import COLUMNS, read_segments
 from shortmt.progress import counted
 from shortmt.statistics.counts import Counts, Mask
-from shortmt.statistics.plans import PairPlan, SystemPlan
+from shortmt.statistics.plans import READS_REFERENCES, PairPlan, SystemPlan
 from shortmt.statistics.scored import Scored, TestSet, notes
 from shortmt.statistics.settings import Statistics
 from shortmt.study.layout import Layout, RunFiles
@@ -26,7 +26,6 @@ from shortmt.text.buckets import Buckets
 from shortmt.text.languages import languages_of
 from shortmt.tsv import read_table
 
-READS_REFERENCES = "its context holds other segments' references"
 LOOKS_UP = "with `lookup`: it copies translations from a memory or a glossary"
 
 

@@ -8,7 +8,6 @@ from itertools import chain
 from pathlib import Path
 
 from shortmt.errors import UserError
-from shortmt.evaluation.screening.held_out import check_split
 from shortmt.files import read_json, read_lines, text_writer, write_json
 from shortmt.formats.corpora import reader_of
 from shortmt.formats.corpora.base import Segment
@@ -19,6 +18,7 @@ from shortmt.formats.prepared.files import HELD_OUT, SIDES, SPLITS, DataFiles
 from shortmt.formats.prepared.references import REVIEW_THEM, SEPARATOR
 from shortmt.formats.registry import format_of
 from shortmt.progress import counted, log
+from shortmt.study.held_out import check_split
 from shortmt.study.jobs import CollectJob
 from shortmt.study.place import Place
 from shortmt.study.stages.fetch import fetched_files

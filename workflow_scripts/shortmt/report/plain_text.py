@@ -1,5 +1,7 @@
-"""Lays text out for a terminal."""
+"""Lays text out for a terminal, and makes users' text safe to print there."""
 
+import json
+import re
 import textwrap
 from collections.abc import Container, Iterator, Sequence
 
@@ -25,3 +27,22 @@ def aligned(rows: Sequence[Sequence[str]], left: Container[int]) -> Iterator[str
             for index, (cell, width) in enumerate(zip(row, widths, strict=True))
         )
         yield "  ".join(cells).rstrip()
+
+
+def without_commands(text: str) -> str:
+    """Escape `##`, with which a command to a CI runner may start anywhere in a line.
+
+    The escape is JSON's, so a JSON document keeps its value.
+    """
+    return text.replace("##", r"#\u0023")
+
+
+def _inert(line: str) -> str:
+    """Keep users' text from moving the cursor, starting a new line, or commanding a CI runner."""
+    line = "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in line)
+    return re.sub(r"\A(\s*):", r"\1\\u003a", without_commands(line.replace("\x7f", r"\u007f")))
+
+
+def inert_text(text: str) -> str:
+    """Make every line of `text` safe to print in a CI log."""
+    return "\n".join(map(_inert, text.split("\n")))

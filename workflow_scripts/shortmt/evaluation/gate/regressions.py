@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shortmt.errors import UserError, suggest
-from shortmt.evaluation.diagnosis.flagged import EVERY_FLAG, check_counted, flags_in
-from shortmt.evaluation.diagnosis.scoring import effective_short
+from shortmt.evaluation.gate.lines import EVERY_FLAG, check_counted, flags_in
 from shortmt.metrics.flags import LATER_COLUMNS
 from shortmt.metrics.measures import OUTSIDE, better, metrics_for
 from shortmt.statistics.intervals import cannot_be_judged, holm
@@ -152,3 +151,11 @@ def tested(
         name, why = next(iter(reasons.items()))
         raise UserError(f"{name and f'No locale can be judged. {name}: '}{why} {MORE_SEGMENTS}")
     return tests, reasons
+
+
+def effective_short(scored: ScoredTexts) -> float:
+    """How many equally weighted segments the short ones are worth (Kish's effective size)."""
+    if scored.weights is None:
+        return int(scored.short_test.sum())
+    short = scored.weights[scored.short_test]
+    return float(short.sum() ** 2 / (short**2).sum()) if short.any() else 0

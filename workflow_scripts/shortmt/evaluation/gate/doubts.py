@@ -1,7 +1,8 @@
 """Finds what would let a bad system pass `--fail-on`: a broken baseline, or a score upside down."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from shortmt.evaluation.screening import Side
 from shortmt.evaluation.screening.languages import other_language
 from shortmt.evaluation.screening.shifts import are_unrelated
 from shortmt.evaluation.screening.traits import oddities
-from shortmt.formats.doubts import Doubt
+from shortmt.formats.doubts import Doubt, Overruling
 from shortmt.metrics.measures import OUTSIDE
 from shortmt.statistics.counts import Mask
 from shortmt.statistics.lines import line_chrf
@@ -102,3 +103,12 @@ def of_directions(scored: ScoredTexts, tests: pd.DataFrame) -> Iterator[Doubt]:
                 f"The {good} scores of {tool} count as better, but they go with a worse chrF. "
                 f"{'Add' if is_higher else 'Remove'} --lower-is-better {tool}.",
             )
+
+
+class Screening(NamedTuple):
+    """What the checks leave for the outputs to record, and for a gate to know."""
+
+    overruling: Overruling = Overruling()
+    overruled: Sequence[Doubt] = ()
+    unchecked: Sequence[Doubt] = ()
+    """The catalogues and locales that could not be scored. A gate does not pass over them."""

@@ -1,7 +1,9 @@
 """Writes blind, shuffled rating sheets, and the key file that maps each row to its systems."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +13,13 @@ from openpyxl.styles import Alignment, Font
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from shortmt.errors import UserError
+from shortmt.formats.labels.sheets import COLUMNS, sheets_in
 from shortmt.formats.outputs import Outputs
+from shortmt.metrics.sums import Values, ratio
+from shortmt.statistics.intervals import Bootstrap
 from shortmt.statistics.plans import SystemPlan
-from shortmt.study.tables.evidence import Evidence
+from shortmt.statistics.scored import Scored
+from shortmt.statistics.settings import Statistics
 from shortmt.tsv import write_table
 
 SCALE = {
@@ -22,7 +28,7 @@ SCALE = {
     2: "expresses a little of it",
     1: "expresses none of it",
 }
-COLUMNS = {"item": 12, "source": 40, "reference": 40, "translation": 40, "score": 8}  # And widths.
+WIDTHS = (12, 40, 40, 40, 8)  # Of `COLUMNS`, in characters.
 
 
 @dataclass(frozen=True)
@@ -35,25 +41,25 @@ class Item:
 
 
 def choose_items(
-    evidence: Evidence, systems: list[SystemPlan], segments: int, random: np.random.Generator
+    scored: Scored, systems: list[SystemPlan], segments: int, random: np.random.Generator
 ) -> list[list[Item]]:
     """Sample short test segments, and return the distinct translations of each."""
-    sources, by_line = evidence.test_set.sources, zip(*evidence.test_set.references, strict=True)
+    sources, by_line = scored.test_set.sources, zip(*scored.test_set.references, strict=True)
     references = ["\n".join(dict.fromkeys(filter(None, own))) for own in by_line]
-    short = np.flatnonzero(evidence.short_test[evidence.splits["test"]])
+    short = np.flatnonzero(scored.short_test[scored.splits["test"]])
     rows = [row for row in short if references[row]]
     if not rows:
-        raise UserError(f"{evidence.pair.name} has no short test segment. Widen the first bucket.")
+        raise UserError(f"{scored.pair.name} has no short test segment. Widen the first bucket.")
     outputs = {}
     for system in systems:
-        seed = evidence.median_seed(system)
-        outputs[system.name, seed] = evidence.test_text(system, seed)
+        seed = scored.median_seed(system)
+        outputs[system.name, seed] = scored.test_text(system, seed)
     groups = []
     for row in random.permutation(rows)[:segments].tolist():
         runs: dict[str, list[tuple[str, int]]] = {}
         for run, texts in outputs.items():
             runs.setdefault(texts[row], []).append(run)
-        line, given = evidence.test_set.line(row), (sources[row], references[row])
+        line, given = scored.test_set.line(row), (sources[row], references[row])
         groups.append([Item(line, (*given, text), found) for text, found in runs.items()])
     return groups
 
@@ -62,14 +68,14 @@ def _write_sheet(path: Path, rows: list[tuple[str, ...]]) -> None:
     book = Workbook()
     sheet = book.worksheets[0]
     sheet.title, sheet.freeze_panes = "ratings", "A2"
-    for number, row in enumerate([tuple(COLUMNS), *rows], 1):
+    for number, row in enumerate([COLUMNS, *rows], 1):
         for column, text in enumerate(row, 1):
             cell = sheet.cell(number, column, ILLEGAL_CHARACTERS_RE.sub(" ", text))
             # Text stays text: `=1+1` is not run, and `1/2` does not become a date.
             cell.data_type, cell.number_format = "s", "@"
             cell.alignment = Alignment(wrap_text=True, vertical="top")
             cell.font = Font(bold=number == 1)
-    for letter, width in zip("ABCDE", COLUMNS.values(), strict=True):
+    for letter, width in zip("ABCDE", WIDTHS, strict=True):
         sheet.column_dimensions[letter].width = width
     check = DataValidation(type="whole", operator="between", formula1="1", formula2="4")
     check.error, check.showErrorMessage = "Give a whole number from 1 to 4.", True
@@ -131,3 +137,77 @@ def write_sheets(
         table = table.sort_values("system", key=lambda s: s.map(order), kind="stable")
         with outputs.file(key) as draft:
             write_table(draft, table)
+
+
+TABLES = ("ratings.tsv", "agreement.tsv")
+
+
+def table_outputs(folder: Path, paths: Sequence[Path], key: Path) -> Outputs:
+    """Refuse a folder in which the tables could not be written."""
+    outputs = Outputs("ratings", "Choose another --out", [key, *sheets_in(paths)])
+    outputs.check(*(folder / name for name in TABLES))
+    return outputs
+
+
+def krippendorff_alpha(scores: Values) -> float:
+    """Krippendorff's alpha for ordinal scores from 1 to 4, by unit and rater. NaN means unrated."""
+    counts = np.stack([(scores == value).sum(axis=1) for value in range(1, 5)], axis=1)
+    counts = counts[counts.sum(axis=1) > 1]
+    totals = counts.sum(axis=0)
+    ranks = np.cumsum(totals) - totals / 2
+    distances = np.subtract.outer(ranks, ranks) ** 2
+    observed = (((counts @ distances) * counts).sum(axis=1) / (counts.sum(axis=1) - 1)).sum()
+    return float(1 - ratio(observed * (totals.sum() - 1), totals @ distances @ totals))
+
+
+def agreement(ratings: pd.DataFrame) -> dict[str, float]:
+    # An output that several systems share was rated once, and counts once.
+    once = ratings.drop_duplicates("item")
+    scores = once.pivot(index=["line", "system"], columns="rater", values="score").to_numpy(float)
+    given = (~np.isnan(scores)).sum(axis=1)
+    same = (scores[:, :, None] == scores[:, None, :]).sum() - given.sum()
+    return {
+        "raters": int((~np.isnan(scores)).any(axis=0).sum()),
+        "outputs": int((given > 1).sum()),
+        "krippendorff_alpha": krippendorff_alpha(scores),
+        "exact_agreement": 100 * float(ratio(same, (given * (given - 1)).sum())),
+    }
+
+
+def means(ratings: pd.DataFrame) -> pd.DataFrame:
+    """Each system's mean score and difference from the first, with 95% confidence intervals.
+
+    Segments are resampled, and raters are treated as a study's seeds are.
+    """
+    rated = ratings.dropna(subset="score")
+    lines, raters = rated["line"].unique(), rated["rater"].unique()
+    systems = list(ratings["system"].unique())
+    draws = Bootstrap(np.ones(len(lines), dtype=bool), np.arange(len(lines)), Statistics())
+    weights = draws.weights(np.ones(len(lines), dtype=bool))
+
+    def grid(system: str) -> Values:
+        own = rated[rated["system"] == system].pivot(index="line", columns="rater", values="score")
+        return own.reindex(index=lines, columns=raters).to_numpy(float)
+
+    def estimate(scores: Values, *names: str) -> dict[str, float]:
+        scores = scores[:, ~np.isnan(scores).all(axis=0)]
+        if not scores.size:
+            return {}
+        totals, given = weights @ np.nan_to_num(scores), weights @ ~np.isnan(scores)
+        whole = given.sum(axis=1, keepdims=True)
+        mean = ratio(totals.sum(axis=1, keepdims=True), whole)
+        # Each rater's influence on the pooled mean. With full sheets, that rater's own mean.
+        found = draws.estimate(mean + scores.shape[1] * ratio(totals - mean * given, whole))
+        low, high = np.clip([found.low, found.high], *((-3, 3) if "p" in names else (1, 4)))
+        return dict(zip(names, (found.effect, low, high, found.p), strict=False))
+
+    rows: list[dict[str, Any]] = []
+    for system in systems:
+        scores = grid(system)
+        row = {"pair": ratings["pair"].iloc[0], "system": system, "baseline": systems[0]}
+        row |= {"ratings": (~np.isnan(scores)).sum(), **estimate(scores, "mean", "low", "high")}
+        if system != systems[0]:
+            row |= estimate(scores - grid(systems[0]), "delta", "delta_low", "delta_high", "p")
+        rows.append(row)
+    columns = "pair system ratings mean low high baseline delta delta_low delta_high p"
+    return pd.DataFrame(rows, columns=columns.split())

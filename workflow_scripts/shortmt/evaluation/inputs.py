@@ -1,5 +1,10 @@
-"""Reads the input files of a diagnosis into columns that are aligned line by line."""
+"""Opens the texts that a diagnosis or a check is given, and aligns them line by line.
 
+Texts that come from Python are written to scratch files of JSON Lines, so that they get the same
+checks as any file.
+"""
+
+import json
 import os
 import re
 import sys
@@ -9,10 +14,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from shortmt.errors import UserError, suggest
-from shortmt.evaluation.diagnosis import in_memory
 from shortmt.formats.columns import Cell, aligned, names_in
 from shortmt.formats.columns import column as column_of
 from shortmt.formats.outputs import STANDARD_INPUT
@@ -25,10 +30,12 @@ from shortmt.spool import Spool
 from shortmt.text import countable
 from shortmt.text.languages import Languages
 
+Data: TypeAlias = "Sequence[Any] | np.ndarray[Any, Any] | pd.Series[Any] | pd.DataFrame"
+ARRAYS = (np.ndarray, pd.Index, pd.Series, pd.DataFrame)
 File = str | PathLike[str]
 """A path, or `-` for standard input. `FORMAT:` may stand before it, and `::COLUMN` after."""
 Files = File | Sequence[File]
-Texts: TypeAlias = "File | in_memory.Data"
+Texts: TypeAlias = "File | Data"
 """A file, or its content as a list, an array, a series or a data frame."""
 Systems: TypeAlias = "Mapping[str, Texts] | Texts"
 T = TypeVar("T")
@@ -45,7 +52,7 @@ def listed(files: object) -> list[Any]:
 
 
 def _is_whole(given: object) -> bool:
-    return isinstance(given, (str, PathLike, *in_memory.ARRAYS))
+    return isinstance(given, (str, PathLike, *ARRAYS))
 
 
 def _parts(written: File) -> tuple[str | None, str, str | None]:
@@ -61,6 +68,41 @@ def _parts(written: File) -> tuple[str | None, str, str | None]:
 
 def _names_file(text: str) -> bool:
     return os.path.isfile(os.path.expanduser(_parts(text)[1].replace("\0", "")))  # noqa: PTH111, PTH113
+
+
+def _cell(value: object, name: str) -> str:
+    if not pd.api.types.is_scalar(value) or isinstance(value, bytes):
+        raise UserError(f"{name} holds a {type(value).__name__}. Give one string for each segment.")
+    if pd.isna(value):
+        return ""
+    return str(value)
+
+
+def _write(data: Data, path: Path, name: str, exact: bool = False) -> None:
+    """With `exact`, 1.125 is written so that it cannot be taken for 1,125."""
+
+    def text(value: object) -> str:
+        is_fraction = exact and isinstance(value, float | np.floating) and np.isfinite(value)
+        return f"{value:.17e}" if is_fraction else _cell(value, name)
+
+    rows: list[Any]
+    if isinstance(data, pd.DataFrame):
+        names = list(map(str, data.columns))
+        if len(set(names)) < len(names):
+            raise UserError(f"{name} has two columns of one name. Rename one.")
+        cells = data.itertuples(index=False, name=None)
+        rows = [dict(zip(names, map(text, row), strict=True)) for row in cells]
+    else:
+        rows = list(map(text, data))
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+
+
+def _check_order(first: "pd.Index[Any]", other: "pd.Index[Any]", name: str) -> None:
+    """Rows are paired by position. pandas would pair these by their index, so refuse to guess."""
+    if len(first) == len(other) and not first.equals(other) and set(first) == set(other):
+        raise UserError(
+            f"{name} has the index of the source in another order. Sort both alike, or pass a list."
+        )
 
 
 @dataclass(frozen=True)
@@ -109,12 +151,12 @@ class Opener:
         """Whether the texts came from Python, and not from a file."""
         return file.path in self._held
 
-    def _hold(self, data: "in_memory.Data", name: str, exact: bool) -> Input:
+    def _hold(self, data: Data, name: str, exact: bool) -> Input:
         if isinstance(data, pd.Series | pd.DataFrame):
             self._index = data.index if self._index is None else self._index
-            in_memory.check_order(self._index, data.index, name)
+            _check_order(self._index, data.index, name)
         self._held.append(path := self.scratch / f"{len(self._held)}.jsonl")
-        in_memory.write(data, path, name, exact)
+        _write(data, path, name, exact)
         return Input(path, format="jsonl", shown_as=name, languages=self.languages)
 
     def _are_texts(self, items: list[Any]) -> bool:

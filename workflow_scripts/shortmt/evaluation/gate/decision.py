@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from shortmt.errors import UserError
-from shortmt.evaluation.diagnosis import flagged, gate_checks
-from shortmt.evaluation.diagnosis.accepted import Accepted, entries_of
-from shortmt.evaluation.diagnosis.input_checks import Screening
-from shortmt.evaluation.diagnosis.regressions import MORE_SEGMENTS, Compared, tested
+from shortmt.evaluation.gate import doubts as gate_checks
+from shortmt.evaluation.gate import lines
+from shortmt.evaluation.gate.doubts import Screening
+from shortmt.evaluation.gate.lines import Accepted, entries_of
+from shortmt.evaluation.gate.regressions import MORE_SEGMENTS, Compared, tested
 from shortmt.formats.doubts import Doubt
 from shortmt.statistics.texts import ScoredTexts
 
@@ -97,13 +98,11 @@ def decide(
     if not (fail_on or forbid):
         raise UserError("A gate needs something to check. Give `fail_on`, `forbid`, or both.")
     known = entries_of(accepted)
-    forbidden = (
-        _lines(locales, lambda one: flagged.forbidden(one, forbid, known)) if forbid else None
-    )
+    forbidden = _lines(locales, lambda one: lines.forbidden(one, forbid, known)) if forbid else None
     tests, not_judged = tested(locales, fail_on, lower_is_better) if fail_on else ({}, {})
     result = GateResult(None, forbidden, None)
     if fail_on:
-        new = _lines(locales, lambda one: flagged.newly_flagged(one, known))
+        new = _lines(locales, lambda one: lines.newly_flagged(one, known))
         if forbidden is not None:
             new = new[~new["flag"].isin(forbidden["flag"])].reset_index(drop=True)
         result = GateResult(_joined(tests), forbidden, new, not_judged)

@@ -1,1 +1,0 @@
-"""Human evaluation: writes blind rating sheets, and reads the raters' scores back."""
