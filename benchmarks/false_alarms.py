@@ -13,9 +13,9 @@ from pathlib import Path
 
 from shortmt.formats.gettext import read_po
 from shortmt.formats.streams import Input
-from shortmt.formats.text import clean
 from shortmt.metrics.flags import FLAGS, Context, flags_of
 from shortmt.text import messages, scripts
+from shortmt.text.cleaning import clean
 
 FEWEST = 200  # Below this, one line is over the target.
 TARGET = 0.5

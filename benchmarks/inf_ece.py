@@ -22,7 +22,7 @@ from shortmt.analyses.calibration.ece import BINS
 from shortmt.analyses.calibration.labels import reference_subwords, right_tokens
 from shortmt.cli.arguments import open_study
 from shortmt.files import read_lines, write_lines
-from shortmt.formats.prepared.segments import read_lengths
+from shortmt.formats.prepared import read_lengths
 from shortmt.metrics.ter import KEPT, SHIFTED, align
 from shortmt.study.jobs import Names
 from shortmt.study.layout import Layout

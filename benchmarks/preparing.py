@@ -12,7 +12,7 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 from timing import BIN, SCALE, agree, compare, run, stage, timed
 
-from shortmt.formats.prepared.files import SIDES
+from shortmt.formats.prepared import SIDES
 from shortmt.ragged import Numbering
 from shortmt.remedies.memory.index import Index
 from shortmt.study.layout import Layout

@@ -32,13 +32,11 @@ from shortmt.metrics.semantic.detectors import (
 )
 from shortmt.metrics.semantic.embedding import Embedder
 from shortmt.metrics.semantic.encoders import ENCODERS
-from shortmt.metrics.semantic.language import language_signals
+from shortmt.metrics.semantic.record import language_signals
 from shortmt.metrics.semantic.signals import Measured, measure, wording
 from shortmt.progress import start_logging
 from shortmt.statistics.rare import clopper_pearson
-from shortmt.text.identifier import labels_of
-from shortmt.text.language_codes import standard
-from shortmt.text.languages import codes_of, languages_of
+from shortmt.text.languages import codes_of, labels_of, languages_of, standard
 
 # Each detector's signals without a reference, and the further ones with a reference.
 SIGNALS = {

@@ -11,11 +11,10 @@ from false_alarms import translations
 
 from shortmt.formats.labels.read import read_labels
 from shortmt.formats.labels.tidy import Labels
-from shortmt.formats.text import clean
 from shortmt.metrics.known_languages import unknown_to
 from shortmt.metrics.semantic.encoders import ENCODERS
-from shortmt.text.language_codes import tag_of
-from shortmt.text.languages import codes_of, languages_of
+from shortmt.text.cleaning import clean
+from shortmt.text.languages import codes_of, languages_of, tag_of
 from shortmt.text.scripts import words
 from shortmt.text.words import source_length
 

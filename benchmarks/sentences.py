@@ -10,7 +10,7 @@ from sacrebleu import corpus_chrf
 
 import shortmt
 from shortmt.text.languages import languages_of
-from shortmt.text.sentence_ends import sentence_ends
+from shortmt.text.sentences import sentence_ends
 
 
 def texts_in(file, join):

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from helpers import Workspace
 from shortmt.files import read_json, read_lines
-from shortmt.formats.prepared.contexts import read_contexts
-from shortmt.formats.prepared.files import DataFiles
+from shortmt.formats.prepared import DataFiles, read_contexts
 
 
 class Collected(NamedTuple):

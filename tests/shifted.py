@@ -7,7 +7,7 @@ from pathlib import Path
 
 from shortmt.evaluation.screening.shifts import find_shift
 from shortmt.files import read_lines
-from shortmt.formats.text import clean
+from shortmt.text.cleaning import clean
 
 SIZES = (1, 2, 5, 20, 100)
 

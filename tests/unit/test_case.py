@@ -2,7 +2,7 @@
 
 import pytest
 
-from shortmt.formats.prepared.pieces import spelled
+from shortmt.formats.pieces import spelled
 from shortmt.remedies.case import Case, CaseCopies
 
 INNER = ("It is not a file", "Es ist nicht die Datei")

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import shortmt
-from shortmt.formats.prepared.pieces import spelled
+from shortmt.formats.pieces import spelled
 from shortmt.remedies.case import Case, CaseCopies
 from shortmt.remedies.named import remedies_named
 from shortmt.remedies.wrapping import remedied

@@ -10,7 +10,7 @@ import pytest
 
 from shortmt import UserError, open_system
 from shortmt.formats.catalogue_filling import account, fill, format_to_write
-from shortmt.formats.plural_headers import usual_header
+from shortmt.formats.plurals import usual_header
 from shortmt.formats.po_syntax import entries
 from shortmt.formats.registry import read_rows
 from shortmt.formats.streams import Input

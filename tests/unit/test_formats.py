@@ -14,7 +14,7 @@ from samples import PAIRS, SAMPLES
 from shortmt.errors import UserError
 from shortmt.formats.columns import aligned, column
 from shortmt.formats.streams import Input
-from shortmt.formats.text import clean
+from shortmt.text.cleaning import clean
 
 LANGUAGES = ("en", "de")
 

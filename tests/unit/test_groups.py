@@ -10,7 +10,7 @@ from collecting import attempt, collected
 from helpers import write
 from shortmt.errors import UserError
 from shortmt.files import checksum
-from shortmt.formats.corpora.base import Segment
+from shortmt.formats.corpora.base import SegmentPair
 from shortmt.formats.corpora.settings import Sample
 from shortmt.study.load import validate
 from shortmt.training.corpus.selection import sampled
@@ -22,7 +22,7 @@ LONG = [f"one, two three four five six seven eight {n}!" for n in range(20)]
 
 def sample_of(texts, **keys):
     dropped = Counter()
-    taken = sampled((Segment(text, "x") for text in texts), Sample(**keys), "en", dropped)
+    taken = sampled((SegmentPair(text, "x") for text in texts), Sample(**keys), "en", dropped)
     sources = [segment.source for segment in taken]
     assert dropped["not-sampled"] == len(texts) - len(sources)
     return sources

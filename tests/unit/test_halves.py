@@ -6,7 +6,7 @@ import pytest
 
 from helpers import Workspace
 from shortmt.files import read_lines
-from shortmt.formats.corpora.base import Segment
+from shortmt.formats.corpora.base import SegmentPair
 from shortmt.study import format_2
 from shortmt.study.jobs import CollectJob, Names
 from shortmt.study.layout import Layout
@@ -19,7 +19,7 @@ SENTENCES = [f"Enter a valid value in field {number} of this form." for number i
 
 def divided(sources, documents=None, **options):
     pairs = zip(sources, documents or [""] * len(sources), strict=True)
-    rows = [("part", Segment(source, "x", document)) for source, document in pairs]
+    rows = [("part", SegmentPair(source, "x", document)) for source, document in pairs]
     return [split for split, _ in halves(rows, "en-de", **options)]
 
 

@@ -9,7 +9,7 @@ import yaml
 from helpers import ROOT, Workspace, toy_lines, write
 from shortmt.cli import main
 from shortmt.files import read_json, read_lines
-from shortmt.formats.prepared.references import references_by_line
+from shortmt.formats.prepared import references_by_line
 from shortmt.study.layout import Layout
 from shortmt.study.load import load, validate
 from shortmt.study.new_study.file_discovery import find

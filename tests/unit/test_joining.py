@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from helpers import public_data
 from shortmt.files import read_lines
-from shortmt.formats.prepared.restore import Restorer
-from shortmt.formats.text import clean
+from shortmt.formats.preprocessing import Restorer
+from shortmt.text.cleaning import clean
 from shortmt.text.words import tokenizer
 
 WRITTEN = {

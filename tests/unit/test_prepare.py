@@ -6,8 +6,8 @@ import pytest
 from helpers import Workspace, toy_lines, toy_study, write
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines
-from shortmt.formats.prepared.restore import Restorer, join_subwords
-from shortmt.formats.prepared.segments import read_segments
+from shortmt.formats.prepared import read_segments
+from shortmt.formats.preprocessing import Restorer, join_subwords
 from shortmt.text import casing
 from shortmt.training.corpus import checks
 

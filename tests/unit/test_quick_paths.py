@@ -17,8 +17,8 @@ from helpers import Workspace, run, toy_study, write
 from shortmt.files import read_json
 from shortmt.metrics.bleu import BLEU_COUNTS
 from shortmt.metrics.chrf import CHRF_COUNTS
+from shortmt.metrics.registry import Scoring
 from shortmt.metrics.scorer import Scorer
-from shortmt.metrics.settings import Scoring
 from shortmt.remedies.memory.index import Index
 from shortmt.remedies.memory.matching import Pool
 from shortmt.text import casing, subwords

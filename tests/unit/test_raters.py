@@ -7,7 +7,7 @@ from shortmt.errors import UserError
 from shortmt.evaluation.diagnosis.raters import rater_errors
 from shortmt.formats.labels.matching import match_systems
 from shortmt.formats.labels.tidy import Labels, Rating, averaged
-from shortmt.metrics.settings import Scoring
+from shortmt.metrics.registry import Scoring
 from shortmt.statistics.scored import TestSet
 from shortmt.statistics.settings import Statistics
 from shortmt.statistics.texts import RunTexts, ScoredTexts

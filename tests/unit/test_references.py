@@ -10,10 +10,10 @@ from collecting import attempt, collected
 from helpers import Workspace, write
 from shortmt.errors import UserError
 from shortmt.files import checksum, read_json
-from shortmt.formats.prepared.references import read_references, references_by_line
-from shortmt.metrics.measures import METRICS
+from shortmt.formats.prepared import read_references, references_by_line
+from shortmt.metrics.measures import REFERENCE_SCORES
+from shortmt.metrics.registry import Scoring
 from shortmt.metrics.scorer import Scorer
-from shortmt.metrics.settings import Scoring
 from shortmt.study.load import validate
 from shortmt.study.stages.score import signatures
 from shortmt.study.unread_references import has_unread_references
@@ -169,7 +169,9 @@ def test_parts_with_different_numbers_of_references_score_as_in_sacrebleu(tmp_pa
         ("chrf", sacrebleu.CHRF()),
         ("ter", sacrebleu.TER()),
     ):
-        assert METRICS[name](sums) == pytest.approx(metric.corpus_score(outputs, theirs).score)
+        assert REFERENCE_SCORES[name](sums) == pytest.approx(
+            metric.corpus_score(outputs, theirs).score
+        )
         assert name == "ter" or said[name] == metric.get_signature().format()
         assert said[name].startswith("nrefs:var|") and said[f"{name} on dev"].startswith("nrefs:2|")
 

@@ -6,8 +6,8 @@ import pytest
 from sacrebleu.metrics import BLEU, CHRF, TER
 
 from shortmt.metrics.measures import metrics_for
+from shortmt.metrics.registry import Scoring
 from shortmt.metrics.scorer import Scorer
-from shortmt.metrics.settings import Scoring
 from shortmt.report.examples import CUT, cut
 from shortmt.text.words import remembering_split, tokenizer
 

@@ -8,7 +8,8 @@ import pytest
 from shortmt import diagnose
 from shortmt.cli import main
 from shortmt.metrics.flags import FLAGS, LATER_COLUMNS, LATER_FLAGS, Context, flags_of
-from shortmt.metrics.measures import SEMANTIC_FLAGS, metrics_for
+from shortmt.metrics.measures import metrics_for
+from shortmt.metrics.semantic import SEMANTIC_FLAGS
 from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.report.what_to_try import WHAT_TO_TRY
 

@@ -13,7 +13,7 @@ from parallel_text import BAD, ENGLISH, FRENCH, GERMAN, GOOD
 from shortmt.evaluation.screening.languages import untranslated
 from shortmt.evaluation.screening.marks import stand_in
 from shortmt.evaluation.screening.traits import oddities
-from shortmt.formats.prepared.references import unless_filler
+from shortmt.text.cleaning import unless_filler
 
 
 def diagnose(references=GERMAN, sources=ENGLISH, overrule=(), **systems):

@@ -16,9 +16,8 @@ import pytest
 from helpers import ROOT
 from shortmt import UserError, diagnose
 from shortmt.metrics.comet_process import PYTHON_VARIABLE, CometProcess, comet_process
-from shortmt.metrics.registry import METRICS
+from shortmt.metrics.registry import METRICS, Scoring
 from shortmt.metrics.scorer import Scorer
-from shortmt.metrics.settings import Scoring
 
 pytestmark = [
     pytest.mark.xdist_group("comet"),

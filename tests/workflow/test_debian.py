@@ -8,7 +8,7 @@ from debian_archive import deb, mo, publish
 from helpers import write
 from shortmt.errors import UserError
 from shortmt.files import read_json
-from shortmt.formats.prepared.segments import read_segments
+from shortmt.formats.prepared import read_segments
 from shortmt.study.load import validate
 from shortmt.text.sentences import sentence_pairs
 

@@ -13,7 +13,7 @@ import transformers
 
 from helpers import Workspace, same, toy_pair, toy_study, write
 from shortmt.files import read_lines
-from shortmt.formats.prepared.files import SIDES
+from shortmt.formats.prepared import SIDES
 from shortmt.remedies.base import Remedy
 from shortmt.study import downloads
 from shortmt.study.jobs import DecodeJob, Names, TrainJob

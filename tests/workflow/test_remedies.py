@@ -10,7 +10,7 @@ import pytest
 from helpers import Workspace, same, toy_lines, write
 from shortmt.cli import main
 from shortmt.files import read_json, read_lines
-from shortmt.formats.prepared.restore import join_subwords
+from shortmt.formats.preprocessing import join_subwords
 
 # One process runs the study, once.
 pytestmark = pytest.mark.xdist_group("remedies")

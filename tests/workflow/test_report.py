@@ -11,8 +11,8 @@ from playwright.sync_api import expect, sync_playwright
 import shortmt
 from helpers import write
 from shortmt.files import read_lines
-from shortmt.metrics.measures import SEMANTIC_FLAGS
 from shortmt.metrics.scorer import Scorer
+from shortmt.metrics.semantic import SEMANTIC_FLAGS
 from shortmt.study.reporting.terminal import study_text
 
 # One process writes the report and starts the browser.

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from shortmt.extensions import Ability, Configured, Extension
-from shortmt.formats.prepared.files import HELD_OUT, SIDES, HeldOut
+from shortmt.formats.prepared import HELD_OUT, SIDES, HeldOut
 from shortmt.study.analyses import ANALYSES
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import Layout, RunFiles

@@ -11,7 +11,7 @@ import pandas as pd
 from shortmt.analyses.base import Analysis, AnalysisJob
 from shortmt.errors import UserError
 from shortmt.files import read_lines
-from shortmt.formats.prepared.references import references_by_line
+from shortmt.formats.prepared import references_by_line
 from shortmt.metrics.scorer import NOT_COUNTS
 from shortmt.metrics.sums import Statistic, Values, mean_of
 from shortmt.statistics.counts import Counts

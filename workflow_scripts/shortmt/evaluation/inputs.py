@@ -20,14 +20,15 @@ import pandas as pd
 from shortmt.errors import UserError, suggest
 from shortmt.formats.columns import Cell, aligned, names_in
 from shortmt.formats.columns import column as column_of
+from shortmt.formats.drafts import REVIEW_THEM
 from shortmt.formats.outputs import STANDARD_INPUT
-from shortmt.formats.prepared.references import REVIEW_THEM, unless_filler
 from shortmt.formats.registry import FORMATS, with_encoding
 from shortmt.formats.roles import TEXT_ROLES, Role, labelled, matching, roles_of
 from shortmt.formats.streams import Input, keep
 from shortmt.progress import counted
 from shortmt.spool import Spool
 from shortmt.text import countable
+from shortmt.text.cleaning import unless_filler
 from shortmt.text.languages import Languages
 
 Data: TypeAlias = "Sequence[Any] | np.ndarray[Any, Any] | pd.Series[Any] | pd.DataFrame"

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from shortmt.errors import UserError
 from shortmt.formats.text import check_encoding
-from shortmt.metrics.settings import Scoring
+from shortmt.metrics.registry import Scoring
 from shortmt.statistics.settings import Statistics
 from shortmt.text.buckets import DEFAULT_EDGES, Buckets
 from shortmt.text.languages import Languages, codes_of

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from shortmt.metrics.measures import OPTIONAL, OUTSIDE, SEMANTIC_FLAGS
+from shortmt.formats.roles import OUTSIDE
+from shortmt.metrics.measures import OPTIONAL
+from shortmt.metrics.semantic import SEMANTIC_FLAGS
 from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.statistics.lines import marked_words, picked, raised_flags
 from shortmt.statistics.plans import SystemPlan

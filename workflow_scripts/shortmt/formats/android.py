@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from shortmt.formats import plurals
-from shortmt.formats.resources import last_of_each, message
+from shortmt.formats.rows import Row, last_of_each, message
 from shortmt.formats.streams import Input
-from shortmt.formats.text import Row
 from shortmt.formats.xmltree import LINE, line_of, parse
 
 # A bare quote only protects white space.

@@ -7,12 +7,11 @@ from xml.etree.ElementTree import Element
 
 from shortmt.errors import UserError
 from shortmt.formats import json_tree, plurals
-from shortmt.formats.identity import Identity
-from shortmt.formats.language_columns import closest, contradicts
 from shortmt.formats.plurals import CATEGORIES, Form
-from shortmt.formats.resources import last_of_each, message
+from shortmt.formats.roles import closest, contradicts
+from shortmt.formats.rows import Identity, Row, last_of_each, message
 from shortmt.formats.streams import Input
-from shortmt.formats.text import Row, raw_lines
+from shortmt.formats.text import raw_lines
 from shortmt.formats.xmltree import line_of, parse
 
 SPACE = r"(?:\s++|/\*.*?\*/|//[^\n]*+)*+"

@@ -17,8 +17,7 @@ from shortmt.remedies.protect.masking import STYLES, Broken, Message
 from shortmt.systems.translator import Segment, Translator
 from shortmt.text.countable import check_length
 from shortmt.text.languages import codes_of, languages_of
-from shortmt.text.messages import faults
-from shortmt.text.messages.limits import check_size
+from shortmt.text.messages import check_size, faults
 
 WRITERS = {"po": open_po, "xliff": open_xliff}
 

@@ -1,20 +1,34 @@
 """Reads a column of segments from a file of any format, and aligns several columns by row."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 
 from shortmt.errors import UserError, suggest
 from shortmt.formats import pairing
-from shortmt.formats.contexts import context_of
-from shortmt.formats.language_columns import contradicts, denoted, other_region
+from shortmt.formats.delimited import HEADER_WITHIN
 from shortmt.formats.plurals import in_language
 from shortmt.formats.registry import FORMATS, format_of, read_rows
-from shortmt.formats.roles import TEXT_ROLES, Languages, Role, labelled, matching, roles_of
+from shortmt.formats.roles import (
+    KNOWN,
+    TEXT_ROLES,
+    Languages,
+    Role,
+    contradicts,
+    denoted,
+    labelled,
+    matching,
+    other_region,
+    roles_of,
+)
+from shortmt.formats.rows import Row, context_of
 from shortmt.formats.streams import Input
-from shortmt.formats.text import Row, clean
 from shortmt.progress import warn_once
-from shortmt.text.messages.limits import check_size
+from shortmt.text.cleaning import clean
+from shortmt.text.languages import code_of
+from shortmt.text.messages import check_size
 
 NOT_TEXTS = {"document", "origin", "domain"}
 # In these formats two files may number the same segments differently, so ids need not match.
@@ -203,3 +217,24 @@ def aligned(
             yield from blank or ()
             blank = None
             yield row
+
+
+def heads_of(file: Input) -> list[str]:
+    """Return a file's column names or, if it has no header, its first row after any title."""
+    heads: list[str] = []
+    for row in islice(read_rows(file), HEADER_WITHIN):
+        heads = list(map(clean, row.cells.values() if "1" in row.cells else row.cells))
+        if len(heads) == 1 or sum(map(bool, heads)) > 1:
+            break
+    return heads
+
+
+def by_language(heads: list[str]) -> dict[str, list[str]]:
+    """Group column names such as `de`, `text_de` or `translation.de` by their language code."""
+    found = defaultdict(list)
+    for head in heads:
+        # `id` and `mt` are hardly ever Indonesian and Maltese.
+        words = (word for word in (head, re.split("[._]", head)[-1]) if word.lower() not in KNOWN)
+        if code := next(filter(None, map(code_of, words)), None):
+            found[code].append(head)
+    return dict(found)

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from shortmt.formats.rows import Row
 from shortmt.formats.streams import Input
-from shortmt.formats.text import Row, raw_lines
+from shortmt.formats.text import raw_lines
 
 LINE = re.compile(r"(.*)\tSegment (\d+)\tscore: (\S+)")
 

@@ -10,8 +10,10 @@ from itertools import chain, islice
 from shortmt.errors import UserError
 from shortmt.formats import sizes
 from shortmt.formats.roles import is_header, roles_of, without_term
+from shortmt.formats.rows import Row, with_id
 from shortmt.formats.streams import Input
-from shortmt.formats.text import Row, clean, raw_lines, with_id
+from shortmt.formats.text import raw_lines
+from shortmt.text.cleaning import clean
 
 SAMPLE_LINES = 5000
 HEADER_WITHIN = 10  # The header must be in this many first rows, since a title may precede it.

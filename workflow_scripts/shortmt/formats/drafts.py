@@ -3,9 +3,14 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from xml.etree.ElementTree import Element
 
+if TYPE_CHECKING:
+    pass
+
+
+REVIEW_THEM = "Approve them in your translation tool, or give reviewed translations."
 APPROVED = ("final", "signed-off", "reviewed")
 # Every other state of XLIFF 1.2 and 2 asks for work, and a tool's own one cannot be known.
 DONE = ("translated", *APPROVED)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from shortmt.formats.identity import Identity
+from shortmt.formats.rows import Identity
 from shortmt.formats.streams import Input, open_bytes
 from shortmt.formats.text import encoding_of
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from shortmt.errors import UserError
 from shortmt.formats.plurals import CATEGORIES, Form
-from shortmt.formats.resources import last_of_each, message
+from shortmt.formats.rows import Row, last_of_each, message
 from shortmt.formats.streams import Input
-from shortmt.formats.text import Row, raw_lines
-from shortmt.text.messages.limits import DEEPEST
+from shortmt.formats.text import raw_lines
+from shortmt.text.messages import DEEPEST
 
 if TYPE_CHECKING:
     from fluent.syntax import ast

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from shortmt.errors import UserError
+from shortmt.formats.rows import Row
 from shortmt.formats.streams import Input
-from shortmt.formats.text import Row, raw_lines
+from shortmt.formats.text import raw_lines
 
 # H- and D- lines have a score before their text. D- is H- detokenised.
 LINE = re.compile(r"(?:(?P<plain>[ST])|(?P<scored>[HD]))-(\d+)(?(scored)\t\S+)(?:\t(.*))?")

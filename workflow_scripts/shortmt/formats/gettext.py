@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 
 from shortmt.formats import mo_syntax, po_syntax
-from shortmt.formats.identity import Identity
 from shortmt.formats.plurals import Form, gettext_forms
 from shortmt.formats.po_syntax import Entry
+from shortmt.formats.rows import Identity, Row
 from shortmt.formats.streams import Input
-from shortmt.formats.text import Row
 
 CHARSET = po_syntax.CHARSET
 MESSAGE = po_syntax.MESSAGE

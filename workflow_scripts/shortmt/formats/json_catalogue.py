@@ -8,11 +8,10 @@ from shortmt.errors import UserError
 from shortmt.formats import json_tree, plurals
 from shortmt.formats.json_tree import Text
 from shortmt.formats.plurals import CATEGORIES, Form
-from shortmt.formats.resources import last_of_each, message
 from shortmt.formats.roles import is_header
+from shortmt.formats.rows import Row, last_of_each, message
 from shortmt.formats.streams import Input
-from shortmt.formats.text import Row
-from shortmt.text.language_codes import short_code
+from shortmt.text.languages import short_code
 
 # i18next writes `files_one`. Rails writes `one` inside `files`.
 SUFFIXED = re.compile(rf"(?:(.*)_)?({'|'.join(CATEGORIES)})")

@@ -7,8 +7,9 @@ from typing import Any
 
 from shortmt.errors import UserError
 from shortmt.formats import sizes
+from shortmt.formats.rows import Row, with_id
 from shortmt.formats.streams import Input
-from shortmt.formats.text import Row, raw_lines, with_id
+from shortmt.formats.text import raw_lines
 
 
 def _flat(name: str, value: Any, depth: int = 1) -> Iterator[tuple[str, str]]:

@@ -12,7 +12,7 @@ from shortmt.errors import UserError
 from shortmt.formats import apple
 from shortmt.formats.registry import FORMATS
 from shortmt.formats.streams import Input
-from shortmt.text.language_codes import short_code, standard, tag_of
+from shortmt.text.languages import short_code, standard, tag_of
 
 KINDS = ("po", "mo", "xliff", "strings", "stringsdict", "xcstrings", "properties", "fluent", "json")
 SUFFIXES = {".json": "json", ".xml": "android"}

@@ -1,19 +1,74 @@
 """Reads TMX and XLIFF, the formats of translation tools."""
 
+import html
+import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from shortmt.errors import UserError
-from shortmt.formats import drafts, identity
-from shortmt.formats.inline_codes import Codes
-from shortmt.formats.language_columns import acceptable, closest, contradicts, other_region
+from shortmt.formats import drafts
+from shortmt.formats.roles import acceptable, closest, contradicts, other_region
+from shortmt.formats.rows import Identity, Row
 from shortmt.formats.streams import Input
-from shortmt.formats.text import Row
 from shortmt.formats.xmltree import line_of, parse
 from shortmt.progress import warn_once
 
-EMPTY_CODES = {"x", "bx", "ex", "ph", "sc", "ec"}
 SYNTAX = "xliff"
+
+
+# These hold the original document's own code, if anything. It is not text.
+STANDALONE = {"x", "bx", "ex", "ph", "sc", "ec", "bpt", "ept", "it", "ut"}
+PAIRED = {"g", "pc"}
+# What identifies a code in both languages: `id` in XLIFF, and `x` in TMX.
+IDS = ("id", "startRef", "rid", "x")
+CODE_POINT = re.compile(r"(?!0*d[89a-f]..$)(0?[\da-f]{1,5}|10[\da-f]{4})", re.IGNORECASE)
+# The end of a plural form's id, as gettext's converters and Xcode write it.
+FORM_IN_ID = re.compile(r"(\[\d\])$|(?:plural\.|/)(zero|one|two|few|many|other)(?::dict/:string)?$")
+DEVICE_IN_ID = re.compile(r"\|==\|(device\.(?!other)\w+)")
+CONTEXT_TYPES = ("msgctxt", "x-plural-form")
+
+
+class Codes:
+    """Writes a unit's segments as text, with each inline code as one tag: `<ph id="1"/>`.
+
+    Write the source first, which numbers the codes that have no id.
+    """
+
+    def __init__(self) -> None:
+        self._numbers: dict[tuple[str, str], str] = {}
+        self._taken: set[str] = set()
+        self._opened: dict[str | None, str] = {}
+
+    def _id(self, code: Element) -> str:
+        found = next(filter(None, map(code.get, IDS)), None)
+        if not found and code.tag == "ept":  # TMX ties it to its `bpt` by `i`.
+            found = self._opened.get(code.get("i"))
+        if not found:
+            # Without an id, a code is known by its content, since a translation may move it.
+            same = code.tag, (code.text or "").strip() or code.get("type", "")
+            free = next(n for n in range(1, len(self._taken) + 2) if str(n) not in self._taken)
+            found = self._numbers.setdefault(same, str(free))
+        self._taken.add(found)
+        if code.tag == "bpt":
+            self._opened[code.get("i")] = found
+        return html.escape(found)
+
+    def _written(self, element: Element) -> str:
+        tag = element.tag
+        if tag in STANDALONE:
+            # A `sub` is text inside the code, such as a link's title.
+            code = f'<{tag} id="{self._id(element)}"/>'
+            return code + "".join(f" {self.text(sub)} " for sub in element.findall("sub"))
+        if tag in PAIRED:
+            return f'<{tag} id="{self._id(element)}">{self.text(element)}</{tag}>'
+        if tag == "cp" and CODE_POINT.fullmatch(number := element.get("hex", "")):
+            return chr(int(number, 16))
+        return self.text(element)
+
+    def text(self, segment: Element | None) -> str:
+        if segment is None:
+            return ""
+        return (segment.text or "") + "".join(self._written(c) + (c.tail or "") for c in segment)
 
 
 def notes_of(unit: Element) -> str:
@@ -21,6 +76,19 @@ def notes_of(unit: Element) -> str:
     notes = [*unit.findall("note"), *unit.findall("notes/note")]
     own = (note for note in notes if "target" not in (note.get("annotates"), note.get("appliesTo")))
     return " ".join(note.text or "" for note in own if note.get("from") != "translator")
+
+
+def identity_of(unit: Element) -> Identity:
+    """Angular calls a msgctxt a meaning. A plural form is a unit of its own, and counts as one."""
+    key = unit.get("id", "")
+    contexts = (
+        c for c in unit.iter("context") if c.get("context-type", "").endswith(CONTEXT_TYPES)
+    )
+    meanings = (n for n in unit.iter("note") if "meaning" in (n.get("from"), n.get("category")))
+    names = [one.text or "" for one in (*contexts, *meanings)]
+    if form := FORM_IN_ID.search(key):
+        names.append(form[1] or form[2])
+    return Identity(" ".join(names + DEVICE_IN_ID.findall(key)), key)
 
 
 def _variants(unit: Element) -> dict[str, Element]:
@@ -40,7 +108,7 @@ def _tmx_row(unit: Element, sources: list[str]) -> Row:
         syntax=SYNTAX,
         comment=notes_of(unit),
         is_draft=is_draft,
-        identity=identity.Identity(context, is_description=True),
+        identity=Identity(context, is_description=True),
     )
 
 
@@ -118,7 +186,7 @@ def read_xliff(file: Input) -> Iterator[Row]:
         for unit in units_of(document):
             # Ids start again in each <file>.
             key = f"{name}, {unit.get('id')}" if len(documents) > 1 else unit.get("id")
-            notes, own = notes_of(unit), identity.of_xliff(unit)
+            notes, own = notes_of(unit), identity_of(unit)
             for segment in unit.findall("segment") or [unit]:
                 codes = Codes()
                 cells = {side: codes.text(segment.find(side)) for side in ("source", "target")}

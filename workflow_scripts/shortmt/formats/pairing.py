@@ -13,8 +13,8 @@ from shortmt.formats.plurals import Form
 from shortmt.formats.registry import FORMATS, format_of
 from shortmt.formats.roles import TEXT_ROLES, Role
 from shortmt.formats.streams import Input
-from shortmt.formats.text import clean
 from shortmt.progress import warn_once
+from shortmt.text.cleaning import clean
 
 SHOWN = 40  # The characters of a text that a message quotes.
 

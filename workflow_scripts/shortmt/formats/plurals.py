@@ -1,13 +1,13 @@
 """Plural forms, and the numbers that each stands for, from CLDR or a gettext header."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from gettext import c2py
 from typing import NamedTuple
 
-from shortmt.text.language_codes import standard, tag_of
+from shortmt.text.languages import standard, tag_of
 
 CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 WHOLE_NUMBERS = range(1001)
@@ -17,6 +17,10 @@ NUMBERS = (*WHOLE_NUMBERS, 10**6, 1.5)
 OFTEN = 5
 EXPRESSION = re.compile(r"\bplural\s*=\s*([^;]+)")
 COUNT = re.compile(r"\bnplurals\s*=\s*(\d)\b")
+
+
+SIMPLE_RULES = {"0": 1, "(n != 1)": 2, "(n > 1)": 2}
+EVERYDAY_NUMBERS = range(200)
 
 
 class Form(NamedTuple):
@@ -121,3 +125,31 @@ def choose(forms: Sequence[Form | None], wanted: Form | None, translated: bool) 
             return min(fitting, key=lambda index: len(own[index].numbers))
     last = None if translated and wanted else len(forms) - 1
     return next((index for index, form in own.items() if form.is_default), last)
+
+
+def _simple(choose: Callable[[int], object]) -> str | None:
+    """The simple rule that divides everyday numbers as `choose` does, if there is one."""
+    forms = list(map(choose, EVERYDAY_NUMBERS))
+    for rule, count in SIMPLE_RULES.items():
+        if (
+            len(set(zip(map(c2py(rule), EVERYDAY_NUMBERS), forms, strict=True)))
+            == len(set(forms))
+            == count
+        ):
+            return f"nplurals={count}; plural={rule};"
+    return None
+
+
+def usual_header(code: str) -> str | None:
+    """A new PO file's `Plural-Forms`: Babel's rule, or else a simple one that CLDR confirms."""
+    from babel import Locale, localedata
+    from babel.messages.plurals import PLURALS
+
+    language = standard(code) or ""
+    for name in (f"{language}_{tag_of(code).territory}", language):
+        if name in PLURALS:
+            count, rule = PLURALS[name]
+            # Most catalogues do without the form for millions that CLDR gives French or Spanish.
+            return _simple(c2py(rule)) or f"nplurals={count}; plural={rule};"
+    is_known = language and localedata.exists(language)
+    return _simple(Locale.parse(language).plural_form) if is_known else None

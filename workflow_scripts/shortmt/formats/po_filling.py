@@ -9,13 +9,11 @@ from shortmt.errors import UserError
 from shortmt.formats import po_syntax
 from shortmt.formats.filling import Catalogue, Edit, Gap, Wanted, edited, exact_text, line_end_of
 from shortmt.formats.gettext import PLONE_HEADERS, comment_of, header_of, identity_of, singular_of
-from shortmt.formats.language_columns import contradicts, other_region
-from shortmt.formats.plural_headers import usual_header
-from shortmt.formats.plurals import COUNT, Form, gettext_forms
+from shortmt.formats.plurals import COUNT, Form, gettext_forms, usual_header
 from shortmt.formats.po_syntax import Entry
+from shortmt.formats.roles import contradicts, other_region
 from shortmt.formats.streams import Input
-from shortmt.text.messages import breaks, codes
-from shortmt.text.messages.limits import check_size
+from shortmt.text.messages import breaks, check_size, codes
 
 ESCAPES = str.maketrans({c: f"\\{name}" for name, c in po_syntax.ESCAPED.items() if c})
 OPEN_CHARSETS = ("", "charset", "ascii", "us-ascii")  # UTF-8 can take their place.

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from shortmt.errors import UserError
-from shortmt.formats.resources import last_of_each, message
+from shortmt.formats.rows import Row, last_of_each, message
 from shortmt.formats.streams import Input
-from shortmt.formats.text import Row, raw_lines
+from shortmt.formats.text import raw_lines
 
 
 def _rows(file: Input) -> Iterator[Row]:

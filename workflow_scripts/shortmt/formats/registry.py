@@ -22,14 +22,15 @@ from shortmt.formats import (
     jsonl,
     localisation,
     properties,
+    spreadsheet,
     text,
     unread,
     wmt,
-    workbook,
 )
 from shortmt.formats.roles import is_header, roles_of
+from shortmt.formats.rows import Row
 from shortmt.formats.streams import Input, open_bytes
-from shortmt.formats.text import NotText, Row
+from shortmt.formats.text import NotText
 
 
 class Format(NamedTuple):
@@ -49,7 +50,7 @@ FORMATS = {
     "text": Format(text.read),
     "tsv": Format(delimited.read_tsv, (".tsv", ".tab"), keys="table"),
     "csv": Format(delimited.read_csv, (".csv",), keys="table"),
-    "xlsx": Format(workbook.read, (".xlsx", ".xlsm", ".xls", ".ods"), "PK\x03\x04", "table"),
+    "xlsx": Format(spreadsheet.read, (".xlsx", ".xlsm", ".xls", ".ods"), "PK\x03\x04", "table"),
     "jsonl": Format(
         jsonl.read, (".jsonl", ".ndjson", ".json"), r'\{\s*"[^\n]*\}\s*(?:\{\s*"|\Z)', "table"
     ),

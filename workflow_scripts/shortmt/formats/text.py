@@ -3,16 +3,13 @@
 import codecs
 import io
 import re
-import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
 
 from shortmt.errors import UserError
-from shortmt.formats import drafts, sizes
-from shortmt.formats.identity import Identity
-from shortmt.formats.plurals import Form
+from shortmt.formats import sizes
+from shortmt.formats.rows import Row
 from shortmt.formats.streams import Input, open_bytes
 
 # Undecodable bytes become a lone surrogate, so that the error can name their line. Python's
@@ -21,41 +18,10 @@ codecs.register_error("shortmt.mark", lambda error: ("\udc80", getattr(error, "e
 NOT_TEXT = re.compile("[\udc80\x00]")
 # Replaces a line that is over the size limit. It is long enough for the token limit to drop it.
 OVERLONG = "overlong " * 12_000 + "\n"
-ID_COLUMNS = ("id", "ID", "Id", "key", "Key", "KEY")
 
 
 class NotText(UserError):
     """The bytes are not in the encoding that was assumed."""
-
-
-class Row(NamedTuple):
-    """One segment of a file in any format."""
-
-    line: int
-    cells: dict[str, str]
-    key: str | None = None
-    """The segment's id, by which files that list segments in different orders are matched."""
-    syntax: str = ""
-    """The format flags that a catalogue gives the message, such as `c-format`, joined by spaces."""
-    form: Form | None = None
-    language: str = ""
-    """The language that the file declares for its column `target`."""
-    comment: str = ""
-    """What the developers tell translators about the message."""
-    is_draft: bool = False
-    """Whether the file marks its translation as one that nobody has reviewed."""
-    identity: Identity | None = None
-
-
-def with_id(line: int, cells: dict[str, str]) -> Row:
-    """Return a table row whose key is its column `id` or `key`, if it has one."""
-    key = next((cells[name] for name in ID_COLUMNS if name in cells), None)
-    return Row(line, cells, key, is_draft=drafts.in_table(cells))
-
-
-def clean(text: str) -> str:
-    """Normalise text to NFC, remove byte-order marks and collapse white space to one space."""
-    return unicodedata.normalize("NFC", " ".join(text.replace("\ufeff", "").split()))
 
 
 def is_encoding(name: str) -> bool:

@@ -12,12 +12,12 @@ from shortmt.formats.catalogue_filling import account, fill, format_to_write
 from shortmt.formats.outputs import STANDARD_INPUT, Outputs
 from shortmt.formats.registry import format_of, with_encoding
 from shortmt.formats.streams import Input, keep
-from shortmt.formats.text import check_encoding, clean, raw_lines
+from shortmt.formats.text import check_encoding, raw_lines
 from shortmt.metrics.flags import empty
 from shortmt.systems.translator import Segment, Translator
+from shortmt.text.cleaning import clean, one_line
 from shortmt.text.countable import check_length
-from shortmt.text.messages.limits import check_size
-from shortmt.text.spacing import one_line
+from shortmt.text.messages import check_size
 
 PIPED = "Standard input"
 

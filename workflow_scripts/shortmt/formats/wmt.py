@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from shortmt.errors import UserError
 from shortmt.formats.roles import differs
+from shortmt.formats.rows import Row
 from shortmt.formats.sizes import in_segments
 from shortmt.formats.streams import Input
-from shortmt.formats.text import Row, raw_pieces
+from shortmt.formats.text import raw_pieces
 from shortmt.formats.xmltree import line_of, parse
 
 # WMT's SGML has bare `&` and `<` in its text, which XML parsers reject.

@@ -7,15 +7,15 @@ from xml.etree.ElementTree import Element
 from xml.sax.saxutils import escape
 
 from shortmt.errors import UserError
-from shortmt.formats import identity, xmltree
+from shortmt.formats import xmltree
 from shortmt.formats.drafts import APPROVED, OUR_SUBSTATE
 from shortmt.formats.filling import Catalogue, Edit, Gap, Wanted, edited, exact_text
-from shortmt.formats.language_columns import contradicts, other_region
-from shortmt.formats.localisation import notes_of
+from shortmt.formats.localisation import identity_of, notes_of
+from shortmt.formats.roles import contradicts, other_region
 from shortmt.formats.streams import Input
 from shortmt.formats.xml_spans import Node, parse_spans, with_attributes
 from shortmt.progress import warn
-from shortmt.text.messages.limits import check_size
+from shortmt.text.messages import check_size
 
 FOR_REVIEW_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
 # XLIFF 2 has no such state, and tools ship a segment that is `translated`.
@@ -135,7 +135,7 @@ def _gap(document: str, segment: Node, source: Node, keeps_space: bool, unit: El
         # An indented line break inside a sentence is the file's layout.
         text = re.sub(r"(?<=\S)[ \t]*\n[ \t]+(?=\S)", " ", text)
     return Gap(
-        [Wanted(text, "", source.line, notes_of(unit), identity.of_xliff(unit))],
+        [Wanted(text, "", source.line, notes_of(unit), identity_of(unit))],
         partial(_edits, document, segment, source, message),
     )
 

@@ -13,7 +13,7 @@ from shortmt.files import checksum
 from shortmt.formats import sizes
 from shortmt.formats.streams import BUFFER_BYTES, Input, open_bytes
 from shortmt.formats.text import raw_pieces
-from shortmt.text.messages import limits
+from shortmt.text import messages
 
 DECLARATION = re.compile(rb"\A\s*<\?xml[^>]*encoding=[\"']([\w-]+)")
 # Translation tools routinely name their format's DTD, so that is allowed. It is never read.
@@ -67,8 +67,8 @@ def _parse(file: Input, _digest: str) -> Element:
         tag = tag.rpartition(":")[2]
         if (depth := depth + 1) > sizes.MAX_DEPTH:
             raise sizes.too_deep(f"{name}, line {parser.CurrentLineNumber + skipped}", "XML")
-        if (codes := codes + 1 if segments else 0) > limits.MAX_CODES:
-            raise limits.over_limit(f"{name}, line {line_of(segments[0])}", limits.CODES)
+        if (codes := codes + 1 if segments else 0) > messages.MAX_CODES:
+            raise messages.over_limit(f"{name}, line {line_of(segments[0])}", messages.CODES)
         if tag == "include":
             refuse(f"it refers to {attributes.get('href')!r}")
         plain = {key.rpartition(":")[2]: value for key, value in attributes.items()}

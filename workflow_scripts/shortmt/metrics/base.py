@@ -4,17 +4,46 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from pydantic import Field
 
 from shortmt.errors import UserError
 from shortmt.metrics.sums import Statistic, Sums, Values, mean_of
+from shortmt.sections import Section
 
-if TYPE_CHECKING:
-    from shortmt.metrics.ngrams import Lines
-    from shortmt.metrics.settings import Scoring
+
+class MetricOptions(Section):
+    """What a metric may read of the settings. `registry.Scoring` checks the metrics' names."""
+
+    case_sensitive: bool = False
+    """Let TER count a difference in case as an error."""
+    pyter: bool = False
+    """Add the column `ter_pyter`, from the slow pyter3 package."""
+    metrics: list[str] = Field(default=[])
+    semantic: Literal["labse", "small"] | None = None
+    """The encoder for the semantic scores and flags, which are computed only if this is set."""
+    comet_model: str = "Unbabel/wmt22-comet-da"
+    """The checkpoint for the metric `comet`: a name on the Hugging Face Hub, or a path."""
+    cometkiwi_model: str = "Unbabel/wmt22-cometkiwi-da"
+    """The checkpoint for the metric `cometkiwi`: a name on the Hugging Face Hub, or a path."""
+
+
+class Lines(NamedTuple):
+    """How a list of texts is laid out: each line's references, and then its translations."""
+
+    firsts: NDArray[np.int64]
+    """The index of each line's first text, followed by the total number of texts."""
+    references: int
+
+    @property
+    def translations(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Each translation's place among the texts, and the places of its references."""
+        first = np.repeat(self.firsts[:-1], np.diff(self.firsts))
+        own = np.flatnonzero(np.arange(len(first)) - first >= self.references)
+        return own, first[own, None] + np.arange(self.references)
 
 
 @dataclass(frozen=True)
@@ -25,12 +54,12 @@ class Batch:
     """The source of each output."""
     language: str
     """The target language, such as `de`."""
-    scoring: "Scoring"
+    scoring: MetricOptions
     split: Callable[[str], Sequence[str]]
     """Splits a text in the target language into the words that TER counts."""
     texts: Sequence[str]
     """The outputs and references together, as the compiled metrics take them."""
-    lines: "Lines"
+    lines: Lines
     """Says which of `texts` belong together."""
     source_language: str = ""
     """Empty if it is not known."""
@@ -90,17 +119,17 @@ class Metric:
         """Those of `statistics` that records with these columns can give."""
         return self.statistics() if set(counts_of(self)) <= set(counts) else {}
 
-    def local_files(self, scoring: "Scoring") -> list[Path]:
+    def local_files(self, scoring: MetricOptions) -> list[Path]:
         """The user's files that the scores depend on, such as a checkpoint."""
         return []
 
-    def require_languages(self, scoring: "Scoring", codes: Sequence[str]) -> None:
+    def require_languages(self, scoring: MetricOptions, codes: Sequence[str]) -> None:
         """Raise a UserError if the metric cannot judge one of these languages, such as `pt_BR`."""
 
-    def fetch(self, scoring: "Scoring") -> None:
+    def fetch(self, scoring: MetricOptions) -> None:
         """Download what the metric needs. A study calls this first, as its jobs may be offline."""
 
-    def signature(self, scoring: "Scoring") -> str:
+    def signature(self, scoring: MetricOptions) -> str:
         """What a reader needs to reproduce the figures, such as a model's name. May be empty."""
         return ""
 

@@ -7,21 +7,16 @@ tokeniser, so it serves only for a comparison with such papers.
 import re
 from collections.abc import Mapping
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from shortmt.metrics.base import Batch, Metric
+from shortmt.metrics.base import Batch, Metric, MetricOptions
 from shortmt.metrics.bleu import BLEU_COUNTS, BLEU_ORDERS, bleu, ngram_counts
 from shortmt.metrics.sums import Sums, Values
-from shortmt.text.languages import languages_of
 from shortmt.text.words import tokenizer
 
-if TYPE_CHECKING:
-    from shortmt.metrics.settings import Scoring
-
 TOKENIZED_BLEU = "bleu_tokenized"
-PAPERS_PAIRS = (("en", "de"), ("zh", "en"))
 COUNTS = {count.replace("bleu", TOKENIZED_BLEU): count for count in BLEU_COUNTS}
 # As in those scripts, this works on bytes, and a match uses up the byte after the hyphen. So the
 # second hyphen of `Verkehrs-U-Bahn` stays, and that of `Verkehrs-Ü-Wagen` does not.
@@ -33,13 +28,6 @@ def tokens(text: str, language: str) -> list[str]:
     if language != "de" or "-" not in text:
         return words
     return HYPHEN.sub(rb"\1 ##AT##-##AT## \2", " ".join(words).encode()).decode().split(" ")
-
-
-def with_papers_bleu(scoring: "Scoring", pair: str) -> "Scoring":
-    """How a study scores a pair. It adds this metric where Wan et al. (2022) report a BLEU."""
-    if languages_of(pair) not in PAPERS_PAIRS or TOKENIZED_BLEU in scoring.metrics:
-        return scoring
-    return scoring.model_copy(update={"metrics": [*scoring.metrics, TOKENIZED_BLEU]})
 
 
 class TokenizedBleu(Metric):
@@ -56,6 +44,6 @@ class TokenizedBleu(Metric):
         is_matched = np.all([own[f"bleu_match{n}"] > 0 for n in BLEU_ORDERS], axis=0)
         return np.asarray(bleu(own) * is_matched)
 
-    def signature(self, scoring: "Scoring") -> str:
+    def signature(self, scoring: MetricOptions) -> str:
         tokens = f"sacremoses-{version('sacremoses')}"
         return f"case:mixed|tok:{tokens}|split-compounds:german-only|smooth:none"

@@ -10,7 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 from shortmt.text import endings, scripts
-from shortmt.text.number_locales import number_locale
+from shortmt.text.locales import number_locale
 
 LANGUAGES = re.compile("ar|de|en|es|fr|it|ja|ko|nl|pl|pt|ru|tr|uk|zh")
 OPENING = 80  # In an output of ordinary length, only this many characters are searched.

@@ -3,17 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING
 
 from shortmt.errors import UserError
-from shortmt.metrics.base import Batch, SegmentMetric
+from shortmt.metrics.base import Batch, MetricOptions, SegmentMetric
 from shortmt.metrics.comet_model import CometModel, Segment, is_of_xlm_r, local_files
 from shortmt.metrics.comet_process import comet_process
 from shortmt.metrics.known_languages import XLM_R, unknown_to
 from shortmt.progress import warn_once
-
-if TYPE_CHECKING:
-    from shortmt.metrics.settings import Scoring
 
 # The model that each metric last used. COMET's process holds one for each metric, too.
 _models: dict[str, CometModel] = {}
@@ -26,14 +22,14 @@ class Comet(SegmentMetric):
     runs_a_model = True
     version = 2
 
-    def model_name(self, scoring: "Scoring") -> str:
+    def model_name(self, scoring: MetricOptions) -> str:
         return scoring.comet_model
 
-    def local_files(self, scoring: "Scoring") -> list[Path]:
+    def local_files(self, scoring: MetricOptions) -> list[Path]:
         """The user's files that the scores depend on."""
         return local_files(self.model_name(scoring))
 
-    def require_languages(self, scoring: "Scoring", codes: Sequence[str]) -> None:
+    def require_languages(self, scoring: MetricOptions, codes: Sequence[str]) -> None:
         name = self.model_name(scoring)
         if is_of_xlm_r(name) and (unknown := unknown_to(XLM_R, codes)):
             raise UserError(
@@ -43,17 +39,17 @@ class Comet(SegmentMetric):
                 "study."
             )
 
-    def fetch(self, scoring: "Scoring") -> None:
+    def fetch(self, scoring: MetricOptions) -> None:
         """Check the installation, and download all that scoring needs."""
         self._model(scoring).fetch_tokenizer()
 
-    def _model(self, scoring: "Scoring") -> CometModel:
+    def _model(self, scoring: MetricOptions) -> CometModel:
         process, name, model = comet_process(), self.model_name(scoring), _models.get(self.name)
         if not (model and model.name == name and model.process is process and model.unchanged):
             model = _models[self.name] = CometModel(self.name, name, self.needs_reference, process)
         return model
 
-    def signature(self, scoring: "Scoring") -> str:
+    def signature(self, scoring: MetricOptions) -> str:
         name, model = self.model_name(scoring), _models.get(self.name)
         parts = [f"model:{name}"]
         # A study's tables are made by another job than its scores, perhaps without COMET.
@@ -90,5 +86,5 @@ class CometKiwi(Comet):
 
     needs_reference = False
 
-    def model_name(self, scoring: "Scoring") -> str:
+    def model_name(self, scoring: MetricOptions) -> str:
         return scoring.cometkiwi_model

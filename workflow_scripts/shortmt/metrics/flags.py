@@ -12,14 +12,13 @@ import numpy as np
 from shortmt.metrics.base import Batch, Metric
 from shortmt.metrics.chatter import chats, has_template, speaks
 from shortmt.metrics.numbers import loses_a_number
-from shortmt.metrics.retired import ATTRIBUTES, LETTERS_PER_HAN, MAYBE_WIDE, PLACEHOLDER, WORD  # noqa: F401
 from shortmt.metrics.sums import Statistic, mean_of
 from shortmt.metrics.unrelated import is_unrelated
 from shortmt.text import messages, scripts
+from shortmt.text.cleaning import visible
 from shortmt.text.endings import changes_the_ending
-from shortmt.text.language_codes import fits
-from shortmt.text.shared_names import shared_names
-from shortmt.text.tokens import visible
+from shortmt.text.languages import fits
+from shortmt.text.locales import shared_names
 from shortmt.text.words import REMEMBERED
 
 ADDRESS = re.compile(r"(?:https?://|www\.)\S+|(?<!\S)\S[^\s@]*+@\S+\.\w+")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from shortmt.text.language_codes import fits
+from shortmt.text.languages import fits
 
 # A code stands for a language in its usual script. Every model also reads these.
 ALL_KNOW = "nb no sr_Latn zh zh_Hant"

@@ -3,30 +3,31 @@
 from collections.abc import Collection, Iterable
 from functools import cache
 
-from shortmt.metrics import registry
-from shortmt.metrics.base import Metric as _Metric
+from shortmt.formats.roles import OUTSIDE
+from shortmt.metrics.base import Metric
 from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
 from shortmt.metrics.flags import FLAGS, LATER_FLAGS
+from shortmt.metrics.registry import METRICS, Scoring
 from shortmt.metrics.semantic import RATES as SEMANTIC_RATES
-from shortmt.metrics.semantic import SEMANTIC_FLAGS as SEMANTIC_FLAGS
+from shortmt.metrics.semantic import SEMANTIC_FLAGS
 from shortmt.metrics.sums import Statistic, mean_of, per_reference_token
 from shortmt.registry import merged
+from shortmt.text.languages import languages_of
 
-# The prefix of columns that hold per-segment scores from an external tool.
-OUTSIDE = "score_"
+PAPERS_PAIRS = (("en", "de"), ("zh", "en"))
 
 
 @cache
-def registered() -> list[_Metric]:
-    return [metric() for metric in registry.METRICS.values()]
+def registered() -> list[Metric]:
+    return [metric() for metric in METRICS.values()]
 
 
-def _statistics(metrics: Iterable[_Metric]) -> dict[str, Statistic]:
+def _statistics(metrics: Iterable[Metric]) -> dict[str, Statistic]:
     return merged("metric", (metric.statistics() for metric in metrics))
 
 
-# The metrics that are always computed: `METRICS` need a reference, and `FLAG_RATES` do not.
-METRICS = _statistics(one for one in registered() if one.always and one.needs_reference)
+# What is always computed: `REFERENCE_SCORES` need a reference, and `FLAG_RATES` do not.
+REFERENCE_SCORES = _statistics(one for one in registered() if one.always and one.needs_reference)
 FLAG_RATES = _statistics(one for one in registered() if one.always and not one.needs_reference)
 OPTIONAL = _statistics(one for one in registered() if not one.always)
 
@@ -39,7 +40,7 @@ def flag_columns(columns: Collection[str]) -> dict[str, str]:
 
 def metrics_for(counts: Collection[str]) -> dict[str, Statistic]:
     """The metrics that can be computed from records with these columns."""
-    found = dict(METRICS) if "ref_tokens" in counts else {}
+    found = dict(REFERENCE_SCORES) if "ref_tokens" in counts else {}
     if "pyter_edits" in counts:
         found["ter_pyter"] = per_reference_token("pyter_edits")
     optional = (one for one in registered() if not one.always)
@@ -64,3 +65,10 @@ def lowest(name: str) -> float:
     is_percent = name in (*SEMANTIC_RATES, TOKENIZED_BLEU)
     is_a_score = name.startswith(OUTSIDE) or (name in OPTIONAL and not is_percent)
     return float("-inf") if is_a_score else 0
+
+
+def with_papers_bleu(scoring: Scoring, pair: str) -> Scoring:
+    """How a study scores a pair. It adds this metric where Wan et al. (2022) report a BLEU."""
+    if languages_of(pair) not in PAPERS_PAIRS or TOKENIZED_BLEU in scoring.metrics:
+        return scoring
+    return scoring.model_copy(update={"metrics": [*scoring.metrics, TOKENIZED_BLEU]})

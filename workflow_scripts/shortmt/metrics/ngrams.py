@@ -1,31 +1,15 @@
 """The counts behind BLEU and chrF, as sacrebleu takes them, for many segments at once."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
 from shortmt.compiled import compiled
+from shortmt.metrics.base import Lines
 from shortmt.ragged import Ragged
 
 Counts = NDArray[np.int64]
 BLEU_ORDERS, CHRF_ORDERS, CHRF_BETA = 4, 6, 2
 SCATTER = 0x9E3779B97F4A7C15 - 2**64  # Multiplying by this spreads keys over a hash table.
-
-
-class Lines(NamedTuple):
-    """How a list of texts is laid out: each line's references, and then its translations."""
-
-    firsts: Counts
-    """The index of each line's first text, followed by the total number of texts."""
-    references: int
-
-    @property
-    def translations(self) -> tuple[Counts, Counts]:
-        """Each translation's place among the texts, and the places of its references."""
-        first = np.repeat(self.firsts[:-1], np.diff(self.firsts))
-        own = np.flatnonzero(np.arange(len(first)) - first >= self.references)
-        return own, first[own, None] + np.arange(self.references)
 
 
 @compiled

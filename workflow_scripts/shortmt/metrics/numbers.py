@@ -7,8 +7,8 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
-from shortmt.text.number_locales import NumberLocale, number_locale
-from shortmt.text.tokens import visible
+from shortmt.text.cleaning import visible
+from shortmt.text.locales import NumberLocale, number_locale
 
 # Groups of three digits, or India's groups of two before the last three.
 GROUPED = re.compile(r"[1-9]\d{0,2}(?:([,.' ٬])(?:\d{3}\1)*|([, ٬])(?:\d\d\2)+)\d{3}")

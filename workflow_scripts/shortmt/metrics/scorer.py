@@ -9,12 +9,10 @@ import pandas as pd
 import sacrebleu
 
 from shortmt.errors import UserError
-from shortmt.metrics.base import Batch, Metric, counts_of
-from shortmt.metrics.bleu import BLEU_COUNTS, sacrebleu_for
-from shortmt.metrics.chrf import CHRF_COUNTS
+from shortmt.metrics.base import Batch, Lines, Metric, counts_of
+from shortmt.metrics.bleu import sacrebleu_for
 from shortmt.metrics.measures import registered
-from shortmt.metrics.settings import Scoring
-from shortmt.metrics.ter import ERROR_TYPES
+from shortmt.metrics.registry import Scoring
 from shortmt.progress import counted
 from shortmt.registry import merged
 from shortmt.spool import in_blocks
@@ -22,7 +20,6 @@ from shortmt.text.words import remembering_split, remembering_tokens, scoring_to
 
 TEXTS_AT_ONCE = 5000
 BATCHES_IN_A_BLOCK = 16
-REFERENCE_COUNTS = ("ref_tokens", *ERROR_TYPES, *BLEU_COUNTS, *CHRF_COUNTS)
 # The columns of a record that are not counts.
 NOT_COUNTS = ["line", "reference", "edits", "links", "added_spans", "omitted_spans"]
 
@@ -94,8 +91,6 @@ class Scorer:
 
         Returns one record for each hypothesis, in order. A line's duplicates are scored only once.
         """
-        from shortmt.metrics.ngrams import Lines  # Numba is slow to import.
-
         self._scoring.require_languages(self._locales or (self._source_language, self._language))
         texts: list[str] = []
         firsts, order, distinct = [0], [], dict[tuple[int, str], int]()

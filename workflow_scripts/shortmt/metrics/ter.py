@@ -1,4 +1,4 @@
-"""TER's edits by type, with the alignment behind them."""
+"""TER's edits by type, with the alignment behind them, and the ratio of the lengths."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shortmt.metrics.base import Batch, Metric
-from shortmt.metrics.sums import Statistic, per_reference_token
+from shortmt.metrics.sums import Statistic, Sums, Values, per_reference_token
 from shortmt.ragged import Numbering, Ragged
 
 ERROR_TYPES = ("over", "under", "mistranslation", "misorder")
@@ -117,3 +117,16 @@ class Ter(Metric):
     def statistics(self) -> dict[str, Statistic]:
         parts = {f"{error}_ratio": per_reference_token(error) for error in ERROR_TYPES}
         return parts | {"ter": per_reference_token(*ERROR_TYPES)}
+
+
+class LengthRatio(Metric):
+    """The length of the output, in percent of the reference's."""
+
+    better = None
+    always = True
+
+    def count(self, batch: Batch) -> Mapping[str, Any]:
+        return {}  # Every record has the output's length, and TER counts the reference's.
+
+    def value(self, sums: Sums) -> Values:
+        return per_reference_token("hyp_tokens")(sums)

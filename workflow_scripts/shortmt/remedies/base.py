@@ -9,15 +9,15 @@ from pydantic import BeforeValidator
 
 from shortmt.extensions import Ability, Extension
 from shortmt.sections import Section
-from shortmt.text.spacing import one_line
+from shortmt.text.cleaning import one_line
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from torch import Tensor
 
-    from shortmt.formats.prepared.files import DataFiles
-    from shortmt.formats.prepared.pieces import Piece
+    from shortmt.formats.pieces import Piece
+    from shortmt.formats.prepared import DataFiles
     from shortmt.metrics.sums import Values
     from shortmt.remedies.mix import Mix
     from shortmt.study.job_files import JobFiles

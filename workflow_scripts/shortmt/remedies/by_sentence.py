@@ -12,7 +12,7 @@ from shortmt.systems.translator import Answer, Respelled, Segment, Translator, W
 from shortmt.systems.vocabulary import listed, unwritable
 from shortmt.text import messages
 from shortmt.text.scripts import size
-from shortmt.text.sentence_ends import (
+from shortmt.text.sentences import (
     CLOSERS,
     WIDE_PAUSES,
     WIDE_STOPS,

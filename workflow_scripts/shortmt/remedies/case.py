@@ -10,9 +10,9 @@ from pydantic import Field
 
 from shortmt.remedies.base import Remedy
 from shortmt.sections import Section
+from shortmt.text import casing
+from shortmt.text.endings import split_ending
 from shortmt.text.languages import Languages, languages_of
-from shortmt.text.messages import casing
-from shortmt.text.messages.endings import split_ending
 
 Pair = tuple[str, str]
 

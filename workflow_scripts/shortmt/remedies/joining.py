@@ -2,12 +2,12 @@
 
 import regex
 
-from shortmt.formats.text import clean
 from shortmt.remedies.omission import omits
 from shortmt.systems.translator import Segment
 from shortmt.text import messages, scripts
+from shortmt.text.cleaning import clean
+from shortmt.text.endings import STOPS, stem_of
 from shortmt.text.languages import Languages
-from shortmt.text.messages.endings import STOPS, stem_of
 from shortmt.text.words import source_length
 
 END = regex.compile(r"[.?!…։۔।](?=\s)|[。？！]")

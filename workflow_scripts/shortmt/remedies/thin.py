@@ -30,7 +30,7 @@ class Thinning(Remedy):
         """
         import numpy as np
 
-        from shortmt.formats.prepared.segments import bucket_indices
+        from shortmt.formats.prepared import bucket_indices
 
         assert self.thin
         short = np.flatnonzero(bucket_indices(mix.lengths[: mix.given], mix.buckets) == 0)

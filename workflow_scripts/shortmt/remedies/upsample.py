@@ -75,7 +75,7 @@ class Upsampling(Remedy):
         """
         import numpy as np
 
-        from shortmt.formats.prepared.segments import bucket_indices
+        from shortmt.formats.prepared import bucket_indices
         from shortmt.remedies.mix import Group
 
         kept = np.concatenate([group.members for group in mix.groups])

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shortmt.metrics.measures import FLAG_RATES, METRICS, SEMANTIC_FLAGS, flag_columns, metrics_for
+from shortmt.metrics.measures import FLAG_RATES, REFERENCE_SCORES, flag_columns, metrics_for
+from shortmt.metrics.semantic import SEMANTIC_FLAGS
 from shortmt.metrics.sums import Statistic, mean_of, total_weight
 from shortmt.report.grid import FALSE_ALARMS
 from shortmt.report.names import EDIT_TITLES, EDITS, PAPERS_NAMES, listed, number, title
@@ -28,7 +29,9 @@ def _mean(scored: Scored, system: SystemPlan, metric: Statistic, rows: Mask) -> 
 def _only_short(scored: Scored, limit: str) -> Iterator[str]:
     system, short = scored.pair.baseline, scored.short_test
     if scored.test_set.references and not (scored.splits["test"] & ~short).any():
-        chrf, ter = (_mean(scored, system, METRICS[name], short) for name in ("chrf", "ter"))
+        chrf, ter = (
+            _mean(scored, system, REFERENCE_SCORES[name], short) for name in ("chrf", "ter")
+        )
         if not np.isnan(ter):
             yield (
                 f"There are only short texts (up to {limit}): {system.name} has chrF {chrf:.1f} "
@@ -86,7 +89,7 @@ def human_floor(against_first: Scored) -> list[str]:
     `against_first` is scored on the first reference alone, with the second as its baseline system.
     """
     ter = {
-        system.name: _mean(against_first, system, METRICS["ter"], against_first.short_test)
+        system.name: _mean(against_first, system, REFERENCE_SCORES["ter"], against_first.short_test)
         for system in against_first.pair.systems
     }
     human = ter.pop(against_first.pair.baseline.name)

@@ -5,9 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from shortmt.formats.roles import OUTSIDE
 from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
 from shortmt.metrics.flags import FLAGS
-from shortmt.metrics.measures import OPTIONAL, OUTSIDE, SEMANTIC_FLAGS
+from shortmt.metrics.measures import OPTIONAL
+from shortmt.metrics.semantic import SEMANTIC_FLAGS
 from shortmt.report.names import (
     BLEUS_LEGEND,
     BOTH_BLEUS,

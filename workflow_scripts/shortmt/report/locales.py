@@ -9,7 +9,7 @@ import pandas as pd
 
 from shortmt.files import text_writer
 from shortmt.metrics.flags import FLAGS
-from shortmt.metrics.measures import SEMANTIC_FLAGS
+from shortmt.metrics.semantic import SEMANTIC_FLAGS
 from shortmt.report.grid import VERDICTS, Grid, figure
 from shortmt.report.plain_text import aligned, wrapped
 from shortmt.report.what_to_try import advice_on, to_try_text

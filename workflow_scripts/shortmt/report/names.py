@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from shortmt.formats.roles import OUTSIDE
 from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
-from shortmt.metrics.measures import OUTSIDE
 
 # What each type of edit is, and what Wan et al. (2022) call it.
 EDITS = {"over": "extra", "under": "missing", "mistranslation": "replaced", "misorder": "moved"}

@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterable
 import numpy as np
 import pandas as pd
 
-from shortmt.metrics.measures import OUTSIDE, better
+from shortmt.formats.roles import OUTSIDE
+from shortmt.metrics.measures import better
 from shortmt.statistics.intervals import cannot_be_judged, holm
 from shortmt.statistics.quality import NO_FOUR_GRAMS
 from shortmt.statistics.rare import LEVEL

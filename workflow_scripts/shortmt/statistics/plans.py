@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from shortmt.extensions import Architecture, Kind
-from shortmt.formats.prepared.files import HeldOut
+from shortmt.formats.prepared import HeldOut
 from shortmt.sections import Section
 
 Criterion = Literal["advice", "short_ter", "short_chrf", "ter", "chrf"]

@@ -6,7 +6,7 @@ import numpy as np
 
 from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
 from shortmt.metrics.flags import FLAGS, LATER_COLUMNS
-from shortmt.metrics.measures import FLAG_RATES, METRICS, flag_columns, lowest, metrics_for
+from shortmt.metrics.measures import FLAG_RATES, REFERENCE_SCORES, flag_columns, lowest, metrics_for
 from shortmt.metrics.sums import Sums
 from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.statistics import paper
@@ -129,7 +129,7 @@ def comparisons(scored: Scored) -> Iterator[Row]:
 
 # Later flags follow these columns, in the tables of records that have them.
 _FLAGS = [name for name in (*FLAGS, *FLAG_RATES) if name not in LATER_COLUMNS]
-SCORES = " ".join([*TOTALS, *METRICS, *_FLAGS, "at_limit", "note"])
+SCORES = " ".join([*TOTALS, *REFERENCE_SCORES, *_FLAGS, "at_limit", "note"])
 
 
 GAPS = "system split metric short rest delta low high p segments segments_rest note"

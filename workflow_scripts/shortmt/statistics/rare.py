@@ -6,7 +6,7 @@ from math import inf
 from scipy.special import betaincinv, gammaincinv
 
 from shortmt.metrics.flags import FLAGS
-from shortmt.metrics.measures import SEMANTIC_FLAGS
+from shortmt.metrics.semantic import SEMANTIC_FLAGS
 from shortmt.metrics.ter import ERROR_TYPES
 
 LEVEL = 0.95

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shortmt.metrics.measures import SEMANTIC_FLAGS
+from shortmt.metrics.semantic import SEMANTIC_FLAGS
 from shortmt.progress import counted
 from shortmt.spool import Spool
 from shortmt.statistics.lines import line_chrf, marked_words, picked, raised_flags

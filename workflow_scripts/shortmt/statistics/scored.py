@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from shortmt.formats.prepared.segments import bucket_indices
-from shortmt.metrics.measures import METRICS
+from shortmt.formats.prepared import bucket_indices
+from shortmt.metrics.measures import REFERENCE_SCORES
 from shortmt.metrics.scorer import NOT_COUNTS
 from shortmt.metrics.sums import Statistic, Sums, Values
 from shortmt.statistics.counts import Counts, Mask
@@ -184,7 +184,7 @@ class Scored(ABC):
         sums = self.quality(system.name).sums(self.short_test)
         if "ref_tokens" not in sums:
             return system.seeds[0]
-        order = np.argsort(METRICS["ter"](sums), kind="stable")
+        order = np.argsort(REFERENCE_SCORES["ter"](sums), kind="stable")
         return system.seeds[int(order[(len(order) - 1) // 2])]
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from shortmt import spool
-from shortmt.metrics.measures import OUTSIDE
+from shortmt.formats.roles import OUTSIDE
+from shortmt.metrics.registry import Scoring
 from shortmt.metrics.scorer import NOT_COUNTS, Scorer
-from shortmt.metrics.settings import Scoring
 from shortmt.metrics.sums import Values
 from shortmt.spool import Spool
 from shortmt.statistics.counts import Counts

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from shortmt.errors import UserError, suggest
-from shortmt.formats.prepared.files import HeldOut
+from shortmt.formats.prepared import HeldOut
 from shortmt.statistics.paper import PAPERS_SPLIT
 from shortmt.statistics.plans import BASELINE, PairPlan
 from shortmt.statistics.settings import Statistics

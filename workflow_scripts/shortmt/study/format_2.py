@@ -17,8 +17,7 @@ from shortmt.study.jobs import CollectJob, RunJob, TrainJob
 from shortmt.study.layout import Layout
 from shortmt.study.stages.registry import job_class
 from shortmt.study.unread_references import has_unread_references
-from shortmt.text.language_codes import fits
-from shortmt.text.languages import codes_of, languages_of
+from shortmt.text.languages import codes_of, fits, languages_of
 
 COLLECT = 4  # The version of that stage when format 3 began.
 

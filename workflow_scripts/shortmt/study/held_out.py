@@ -8,8 +8,7 @@ from shortmt.errors import UserError
 from shortmt.evaluation.screening import Side, doubts, doubts_of_outputs
 from shortmt.files import read_lines
 from shortmt.formats.doubts import Doubt, Overruling
-from shortmt.formats.prepared.files import DataFiles
-from shortmt.formats.prepared.references import can_be_scored, references_by_line
+from shortmt.formats.prepared import DataFiles, can_be_scored, references_by_line
 from shortmt.progress import warn
 from shortmt.text.languages import codes_of
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shortmt.formats.prepared.files import HELD_OUT, DataFiles
+from shortmt.formats.prepared import HELD_OUT, DataFiles
 from shortmt.study.layout import Layout, RunFiles
 
 if TYPE_CHECKING:

@@ -18,9 +18,8 @@ from pydantic import ConfigDict, Field
 
 from shortmt.extensions import Configured
 from shortmt.formats.corpora.settings import File
-from shortmt.formats.prepared.files import HeldOut
-from shortmt.metrics.registry import METRICS
-from shortmt.metrics.settings import Scoring
+from shortmt.formats.prepared import HeldOut
+from shortmt.metrics.registry import METRICS, Scoring
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.finetune import Finetune, FineTuning
 from shortmt.remedies.registry import REMEDIES

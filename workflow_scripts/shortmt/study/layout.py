@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from shortmt.formats.prepared.files import DataFiles
+from shortmt.formats.prepared import DataFiles
 from shortmt.systems.model_files import ModelFiles
 
 LENGTH = "length/"

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from shortmt.formats.prepared.files import SPLITS
+from shortmt.formats.prepared import SPLITS
 from shortmt.statistics.plans import BASELINE
 from shortmt.study.analyses import ANALYSES
 from shortmt.study.layout import Layout

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from shortmt.formats.prepared.files import HeldOut
+from shortmt.formats.prepared import HeldOut
 from shortmt.sections import Count, Distinct, Name
 from shortmt.systems.settings import Decoding
 from shortmt.training.corpus.settings import Corpus, Prepare

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from shortmt.formats.prepared.files import DataFiles
+from shortmt.formats.prepared import DataFiles
 from shortmt.study.jobs import PairJob, RunJob
 from shortmt.study.layout import Layout, RunFiles
 

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from pydantic import field_validator
 
-from shortmt.formats.prepared.files import HELD_OUT
-from shortmt.metrics.settings import Scoring
+from shortmt.formats.prepared import HELD_OUT
+from shortmt.metrics.registry import Scoring
 from shortmt.remedies.registry import REMEDIES
 from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.statistics.settings import Statistics

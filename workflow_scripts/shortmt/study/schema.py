@@ -8,8 +8,8 @@ from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 from shortmt.errors import suggest
 from shortmt.extensions import keys_added, refuse_taken_keys
 from shortmt.formats.corpora.settings import SacrebleuSet, Source, Wheel
-from shortmt.formats.prepared.files import SPLITS
-from shortmt.metrics.settings import Scoring
+from shortmt.formats.prepared import SPLITS
+from shortmt.metrics.registry import Scoring
 from shortmt.remedies.finetune import Finetune
 from shortmt.remedies.registry import REMEDIES
 from shortmt.remedies.settings import Candidates, Memory
@@ -26,8 +26,7 @@ from shortmt.study.systems import System
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import Decoding
 from shortmt.text.buckets import Buckets
-from shortmt.text.language_codes import fits
-from shortmt.text.languages import UNSPLIT, codes_of, languages_of
+from shortmt.text.languages import UNSPLIT, codes_of, fits, languages_of
 from shortmt.training.corpus.settings import SCRIPTS, Prepare
 from shortmt.training.settings import Lstm, Model, Training
 

@@ -18,7 +18,7 @@ from shortmt.formats.corpora.settings import (
     Source,
     as_list,
 )
-from shortmt.formats.prepared.files import DataFiles
+from shortmt.formats.prepared import DataFiles
 from shortmt.formats.streams import Input
 from shortmt.sealing import sealed_url
 from shortmt.text.languages import Languages, languages_of

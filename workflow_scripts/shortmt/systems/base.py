@@ -14,7 +14,7 @@ from shortmt.systems.translator import Answer, Segment, Side, Translator, split_
 from shortmt.text.languages import Languages, languages_of
 
 if TYPE_CHECKING:
-    from shortmt.formats.prepared.files import DataFiles
+    from shortmt.formats.prepared import DataFiles
     from shortmt.study.job_files import JobFiles
     from shortmt.study.jobs import TranslateJob
     from shortmt.study.place import Place

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from shortmt.files import read_json
-from shortmt.formats.prepared.encode import prepared
-from shortmt.formats.prepared.restore import CONTINUES, SEPARATOR
+from shortmt.formats.preprocessing import CONTINUES, SEPARATOR, prepared
 from shortmt.remedies.memory.retrieval import with_contexts
 from shortmt.systems import vocabulary
 from shortmt.systems.base import Task

@@ -13,11 +13,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from shortmt import progress
-from shortmt.formats.identity import Identity
-from shortmt.formats.text import clean
+from shortmt.formats.rows import Identity
 from shortmt.systems.candidates import Candidate
+from shortmt.text.cleaning import clean, visible
 from shortmt.text.languages import Languages, languages_of
-from shortmt.text.tokens import visible
 
 Side = Literal["source", "target"]
 

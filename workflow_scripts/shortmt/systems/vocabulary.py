@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from shortmt.text.language_codes import script_of, tag_of
-from shortmt.text.languages import codes_of
+from shortmt.text.languages import codes_of, script_of, tag_of
 
 if TYPE_CHECKING:
     from shortmt.systems.neural.model import PretrainedModel

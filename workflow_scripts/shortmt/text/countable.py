@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from shortmt.errors import UserError
-from shortmt.text.language_codes import Names
-from shortmt.text.messages.limits import MAX_CHARACTERS
+from shortmt.text.languages import Names
+from shortmt.text.messages import MAX_CHARACTERS
 from shortmt.text.words import tokenizer
 
 MAX_TOKENS = 2000

@@ -7,12 +7,118 @@ A dash between words keeps its spaces, since the tokens do not say whether it ha
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from enum import Flag, auto
 
 from sacremoses import MosesDetokenizer
 
-from shortmt.text import quotes
-from shortmt.text.quotes import Touches
+
+class Touches(Flag):
+    NEITHER = 0
+    LEFT = auto()
+    RIGHT = auto()
+    BOTH = LEFT | RIGHT
+
+
+# Each mark that can open a quotation, with those that can close it.
+CLOSED_BY = {
+    '"': '"”',
+    "“": '”"',
+    "„": '“”"',
+    "”": "”",
+    "'": "'’",
+    "‘": "’'",
+    "‚": "‘’'",
+    "«": "»",
+    "»": "«",
+    "‹": "›",
+    "›": "‹",
+}
+GUILLEMETS, APOSTROPHES = set("«»‹›"), set("'’´")
+QUOTES = CLOSED_BY.keys() | APOSTROPHES
+OPENS_WITH_CLOSING_MARK = ("fi", "sv")
+OPENING, CLOSING = {"", *"([{¿¡"}, {"", *".,;:!?)]}"}
+# English names and titles keep their apostrophes in every language.
+CLITIC = re.compile("(?i)s|t|d|m|re|ve|ll")
+NAME_PREFIX = re.compile("[ODLN]|o")
+CUT_AT_THE_START = re.compile(r"\d0s|em|til|tis|cause")
+CUT_AT_THE_END = {"en": re.compile("(?i).*(s|in)"), "de": re.compile("(?i).*[sxzß]")}
+ENGLISH_PLURAL = re.compile("(?i)(?!(as|has|his|is|its|says|this|was)$).*s")
+# The words that run on into the next one after an apostrophe.
+ELIDED = {
+    "fr": re.compile("(?i)(.*-)?([cdjlmnst]|.*qu|aujourd|entr|prud)"),
+    "it": re.compile("(?i).*[b-df-hj-np-tv-z]"),
+    "ca": re.compile("(?i)[dlmnst]"),
+    **dict.fromkeys(("be", "tr", "uk", "uz"), re.compile(".+")),
+}
+
+
+def _is_inside_a_word(before: str, mark: str, after: str, language: str) -> bool:
+    if mark not in APOSTROPHES or not (before[-1:].isalnum() or before.endswith(".")):
+        return False
+    if mark == "'" and language == "en":  # The tokeniser leaves those on their word: `'s`.
+        return False
+    if language in ELIDED and ELIDED[language].fullmatch(before) and after not in CLOSING:
+        return True
+    is_name = NAME_PREFIX.fullmatch(before) and after[:1].isalpha()
+    return bool(is_name or CLITIC.fullmatch(after.partition("-")[0]))
+
+
+def _lone_apostrophe(before: str, mark: str, after: str, language: str) -> Touches:
+    if not before or CUT_AT_THE_START.fullmatch(after):
+        return Touches.RIGHT
+    ends_word = language in CUT_AT_THE_END and CUT_AT_THE_END[language].fullmatch(before)
+    if ends_word or not (before[-1].isalnum() and after[:1].isalnum()):
+        return Touches.LEFT
+    return Touches.RIGHT if mark == "'" and language == "en" else Touches.BOTH
+
+
+def _unopened(before: str, mark: str, after: str, later: Sequence[str], language: str) -> Touches:
+    """Place a mark that closes no earlier one. `later` has the marks that follow it."""
+    if mark in "„‚":
+        return Touches.RIGHT
+    partners = sum(other in CLOSED_BY.get(mark, "") for other in later)
+    if mark in GUILLEMETS and not partners:  # It may be an arrow, as in `Next »`.
+        return Touches.NEITHER
+    if before in OPENING or (before == ":" and after not in CLOSING):
+        return Touches.RIGHT
+    if after in CLOSING or (mark == "”" and language not in OPENS_WITH_CLOSING_MARK):
+        return Touches.LEFT
+    is_possessive = language == "en" and ENGLISH_PLURAL.fullmatch(before)
+    if mark in APOSTROPHES and (is_possessive or not partners):
+        return _lone_apostrophe(before, mark, after, language)
+    # A quotation may have begun in an earlier segment: `it is," she said, "and…"`.
+    ends_speech = before in ",.!?" and after[0].islower() and partners % 2 == 0
+    is_closing = ends_speech and mark == '"' and (partners or before != ",")
+    return Touches.LEFT if is_closing else Touches.RIGHT
+
+
+def _placed_quotes(words: Sequence[str], language: str) -> Iterator[tuple[int, Touches]]:
+    """Yield the index of each of `QUOTES` in `words`, with the neighbours that it touches.
+
+    Most of them open a quotation in one language and close it in another, so the context decides.
+    """
+    padded, outside = ["", *words, ""], []
+    for index in (index for index, word in enumerate(words) if word in QUOTES):
+        before, mark, after = padded[index : index + 3]
+        if _is_inside_a_word(before, mark, after, language):
+            yield index, Touches.BOTH
+        elif not (mark in GUILLEMETS and language == "fr"):  # French sets them off with spaces.
+            outside.append(index)
+    opened: list[str] = []
+    for number, index in enumerate(outside, 1):
+        before, mark, after = padded[index : index + 3]
+        begins_speech = before in OPENING or (before == ":" and after not in CLOSING)
+        closes = [one for one in opened if mark in CLOSED_BY[one] and not begins_speech]
+        if closes:
+            opened.remove(closes[-1])
+            yield index, Touches.LEFT
+            continue
+        touches = _unopened(before, mark, after, [words[n] for n in outside[number:]], language)
+        if touches == Touches.RIGHT and mark in CLOSED_BY:
+            opened.append(mark)
+        yield index, touches
+
 
 ALWAYS = {
     **dict.fromkeys("/\\_\u2010\u2011", Touches.BOTH),
@@ -69,7 +175,7 @@ class Joiner:
 
     def _spaces_of_moses(self, words: Sequence[str]) -> list[bool]:
         """Whether a space precedes each word. Moses miscounts quotation marks, so it sees none."""
-        masked = ["x" if word in quotes.MARKS else word for word in words]
+        masked = ["x" if word in QUOTES else word for word in words]
         text, at, spaces = self._moses.detokenize(masked, unescape=False), 0, []
         for word in masked:
             spaces.append(text[at] == " ")
@@ -81,15 +187,15 @@ class Joiner:
         line = re.sub(" ?@-@ ?", "-", " ".join(" ".join(tokens).split()))
         words = line.split()
         spaces, padded = [*self._spaces_of_moses(words), False], ["", *words, ""]
-        found = dict(quotes.placed(words, self._language))
+        found = dict(_placed_quotes(words, self._language))
         for index, word in enumerate(words):
-            if word.isalpha() or word in quotes.MARKS:
+            if word.isalpha() or word in QUOTES:
                 continue
             before, after = padded[index], padded[index + 2]
             found[index] = _touches(before, word, after)
             if _follows_its_amount(before, word, after, self._language):
                 spaces[index + 1] = True
-            closes = before == ")" or (before in quotes.MARKS and found.get(index - 1))
+            closes = before == ")" or (before in QUOTES and found.get(index - 1))
             if closes and re.match(r"-[^\W\d]", word):  # „Black Power“-Bewegung
                 found[index] = Touches.LEFT
         for match in ENCLOSED.finditer(line):

@@ -1,12 +1,113 @@
 """Language pairs, as people write them."""
 
 import re
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
-from langcodes.data_dicts import LIKELY_SUBTAGS
+from langcodes import Language, tag_distance
+from langcodes.data_dicts import LIKELY_SUBTAGS, MACROLANGUAGES
+from langcodes.tag_parser import LanguageTagError
 
-from shortmt.text.language_codes import Names, tag_of
+# NLLB calls Korean's script `Hang` (Hangul), and CLDR calls it `Kore` (Hangul and Han).
+SAME_SCRIPT: dict[str | None, str] = {"Hang": "Kore"}
+
+
+@lru_cache(1024)
+def tag_of(code: str) -> Language:
+    """Parse the language, script and region in `zh_TW`, `zho_Hant` or `pt-br`.
+
+    Any other part is a user's label, as in `de_formal`, and is ignored.
+    """
+    first, *rest = re.split("[-_]", code)
+    try:
+        tag = Language.get(first)
+    except LanguageTagError:
+        return Language.make()
+    for part in rest:
+        with suppress(LanguageTagError):
+            more = Language.get(f"und-{part}")
+            if more.is_valid() and (more.script or more.territory):
+                tag = tag.update(more)
+    return tag
+
+
+def standard(code: str) -> str | None:
+    """Return the language's usual code: `de` for `deu_Latn` or `ger`, and `ar` for `arb`."""
+    return tag_of(code).prefer_macrolanguage().language
+
+
+def is_member(code: str, group: str) -> bool:
+    """Return whether `code` belongs to the macrolanguage `group`, as `nb` belongs to `no`."""
+    macrolanguage = MACROLANGUAGES.get(tag_of(code).language or "")
+    # Whole tags are compared, because CLDR writes Serbo-Croatian as `sr-Latn`.
+    return macrolanguage is not None and tag_of(macrolanguage) == tag_of(group.partition("_")[0])
+
+
+def script_of(code: str) -> str | None:
+    """Return the script in `code`, or else the usual one for its language and region, if known."""
+    tag = tag_of(code).prefer_macrolanguage()
+    script = tag.maximize().script if tag.language in LIKELY_SUBTAGS else tag.script
+    return SAME_SCRIPT.get(script, script)
+
+
+def fits(wanted: str, offered: str) -> bool:
+    """Return whether two codes have the same language and script. Their regions may differ."""
+    scripts = {script_of(wanted), script_of(offered)} - {None}
+    return standard(wanted) == standard(offered) and len(scripts) < 2
+
+
+@lru_cache(1024)
+def short_code(word: str) -> str | None:
+    """Return the two-letter code for a code or name, such as `de` for `deu_Latn` or `German`.
+
+    Other languages give None: there are so many that most short words would match one of them.
+    """
+    word = re.sub(r"[-_][a-z]{2,4}$", "", word.strip().lower())
+    if re.fullmatch("[a-z]{2,3}", word):
+        code = tag_of(word).language or ""
+        # Deprecated codes, such as `in` for Indonesian, are ignored, except the common `tl`.
+        if word in ("tl", "tgl"):
+            return "tl"
+        is_known = len(code) == 2 and tag_of(code).is_valid()
+        spellings = (code, *map(tag_of(code).to_alpha3, "TB")) if is_known else ()
+        return code if word in spellings else None
+    if not re.fullmatch(r"[^\W\d_]{3,20}( [^\W\d_]{3,20})?", word):
+        return None
+    # langcodes also accepts a word that only starts with a name, such as `Thailand`.
+    named = _named(word)
+    return short_code(named) if named and named != _named(word[:-1]) else None
+
+
+def _named(name: str) -> str | None:
+    try:
+        return Language.find_name("language", name, "en").language
+    except LookupError:
+        return None
+
+
+class Names(Mapping[str, str]):
+    """The English names of some languages, by code. None is looked up until it is asked for."""
+
+    def __init__(self, codes: Iterable[str], lower: bool = False) -> None:
+        self._codes, self._lower = list(codes), lower
+
+    def __getitem__(self, code: str) -> str:
+        if code not in self:
+            raise KeyError(code)
+        name = tag_of(code).language_name()
+        return name.lower() if self._lower else name
+
+    def __contains__(self, code: object) -> bool:
+        return code in self._codes
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._codes)
+
+    def __len__(self) -> int:
+        return len(self._codes)
+
 
 # Languages written without spaces between words, for which shortmt has no word segmenter.
 UNSPLIT = Names(["bo", "dz", "km", "lo", "my"])
@@ -16,6 +117,12 @@ _TREATED_ALIKE = [*UNSPLIT, "cs", "de", "en", "fr", "it", "ja", "ko", "th", "zh"
 SHORT_CODES = {tag_of(code).to_alpha3(): code for code in _TREATED_ALIKE}
 # Mandarin and Cantonese are split into words in the same way.
 SHORT_CODES |= dict.fromkeys([tag_of("zh").to_alpha3("B"), "cmn", "yue"], "zh")
+
+
+def code_of(word: str) -> str | None:
+    """Return a language's short code: `de` for `deu`, `ger`, `de-DE`, `deu_Latn` or `German`."""
+    return SHORT_CODES.get(re.sub(r"[-_][a-z]{2,4}$", "", word.strip().lower())) or short_code(word)
+
 
 _CODE = r"([A-Za-z]{2,3}(?:_[A-Za-z0-9]+)*)"
 _SUBTAGS = r"(-[A-Za-z]{4})?(-[A-Za-z]{2}|-\d{3})?"
@@ -111,3 +218,94 @@ def languages_of(pair: str) -> Languages:
 def without_varieties(codes: Languages) -> Languages:
     bare = (code.partition("_")[0] for code in codes)
     return Languages(*(SHORT_CODES.get(code, code) for code in bare))
+
+
+NO_LANGUAGE = "zxx"
+SAME_LANGUAGE = 5  # CLDR's distance from Bokmål to Norwegian, or Filipino to Tagalog, is less.
+# Short texts cannot tell the languages of a group apart.
+KIN = [
+    {"zh", "wuu", "yue"},
+    {"ar", "ary", "arz"},
+    {"he", "hbo"},
+    {"en", "pcm"},
+    {"bs", "hr", "sr"},
+    {"id", "ms"},
+    {"nb", "nn", "no"},
+]
+
+
+@cache
+def identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+
+
+@cache
+def labels_of(language: str) -> frozenset[str]:
+    """The identifier's labels that count as `language`. Empty if it does not know the language."""
+    known = identifier().labels
+    same = {one for one in known if tag_distance(one, language or "zxx") < SAME_LANGUAGE}
+    kin = (one for group in KIN if same and language in group for one in group if one in known)
+    return frozenset(same.union(kin))
+
+
+# In order of preference: one wheel may use several of these.
+SIMPLIFIED_CHINESE = ["zh_Hans", "zh_CN", "zh_Hans_CN", "zh"]
+
+
+def _is_locale_of(code: str, locale: str) -> bool:
+    """Whether a gettext `locale` matches `code`: `zh_TW` for `zh_Hant`, but not `pt_BR` for `pt`.
+
+    `sr@latin` matches `sr_Latn`.
+    """
+    locale = locale.replace("@latin", "_Latn")
+    if not re.fullmatch(r"[\w-]+", locale) or not fits(code, locale):
+        return False
+    ours, theirs = tag_of(code), tag_of(locale)
+    if len(re.split("[-_]", locale)) > 1 + bool(theirs.script) + bool(theirs.territory):
+        return False  # It is a variant, such as `de_formal`.
+    by_script = any(tag.script and not tag.territory for tag in (ours, theirs))
+    regions = [(tag.maximize() if by_script else tag).territory for tag in (ours, theirs)]
+    return regions[0] == regions[1]
+
+
+def _usual_locales(code: str, bare: str) -> list[str]:
+    written, _, region = code.partition("_")
+    language = bare if fits(written, bare) else written  # `yue` is only tokenised as `zh`.
+    if region and f"{language}_{region}" not in SIMPLIFIED_CHINESE:
+        home = [language] if region.lower() == language else []  # `de` is `de_DE`.
+        return [f"{language}_{region}", *home]
+    if language == "zh":
+        return SIMPLIFIED_CHINESE
+    return [language, f"{language}_{language.upper()}"]
+
+
+def locales_of(pair: str, side: int, present: Collection[str]) -> list[str]:
+    """The locales that stand for a pair's source (side 0) or target (side 1), best first."""
+    code = codes_of(pair)[side]
+    usual = _usual_locales(code, languages_of(pair)[side])
+    if set(usual) & set(present):
+        return usual
+    return [*usual, *(locale for locale in present if _is_locale_of(code, locale))]
+
+
+# Reported speech is translated, whereas a quoted label may rightly be left as it is.
+CARRIERS = {
+    "en": 'Then she said "{}" and left the room.',
+    "cs": "Potom řekla „{}“ a odešla z místnosti.",
+    "de": "Dann sagte sie „{}“ und verließ das Zimmer.",
+    "es": "Entonces dijo «{}» y salió de la habitación.",
+    "fr": "Puis elle a dit « {} » et a quitté la pièce.",
+    "it": "Poi ha detto «{}» ed è uscita dalla stanza.",
+    "ja": "それから彼女は「{}」と言って部屋を出た。",
+    "nl": 'Toen zei ze "{}" en verliet de kamer.',
+    "pl": "Potem powiedziała „{}” i wyszła z pokoju.",
+    "pt": 'Então ela disse "{}" e saiu da sala.',
+    "ru": "Потом она сказала «{}» и вышла из комнаты.",
+    "uk": "Потім вона сказала «{}» і вийшла з кімнати.",
+    "zh": "然后她说了一句“{}”，就离开了房间。",
+}
+
+
+UNCASED = ("ja", "th", "zh")  # These are never truecased.

@@ -9,19 +9,18 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from shortmt.text import messages
-from shortmt.text.messages.code import is_shown
-from shortmt.text.messages.parse import MARK
-
-# Unicode's default-ignorable characters: marks of direction, joiners, soft hyphens and the like.
-INVISIBLE = (
-    "\u00ad\u034f\u061c\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f"
-    "\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef"
+from shortmt.text.cleaning import (
+    APOSTROPHES,
+    HYPHENS,
+    INVISIBLE,
+    IS_INVISIBLE,
+    PLAIN_FORMS,
+    visible,
 )
-APOSTROPHES = "’‘ʼʻ＇׳´`"
-HYPHENS = "\u2010\u2011"
-IS_INVISIBLE = re.compile(f"[{INVISIBLE}]")
+from shortmt.text.messages import MARK
+from shortmt.text.placeholders.code import is_shown
+
 UNUSUAL = re.compile(f"[{MARK.pattern[1:-1]}{INVISIBLE}{APOSTROPHES}{HYPHENS}]")
-PLAIN_FORMS = str.maketrans(dict.fromkeys(APOSTROPHES, "'") | dict.fromkeys(HYPHENS, "-"))
 # In these languages an apostrophe is a letter, and does not end a word.
 APOSTROPHE_IS_A_LETTER = ("be", "uk", "uz")
 INNER_APOSTROPHE = re.compile(r"(?<=[^\W\d_])'(?=[^\W\d_])")
@@ -40,15 +39,6 @@ class _Token(NamedTuple):
     compared: str
     is_shown: bool
     """False for a plural's syntax, and in every branch but the default."""
-
-
-def visible(text: str) -> str:
-    """`text` in NFC, without invisible marks, and with plain apostrophes and hyphens."""
-    if text.isascii():
-        return text
-    if UNUSUAL.search(text):
-        text = IS_INVISIBLE.sub("", text).translate(PLAIN_FORMS)
-    return unicodedata.normalize("NFC", text)
 
 
 class Counting:

@@ -5,22 +5,43 @@ on them. Lengths and TER use `scoring_tokenizer`, through `source_length` and `r
 """
 
 import logging
+import os
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from shortmt.text.tokens import Counting, Tokens
-from shortmt.text.unspaced import NEEDLESS_SPACE, MeCab, Syllables, Thai
 
 if TYPE_CHECKING:
     from shortmt.text.joining import Joiner
     from shortmt.text.moses import QuickMoses
 
+
 REMEMBERED = 1 << 15  # The texts to cache: enough for a test set and all its translations.
-UNCASED = ("ja", "th", "zh")  # These are never truecased.
 IN_SYLLABLES = ("bo", "dz", "km", "lo", "my")
+
+
+NEEDLESS_SPACE = re.compile(r"(?<![A-Za-z0-9]) | (?![A-Za-z0-9])")
+THAI = "\u0e00-\u0e7f"
+# Lao and Tibetan, Burmese, Khmer.
+SYLLABIC = "\u0e80-\u0fff\u1000-\u109f\u1780-\u17ff"
+SYLLABLE = re.compile(
+    r"""
+    # Tibetan ends a syllable with a dot.
+      [\u0f40-\u0fbc]+ [\u0f0b\u0f0c]?
+    # Burmese: a letter, its signs, and the consonants that are stacked on it or close it.
+    | [\u1000-\u102a\u103f\u104c-\u104f]
+      (?: \u1039 [\u1000-\u1021] | [\u102b-\u103e] | [\u1000-\u1021] (?= \u1037? [\u1039\u103a] ) )*
+    # Khmer and Lao: a letter and its signs, since only a dictionary tells a final consonant.
+    | [\u1780-\u17b3] (?: \u17d2 [\u1780-\u17b3] | [\u17b6-\u17d3\u17dd] )*
+    | [\u0ec0-\u0ec4]? [\u0e81-\u0eae\u0edc-\u0edf] [\u0eb0-\u0ebd\u0ec8-\u0ece]*
+    | \d+ | \S
+    """,
+    re.VERBOSE,
+)
 
 
 class Tokenizer(Protocol):
@@ -72,6 +93,72 @@ class Jieba:
 
     def join(self, words: Sequence[str]) -> str:
         return NEEDLESS_SPACE.sub("", " ".join(words))
+
+
+class MeCab:
+    """Japanese or Korean morphemes, with the dictionary that sacrebleu uses for each."""
+
+    def __init__(self, language: str) -> None:
+        from sacrebleu import BLEU
+
+        self._splitter: Any = BLEU(trg_lang=language).tokenizer
+        self.signature: str = self._splitter.signature()
+
+    def split(self, text: str) -> list[str]:
+        return str(self._splitter(text.replace("\0", " "))).split()  # MeCab stops at a null.
+
+    def join(self, words: Sequence[str]) -> str:
+        return NEEDLESS_SPACE.sub("", " ".join(words))
+
+
+def _by_script(
+    text: str, script: str, own: Callable[[str], list[str]], other: Tokenizer
+) -> list[str]:
+    """Split the runs of `script` with `own`, and what lies between them with `other`."""
+    runs = re.split(f"([{script}]+)", text)
+    return [word for at, run in enumerate(runs) for word in (own if at % 2 else other.split)(run)]
+
+
+class Thai:
+    """PyThaiNLP's dictionary-based `newmm`."""
+
+    SPACE = "␣"
+    """Thai puts spaces between phrases, so a model that writes Thai needs a token for them."""
+
+    def __init__(self, other: Tokenizer, keep_spaces: bool) -> None:
+        self._other, self._keep_spaces = other, keep_spaces
+        self.signature = f"newmm-{version('pythainlp')}"
+
+    @cached_property
+    def _segment(self) -> Callable[[str], list[str]]:
+        os.environ.setdefault("PYTHAINLP_READ_ONLY", "1")  # Or it makes a folder in the home.
+        from pythainlp.tokenize.newmm import segment
+
+        return lambda text: segment(text, safe_mode=True)
+
+    def split(self, text: str) -> list[str]:
+        if self._keep_spaces:
+            text = re.sub(f"(?<=[{THAI}]) | (?=[{THAI}])", f" {self.SPACE} ", text)
+        return _by_script(text, THAI, self._segment, self._other)
+
+    def join(self, words: Sequence[str]) -> str:
+        text = re.sub(f"(?<=[{THAI}]) | (?=[{THAI}])", "", self._other.join(words))
+        return " ".join(text.replace(self.SPACE, " ").split())
+
+
+class Syllables:
+    """Written syllables, for the scripts that have no usual splitter of words."""
+
+    signature = "syllables"
+
+    def __init__(self, other: Tokenizer) -> None:
+        self._other = other
+
+    def split(self, text: str) -> list[str]:
+        return _by_script(text, SYLLABIC, SYLLABLE.findall, self._other)
+
+    def join(self, words: Sequence[str]) -> str:
+        return re.sub(f"(?<=[{SYLLABIC}]) (?=[{SYLLABIC}])", "", self._other.join(words))
 
 
 class Whitespace:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from shortmt.extensions import Configured
-from shortmt.formats.prepared.files import SIDES
+from shortmt.formats.prepared import SIDES
 from shortmt.remedies.finetune import PretrainedTuning
 from shortmt.sections import BadKey, Section
 from shortmt.study.layout import Layout

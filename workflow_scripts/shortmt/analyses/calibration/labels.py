@@ -5,8 +5,8 @@ from typing import cast
 
 from shortmt.analyses.calibration import CalibrateJob
 from shortmt.files import read_lines
-from shortmt.formats.prepared.encode import Segmenter, known_subwords
-from shortmt.formats.prepared.references import references_by_line
+from shortmt.formats.prepared import references_by_line
+from shortmt.formats.preprocessing import Segmenter, known_subwords
 from shortmt.metrics.ter import KEPT, SHIFTED, align_all
 from shortmt.study.place import Place
 from shortmt.text.languages import languages_of

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from shortmt.analyses.calibration.ece import BINS, bin_counts, inf_ece, inf_ece_floor
-from shortmt.formats.prepared.segments import bucket_indices
+from shortmt.formats.prepared import bucket_indices
 from shortmt.metrics.sums import Values, ratio
 from shortmt.statistics.counts import Counts, Mask
 from shortmt.statistics.intervals import TOO_FEW, Estimate

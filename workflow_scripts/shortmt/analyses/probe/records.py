@@ -14,7 +14,7 @@ from shortmt.analyses.probe.trajectory import chosen_units, trajectory
 from shortmt.analyses.regression import METHODS, Moments, Regression, Units, predict
 from shortmt.errors import UserError
 from shortmt.files import read_lines, write_json
-from shortmt.formats.prepared.files import HELD_OUT
+from shortmt.formats.prepared import HELD_OUT
 from shortmt.metrics.sums import Values
 from shortmt.study.place import Place
 from shortmt.systems.candidates import Text

@@ -6,9 +6,8 @@ from typing import Any
 import pandas as pd
 
 from shortmt.errors import UserError
-from shortmt.formats.prepared.encode import to_subwords
-from shortmt.formats.prepared.files import DataFiles
-from shortmt.formats.prepared.restore import Restorer
+from shortmt.formats.prepared import DataFiles
+from shortmt.formats.preprocessing import Restorer, to_subwords
 from shortmt.systems.candidates import best, length_limit
 from shortmt.systems.fairseq.engine import Translator
 from shortmt.systems.fairseq.states import lstm_path

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shortmt.analyses.base import PackagedAnalysis
-from shortmt.formats.prepared.files import HELD_OUT
+from shortmt.formats.prepared import HELD_OUT
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import RunFiles
 from shortmt.study.stages.registry import Stage

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from shortmt.analyses.regression import Moments, predict, validated_fit
 from shortmt.analyses.remaining import RemainingJob
 from shortmt.files import read_lines
-from shortmt.formats.prepared.segments import bucket_indices, read_segments
+from shortmt.formats.prepared import bucket_indices, read_segments
 from shortmt.metrics.sums import Values
 from shortmt.study.place import Place
 from shortmt.systems.candidates import read_chosen

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import Field
 
 from shortmt.analyses.base import PackagedAnalysis
-from shortmt.formats.prepared.files import HELD_OUT
-from shortmt.metrics.settings import Scoring
+from shortmt.formats.prepared import HELD_OUT
+from shortmt.metrics.registry import Scoring
 from shortmt.sections import Count, Distinct, Name, Section
 from shortmt.study.job_files import JobFiles
 from shortmt.study.jobs import ModelJob, SplitJob, short_bucket

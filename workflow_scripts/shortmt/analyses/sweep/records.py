@@ -6,8 +6,8 @@ from typing import Any
 
 from shortmt.analyses.sweep import SearchAllJob, SearchJob, SweepJob
 from shortmt.files import read_lines
-from shortmt.formats.prepared.restore import Restorer
-from shortmt.formats.prepared.segments import read_lengths
+from shortmt.formats.prepared import read_lengths
+from shortmt.formats.preprocessing import Restorer
 from shortmt.progress import counted
 from shortmt.study.place import Place
 from shortmt.systems import candidates

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shortmt.formats.prepared.files import HELD_OUT
-from shortmt.metrics.measures import METRICS
+from shortmt.formats.prepared import HELD_OUT
+from shortmt.metrics.measures import REFERENCE_SCORES
 from shortmt.statistics.intervals import Estimate
 from shortmt.statistics.plans import BASELINE, SystemPlan
 from shortmt.statistics.quality import SCORES, scores
@@ -54,7 +54,7 @@ def estimates(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
             counts = evidence.counts([cells[beam, alpha] for cells in seeds])
             sums, exposures = bootstrap.sums(counts), bootstrap.exposures(counts)
             where = {"split": "test", "bucket": evidence.buckets.labels[0]}
-            for name, metric in METRICS.items():
+            for name, metric in REFERENCE_SCORES.items():
                 found = bootstrap.estimate(metric(sums), exposure=exposures.get(name))
                 yield where | {"beam": beam, "alpha": alpha} | unsigned_row(name, found)
 
@@ -75,7 +75,9 @@ def _between_cells(
         for c in (first, second)
     )
     system = effects.system(BASELINE)
-    return effects.on_short("test", metric, METRICS[metric], Term(system, a), Term(system, b, -1))
+    return effects.on_short(
+        "test", metric, REFERENCE_SCORES[metric], Term(system, a), Term(system, b, -1)
+    )
 
 
 def _cell_minus(
@@ -110,7 +112,7 @@ def tuning_gain(effects: Effects) -> Estimate:
     chosen = []
     for cells in _cells(effects):
         ter = {
-            cell: METRICS["ter"](effects.evidence.counts([records]).sums(dev))[0]
+            cell: REFERENCE_SCORES["ter"](effects.evidence.counts([records]).sums(dev))[0]
             for cell, records in cells.items()
         }
         chosen.append(min([default, *ter], key=ter.__getitem__))  # The default wins a tie.

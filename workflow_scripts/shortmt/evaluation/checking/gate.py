@@ -16,7 +16,8 @@ from shortmt.evaluation.gate.lines import Accepted, entries_of
 from shortmt.evaluation.gate.regressions import FEWEST_SEGMENTS
 from shortmt.formats.doubts import Overruling
 from shortmt.metrics.flags import FLAGS
-from shortmt.metrics.measures import SEMANTIC_FLAGS, flag_columns
+from shortmt.metrics.measures import flag_columns
+from shortmt.metrics.semantic import SEMANTIC_FLAGS
 from shortmt.statistics.intervals import cannot_be_judged, holm
 from shortmt.statistics.rare import LEVEL
 from shortmt.text.buckets import ALL

@@ -20,8 +20,7 @@ from shortmt.progress import log
 from shortmt.remedies.named import Named
 from shortmt.systems.live.system import LiveSystem, open_system
 from shortmt.systems.translator import Segment
-from shortmt.text.languages import without_varieties
-from shortmt.text.messages.carriers import CARRIERS
+from shortmt.text.languages import CARRIERS, without_varieties
 from shortmt.translation import System
 
 EDGES = (1, 3, 6, 10)

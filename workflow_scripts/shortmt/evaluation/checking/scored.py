@@ -9,11 +9,11 @@ import pandas as pd
 from shortmt.evaluation.checking.strings import String
 from shortmt.evaluation.checking.variants import ORIGINAL, VARIANTS, Variant, overlap
 from shortmt.evaluation.options import Options
-from shortmt.formats.text import clean
 from shortmt.metrics.measures import flag_columns
 from shortmt.statistics.scored import TestSet
 from shortmt.statistics.texts import RunTexts, ScoredTexts
 from shortmt.systems.translator import Answer
+from shortmt.text.cleaning import clean
 from shortmt.text.languages import Languages, without_varieties
 from shortmt.text.words import source_length
 

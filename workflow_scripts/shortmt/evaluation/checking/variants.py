@@ -10,12 +10,11 @@ from babel import Locale, UnknownLocaleError
 from rapidfuzz.distance import Indel
 
 from shortmt.errors import UserError, suggest
-from shortmt.text import messages
-from shortmt.text.languages import Languages
-from shortmt.text.messages import casing
-from shortmt.text.messages.carriers import CARRIERS
-from shortmt.text.messages.casing import folded
-from shortmt.text.messages.endings import COLONS, FINAL_MARK, STOPS, stem_of
+from shortmt.text import casing, messages
+from shortmt.text.casing import folded
+from shortmt.text.endings import COLONS, FINAL_MARK, STOPS, stem_of
+from shortmt.text.languages import CARRIERS, Languages
+from shortmt.text.placeholders.code import Code
 
 ORIGINAL = "original"
 VARIANTS = {
@@ -155,7 +154,7 @@ def swap_number(text: str, syntax: str, languages: Languages) -> Swap | None:
     return None
 
 
-def _renamed(piece: str, code: messages.Code, text: str, syntax: str, others: int) -> str | None:
+def _renamed(piece: str, code: Code, text: str, syntax: str, others: int) -> str | None:
     """The placeholder with another name or position. One that has neither is given one."""
     name = NAME.search(code.name)
     if name and name[0].isdecimal():

@@ -12,8 +12,7 @@ from shortmt.formats.locale_folders import BILINGUAL, NO_LOCALE, LocaleFolder, k
 from shortmt.formats.registry import with_encoding
 from shortmt.formats.roles import Role
 from shortmt.formats.streams import Input
-from shortmt.text.language_codes import tag_of
-from shortmt.text.languages import Languages
+from shortmt.text.languages import Languages, tag_of
 
 Wanted = Sequence[tuple[Input, Role]]
 Row = list[tuple[str, Cell]]

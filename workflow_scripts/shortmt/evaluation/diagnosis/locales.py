@@ -25,8 +25,7 @@ from shortmt.formats.text import check_encoding
 from shortmt.progress import counted
 from shortmt.report.locales import raised_flags, write_page
 from shortmt.report.what_to_try import advice_on
-from shortmt.text.language_codes import tag_of
-from shortmt.text.languages import Languages, code_in
+from shortmt.text.languages import Languages, code_in, tag_of
 from shortmt.tsv import write_table
 
 OWN_TABLES = ("locales.tsv", "flagged.tsv")

@@ -18,13 +18,20 @@ from shortmt.formats.labels.read import read_labels
 from shortmt.formats.roles import TEXT_ROLES
 from shortmt.formats.streams import Input
 from shortmt.metrics.flags import FLAGS, LATER_COLUMNS
-from shortmt.metrics.measures import FLAG_RATES, METRICS
+from shortmt.metrics.measures import FLAG_RATES, REFERENCE_SCORES
 from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.text.buckets import DEFAULT_EDGES
 from shortmt.text.languages import without_varieties
 
 # An optional metric such as `comet` may share its name with a tool, whose column is `score_comet`.
-OUR_METRICS = {*METRICS, *ERROR_TYPES, *FLAGS, *FLAG_RATES, "flags", "ter_pyter"} - LATER_COLUMNS
+OUR_METRICS = {
+    *REFERENCE_SCORES,
+    *ERROR_TYPES,
+    *FLAGS,
+    *FLAG_RATES,
+    "flags",
+    "ter_pyter",
+} - LATER_COLUMNS
 
 
 def diagnose(

@@ -12,10 +12,10 @@ from shortmt.evaluation.inputs import Columns, Given, number, weight
 from shortmt.evaluation.options import Options
 from shortmt.evaluation.screening import Side, doubts
 from shortmt.formats.doubts import Doubt, Overruling
-from shortmt.formats.prepared.references import can_be_scored
+from shortmt.formats.prepared import can_be_scored
 from shortmt.formats.roles import Role
 from shortmt.formats.streams import Input
-from shortmt.metrics.settings import Scoring
+from shortmt.metrics.registry import Scoring
 from shortmt.progress import counted
 from shortmt.spool import Spool
 from shortmt.statistics.counts import Mask

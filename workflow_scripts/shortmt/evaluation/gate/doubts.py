@@ -13,12 +13,12 @@ from shortmt.evaluation.screening.languages import other_language
 from shortmt.evaluation.screening.shifts import are_unrelated
 from shortmt.evaluation.screening.traits import oddities
 from shortmt.formats.doubts import Doubt, Overruling
-from shortmt.metrics.measures import OUTSIDE
+from shortmt.formats.roles import OUTSIDE
 from shortmt.statistics.counts import Mask
 from shortmt.statistics.lines import line_chrf
 from shortmt.statistics.plans import SystemPlan
 from shortmt.statistics.texts import RunTexts, ScoredTexts
-from shortmt.text.language_codes import tag_of
+from shortmt.text.languages import tag_of
 
 # For each flag, what it says of the baseline, and the share of lines beyond which that is no slip.
 FAILURES = {

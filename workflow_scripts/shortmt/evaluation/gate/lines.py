@@ -17,10 +17,12 @@ from numpy.typing import NDArray
 from shortmt.errors import UserError, suggest
 from shortmt.files import whole
 from shortmt.formats.streams import Input
-from shortmt.formats.text import clean, raw_lines
+from shortmt.formats.text import raw_lines
 from shortmt.metrics.flags import FLAGS
-from shortmt.metrics.measures import SEMANTIC_FLAGS, flag_columns
+from shortmt.metrics.measures import flag_columns
+from shortmt.metrics.semantic import SEMANTIC_FLAGS
 from shortmt.statistics.texts import RunTexts, ScoredTexts
+from shortmt.text.cleaning import clean
 
 
 class Entry(NamedTuple):

@@ -9,8 +9,9 @@ import pandas as pd
 
 from shortmt.errors import UserError, suggest
 from shortmt.evaluation.gate.lines import EVERY_FLAG, check_counted, flags_in
+from shortmt.formats.roles import OUTSIDE
 from shortmt.metrics.flags import LATER_COLUMNS
-from shortmt.metrics.measures import OUTSIDE, better, metrics_for
+from shortmt.metrics.measures import better, metrics_for
 from shortmt.statistics.intervals import cannot_be_judged, holm
 from shortmt.statistics.rare import LEVEL, PER_WORD
 from shortmt.statistics.texts import ScoredTexts

@@ -13,15 +13,17 @@ import sacrebleu
 from shortmt.errors import UserError
 from shortmt.formats.labels.matching import squeezed
 from shortmt.formats.labels.table import number_in, open_table
+from shortmt.formats.roles import OUTSIDE
 from shortmt.formats.streams import Input
-from shortmt.formats.text import clean
 from shortmt.metrics.bleu import BLEU_COUNTS, BLEU_ORDERS
 from shortmt.metrics.flags import FLAGS
-from shortmt.metrics.measures import OUTSIDE, SEMANTIC_FLAGS, better, flag_columns, metrics_for
+from shortmt.metrics.measures import better, flag_columns, metrics_for
+from shortmt.metrics.registry import Scoring
 from shortmt.metrics.scorer import NOT_COUNTS, Scorer
-from shortmt.metrics.settings import Scoring
+from shortmt.metrics.semantic import SEMANTIC_FLAGS
 from shortmt.metrics.sums import Statistic, Values, mean_of
 from shortmt.metrics.ter import ERROR_TYPES
+from shortmt.text.cleaning import clean
 from shortmt.text.languages import codes_of, languages_of
 
 

@@ -16,13 +16,13 @@ from shortmt.evaluation.screening import Side, doubts, doubts_of_outputs
 from shortmt.formats.doubts import Doubt, Overruling
 from shortmt.formats.labels.read import read_labels
 from shortmt.formats.labels.tidy import FIGURES, Labels, same_pair
-from shortmt.formats.prepared.references import real_ones
-from shortmt.formats.prepared.segments import bucket_indices
+from shortmt.formats.prepared import bucket_indices
+from shortmt.formats.roles import OUTSIDE
 from shortmt.formats.streams import Input
-from shortmt.metrics.measures import OUTSIDE
 from shortmt.progress import Progress, log
 from shortmt.text import countable
 from shortmt.text.buckets import ALL, DEFAULT_EDGES
+from shortmt.text.cleaning import real_ones
 from shortmt.text.languages import Languages, codes_of, languages_of
 from shortmt.text.words import source_length
 

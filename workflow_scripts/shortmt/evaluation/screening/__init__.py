@@ -17,8 +17,7 @@ from shortmt.evaluation.screening.languages import (
 )
 from shortmt.evaluation.screening.shifts import Shift, are_unrelated, find_shift, likeness
 from shortmt.formats.doubts import Doubt
-from shortmt.text.language_codes import tag_of
-from shortmt.text.languages import Languages, without_varieties
+from shortmt.text.languages import Languages, tag_of, without_varieties
 
 SAMPLE = 2000  # Lines, for what shows all over a file.
 NEARER = 0.1  # How much more an output must resemble the source than the reference.

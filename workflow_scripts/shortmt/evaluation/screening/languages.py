@@ -5,9 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, islice
 
-from shortmt.text.identifier import NO_LANGUAGE, identifier, labels_of
-from shortmt.text.language_codes import tag_of
-from shortmt.text.languages import SHORT_CODES
+from shortmt.text.languages import NO_LANGUAGE, SHORT_CODES, identifier, labels_of, tag_of
 
 # Placeholders, options, paths and markup are English in every language.
 CODE = re.compile(r"<[^<>]*>|\{[^{}]*\}|(?<!\S)\S*[%_/\\=@$]\S*|(?<!\S)-\S+|\b[A-Z\d]{2,}\b")

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 from shortmt.formats.columns import aligned
-from shortmt.formats.contexts import COLUMNS
 from shortmt.formats.corpora.download import Download
 from shortmt.formats.roles import TEXT_ROLES, Role
+from shortmt.formats.rows import COLUMNS
 from shortmt.formats.streams import Input
 from shortmt.text.languages import Languages, codes_of, languages_of
 
@@ -20,7 +20,7 @@ S = TypeVar("S")
 SHARED_MARK = "\x1e"
 
 
-class Segment(NamedTuple):
+class SegmentPair(NamedTuple):
     source: str
     target: str
     document: str = ""
@@ -63,12 +63,12 @@ class Reader(ABC, Generic[S]):
         return iter(())
 
     @abstractmethod
-    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[Segment]:
+    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[SegmentPair]:
         """The clean text. `fetched` maps addresses to files; `dropped` counts skips, by reason."""
 
     def read_aligned(
         self, files: Mapping[Role, Input], others: Sequence[Input] = ()
-    ) -> Iterator[Segment]:
+    ) -> Iterator[SegmentPair]:
         """The role `value` is the context. Without it, the source's own file may give one.
 
         `others` are further references, which training has no use for.
@@ -91,6 +91,6 @@ class Reader(ABC, Generic[S]):
             more += [""] * (len(references) - 1 - len(more))
             is_draft = any(one.is_draft for one in references) and not any([target, *more])
             place = row[0].line, context
-            yield Segment(
+            yield SegmentPair(
                 texts["source"], target, *about, *place, others=tuple(more), is_draft=is_draft
             )

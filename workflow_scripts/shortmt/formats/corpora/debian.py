@@ -17,9 +17,9 @@ from typing import NamedTuple, TypeVar
 from shortmt.errors import UserError, suggest
 from shortmt.formats.corpora.base import Reader
 from shortmt.formats.corpora.download import Download
-from shortmt.formats.corpora.locales import locales_of
 from shortmt.formats.corpora.settings import FromDebian
 from shortmt.formats.streams import DAMAGE, Input, open_bytes
+from shortmt.text.languages import locales_of
 
 S = TypeVar("S", bound=FromDebian)
 # Every architecture's index lists the packages that are the same for all, such as translations.

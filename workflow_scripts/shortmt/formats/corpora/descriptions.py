@@ -7,12 +7,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from shortmt.formats.corpora.base import SHARED_MARK, Segment
+from shortmt.formats.corpora.base import SHARED_MARK, SegmentPair
 from shortmt.formats.corpora.debian import PACKAGES, ArchiveReader, field, stanzas
 from shortmt.formats.corpora.download import Download
 from shortmt.formats.corpora.settings import Descriptions, Packages
-from shortmt.formats.text import clean
-from shortmt.text.hashes import likeness, lot
+from shortmt.text.cleaning import clean, likeness, lot
 from shortmt.text.sentences import sentence_pairs
 
 TRANSLATION = "main/i18n/Translation-"
@@ -151,7 +150,7 @@ class DescriptionsReader(ArchiveReader[Descriptions]):
         wanted = {"corpus": ("train", "dev", "test"), "halves": ("dev", "test")}
         return split_of(family, self.spec.packages) in wanted.get(self.key, (self.key,))
 
-    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[Segment]:
+    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[SegmentPair]:
         seen: set[bytes] = set()
         sentences: set[bytes] = set()
         # The other splits' packages are read too, so that a text that recurs is in one split only.
@@ -171,4 +170,4 @@ class DescriptionsReader(ArchiveReader[Descriptions]):
                         continue
                     sentences.add(likeness(source))
                     document = SHARED_MARK + family
-                    yield Segment(source, target, document, context=text.context, group=family)
+                    yield SegmentPair(source, target, document, context=text.context, group=family)

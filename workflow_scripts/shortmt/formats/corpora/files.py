@@ -1,18 +1,19 @@
 """Sources that name their files: two aligned ones, or one that holds both languages."""
 
 import glob
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
 from shortmt.errors import UserError
 from shortmt.files import checksum
-from shortmt.formats.columns import column, names_in, references_in
-from shortmt.formats.corpora.base import Reader, Segment
+from shortmt.formats.columns import Cell, by_language, column, heads_of, names_in, references_in
+from shortmt.formats.corpora.base import Reader, SegmentPair
 from shortmt.formats.corpora.download import Download
-from shortmt.formats.corpora.language_names import by_language, code_of, heads_of
 from shortmt.formats.corpora.settings import (
     AlignedFiles,
     File,
@@ -21,11 +22,37 @@ from shortmt.formats.corpora.settings import (
     as_list,
     file_name,
 )
-from shortmt.formats.corpora.split_names import split_in
 from shortmt.formats.roles import Role, matching
 from shortmt.formats.streams import Input
+from shortmt.text.languages import code_of
 
 S = TypeVar("S", bound=SourceBase)
+
+
+# The usual spellings of the splits, in a file's name or in a `split` column.
+SPLIT_WORDS = {
+    "train": "train|training",
+    "dev": "dev|development|news[a-z]*dev|val|valid|validation|tune|tuning",
+    "test": "tests?|testing|devtest|news[a-z]*test|tst|eval|evaluation|h[eo]ld[- ]?out",
+}
+SPLIT = "|".join(f"(?P<{split}>(?:{words})(?:set|data)?)" for split, words in SPLIT_WORDS.items())
+
+
+@lru_cache(maxsize=100)
+def split_named(word: str) -> str | None:
+    """The split that the whole of `word` names: `dev` for `Validation set` or `dev2010`."""
+    found = re.fullmatch(rf"(?:{SPLIT})(?:[-_ ]?(?:set|data|\d+))?", word.lower())
+    return found.lastgroup if found else None
+
+
+def split_in(file: Input, cell: Cell) -> str:
+    """The split that a cell of a `split` column names."""
+    if split := split_named(cell.text):
+        return split
+    found = f"has '{cell.text[:40]}'" if cell.text else "is empty"
+    raise UserError(
+        f"{file}, line {cell.line}: the column '{cell.column}' {found}. Write train, dev or test."
+    )
 
 
 def located(file: File, fetched: Mapping[str, Path]) -> Input:
@@ -65,7 +92,7 @@ class FilesReader(Reader[S]):
         targets: Sequence[Input],
         documents: Input | None,
         contexts: Input | None = None,
-    ) -> Iterator[Segment]:
+    ) -> Iterator[SegmentPair]:
         """Documents and original languages come with the source, where its format has them."""
         names = names_in(source, self.languages)
         first, *others = (one for file in targets for one in references_in(file, self.languages))
@@ -81,7 +108,7 @@ class FilesReader(Reader[S]):
 
 
 class AlignedReader(FilesReader[AlignedFiles]):
-    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[Segment]:
+    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[SegmentPair]:
         spec = self.spec
         documents = located(spec.documents, fetched) if spec.documents else None
         targets = [located(file, fetched) for file in as_list(spec.target)]
@@ -107,7 +134,7 @@ class ParallelReader(FilesReader[ParallelFile]):
                 f"the languages of {self.pair}. Say which column is which, with `columns`."
             )
 
-    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[Segment]:
+    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[SegmentPair]:
         file, columns = located(self.spec.file, fetched), self.spec.columns
         source, target = columns.source, columns.target
         names = names_in(replace(file, column=source), self.languages)
@@ -125,7 +152,7 @@ class ParallelReader(FilesReader[ParallelFile]):
         read = self._read(replace(file, column=source), targets, documents, contexts)
         return self._of_split(read, file) if self.spec.split else read
 
-    def _of_split(self, segments: Iterator[Segment], file: Input) -> Iterator[Segment]:
+    def _of_split(self, segments: Iterator[SegmentPair], file: Input) -> Iterator[SegmentPair]:
         own = replace(file, column=self.spec.columns.split, passes_long_lines=True)
         # Blank rows at the end of the file are not segments, so there may be more cells.
         for segment, cell in zip(segments, column(own, "value", self.languages), strict=False):

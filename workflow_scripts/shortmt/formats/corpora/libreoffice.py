@@ -7,14 +7,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from shortmt.formats.corpora.base import Segment
+from shortmt.formats.corpora.base import SegmentPair
 from shortmt.formats.corpora.debian import PACKAGES, ArchiveReader, files_in
 from shortmt.formats.corpora.download import Download
 from shortmt.formats.corpora.settings import LibreOffice
 from shortmt.formats.corpora.wheels import MARKUP
 from shortmt.formats.registry import read_rows
 from shortmt.formats.streams import Input
-from shortmt.formats.text import clean
+from shortmt.text.cleaning import clean
 
 PREFIXES = {"interface": "libreoffice-l10n-", "help": "libreoffice-help-"}
 CATALOGUE = re.compile(r"/([^/]+)/LC_MESSAGES/([^/]+)\.mo$")
@@ -100,7 +100,7 @@ class LibreOfficeReader(ArchiveReader[LibreOffice]):
         yield self.index(PACKAGES, fetched)
         yield from self._debs(fetched).values()
 
-    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[Segment]:
+    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[SegmentPair]:
         is_help = self.spec.text == "help"
         read = _help if is_help else _interface
         sides = {side: read(fetched[deb.address]) for side, deb in self._debs(fetched).items()}
@@ -120,4 +120,4 @@ class LibreOfficeReader(ArchiveReader[LibreOffice]):
             else:
                 seen.add((source, target))
                 page = key[0] if is_help else ""
-                yield Segment(source, target, page, context=text.context, group="libreoffice")
+                yield SegmentPair(source, target, page, context=text.context, group="libreoffice")

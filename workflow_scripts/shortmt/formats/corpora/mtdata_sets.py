@@ -14,12 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from shortmt.errors import UserError, suggest
-from shortmt.formats.corpora.base import Reader, Segment
+from shortmt.formats.corpora.base import Reader, SegmentPair
 from shortmt.formats.corpora.download import Download
 from shortmt.formats.corpora.settings import MtdataSet, file_name
 from shortmt.formats.streams import Input
-from shortmt.text.language_codes import fits, standard
-from shortmt.text.languages import codes_of
+from shortmt.text.languages import codes_of, fits, standard
 
 
 def _may_hold(theirs: str, ours: str) -> bool:
@@ -88,7 +87,7 @@ class MtdataReader(Reader[MtdataSet]):
             for url in self.urls
         ]
 
-    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[Segment]:
+    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[SegmentPair]:
         members = self.entry.in_paths or [None]
         files = [Input(fetched[url], one, format="text") for url in self.urls for one in members]
         if self._is_tsv():

@@ -11,7 +11,7 @@ from typing import Any
 from sacrebleu.dataset import DATASETS
 
 from shortmt.errors import UserError
-from shortmt.formats.corpora.base import Reader, Segment
+from shortmt.formats.corpora.base import Reader, SegmentPair
 from shortmt.formats.corpora.download import Download
 from shortmt.formats.corpora.settings import SacrebleuSet, file_name
 from shortmt.formats.roles import Role
@@ -37,7 +37,7 @@ class SacrebleuReader(Reader[SacrebleuSet]):
             for url, digest in zip(entry.data, digests, strict=True)
         ]
 
-    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[Segment]:
+    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[SegmentPair]:
         pair = "-".join(self.languages)
         with tempfile.TemporaryDirectory() as folder:
             entry: Any = copy.copy(DATASETS[self.spec.sacrebleu])

@@ -7,14 +7,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from shortmt.errors import UserError, suggest
-from shortmt.formats.contexts import context_of
-from shortmt.formats.corpora.base import Reader, Segment
+from shortmt.formats.corpora.base import Reader, SegmentPair
 from shortmt.formats.corpora.download import Download
-from shortmt.formats.corpora.locales import locales_of
 from shortmt.formats.corpora.settings import Wheel
 from shortmt.formats.registry import read_rows
+from shortmt.formats.rows import context_of
 from shortmt.formats.streams import Input
-from shortmt.formats.text import clean
+from shortmt.text.cleaning import clean
+from shortmt.text.languages import locales_of
 
 CATALOGUE = re.compile(r"(.*?)([^/]+)/LC_MESSAGES/([^/]+)\.([pm]o)")
 MARKUP = re.compile(r"[%{}<>$_`|*\\=\[\]]|&#?\w+;|://")
@@ -54,7 +54,7 @@ class WheelReader(Reader[Wheel]):
             )
         return chosen
 
-    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[Segment]:
+    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[SegmentPair]:
         path = fetched[self.spec.wheel]
         with zipfile.ZipFile(path) as wheel:
             catalogues = self._catalogues(wheel.namelist())
@@ -68,4 +68,4 @@ class WheelReader(Reader[Wheel]):
                     dropped["markup"] += 1
                 else:
                     both = (english, translated) if from_english else (translated, english)
-                    yield Segment(*both, catalogue, "", row.line, context_of(row), project)
+                    yield SegmentPair(*both, catalogue, "", row.line, context_of(row), project)

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from shortmt.errors import UserError, suggest
-from shortmt.formats.labels.errors import SEVERITIES, Error, cleaned_span, figures, plain, spans
-from shortmt.formats.labels.mqm import HUMAN
+from shortmt.formats.labels.mqm import SEVERITIES, Error, cleaned_span, figures, plain, spans
 from shortmt.formats.labels.table import number_in
-from shortmt.formats.labels.tidy import Rating, chosen_references, same_pair
+from shortmt.formats.labels.tidy import HUMAN, Rating, chosen_references, same_pair
+from shortmt.formats.roles import OUTSIDE
 from shortmt.formats.streams import Input
-from shortmt.formats.text import clean, raw_lines
-from shortmt.metrics.measures import OUTSIDE
+from shortmt.formats.text import raw_lines
+from shortmt.text.cleaning import clean
 
 T = TypeVar("T")
 SCORES, SPANS = ".seg.score", ".seg.rating"

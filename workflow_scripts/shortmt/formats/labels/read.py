@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from shortmt.errors import UserError, suggest
-from shortmt.formats.labels import mqm, plain, sheets
+from shortmt.formats.labels import mqm, sheets, table
 from shortmt.formats.labels.metrics_task import MetricsTask
-from shortmt.formats.labels.table import Row, open_table
-from shortmt.formats.labels.tidy import Labels, averaged, same_pair
+from shortmt.formats.labels.table import open_table
+from shortmt.formats.labels.tidy import Labels, Row, averaged, same_pair
 from shortmt.formats.streams import Input, unpack
-from shortmt.formats.text import check_encoding, clean
+from shortmt.formats.text import check_encoding
+from shortmt.text.cleaning import clean
 
 ARCHIVES = (".tar", ".tgz", ".zip")
 
@@ -39,14 +40,14 @@ def _table(
     if {"category", "severity"} <= set(names):
         ratings = mqm.ratings(rows, references, file)
     else:
-        ratings = plain.ratings(names, rows, references, file)
+        ratings = table.ratings(names, rows, references, file)
     return Labels(averaged(ratings, file), pair, [file.path])
 
 
 def _sheets(path: Path, key: Path, pair: str | None, encoding: str | None) -> Labels:
     scored = sheets.read_ratings([path], key)
-    table = averaged(sheets.ratings(scored, [path], encoding), path)
-    return Labels(table, _the_pair(scored["pair"], pair, key), [key, *sheets.sheets_in([path])])
+    rated = averaged(sheets.ratings(scored, [path], encoding), path)
+    return Labels(rated, _the_pair(scored["pair"], pair, key), [key, *sheets.sheets_in([path])])
 
 
 def read_labels(

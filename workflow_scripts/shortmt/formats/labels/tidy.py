@@ -1,5 +1,6 @@
 """The tidy form of people's labels, and how single ratings are averaged into it."""
 
+import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +15,12 @@ from shortmt.text.languages import languages_of
 KINDS = ("addition", "omission", "mistranslation", "hallucination", "wrong_language", "severe")
 FIGURES = ("score", "errors", *KINDS)
 Span = tuple[int, int]
+
+
+# Such as ref, refB, ref-A, ref.A, refA.en and Human-B.
+HUMAN = re.compile(r"(?i:ref(erence)?|human)([-_. ]?[A-Za-z0-9]([-_.].*)?)?")
+Row = tuple[str, dict[str, str]]
+"""A row of a table of labels: its place in the file, and its cells by column."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from shortmt.metrics.base import Batch, Metric
+from shortmt.metrics.base import Batch, Metric, MetricOptions
 from shortmt.metrics.flags import FLAGS, Flags
 from shortmt.metrics.semantic.encoders import ENCODERS, folder_of, require_extra, require_languages
 from shortmt.metrics.sums import Statistic, mean_of
@@ -12,7 +12,6 @@ from shortmt.progress import warn_once
 
 if TYPE_CHECKING:
     from shortmt.metrics.semantic.embedding import Embedder
-    from shortmt.metrics.settings import Scoring
 
 # Records hold each flag's probability under its name, and 0 or 1 under `<flag>_flag`.
 SEMANTIC_FLAGS = ("hallucination", "addition", "omission", "wrong_language")
@@ -38,7 +37,7 @@ class Semantic(Metric):
     counts = ("similarity", "priority", *SEMANTIC_FLAGS, *RATES.values())
     counts_with_reference = ("similarity_reference", "adequacy")
 
-    def require_languages(self, scoring: "Scoring", codes: Sequence[str]) -> None:
+    def require_languages(self, scoring: MetricOptions, codes: Sequence[str]) -> None:
         require_languages(
             str(scoring.semantic),
             codes,
@@ -46,10 +45,10 @@ class Semantic(Metric):
             "languages, as --locales does in a folder.",
         )
 
-    def fetch(self, scoring: "Scoring") -> None:
+    def fetch(self, scoring: MetricOptions) -> None:
         folder_of(ENCODERS[str(scoring.semantic)])
 
-    def signature(self, scoring: "Scoring") -> str:
+    def signature(self, scoring: MetricOptions) -> str:
         encoder = ENCODERS[str(scoring.semantic)]
         model = f"{encoder.repository}@{encoder.revision[:7]}"
         return f"model:{model}|layer:{encoder.layer}|detectors:{self.version}"
@@ -58,7 +57,7 @@ class Semantic(Metric):
         require_extra()
         from shortmt.metrics.semantic.record import record
         from shortmt.metrics.semantic.signals import measure, wording
-        from shortmt.text.identifier import labels_of
+        from shortmt.text.languages import labels_of
 
         encoder, syntaxes = str(batch.scoring.semantic), batch.syntaxes or [""] * len(batch.sources)
         given = zip(batch.sources, batch.outputs, batch.references, syntaxes, strict=True)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from shortmt.metrics.semantic.embedding import Embedded, Floats, unit
+from shortmt.metrics.semantic.embedding import Embedded, unit
+from shortmt.metrics.semantic.encoders import Floats
 from shortmt.text.scripts import UNSPACED
 
 Span = tuple[int, int]

@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from shortmt.metrics.semantic.signals import Measured
-from shortmt.text.language_codes import standard
+from shortmt.text.languages import standard
 
 WEIGHTS = Path(__file__).with_name("weights.json")
 CERTAIN = 50  # The log odds of a case that needs no model.

@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shortmt.disk_cache import DiskCache
-from shortmt.metrics.semantic.encoders import Encoder
+from shortmt.metrics.semantic.encoders import Encoder, Floats
 from shortmt.progress import Progress
 
 if TYPE_CHECKING:
     from shortmt.metrics.semantic.transformer import Transformer
 
+
 TEXTS_AT_ONCE = 128  # A run that is interrupted loses at most these.
 CACHE_FORMAT = 1
-Floats = NDArray[np.float32]
 
 
 def unit(vectors: NDArray[np.generic]) -> Floats:

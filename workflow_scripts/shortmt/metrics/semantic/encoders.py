@@ -3,14 +3,24 @@
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from shortmt.errors import UserError
 from shortmt.metrics.known_languages import LABSE, MINILM, unknown_to
 from shortmt.progress import log
 
+if TYPE_CHECKING:
+    pass
+
+
 EXTRA = ("torch", "transformers")
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
+
+
+Floats = NDArray[np.float32]
 
 
 class Encoder(NamedTuple):

@@ -1,15 +1,44 @@
 """The semantic columns of one translation's record."""
 
+from math import log
 from typing import Any
 
+import regex
+
+from shortmt.metrics.flags import ADDRESS
 from shortmt.metrics.semantic.alignment import unsupported
 from shortmt.metrics.semantic.detectors import Fitted, Linear, chance, fitted, log_odds
-from shortmt.metrics.semantic.language import language_signals
 from shortmt.metrics.semantic.signals import Measured
-from shortmt.text.identifier import labels_of
+from shortmt.text import scripts
+from shortmt.text.languages import NO_LANGUAGE, identifier, labels_of
 
 DIGITS = 5
 WRONG_LANGUAGE_ABOVE = 0.5
+
+
+LETTER = regex.compile(r"\p{L}")
+SMALLEST = 1e-6
+
+
+def language_signals(text: str, source: str, target: str) -> dict[str, float]:
+    """How much more a text looks like another language than like `target`. It needs a letter."""
+    text = " ".join(ADDRESS.sub(" ", text).split())
+    if not LETTER.search(text):
+        return {}
+    chances = dict(identifier().rank(text))
+    chances.pop(NO_LANGUAGE)
+    wanted = sum(chances.pop(label) for label in labels_of(target))
+    # Systems mostly go astray into the source language or into English.
+    likely = [chances.get(label, 0) for label in (*labels_of(source), "en")]
+
+    def odds(rival: float) -> float:
+        return log(rival + SMALLEST) - log(wanted + SMALLEST)
+
+    return {
+        "letters": log(1 + scripts.size(text)),
+        "odds_of_any": odds(max(chances.values())),
+        "odds_of_likely": max(0, odds(max(likely))),
+    }
 
 
 def _scores(measured: Measured, weights: Fitted) -> dict[str, float]:

@@ -8,7 +8,8 @@ import numpy as np
 import sacrebleu
 
 from shortmt.metrics.semantic.alignment import STANDS_ALONE, Words, support, words_of
-from shortmt.metrics.semantic.embedding import Embedder, Floats
+from shortmt.metrics.semantic.embedding import Embedder
+from shortmt.metrics.semantic.encoders import Floats
 from shortmt.text import messages, scripts
 
 SOFTNESS = 0.1

@@ -10,8 +10,7 @@ from safetensors.torch import load_file
 from tokenizers import Encoding, Tokenizer
 
 from shortmt import devices
-from shortmt.metrics.semantic.embedding import Floats
-from shortmt.metrics.semantic.encoders import Encoder, folder_of
+from shortmt.metrics.semantic.encoders import Encoder, Floats, folder_of
 
 TOKENS_AT_ONCE = {"cpu": 1500, "cuda": 30_000}
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 from pydantic import Field
 
 from shortmt.files import iter_lines
-from shortmt.formats.prepared.files import SIDES, DataFiles
+from shortmt.formats.prepared import SIDES, DataFiles
 from shortmt.remedies.base import Remedy
 from shortmt.sections import Count, Section
 from shortmt.study.jobs import PairJob, short_bucket
@@ -16,7 +16,7 @@ from shortmt.study.stages.registry import Rate, Stage
 from shortmt.text.buckets import Buckets
 
 if TYPE_CHECKING:
-    from shortmt.formats.prepared.pieces import Piece
+    from shortmt.formats.pieces import Piece
     from shortmt.study.schema import Study
 
 
@@ -66,7 +66,7 @@ class AddFragments(Remedy):
     """The remedy `fragments`."""
 
     def pieces(self, data: DataFiles) -> Iterator[Piece]:
-        from shortmt.formats.prepared.pieces import Piece
+        from shortmt.formats.pieces import Piece
 
         _, *table = (row.split("\t") for row in iter_lines(data.fragments("tsv")))
         texts = (iter_lines(data.fragments(side)) for side in SIDES)

@@ -12,10 +12,9 @@ import numpy as np
 
 from shortmt.errors import UserError
 from shortmt.files import iter_lines, write_lines
-from shortmt.formats.prepared.encode import Segmenter, training_subwords
-from shortmt.formats.prepared.files import SIDES, DataFiles
-from shortmt.formats.prepared.pieces import FINAL_MARKS
-from shortmt.formats.prepared.segments import read_segments
+from shortmt.formats.pieces import FINAL_MARKS
+from shortmt.formats.prepared import SIDES, DataFiles, read_segments
+from shortmt.formats.preprocessing import Segmenter, training_subwords
 from shortmt.progress import counted, log
 from shortmt.remedies.fragments import FragmentsJob
 from shortmt.study.place import Place

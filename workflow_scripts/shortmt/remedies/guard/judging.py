@@ -37,7 +37,7 @@ class Judge:
             self._settings.encoder, self._codes, "Set the `encoder` of `guard` to none."
         )
         if "wrong_language" in self._semantic:
-            from shortmt.text.identifier import labels_of
+            from shortmt.text.languages import labels_of
 
             if not labels_of(self._languages.target):
                 raise UserError(

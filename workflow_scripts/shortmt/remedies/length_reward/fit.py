@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shortmt.files import read_lines, write_json
-from shortmt.formats.prepared.references import can_be_scored, read_references
-from shortmt.formats.prepared.segments import bucket_indices, read_segments
+from shortmt.formats.prepared import bucket_indices, can_be_scored, read_references, read_segments
 from shortmt.metrics.chrf import CHRF_COUNTS, chrf
+from shortmt.metrics.registry import Scoring
 from shortmt.metrics.scorer import Scorer
-from shortmt.metrics.settings import Scoring
 from shortmt.metrics.sums import Values
 from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.progress import counted, log

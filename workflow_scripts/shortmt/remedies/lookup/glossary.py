@@ -7,9 +7,8 @@ from shortmt.progress import warn
 from shortmt.remedies.lookup.terms import Terms, folded
 from shortmt.remedies.protect.masking import Broken, Message
 from shortmt.systems.translator import Segment, Translator
-from shortmt.text import messages
+from shortmt.text import casing, messages
 from shortmt.text.languages import Languages
-from shortmt.text.messages import casing
 
 STAND_INS = (("Y", 1), ("", 201))  # They differ from those of `protect`, which may come after.
 

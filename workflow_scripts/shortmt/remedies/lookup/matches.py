@@ -4,9 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from shortmt.formats.text import clean
 from shortmt.remedies.lookup.reading import Entry
 from shortmt.systems.translator import Segment
+from shortmt.text.cleaning import clean
 from shortmt.text.messages import faults
 
 

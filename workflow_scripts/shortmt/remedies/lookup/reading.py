@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 from shortmt.errors import UserError
 from shortmt.formats.columns import check_language, warn_of_drafts
-from shortmt.formats.contexts import context_of, identity_of
-from shortmt.formats.identity import Identity
 from shortmt.formats.plurals import Form
 from shortmt.formats.registry import format_of, read_rows, with_encoding
 from shortmt.formats.roles import matching, without_term
+from shortmt.formats.rows import Identity, Row, context_of, identity_of
 from shortmt.formats.streams import Input
-from shortmt.formats.text import Row, clean
+from shortmt.text.cleaning import clean
 from shortmt.text.languages import codes_of
-from shortmt.text.messages.limits import check_size
+from shortmt.text.messages import check_size
 
 
 class Entry(NamedTuple):

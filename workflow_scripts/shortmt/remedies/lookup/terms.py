@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 import regex
 
-from shortmt.formats.text import clean
 from shortmt.remedies.protect.fragile import LITERALS
+from shortmt.text.cleaning import clean
 
 Pattern: TypeAlias = "regex.Pattern[str]"
 FILE_NAME = r"(?<![\w.-])[A-Za-z\d-]++(?:\.[A-Za-z][A-Za-z\d]+)+\b"

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shortmt.metrics.ngrams import Lines, chrf_against_each
+from shortmt.metrics.base import Lines
+from shortmt.metrics.ngrams import chrf_against_each
 from shortmt.metrics.sums import Values
 from shortmt.metrics.ter import Alignments
 from shortmt.ragged import Numbering, Ragged

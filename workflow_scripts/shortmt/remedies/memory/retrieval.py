@@ -10,9 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from shortmt.files import LinesOnDisk, iter_lines, text_writer
-from shortmt.formats.prepared.files import DataFiles, Side
-from shortmt.formats.prepared.restore import SEPARATOR
-from shortmt.formats.prepared.segments import read_segments
+from shortmt.formats.prepared import DataFiles, Side, read_segments
+from shortmt.formats.preprocessing import SEPARATOR
 from shortmt.progress import Progress
 from shortmt.remedies.memory.matching import NONE, Matches, Pool
 from shortmt.study.jobs import RetrieveJob

@@ -37,7 +37,7 @@ class Normalise(Remedy):
     """The remedy `normalise`."""
 
     def prepare(self, inner: Translator) -> None:
-        from shortmt.text.messages.carriers import CARRIERS
+        from shortmt.text.languages import CARRIERS
 
         if "carrier" in self.settings.forms and inner.languages.source not in CARRIERS:
             raise UserError(

@@ -7,11 +7,9 @@ import regex
 from shortmt.remedies.omission import omits
 from shortmt.remedies.protect.spaces import LAYOUT
 from shortmt.systems.translator import Segment, Translator
-from shortmt.text import messages
-from shortmt.text.languages import Languages, languages_of
-from shortmt.text.messages import casing
-from shortmt.text.messages.carriers import CARRIERS
-from shortmt.text.messages.endings import COLONS, FINAL_MARK, STOPS, split_ending, stem_of
+from shortmt.text import casing, messages
+from shortmt.text.endings import COLONS, FINAL_MARK, STOPS, split_ending, stem_of
+from shortmt.text.languages import CARRIERS, Languages, languages_of
 from shortmt.text.words import source_length
 
 QUOTED = regex.compile(r"[\"„“«»「](.+)[\"“”»«」]")

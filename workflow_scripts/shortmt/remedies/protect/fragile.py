@@ -7,8 +7,8 @@ import regex
 from shortmt.remedies.protect.spaces import MODIFIER
 from shortmt.systems.translator import Translator
 from shortmt.systems.vocabulary import characters_of
+from shortmt.text.cleaning import one_line
 from shortmt.text.scripts import UNSPACED
-from shortmt.text.spacing import one_line
 
 # Some scripts put no space between a literal and the next word, which must not become part of it.
 _OTHERS = rf"{UNSPACED}\p{{Hangul}}"

@@ -4,8 +4,8 @@ from functools import partial
 
 from shortmt.systems.translator import Segment, Translator
 from shortmt.systems.vocabulary import alphabet
+from shortmt.text import casing
 from shortmt.text.languages import codes_of
-from shortmt.text.messages import casing
 
 
 def _starts_with_piece(word: str, pieces: set[str], shortest: int) -> bool:

@@ -10,9 +10,9 @@ import regex
 
 from shortmt.remedies.omission import may_be_terse, omits_wording
 from shortmt.remedies.protect import spaces
-from shortmt.text.messages import Code, parts
-from shortmt.text.messages.compare import NAME_OF_A_COUNT
-from shortmt.text.spacing import one_line
+from shortmt.text.cleaning import one_line
+from shortmt.text.messages import NAME_OF_A_COUNT, parts
+from shortmt.text.placeholders.code import Code
 
 Part = tuple[str, Code | None]
 # The letter and first number of two kinds of stand-in that systems tend to copy.

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shortmt.files import read_json
-from shortmt.formats.prepared.files import HELD_OUT
+from shortmt.formats.prepared import HELD_OUT
 from shortmt.study.cluster.request import CPUS_PER_GPU
 from shortmt.study.layout import Layout
 from shortmt.study.pairs import Pair

@@ -16,7 +16,7 @@ from shortmt.study.place import Place
 from shortmt.study.stages.translate import segments_in
 from shortmt.systems.exported.system import spec_in
 from shortmt.text.languages import languages_of
-from shortmt.text.sentence_ends import sentence_ends
+from shortmt.text.sentences import sentence_ends
 
 SEGMENTS = 32
 MOST_DIFFERING = 1 / 8  # Another device's rounding turns only a near tie.

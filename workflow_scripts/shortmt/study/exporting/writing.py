@@ -5,7 +5,7 @@ from pathlib import Path
 
 from shortmt.errors import UserError
 from shortmt.files import checksum, read_json, write_json, write_lines
-from shortmt.formats.prepared.files import DataFiles
+from shortmt.formats.prepared import DataFiles
 from shortmt.metrics.semantic.encoders import folder_of
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.guard import Guard
@@ -47,7 +47,7 @@ def refuse_if_unfit(system: System) -> None:
 
 def _copy_preparation(job: TranslateJob, data: DataFiles, to: DataFiles) -> None:
     """Copy what turns raw text into the study's subwords, and its output into text again."""
-    from shortmt.formats.prepared.encode import known_subwords
+    from shortmt.formats.preprocessing import known_subwords
 
     for name in ("bpe.src", "lowercase.src"):
         copy(data.learned / name, to.learned / name)

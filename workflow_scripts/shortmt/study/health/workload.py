@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from statistics import mean
 
 from shortmt.files import count_lines, read_json
-from shortmt.formats.prepared.files import HELD_OUT
-from shortmt.formats.prepared.segments import read_lengths
+from shortmt.formats.prepared import HELD_OUT, read_lengths
 from shortmt.study.cluster import costs
 from shortmt.study.health.pending import Pending
 from shortmt.study.layout import Layout

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from shortmt import first_defaults
 from shortmt.files import read_json
-from shortmt.formats.prepared.files import SIDES
+from shortmt.formats.prepared import SIDES
 from shortmt.study.jobs import RunJob, TrainJob
 from shortmt.study.layout import Layout
 from shortmt.study.receipts import Receipt, inside

@@ -4,16 +4,14 @@ import re
 from itertools import islice
 
 from shortmt.errors import UserError
-from shortmt.formats.columns import names_in
-from shortmt.formats.corpora.language_names import by_language, code_of, heads_of
+from shortmt.formats.columns import by_language, heads_of, names_in
 from shortmt.formats.gettext import CHARSET
-from shortmt.formats.language_columns import closest
 from shortmt.formats.registry import format_of
-from shortmt.formats.roles import matching
+from shortmt.formats.roles import closest, matching
 from shortmt.formats.streams import Input
 from shortmt.formats.text import raw_lines
 from shortmt.study.new_study import file_names
-from shortmt.text.languages import Languages
+from shortmt.text.languages import Languages, code_of
 
 Columns = tuple[int | str, int | str]
 

@@ -12,14 +12,14 @@ from pydantic import TypeAdapter
 
 from shortmt.errors import UserError
 from shortmt.formats.corpora import reader_of
-from shortmt.formats.corpora.base import Segment
+from shortmt.formats.corpora.base import SegmentPair
 from shortmt.formats.corpora.settings import Source, Sources
-from shortmt.formats.prepared.files import HELD_OUT
+from shortmt.formats.prepared import HELD_OUT
 from shortmt.progress import counted
 from shortmt.study.new_study.file_discovery import Found
 from shortmt.text import countable
 from shortmt.text.languages import languages_of
-from shortmt.text.messages.limits import MAX_CHARACTERS
+from shortmt.text.messages import MAX_CHARACTERS
 from shortmt.text.words import tokenizer
 from shortmt.training.corpus.holdout import likeness
 
@@ -35,7 +35,7 @@ class Measured:
     """Hashes of the split's distinct source segments."""
     in_training: set[bytes] = field(default_factory=set)
     """The hashes in `seen` that also occur in the training set."""
-    examples: dict[str, Segment] = field(default_factory=dict)
+    examples: dict[str, SegmentPair] = field(default_factory=dict)
     """The first pair of each file."""
     lengths: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
     """The lengths in words of an evenly spaced sample of the source segments."""
@@ -50,7 +50,9 @@ class PairText(NamedTuple):
     sizes: dict[str, Measured]
 
 
-def _usable(every: Iterator[Segment], pair: str, name: str, is_held_out: bool) -> Iterator[Segment]:
+def _usable(
+    every: Iterator[SegmentPair], pair: str, name: str, is_held_out: bool
+) -> Iterator[SegmentPair]:
     languages = languages_of(pair)
     for one in (one for one in every if one.source and one.target):
         if is_held_out:
@@ -60,7 +62,9 @@ def _usable(every: Iterator[Segment], pair: str, name: str, is_held_out: bool) -
             yield one
 
 
-def _segments(source: Source, pair: str, size: Measured, is_held_out: bool) -> Iterator[Segment]:
+def _segments(
+    source: Source, pair: str, size: Measured, is_held_out: bool
+) -> Iterator[SegmentPair]:
     name = str(next(iter(source.files().values())).path)
     reader = reader_of(source, pair, for_training=not is_held_out)
     every = counted(reader.segments({}, Counter()), f"lines of {name}")
@@ -79,7 +83,7 @@ def _segments(source: Source, pair: str, size: Measured, is_held_out: bool) -> I
 
 
 def _measure(found: Found, split: str, held_out: list[Measured]) -> Measured:
-    size, kept, step = Measured(), list[Segment](), 1
+    size, kept, step = Measured(), list[SegmentPair](), 1
     drops_repeats = split == "train" and not held_out  # As a study does when it cuts the corpus.
     for source in TypeAdapter(Sources).validate_python(found.splits[split]):
         for segment in _segments(source, found.pair, size, split != "train"):

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from shortmt.errors import UserError
-from shortmt.formats.corpora.language_names import by_language, code_of, heads_of
+from shortmt.formats.columns import by_language, heads_of
 from shortmt.formats.registry import with_encoding
 from shortmt.formats.streams import Input
 from shortmt.study.new_study import column_roles, file_names, split_column
 from shortmt.study.new_study.file_names import OneSide
-from shortmt.text.languages import Languages, codes_of, languages_of
+from shortmt.text.languages import Languages, code_of, codes_of, languages_of
 
 Source = dict[str, Any]
 Read = tuple[list[Path], Source]  # A source, after the files that it reads.

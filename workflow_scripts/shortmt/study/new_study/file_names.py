@@ -5,9 +5,9 @@ from collections.abc import Container
 from pathlib import Path
 from typing import NamedTuple
 
-from shortmt.formats.corpora.language_names import code_of
-from shortmt.formats.corpora.split_names import SPLIT
+from shortmt.formats.corpora.files import SPLIT
 from shortmt.formats.registry import COMPRESSED, FORMATS
+from shortmt.text.languages import code_of
 
 SOURCE, TARGET = "source", "target"
 SIDE = re.compile(

@@ -5,13 +5,13 @@ from itertools import islice
 from typing import Any
 
 from shortmt.formats.columns import aligned
-from shortmt.formats.corpora.split_names import split_in, split_named
+from shortmt.formats.corpora.files import split_in, split_named
 from shortmt.formats.registry import read_rows
 from shortmt.formats.roles import Role
 from shortmt.formats.streams import Input
-from shortmt.formats.text import clean
 from shortmt.progress import counted, warn
 from shortmt.study.new_study.column_roles import Columns
+from shortmt.text.cleaning import clean
 from shortmt.text.languages import Languages
 
 NAME = "split"

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import yaml
 
-from shortmt.formats.prepared.files import HELD_OUT
+from shortmt.formats.prepared import HELD_OUT
 from shortmt.study.load import validate
 from shortmt.study.new_study import sizing, toy_size
 from shortmt.study.new_study.corpus_size import Measured, PairText

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from shortmt.files import read_lines
-from shortmt.formats.prepared.files import SIDES
-from shortmt.formats.prepared.segments import bucket_indices, read_segments
+from shortmt.formats.prepared import SIDES, bucket_indices, read_segments
 from shortmt.report.grid import flag_headings
 from shortmt.report.plain_text import WIDTH, aligned, wrapped
 from shortmt.statistics.lines import line_chrf

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from shortmt.files import read_json
-from shortmt.formats.prepared.segments import read_segments
+from shortmt.formats.prepared import read_segments
 from shortmt.progress import counted
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.choice import choose

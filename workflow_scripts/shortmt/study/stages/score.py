@@ -1,11 +1,10 @@
 """The `score` stage: a record of counts for each segment of a run's output."""
 
 from shortmt.files import read_lines
-from shortmt.formats.prepared.files import DataFiles
-from shortmt.formats.prepared.references import read_references, references_by_line
-from shortmt.metrics.bleu_tokenized import with_papers_bleu
+from shortmt.formats.prepared import DataFiles, read_references, references_by_line
+from shortmt.metrics.measures import with_papers_bleu
+from shortmt.metrics.registry import Scoring
 from shortmt.metrics.scorer import Scorer
-from shortmt.metrics.settings import Scoring
 from shortmt.study.jobs import ScoreJob, SplitJob
 from shortmt.study.place import Place
 from shortmt.systems import candidates

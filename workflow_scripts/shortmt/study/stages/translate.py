@@ -5,8 +5,7 @@ from pathlib import Path
 
 from shortmt.errors import UserError
 from shortmt.files import iter_lines, read_lines, write_lines
-from shortmt.formats.prepared.contexts import read_contexts
-from shortmt.formats.text import clean
+from shortmt.formats.prepared import read_contexts
 from shortmt.progress import log, warn_once
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.by_sentence import BySentence
@@ -27,6 +26,7 @@ from shortmt.systems.translator import (
     as_lines,
     split_searches,
 )
+from shortmt.text.cleaning import clean
 
 
 def needed_files(study: Study, layout: Layout, pair: str, system: str, seed: int) -> list[Path]:

@@ -8,10 +8,14 @@ import numpy as np
 from sacrebleu import CHRF
 
 from shortmt.files import read_lines
-from shortmt.formats.prepared.files import HELD_OUT, SPLITS
-from shortmt.formats.prepared.references import references_by_line
-from shortmt.formats.prepared.restore import Restorer
-from shortmt.formats.prepared.segments import bucket_indices, read_segments
+from shortmt.formats.prepared import (
+    HELD_OUT,
+    SPLITS,
+    bucket_indices,
+    read_segments,
+    references_by_line,
+)
+from shortmt.formats.preprocessing import Restorer
 from shortmt.metrics.sums import ratio
 from shortmt.statistics.counts import Mask
 from shortmt.statistics.scored import Row

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import inf
 
-from shortmt.metrics.measures import METRICS
+from shortmt.metrics.measures import REFERENCE_SCORES
 from shortmt.metrics.sums import Statistic
 from shortmt.remedies.registry import REMEDIES
 from shortmt.statistics.counts import Mask
@@ -78,7 +78,7 @@ class Effects:
 
     def _short_minus(self, other: int | None, metric: str, *terms: Term) -> Estimate:
         gap = self.evidence.gaps(self.rows("test", 0), self.rows("test", other), *terms)
-        return gap(metric, METRICS[metric])
+        return gap(metric, REFERENCE_SCORES[metric])
 
     def on_short(self, split: str, name: str, metric: Statistic, *terms: Term) -> Estimate:
         draws = self.evidence.bootstrap(self.rows(split, 0))
@@ -135,7 +135,7 @@ class Effects:
         terms = self._quality(system), self._quality(against, -1)
 
         def change(name: str) -> Estimate:
-            return self.on_short("test", name, METRICS[name], *terms)
+            return self.on_short("test", name, REFERENCE_SCORES[name], *terms)
 
         return noted(change(metric), self.beside_ter(change) if metric == "ter" else "", caveat)
 
@@ -153,7 +153,9 @@ class Effects:
         if plan.rewarded or plan.candidates:
             raise NotRun(f"a remedy chooses the output of '{system}', and so sets its length")
         draws = self.evidence.bootstrap(self.evidence.splits["test"])
-        return draws.estimate(METRICS["length_ratio"](draws.sums(self._quality(system).counts)))
+        return draws.estimate(
+            REFERENCE_SCORES["length_ratio"](draws.sums(self._quality(system).counts))
+        )
 
 
 ABOVE, BELOW = (0, inf), (-inf, 0)

@@ -11,9 +11,13 @@ import pandas as pd
 
 from shortmt.errors import UserError
 from shortmt.files import iter_lines, read_json, read_lines
-from shortmt.formats.prepared.files import HELD_OUT
-from shortmt.formats.prepared.references import can_be_scored, references_by_line
-from shortmt.formats.prepared.segments import COLUMNS, read_segments
+from shortmt.formats.prepared import (
+    COLUMNS,
+    HELD_OUT,
+    can_be_scored,
+    read_segments,
+    references_by_line,
+)
 from shortmt.progress import counted
 from shortmt.statistics.counts import Counts, Mask
 from shortmt.statistics.plans import READS_REFERENCES, PairPlan, SystemPlan

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shortmt.metrics.measures import METRICS
+from shortmt.metrics.measures import REFERENCE_SCORES
 from shortmt.metrics.sums import Values
 from shortmt.statistics.intervals import Bootstrap
 from shortmt.statistics.plans import SystemPlan
@@ -34,7 +34,7 @@ class _OnDev:
 
     def values(self, point: SystemPlan, figure: str) -> Values:
         sums = self.draws(figure).sums(self.evidence.quality(point.name))
-        return METRICS[figure.removeprefix("short_")](sums)
+        return REFERENCE_SCORES[figure.removeprefix("short_")](sums)
 
     def behind(self, point: SystemPlan, chosen: SystemPlan, figure: str) -> Row:
         """How much worse a point is than the chosen one."""

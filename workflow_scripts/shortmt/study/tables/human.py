@@ -1,6 +1,6 @@
 """What a human translation scores, in a study whose test set has a second reference."""
 
-from shortmt.metrics.settings import Scoring
+from shortmt.metrics.registry import Scoring
 from shortmt.statistics.texts import RunTexts, ScoredTexts, second_against_first
 from shortmt.study.tables.evidence import Evidence
 from shortmt.text.languages import codes_of, languages_of

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from shortmt.files import checksum, read_json, write_json
-from shortmt.metrics.bleu_tokenized import with_papers_bleu
+from shortmt.metrics.measures import with_papers_bleu
 from shortmt.statistics.plans import PairPlan
 from shortmt.study.layout import Layout
 from shortmt.study.place import Place

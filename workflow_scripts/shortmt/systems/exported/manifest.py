@@ -9,7 +9,7 @@ from pydantic import AfterValidator, JsonValue, ValidationError
 
 from shortmt.errors import UserError
 from shortmt.files import checksum
-from shortmt.formats.prepared.files import DataFiles
+from shortmt.formats.prepared import DataFiles
 from shortmt.sections import Section
 from shortmt.study.layout import Layout, RunFiles
 from shortmt.study.load import explain

@@ -14,7 +14,6 @@ from pydantic import ValidationError
 from shortmt import first_defaults
 from shortmt.errors import UserError
 from shortmt.files import checksum
-from shortmt.formats.text import clean
 from shortmt.progress import warn_once
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.registry import REMEDIES
@@ -38,6 +37,7 @@ from shortmt.systems.live.system import LINE_BREAKS, LiveSystem, segments_of
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.spec import Spec
 from shortmt.systems.translator import Answer, Segment, Side, Translator, as_lines
+from shortmt.text.cleaning import clean
 from shortmt.text.languages import codes_of
 
 Translate = Callable[[Sequence[Segment]], list[str]]

@@ -18,7 +18,7 @@ from fairseq.search import BeamSearch
 from fairseq.sequence_generator import SequenceGenerator
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
-from shortmt.formats.prepared.restore import SEPARATOR
+from shortmt.formats.preprocessing import SEPARATOR
 from shortmt.progress import SearchProgress
 from shortmt.systems.candidates import Candidate, Text
 from shortmt.systems.fairseq import checkpoints

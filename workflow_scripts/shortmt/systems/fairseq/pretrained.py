@@ -9,13 +9,13 @@ from xml.sax.saxutils import escape, unescape
 
 from shortmt.errors import UserError
 from shortmt.files import read_lines
-from shortmt.formats.prepared.restore import Restorer, join_subwords
-from shortmt.formats.text import clean
+from shortmt.formats.preprocessing import Restorer, join_subwords
 from shortmt.systems.candidates import Text
 from shortmt.systems.ctranslate2 import conversion
 from shortmt.systems.neural.model import Inputs, PretrainedModel, Side
 from shortmt.systems.settings import FairseqCheckpoint
 from shortmt.text.casing import truecase
+from shortmt.text.cleaning import clean
 from shortmt.text.languages import languages_of
 from shortmt.text.subwords import Splitter
 from shortmt.text.words import Tokenizer, tokenizer

@@ -4,9 +4,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from shortmt.files import read_lines
-from shortmt.formats.prepared.files import DataFiles
-from shortmt.formats.prepared.restore import Restorer
-from shortmt.formats.prepared.segments import read_lengths
+from shortmt.formats.prepared import DataFiles, read_lengths
+from shortmt.formats.preprocessing import Restorer
 from shortmt.systems.candidates import Text
 from shortmt.systems.ctranslate2 import conversion
 from shortmt.systems.model_files import ModelFiles

@@ -10,7 +10,7 @@ from functools import cache
 from langcodes.registry_parser import parse_registry
 
 from shortmt.errors import UserError, suggest
-from shortmt.text.language_codes import fits, is_member, script_of, standard, tag_of
+from shortmt.text.languages import fits, is_member, script_of, standard, tag_of
 
 # CLDR assumes that Serbian is in Cyrillic, but Serbian corpora are as often in Latin script.
 TWO_SCRIPTS = {"sr"}

@@ -14,7 +14,6 @@ from tokenizers.models import Unigram
 
 from shortmt.errors import UserError
 from shortmt.files import read_json, write_json
-from shortmt.formats.text import clean
 from shortmt.progress import Progress
 from shortmt.systems.candidates import Text
 from shortmt.systems.ctranslate2.beam_search import END
@@ -22,7 +21,8 @@ from shortmt.systems.huggingface.families import FAMILIES, Asked, end_of, steeri
 from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.neural.model import Inputs, PretrainedModel, Side
 from shortmt.systems.settings import HuggingFace
-from shortmt.text.language_codes import script_of, tag_of
+from shortmt.text.cleaning import clean
+from shortmt.text.languages import script_of, tag_of
 
 if TYPE_CHECKING:
     from shortmt.systems.neural.engine import Engine

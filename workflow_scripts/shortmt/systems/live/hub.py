@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from shortmt.disk_cache import DiskCache
 from shortmt.errors import UserError
 from shortmt.files import checksum
-from shortmt.formats.text import clean
 from shortmt.systems import vocabulary
 from shortmt.systems.candidates import best, length_limit
 from shortmt.systems.ctranslate2 import CTranslate2
@@ -18,6 +17,7 @@ from shortmt.systems.live.client import Client, Reply
 from shortmt.systems.settings import Decoding, HuggingFace
 from shortmt.systems.spec import Spec
 from shortmt.systems.translator import Answer, Segment, Side
+from shortmt.text.cleaning import clean
 
 if TYPE_CHECKING:
     from shortmt.systems.ctranslate2.beam_search import CTranslate2Translator

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable
 
 from shortmt.systems.spec import Spec
-from shortmt.text.language_codes import tag_of
-from shortmt.text.languages import codes_of
+from shortmt.text.languages import codes_of, tag_of
 
 # The string has a message to itself, so that nothing in it can pass for a part of these.
 INSTRUCTIONS = (

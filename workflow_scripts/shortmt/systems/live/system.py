@@ -20,8 +20,8 @@ from shortmt.systems.live.client import Client
 from shortmt.systems.live.function import Function, GivenFunction, spec_of
 from shortmt.systems.spec import Spec
 from shortmt.systems.translator import Answer, Segment, Side, Translator, split_searches
+from shortmt.text import messages
 from shortmt.text.languages import codes_of
-from shortmt.text.messages import limits
 
 if TYPE_CHECKING:
     from shortmt.remedies.base import Remedy
@@ -191,8 +191,8 @@ def segments_of(texts: Iterable[str | Segment]) -> Iterator[Segment]:
         segment = given if isinstance(given, Segment) else Segment(given)
         if not isinstance(segment.text, str) or SURROGATE.search(segment.text):
             raise UserError(f"String {number:,} is not text, but {given!r:.80}. Correct it.")
-        if limit := limits.exceeded(segment.text):
-            raise limits.over_limit(f"String {number:,}", limit)
+        if limit := messages.exceeded(segment.text):
+            raise messages.over_limit(f"String {number:,}", limit)
         yield segment
 
 

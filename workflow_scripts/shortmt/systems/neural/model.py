@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 from shortmt import facts
 from shortmt.errors import UserError
 from shortmt.files import checksum, read_json, read_lines
-from shortmt.formats.prepared.files import DataFiles
+from shortmt.formats.prepared import DataFiles
 from shortmt.progress import log, warn, warn_once
 from shortmt.systems import vocabulary
 from shortmt.systems.candidates import Text, length_limit

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import regex
 
-from shortmt.formats.prepared.restore import CONTINUES
+from shortmt.formats.preprocessing import CONTINUES
 from shortmt.systems.candidates import Text
 from shortmt.systems.neural.model import PretrainedModel
 

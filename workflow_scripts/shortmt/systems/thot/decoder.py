@@ -22,8 +22,8 @@ from sacrebleu import BLEU
 
 from shortmt.errors import UserError
 from shortmt.files import iter_lines, read_json, read_lines, whole_folder, write_json, write_lines
-from shortmt.formats.prepared.files import SIDES, DataFiles
-from shortmt.formats.prepared.restore import Restorer
+from shortmt.formats.prepared import SIDES, DataFiles
+from shortmt.formats.preprocessing import Restorer
 from shortmt.metrics.sums import Values
 from shortmt.progress import Progress, log
 from shortmt.study.jobs import RunJob

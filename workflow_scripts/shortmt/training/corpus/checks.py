@@ -6,8 +6,8 @@ from pathlib import Path
 
 from shortmt.errors import UserError
 from shortmt.files import count_lines, iter_lines, read_lines
-from shortmt.formats.prepared.files import HELD_OUT, SIDES, DataFiles
-from shortmt.formats.prepared.restore import Restorer, join_subwords
+from shortmt.formats.prepared import HELD_OUT, SIDES, DataFiles
+from shortmt.formats.preprocessing import Restorer, join_subwords
 
 
 def in_step(*files: Path) -> None:

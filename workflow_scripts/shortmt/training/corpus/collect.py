@@ -10,12 +10,19 @@ from pathlib import Path
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines, text_writer, write_json
 from shortmt.formats.corpora import reader_of
-from shortmt.formats.corpora.base import Segment
+from shortmt.formats.corpora.base import SegmentPair
 from shortmt.formats.corpora.files import local_checksums, located
 from shortmt.formats.corpora.settings import FromDebian, LibreOffice, Source, Wheel
-from shortmt.formats.prepared.annexes import SUFFIXES, annex_writer
-from shortmt.formats.prepared.files import HELD_OUT, SIDES, SPLITS, DataFiles
-from shortmt.formats.prepared.references import REVIEW_THEM, SEPARATOR
+from shortmt.formats.drafts import REVIEW_THEM
+from shortmt.formats.prepared import (
+    HELD_OUT,
+    SEPARATOR,
+    SIDES,
+    SPLITS,
+    SUFFIXES,
+    DataFiles,
+    annex_writer,
+)
 from shortmt.formats.registry import format_of
 from shortmt.progress import counted, log
 from shortmt.study.held_out import check_split
@@ -56,14 +63,16 @@ def _is_catalogue(source: Source, fetched: Mapping[str, Path]) -> bool:
     return "documents" not in files and not formats.isdisjoint({"po", "mo", "xliff"})
 
 
-def _grouped(segments: Iterable[Segment], part: str, is_catalogue: bool) -> Iterator[Segment]:
+def _grouped(
+    segments: Iterable[SegmentPair], part: str, is_catalogue: bool
+) -> Iterator[SegmentPair]:
     """Where a source has no groups, each document is one, or else the whole part."""
     for segment in segments:
         own = part if is_catalogue or not segment.document else f"{part} {segment.document}"
         yield segment._replace(group=segment.group or own)
 
 
-def _reviewed(segments: Iterable[Segment], dropped: Counter[str]) -> Iterator[Segment]:
+def _reviewed(segments: Iterable[SegmentPair], dropped: Counter[str]) -> Iterator[SegmentPair]:
     for segment in segments:
         if segment.is_draft:
             dropped["unreviewed"] += 1

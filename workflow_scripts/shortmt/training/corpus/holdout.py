@@ -11,14 +11,14 @@ from pathlib import Path
 from statistics import fmean
 
 from shortmt.errors import UserError
-from shortmt.formats.corpora.base import Segment
-from shortmt.text.hashes import likeness as likeness
-from shortmt.text.hashes import lot
+from shortmt.formats.corpora.base import SegmentPair
+from shortmt.text.cleaning import likeness as likeness
+from shortmt.text.cleaning import lot
 from shortmt.training.corpus.settings import HoldOut
 
 # Precedes a run's number in a document id. Cleaned text never contains this character.
 RUN_MARK = "\x1f"
-Row = tuple[str, Segment]  # The name of a corpus part, and a segment from it.
+Row = tuple[str, SegmentPair]  # The name of a corpus part, and a segment from it.
 # `halves` cuts text without document ids into about this many runs, of at most this many lines.
 RUNS, LONGEST_RUN = 200, 20
 

@@ -25,10 +25,8 @@ from shortmt.files import (
     write_json,
 )
 from shortmt.formats.corpora.base import SHARED_MARK
-from shortmt.formats.prepared.encode import Segmenter
-from shortmt.formats.prepared.files import HELD_OUT, SIDES, SPLITS, DataFiles
-from shortmt.formats.prepared.restore import Restorer
-from shortmt.formats.prepared.segments import COLUMNS
+from shortmt.formats.prepared import COLUMNS, HELD_OUT, SIDES, SPLITS, DataFiles
+from shortmt.formats.preprocessing import Restorer, Segmenter
 from shortmt.progress import counted, log, warn
 from shortmt.study.jobs import PrepareJob
 from shortmt.study.place import Place

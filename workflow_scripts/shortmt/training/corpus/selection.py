@@ -9,11 +9,11 @@ from math import inf
 import regex
 
 from shortmt.errors import UserError
-from shortmt.formats.corpora.base import Segment
+from shortmt.formats.corpora.base import SegmentPair
 from shortmt.formats.corpora.settings import Sample
-from shortmt.text.hashes import fingerprint, lot
+from shortmt.text.cleaning import fingerprint, lot
 from shortmt.text.languages import languages_of
-from shortmt.text.messages.limits import MAX_CHARACTERS
+from shortmt.text.messages import MAX_CHARACTERS
 from shortmt.text.words import tokenizer
 from shortmt.training.corpus.holdout import Row
 from shortmt.training.corpus.settings import SCRIPTS, Clean, HoldOut
@@ -24,7 +24,7 @@ class _Lowest:
 
     def __init__(self, size: int | None) -> None:
         self._size = inf if size is None else size
-        self._heap: list[tuple[int, int, Segment]] = []  # Negated lots: the highest is on top.
+        self._heap: list[tuple[int, int, SegmentPair]] = []  # Negated lots: the highest is on top.
         self._lots: set[int] = set()
 
     def wants(self, own: int) -> bool:
@@ -32,13 +32,13 @@ class _Lowest:
             return own not in self._lots
         return bool(self._heap) and own < -self._heap[0][0] and own not in self._lots
 
-    def add(self, own: int, place: int, segment: Segment) -> None:
+    def add(self, own: int, place: int, segment: SegmentPair) -> None:
         heapq.heappush(self._heap, (-own, place, segment))
         self._lots.add(own)
         if len(self._heap) > self._size:
             self._lots.remove(-heapq.heappop(self._heap)[0])
 
-    def taken(self) -> list[tuple[int, Segment]]:
+    def taken(self) -> list[tuple[int, SegmentPair]]:
         return [(place, segment) for _, place, segment in self._heap]
 
 
@@ -50,8 +50,8 @@ def _is_short(text: str, language: str, edge: int) -> bool:
 
 
 def sampled(
-    segments: Iterable[Segment], sample: Sample, language: str, dropped: Counter[str]
-) -> Iterator[Segment]:
+    segments: Iterable[SegmentPair], sample: Sample, language: str, dropped: Counter[str]
+) -> Iterator[SegmentPair]:
     """Yield the sample in the source's order. A larger sample contains every smaller one."""
     short, long = _Lowest(sample.size or sample.short), _Lowest(0 if sample.size else sample.long)
     count = 0

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from shortmt.formats.corpora.settings import Descriptions, FromDebian, Packages, Source, Sources
 from shortmt.formats.doubts import OfTexts
-from shortmt.formats.prepared.files import HELD_OUT, SPLITS
+from shortmt.formats.prepared import HELD_OUT, SPLITS
 from shortmt.sections import BadKey, Count, Distinct, Section
 
 

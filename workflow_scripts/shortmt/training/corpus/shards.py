@@ -16,14 +16,14 @@ from typing import Any, TypeVar
 
 from shortmt.errors import UserError
 from shortmt.files import iter_lines, read_json, whole_folder, write_json, write_lines
-from shortmt.formats.prepared.encode import Segmenter
-from shortmt.formats.prepared.files import SIDES, DataFiles, Side
+from shortmt.formats.prepared import SIDES, DataFiles, Side
+from shortmt.formats.preprocessing import Segmenter
 from shortmt.progress import counted
 from shortmt.study.jobs import PrepareJob, ShardJob
 from shortmt.study.place import Place
 from shortmt.text import casing, subwords
-from shortmt.text.languages import languages_of
-from shortmt.text.words import UNCASED, tokenizer
+from shortmt.text.languages import UNCASED, languages_of
+from shortmt.text.words import tokenizer
 
 T = TypeVar("T")
 

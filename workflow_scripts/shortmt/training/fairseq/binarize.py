@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from shortmt.files import checksum, iter_lines, text_writer, whole_folder, write_json
-from shortmt.formats.prepared.encode import Segmenter
-from shortmt.formats.prepared.files import SIDES, DataFiles, Side
-from shortmt.formats.prepared.segments import read_segments
-from shortmt.formats.text import clean
+from shortmt.formats.prepared import SIDES, DataFiles, Side, read_segments
+from shortmt.formats.preprocessing import Segmenter
 from shortmt.progress import counted
 from shortmt.remedies.registry import REMEDIES
 from shortmt.study.jobs import BinarizeJob
 from shortmt.study.place import Place
+from shortmt.text.cleaning import clean
 from shortmt.text.languages import languages_of
 from shortmt.text.words import tokenizer
 from shortmt.training.corpus.checks import in_step

@@ -11,17 +11,16 @@ import numpy as np
 
 from shortmt.errors import UserError
 from shortmt.files import count_lines
-from shortmt.formats.prepared.encode import Segmenter
-from shortmt.formats.prepared.pieces import spelled_out
-from shortmt.formats.prepared.raw_pairs import raw_pairs
-from shortmt.formats.prepared.segments import read_segments
-from shortmt.formats.text import clean
+from shortmt.formats.pieces import spelled_out
+from shortmt.formats.prepared import raw_pairs, read_segments
+from shortmt.formats.preprocessing import Segmenter
 from shortmt.progress import counted, log
 from shortmt.remedies.mix import Indices
 from shortmt.remedies.registry import REMEDIES
 from shortmt.systems import vocabulary
 from shortmt.systems.huggingface.model import HuggingFaceModel
 from shortmt.systems.translator import Answer, Segment, Side, Translator
+from shortmt.text.cleaning import clean
 from shortmt.text.languages import languages_of
 from shortmt.text.words import tokenizer
 from shortmt.training.pretrained.trainable import Numbers

@@ -3,8 +3,7 @@
 import re
 from functools import lru_cache
 
-from shortmt.text.messages.code import Code
-from shortmt.text.messages.syntax import Syntax
+from shortmt.text.placeholders.code import Code, Syntax
 
 PRINTF = re.compile(
     r"""% (?: (?P<position>[1-9]\d{0,3})\$ | \( (?P<name>[^()%]*) \) | < (?P<ruby>(?!PRI)\w+) > )?
@@ -62,7 +61,7 @@ def _printf(found: re.Match[str], syntax: Syntax) -> Code:
     if form.endswith("f") or "*" in precision:
         form = precision + form
     name = found["position"] or found["name"] or found["ruby"] or ""
-    return Code(*found.span(), "printf", name, "*" * ("*" in found["width"]) + form)
+    return Code(*found.span(), "printf", name, f"*{form}" if "*" in found["width"] else form)
 
 
 def _is_qt(found: re.Match[str]) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from shortmt.text.messages.code import Branch, Code, Selector
+from shortmt.text.placeholders.code import Branch, Code, Selector
 
 ICU_HEAD = re.compile(r"\{\s*([^\s{},]+)\s*,\s*(plural|select|selectordinal)\s*,")
 FLUENT_HEAD = re.compile(r"\{\s*([$\w-][^{}]*?)\s*->")

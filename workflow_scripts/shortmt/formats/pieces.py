@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from shortmt.formats.prepared.files import DataFiles
-from shortmt.formats.prepared.raw_pairs import raw_pairs
-from shortmt.formats.prepared.restore import join_subwords
+from shortmt.formats.prepared import DataFiles, raw_pairs
+from shortmt.formats.preprocessing import join_subwords
 from shortmt.text import messages
 
 FINAL_MARKS = set(".!?:…。！？：")

@@ -1,12 +1,13 @@
-"""How a locale writes numbers, from CLDR: its separators, its words for millions, and spelling."""
+"""What CLDR knows of a locale: how it writes and spells numbers, and its names for things."""
 
 import re
 from contextlib import suppress
 from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from shortmt.text.language_codes import standard, tag_of
-from shortmt.text.tokens import visible
+from shortmt.text import scripts
+from shortmt.text.cleaning import visible
+from shortmt.text.languages import standard, tag_of
 
 if TYPE_CHECKING:
     from babel import Locale
@@ -153,3 +154,21 @@ def _spellings(speller: "RbnfEngine", value: int) -> frozenset[str]:
 @cache
 def number_locale(code: str) -> NumberLocale:
     return NumberLocale(code)
+
+
+def _names(code: str) -> set[tuple[str, str]]:
+    """Each language, country, month and weekday, with its name in the locale `code`."""
+    locale = number_locale(code).cldr
+    if locale is None:
+        return set()
+    named = [*locale.languages.items(), *locale.territories.items()]
+    for kind, forms in (("month", locale.months), ("day", locale.days)):
+        for width in ("wide", "abbreviated"):
+            named += [(f"{kind} {n}", name) for n, name in forms["stand-alone"][width].items()]
+    return {(key, " ".join(scripts.words(name.casefold()))) for key, name in named}
+
+
+@cache
+def shared_names(first: str, second: str) -> frozenset[str]:
+    """In lower case, such as `april` for English and German."""
+    return frozenset(name for _, name in _names(first) & _names(second))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from html.entities import html5
 
-from shortmt.text.messages.code import Code
+from shortmt.text.placeholders.code import Code
 
 _VALUE = r"""(?: "[^"]*" | '[^']*' | [^\s"'<>]+? (?= \s | /?> ) )"""
 TAG = re.compile(
@@ -60,8 +60,8 @@ def tag_code(text: str, at: int) -> Code | None:
         for key, *values in ATTRIBUTE.findall(attributes)
         if not TRANSLATED.fullmatch(key)
     )
-    is_empty = found["empty"] or name in NEVER_CLOSED
-    return Code(*found.span(), "tag", found["end"] + name + "/" * bool(is_empty), " ".join(fixed))
+    slash = "/" if found["empty"] or name in NEVER_CLOSED else ""
+    return Code(*found.span(), "tag", found["end"] + name + slash, " ".join(fixed))
 
 
 def entity_code(text: str, at: int) -> Code | None:

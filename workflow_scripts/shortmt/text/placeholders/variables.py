@@ -2,8 +2,7 @@
 
 import re
 
-from shortmt.text.messages.code import Code
-from shortmt.text.messages.syntax import DOUBLED_BRACES, Syntax
+from shortmt.text.placeholders.code import DOUBLED_BRACES, Code, Syntax
 
 TEMPLATE = re.compile(
     r"""

@@ -1,1 +1,0 @@
-"""The folder of a prepared corpus: its files, and how they are read."""

@@ -1,0 +1,1 @@
+"""The syntaxes of placeholders, plurals and markup, which `text.messages` puts together."""
