@@ -1,10 +1,9 @@
-from shortmt.cli.figure_targets import guard_targets
-from shortmt.cli.workflow import Launch
-from shortmt.study.stages.registry import one_of, scored_systems
+from shortmt.cli.workflow.figure_targets import guard_targets
+from shortmt.cli.workflow.launch import Launch
+from shortmt.formats.prepared import HELD_OUT, SIDES, SPLITS
 from shortmt.study.layout import LENGTH
-from shortmt.formats.prepared import SIDES
-from shortmt.formats.prepared import HELD_OUT, SPLITS
 from shortmt.study.plan import DATA_TABLES, TABLES, tables_of
+from shortmt.study.stages.registry import one_of, scored_systems
 
 # A study stands alone, so config.yaml is read only when no other is named.
 if not workflow.overwrite_configfiles:

@@ -27,10 +27,10 @@ from shortmt.formats.corpora import reader_of
 from shortmt.formats.corpora.settings import MtdataSet, file_name
 from shortmt.study.cluster import costs
 from shortmt.study.cluster.attempts import benchmark_beside
-from shortmt.study.cluster.groups import LOCAL
+from shortmt.study.cluster.costs import LOCAL
 from shortmt.study.cluster.slurm import ask
-from shortmt.study.health.peaks import peak_of
 from shortmt.study.health.pending import pending_jobs
+from shortmt.study.health.status import peak_of
 from shortmt.study.load import validate
 from shortmt.study.plan import TABLES
 

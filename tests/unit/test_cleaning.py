@@ -5,7 +5,7 @@ from collecting import attempt, collected
 from helpers import ROOT, write
 from shortmt.errors import UserError
 from shortmt.files import read_lines, write_json
-from shortmt.study.expected_size import size_fault
+from shortmt.study.health.obstacles import size_fault
 from shortmt.study.layout import Layout
 from shortmt.study.load import validate
 

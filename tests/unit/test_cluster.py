@@ -6,10 +6,10 @@ from unittest.mock import Mock
 import pytest
 
 from helpers import toy_study
-from shortmt.cli import slurm_executor
+from shortmt.cli.workflow import slurm_executor
 from shortmt.errors import UserError
 from shortmt.study.cluster import attempts, costs, slurm
-from shortmt.study.health import site
+from shortmt.study.health import doctor
 from shortmt.study.load import validate
 
 
@@ -55,7 +55,7 @@ def test_an_attempt_is_running_only_while_its_process_lives(tmp_path):
     ],
 )
 def test_doctor_knows_the_settings_under_which_jobs_are_lost(tmp_path, settings, levels):
-    found = site._settings(validate(toy_study(tmp_path)), settings)
+    found = doctor._settings(validate(toy_study(tmp_path)), settings)
     assert [finding.level for finding in found] == levels
 
 

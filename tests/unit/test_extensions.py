@@ -10,12 +10,11 @@ from helpers import toy_study, write
 from shortmt import Analysis, Remedy, Section, UserError
 from shortmt.extensions import keys_added
 from shortmt.files import write_json
-from shortmt.study.checksums import Checksums
 from shortmt.study.jobs import Names, ObtainJob, TrainJob
 from shortmt.study.layout import Layout
 from shortmt.study.load import validate
 from shortmt.study.models.origin import Origin
-from shortmt.study.receipts import Receipts, receipted
+from shortmt.study.receipts import Checksums, Receipts, receipted
 from shortmt.study.staleness import Staleness
 from shortmt.training.fairseq.arguments import fairseq_arguments
 

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from helpers import ROOT, toy_study
-from shortmt.study.health import sizes, speeds, trial_study
+from shortmt.study.health import sizes, trial_study, workload
 from shortmt.study.health.forecast import dry_run_summary, forecast
 from shortmt.study.health.pending import Pending
 from shortmt.study.health.runs import RunState
@@ -33,8 +33,8 @@ def paper():
 
 
 def timed(study, **figures):
-    key = speeds.model_key(study, "en-de", study.system("baseline"))
-    speeds.keep(key, speeds.Speed(day="2030-01-02", **figures))
+    key = workload.model_key(study, "en-de", study.system("baseline"))
+    workload.keep(key, workload.Speed(day="2030-01-02", **figures))
 
 
 def test_a_trials_speed_replaces_the_assumed_one_for_that_model_alone(paper):
@@ -59,7 +59,7 @@ def test_a_speed_on_the_cpu_is_never_taken_for_a_gpus(paper):
 
 def test_a_damaged_record_of_speed_is_passed_over(paper):
     timed(paper, device="A GPU", processes=1, tokens_per_second=1)
-    next(speeds.FOLDER.iterdir()).write_text("{")
+    next(workload.FOLDER.iterdir()).write_text("{")
     assert "assumed 10 TFLOP/s" in forecast(paper, [TRAIN], []).basis[0]
 
 

@@ -10,7 +10,7 @@ import torch
 
 from shortmt import devices, gpus, usage
 from shortmt.errors import UserError
-from shortmt.study.health import machine
+from shortmt.study.health import doctor
 from shortmt.systems.ctranslate2 import beam_search
 from shortmt.systems.fairseq.engine import Translator
 from shortmt.training import checkup, sizing
@@ -154,8 +154,8 @@ def test_the_advised_build_fits_by_torchs_own_table(node, driver, capability):
 
 def test_doctor_reports_what_its_own_process_finds(node):
     node(listed=MISMATCH)
-    (finding,) = machine.gpus(asks_slurm_for_gpus=False)
-    assert finding == machine.fault(finding.text)
+    (finding,) = doctor.gpus(asks_slurm_for_gpus=False)
+    assert finding == doctor.fault(finding.text)
     assert (MISMATCH if torch.backends.cuda.is_built() else "without CUDA") in finding.text
 
 

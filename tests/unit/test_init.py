@@ -13,7 +13,7 @@ from shortmt.formats.prepared import references_by_line
 from shortmt.study.layout import Layout
 from shortmt.study.load import load, validate
 from shortmt.study.new_study.file_discovery import find
-from shortmt.study.new_study.sizing import edges
+from shortmt.study.new_study.study_file import bucket_edges
 from shortmt.training.fitting import settings
 
 CHANCE = random.Random(1)
@@ -241,7 +241,7 @@ def test_slurm_gets_a_profile_and_a_model_for_gpus():
     ],
 )
 def test_buckets_are_the_papers_where_they_can_be_filled(lengths, segments, wanted):
-    assert edges(np.array(lengths), segments) == wanted
+    assert bucket_edges(np.array(lengths), segments) == wanted
 
 
 def test_the_model_grows_with_the_corpus_only_on_a_gpu():

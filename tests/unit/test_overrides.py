@@ -10,8 +10,8 @@ from shortmt.study.jobs import Names
 from shortmt.study.layout import Layout
 from shortmt.study.load import load, validate
 from shortmt.study.plan import ProvenanceJob, plan
+from shortmt.study.schema import study_in
 from shortmt.study.stages.registry import job_class
-from shortmt.study.stored import study_in
 
 FILES = {"source": "a.en", "target": "a.de"}
 PAIR = {"train": FILES, "dev": FILES, "test": FILES}

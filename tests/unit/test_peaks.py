@@ -3,8 +3,8 @@
 import pytest
 
 from shortmt.study.cluster import attempts
-from shortmt.study.cluster.request import Request
-from shortmt.study.health.peaks import Peak, peak_lines, peak_of
+from shortmt.study.cluster.slurm import Request
+from shortmt.study.health.status import Peak, peak_lines, peak_of
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ import pytest
 from snakemake.scheduling.job_scheduler import JobScheduler
 
 from helpers import ROOT
-from shortmt.cli import snakemake_compat
-from shortmt.cli.scheduling import Scheduling
+from shortmt.cli.workflow import patches
+from shortmt.cli.workflow.scheduling import Scheduling
 
 # Stands for a Snakemake that still has something to say after a signal.
 CHILD = """
@@ -23,7 +23,7 @@ print("[job] started", flush=True)
 print("[job] saved after", signal.sigwait(signals).name, flush=True)
 sys.exit(1)
 """
-CALL = "import sys, shortmt.cli.snakemake_process as p; sys.exit(p.call(sys.argv[1:], True))"
+CALL = "import sys, shortmt.cli.workflow.process as p; sys.exit(p.call(sys.argv[1:], True))"
 
 
 @pytest.fixture
@@ -37,16 +37,14 @@ def scheduler(monkeypatch):
 
 def test_the_tested_releases_are_the_pinned_and_installed_ones():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    pins = {f"{name}=={release}" for name, release in snakemake_compat.TESTED.items()}
+    pins = {f"{name}=={release}" for name, release in patches.TESTED.items()}
     assert pins <= set(project["optional-dependencies"]["train"])
-    snakemake_compat.require_tested_releases()
+    patches.require_tested_releases()
 
 
-@pytest.mark.parametrize("package", snakemake_compat.TESTED)
+@pytest.mark.parametrize("package", patches.TESTED)
 def test_another_release_is_refused_with_the_cure(package, monkeypatch, capsys):
-    monkeypatch.setattr(
-        snakemake_compat, "version", (snakemake_compat.TESTED | {package: "99"}).get
-    )
+    monkeypatch.setattr(patches, "version", (patches.TESTED | {package: "99"}).get)
     with pytest.raises(SystemExit, match="2"):
         Scheduling().prepare_scheduler()
     said = " ".join(capsys.readouterr().err.split())
@@ -54,7 +52,7 @@ def test_another_release_is_refused_with_the_cure(package, monkeypatch, capsys):
 
 
 def test_many_rounds_set_one_timer_and_the_next_round_another(scheduler):
-    snakemake_compat.keep_one_timer()
+    patches.keep_one_timer()
     for _ in range(2):
         for _ in range(5):
             scheduler._schedule_reevalutation(0.2)
@@ -63,7 +61,7 @@ def test_many_rounds_set_one_timer_and_the_next_round_another(scheduler):
 
 
 def test_sigterm_is_answered_while_the_scheduler_holds_its_lock(scheduler):
-    snakemake_compat.answer_sigterm_apart()
+    patches.answer_sigterm_apart()
     with scheduler._lock:
         handler = threading.Thread(target=scheduler.exit_gracefully)
         handler.start()

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from helpers import run
-from shortmt.cli.figure_targets import check_targets
+from shortmt.cli.workflow.figure_targets import check_targets
 from shortmt.errors import UserError
 from shortmt.study.figures import recipes
 from shortmt.study.load import validate

@@ -63,7 +63,7 @@ def test_doctor_names_each_fault_in_the_data_with_its_cure(tmp_path, server, sai
 
     file.unlink()
     pair["dev"]["source"] = {"path": pair["dev"]["source"], "sha256": "0" * 64}
-    monkeypatch.setattr("shortmt.study.health.machine.free_gigabytes", lambda study: 0)
+    monkeypatch.setattr("shortmt.study.health.doctor.free_gigabytes", lambda study: 0)
     status, text = said(space, "doctor")
     assert status == 2 and text.endswith("3 fault(s).")
     for cure in ("SHORTMT_MIRROR", "Restore the file", "Free some space"):

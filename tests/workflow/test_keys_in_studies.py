@@ -16,7 +16,7 @@ from mock_server import serving
 from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.files import read_json
-from shortmt.study.health.sources import sources
+from shortmt.study.health.doctor import sources
 from shortmt.study.load import validate
 
 KEY = "Zq7marker0042x"

@@ -10,7 +10,7 @@ import yaml
 from helpers import ROOT, Workspace, run, toy_study, write
 from shortmt.study.cluster import costs
 from shortmt.study.cluster.attempts import benchmark_beside
-from shortmt.study.cluster.groups import LOCAL
+from shortmt.study.cluster.costs import LOCAL
 from shortmt.study.health.pending import JOB, STAGES
 from shortmt.study.load import validate
 

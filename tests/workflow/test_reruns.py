@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from helpers import ROOT, Workspace, jobs_in, run, toy_study, write
-from shortmt.cli.workflow import LAUNCHED, Launch
+from shortmt.cli.workflow.launch import LAUNCHED, Launch
 from shortmt.study.jobs import ScoreJob
 
 RUN = "results/toy/en-de/baseline/seed1"
@@ -170,7 +170,7 @@ def test_a_cluster_job_gets_the_study_as_it_was_launched(tmp_path, monkeypatch):
 
 def test_planning_and_help_load_no_model_library():
     code = (
-        "import sys, shortmt.cli.workflow, shortmt.evaluation.diagnosis.run;"
+        "import sys, shortmt.cli.workflow.launch, shortmt.evaluation.diagnosis.run;"
         "import shortmt.study.stages.report;"
         "print(sorted({'torch', 'fairseq', 'thot'} & sys.modules.keys()))"
     )

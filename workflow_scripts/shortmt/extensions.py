@@ -12,9 +12,6 @@ from shortmt.errors import UserError
 from shortmt.registry import merged
 from shortmt.sections import Section
 
-if TYPE_CHECKING:
-    from shortmt.study.stages.registry import Stage
-
 Ability = Literal["text", "n-best", "probabilities", "dropout", "states", "cells", "training"]
 Kind = Literal["neural", "phrase-based", "ready-made", "external"]
 Architecture = Literal["transformer", "lstm"]
@@ -78,11 +75,6 @@ class Extension(Section):
     @classmethod
     def check(cls, system: Keys) -> None:
         """Raise `BadKey` if a system that chooses this extension cannot use it."""
-
-    @classmethod
-    def stages(cls) -> "dict[str, Stage]":
-        """The stages that the extension adds to the workflow."""
-        return {}
 
     def local_files(self) -> list[Path]:
         """The user's files that the extension reads. If one changes, its jobs run again."""

@@ -4,9 +4,12 @@ import argparse
 import gc
 import io
 import os
+import signal
 import sys
+import threading
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 from shortmt.cli import (
     check,
@@ -24,13 +27,46 @@ from shortmt.cli import (
     translate,
 )
 from shortmt.cli.arguments import Parser
-from shortmt.cli.termination import Terminated, unwinding_on_signals
 from shortmt.errors import plainly
 from shortmt.versions import __version__
+
+SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+
 
 OUR_FAULT = 3  # Python exits with 1 on a crash, but `--fail-on` uses 1 for a regression.
 # At Python's default of 700, garbage collection takes a fifth of the time of large imports.
 IMPORTS_GARBAGE = 100_000
+
+
+class Terminated(BaseException):
+    """Not a `KeyboardInterrupt`, which would also cancel a training that waits in SLURM's queue."""
+
+    def __init__(self, number: int) -> None:
+        self.status = 128 + number
+
+
+@contextmanager
+def unwinding_on_signals() -> Iterator[None]:
+    """Raise `Terminated` on a signal, so that drafts are deleted and child processes ended."""
+    process, on_leaving = os.getpid(), ExitStack()
+
+    def unwind(number: int, _: object) -> None:
+        if os.getpid() != process:  # A forked worker must leave its parent's files alone.
+            os._exit(128 + number)
+        if not isinstance(sys.exception(), Terminated):  # `timeout` sends its signal twice.
+            from shortmt.processes import descendants, kill  # psutil would slow every start.
+
+            on_leaving.callback(kill, descendants(process))  # Later, some lose their parents.
+            raise Terminated(number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    # Under `nohup`, SIGHUP is ignored, and stays so.
+    numbers = [n for n in SIGNALS if is_main and signal.getsignal(n) == signal.SIG_DFL]
+    with on_leaving:
+        for number in numbers:
+            signal.signal(number, unwind)
+            on_leaving.callback(signal.signal, number, signal.SIG_DFL)
+        yield
 
 
 def parse(words: Sequence[str]) -> argparse.Namespace:

@@ -68,7 +68,7 @@ def find_study(study: str) -> Path:
 def open_study(study: str) -> "Study":
     from shortmt.study.layout import Layout
     from shortmt.study.load import load
-    from shortmt.study.stored import check_format
+    from shortmt.study.receipts import check_format
 
     found = load(find_study(study))
     check_format(Layout.of(found.name))

@@ -20,6 +20,6 @@ def add_commands(commands: Any) -> None:
 
 
 def _clean(arguments: argparse.Namespace) -> None:
-    from shortmt.study.health.set_aside import clean
+    from shortmt.study.models.cleaning import clean
 
     print(*clean(open_study(arguments.study), arguments.dry_run), sep="\n")

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shortmt.cli.arguments import LENGTH_HELP, STUDY_HELP, find_study, positive
-from shortmt.cli.snakemake_process import snakemake_command
+from shortmt.cli.workflow.process import snakemake_command
 from shortmt.errors import UserError
 from shortmt.installation import SLURM_PROFILE, check_extra
 from shortmt.progress import start_logging
 
 if TYPE_CHECKING:
-    from shortmt.study.health.finding import Finding
+    from shortmt.study.health.doctor import Finding
     from shortmt.study.health.pending import Pending
     from shortmt.study.schema import Study
 
@@ -117,8 +117,10 @@ def _findings(
     arguments: argparse.Namespace, study: "Study", jobs: list["Pending"]
 ) -> Iterator[tuple[str, Iterator["Finding"]]]:
     """Yield each section's title and findings. Also appends the pending jobs to `jobs`."""
-    from shortmt.study.health import machine, site, sources
-    from shortmt.study.health.finding import fault, note
+    from shortmt.study.health import doctor as machine
+    from shortmt.study.health import doctor as site
+    from shortmt.study.health import doctor as sources
+    from shortmt.study.health.doctor import fault, note
     from shortmt.study.health.forecast import forecast, warnings
     from shortmt.study.health.runs import run_states
 

@@ -72,8 +72,7 @@ def _of_training(
     from shortmt.report.plain_text import wrapped
     from shortmt.study.health.sizes import TrainingText, doubts_about
     from shortmt.study.load import validate
-    from shortmt.study.new_study.corpus_size import PairText, measure
-    from shortmt.study.new_study.preview import preview
+    from shortmt.study.new_study.corpus_size import PairText, measure, preview
     from shortmt.study.new_study.study_file import study_text, too_few_to_learn, training_text
 
     hardware = arguments.hardware or ("gpu" if arguments.slurm or has_gpus() else "cpu")
@@ -93,9 +92,8 @@ def _of_training(
 
 def _of_system(every: list["Found"], name: str, spec: "Spec") -> tuple[str, list[str]]:
     """Return the study, and what to print: first the study again, with its SPEC sealed."""
-    from shortmt.study.new_study.corpus_size import PairText, measure_held_out
+    from shortmt.study.new_study.corpus_size import PairText, measure_held_out, preview
     from shortmt.study.new_study.own_system import check_serves, cost, for_testing, own_study_text
-    from shortmt.study.new_study.preview import preview
 
     check_serves(spec, [found.pair for found in every])
     corpora = [PairText(found, measure_held_out(found)) for found in map(for_testing, every)]

@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from shortmt.study import format_1
 from shortmt.study.layout import LENGTH, Layout
+from shortmt.study.migration import format_1
 from shortmt.study.schema import Study
 from shortmt.study.staleness import Staleness
 

@@ -69,10 +69,11 @@ def _run(arguments: argparse.Namespace) -> None:
 
     from shortmt.sealing import can_open
     from shortmt.study.cluster.attempts import recorded
-    from shortmt.study.cluster.request import Request
+    from shortmt.study.cluster.slurm import Request
     from shortmt.study.layout import Layout
     from shortmt.study.place import Place
     from shortmt.study.receipts import receipted
+    from shortmt.study.stages import running
 
     # Numerical libraries read these as they load, and would otherwise take every core.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
@@ -113,7 +114,7 @@ def _run(arguments: argparse.Namespace) -> None:
             elif request:
                 load("study.stages.submit:run")(job, place, request)
             else:
-                load(STAGES[arguments.stage].run)(job, place)
+                running.run(arguments.stage, job, place)
     except Exception as error:
         # `main` prints the error to the terminal, so write it only to the log file here.
         log.handlers = log.handlers[1:]

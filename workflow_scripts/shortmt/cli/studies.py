@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from shortmt.cli.arguments import LENGTH_HELP, STUDY_HELP, find_study, open_study
-from shortmt.cli.snakemake_process import call, snakemake_command
+from shortmt.cli.workflow.process import call, snakemake_command
 from shortmt.files import read_json
 from shortmt.installation import check_extra, complete, has_fairseq
 

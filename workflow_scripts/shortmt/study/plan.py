@@ -15,14 +15,13 @@ from shortmt.statistics.settings import Statistics
 from shortmt.study.analyses import ANALYSES
 from shortmt.study.controls import Controls
 from shortmt.study.jobs import Job
-from shortmt.study.layout import Layout
+from shortmt.study.layout import LENGTH, Layout
 from shortmt.study.needs import ANALYSIS_TABLES, inputs_of, shown_in
 from shortmt.study.needs import DATA_TABLES as DATA_TABLES
 from shortmt.study.needs import TABLES as TABLES
 from shortmt.study.overrides import DECODING_SECTIONS, OF_A_PAIR, dotted
 from shortmt.study.remedies import Advice
-from shortmt.study.schema import Analysis, Study
-from shortmt.study.stored import study_in
+from shortmt.study.schema import Analysis, Study, study_in
 from shortmt.study.systems import DECODING_KEYS, System
 from shortmt.systems.registry import BACKENDS
 from shortmt.text.buckets import Buckets
@@ -244,3 +243,15 @@ class ReportJob(SummingJob):
             run = layout.run(pair.name, system.name, seed)
             files += (run.hypotheses("test"), run.records("test"))
         return list(dict.fromkeys(files))
+
+
+def download_lists(study: Study) -> list[Path]:
+    """The download manifests of all corpora and pretrained models, including those of `length`."""
+    layout = Layout.of(study.name)
+    pairs = [pair for part in ("", LENGTH) for pair in plan(study.part(part), [])]
+    models = [
+        layout.run(pair.name, system.name, seed).pretrained
+        for pair, system, seed in runs(pairs)
+        if system.pretrained and not system.base
+    ]
+    return list(dict.fromkeys([*(layout.data(pair).downloads for pair in study.pairs), *models]))

@@ -16,8 +16,7 @@ from shortmt.registry import load
 from shortmt.remedies.registry import REMEDIES
 from shortmt.sections import Section
 from shortmt.study.analyses import ANALYSES
-from shortmt.study.pairs import Pair
-from shortmt.study.schema import Study
+from shortmt.study.schema import Pair, Study
 from shortmt.study.systems import System
 from shortmt.systems import settings as pretrained
 from shortmt.systems.registry import BACKENDS

@@ -8,26 +8,24 @@ from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 from shortmt.errors import suggest
 from shortmt.extensions import keys_added, refuse_taken_keys
 from shortmt.formats.corpora.settings import SacrebleuSet, Source, Wheel
-from shortmt.formats.prepared import SPLITS
+from shortmt.formats.prepared import SPLITS, HeldOut
 from shortmt.metrics.registry import Scoring
 from shortmt.remedies.finetune import Finetune
 from shortmt.remedies.registry import REMEDIES
 from shortmt.remedies.settings import Candidates, Memory
-from shortmt.sections import BadKey, Distinct, Name, Section
+from shortmt.sections import BadKey, Count, Distinct, Name, Section
 from shortmt.statistics.plans import BASELINE
 from shortmt.statistics.settings import Statistics
 from shortmt.study.analyses import ANALYSES
 from shortmt.study.grids import fanned_out, place_of
 from shortmt.study.overrides import OF_A_PAIR, checked, laid_over
-from shortmt.study.pairs import Pair
 from shortmt.study.remedies import Advice
-from shortmt.study.settings import Resources
 from shortmt.study.systems import System
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import Decoding
 from shortmt.text.buckets import Buckets
 from shortmt.text.languages import UNSPLIT, codes_of, fits, languages_of
-from shortmt.training.corpus.settings import SCRIPTS, Prepare
+from shortmt.training.corpus.settings import SCRIPTS, Corpus, Prepare
 from shortmt.training.settings import Lstm, Model, Training
 
 if TYPE_CHECKING:
@@ -61,6 +59,36 @@ S = TypeVar("S", bound=Section)
 
 Seeds = Annotated[list[Annotated[int, Field(ge=0)]], Distinct]
 Systems = Annotated[list[System], AfterValidator(fanned_out)]
+
+
+class Pair(Corpus):
+    """A language pair: its text, and the keys in which it differs from the rest of the study."""
+
+    combined: dict[Name, Annotated[list[HeldOut], Distinct, Field(min_length=1)]] = Field(
+        default={}
+    )
+    """More splits to report, each a union of dev and test sets: `test-paper: [dev, test]`."""
+    expected_pairs: Count | None = None
+    """The number of training pairs, for forecasts. If it proves over 15% off, nothing trains."""
+    prepare: Prepare = Prepare()
+    """Overrides keys of the study's `prepare`."""
+    model: Model = Model()
+    """Overrides keys of the study's `model`."""
+    training: Training = Training()
+    """Overrides keys of the study's `training`."""
+    decoding: Decoding = Decoding()
+    """Overrides keys of the study's `decoding`."""
+    lstm: Lstm = Lstm()
+    """Overrides keys of the study's `lstm`."""
+
+
+class Resources(Section):
+    """How many threads a job may use. A change here reruns nothing."""
+
+    data_threads: Count = 8
+    """Threads for preprocessing a corpus and searching a translation memory."""
+    model_threads: Count = 1
+    """Threads for training and decoding on a CPU."""
 
 
 class Length(Section):
@@ -366,3 +394,12 @@ def _unfit(source: Source, pair: str) -> str | None:
         if not all(map(fits, codes_of(pair), languages)):
             return f"{name} has {wanted}, which is not {pair}. Correct the pair, or use other text."
     return None
+
+
+def study_in(stated: dict[str, Any]) -> Study:
+    """Rebuild the study from provenance.json, dropping `hold_out` from pairs that do not use it."""
+    pairs = {
+        name: {key: value for key, value in pair.items() if key != "hold_out" or pair["corpus"]}
+        for name, pair in stated["pairs"].items()
+    }
+    return Study.model_validate(stated | {"pairs": pairs})

@@ -8,15 +8,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from shortmt import first_defaults
-from shortmt.study.checksums import Checksums
 from shortmt.study.jobs import Job, Names, ObtainJob
 from shortmt.study.layout import Layout
 from shortmt.study.plan import plan, runs
-from shortmt.study.receipts import JobNames, Receipt, Receipts
+from shortmt.study.receipts import Checksums, JobNames, Receipt, Receipts
 from shortmt.study.schema import Study
 from shortmt.study.stages.registry import job_class
 from shortmt.study.systems import System
-from shortmt.systems.registry import BACKENDS
 
 MOST_NAMED = 3  # The most changed settings that one message lists.
 LONGEST_VALUE = 60
@@ -80,16 +78,21 @@ def changed_settings(then: dict[str, Any], job: Job) -> str | None:
 def _stages_of(system: System) -> set[str]:
     """The stages that make this system's model and translations."""
     if system.kind == "neural":
-        model = {*["obtain"] * bool(system.pretrained), *["train"] * system.trains}
+        needs = {"obtain": bool(system.pretrained), "train": system.trains}
+        model = {stage for stage in needs if needs[stage]}
         decoding = "choose" if system.chooses else "decode"
         return model | {"translate-neural" if system.translates_text else decoding}
-    own = set(system.backend.stages())
-    translating = {"translate", "translate-neural"}  # The second, for a SPEC that runs a model.
-    return own - {"phrase-decode"} | translating if system.translates_text else own
+    if system.kind == "ready-made":
+        return {"adopt"}
+    # The second is for a SPEC that runs a model.
+    decodes = {"translate", "translate-neural"} if system.translates_text else {"phrase-decode"}
+    return decodes | {"phrase-train"} if system.kind == "phrase-based" else decodes
 
 
-DEPEND_ON_KIND = {"obtain", "train", "choose", "decode", "translate", "translate-neural"}
-DEPEND_ON_KIND |= {stage for backend in BACKENDS.values() for stage in backend.stages()}
+DEPEND_ON_KIND = {
+    *("obtain", "train", "phrase-train"),
+    *("choose", "decode", "phrase-decode", "adopt", "translate", "translate-neural"),
+}
 
 
 def job_in(study: Study, stage: str, names: JobNames) -> Job | None:

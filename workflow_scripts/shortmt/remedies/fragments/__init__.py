@@ -12,7 +12,6 @@ from shortmt.formats.prepared import SIDES, DataFiles
 from shortmt.remedies.base import Remedy
 from shortmt.sections import Count, Section
 from shortmt.study.jobs import PairJob, short_bucket
-from shortmt.study.stages.registry import Rate, Stage
 from shortmt.text.buckets import Buckets
 
 if TYPE_CHECKING:
@@ -72,8 +71,3 @@ class AddFragments(Remedy):
         texts = (iter_lines(data.fragments(side)) for side in SIDES)
         for (line, words, _), source, target in zip(table, *texts, strict=True):
             yield Piece(int(line), int(words), source.split(), target.split())
-
-    @classmethod
-    def stages(cls) -> dict[str, Stage]:
-        rate = Rate(10_000, 45, 20)  # Estimated from the number of pairs aligned.
-        return {"fragments": Stage(FragmentsJob, "remedies.fragments.cutting:fragments", rate=rate)}

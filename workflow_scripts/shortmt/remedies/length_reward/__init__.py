@@ -9,7 +9,6 @@ from shortmt.remedies.base import Hook, Remedy
 from shortmt.remedies.settings import Choice, RewardGoal
 from shortmt.sections import BadKey
 from shortmt.study.jobs import RunJob, choice_settings
-from shortmt.study.stages.registry import Stage
 from shortmt.text.buckets import Buckets
 
 if TYPE_CHECKING:
@@ -48,7 +47,3 @@ class LengthReward(Remedy):
                 "a plug-in's back end, or its remedy for inputs or outputs. Remove it.",
                 "length_reward",
             )
-
-    @classmethod
-    def stages(cls) -> dict[str, Stage]:
-        return {"fit-reward": Stage(RewardJob, "remedies.length_reward.fit:run", "fit_reward")}

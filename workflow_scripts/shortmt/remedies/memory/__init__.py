@@ -11,8 +11,6 @@ from shortmt.extensions import Ability, Keys
 from shortmt.remedies.base import Hook, Remedy
 from shortmt.remedies.settings import Context, Memory
 from shortmt.sections import BadKey
-from shortmt.study.jobs import RetrieveJob
-from shortmt.study.stages.registry import Rate, Stage
 
 
 class TranslationMemory(Remedy):
@@ -42,10 +40,3 @@ class TranslationMemory(Remedy):
             raise BadKey(
                 "a plug-in's remedy for inputs or outputs takes no context. Remove this.", "context"
             )
-
-    @classmethod
-    def stages(cls) -> dict[str, Stage]:
-        # The rate was measured for `tm-train`, with a memory of 100,000 entries, on one core.
-        return {
-            "retrieve": Stage(RetrieveJob, "remedies.memory.retrieval:run", rate=Rate(400, 15, 460))
-        }

@@ -16,7 +16,7 @@ from shortmt import gpus
 from shortmt.errors import plainly
 from shortmt.processes import is_held
 from shortmt.progress import log
-from shortmt.study.cluster.request import Request
+from shortmt.study.cluster.slurm import Request
 from shortmt.training.stopping import Stopped
 
 SIZE = 4096

@@ -1,6 +1,8 @@
-"""What each job costs. SLURM's requests come from here, and so does a forecast's disk space.
+"""What each job costs, and which short jobs share one SLURM job.
 
-docs/performance.md has the measurements behind the rates.
+SLURM's requests come from here, and so does a forecast's disk space. The stages' registry has the
+measured rates. Sampling took 170 MB for each million pairs. The speeds of training, decoding and
+Thot are assumed.
 """
 
 import math
@@ -10,10 +12,10 @@ from typing import NamedTuple
 
 from shortmt.files import read_json
 from shortmt.formats.prepared import HELD_OUT
-from shortmt.study.cluster.request import CPUS_PER_GPU
+from shortmt.study.cluster.slurm import CPUS_PER_GPU
 from shortmt.study.layout import Layout
-from shortmt.study.pairs import Pair
-from shortmt.study.schema import Study
+from shortmt.study.plan import DATA_TABLES
+from shortmt.study.schema import Pair, Study
 from shortmt.study.stages.registry import STAGES, Rate
 from shortmt.study.systems import System
 
@@ -27,7 +29,9 @@ COMPARISONS_A_MINUTE = 500_000  # Assumed, for MBR's pairs of candidates.
 TOKENS_PER_SEGMENT = 30
 # To score one held-out segment, or to analyse it without a model.
 SCORING_MEGABYTES, SCORING_MINUTES = 0.005, 0.001 / 60
-PHRASE_TABLE_MEGABYTES = 0.02  # For each pair of news sentences, once the tables are loaded.
+# For each pair of news sentences. On 1,950 pairs of NTREX, building Thot's tables took 218 MB and
+# loading them 33 MB. On Multi30k, eight times the pairs took only five times the memory.
+PHRASE_TABLE_MEGABYTES = 0.02
 # A training job requeues itself at its time limit, and SLURM starts shorter jobs sooner.
 LONGEST_TRAINING_MINUTES = 24 * 60
 HEADROOM = 2
@@ -224,3 +228,28 @@ def request(expected: Cost, stage: str, attempt: int, gpus: int = 1) -> dict[str
         memory, minutes = memory * max(1, gpus), min(max(minutes, 60), LONGEST_TRAINING_MINUTES)
     margin = 1 + (MEMORY_MARGIN - 1) * attempt
     return {"mem_mb": math.ceil(memory * margin), "runtime": math.ceil(minutes)}
+
+
+# Each grouped job takes one unit of this resource. A profile enables groups by limiting it to 1, so
+# that jobs run in sequence. Without the limit, a group would request all its jobs' GPUs at once.
+IN_TURN = "in_turn"
+OF_A_RUN = {name: stage.runs_on for name, stage in STAGES.items() if stage.batched}
+LOCAL = tuple(name for name, stage in STAGES.items() if stage.runs_on == "login")
+AT_THE_END = ("table", "provenance", "report", "figure")
+GROUPED = {*OF_A_RUN, "retrieve", "toy", *AT_THE_END}
+
+
+def group_of(stage: str, wildcards: dict[str, str]) -> str | None:
+    """No group spans two runs, so a failure in one run does not delay another."""
+    if stage == "propose":  # The run's other GPU jobs may wait for rewards fitted to its output.
+        return "candidates.{pair}.{system}.seed{seed}".format(**wildcards)
+    if stage == "choose":  # The run's GPU jobs wait for it, and its other CPU jobs wait for them.
+        return "choice.{pair}.{system}.seed{seed}".format(**wildcards)
+    if stage in OF_A_RUN:
+        return "{}.{pair}.{system}.seed{seed}".format(OF_A_RUN[stage], **wildcards)
+    if stage == "retrieve" and wildcards["split"] != "train":
+        return "memory.{pair}".format(**wildcards)
+    if stage in AT_THE_END:
+        kind = "data-tables" if wildcards.get("table") in DATA_TABLES else "tables"
+        return wildcards.get("prefix", "").replace("/", ".") + kind
+    return "toy" if stage == "toy" else None

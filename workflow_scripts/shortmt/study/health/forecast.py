@@ -13,8 +13,8 @@ from statistics import median
 
 from shortmt.report.plain_text import wrapped
 from shortmt.study.cluster import costs
-from shortmt.study.cluster.groups import LOCAL, group_of
-from shortmt.study.health import sizes, speeds, workload
+from shortmt.study.cluster.costs import LOCAL, group_of
+from shortmt.study.health import sizes, workload
 from shortmt.study.health.pending import RESCORING, REUSING, Pending
 from shortmt.study.health.runs import TRAINING, RunState, run_states, untrained_state
 from shortmt.study.health.workload import Text
@@ -66,15 +66,15 @@ class Pace:
     """Whether `update` already includes the time of validation and checkpoints."""
 
 
-def _trial_basis(speed: speeds.Speed, work: str) -> str:
-    where = "the CPU" if speed.device == speeds.CPU else f"{speed.processes} × {speed.device}"
+def _trial_basis(speed: workload.Speed, work: str) -> str:
+    where = "the CPU" if speed.device == workload.CPU else f"{speed.processes} × {speed.device}"
     rate = f"{speed.tokens_per_second:,.0f} tokens a second"
     return f"{work} {rate} on {where}, measured by the trial of {speed.day}"
 
 
 def _alike(study: Study, name: str, system: System) -> tuple[object, ...]:
     """What the systems whose updates take equally long have in common."""
-    key = system.name if system.kind == "external" else speeds.model_key(study, name, system)
+    key = system.name if system.kind == "external" else workload.model_key(study, name, system)
     if not (system.pretrained and system.finetune):
         return (key,)
     own = study.for_system(system.name).finetune.pretrained
@@ -86,7 +86,7 @@ def _pace(
 ) -> Pace | None:
     """A model's speed: from the study's runs, else a trial, else (on a GPU) the model's size."""
     weights = costs.weights(study.for_system(system.name).pair(name), system)
-    trial = speeds.measured(speeds.model_key(study, name, system), on_gpu)
+    trial = workload.measured(workload.model_key(study, name, system), on_gpu)
     start = trial.job_start if trial else ASSUMED_START[on_gpu]
     searching = 2 * weights.used / costs.SEARCH_FLOPS
     if system.kind == "external":  # A SPEC's model, which no trial times.

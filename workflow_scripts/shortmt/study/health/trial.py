@@ -16,8 +16,8 @@ import yaml
 
 from shortmt.files import read_json, write_lines
 from shortmt.study.cluster import attempts, slurm
-from shortmt.study.health import speeds, trial_study
-from shortmt.study.health.finding import Finding, fault, note, ok
+from shortmt.study.health import trial_study, workload
+from shortmt.study.health.doctor import Finding, fault, note, ok
 from shortmt.study.health.trial_study import Subject
 from shortmt.study.health.trial_watch import Clock, Failed, Watch
 from shortmt.study.layout import Layout, RunFiles
@@ -65,7 +65,7 @@ def _title(subject: Subject) -> str:
 
 
 def _where(processes: int, device: str) -> str:
-    if device == speeds.CPU:
+    if device == workload.CPU:
         return "the CPU" + f", in {processes} processes" * (processes > 1)
     return f"{processes} × {device}"
 
@@ -141,7 +141,7 @@ class Trial:
                     f"for a longer KillWait, or use a faster disk. Log: {self.files(one).history}"
                 )
             self.timed[one.kind] = found = read_json(store.progress)
-            memory = "memory" if found["device"] == speeds.CPU else "GPU memory"
+            memory = "memory" if found["device"] == workload.CPU else "GPU memory"
             yield ok(
                 f"train: {_title(one)} runs at {found['tokens_per_second']:,.0f} tokens a second "
                 f"on {_where(found['processes'], found['device'])}, with a peak of "
@@ -188,7 +188,7 @@ class Trial:
                     f"segments{used}."
                 )
             if speed := self._speed(one):
-                speeds.keep(speeds.model_key(self.study, one.pair, one.system), speed)
+                workload.keep(workload.model_key(self.study, one.pair, one.system), speed)
             if speed and not one.trains:
                 yield ok(
                     f"It searches {speed.tokens_per_second:,.0f} tokens a second, in all beams."
@@ -211,7 +211,7 @@ class Trial:
             raise Failed(f"The job that wrote {file} left no receipt. Log: {self.layout.logs}")
         return receipt
 
-    def _speed(self, subject: Subject) -> speeds.Speed | None:
+    def _speed(self, subject: Subject) -> workload.Speed | None:
         if subject.system.kind != "neural":
             return None
         files = self.files(subject)
@@ -224,10 +224,10 @@ class Trial:
             beam = self.study.for_system(subject.system.name).pair(subject.pair).decoding.beam
             rate = written * (beam + 1) / searching
             device = decoding.facts["device"]
-            return speeds.Speed(device=device, processes=1, tokens_per_second=rate, **known)
+            return workload.Speed(device=device, processes=1, tokens_per_second=rate, **known)
         timed, record = self.timed[subject.kind], read_json(files.training)
         updating = (record["updates"] - timed["update"]) * timed["seconds_per_update"]
-        return speeds.Speed(
+        return workload.Speed(
             device=timed["device"],
             processes=timed["processes"],
             tokens_per_second=timed["tokens_per_second"] * subject.work_share,

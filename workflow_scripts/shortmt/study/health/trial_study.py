@@ -12,7 +12,7 @@ from typing import Any
 from shortmt import sealing
 from shortmt.files import write_lines
 from shortmt.study.cluster import costs
-from shortmt.study.health import speeds, workload
+from shortmt.study.health import workload
 from shortmt.study.schema import Study
 from shortmt.study.systems import System
 
@@ -101,7 +101,7 @@ def subjects(study: Study, on_gpu: bool) -> list[Subject]:
     ]
 
     def need(one: Subject) -> tuple[bool, float]:
-        timed = speeds.measured(speeds.model_key(study, one.pair, one.system), on_gpu)
+        timed = workload.measured(workload.model_key(study, one.pair, one.system), on_gpu)
         pairs = costs.size_of(study, one.pair).pairs
         pair = study.for_system(one.system.name).pair(one.pair)
         return not timed, costs.training_gpu_seconds(pair, one.system, pairs)

@@ -1,10 +1,16 @@
-"""How many tokens each job puts through its model. A forecast divides them by a speed."""
+"""How many tokens each job puts through its model, and the speeds that trials have measured."""
 
+import hashlib
+import json
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import mean
 
-from shortmt.files import count_lines, read_json
+from pydantic import BaseModel, Field, ValidationError
+
+from shortmt.files import count_lines, read_json, write_json
 from shortmt.formats.prepared import HELD_OUT, read_lengths
+from shortmt.progress import warn_once
 from shortmt.study.cluster import costs
 from shortmt.study.health.pending import Pending
 from shortmt.study.layout import Layout
@@ -97,3 +103,55 @@ def forward_tokens(study: Study, job: Pending, text: Text) -> float:
         return 2 * sum(text.tokens.values())
     passes = {"decode": beam + 1, "propose": beam + study.candidates.beam}
     return text.tokens[split] * passes.get(job.stage, 1)
+
+
+FOLDER = Path("results", "_trials")  # No study's name starts with an underscore.
+CPU = "CPU"
+
+
+class Speed(BaseModel):
+    device: str
+    processes: int = Field(ge=1)
+    tokens_per_second: float = Field(gt=0)
+    """Summed over processes: the training speed or, for a pretrained model, the decoding speed."""
+    training_start: float = Field(default=0, ge=0)
+    """A training job's overhead in seconds, on top of its updates."""
+    job_start: float = Field(default=0, ge=0)
+    """The overhead in seconds of a job that runs the trained model."""
+    day: str
+
+
+def model_key(study: Study, name: str, system: System) -> str:
+    """A hash of the settings that determine a system's speed."""
+    pair = study.for_system(system.name).pair(name)
+    shape: list[object]
+    if system.pretrained:
+        shape = [system.pretrained[name].model_dump(), pair.decoding.engine]
+    elif system.architecture == "lstm":
+        shape = [pair.lstm.layers, pair.lstm.width, pair.lstm.batch, pair.prepare.merges]
+    else:
+        sizes = {"encoder_layers", "decoder_layers", "width", "feed_forward", "heads"}
+        batches = {"tokens_per_update", "batch_tokens", "gpu_precision"}
+        shape = [pair.model.model_dump(include=sizes), pair.training.model_dump(include=batches)]
+        shape.append(pair.prepare.merges)
+    shape.append(study.resources.model_threads)
+    return hashlib.sha256(json.dumps(shape, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def _file(key: str, on_gpu: bool) -> Path:
+    return FOLDER / f"{key}.{'gpu' if on_gpu else 'cpu'}.json"
+
+
+def keep(key: str, speed: Speed) -> None:
+    write_json(_file(key, speed.device != CPU), speed.model_dump())
+
+
+def measured(key: str, on_gpu: bool) -> Speed | None:
+    file = _file(key, on_gpu)
+    try:
+        return Speed.model_validate_json(file.read_bytes())
+    except FileNotFoundError:
+        return None
+    except ValidationError:
+        warn_once(f"{file} is damaged, and is ignored. Run `shortmt doctor --trial` again.")
+        return None

@@ -12,9 +12,9 @@ from pydantic import ValidationError
 
 from shortmt import first_defaults
 from shortmt.files import link_or_copy, read_json
-from shortmt.study import format_2
 from shortmt.study.jobs import RunJob, TrainJob
 from shortmt.study.layout import RunFiles
+from shortmt.study.migration import format_2
 from shortmt.study.models import shelf
 from shortmt.study.models.origin import (
     TRAINING_STAGES,

@@ -14,9 +14,9 @@ from shortmt import facts
 from shortmt.errors import UserError
 from shortmt.files import read_json, whole_folder, write_json
 from shortmt.progress import log
-from shortmt.study import format_2
 from shortmt.study.jobs import RunJob
 from shortmt.study.layout import Layout, RunFiles
+from shortmt.study.migration import format_2
 from shortmt.study.models.origin import Origin
 from shortmt.study.models.steps import Step, Stored, Way, cheapest, is_touched_as, published
 from shortmt.study.place import Place

@@ -11,7 +11,14 @@ from shortmt.errors import UserError
 from shortmt.formats.columns import by_language, heads_of
 from shortmt.formats.registry import with_encoding
 from shortmt.formats.streams import Input
-from shortmt.study.new_study import column_roles, file_names, split_column
+from shortmt.study.new_study import file_names
+from shortmt.study.new_study.columns import (
+    Columns,
+    columns_of,
+    declared_pairs,
+    references_of,
+    sources_by_split,
+)
 from shortmt.study.new_study.file_names import OneSide
 from shortmt.text.languages import Languages, code_of, codes_of, languages_of
 
@@ -67,7 +74,7 @@ def _guess_pair(sides: dict[Path, OneSide], tables: list[Input]) -> tuple[str, b
     seen = [one.language for one in sides.values() if one.language]
     said = [both for file in sides for both in file_names.pairs_in(file.name)]
     for table in tables:
-        named, declared = by_language(heads_of(table)), column_roles.declared_pairs(table)
+        named, declared = by_language(heads_of(table)), declared_pairs(table)
         seen += named if len(named) > 1 else [code for both in declared[-1:] for code in both]
         said += declared
     codes = list(dict.fromkeys(seen or (code for both in said for code in both)))
@@ -224,7 +231,7 @@ def find(
     paths: Sequence[Path],
     pair: str | None,
     encoding: str | None = None,
-    columns: column_roles.Columns | None = None,
+    columns: Columns | None = None,
     other_pairs: Sequence[str] = (),
 ) -> Found:
     """The text of `pair`. The files that are those of the study's `other_pairs` are left out."""
@@ -257,12 +264,12 @@ def find(
 
     sources: list[Read] = []
     for table in (replace(table, languages=languages) for table in tables):
-        if chosen := columns or column_roles.columns_of(table, languages, codes_of(pair)):
+        if chosen := columns or columns_of(table, languages, codes_of(pair)):
             by_key = dict(zip(("source", "target"), chosen, strict=True))
             source = {"file": _entry(table), "columns": by_key}
             if not columns:
-                source = _with_targets(source, column_roles.references(table, chosen, languages))
-            parts = split_column.by_split(table, chosen, codes_of(pair), source)
+                source = _with_targets(source, references_of(table, chosen, languages))
+            parts = sources_by_split(table, chosen, codes_of(pair), source)
             sources += (([table.path], part) for part in parts.values() or [source])
     for own in _counterparts(sides, languages, paths):
         first, *targets = (_entry(with_encoding(Input(file), encoding)) for file in own)
@@ -294,7 +301,7 @@ def find_pairs(
     paths: Sequence[Path],
     pairs: Sequence[str],
     encoding: str | None = None,
-    columns: column_roles.Columns | None = None,
+    columns: Columns | None = None,
 ) -> list[Found]:
     """The text of each pair or, if none is given, of the one that the files name."""
     if not pairs:

@@ -12,8 +12,13 @@ from shortmt.formats.corpora.settings import Sources
 from shortmt.study.load import validate
 from shortmt.study.new_study.corpus_size import PairText
 from shortmt.study.new_study.file_discovery import Found
-from shortmt.study.new_study.study_file import bucket_lines, first_lines, held_out_lines, pair_line
-from shortmt.study.new_study.yaml_text import flow
+from shortmt.study.new_study.study_file import (
+    bucket_lines,
+    first_lines,
+    flow,
+    held_out_lines,
+    pair_line,
+)
 from shortmt.systems.live.keys import address_variable
 from shortmt.systems.spec import Spec
 from shortmt.text.languages import codes_of

@@ -1,5 +1,6 @@
 """The text of a first study, with a comment on each choice."""
 
+import math
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,19 +8,33 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import yaml
+from numpy.typing import NDArray
 
 from shortmt.formats.prepared import HELD_OUT
+from shortmt.installation import WORKFLOW
 from shortmt.study.load import validate
-from shortmt.study.new_study import sizing, toy_size
+from shortmt.study.new_study import toy_size
 from shortmt.study.new_study.corpus_size import Measured, PairText
 from shortmt.study.new_study.file_discovery import Found
-from shortmt.study.new_study.papers import Papers
-from shortmt.study.new_study.yaml_text import flow
-from shortmt.study.pairs import Pair
+from shortmt.study.schema import Pair
+from shortmt.text.buckets import DEFAULT_EDGES
+from shortmt.text.languages import languages_of
 from shortmt.training import fitting
+from shortmt.training.fitting import Sections
 
 TOO_FEW_TO_LEARN = 10_000  # Training pairs. Multi30k, with 29,000, gives a useful model.
 PAIRS_IN_A_SHARD = 1_000_000
+GRID = {"name": "tuned", "grid": {"decoding.alpha": [0, 1]}}
+SECTIONS = ("prepare", "model", "training", "decoding", "lstm", "sweep", "uncertainty")
+# The papers do not state these. They are limits that keep a large corpus affordable.
+LIMITS = ("memory", "phrase_based")
+# What the papers state, and config.yaml leaves out because it is the default.
+STATED_DEFAULTS = (("lstm", "optimizer"),)
+
+
+FEWEST_IN_A_BUCKET = 30  # Segments, in the smaller of dev and test.
+
+
 Scale = Literal["toy", "corpus", "full"]
 
 SYSTEMS = """\
@@ -32,6 +47,68 @@ systems:
   - mbr"""
 SEEDS = "seeds: [1, 2, 3]  # With two, intervals are too wide for advice. Use five to publish."
 ANALYSES = "analyses: [calibration]  # Also: sweep, uncertainty, stopping."
+
+
+def flow(value: Any) -> str:
+    """On one line, with whatever quotes a file's name needs."""
+    text = yaml.safe_dump(
+        [value], default_flow_style=True, width=math.inf, allow_unicode=True, sort_keys=False
+    )
+    return text.strip()[1:-1]
+
+
+class Papers:
+    """The settings of Wan et al. (2022) for `pair`, or else for En→De, and of Shi et al. (2016).
+
+    config.yaml is the one record of what they did.
+    """
+
+    def __init__(self, pair: str) -> None:
+        self.written = yaml.safe_load((WORKFLOW / "config.yaml").read_text("utf-8"))
+        self.study = validate(self.written)
+        alike = (one for one in self.study.part().pairs if languages_of(one) == languages_of(pair))
+        self.pair = next(alike, "en-de")
+
+    def sections(self) -> Sections:
+        own = self.written["pairs"][self.pair]
+        found = {name: self.written[name] | own.get(name, {}) for name in (*SECTIONS, *LIMITS)}
+        del found["prepare"]["shards"]  # It depends on the size of the corpus.
+        found["prepare"].pop("max_ratio", None)  # It is for WMT17, and not in the paper.
+        return found
+
+    def value(self, section: str, key: str) -> Any:
+        pair = self.study.pair(self.pair)
+        return getattr(pair if hasattr(pair, section) else self.study, section).model_dump()[key]
+
+    def bucket_line(self) -> str:
+        return f"buckets: {flow(self.written['buckets'])}"
+
+    def system_lines(self, one_seed: bool) -> Iterator[str]:
+        length, seeds = self.written["length"], flow(self.study.seeds)
+        decoding = self.written["pairs"][length["pairs"][0]]["decoding"]
+        yield "systems:"
+        yield "  # Wan et al. (2022). Each is trained from scratch, once for each seed."
+        yield from (f"  - {name}" for name in self.written["systems"])
+        yield "  # Shi et al. (2016), here on the same corpus and with the same seeds."
+        yield f"  - {flow({'name': 'lstm', 'architecture': 'lstm', 'decoding': decoding})}"
+        yield "  # In neither paper: the baseline's model, with its alpha chosen on dev."
+        yield f"  - {flow(GRID)}"
+        yield f"seeds: [1]  # paper: {seeds}" if one_seed else f"seeds: {seeds}"
+        yield f"analyses: {flow(list(dict.fromkeys(self.study.analyses + length['analyses'])))}"
+
+    def remark(self, section: str, key: str, value: Any) -> str:
+        """A comment with the papers' own value, if they state another."""
+        if section in LIMITS:
+            return "  # not in the papers: a cap on the cost" * key.startswith("max_")
+        is_stated = key in self.sections().get(section, {}) or (section, key) in STATED_DEFAULTS
+        if not is_stated or (stated := self.value(section, key)) == value:
+            return ""
+        return f"  # paper: {flow(stated)}" * (flow(stated) != flow(value))
+
+    def under(self, sized: Sections) -> Sections:
+        """The papers' sections with `sized` laid over them."""
+        theirs = self.sections()
+        return {name: theirs.get(name, {}) | sized.get(name, {}) for name in theirs | sized}
 
 
 def _listed(key: str, sources: list[Any]) -> list[str]:
@@ -80,13 +157,30 @@ def _splits(
     return _listed("train", found.splits["train"]) + lines, train.pairs, held_out
 
 
+def bucket_edges(lengths: NDArray[np.int64], segments: int) -> list[int]:
+    """Bucket edges: those of the paper whose buckets a set of `segments` segments can fill."""
+    least = min(FEWEST_IN_A_BUCKET / segments, 0.25)
+
+    def share(low: float, high: float) -> float:
+        return float(((lengths > low) & (lengths <= high)).mean())
+
+    # Where hardly any text is short by the paper's measure, or nearly all, take the shortest third.
+    found = [DEFAULT_EDGES[0]]
+    if min(share(0, found[0]), share(found[0], np.inf)) < max(least, 0.05):
+        found = [int(min(np.unique(lengths), key=lambda edge: abs(share(0, edge) - 1 / 3)))]
+    for edge in DEFAULT_EDGES:
+        if min(share(found[-1], edge), share(edge, np.inf)) >= least:
+            found.append(edge)
+    return found
+
+
 def _about_buckets(pair: str, edge: int, share: float, held_out: int) -> Iterator[str]:
     short = round(share * held_out)
     yield (
         f"# Short is up to {edge} word(s): {share:.0%} of the {pair} texts, and about {short:,} of "
         f"the {held_out:,} in the smaller held-out set."
     )
-    if min(short, held_out - short) < sizing.FEWEST_IN_A_BUCKET:
+    if min(short, held_out - short) < FEWEST_IN_A_BUCKET:
         yield "# That leaves too few short texts, or too few others, for firm results."
 
 
@@ -96,7 +190,7 @@ def bucket_lines(corpora: Sequence[PairText], held_out: Sequence[int]) -> list[s
         next(sizes[split] for split in ("test", "dev", "train") if split in sizes).lengths
         for _, sizes in corpora
     ]
-    edges, lines = sizing.edges(np.concatenate(lengths), min(held_out)), list[str]()
+    edges, lines = bucket_edges(np.concatenate(lengths), min(held_out)), list[str]()
     for (found, _), own, size in zip(corpora, lengths, held_out, strict=True):
         lines += _about_buckets(found.pair, edges[0], float((own <= edges[0]).mean()), size)
     return [*lines, f"buckets: {flow({'edges': edges, 'unit': 'words'})}"]

@@ -1,6 +1,7 @@
-"""The registry of stages, used by the rules, `shortmt stage`, cost estimates and SLURM groups.
+"""What the workflow knows of each stage: its jobs' settings, its rule, and what it costs.
 
-The stages that every study has are listed here. Back ends, remedies and analyses add their own.
+The rules, receipts, cost estimates and SLURM groups read this. `running.py` has the function that
+does each stage's work. An analysis adds its own stages, with their functions.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -10,9 +11,7 @@ from re import escape
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from shortmt.registry import load, merged
-from shortmt.remedies.registry import REMEDIES
 from shortmt.study.analyses import ANALYSES
-from shortmt.systems.registry import BACKENDS
 
 if TYPE_CHECKING:
     from shortmt.study.job_files import JobFiles
@@ -31,6 +30,12 @@ NAMING_KEYS = (
     "figure",
 )
 RUN = "{pair}.{system}.seed{seed}"
+# The rules that stand in for a training whose model exists, by its stage and by what is left to do.
+LIGHTER_RULES = {
+    ("train", "reuse"): "reuse_model",
+    ("train", "rescore"): "rescore_model",
+    ("phrase-train", "reuse"): "reuse_phrase_model",
+}
 
 
 def one_of(names: Iterable[str]) -> str:
@@ -49,8 +54,8 @@ class Rate(NamedTuple):
 class Stage(NamedTuple):
     job: Any
     """The class of its jobs' settings, or `module:name` inside shortmt."""
-    run: Any
-    """The function that takes a job and a `Place`, or `module:name` inside shortmt."""
+    run: Any = None
+    """For an analysis: the function that takes a job and a `Place`, or its `module:name`."""
     rule: str = ""
     """The name of its Snakemake rule, if that is not the stage's."""
     runs_on: Literal["cpu", "gpu", "login"] = "cpu"
@@ -68,7 +73,7 @@ class Stage(NamedTuple):
 
 def _translated_files(files: "JobFiles") -> list[Path]:
     split, job = files.names.split, job_class("translate").of(files.study, files.names)
-    reused = [files.owners_run.hypotheses(split)] * job.reuses
+    reused = [files.owners_run.hypotheses(split)] if job.reuses else []
     return [*files.backend_files, files.data.raw(split, "src"), *reused]
 
 
@@ -81,7 +86,6 @@ def _translation(neural: bool) -> Stage:
 
     return Stage(
         "study.jobs:TranslateJob",
-        "study.stages.translate:run",
         rule="translate_neural" if neural else "translate",
         runs_on="gpu" if neural else "cpu",
         batched=True,
@@ -95,7 +99,7 @@ def _translation(neural: bool) -> Stage:
 def _scored_files(files: "JobFiles") -> list[Path]:
     split, job = files.names.split, job_class("score-neural").of(files.study, files.names)
     texts = [files.run.hypotheses(split), *(files.data.raw(split, side) for side in ("src", "tgt"))]
-    return [*texts, files.data.collected] + [files.run.tokens(split)] * job.neural
+    return [*texts, files.data.collected, *([files.run.tokens(split)] if job.neural else [])]
 
 
 def scored_systems(study: "Study", neural: bool) -> str:
@@ -103,40 +107,40 @@ def scored_systems(study: "Study", neural: bool) -> str:
     return one_of(s.name for s in study.every_system if study.scoring.runs_a_model == neural)
 
 
-# docs/performance.md has the measurements behind the rates.
+# The rates were measured on two cores with 2M synthetic pairs of 22 words a side, and are extended
+# linearly. Thot's memory comes from 1,950 pairs of NTREX, and probably overstates large corpora.
 _TABLES = Rate(250, 0.2)  # The largest reads the match of each training pair.
-_CORE = {
-    "fetch": Stage("study.jobs:FetchJob", "study.stages.fetch:run", runs_on="login"),
-    "collect": Stage(
-        "study.jobs:CollectJob", "training.corpus.collect:run", rate=Rate(150, 2, 410)
-    ),
+_BUILT_IN = {
+    "fetch": Stage("study.jobs:FetchJob", runs_on="login"),
+    "collect": Stage("study.jobs:CollectJob", rate=Rate(150, 2, 410)),
     # Words are split on one core for each language, and jieba is given five times Moses' time.
-    "tokenize": Stage("study.jobs:ShardJob", "training.corpus.shards:tokenize", rate=Rate(600, 10)),
-    "learn": Stage("study.jobs:PrepareJob", "training.corpus.shards:learn", rate=Rate(300, 1)),
-    "segment": Stage("study.jobs:ShardJob", "training.corpus.shards:segment", rate=Rate(400, 3)),
-    "prepare": Stage(
-        "study.jobs:PrepareJob", "training.corpus.prepare:run", rate=Rate(400, 10, 930)
+    "tokenize": Stage("study.jobs:ShardJob", rate=Rate(600, 10)),
+    "learn": Stage("study.jobs:PrepareJob", rate=Rate(300, 1)),
+    "segment": Stage("study.jobs:ShardJob", rate=Rate(400, 3)),
+    "prepare": Stage("study.jobs:PrepareJob", rate=Rate(400, 10, 930)),
+    # Measured for `tm-train`, with a memory of 100,000 entries, on one core.
+    "retrieve": Stage("study.jobs:RetrieveJob", rate=Rate(400, 15, 460)),
+    # Estimated from the number of pairs aligned.
+    "fragments": Stage("remedies.fragments:FragmentsJob", rate=Rate(10_000, 45, 20)),
+    "binarize": Stage("study.jobs:BinarizeJob", rate=Rate(150, 1, 190)),
+    "train": Stage("study.jobs:TrainJob", rule="train_neural", runs_on="gpu", rate=Rate(600)),
+    "phrase-train": Stage(
+        "systems.thot:PhraseTrainJob", rule="train_phrase_based", rate=Rate(110_000, 600, 3000)
     ),
-    "binarize": Stage(
-        "study.jobs:BinarizeJob", "training.fairseq.binarize:run", rate=Rate(150, 1, 190)
+    "obtain": Stage("study.jobs:ObtainJob", runs_on="login"),
+    "decode": Stage("study.jobs:DecodeJob", rule="decode_neural", runs_on="gpu", batched=True),
+    "phrase-decode": Stage(
+        "systems.thot:PhraseDecodeJob", rule="decode_phrase_based", batched=True
     ),
-    "train": Stage(
-        "study.jobs:TrainJob", "study.stages.train:run", "train_neural", "gpu", rate=Rate(600)
-    ),
-    "obtain": Stage("study.jobs:ObtainJob", "study.stages.obtain:run", runs_on="login"),
-    "decode": Stage(
-        "study.jobs:DecodeJob", "study.stages.decode:decode", "decode_neural", "gpu", batched=True
-    ),
-    "propose": Stage(
-        "study.jobs:ProposeJob", "study.stages.decode:propose", runs_on="gpu", batched=True
-    ),
-    "choose": Stage("study.jobs:ChooseJob", "study.stages.rerank:run", batched=True),
+    "adopt": Stage("systems.files:AdoptJob", batched=True),
+    "propose": Stage("study.jobs:ProposeJob", runs_on="gpu", batched=True),
+    "fit-reward": Stage("remedies.length_reward:RewardJob", rule="fit_reward"),
+    "choose": Stage("study.jobs:ChooseJob", batched=True),
     "translate": _translation(neural=False),
     "translate-neural": _translation(neural=True),
-    "score": Stage("study.jobs:ScoreJob", "study.stages.score:score", batched=True),
+    "score": Stage("study.jobs:ScoreJob", batched=True),
     "score-neural": Stage(
         "study.jobs:ScoreJob",
-        "study.stages.score:score",
         rule="score_neural",
         runs_on="gpu",
         batched=True,
@@ -145,23 +149,22 @@ _CORE = {
         log=f"score/{RUN}.{{split}}",
         constraints=lambda study: {"system": scored_systems(study, neural=True)},
     ),
-    "table": Stage("study.plan:TableJob", "study.tables.build:run", rate=_TABLES),
-    "report": Stage("study.plan:ReportJob", "study.stages.report:run", "page"),
-    "figure": Stage("study.figures:FigureJob", "study.stages.figure:run", rate=_TABLES),
-    "provenance": Stage("study.plan:ProvenanceJob", "study.tables.provenance:run"),
+    "table": Stage("study.plan:TableJob", rate=_TABLES),
+    "report": Stage("study.plan:ReportJob", rule="page"),
+    "figure": Stage("study.figures:FigureJob", rate=_TABLES),
+    "provenance": Stage("study.plan:ProvenanceJob"),
 }
 
 
 class _Stages(Mapping[str, Stage]):
-    """All stages by name. Neither `shortmt --help` nor a core stage's job loads an extension."""
+    """All stages by name. Neither `shortmt --help` nor a built-in stage's job loads an analysis."""
 
     @cached_property
     def _all(self) -> dict[str, Stage]:
-        added = (one.stages() for kind in (BACKENDS, REMEDIES, ANALYSES) for one in kind.values())
-        return merged("stage", [_CORE, *added])
+        return merged("stage", [_BUILT_IN, *(one.stages() for one in ANALYSES.values())])
 
     def __getitem__(self, name: str) -> Stage:
-        stage = _CORE.get(name) or self._all[name]
+        stage = _BUILT_IN.get(name) or self._all[name]
         return stage._replace(rule=stage.rule or name)
 
     def __iter__(self) -> Iterator[str]:

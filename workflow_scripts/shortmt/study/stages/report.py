@@ -9,7 +9,7 @@ from shortmt.study.papers.results import Results
 from shortmt.study.place import Place
 from shortmt.study.plan import ReportJob
 from shortmt.study.reporting.analyses import analysis_findings
-from shortmt.study.stored import study_in
+from shortmt.study.schema import study_in
 from shortmt.study.tables.human import against_first_reference
 from shortmt.tsv import read_table
 

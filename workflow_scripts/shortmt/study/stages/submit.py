@@ -20,7 +20,7 @@ from shortmt.errors import UserError, plainly
 from shortmt.files import write_lines
 from shortmt.progress import also_log_to, log, start_logging
 from shortmt.study.cluster import slurm
-from shortmt.study.cluster.request import Request
+from shortmt.study.cluster.slurm import Request
 from shortmt.study.jobs import TrainJob
 from shortmt.study.models import shelf
 from shortmt.study.models.origin import Origin

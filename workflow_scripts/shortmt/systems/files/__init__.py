@@ -11,7 +11,6 @@ from shortmt.formats.corpora.settings import File, as_list
 from shortmt.formats.doubts import OfTexts
 from shortmt.sections import Section
 from shortmt.study.jobs import SplitJob, existing_files
-from shortmt.study.stages.registry import Stage
 from shortmt.systems.base import Backend
 
 if TYPE_CHECKING:
@@ -51,7 +50,3 @@ class ReadyMadeFiles(Backend):
 
     hypotheses: dict[str, Annotated[list[ReadyMade], BeforeValidator(as_list)]] | None = None
     """Existing translations to score, by language pair. Each run in a list counts as a seed."""
-
-    @classmethod
-    def stages(cls) -> dict[str, Stage]:
-        return {"adopt": Stage(AdoptJob, "study.stages.adopt:run", batched=True)}

@@ -10,7 +10,6 @@ from pydantic import Field
 
 from shortmt.sections import Count, Section
 from shortmt.study.jobs import RunJob, SplitJob
-from shortmt.study.stages.registry import Rate, Stage
 from shortmt.systems.base import Backend, Task
 
 if TYPE_CHECKING:
@@ -52,18 +51,6 @@ class Thot(Backend):
     """Train a phrase-based system in place of a neural one."""
     settings: PhraseBased = PhraseBased()
     """The phrase-based system."""
-
-    @classmethod
-    def stages(cls) -> dict[str, Stage]:
-        code = "systems.thot.decoder"
-        return {
-            "phrase-train": Stage(
-                PhraseTrainJob, f"{code}:train", "train_phrase_based", rate=Rate(110_000, 600, 3000)
-            ),
-            "phrase-decode": Stage(
-                PhraseDecodeJob, f"{code}:decode", "decode_phrase_based", batched=True
-            ),
-        }
 
     @classmethod
     def needed_files(cls, files: JobFiles) -> list[Path]:

@@ -11,12 +11,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from shortmt.cli import slurm_executor
+from shortmt.cli.workflow import slurm_executor
 from shortmt.errors import UserError, suggest
 from shortmt.files import write_json
 from shortmt.study.cluster import slurm
-from shortmt.study.cluster.request import REHEARSAL, Request
-from shortmt.study.health.finding import Finding, fault, note, ok
+from shortmt.study.cluster.slurm import REHEARSAL, Request
+from shortmt.study.health.doctor import Finding, fault, note, ok
 
 # The options that only name a job or its files.
 LABELS = ("--job-name", "--output", "--comment", "-D")

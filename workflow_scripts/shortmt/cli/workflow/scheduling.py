@@ -8,11 +8,11 @@ from collections.abc import Callable
 from shlex import quote
 from typing import Any
 
-from shortmt.cli import snakemake_compat
+from shortmt.cli.workflow import patches
 from shortmt.errors import UserError
 from shortmt.gpus import has_gpus
-from shortmt.study.cluster import costs, groups
-from shortmt.study.cluster.request import CPUS_PER_GPU, REHEARSAL, Request
+from shortmt.study.cluster import costs
+from shortmt.study.cluster.slurm import CPUS_PER_GPU, REHEARSAL, Request
 from shortmt.study.schema import Study
 from shortmt.study.stages.registry import STAGES
 
@@ -30,19 +30,19 @@ class Scheduling:
 
     def prepare_scheduler(self) -> None:
         try:
-            snakemake_compat.require_tested_releases()
+            patches.require_tested_releases()
         except UserError as error:
             error.report()
             raise SystemExit(2) from None
-        snakemake_compat.keep_one_timer()
-        snakemake_compat.answer_sigterm_apart()
+        patches.keep_one_timer()
+        patches.answer_sigterm_apart()
         if self.workflow.is_main_process:
-            from shortmt.cli import rehearsal, slurm_executor
+            from shortmt.cli.workflow import rehearsal, slurm_executor
 
             chosen = rehearsal if REHEARSAL in os.environ else slurm_executor
-            snakemake_compat.use_executor("slurm", chosen.Executor)
+            patches.use_executor("slurm", chosen.Executor)
         for stage in (STAGES[name] for name in costs.ON_GPU if name != "train"):
-            snakemake_compat.inherit_resources(self.workflow, stage.rule, STAGES["decode"].rule)
+            patches.inherit_resources(self.workflow, stage.rule, STAGES["decode"].rule)
         # Training uses every visible GPU, so GPU jobs run one at a time. The executor is not
         # known yet, so a cluster's profile has to set a limit of its own.
         if "gpu_jobs" not in self.workflow.global_resources and has_gpus():
@@ -59,9 +59,7 @@ class Scheduling:
 
     def _gpus(self, rule: str) -> int:
         """The GPUs that a profile gives a rule, by `gpu` or by `gres`. One, if it does not say."""
-        count, gres = (
-            snakemake_compat.set_resource(self.workflow, rule, key) for key in ("gpu", "gres")
-        )
+        count, gres = (patches.set_resource(self.workflow, rule, key) for key in ("gpu", "gres"))
         if listed := re.search(r"\bgpu(?::[^:,]+)?:(\d+)(?![\w:.-])", gres):
             return int(listed[1])
         return int(count) if count.isdecimal() else 1
@@ -78,23 +76,21 @@ class Scheduling:
             return amount
 
         # Memory and time are unused off a cluster, and computing them slows a dry run by a sixth.
-        asked = (
-            groups.IN_TURN in self.workflow.global_resources or self.study.launcher == "submitit"
-        )
+        asked = costs.IN_TURN in self.workflow.global_resources or self.study.launcher == "submitit"
         found: dict[str, Any] = {name: asking(name) for name in ("mem_mb", "runtime") if asked}
         if asked and stage in costs.ON_GPU:
             shared = math.ceil(self.study.resources.model_threads / max(1, gpus))
             found["cpus_per_gpu"] = max(CPUS_PER_GPU, shared)
         if stage in costs.ON_GPU and not (stage == "train" and self.study.launcher == "submitit"):
             found["gpu_jobs"] = 1
-        return found | ({groups.IN_TURN: 1} if stage in groups.STAGES else {})
+        return found | ({costs.IN_TURN: 1} if stage in costs.GROUPED else {})
 
     def group(self, stage: str) -> Callable[[Any], str | None]:
         def name(wildcards: Any) -> str | None:
-            found = groups.group_of(stage, named(wildcards))
-            if not found or groups.IN_TURN not in self.workflow.global_resources:
+            found = costs.group_of(stage, named(wildcards))
+            if not found or costs.IN_TURN not in self.workflow.global_resources:
                 return None
-            snakemake_compat.join_group(self.workflow, found)
+            patches.join_group(self.workflow, found)
             return found
 
         return name

@@ -14,30 +14,31 @@ from shlex import quote
 from typing import Any, NoReturn
 
 from shortmt import sealing
-from shortmt.cli import IMPORTS_GARBAGE, snakemake_compat, snakemake_dag
-from shortmt.cli.generated_rule import GeneratedRule
-from shortmt.cli.reruns import STOOD_IN_FOR, Reruns, stage_of
-from shortmt.cli.scheduling import Scheduling, named
-from shortmt.cli.size_gate import SizeGate
+from shortmt.cli import IMPORTS_GARBAGE
+from shortmt.cli.workflow import patches
+from shortmt.cli.workflow import patches as snakemake_dag
+from shortmt.cli.workflow.reruns import STOOD_IN_FOR, Reruns, stage_of
+from shortmt.cli.workflow.scheduling import Scheduling, named
 from shortmt.errors import UserError, plainly
 from shortmt.extensions import Kind
-from shortmt.progress import start_logging
+from shortmt.progress import start_logging, warn_once
 from shortmt.sealing import MARK
-from shortmt.study import downloads, load, plan, stored
+from shortmt.study import load, plan, receipts
 from shortmt.study.cluster.launches import Presence, already_running, require_writable
 from shortmt.study.health.obstacles import (
     obstacle_lines,
     require_files,
     require_languages,
+    text_fault,
     text_faults,
 )
 from shortmt.study.health.pending import RESCORING, Pending
 from shortmt.study.job_files import JobFiles
-from shortmt.study.jobs import CollectJob, FetchJob, ObtainJob, TranslateJob
+from shortmt.study.jobs import CollectJob, FetchJob, Names, ObtainJob, TranslateJob
 from shortmt.study.layout import Layout
 from shortmt.study.receipts import inside
 from shortmt.study.schema import Study
-from shortmt.study.stages.registry import STAGES, job_class, one_of
+from shortmt.study.stages.registry import NAMING_KEYS, RUN, STAGES, job_class, one_of
 from shortmt.systems.files import AdoptJob
 
 # A cluster job rereads the Snakefile, perhaps days later. This variable holds the launched study.
@@ -59,6 +60,88 @@ def _refusing() -> Iterator[None]:
         _refuse(plainly(error) or UserError(str(error)))
 
 
+TRAINING_RULES = ("train_neural", "train_phrase_based")
+
+
+class SizeGate:
+    """Holds back the trainings of a pair whose text is not what its study expects.
+
+    The launching Snakemake does this, and no job. So no GPU is queued for, nothing is retried, and
+    the key is in no receipt.
+    """
+
+    def __init__(self, study: Study) -> None:
+        self._study, self._layout = study, Layout.of(study.name)
+        self._faults: dict[str, str | None] = {}
+
+    def _holds(self, job: Any) -> bool:
+        if job.is_group() or job.rule.name not in TRAINING_RULES:
+            return False
+        if (pair := job.wildcards.pair) not in self._faults:
+            self._faults[pair] = text_fault(self._study, self._layout, pair)
+        return self._faults[pair] is not None
+
+    def conclude(self) -> None:
+        """Raise a `UserError` if a training has been held back."""
+        if faults := list(filter(None, self._faults.values())):
+            raise UserError("\n".join(faults))
+
+    def watch(self) -> None:
+        """Judge each training as it becomes ready. To Snakemake, one that is held fails."""
+        from snakemake.scheduling.job_scheduler import JobScheduler
+
+        ready_jobs = JobScheduler.open_jobs.fget
+
+        def open_jobs(scheduler: Any) -> list[Any]:
+            if held := set(filter(self._holds, ready_jobs(scheduler))):
+                scheduler.workflow.dag.register_running(held)  # They are no longer ready.
+                scheduler.failed |= held
+                scheduler._errors = True
+                # The other pairs may train for days before the run ends, so say it now too.
+                for job in held:
+                    warn_once(str(self._faults[job.wildcards.pair]))
+            return list(ready_jobs(scheduler))
+
+        JobScheduler.open_jobs = property(open_jobs)
+
+
+@dataclass(frozen=True)
+class GeneratedRule:
+    """What rules/generated.smk needs to know of a stage that describes its own files."""
+
+    stage: str
+    study: Study
+    layout: Layout
+
+    @property
+    def name(self) -> str:
+        return STAGES[self.stage].rule
+
+    def inputs(self, wildcards: Any) -> list[Path]:
+        return STAGES[self.stage].inputs(JobFiles(self.study, self.layout, wildcards))
+
+    @property
+    def outputs(self) -> list[Path]:
+        patterns, outputs = (
+            Names({key: f"{{{key}}}" for key in NAMING_KEYS}),
+            STAGES[self.stage].outputs,
+        )
+        return outputs(JobFiles(self.study, self.layout, patterns)) if outputs else []
+
+    @property
+    def log(self) -> Path:
+        by_split = ".{split}" * ("{split}" in str(self.outputs[0]))
+        return self.layout.log(STAGES[self.stage].log or f"{self.name}/{RUN}{by_split}")
+
+    @property
+    def constraints(self) -> dict[str, str]:
+        return STAGES[self.stage].constraints(self.study)
+
+    @property
+    def threads(self) -> int:
+        return self.study.resources.model_threads if STAGES[self.stage].runs_on == "gpu" else 1
+
+
 @dataclass
 class Launch(Scheduling):
     study: Study
@@ -76,7 +159,7 @@ class Launch(Scheduling):
         with _refusing():
             study = load.validate(config, paths)
             load.check_files(study, paths)
-            stored.check_format(Layout.of(study.name))
+            receipts.check_format(Layout.of(study.name))
         os.environ[LAUNCHED] = json.dumps(config)
         return cls(study, paths)
 
@@ -85,7 +168,7 @@ class Launch(Scheduling):
         sealing.hand_on()
         gc.set_threshold(IMPORTS_GARBAGE)
         self.prepare_scheduler()
-        snakemake_compat.inherit_resources(workflow, RESCORING, STAGES["decode"].rule)
+        patches.inherit_resources(workflow, RESCORING, STAGES["decode"].rule)
         os.environ["SHORTMT_WORKFLOW"] = str(workflow.basedir)  # For conda.post-deploy.sh.
         snakemake_dag.ignore_dates()
         if workflow.is_main_process:
@@ -171,7 +254,7 @@ class Launch(Scheduling):
             if any(stage_of(job) == "score-neural" for job in jobs):
                 self.study.scoring.fetch_models()  # A compute node may have no network.
             self.reruns.begin(jobs)
-            self.presence.begin(self.study.name, snakemake_compat.slurm_name(self.workflow))
+            self.presence.begin(self.study.name, patches.slurm_name(self.workflow))
 
     def end(self) -> None:
         if self.presence:
@@ -187,7 +270,7 @@ class Launch(Scheduling):
     @property
     def command(self) -> str:
         """What a rule's command starts with. It names this Python, so no PATH need be set."""
-        conda = self.workflow and snakemake_compat.uses_conda(self.workflow)
+        conda = self.workflow and patches.uses_conda(self.workflow)
         python = "python" if conda else quote(sys.executable)
         return f"{python} -m shortmt stage --folder {self.layout.folder}"
 
@@ -261,4 +344,4 @@ class Launch(Scheduling):
         return plan.training_records(plan.plan(self.study, []), self.layout)
 
     def downloads(self) -> list[Path]:
-        return downloads.lists(self.study)
+        return plan.download_lists(self.study)

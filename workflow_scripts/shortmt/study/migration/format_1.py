@@ -14,16 +14,15 @@ from pathlib import Path
 from typing import Any
 
 from shortmt.files import read_json, write_json
-from shortmt.study import format_2, receipts
-from shortmt.study.checksums import LISTS_OF_DOWNLOADS
+from shortmt.study import receipts
 from shortmt.study.jobs import CollectJob, Job
 from shortmt.study.layout import LENGTH, Layout
+from shortmt.study.migration import format_2
 from shortmt.study.plan import ProvenanceJob, plan, runs, tables_of
-from shortmt.study.receipts import JobNames, Receipt
-from shortmt.study.schema import Study
+from shortmt.study.receipts import LISTS_OF_DOWNLOADS, JobNames, Receipt, format_of
+from shortmt.study.schema import Study, study_in
 from shortmt.study.stages.registry import job_class
 from shortmt.study.staleness import Staleness, changed_settings, job_in
-from shortmt.study.stored import study_in
 
 METADATA = Path(".snakemake", "metadata")
 FROM_METADATA, FROM_PROVENANCE = "Snakemake's metadata", "provenance.json"
@@ -264,3 +263,8 @@ def changes(
     if layout.provenance in files:
         found.append("an earlier release of shortmt made the tables, and this one corrects them")
     return list(filter(None, found))
+
+
+def has_format_1_jobs(layout: Layout) -> bool:
+    """Whether any of the results may be from before format 2 gave each job a receipt."""
+    return layout.folder.exists() and (format_of(layout) == 1 or layout.format_1_evidence.exists())

@@ -5,12 +5,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from shortmt.cli import snakemake_dag
-from shortmt.cli.figure_targets import drawn_by_report, figures_changed
-from shortmt.study import stored
-from shortmt.study.format_1 import Upgrade
+from shortmt.cli.workflow import patches
+from shortmt.cli.workflow.figure_targets import drawn_by_report, figures_changed
+from shortmt.study import receipts as stored
 from shortmt.study.health.pending import STAGES as STAGE_OF_RULE
 from shortmt.study.layout import Layout
+from shortmt.study.migration.format_1 import Upgrade, has_format_1_jobs
 from shortmt.study.models import shelf
 from shortmt.study.models.origin import TRAINING_STAGES
 from shortmt.study.models.outlook import Outlook
@@ -42,7 +42,7 @@ class Reruns:
     def __init__(self, study: Study, files: Sequence[Path]) -> None:
         self.study, self.files, self.layout = study, files, Layout.of(study.name)
         self.staleness = Staleness(self.layout)
-        self.upgrade = Upgrade(self.staleness) if stored.has_format_1_jobs(self.layout) else None
+        self.upgrade = Upgrade(self.staleness) if has_format_1_jobs(self.layout) else None
         self._amended: list[Receipt] = []
 
     @cached_property
@@ -90,7 +90,7 @@ class Reruns:
             names = names_of(stage, wanted)
             inputs, outputs = inside(self.layout, job.input), inside(self.layout, job.output)
             receipt = receipts.of_job(stage, names)
-            if stage in TRAINING_STAGES and snakemake_dag.is_forced(job):
+            if stage in TRAINING_STAGES and patches.is_forced(job):
                 self.outlook.forced.add(self.outlook.files(wanted))
             # Tables and the report are quick to rebuild, so replacing them loses nothing.
             if not isinstance(wanted, SummingJob):

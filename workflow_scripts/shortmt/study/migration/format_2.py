@@ -7,19 +7,74 @@ which confirms a guess at their settings and text, and says nothing more.
 import hashlib
 import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from shortmt import first_defaults
+from shortmt.errors import UserError
 from shortmt.files import checksum, read_json
-from shortmt.formats.corpora.settings import MtdataSet, Wheel
+from shortmt.formats.columns import references_in
+from shortmt.formats.corpora.settings import (
+    AlignedFiles,
+    File,
+    MtdataSet,
+    ParallelFile,
+    SacrebleuSet,
+    Source,
+    Wheel,
+    as_list,
+)
+from shortmt.formats.prepared import DataFiles
+from shortmt.formats.streams import Input
+from shortmt.sealing import sealed_url
 from shortmt.study.jobs import CollectJob, RunJob, TrainJob
 from shortmt.study.layout import Layout
 from shortmt.study.stages.registry import job_class
-from shortmt.study.unread_references import has_unread_references
-from shortmt.text.languages import codes_of, fits, languages_of
+from shortmt.text.languages import Languages, codes_of, fits, languages_of
+from shortmt.training.corpus.settings import Corpus
 
 COLLECT = 4  # The version of that stage when format 3 began.
+
+
+def _set_has_several(name: str, languages: Languages) -> bool:
+    from sacrebleu.dataset import DATASETS
+
+    entry: Any = DATASETS[name]
+    if "refs" in entry.kwargs:
+        return len(entry._get_langpair_allowed_refs("-".join(languages))) > 1
+    return len(entry.langpairs["-".join(languages)]) > 2  # The first file is the source.
+
+
+def _targets_without_column(source: Source) -> Iterator[File]:
+    if isinstance(source, AlignedFiles):
+        yield from (file for file in as_list(source.target) if file.column is None)
+    elif isinstance(source, ParallelFile) and source.columns.target is None:
+        yield source.file
+
+
+def _file_has_several(file: File, languages: Languages, data: DataFiles) -> bool:
+    try:
+        listed = read_json(data.downloads) if file.url else {}
+        fetched = {sealed_url(url): entry["path"] for url, entry in listed.items()}
+        path = Path(file.path or fetched[str(file.url)]).expanduser()
+        return (
+            len(references_in(Input(path, file.member, file.encoding, file.format), languages)) > 1
+        )
+    except (UserError, OSError, KeyError):  # A file that has gone cannot be collected again.
+        return False
+
+
+def has_unread_references(corpus: Corpus, pair: str, data: DataFiles) -> bool:
+    """Whether dev or test would now get several references from sources that name only one."""
+    languages = languages_of(pair)
+    return any(
+        _set_has_several(source.sacrebleu, languages)
+        if isinstance(source, SacrebleuSet)
+        else any(_file_has_several(one, languages, data) for one in _targets_without_column(source))
+        for (key, _), source in corpus.sources().items()
+        if key != "train"
+    )
 
 
 def _collected_rightly(job: CollectJob, version: int, layout: Layout) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from shortmt.cli import snakemake_dag
+from shortmt.cli.workflow import patches
 from shortmt.errors import UserError, suggest
 from shortmt.report.earlier import report_outputs
 from shortmt.study.figures import FigureJob, require_figure
@@ -43,7 +43,7 @@ def guard_targets(study: Study) -> None:
             error.report()
             raise SystemExit(2) from None
 
-    snakemake_dag.before_planning(check)
+    patches.before_planning(check)
 
 
 def drawn_by_report(study: Study, staleness: Staleness, job: Job, receipt: Receipt | None) -> bool:

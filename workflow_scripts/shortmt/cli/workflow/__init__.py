@@ -1,0 +1,1 @@
+"""What the Snakefile needs, and all that knows Snakemake: its process, plan and executor."""

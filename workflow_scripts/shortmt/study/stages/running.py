@@ -1,0 +1,42 @@
+"""The function that does each stage's work. It takes the job and a `Place`.
+
+A job imports only its own, since several load torch or pandas.
+"""
+
+from shortmt.registry import load
+from shortmt.study.jobs import Job
+from shortmt.study.place import Place
+from shortmt.study.stages.registry import STAGES
+
+FUNCTIONS = {
+    "fetch": "study.stages.fetch:run",
+    "collect": "training.corpus.collect:run",
+    "tokenize": "training.corpus.shards:tokenize",
+    "learn": "training.corpus.shards:learn",
+    "segment": "training.corpus.shards:segment",
+    "prepare": "training.corpus.prepare:run",
+    "retrieve": "remedies.memory.retrieval:run",
+    "fragments": "remedies.fragments.cutting:fragments",
+    "binarize": "training.fairseq.binarize:run",
+    "train": "study.stages.train:run",
+    "phrase-train": "systems.thot.decoder:train",
+    "obtain": "study.stages.obtain:run",
+    "decode": "study.stages.decode:decode",
+    "phrase-decode": "systems.thot.decoder:decode",
+    "adopt": "study.stages.adopt:run",
+    "propose": "study.stages.decode:propose",
+    "fit-reward": "remedies.length_reward.fit:run",
+    "choose": "study.stages.rerank:run",
+    "translate": "study.stages.translate:run",
+    "translate-neural": "study.stages.translate:run",
+    "score": "study.stages.score:score",
+    "score-neural": "study.stages.score:score",
+    "table": "study.tables.build:run",
+    "report": "study.stages.report:run",
+    "figure": "study.stages.figure:run",
+    "provenance": "study.tables.provenance:run",
+}
+
+
+def run(stage: str, job: Job, place: Place) -> None:
+    load(STAGES[stage].run or FUNCTIONS[stage])(job, place)
