@@ -9,7 +9,7 @@ from sacrebleu import CHRF, TER
 from helpers import Workspace, write
 from shortmt.files import read_json
 from shortmt.remedies.choice import choose
-from shortmt.remedies.mbr.utility import utilities
+from shortmt.remedies.mbr import utilities
 from shortmt.remedies.settings import Choice
 from shortmt.study.stages.rerank import chosen_from, rewards_for
 from shortmt.systems.candidates import Candidate, write_lists

@@ -13,7 +13,7 @@ from shortmt.formats.roles import is_header
 from shortmt.formats.streams import Input
 from shortmt.formats.xliff_filling import open_xliff
 from shortmt.progress import log
-from shortmt.remedies.protect.masking import STYLES, Broken, Message
+from shortmt.remedies.masking import STYLES, Broken, Message
 from shortmt.systems.translator import Segment, Translator
 from shortmt.text.countable import check_length
 from shortmt.text.languages import codes_of, languages_of
