@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from shortmt.formats.prepared import DataFiles
     from shortmt.metrics.sums import Values
     from shortmt.remedies.mix import Mix
-    from shortmt.study.job_files import JobFiles
     from shortmt.systems.candidates import Candidate
     from shortmt.systems.translator import Segment, Translator
 
@@ -57,6 +56,10 @@ class Remedy(Extension):
     """The hooks that the remedy uses. Those whose methods it overrides are added automatically."""
     needs: ClassVar[set[Ability]] = set()
     """The abilities that the back end must have. Those of the hooks are added automatically."""
+    reads_contexts: ClassVar[bool] = False
+    """Whether a study must give the segments of dev and test their `context`."""
+    keeps_order: ClassVar[bool] = False
+    """Whether `translations` hands its segments on in their order, each with its neighbours."""
     built_into: ClassVar[str | None] = None
     """The stage of a study that carries the remedy out itself. Others work through their hooks."""
 
@@ -132,7 +135,7 @@ class Remedy(Extension):
     def prepare(self, inner: Translator) -> None:
         """Before anything is translated, read any files, or raise `UserError`."""
 
-    def needed_files(self, files: JobFiles) -> list[Path]:
+    def needed_files(self, data: DataFiles, has_training_text: bool) -> list[Path]:
         """The result files that other jobs must write before the remedy can translate."""
         return []
 

@@ -1,10 +1,8 @@
 """The remedy `contrastive`: source-contrastive decoding (Sennrich et al. 2024)."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from pydantic import Field
 
@@ -12,9 +10,8 @@ from shortmt.errors import UserError
 from shortmt.extensions import Ability
 from shortmt.remedies.base import Remedy
 from shortmt.sections import Count, Section
-
-if TYPE_CHECKING:
-    from shortmt.systems.translator import Segment, Translator
+from shortmt.systems.translator import Contrasted, Segment, Translator
+from shortmt.text.words import source_length
 
 ALONE = "..."  # What a string is contrasted with if the input has no other.
 
@@ -56,9 +53,6 @@ class Contrastive(Remedy):
             )
 
     def translations(self, segments: Sequence[Segment], inner: Translator) -> list[str]:
-        from shortmt.systems.translator import Contrasted
-        from shortmt.text.words import source_length
-
         language, settings = inner.languages.source, self.settings
         texts = (one.text for one in segments if one.text.strip())
         other = others([t for t in texts if source_length(t, language) <= settings.longest])

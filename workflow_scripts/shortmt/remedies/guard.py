@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field
 
 from shortmt.errors import UserError
-from shortmt.metrics.flags import FLAGS, Context, flags_of
-from shortmt.metrics.semantic.encoders import folder_of, require_languages
 from shortmt.progress import log
 from shortmt.remedies.base import Listed, Remedy
 from shortmt.remedies.mbr import agreements
@@ -20,12 +18,11 @@ from shortmt.remedies.normalise import Forms, in_forms
 from shortmt.remedies.omission import omits
 from shortmt.sections import Distinct, Section
 from shortmt.systems.translator import Ranked, Sampled, Segment, Translator
-from shortmt.text.languages import codes_of, languages_of
+from shortmt.text.languages import codes_of, labels_of, languages_of
 
 if TYPE_CHECKING:
     from shortmt.metrics.semantic.embedding import Embedder
     from shortmt.metrics.semantic.encoders import Encoder
-    from shortmt.systems.translator import Segment, Translator
 
 
 Flag = Literal[
@@ -33,6 +30,9 @@ Flag = Literal[
     "unrelated", "garbled", "punctuation", "chatter",
     "hallucination", "addition", "omission", "wrong_language",
 ]  # fmt: skip
+Pairs = Sequence[tuple[Segment, str]]
+# A candidate with one of these faults is still of some use, and one with any other is not.
+MILD = frozenset(["copy", "punctuation"])
 
 
 class Guarding(Section):
@@ -65,6 +65,107 @@ class Guarding(Section):
         return None if self.encoder == "none" else ENCODERS[self.encoder]._replace(copy=copy)
 
 
+class Judge:
+    """Says which flags an output raises, and how well it keeps its source's meaning."""
+
+    def __init__(self, settings: Guarding, pair: str) -> None:
+        from shortmt.metrics.flags import FLAGS
+
+        self._settings, self._codes, self._languages = settings, codes_of(pair), languages_of(pair)
+        self._semantic = [flag for flag in settings.flags if flag not in FLAGS]
+
+    def require_encoder(self) -> None:
+        from shortmt.metrics.semantic.encoders import folder_of, require_languages
+
+        if not (model := self._settings.model):
+            cure = "Set its `encoder` to labse or small."
+            if self._semantic:
+                raise UserError(
+                    f"`guard` needs an `encoder` for the flag {self._semantic[0]}. {cure}"
+                )
+            if self._settings.encoder_folder:
+                raise UserError(f"`guard` has an `encoder_folder`, but no `encoder`. {cure}")
+            return
+        require_languages(
+            self._settings.encoder, self._codes, "Set the `encoder` of `guard` to none."
+        )
+        if "wrong_language" in self._semantic and not labels_of(self._languages.target):
+            raise UserError(
+                f"The language identifier does not know {self._languages.target}. Take "
+                "`wrong_language` out of the `flags` of `guard`."
+            )
+        try:
+            folder_of(model)
+        except UserError as error:
+            raise UserError(f"{error} Or set the `encoder` of `guard` to none.") from None
+
+    @cached_property
+    def _embedder(self) -> Embedder:
+        from shortmt.metrics.semantic.embedding import Embedder
+
+        assert self._settings.model
+        return Embedder(self._settings.model)
+
+    def _semantic_flags(self, pairs: Pairs) -> list[set[str]]:
+        from shortmt.metrics.semantic.record import record
+        from shortmt.metrics.semantic.signals import measure, wording
+
+        lines = [[wording(text, one.syntax) for text in (one.text, out)] for one, out in pairs]
+        measured = measure(self._embedder, lines)
+        rows = (record(one, self._settings.encoder, self._languages) for one in measured)
+        return [{flag for flag in self._semantic if row.get(f"{flag}_flag")} for row in rows]
+
+    def flags(self, pairs: Pairs) -> list[set[str]]:
+        from shortmt.metrics.flags import Context, flags_of
+
+        raised = (flags_of(one.text, out, Context(one.syntax, *self._codes)) for one, out in pairs)
+        found: list[set[str]] = [{f for f in self._settings.flags if own.get(f)} for own in raised]
+        if self._semantic:
+            return list(map(set.union, found, self._semantic_flags(pairs)))
+        return found
+
+    def meanings(self, lists: Sequence[tuple[Segment, Sequence[str]]]) -> list[list[float]]:
+        """For each list of candidates, a score of each. The higher, the closer in meaning."""
+        if self._settings.encoder == "none":
+            return [agreements(texts, self._languages.target) for _, texts in lists]
+        from shortmt.metrics.semantic.signals import wording
+
+        worded = [[wording(t, one.syntax) for t in (one.text, *texts)] for one, texts in lists]
+        embedded = self._embedder.embed(text for texts in worded for text in texts)
+        vectors = [[embedded[text].sentence.astype(float) for text in texts] for texts in worded]
+        return [[float(source @ one) for one in others] for source, *others in vectors]
+
+
+def _searches(one: Segment, settings: Guarding) -> Iterator[Segment]:
+    yield from (one._replace(search=Ranked(settings.beam, rank)) for rank in range(settings.beam))
+    yield from (one._replace(search=Sampled(number)) for number in range(settings.samples))
+
+
+def _candidates(
+    flagged: Sequence[Segment], inner: Translator, settings: Guarding
+) -> dict[Segment, list[str]]:
+    formed = {one: [one._replace(form=form) for form in settings.forms] for one in flagged}
+    searched = {one: list(_searches(one, settings)) if inner.searches else [] for one in flagged}
+    outputs = in_forms([variant for some in formed.values() for variant in some], inner)
+    asked = [variant for some in searched.values() for variant in some]
+    outputs |= zip(asked, inner.translations(asked), strict=True)
+    # Striking out words is the easiest way to be rid of a flag, so such a candidate is void.
+    whole = {variant: "" if omits(variant, text) else text for variant, text in outputs.items()}
+    return {one: [whole[v] for v in (*formed[one], *searched[one])] for one in flagged}
+
+
+def _harm(flags: set[str]) -> tuple[bool, int, int]:
+    return "empty" in flags, len(flags - MILD), len(flags)
+
+
+def _is_right_to_copy(outputs: Sequence[str], flags: Sequence[set[str]], forms: int) -> bool:
+    """A text that the model copies in every form is taken for a name."""
+    return all(
+        "copy" in own or not text
+        for text, own in islice(zip(outputs, flags, strict=True), forms + 1)
+    )
+
+
 class Guard(Remedy):
     version = 2
     systems: ClassVar[dict[str, dict[str, Any]]] = {"guard": {"guard": True}}
@@ -93,139 +194,32 @@ class Guard(Remedy):
         Judge(self.settings, inner.pair).require_encoder()
 
     def translations(self, segments: Sequence[Segment], inner: Translator) -> list[str]:
-
-        return translations(segments, inner, self.settings)
-
-
-Pairs = Sequence[tuple[Segment, str]]
-
-
-class Judge:
-    def __init__(self, settings: Guarding, pair: str) -> None:
-        self._settings, self._codes, self._languages = settings, codes_of(pair), languages_of(pair)
-        self._semantic = [flag for flag in settings.flags if flag not in FLAGS]
-
-    def require_encoder(self) -> None:
-        if not (model := self._settings.model):
-            cure = "Set its `encoder` to labse or small."
-            if self._semantic:
-                raise UserError(
-                    f"`guard` needs an `encoder` for the flag {self._semantic[0]}. {cure}"
+        """An output is replaced only by a candidate whose flags are fewer or milder."""
+        judge, distinct = Judge(self.settings, inner.pair), list(dict.fromkeys(segments))
+        outputs = dict(zip(distinct, inner.translations(distinct), strict=True))
+        raised = judge.flags(list(outputs.items()))
+        flagged = [one for one, flags in zip(distinct, raised, strict=True) if flags]
+        if not flagged:
+            return [outputs[one] for one in segments]
+        lists = {
+            one: [outputs[one], *some]
+            for one, some in _candidates(flagged, inner, self.settings).items()
+        }
+        judged = iter(judge.flags([(one, text) for one, texts in lists.items() for text in texts]))
+        better = []
+        for one, texts in lists.items():
+            flags = list(islice(judged, len(texts)))
+            harms = [
+                _harm(own | ({"empty"} if not text else set()))
+                for text, own in zip(texts, flags, strict=True)
+            ]
+            if flags[0] == {"copy"} and _is_right_to_copy(texts, flags, len(self.settings.forms)):
+                continue
+            if min(harms) < harms[0]:
+                better.append(
+                    (one, [t for t, harm in zip(texts, harms, strict=True) if harm == min(harms)])
                 )
-            if self._settings.encoder_folder:
-                raise UserError(f"`guard` has an `encoder_folder`, but no `encoder`. {cure}")
-            return
-        require_languages(
-            self._settings.encoder, self._codes, "Set the `encoder` of `guard` to none."
-        )
-        if "wrong_language" in self._semantic:
-            from shortmt.text.languages import labels_of
-
-            if not labels_of(self._languages.target):
-                raise UserError(
-                    f"The language identifier does not know {self._languages.target}. Take "
-                    "`wrong_language` out of the `flags` of `guard`."
-                )
-        try:
-            folder_of(model)
-        except UserError as error:
-            raise UserError(f"{error} Or set the `encoder` of `guard` to none.") from None
-
-    @cached_property
-    def _embedder(self) -> Embedder:
-        from shortmt.metrics.semantic.embedding import Embedder
-
-        assert self._settings.model
-        return Embedder(self._settings.model)
-
-    def _semantic_flags(self, pairs: Pairs) -> list[set[str]]:
-        from shortmt.metrics.semantic.record import record
-        from shortmt.metrics.semantic.signals import measure, wording
-
-        lines = [[wording(text, one.syntax) for text in (one.text, out)] for one, out in pairs]
-        measured = measure(self._embedder, lines)
-        rows = (record(one, self._settings.encoder, self._languages) for one in measured)
-        return [{flag for flag in self._semantic if row.get(f"{flag}_flag")} for row in rows]
-
-    def flags(self, pairs: Pairs) -> list[set[str]]:
-        raised = (flags_of(one.text, out, Context(one.syntax, *self._codes)) for one, out in pairs)
-        found: list[set[str]] = [{f for f in self._settings.flags if own.get(f)} for own in raised]
-        if self._semantic:
-            return list(map(set.union, found, self._semantic_flags(pairs)))
-        return found
-
-    def meanings(self, lists: Sequence[tuple[Segment, Sequence[str]]]) -> list[list[float]]:
-        """For each list of candidates, a score of each. The higher, the closer in meaning."""
-        if self._settings.encoder == "none":
-            return [agreements(texts, self._languages.target) for _, texts in lists]
-        from shortmt.metrics.semantic.signals import wording
-
-        worded = [[wording(t, one.syntax) for t in (one.text, *texts)] for one, texts in lists]
-        embedded = self._embedder.embed(text for texts in worded for text in texts)
-        vectors = [[embedded[text].sentence.astype(float) for text in texts] for texts in worded]
-        return [[float(source @ one) for one in others] for source, *others in vectors]
-
-
-# A candidate with one of these faults is still of some use, and one with any other is not.
-MILD = frozenset(["copy", "punctuation"])
-
-
-def _searches(one: Segment, settings: Guarding) -> Iterator[Segment]:
-    yield from (one._replace(search=Ranked(settings.beam, rank)) for rank in range(settings.beam))
-    yield from (one._replace(search=Sampled(number)) for number in range(settings.samples))
-
-
-def _candidates(
-    flagged: Sequence[Segment], inner: Translator, settings: Guarding
-) -> dict[Segment, list[str]]:
-    formed = {one: [one._replace(form=form) for form in settings.forms] for one in flagged}
-    searched = {one: list(_searches(one, settings)) * inner.searches for one in flagged}
-    outputs = in_forms([variant for some in formed.values() for variant in some], inner)
-    asked = [variant for some in searched.values() for variant in some]
-    outputs |= zip(asked, inner.translations(asked), strict=True)
-    # Striking out words is the easiest way to be rid of a flag, so such a candidate is void.
-    whole = {variant: "" if omits(variant, text) else text for variant, text in outputs.items()}
-    return {one: [whole[v] for v in (*formed[one], *searched[one])] for one in flagged}
-
-
-def _harm(flags: set[str]) -> tuple[bool, int, int]:
-    return "empty" in flags, len(flags - MILD), len(flags)
-
-
-def _is_right_to_copy(outputs: Sequence[str], flags: Sequence[set[str]], forms: int) -> bool:
-    """A text that the model copies in every form is taken for a name."""
-    return all(
-        "copy" in own or not text
-        for text, own in islice(zip(outputs, flags, strict=True), forms + 1)
-    )
-
-
-def translations(segments: Sequence[Segment], inner: Translator, settings: Guarding) -> list[str]:
-    """An output is replaced only by a candidate whose flags are fewer or milder."""
-    judge, distinct = Judge(settings, inner.pair), list(dict.fromkeys(segments))
-    outputs = dict(zip(distinct, inner.translations(distinct), strict=True))
-    raised = judge.flags(list(outputs.items()))
-    flagged = [one for one, flags in zip(distinct, raised, strict=True) if flags]
-    if not flagged:
+        for (one, texts), scores in zip(better, judge.meanings(better), strict=True):
+            outputs[one] = texts[scores.index(max(scores))]
+        log.info(f"`guard` replaced {len(better):,} of {len(flagged):,} flagged outputs")
         return [outputs[one] for one in segments]
-    lists = {
-        one: [outputs[one], *some] for one, some in _candidates(flagged, inner, settings).items()
-    }
-    judged = iter(judge.flags([(one, text) for one, texts in lists.items() for text in texts]))
-    better = []
-    for one, texts in lists.items():
-        flags = list(islice(judged, len(texts)))
-        harms = [
-            _harm(own | ({"empty"} if not text else set()))
-            for text, own in zip(texts, flags, strict=True)
-        ]
-        if flags[0] == {"copy"} and _is_right_to_copy(texts, flags, len(settings.forms)):
-            continue
-        if min(harms) < harms[0]:
-            better.append(
-                (one, [t for t, harm in zip(texts, harms, strict=True) if harm == min(harms)])
-            )
-    for (one, texts), scores in zip(better, judge.meanings(better), strict=True):
-        outputs[one] = texts[scores.index(max(scores))]
-    log.info(f"`guard` replaced {len(better):,} of {len(flagged):,} flagged outputs")
-    return [outputs[one] for one in segments]

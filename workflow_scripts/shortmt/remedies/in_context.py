@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import regex
 
-from shortmt.formats.prepared.files import DataFiles
+from shortmt.formats.prepared import DataFiles
 from shortmt.progress import warn_once
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.omission import omits
@@ -19,6 +19,55 @@ from shortmt.text.cleaning import clean
 from shortmt.text.endings import STOPS, stem_of
 from shortmt.text.languages import Languages
 from shortmt.text.words import source_length
+
+END = regex.compile(r"[.?!…։۔।](?=\s)|[。？！]")
+LENGTHS = (0.5, 2)  # A cut that leaves a title outside these ratios to its source is a wrong one.
+
+
+def _first_sentence(text: str, language: str) -> tuple[str, str]:
+    """The text up to the first mark that ends a sentence, and not an abbreviation, and the rest."""
+    for end in END.finditer(text):
+        head = text[: end.end()]
+        if end[0] != "." or (stem_of(head, "", language) and not head[-2:-1].isdigit()):
+            return head, text[end.end() :].strip()
+        if regex.search(r"\w\d\.\Z", head):  # As in `Python3.`, which is no ordinal.
+            return head, text[end.end() :].strip()
+    return text, ""
+
+
+def _stop_for(text: str, language: str) -> str:
+    return "" if END.search(f"{text[-1:]} ") else STOPS.get(language, ".")
+
+
+def joined(segment: Segment, languages: Languages, longest: int, words: int) -> str | None:
+    """The title as a first sentence, and then its context.
+
+    None if it has no context, is long, or could not be told from its context afterwards.
+    """
+    text, language = segment.text, languages.source
+    if (
+        not (text and segment.context)
+        or text[-1] in ":："
+        or text != text.strip()
+        or source_length(text, language) > longest
+    ):
+        return None
+    first = _first_sentence(clean(messages.plain(segment.context)), language)[0]
+    context = " ".join(first.split()[:words])[: 20 * words]
+    title = text + _stop_for(text, language)
+    whole = f"{title} {context}"
+    return whole if context and _first_sentence(whole, language) == (title, context) else None
+
+
+def title_of(output: str, segment: Segment, languages: Languages) -> str:
+    """The output's first sentence, or an empty text if that does not look like the title's."""
+    title, rest = _first_sentence(output, languages.target)
+    ratio = (scripts.size(title) + 5) / (scripts.size(segment.text) + 5)
+    # With a third sentence, the first may end inside the title, as at an unknown abbreviation.
+    is_one_of_two = rest and not _first_sentence(rest, languages.target)[1]
+    if not is_one_of_two or not LENGTHS[0] <= ratio <= LENGTHS[1] or omits(segment, title):
+        return ""
+    return title[:-1] if _stop_for(segment.text, languages.source) else title
 
 
 class InContextSettings(Section):
@@ -58,50 +107,3 @@ class InContext(Remedy):
         alone = [one for one in dict.fromkeys(segments) if not found.get(one)]
         found |= zip(alone, inner.translations(alone), strict=True)
         return [found[one] for one in segments]
-
-
-END = regex.compile(r"[.?!…։۔।](?=\s)|[。？！]")
-LENGTHS = (0.5, 2)  # A cut that leaves a title outside these ratios to its source is a wrong one.
-
-
-def _first_sentence(text: str, language: str) -> tuple[str, str]:
-    """The text up to the first mark that ends a sentence, and not an abbreviation, and the rest."""
-    for end in END.finditer(text):
-        head = text[: end.end()]
-        if end[0] != "." or (stem_of(head, "", language) and not head[-2:-1].isdigit()):
-            return head, text[end.end() :].strip()
-        if regex.search(r"\w\d\.\Z", head):  # As in `Python3.`, which is no ordinal.
-            return head, text[end.end() :].strip()
-    return text, ""
-
-
-def _stop_for(text: str, language: str) -> str:
-    return "" if END.search(f"{text[-1:]} ") else STOPS.get(language, ".")
-
-
-def joined(segment: Segment, languages: Languages, longest: int, words: int) -> str | None:
-    """None if it has no context, is long, or could not be told from its context afterwards."""
-    text, language = segment.text, languages.source
-    if (
-        not (text and segment.context)
-        or text[-1] in ":："
-        or text != text.strip()
-        or source_length(text, language) > longest
-    ):
-        return None
-    first = _first_sentence(clean(messages.plain(segment.context)), language)[0]
-    context = " ".join(first.split()[:words])[: 20 * words]
-    title = text + _stop_for(text, language)
-    whole = f"{title} {context}"
-    return whole if context and _first_sentence(whole, language) == (title, context) else None
-
-
-def title_of(output: str, segment: Segment, languages: Languages) -> str:
-    """The output's first sentence, or an empty text if that does not look like the title's."""
-    title, rest = _first_sentence(output, languages.target)
-    ratio = (scripts.size(title) + 5) / (scripts.size(segment.text) + 5)
-    # With a third sentence, the first may end inside the title, as at an unknown abbreviation.
-    is_one_of_two = rest and not _first_sentence(rest, languages.target)[1]
-    if not is_one_of_two or not LENGTHS[0] <= ratio <= LENGTHS[1] or omits(segment, title):
-        return ""
-    return title[:-1] if _stop_for(segment.text, languages.source) else title

@@ -18,10 +18,12 @@ from pydantic import BeforeValidator, PrivateAttr
 from shortmt.errors import UserError
 from shortmt.formats.columns import check_language, warn_of_drafts
 from shortmt.formats.plurals import Form
+from shortmt.formats.prepared import SIDES, DataFiles
 from shortmt.formats.registry import format_of, read_rows, with_encoding
 from shortmt.formats.roles import matching, without_term
 from shortmt.formats.rows import Identity, Row, context_of, identity_of
 from shortmt.formats.streams import Input
+from shortmt.formats.text import check_encoding
 from shortmt.progress import log, warn
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.masking import Broken, Message
@@ -33,84 +35,25 @@ from shortmt.text.cleaning import clean
 from shortmt.text.languages import Languages, codes_of
 from shortmt.text.messages import check_size, faults
 
-Files = Annotated[
-    tuple[Path, ...],
-    BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given),
-]
+Pattern: TypeAlias = "regex.Pattern[str]"
+FILE_NAME = r"(?<![\w.-])[A-Za-z\d-]++(?:\.[A-Za-z][A-Za-z\d]+)+\b"
+IN_A_WORD = r"[^\W\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
+# Everyday English words that are also acronyms or names, so that only a capital tells them apart.
+TWO_FACED = frozenset(
+    """a ad all am an and apple are as at be bill but by can china do edge excel for go he her him
+    his i if in is it its march mark may me my no not now numbers of office oh on or our pages
+    polish so teams the to turkey up us we who will windows word you""".split()  # noqa: SIM905
+)
+SHORT = 3  # In other languages, any word of up to this many letters is taken for such a one.
+# The places in which a capital is the word's own, and not that of a sentence, a title or a shout.
+AS_ACRONYM = r"(?<!\b\p{Lu}+[^\p{L}.!?]+)@(?![^\p{L}.!?]+\p{Lu}{2,}\b)"
+AS_NAME = r"(?:(?<=(?:\b\p{Ll}\p{L}*|\d[.,]?),? )@(?! \p{Lu})|@(?= \d))"
+STAND_INS = (("Y", 1), ("", 201))  # They differ from those of `protect`, which may come after.
 
 
-class Looking(Section):
-    """The remedy `lookup`."""
+class Unit(NamedTuple):
+    """A translation unit: one entry of a memory or a glossary."""
 
-    memory: Files = ()
-    """Files with both languages, such as TMX, PO or TSV. By default, the study's training pairs."""
-    glossary: Files = ()
-    """Files with a term and its translation in each row."""
-    training: bool = True
-    """Whether the study's training pairs are the memory where no `memory` is given."""
-    encoding: str | None = None
-    """The encoding of those files that are neither UTF-8 nor UTF-16."""
-
-
-class Lookup(Remedy):
-    systems: ClassVar[dict[str, dict[str, Any]]] = {"lookup": {"lookup": True}}
-
-    lookup: bool = False
-    """Take exact matches from a translation memory, and hold the model to a glossary's terms."""
-    settings: Looking = Looking()
-    """The remedy `lookup`."""
-    _matches: Matches = PrivateAttr()
-    _glossary: Glossary = PrivateAttr()
-
-    @property
-    def _reads_training_pairs(self) -> bool:
-        return self.settings.training and not self.settings.memory
-
-    def local_files(self) -> list[Path]:
-        return [file.expanduser() for file in (*self.settings.memory, *self.settings.glossary)]
-
-    def needed_files(self, files: JobFiles) -> list[Path]:
-        reads = self._reads_training_pairs and files.study.pair(files.names.pair).has_training_text
-        return [files.data.raw("train", side) for side in ("src", "tgt")] * reads
-
-    def prepare(self, inner: Translator) -> None:
-        from shortmt.formats.text import check_encoding
-
-        training = inner.training_pairs() if self._reads_training_pairs else None
-        if training is None and not self.local_files():
-            raise UserError(
-                "`lookup` has nothing to look in. Give it a `memory` or a `glossary`: on the "
-                "command line, --memory FILE or --glossary FILE."
-            )
-        check_encoding(self.settings.encoding)
-        how = inner.pair, self.settings.encoding
-        entries = starmap(Entry, training) if training else entries_in(self.settings.memory, *how)
-        self._matches = Matches(entries)
-        terms = (one[:2] for one in entries_in(self.settings.glossary, *how))
-        self._glossary = Glossary(terms, inner.languages)
-
-    def amending(self, stored: Self) -> Self:
-        """The user's files come before the stored ones, and so win a tie."""
-        both = {
-            key: (*getattr(self.settings, key), *getattr(stored.settings, key))
-            for key in ("memory", "glossary")
-        }
-        settings = super().amending(stored).settings.model_copy(update=both)
-        return self.model_copy(update={"settings": settings})
-
-    def stored(self, segment: Segment) -> str | None:
-        return self._matches.translation(segment)
-
-    def translations(self, segments: Sequence[Segment], inner: Translator) -> list[str]:
-        found = {one: text for one in segments if (text := self.stored(one))}
-        rest = [one for one in dict.fromkeys(segments) if one not in found]
-        if found:
-            log.info(f"`lookup` found {len(found):,} of {len(found) + len(rest):,} strings")
-        found |= zip(rest, self._glossary.translations(rest, inner), strict=True)
-        return [found[one] for one in segments]
-
-
-class Entry(NamedTuple):
     source: str
     target: str
     context: str = ""
@@ -139,7 +82,7 @@ def _sides(file: Input, first: Row) -> tuple[str, str]:
     )
 
 
-def _of_forms(forms: list[tuple[Entry, Form]]) -> Iterator[Entry]:
+def _of_forms(forms: list[tuple[Unit, Form]]) -> Iterator[Unit]:
     """Plural forms with one source, as Russian has. Each serves only its own numbers."""
     for entry, form in forms:
         if form.numbers:
@@ -148,20 +91,20 @@ def _of_forms(forms: list[tuple[Entry, Form]]) -> Iterator[Entry]:
         yield forms[0][0]
 
 
-def _entries(file: Input) -> Iterator[Entry]:
+def _entries(file: Input) -> Iterator[Unit]:
     assert file.languages
     if (first := next(read_rows(file), None)) is None:
         return
     source, target = _sides(file, first)
     check_language(file, first, target, "reference", file.languages[1])
-    forms, drafts = defaultdict[tuple[object, str], list[tuple[Entry, Form]]](list), 0
+    forms, drafts = defaultdict[tuple[object, str], list[tuple[Unit, Form]]](list), 0
     for row in read_rows(file):
         original, translated = (row.cells.get(name, "").strip() for name in (source, target))
         for text in (original, translated):
             check_size(text, file, row.line)
         drafts += row.is_draft and bool(translated)
         about = context_of(row, source), identity_of(row, (source, target))
-        entry = Entry(original, "" if row.is_draft else translated, *about)
+        entry = Unit(original, "" if row.is_draft else translated, *about)
         if row.form:
             forms[row.key, original].append((entry, row.form))
         else:
@@ -172,7 +115,8 @@ def _entries(file: Input) -> Iterator[Entry]:
         warn_of_drafts(file, drafts)
 
 
-def entries_in(paths: Iterable[Path], pair: str, encoding: str | None) -> Iterator[Entry]:
+def entries_in(paths: Iterable[Path], pair: str, encoding: str | None) -> Iterator[Unit]:
+    """Read memories or glossaries, in any format that holds both languages."""
     for path in paths:
         if not path.expanduser().is_file():
             raise UserError(f"`lookup`: there is no file {path}. Check the path.")
@@ -195,7 +139,7 @@ def _key(text: str) -> tuple[str, ...]:
     return tuple(pieces)
 
 
-def _is_same_message(entry: Entry, segment: Segment) -> bool:
+def _is_same_message(entry: Unit, segment: Segment) -> bool:
     """Whether an entry with the segment's text also has its msgctxt and its plural form."""
     theirs, ours = entry.identity, segment.identity
     if ours is None:  # Plain text has no msgctxt, but may have been given one as its context.
@@ -206,7 +150,7 @@ def _is_same_message(entry: Entry, segment: Segment) -> bool:
     return is_same_form and clean(theirs.msgctxt) == clean(ours.msgctxt)
 
 
-def _commonest(entries: list[Entry]) -> str | None:
+def _commonest(entries: list[Unit]) -> str | None:
     """The earliest wins a tie, unless notes or ids show that the texts serve different ends."""
     ranked = Counter(one.target for one in entries).most_common()
     tied = {target for target, count in ranked if count == ranked[0][1]}
@@ -214,9 +158,9 @@ def _commonest(entries: list[Entry]) -> str | None:
     return None if len(tied) > 1 and len(uses) > 1 else ranked[0][0]
 
 
-class Matches:
-    def __init__(self, entries: Iterable[Entry]) -> None:
-        self._found: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
+class ExactMatches:
+    def __init__(self, entries: Iterable[Unit]) -> None:
+        self._found: dict[tuple[str, ...], list[Unit]] = defaultdict(list)
         for entry in entries:
             self._found[_key(entry.source)].append(entry)
 
@@ -241,21 +185,6 @@ class Matches:
         return found and before + found + after
 
 
-Pattern: TypeAlias = "regex.Pattern[str]"
-FILE_NAME = r"(?<![\w.-])[A-Za-z\d-]++(?:\.[A-Za-z][A-Za-z\d]+)+\b"
-IN_A_WORD = r"[^\W\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
-# Everyday English words that are also acronyms or names, so that only a capital tells them apart.
-TWO_FACED = frozenset(
-    """a ad all am an and apple are as at be bill but by can china do edge excel for go he her him
-    his i if in is it its march mark may me my no not now numbers of office oh on or our pages
-    polish so teams the to turkey up us we who will windows word you""".split()  # noqa: SIM905
-)
-SHORT = 3  # In other languages, any word of up to this many letters is taken for such a one.
-# The places in which a capital is the word's own, and not that of a sentence, a title or a shout.
-AS_ACRONYM = r"(?<!\b\p{Lu}+[^\p{L}.!?]+)@(?![^\p{L}.!?]+\p{Lu}{2,}\b)"
-AS_NAME = r"(?:(?<=(?:\b\p{Ll}\p{L}*|\d[.,]?),? )@(?! \p{Lu})|@(?= \d))"
-
-
 def folded(text: str) -> str:
     """As a search that ignores case sees it, for which Turkish İ and ı are forms of i."""
     return text.casefold().replace("ı", "i").replace("i\u0307", "i")
@@ -273,6 +202,8 @@ def _compiled(choices: tuple[str, ...]) -> Pattern:
 
 
 class Terms:
+    """Finds a glossary's terms in a text. A capital in a term counts: `IT` is not "it"."""
+
     def __init__(self, pairs: Iterable[tuple[str, str]], language: str) -> None:
         self._language = language
         self.translations: dict[str, list[str]] = defaultdict(list)
@@ -326,15 +257,14 @@ class Terms:
         )
 
 
-STAND_INS = (("Y", 1), ("", 201))  # They differ from those of `protect`, which may come after.
-
-
 def _wording(segment: Segment) -> str:
     """The text of every branch, with a mark for each placeholder."""
     return "\n".join(messages.readings(segment.text, segment.syntax, " \0 "))
 
 
 class Glossary:
+    """Holds a system to its terms: one that is translated otherwise is masked, and filled in."""
+
     def __init__(self, pairs: Iterable[tuple[str, str]], languages: Languages) -> None:
         self._language, self._terms = languages.target, Terms(pairs, languages.source)
 
@@ -378,3 +308,78 @@ class Glossary:
                 "every try. Add the whole text to a memory."
             )
         return ["" if one in left else outputs[one] for one in segments]
+
+
+Files = Annotated[
+    tuple[Path, ...],
+    BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given),
+]
+
+
+class Looking(Section):
+    """The remedy `lookup`."""
+
+    memory: Files = ()
+    """Files with both languages, such as TMX, PO or TSV. By default, the study's training pairs."""
+    glossary: Files = ()
+    """Files with a term and its translation in each row."""
+    training: bool = True
+    """Whether the study's training pairs are the memory where no `memory` is given."""
+    encoding: str | None = None
+    """The encoding of those files that are neither UTF-8 nor UTF-16."""
+
+
+class Lookup(Remedy):
+    systems: ClassVar[dict[str, dict[str, Any]]] = {"lookup": {"lookup": True}}
+
+    lookup: bool = False
+    """Take exact matches from a translation memory, and hold the model to a glossary's terms."""
+    settings: Looking = Looking()
+    """The remedy `lookup`."""
+    _matches: ExactMatches = PrivateAttr()
+    _glossary: Glossary = PrivateAttr()
+
+    @property
+    def _reads_training_pairs(self) -> bool:
+        return self.settings.training and not self.settings.memory
+
+    def local_files(self) -> list[Path]:
+        return [file.expanduser() for file in (*self.settings.memory, *self.settings.glossary)]
+
+    def needed_files(self, data: DataFiles, has_training_text: bool) -> list[Path]:
+        reads = self._reads_training_pairs and has_training_text
+        return [data.raw("train", side) for side in SIDES] if reads else []
+
+    def prepare(self, inner: Translator) -> None:
+        training = inner.training_pairs() if self._reads_training_pairs else None
+        if training is None and not self.local_files():
+            raise UserError(
+                "`lookup` has nothing to look in. Give it a `memory` or a `glossary`: on the "
+                "command line, --memory FILE or --glossary FILE."
+            )
+        check_encoding(self.settings.encoding)
+        how = inner.pair, self.settings.encoding
+        entries = starmap(Unit, training) if training else entries_in(self.settings.memory, *how)
+        self._matches = ExactMatches(entries)
+        terms = (one[:2] for one in entries_in(self.settings.glossary, *how))
+        self._glossary = Glossary(terms, inner.languages)
+
+    def amending(self, stored: Self) -> Self:
+        """The user's files come before the stored ones, and so win a tie."""
+        both = {
+            key: (*getattr(self.settings, key), *getattr(stored.settings, key))
+            for key in ("memory", "glossary")
+        }
+        settings = super().amending(stored).settings.model_copy(update=both)
+        return self.model_copy(update={"settings": settings})
+
+    def stored(self, segment: Segment) -> str | None:
+        return self._matches.translation(segment)
+
+    def translations(self, segments: Sequence[Segment], inner: Translator) -> list[str]:
+        found = {one: text for one in segments if (text := self.stored(one))}
+        rest = [one for one in dict.fromkeys(segments) if one not in found]
+        if found:
+            log.info(f"`lookup` found {len(found):,} of {len(found) + len(rest):,} strings")
+        found |= zip(rest, self._glossary.translations(rest, inner), strict=True)
+        return [found[one] for one in segments]

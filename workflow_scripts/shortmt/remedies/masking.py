@@ -1,4 +1,8 @@
-"""Keeps the white space that a system would change: layout, no-break spaces, and that by a code."""
+"""Takes a software message apart into lines that a system can translate, and puts it together.
+
+Codes become stand-ins. The white space that a system would change is kept: layout, no-break
+spaces, and that beside a code.
+"""
 
 import re
 from collections import Counter, defaultdict

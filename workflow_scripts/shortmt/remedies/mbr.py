@@ -5,23 +5,42 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import numpy as np
-
-from shortmt.metrics.base import Lines
-from shortmt.metrics.flags import Context, copy
-from shortmt.metrics.ngrams import chrf_against_each
-from shortmt.metrics.sums import Values
-from shortmt.metrics.ter import Alignments
-from shortmt.ragged import Numbering, Ragged
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.settings import Choice, Utility
-from shortmt.systems.translator import Segment
-from shortmt.text.languages import Languages
 from shortmt.text.words import remembering_tokens
 
 if TYPE_CHECKING:
     from shortmt.metrics.sums import Values
     from shortmt.systems.candidates import Candidate
+
+
+def utilities(texts: Sequence[str], utility: Utility, language: str, keep_case: bool) -> Values:
+    """Return a (candidate, pseudo-reference) matrix of chrF, -TER or their sum, in percent."""
+    import numpy as np
+
+    from shortmt.metrics.base import Lines
+    from shortmt.metrics.ngrams import chrf_against_each
+    from shortmt.metrics.ter import Alignments
+    from shortmt.ragged import Numbering, Ragged
+
+    count = len(texts)
+    found = np.zeros((count, count))
+    if utility != "ter":
+        characters = Ragged.of_characters(["".join(text.split()) for text in texts] * 2)
+        found += chrf_against_each(characters, Lines(np.array([0, 2 * count]), count))[0]
+    if utility != "chrf":
+        tokens = [remembering_tokens(language)(text).compared for text in texts]
+        words = Ragged.of_words(tokens, Numbering(keep_case))
+        own, theirs = np.divmod(np.arange(count * count), count)
+        edits = Alignments(words, own, theirs).counts.sum(axis=1).reshape(count, count)
+        # Against an empty reference, sacrebleu's TER is 0 for an empty output and otherwise 100.
+        found -= 100 * np.where(words.lengths, edits / np.maximum(1, words.lengths), edits > 0)
+    return found
+
+
+def agreements(texts: Sequence[str], language: str) -> list[float]:
+    """Each text's mean utility against all of them, as in minimum Bayes risk decoding."""
+    return list(map(float, utilities(list(texts), "both", language, False).mean(axis=1)))
 
 
 class MinimumBayesRisk(Remedy):
@@ -44,37 +63,3 @@ class MinimumBayesRisk(Remedy):
             weights @ utilities(texts, self.mbr, language, self.settings.case_sensitive).T
         )
         return expected
-
-
-def utilities(texts: Sequence[str], utility: Utility, language: str, keep_case: bool) -> Values:
-    """Return a (candidate, pseudo-reference) matrix of chrF, -TER or their sum, in percent."""
-    count = len(texts)
-    found = np.zeros((count, count))
-    if utility != "ter":
-        characters = Ragged.of_characters(["".join(text.split()) for text in texts] * 2)
-        found += chrf_against_each(characters, Lines(np.array([0, 2 * count]), count))[0]
-    if utility != "chrf":
-        tokens = [remembering_tokens(language)(text).compared for text in texts]
-        words = Ragged.of_words(tokens, Numbering(keep_case))
-        own, theirs = np.divmod(np.arange(count * count), count)
-        edits = Alignments(words, own, theirs).counts.sum(axis=1).reshape(count, count)
-        # Against an empty reference, sacrebleu's TER is 0 for an empty output and otherwise 100.
-        found -= 100 * np.where(words.lengths, edits / np.maximum(1, words.lengths), edits > 0)
-    return found
-
-
-def agreements(texts: Sequence[str], language: str) -> list[float]:
-    """Each text's mean utility against all of them, as in minimum Bayes risk decoding."""
-    return list(map(float, utilities(list(texts), "both", language, False).mean(axis=1)))
-
-
-def most_agreed(segment: Segment, outputs: Sequence[str], languages: Languages) -> str:
-    """The earliest wins a tie. A copy of the source wins only if most outputs are copies."""
-    outputs = [text for text in outputs if text]
-    translated = [text for text in outputs if not copy(segment.text, text, Context(segment.syntax))]
-    if 2 * len(translated) >= len(outputs):
-        outputs = translated
-    if len(set(outputs)) < 2:
-        return next(iter(outputs), "")
-    scores = agreements(outputs, languages.target)
-    return outputs[scores.index(max(scores))]

@@ -11,70 +11,17 @@ from pydantic import Field
 from shortmt.errors import UserError
 from shortmt.remedies.base import Listed, Remedy
 from shortmt.remedies.masking import LAYOUT
+from shortmt.remedies.mbr import agreements
 from shortmt.remedies.omission import omits
 from shortmt.sections import Count, Distinct, Section
 from shortmt.systems.translator import Segment, Translator
 from shortmt.text import casing, messages
 from shortmt.text.endings import COLONS, FINAL_MARK, STOPS, split_ending, stem_of
-from shortmt.text.languages import CARRIERS, Languages, languages_of
+from shortmt.text.languages import CARRIERS, Languages
 from shortmt.text.words import source_length
 
 Form = Literal["plain", "lower", "sentence", "item", "carrier"]
 Forms = Annotated[tuple[Form, ...], Listed, Distinct]
-
-
-class Normalising(Section):
-    """The remedy `normalise`."""
-
-    forms: Forms = Field(default=("lower",), min_length=1)
-    """Of `plain`, `lower`, `sentence`, `item` and `carrier`. With several, the outputs vote."""
-    longest: Count = 10
-    """The most words in a fragment. Longer texts are left as they are."""
-
-
-class Normalise(Remedy):
-    version = 2
-    systems: ClassVar[dict[str, dict[str, Any]]] = {"normalise": {"normalise": True}}
-
-    normalise: bool = False
-    """Change a fragment's case and final mark for the model, and restore them in the output."""
-    settings: Normalising = Normalising()
-    """The remedy `normalise`."""
-
-    def prepare(self, inner: Translator) -> None:
-        from shortmt.text.languages import CARRIERS
-
-        if "carrier" in self.settings.forms and inner.languages.source not in CARRIERS:
-            raise UserError(
-                f"`normalise` has no carrier sentence in '{inner.languages.source}'. Remove "
-                "`carrier` from its `forms`."
-            )
-
-    def translations(self, segments: Sequence[Segment], inner: Translator) -> list[str]:
-        from shortmt.remedies.mbr import most_agreed
-
-        def forms(one: Segment) -> Sequence[str]:
-            if one.form or not is_fragment(one, inner.languages, self.settings.longest):
-                return [one.form or "plain"]
-            return self.settings.forms[:1] if one.is_spare else self.settings.forms
-
-        asked = [[one._replace(form=form) for form in forms(one)] for one in segments]
-        outputs = in_forms([one for some in asked for one in some], inner)
-        # A form may cost words, and a carrier sentence may come back with no quotation in it.
-        lost = [some[0]._replace(form="plain") for some in asked if not any(map(outputs.get, some))]
-        outputs |= in_forms([one for one in lost if one not in outputs], inner)
-        return [
-            most_agreed(one, [outputs[form] for form in some], inner.languages)
-            or outputs.get(one._replace(form="plain"), "")
-            for one, some in zip(segments, asked, strict=True)
-        ]
-
-    def presented(
-        self, pairs: Iterable[tuple[str, str]], model: Translator
-    ) -> Iterable[tuple[str, str]]:
-
-        return presented_pairs(pairs, model, self.settings.forms[0], self.settings.longest)
-
 
 QUOTED = regex.compile(r"[\"„“«»「](.+)[\"“”»«」]")
 BULLET = regex.compile(r"\A[-–—•]\s*")
@@ -125,7 +72,7 @@ def shown(segment: Segment, languages: Languages) -> str:
         return stem if BULLET.match(stem) else f"- {stem}"
     if segment.form == "carrier":
         return CARRIERS.get(language, "{}").replace("{}", stem)
-    return stem + STOPS.get(language, ".") * (stem_of(stem, syntax, language) == stem)
+    return stem + STOPS.get(language, ".") if stem_of(stem, syntax, language) == stem else stem
 
 
 def _with_ending(output: str, segment: Segment, languages: Languages) -> str:
@@ -189,21 +136,77 @@ def in_forms(segments: Sequence[Segment], inner: Translator) -> dict[Segment, st
     return found
 
 
-def presented_pairs(
-    pairs: Iterable[tuple[str, str]], model: Translator, form: str, longest: int
-) -> Iterator[tuple[str, str]]:
-    """The target loses what `restored` puts back: the final mark, and a capital the model lacks."""
-    languages = languages_of(model.pair)
-    pairs, language = list(pairs), languages.target
-    unwritable = model.lacking(sorted({target[0] for _, target in pairs if target}), "target")
-    for source, target in pairs:
-        segment = Segment(source, form=form)
-        if form != "plain" and is_fragment(segment, languages, longest):
-            if split_ending(source, "", languages.source)[1]:
-                target = split_ending(target, "", language)[0]
-            if target[:1] in unwritable and source[:1].isupper():
-                target = casing.with_initial(target, language, capital=False)
-            if form == "carrier":
-                target = CARRIERS.get(language, '"{}"').replace("{}", target)
-            source = shown(segment, languages)
-        yield source, target
+def most_agreed(segment: Segment, outputs: Sequence[str], languages: Languages) -> str:
+    """The earliest wins a tie. A copy of the source wins only if most outputs are copies."""
+    from shortmt.metrics.flags import Context, copy
+
+    outputs = [text for text in outputs if text]
+    translated = [text for text in outputs if not copy(segment.text, text, Context(segment.syntax))]
+    if 2 * len(translated) >= len(outputs):
+        outputs = translated
+    if len(set(outputs)) < 2:
+        return next(iter(outputs), "")
+    scores = agreements(outputs, languages.target)
+    return outputs[scores.index(max(scores))]
+
+
+class Normalising(Section):
+    """The remedy `normalise`."""
+
+    forms: Forms = Field(default=("lower",), min_length=1)
+    """Of `plain`, `lower`, `sentence`, `item` and `carrier`. With several, the outputs vote."""
+    longest: Count = 10
+    """The most words in a fragment. Longer texts are left as they are."""
+
+
+class Normalise(Remedy):
+    version = 2
+    systems: ClassVar[dict[str, dict[str, Any]]] = {"normalise": {"normalise": True}}
+
+    normalise: bool = False
+    """Change a fragment's case and final mark for the model, and restore them in the output."""
+    settings: Normalising = Normalising()
+    """The remedy `normalise`."""
+
+    def prepare(self, inner: Translator) -> None:
+        if "carrier" in self.settings.forms and inner.languages.source not in CARRIERS:
+            raise UserError(
+                f"`normalise` has no carrier sentence in '{inner.languages.source}'. Remove "
+                "`carrier` from its `forms`."
+            )
+
+    def translations(self, segments: Sequence[Segment], inner: Translator) -> list[str]:
+        def forms(one: Segment) -> Sequence[str]:
+            if one.form or not is_fragment(one, inner.languages, self.settings.longest):
+                return [one.form or "plain"]
+            return self.settings.forms[:1] if one.is_spare else self.settings.forms
+
+        asked = [[one._replace(form=form) for form in forms(one)] for one in segments]
+        outputs = in_forms([one for some in asked for one in some], inner)
+        # A form may cost words, and a carrier sentence may come back with no quotation in it.
+        lost = [some[0]._replace(form="plain") for some in asked if not any(map(outputs.get, some))]
+        outputs |= in_forms([one for one in lost if one not in outputs], inner)
+        return [
+            most_agreed(one, [outputs[form] for form in some], inner.languages)
+            or outputs.get(one._replace(form="plain"), "")
+            for one, some in zip(segments, asked, strict=True)
+        ]
+
+    def presented(
+        self, pairs: Iterable[tuple[str, str]], model: Translator
+    ) -> Iterator[tuple[str, str]]:
+        """The target loses what `restored` puts back: its final mark, and an unwritable capital."""
+        languages, form, longest = model.languages, self.settings.forms[0], self.settings.longest
+        pairs, language = list(pairs), languages.target
+        unwritable = model.lacking(sorted({target[0] for _, target in pairs if target}), "target")
+        for source, target in pairs:
+            segment = Segment(source, form=form)
+            if form != "plain" and is_fragment(segment, languages, longest):
+                if split_ending(source, "", languages.source)[1]:
+                    target = split_ending(target, "", language)[0]
+                if target[:1] in unwritable and source[:1].isupper():
+                    target = casing.with_initial(target, language, capital=False)
+                if form == "carrier":
+                    target = CARRIERS.get(language, '"{}"').replace("{}", target)
+                source = shown(segment, languages)
+            yield source, target

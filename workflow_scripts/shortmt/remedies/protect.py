@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import Any, ClassVar
 
 import regex
@@ -20,72 +21,6 @@ from shortmt.text.cleaning import one_line
 from shortmt.text.languages import codes_of
 from shortmt.text.messages import faults
 from shortmt.text.scripts import UNSPACED
-
-
-class Protecting(Section):
-    """The remedy `protect`."""
-
-    literals: bool = True
-    """Also protect addresses, paths, identifiers, a command's options and text in backticks."""
-
-
-class Protect(Remedy):
-    version = 2
-    systems: ClassVar[dict[str, dict[str, Any]]] = {"protect": {"protect": True}}
-
-    protect: bool = False
-    """Mask placeholders, markup and characters that the model lacks, and put them back."""
-    settings: Protecting = Protecting()
-    """The remedy `protect`."""
-
-    def translations(self, segments: Sequence[Segment], inner: Translator) -> list[str]:
-
-        return translations(segments, inner, self.settings.literals)
-
-    def presented(
-        self, pairs: Iterable[tuple[str, str]], model: Translator
-    ) -> Iterable[tuple[str, str]]:
-
-        return masked_pairs(pairs, model, self.settings.literals)
-
-
-def translations(segments: Sequence[Segment], inner: Translator, literals: bool) -> list[str]:
-    """An output is sound, or it is empty."""
-    fragile = fragile_pattern((one.text for one in segments), inner, literals)
-    done, outputs = dict[Segment, str](), dict[Segment, str]()
-    terse = dict[Segment, str]()  # Answers that may have lost words, and may be right.
-    left = list(dict.fromkeys(segments))
-    for style in (*STAND_INS, None, IN_PIECES):
-        if style == IN_PIECES:  # Pieces are worse than a whole answer that is only in doubt.
-            done = terse | done
-            left = pieced = [one for one in left if one not in done]
-        messages = {one: Message(one.text, one.syntax, style, fragile) for one in left}
-        lines = {one: list(map(one.saying, its.sources)) for one, its in messages.items()}
-        new = list({line: None for some in lines.values() for line in some if line not in outputs})
-        outputs |= zip(new, inner.translations(new), strict=True)
-        for one, message in messages.items():
-            with suppress(Broken):
-                text = message.translation({line.text: outputs[line] for line in lines[one]})
-                # A copy loses nothing, but is no better than what is at hand or still to come.
-                is_idle = text == one.text and (one in terse or not style)
-                if not is_idle and not faults(one.text, text, one.syntax):
-                    (terse if message.is_in_doubt else done).setdefault(one, text)
-        # A spare candidate is not worth a second try.
-        left = [one for one in left if one not in done and not one.is_spare]
-    if pieced := [one for one in pieced if one in done]:
-        warn(
-            f"`protect` got no sound translation of {len(pieced):,} string(s) as a whole, and has "
-            f"translated their pieces in the source's order. The first is {pieced[0].text[:80]!r}."
-        )
-    # An empty answer is the system's own failure, and has been reported as such.
-    if left := [one for one in left if all(map(outputs.get, lines[one]))]:
-        warn(
-            f"`protect` got no sound translation of {len(left):,} string(s), and leaves them "
-            f"empty. The first is {left[0].text[:80]!r}."
-        )
-    done = with_lost_initials(done, inner)
-    return [done.get(one, "") for one in segments]
-
 
 # Some scripts put no space between a literal and the next word, which must not become part of it.
 _OTHERS = rf"{UNSPACED}\p{{Hangul}}"
@@ -137,6 +72,10 @@ def _mended(word: str, capitals: list[str], pieces: set[str], source: str) -> st
 
 
 def with_lost_initials(outputs: dict[Segment, str], model: Translator) -> dict[Segment, str]:
+    """Put back a capital that a model cannot write: t5-small has no Ä, and writes `nderungen`.
+
+    This needs only the vocabulary, whereas the search `Respelled` asks the model itself.
+    """
     letters = alphabet(codes_of(model.pair).target)
     if not (capitals := model.lacking(list(filter(str.isupper, letters)), "target")):
         return outputs
@@ -148,16 +87,71 @@ def with_lost_initials(outputs: dict[Segment, str], model: Translator) -> dict[S
     }
 
 
-def masked_pairs(
-    pairs: Iterable[tuple[str, str]], model: Translator, literals: bool
-) -> Iterator[tuple[str, str]]:
-    """A pair whose sides differ in their codes comes back empty: it would teach losing them."""
-    pairs = list(pairs)
-    fragile = fragile_pattern((source for source, _ in pairs), model, literals)
-    for pair in pairs:
-        theirs, ours = (Message(text, "", STAND_INS[0], fragile).lines for text in pair)
-        masked = "", ""
-        with suppress(Broken):
-            if len(theirs) == len(ours) == 1:
-                masked = theirs[0].source, ours[0].masked_like(theirs[0])
-        yield masked
+class Protecting(Section):
+    """The remedy `protect`."""
+
+    literals: bool = True
+    """Also protect addresses, paths, identifiers, a command's options and text in backticks."""
+
+
+class Protect(Remedy):
+    version = 2
+    keeps_order = True
+    systems: ClassVar[dict[str, dict[str, Any]]] = {"protect": {"protect": True}}
+
+    protect: bool = False
+    """Mask placeholders, markup and characters that the model lacks, and put them back."""
+    settings: Protecting = Protecting()
+    """The remedy `protect`."""
+
+    def translations(self, segments: Sequence[Segment], inner: Translator) -> list[str]:
+        """Try one way after another until the codes come back whole, or else give no text."""
+        fragile = fragile_pattern((one.text for one in segments), inner, self.settings.literals)
+        done, outputs = dict[Segment, str](), dict[Segment, str]()
+        terse = dict[Segment, str]()  # Answers that may have lost words, and may be right.
+        left = list(dict.fromkeys(segments))
+        for style in (*STAND_INS, None, IN_PIECES):
+            if style == IN_PIECES:  # Pieces are worse than a whole answer that is only in doubt.
+                done = terse | done
+                left = pieced = [one for one in left if one not in done]
+            messages = {one: Message(one.text, one.syntax, style, fragile) for one in left}
+            lines = {one: list(map(one.saying, its.sources)) for one, its in messages.items()}
+            new = [line for line in dict.fromkeys(chain(*lines.values())) if line not in outputs]
+            outputs |= zip(new, inner.translations(new), strict=True)
+            for one, message in messages.items():
+                with suppress(Broken):
+                    text = message.translation({line.text: outputs[line] for line in lines[one]})
+                    # A copy loses nothing, but is no better than what is at hand or still to come.
+                    is_idle = text == one.text and (one in terse or not style)
+                    if not is_idle and not faults(one.text, text, one.syntax):
+                        (terse if message.is_in_doubt else done).setdefault(one, text)
+            # A spare candidate is not worth a second try.
+            left = [one for one in left if one not in done and not one.is_spare]
+        if pieced := [one for one in pieced if one in done]:
+            warn(
+                f"`protect` got no sound translation of {len(pieced):,} string(s) as a whole, and "
+                "has translated their pieces in the source's order. The first is "
+                f"{pieced[0].text[:80]!r}."
+            )
+        # An empty answer is the system's own failure, and has been reported as such.
+        if left := [one for one in left if all(map(outputs.get, lines[one]))]:
+            warn(
+                f"`protect` got no sound translation of {len(left):,} string(s), and leaves them "
+                f"empty. The first is {left[0].text[:80]!r}."
+            )
+        done = with_lost_initials(done, inner)
+        return [done.get(one, "") for one in segments]
+
+    def presented(
+        self, pairs: Iterable[tuple[str, str]], model: Translator
+    ) -> Iterator[tuple[str, str]]:
+        """A pair whose sides differ in their codes comes back empty: it would teach losing them."""
+        pairs = list(pairs)
+        fragile = fragile_pattern((source for source, _ in pairs), model, self.settings.literals)
+        for pair in pairs:
+            theirs, ours = (Message(text, "", STAND_INS[0], fragile).lines for text in pair)
+            masked = "", ""
+            with suppress(Broken):
+                if len(theirs) == len(ours) == 1:
+                    masked = theirs[0].source, ours[0].masked_like(theirs[0])
+            yield masked

@@ -56,5 +56,6 @@ class JobFiles:
         remedies = (
             remedy.of(self.study.for_system(system.name), system) for remedy in system.remedies
         )
-        own = [file for remedy in remedies for file in remedy.needed_files(self)]
+        has_text = self.study.pair(self.names.pair).has_training_text
+        own = [file for remedy in remedies for file in remedy.needed_files(self.data, has_text)]
         return self.owner.backend_for(self.names.pair).needed_files(self) + own

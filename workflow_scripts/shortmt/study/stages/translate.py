@@ -99,8 +99,7 @@ def translator_for(
     for one in more:
         by_name[one.name] = one.amending(by_name[one.name]) if one.name in by_name else one
     remedies = [by_name[name] for name in REMEDIES if name in by_name]
-    # `protect` hands the lines on in their order, so each keeps its neighbours.
-    if task.job.retrieve and any("around" in r.hooks and r.name != "protect" for r in remedies):
+    if task.job.retrieve and any("around" in r.hooks and not r.keeps_order for r in remedies):
         raise UserError(
             f"{task.job.system} is fed matches from a translation memory, which these remedies "
             "would disturb. Choose another system."
@@ -137,7 +136,7 @@ def translate(
 def segments_in(job: TranslateJob, place: Place) -> list[Segment]:
     """The sources of the job's split, with their contexts if a remedy reads them."""
     sources = read_lines(place.data(job).raw(job.split, "src"))
-    if not any(one.name == "in_context" for one in job.remedies):
+    if not any(REMEDIES[one.name].reads_contexts for one in job.remedies):
         return list(map(Segment, sources))
     return list(map(Segment, sources, read_contexts(place.data(job), job.split)))
 
