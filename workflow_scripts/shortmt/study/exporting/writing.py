@@ -15,7 +15,6 @@ from shortmt.study.exporting.card import Card
 from shortmt.study.exporting.destination import whole_export
 from shortmt.study.exporting.models import copy, copy_model
 from shortmt.study.exporting.trial import on_sentences, trial
-from shortmt.study.job_files import JobFiles
 from shortmt.study.jobs import Names, TranslateJob
 from shortmt.study.place import Place
 from shortmt.study.schema import Study
@@ -144,7 +143,7 @@ def export(
             named.refuse_if_private(spec, layout)
         extras = _copy_run(job, place, Place(layout), with_torch)
         for remedy in remedies:
-            for file in remedy.needed_files(JobFiles(study, place.layout, run)):
+            for file in remedy.needed_files(place.data(job), job.joint is not None):
                 copy(file, layout.data(job.pair).folder / file.relative_to(data))
             if isinstance(remedy, Guard) and remedy.settings.model:
                 extras.append("semantic")
