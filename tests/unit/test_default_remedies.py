@@ -59,7 +59,7 @@ def test_check_and_open_system_take_the_bare_system(remedies):
 
 
 def test_guard_votes_and_loads_no_encoder(monkeypatch):
-    monkeypatch.delattr("shortmt.metrics.semantic.encoders.folder_of")
+    monkeypatch.setattr("shortmt.metrics.semantic.encoders.folder_of", None)
     answers = {"Save file": "ja ja ja ja ja", "save file": "Akte sparen"}
 
     def system(texts):
