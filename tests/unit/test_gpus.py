@@ -12,7 +12,7 @@ from shortmt import devices, gpus, usage
 from shortmt.errors import UserError
 from shortmt.study.health import doctor
 from shortmt.systems.ctranslate2 import beam_search
-from shortmt.systems.fairseq.engine import Translator
+from shortmt.systems.fairseq.engine import tiny_engine
 from shortmt.training import checkup, sizing
 from shortmt.training.settings import Model
 from shortmt.training.updates import pool
@@ -94,7 +94,7 @@ def test_jobs_stop_with_the_cause_and_cure_that_doctor_gives(node, fault):
     node(**settings)
     problem = checkup.findings()["problem"]
     assert cause in problem and cure in problem
-    for start in (devices.count, beam_search.device, lambda: Translator.tiny(["a"])):
+    for start in (devices.count, beam_search.device, lambda: tiny_engine(["a"])):
         with pytest.raises(UserError) as raised:
             start()
         assert problem in str(raised.value)
@@ -184,13 +184,13 @@ def test_doctors_translation_runs_and_reports_a_failure(node):
 def test_an_engine_turns_cudnns_attention_off(node):
     node(listed="")
     torch.backends.cuda.enable_cudnn_sdp(True)
-    Translator.tiny(["a"])
+    tiny_engine(["a"])
     assert not torch.backends.cuda.cudnn_sdp_enabled()
 
 
 def test_an_engine_cuts_its_batches_by_its_gpus_memory(node, monkeypatch):
     def batches(gigabytes):
-        engine = Translator.tiny(["a"])
+        engine = tiny_engine(["a"])
         engine.device = "cuda"
         monkeypatch.setattr(devices, "memory", lambda: gigabytes * 2**30)
         return len(list(engine._batches([29] * 3000, copies=4)))

@@ -13,12 +13,12 @@ from shortmt import open_system
 from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines
-from shortmt.systems.ctranslate2 import CTranslate2
 from shortmt.systems.huggingface.languages import choose
 from shortmt.systems.huggingface.model import LooseModel, feeding
 from shortmt.systems.live.language_model import LanguageModel
 from shortmt.systems.neural.engine import SITES
-from shortmt.systems.settings import HuggingFace
+from shortmt.systems.neural.translator import NeuralTranslator
+from shortmt.systems.settings import Decoding, HuggingFace
 from shortmt.training.pretrained.trainable import Trainable
 from tiny_models import tiny_model
 
@@ -116,7 +116,8 @@ def test_both_engines_write_the_tokens_of_the_documented_usage(theirs, ours):
     for source, subwords in zip(SOURCES, inputs, strict=True):
         wanted = theirs.inputs(source)["input_ids"][0].tolist()
         assert [ours.source_numbers[one] for one in subwords] == wanted
-    quick, wanted = CTranslate2.searcher(ours, 0), [theirs.generated(s)[1] for s in SOURCES]
+    quick = NeuralTranslator(ours, Decoding())._ctranslate2
+    wanted = [theirs.generated(s)[1] for s in SOURCES]
     assert quick or theirs.family not in CONVERTED
     for engine in filter(None, (ours.engine(), quick)):
         found = engine.search(inputs, [LIMIT] * 2, 1)

@@ -23,7 +23,6 @@ from shortmt.study.models.origin import Origin
 from shortmt.study.place import Place
 from shortmt.study.staleness import Staleness
 from shortmt.systems.fairseq import checkpoints
-from shortmt.systems.loading import open_model
 from shortmt.training.pretrained import loop, steps
 from shortmt.training.pretrained import pairs as pairs_module
 from shortmt.training.pretrained.pairs import UNSPELLABLE
@@ -77,7 +76,7 @@ def weights(space, system="tuned", seed=1):
 
 def opened(space, system="tuned"):
     job = DecodeJob.of(validate(space.values), Names(RUN, system=system, split="dev"))
-    return open_model(job, Place(space.layout))
+    return Place(space.layout).model(job, job.owner)
 
 
 def started(space, *rank_and_world):

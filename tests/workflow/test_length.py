@@ -9,7 +9,7 @@ from shortmt.analyses.toy import records as toy
 from shortmt.cli import main
 from shortmt.files import read_json, read_lines
 from shortmt.systems.candidates import read_chosen
-from shortmt.systems.fairseq.engine import Translator
+from shortmt.systems.fairseq.engine import TrainedEngine
 from shortmt.systems.fairseq.states import encoder_cells
 from shortmt.tsv import read_table
 
@@ -38,7 +38,7 @@ def texts(file):
 
 @pytest.fixture(scope="module")
 def lstm(study):
-    return Translator(study.layout.run("en-de", "lstm", 1).model)
+    return TrainedEngine(study.layout.run("en-de", "lstm", 1).model)
 
 
 def test_the_lstm_learns_the_right_length_in_epochs_of_whole_batches(study):
@@ -88,7 +88,7 @@ def test_the_probes_table_and_claim_are_least_squares_on_the_cells(study, lstm):
 def test_an_untrained_lstm_tells_only_short_lengths(study):
     """Its cells drift from zero to a resting point whatever they read, which takes about as many
     steps as the toy corpus's longest text has. Beyond that they say nothing of length."""
-    untrained = Translator(study.layout.run("en-de", "lstm", 1).model, untrained=1)
+    untrained = TrainedEngine(study.layout.run("en-de", "lstm", 1).model, untrained=1)
     dev, test = (texts(study.layout.data("en-de").subwords(s, "src")) for s in ("dev", "test"))
 
     def r2(times):
@@ -102,7 +102,7 @@ def test_an_untrained_lstm_tells_only_short_lengths(study):
 def test_p_end_is_what_forced_scoring_gives_the_references_end(study):
     data, files = study.layout.data("en-de"), study.layout.run("en-de", "baseline", 1)
     inputs, references = (texts(data.subwords("test", side)) for side in ("src", "tgt"))
-    scores = Translator(files.model).score(inputs, references)
+    scores = TrainedEngine(files.model).score(inputs, references)
     lengths = [len(one.subwords) for one in read_chosen(files.tokens("test"))]
     over = np.sign(np.array(lengths) - [len(reference) for reference in references])
     row = study.table("stopping").query("system == 'baseline' and bucket == 'all'").iloc[0]

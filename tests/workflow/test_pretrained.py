@@ -21,11 +21,11 @@ from shortmt.study.jobs import DecodeJob, Names
 from shortmt.study.load import validate
 from shortmt.study.place import Place
 from shortmt.systems.candidates import Candidate, best, read_chosen, write_chosen
-from shortmt.systems.ctranslate2.beam_search import CTranslate2Translator
-from shortmt.systems.huggingface.model import NLLB, feeding
-from shortmt.systems.loading import open_model
+from shortmt.systems.ctranslate2.beam_search import CTranslate2Engine
+from shortmt.systems.huggingface.model import feeding
 from shortmt.systems.neural.engine import SITES
 from shortmt.systems.settings import HuggingFace
+from shortmt.text.languages import script_of, tag_of
 from shortmt.tsv import read_table
 from tiny_models import FAMILIES, pieces, tiny_model
 
@@ -53,7 +53,7 @@ def study_of(folder, model, **keys):
 
 def opened(space):
     job = DecodeJob.of(validate(space.values), Names(RUN, split="dev"))
-    return open_model(job, Place(space.layout))
+    return Place(space.layout).model(job, job.owner)
 
 
 def obtained(folder, model, **keys):
@@ -71,7 +71,7 @@ def model(request, tmp_path_factory):
 
 def test_text_comes_back_from_its_subwords(model):
     assert model.text(model.target_subwords("Katze Hund"), "") == "Katze Hund"
-    (one, blank), lengths = model.encode(["cat dog", ""])
+    _, (one, blank), lengths = model.encode(["cat dog", ""])
     assert not blank and lengths[1] == 0 < lengths[0] < len(one) and one[-1] == "</s>"
     assert model.encode(["cat </s> dog"]).subwords[0].count("</s>") == 1
     assert model.about["start"] in ([], ["__de__"], ["deu_Latn"])
@@ -94,7 +94,7 @@ def test_scores_are_those_of_the_models_own_loss(model):
 @pytest.mark.parametrize("beam", [1, 3])
 def test_both_engines_write_only_text_within_the_limit_and_score_it_alike(model, beam):
     about, engine, inputs = model.converted(), model.engine(), model.inputs("dev").subwords[:8]
-    quick = CTranslate2Translator(model.files.converted, about["banned"], "cpu", 1, about["start"])
+    quick = CTranslate2Engine(model.files.converted, about, "cpu")
     chosen = []
     for translator in (engine, quick):
         found = translator.search([*inputs, []], [5] * 9, beam)
@@ -165,7 +165,9 @@ def test_nllb_is_asked_for_the_pairs_own_script(tmp_path):
     for code, theirs in wanted.items():
         assert fed(folder, f"en-{code}")["start"] == [theirs]
     assert fed(folder, "zh_TW-sw")["source_code"] == "zho_Hant"
-    assert all(code in fed(folder, f"en-{short}")["start"] for short, code in NLLB.items())
+    for code in ("cs", "de", "en", "es", "fr", "it", "nl", "pl", "pt", "ru", "uk"):
+        theirs = f"{tag_of(code).to_alpha3()}_{script_of(code)}"
+        assert fed(folder, f"en-{code}")["start"] == [theirs]
 
 
 def test_the_other_families_refuse_a_script_that_they_may_lack(tmp_path):

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 import torch
 
-from shortmt.systems.fairseq.engine import Translator
+from shortmt.systems.fairseq.engine import tiny_engine
 from shortmt.systems.huggingface.model import LooseModel
 from shortmt.systems.neural.steering import EPSILON, contrastive_lists, samples
 from shortmt.systems.settings import HuggingFace
@@ -20,7 +20,7 @@ def system(request, tmp_path_factory):
     """An engine, three inputs, and the symbols that an output may hold by their ids."""
     torch.manual_seed(0)
     if request.param == "fairseq":
-        engine = Translator.tiny(["cat", "dog", "Hund", "Katze"])
+        engine = tiny_engine(["cat", "dog", "Hund", "Katze"])
         symbols = {n: s for n, s in enumerate(engine.target.symbols) if s not in engine.banned}
         return engine, [text.split() for text in SOURCES], symbols
     folder = tmp_path_factory.mktemp("t5")

@@ -13,7 +13,7 @@ from shortmt.files import checksum, read_json, read_lines, write_json
 from shortmt.statistics.rare import PER_SEGMENT, PER_WORD
 from shortmt.study.receipts import FORMAT
 from shortmt.systems.candidates import read_chosen
-from shortmt.systems.fairseq.engine import Translator
+from shortmt.systems.fairseq.engine import TrainedEngine
 from stored.archives import unpack
 
 MAKING = {"train_neural", "rescore_model", "reuse_model"}
@@ -152,7 +152,7 @@ def test_its_records_give_the_same_tables(stored):
 def test_its_results_show_and_its_model_runs(stored, capfd):
     run, data = stored.layout.run("en-de", "baseline", 1), stored.layout.data("en-de")
     inputs, chosen = read_lines(data.subwords("dev", "src")), read_chosen(run.tokens("dev"))
-    scores = Translator(run.model).score([*map(str.split, inputs)], [c.subwords for c in chosen])
+    scores = TrainedEngine(run.model).score([*map(str.split, inputs)], [c.subwords for c in chosen])
     assert list(map(sum, scores)) == pytest.approx([one.log_prob for one in chosen], abs=1e-3)
     assert main(["translate", "study.yaml", "--system", "both", "--input", "en-de.test.en"]) == 0
     assert len(capfd.readouterr().out.splitlines()) == 30

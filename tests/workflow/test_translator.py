@@ -12,9 +12,9 @@ from shortmt.analyses.uncertainty import Uncertainty
 from shortmt.analyses.uncertainty.records import uncertainty
 from shortmt.files import read_lines
 from shortmt.systems.candidates import best, read_chosen
-from shortmt.systems.ctranslate2.beam_search import CTranslate2Translator
+from shortmt.systems.ctranslate2.beam_search import CTranslate2Engine
 from shortmt.systems.ctranslate2.conversion import converted
-from shortmt.systems.fairseq.engine import Translator, _LimitedSearch
+from shortmt.systems.fairseq.engine import TrainedEngine, _LimitedSearch
 from shortmt.systems.neural.engine import SITES
 
 # isort: split
@@ -29,7 +29,7 @@ def pair(request):
 
 @pytest.fixture(scope="module")
 def translator(finished, pair):
-    translator = Translator(finished.layout.run(pair, "baseline", 1).model)
+    translator = TrainedEngine(finished.layout.run(pair, "baseline", 1).model)
     assert translator.model.encoder.layers[0].normalize_before == (pair == "zh-en")
     return translator
 
@@ -77,9 +77,7 @@ def test_ranking_one_search_equals_fairseq_decoding_each_cell(translator, inputs
 @pytest.fixture(scope="module")
 def quick(finished, pair):
     files = finished.layout.run(pair, "baseline", 1)
-    return CTranslate2Translator(
-        files.converted, converted(files.model, files.converted)["banned"], "cpu"
-    )
+    return CTranslate2Engine(files.converted, converted(files.model, files.converted), "cpu")
 
 
 @pytest.mark.parametrize("beam", [1, 4, 25])
@@ -176,9 +174,7 @@ def test_when_ctranslate2_fails_on_a_gpu_the_record_names_what_took_over(copied,
         raise RuntimeError("CUDA failed with error out of memory")
 
     monkeypatch.setattr("shortmt.systems.ctranslate2.beam_search.device", lambda: "cuda")
-    monkeypatch.setattr(
-        "shortmt.systems.ctranslate2.beam_search.CTranslate2Translator", out_of_memory
-    )
+    monkeypatch.setattr("shortmt.systems.neural.translator.CTranslate2Engine", out_of_memory)
     with facts.collected() as noted:
         assert copied.stage("decode", pair="en-de", system="baseline", seed="1", split="dev") == 0
     assert noted["engine"] == "fairseq"

@@ -78,9 +78,8 @@ class Run:
 
     def model(self) -> "TranslationModel":
         """The model, if the analysis is `of_the_model` and needs an ability that runs it."""
-        from shortmt.systems.loading import open_model
 
-        return open_model(self.job, self.place, self.job.owner)
+        return self.place.model(self.job, self.job.owner)
 
 
 def run(job: AnalysisJob, place: Place) -> None:

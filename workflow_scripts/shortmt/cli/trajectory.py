@@ -93,12 +93,12 @@ def _run(arguments: argparse.Namespace) -> None:
         warn(warning)
 
     from shortmt.analyses.probe.trajectory import chosen_units, trajectory
-    from shortmt.systems.fairseq.engine import Translator
+    from shortmt.systems.fairseq.engine import TrainedEngine
 
     if not (layer and cells):
         layer, best = chosen_units(read_table(files.probe), layer)
         cells = cells or best
-    decoding, translator = settings.decoding, Translator(files.model)
+    decoding, translator = settings.decoding, TrainedEngine(files.model)
     path = trajectory(
         translator, layout.data(pair), pair, arguments.sentence, decoding, layer, cells
     )

@@ -58,4 +58,9 @@ class JobFiles:
         )
         has_text = self.study.pair(self.names.pair).has_training_text
         own = [file for remedy in remedies for file in remedy.needed_files(self.data, has_text)]
-        return self.owner.backend_for(self.names.pair).needed_files(self) + own
+        match self.owner.backend_for(self.names.pair).kind:
+            case "neural":
+                return [self.model, self.data.prepared, *own]
+            case "phrase-based":
+                return [self.owners_run.phrase_model, self.data.prepared, *own]
+        return own

@@ -30,6 +30,7 @@ from shortmt.sections import Section
 from shortmt.study.remedies import ADDED_PAIRS
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import Decoding, HuggingFace, Pretrained
+from shortmt.systems.thot import PhraseBased
 from shortmt.text.buckets import Buckets
 from shortmt.training.corpus.settings import Corpus, Prepare
 from shortmt.training.settings import Lstm, Model, Training
@@ -347,6 +348,19 @@ class TrainJob(RunJob):
             "training": training,
             "remedies": _configured(study, system, "sampling", "start", "training"),
         }
+
+
+class PhraseTrainJob(RunJob):
+    version = 1
+    phrase_based: PhraseBased
+
+    @classmethod
+    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
+        return {"phrase_based": study.phrase_based}
+
+
+class PhraseDecodeJob(SplitJob):
+    version = 2
 
 
 class ObtainJob(RunJob):

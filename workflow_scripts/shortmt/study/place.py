@@ -2,10 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from shortmt.formats.prepared import DataFiles
-from shortmt.study.jobs import PairJob, RunJob
+from shortmt.study.jobs import ModelJob, PairJob, RunJob
 from shortmt.study.layout import Layout, RunFiles
+from shortmt.systems.neural.backends import open_model
+
+if TYPE_CHECKING:
+    from shortmt.systems.neural.model import TranslationModel
 
 
 @dataclass(frozen=True)
@@ -26,3 +31,10 @@ class Place:
 
     def run(self, job: RunJob) -> RunFiles:
         return self.layout.run(job.pair, job.system, job.seed)
+
+    def model(self, job: ModelJob, owner: str | None = None) -> "TranslationModel":
+        """The run's neural model. `owner` is the system that holds it, if that is another."""
+        files = self.layout.run(job.pair, owner or job.system, job.seed)
+        return open_model(
+            job.pair, self.data(job), files, self.threads, pretrained=job.pretrained, view=job.view
+        )

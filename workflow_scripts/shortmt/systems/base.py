@@ -9,13 +9,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from shortmt.errors import UserError
 from shortmt.extensions import Ability, Extension, Kind
-from shortmt.sections import Section
 from shortmt.systems.translator import Answer, Segment, Side, Translator, split_searches
 from shortmt.text.languages import Languages, languages_of
 
 if TYPE_CHECKING:
     from shortmt.formats.prepared import DataFiles
-    from shortmt.study.job_files import JobFiles
     from shortmt.study.jobs import TranslateJob
     from shortmt.study.place import Place
     from shortmt.study.systems import System
@@ -100,11 +98,6 @@ class Backend(Extension):
     def abilities_for(cls, system: System) -> set[Ability]:
         return set(cls.abilities)
 
-    @classmethod
-    def needed_files(cls, files: JobFiles) -> list[Path]:
-        """Return the result files that other jobs must write before this back end can translate."""
-        return []
-
     def open(self, task: Task) -> Translator:
         """The bare system. By default, one that calls `translate` and `n_best`."""
         return _PlugIn(self, task)
@@ -170,52 +163,3 @@ class _PlugIn(Translator):
 
     def word_starts(self) -> list[str]:
         return self._backend.word_starts(self._task)
-
-
-class NeuralBackend(Backend):
-    """A back end whose model shortmt runs itself, so that analyses can read its subwords."""
-
-    kind = "neural"
-
-    @classmethod
-    def needed_files(cls, files: JobFiles) -> list[Path]:
-        return [files.model, files.data.prepared]
-
-    def translate(self, sources: Sequence[str], task: Task) -> list[str]:
-        from shortmt.systems import raw_text
-
-        return raw_text.translations(sources, task)
-
-    def n_best(self, sources: Sequence[str], task: Task) -> list[list[Candidate]]:
-        from shortmt.systems import raw_text
-
-        return raw_text.n_best_lists(sources, task)
-
-    def lacking(self, characters: Sequence[str], side: Side, task: Task) -> list[str]:
-        from shortmt.systems import raw_text
-
-        return raw_text.lacking(characters, side, task)
-
-    def word_starts(self, task: Task) -> list[str]:
-        from shortmt.systems import raw_text
-
-        return raw_text.word_starts(task)
-
-    def searched(self, segments: Sequence[Segment], task: Task) -> list[str]:
-        from shortmt.systems import raw_text
-
-        return raw_text.searches(task).outputs(segments, task.output)
-
-
-class PretrainedBackend(NeuralBackend):
-    """A back end for one kind of model that a system can name under `pretrained`."""
-
-    abilities = ("text", "n-best", "probabilities", "dropout")
-    model_section: ClassVar[type[Section]]
-
-    @classmethod
-    def serves(cls, system: System, pair: str | None) -> bool:
-        models = (
-            model for name, model in (system.pretrained or {}).items() if pair in (name, None)
-        )
-        return any(isinstance(model, cls.model_section) for model in models)

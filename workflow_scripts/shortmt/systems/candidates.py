@@ -37,6 +37,10 @@ class Candidate:
         return sum(self.log_probs) + (self.end_log_prob or 0)
 
 
+Pools = list[list[Candidate]]
+"""An n-best list for each segment."""
+
+
 def length_limit(source_subwords: int, decoding: Decoding) -> int:
     return int(decoding.max_length_ratio * source_subwords) + decoding.max_length_extra
 

@@ -11,10 +11,9 @@ if TYPE_CHECKING:
 BACKENDS: "Registry[Backend]" = Registry(
     "shortmt.backends",
     {
-        "fairseq": "systems.fairseq:Fairseq",
-        "fairseq_checkpoint": "systems.fairseq:PretrainedFairseq",
-        "huggingface": "systems.huggingface:Transformers",
-        "ctranslate2": "systems.ctranslate2:CTranslate2",
+        "fairseq": "systems.neural.backends:Fairseq",
+        "fairseq_checkpoint": "systems.neural.backends:PretrainedFairseq",
+        "huggingface": "systems.neural.backends:Transformers",
         "thot": "systems.thot:Thot",
         "files": "systems.files:ReadyMadeFiles",
         "live": "systems.live:Live",

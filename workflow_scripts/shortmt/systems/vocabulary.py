@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from shortmt.text.languages import codes_of, script_of, tag_of
 
 if TYPE_CHECKING:
-    from shortmt.systems.neural.model import PretrainedModel
     from shortmt.systems.translator import Translator
 
 MOST_NAMED = 20
@@ -52,7 +51,7 @@ def alphabet(language: str) -> list[str]:
     return list(dict.fromkeys(both))
 
 
-def unwritable(model: "Translator | PretrainedModel") -> list[str]:
+def unwritable(model: "Translator") -> list[str]:
     """The letters of the target language that the model's vocabulary lacks."""
     return model.lacking(alphabet(codes_of(model.pair).target), "target")
 

@@ -10,7 +10,7 @@ import torch
 import shortmt.training.loop  # noqa: F401 (fairseq must load)
 from shortmt import devices, gpus
 from shortmt.systems.ctranslate2 import beam_search, conversion
-from shortmt.systems.fairseq.engine import Translator
+from shortmt.systems.fairseq.engine import tiny_engine
 
 
 def ctranslate2_problem(device: str) -> str | None:
@@ -19,9 +19,9 @@ def ctranslate2_problem(device: str) -> str | None:
     Nothing short of a translation loads cuBLAS and runs CTranslate2's kernels.
     """
     with tempfile.TemporaryDirectory() as folder:
-        about = conversion.from_fairseq(Translator.tiny(["word"]), Path(folder))
+        about = conversion.from_fairseq(tiny_engine(["word"]), Path(folder))
         try:
-            translator = beam_search.CTranslate2Translator(Path(folder), about["banned"], device)
+            translator = beam_search.CTranslate2Engine(Path(folder), about, device)
             translator.search([["word"]], [4], beam=1)
         except RuntimeError as error:
             return f"CTranslate2 fails on the GPU ({error}). Set `decoding.engine` to torch."

@@ -31,10 +31,9 @@ def right_tokens(output: Sequence[str], references: Sequence[Sequence[str]]) -> 
 def _splitter(job: CalibrateJob, place: Place) -> Callable[[str], list[str]]:
     """A function from a target text to the subwords in which the run's model would write it."""
     if job.pretrained:
-        from shortmt.systems.loading import open_model  # The back ends are slow to import.
         from shortmt.systems.neural.model import PretrainedModel
 
-        return cast(PretrainedModel, open_model(job, place)).target_subwords
+        return cast(PretrainedModel, place.model(job, job.owner)).target_subwords
     data, words = place.data(job), tokenizer(languages_of(job.pair).target).split
     segmenter = Segmenter.of(data.learned, "tgt", known_subwords(data, job.joint, "tgt"))
     return lambda text: segmenter(words(text))[1]

@@ -18,7 +18,7 @@ from shortmt.formats.prepared import HELD_OUT
 from shortmt.metrics.sums import Values
 from shortmt.study.place import Place
 from shortmt.systems.candidates import Text
-from shortmt.systems.fairseq.engine import Translator
+from shortmt.systems.fairseq.engine import TrainedEngine
 from shortmt.systems.fairseq.states import encoder_cells
 from shortmt.training.sampling import internal_seed
 from shortmt.tsv import write_table
@@ -44,7 +44,7 @@ def fits(dev: Moments, test: Moments, most: int, width: int) -> dict[tuple[str, 
     return found
 
 
-def _moments(translator: Translator, inputs: Sequence[Text]) -> list[Moments]:
+def _moments(translator: TrainedEngine, inputs: Sequence[Text]) -> list[Moments]:
     lstm = translator.model.encoder.lstm
     layers = [Moments(lstm.hidden_size) for _ in range(lstm.num_layers)]
     for tokens in encoder_cells(translator, inputs):
@@ -54,7 +54,7 @@ def _moments(translator: Translator, inputs: Sequence[Text]) -> list[Moments]:
 
 
 def _probe(
-    translator: Translator, inputs: dict[str, list[list[str]]], job: ProbeJob
+    translator: TrainedEngine, inputs: dict[str, list[list[str]]], job: ProbeJob
 ) -> tuple[list[dict[tuple[str, int], Fit]], Values]:
     """Return each layer's fits, and each test segment's squared error with dev's best ten cells."""
     dev, test = (_moments(translator, inputs[split]) for split in HELD_OUT)
@@ -75,9 +75,9 @@ def run(job: ProbeJob, place: Place) -> None:
         split: [line.split() for line in read_lines(data.inputs(job.view, split))]
         for split in HELD_OUT
     }
-    trained = Translator(files.model, place.threads)
+    trained = TrainedEngine(files.model, place.threads)
     layers, errors = _probe(trained, inputs, job)
-    untrained = Translator(files.model, place.threads, internal_seed(job.seed, "untrained"))
+    untrained = TrainedEngine(files.model, place.threads, internal_seed(job.seed, "untrained"))
     controls, control_errors = _probe(untrained, inputs, job)
     trained.note_usage()
     table = pd.DataFrame(

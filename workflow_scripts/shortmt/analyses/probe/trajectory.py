@@ -9,7 +9,7 @@ from shortmt.errors import UserError
 from shortmt.formats.prepared import DataFiles
 from shortmt.formats.preprocessing import Restorer, to_subwords
 from shortmt.systems.candidates import best, length_limit
-from shortmt.systems.fairseq.engine import Translator
+from shortmt.systems.fairseq.engine import TrainedEngine
 from shortmt.systems.fairseq.states import lstm_path
 from shortmt.systems.settings import Decoding
 
@@ -23,7 +23,7 @@ def chosen_units(probe: pd.DataFrame, layer: int | None = None) -> tuple[int, li
 
 
 def trajectory(
-    translator: Translator,
+    translator: TrainedEngine,
     data: DataFiles,
     pair: str,
     sentence: str,

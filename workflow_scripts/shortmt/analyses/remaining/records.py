@@ -14,7 +14,7 @@ from shortmt.formats.prepared import bucket_indices, read_segments
 from shortmt.metrics.sums import Values
 from shortmt.study.place import Place
 from shortmt.systems.candidates import read_chosen
-from shortmt.systems.fairseq.engine import Translator
+from shortmt.systems.fairseq.engine import TrainedEngine
 from shortmt.systems.fairseq.states import decoder_states
 from shortmt.tsv import write_table
 
@@ -24,7 +24,7 @@ CONTROLS = 5
 
 
 def _observed(
-    job: RemainingJob, place: Place, translator: Translator, split: str
+    job: RemainingJob, place: Place, translator: TrainedEngine, split: str
 ) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64], Values, Values]]:
     """Yield the probe's data for the tokens of the model's output, by batch.
 
@@ -50,7 +50,7 @@ def _observed(
 
 def remaining(job: RemainingJob, place: Place) -> None:
     """Fit probes on dev and score them on test, per bucket so that long texts do not dominate."""
-    translator = Translator(place.run(job).model, place.threads)
+    translator = TrainedEngine(place.run(job).model, place.threads)
     layers, width = len(translator.model.decoder.layers), translator.model.decoder.embed_dim
     folds: dict[int, list[list[Moments]]] = defaultdict(
         lambda: [[Moments(width + CONTROLS) for _ in range(FOLDS)] for _ in range(layers)]

@@ -6,12 +6,11 @@ import pandas as pd
 from shortmt.analyses.stopping import StoppingJob
 from shortmt.study.place import Place
 from shortmt.systems.candidates import read_chosen
-from shortmt.systems.loading import open_model
 from shortmt.tsv import write_table
 
 
 def stopping(job: StoppingJob, place: Place) -> None:
-    model, files = open_model(job, place), place.run(job)
+    model, files = place.model(job), place.run(job)
     inputs, references = model.inputs("test").subwords, model.references("test")
     wanted = np.array([len(reference) for reference in references])
     engine = model.engine()

@@ -2,7 +2,6 @@
 
 from functools import cache
 from itertools import product
-from typing import Any
 
 from shortmt.analyses.sweep import SearchAllJob, SearchJob, SweepJob
 from shortmt.files import read_lines
@@ -11,8 +10,7 @@ from shortmt.formats.preprocessing import Restorer
 from shortmt.progress import counted
 from shortmt.study.place import Place
 from shortmt.systems import candidates
-from shortmt.systems.loading import open_model
-from shortmt.systems.n_best import with_texts
+from shortmt.systems.neural.translator import NeuralTranslator
 
 
 def sweep(job: SweepJob, place: Place) -> None:
@@ -43,17 +41,13 @@ def sweep(job: SweepJob, place: Place) -> None:
 
 
 def search(job: SearchJob | SearchAllJob, place: Place) -> None:
-    model, data = open_model(job, place), place.data(job)
-    lengths = read_lengths(data, job.split, job.short.unit)
+    translator = NeuralTranslator(place.model(job), job.limits)
+    lengths = read_lengths(place.data(job), job.split, job.short.unit)
     rows = [row for row, length in enumerate(lengths) if job.short.index(length) == 0]
-    sources = read_lines(data.raw(job.split, "src"))
-
-    def each_beam(translator: Any, inputs: list[list[str]], limits: list[int]) -> None:
-        for beam in job.beams:
-            found = translator.search(inputs, limits, beam)
-            if job.pretrained:
-                found = with_texts(model, found, [sources[row] for row in rows])
-            by_line = {row + 1: some for row, some in zip(rows, found, strict=True)}
-            candidates.write_lists(place.run(job).candidates(job.split, beam), by_line)
-
-    model.searching(model.inputs(job.split).only(rows), job.limits, each_beam)
+    inputs = translator.model.inputs(job.split).only(rows)
+    for beam in job.beams:
+        found = translator.search(inputs, beam)
+        if job.pretrained:  # Only its own tokeniser can turn its subwords into text.
+            found = translator.with_texts(inputs, found)
+        by_line = {row + 1: some for row, some in zip(rows, found, strict=True)}
+        candidates.write_lists(place.run(job).candidates(job.split, beam), by_line)

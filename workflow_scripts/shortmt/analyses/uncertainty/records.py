@@ -10,7 +10,6 @@ from shortmt.analyses.uncertainty import Uncertainty, UncertaintyJob
 from shortmt.progress import counted
 from shortmt.study.place import Place
 from shortmt.systems.candidates import Text, read_chosen
-from shortmt.systems.loading import open_model
 from shortmt.systems.neural.engine import SITES, Engine
 from shortmt.training.sampling import internal_seed
 from shortmt.tsv import write_table
@@ -35,7 +34,7 @@ def uncertainty(
 
 
 def run(job: UncertaintyJob, place: Place) -> None:
-    model, files = open_model(job, place), place.run(job)
+    model, files = place.model(job), place.run(job)
     inputs = model.inputs("dev").subwords
     if job.uncertainty.text == "output":
         outputs = [candidate.subwords for candidate in read_chosen(files.tokens("dev"))]

@@ -1,25 +1,16 @@
-"""Copies a run's model into an exported folder, and opens it there without writing anything."""
+"""Copies a run's model into an exported folder."""
 
 import json
 import shutil
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from shortmt.errors import UserError
 from shortmt.files import read_json, write_json
 from shortmt.study.jobs import TranslateJob
 from shortmt.study.layout import RunFiles
 from shortmt.study.place import Place
-from shortmt.systems.ctranslate2.conversion import ABOUT
-from shortmt.systems.exported.manifest import resolved, stored_path
-from shortmt.systems.loading import open_model
-from shortmt.systems.neural.model import PretrainedModel, TranslationModel
+from shortmt.systems.exported.manifest import stored_path
+from shortmt.systems.neural.model import HUB_WEIGHTS, PretrainedModel
 
-if TYPE_CHECKING:
-    from shortmt.systems.neural.engine import Engine
-
-WEIGHTS = (".safetensors", ".bin", ".index.json")
 LICENCES = ("LICEN[CS]E*", "NOTICE*", "COPYING*")
 # transformers notes in these where it once found the model.
 WITH_PATHS = ("config.json", "tokenizer_config.json", "generation_config.json")
@@ -38,7 +29,7 @@ def copy_hub_model(files: dict[str, Path], to: Path, with_weights: bool) -> list
     copies = [
         copy(file, to / file.name)
         for file in (*files.values(), *filter(Path.is_file, licences))
-        if (with_weights or not file.name.endswith(WEIGHTS)) and file.name not in OF_TRAINING
+        if (with_weights or not file.name.endswith(HUB_WEIGHTS)) and file.name not in OF_TRAINING
     ]
     for file in (file for file in copies if file.name in WITH_PATHS):
         settings = read_json(file)
@@ -76,7 +67,7 @@ def _copy_pretrained(model: PretrainedModel, to: RunFiles, folder: Path, weights
 
 def copy_model(job: TranslateJob, source: Place, target: Place, needs_torch: bool) -> bool:
     """Copy the model for CTranslate2, for torch, or both. Return whether it needs torch to run."""
-    model, to = open_model(job, source, job.owner), target.run(job)
+    model, to = source.model(job, job.owner), target.run(job)
     converted = job.decoding.engine == "ctranslate2" and model.converted()
     with_weights = needs_torch or not converted
     if converted:
@@ -89,35 +80,3 @@ def copy_model(job: TranslateJob, source: Place, target: Place, needs_torch: boo
 
         save(model.engine(), to.model)
     return with_weights
-
-
-class _Exported(TranslationModel):
-    """Mixed into a model's own class. The manifest has vouched for the files."""
-
-    @cached_property
-    def about(self) -> Any:
-        return resolved(read_json(self.files.pretrained), self.files.folder.parent)
-
-    def converted(self) -> dict[str, Any] | None:
-        about = self.files.converted / ABOUT
-        return read_json(about) if about.exists() else None
-
-    def engine(self) -> "Engine":
-        if self.files.model.exists():
-            from shortmt.systems.fairseq import safe_loading
-
-            return safe_loading.load(self.files.model, self.threads)
-        if not any(file.name.endswith(WEIGHTS) for file in self.files.folder.glob("hub/*")):
-            raise UserError(
-                f"{self.files.folder.parent} holds the model only for CTranslate2, which cannot "
-                "serve here. Break up any sentence of hundreds of subwords, and hide a GPU "
-                "that fails with CUDA_VISIBLE_DEVICES=''. To sample or to decode contrastively, "
-                "export the system again with --with-torch."
-            )
-        return super().engine()  # type: ignore[safe-super]
-
-
-def open_exported(job: TranslateJob, place: Place) -> TranslationModel:
-    model = open_model(job, place, job.owner)  # This reads no weights yet.
-    model.__class__ = type(f"Exported{type(model).__name__}", (_Exported, type(model)), {})
-    return model

@@ -2,18 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any
 
-from shortmt.files import read_lines, write_lines
+from shortmt.files import write_lines
 from shortmt.progress import log
 from shortmt.study.jobs import DecodeJob, ProposeJob
 from shortmt.study.layout import RunFiles
 from shortmt.study.place import Place
 from shortmt.systems import candidates
 from shortmt.systems.candidates import Candidate
-from shortmt.systems.loading import open_model
-from shortmt.systems.n_best import Pools, best, pools, pools_after, with_texts
+from shortmt.systems.neural.translator import NeuralTranslator
 
 
 def write_output(
@@ -32,20 +29,15 @@ def write_output(
 
 
 def decode(job: DecodeJob, place: Place) -> None:
-    def work(translator: Any, inputs: list[list[str]], limits: list[int]) -> Pools:
-        chosen = best(job.decoding, translator, inputs, limits)
-        return [[one] for one in translator.with_probabilities(inputs, chosen)]
-
-    model, sources = open_model(job, place), read_lines(place.data(job).raw(job.split, "src"))
-    found = with_texts(model, model.searching(model.inputs(job.split), job.decoding, work), sources)
-    write_output(place.run(job), job.split, [one for (one,) in found], job.pretrained)
+    translator = NeuralTranslator(place.model(job, job.owner), job.decoding)
+    inputs = translator.model.inputs(job.split)
+    chosen = translator.with_probabilities(inputs, translator.best(inputs))
+    write_output(place.run(job), job.split, chosen, job.pretrained)
 
 
 def propose(job: ProposeJob, place: Place) -> None:
-    model, sources = open_model(job, place), read_lines(place.data(job).raw(job.split, "src"))
-    work = partial(pools, job.decoding, job.beam)
-    if not job.alone:
-        decoded = candidates.read_chosen(place.run(job).tokens(job.split))
-        work = partial(pools_after, decoded, job.beam)
-    found = with_texts(model, model.searching(model.inputs(job.split), job.decoding, work), sources)
-    candidates.write_lists(place.run(job).pool(job.split), dict(enumerate(found, 1)))
+    translator = NeuralTranslator(place.model(job, job.owner), job.decoding)
+    files = place.run(job)
+    usual = None if job.alone else candidates.read_chosen(files.tokens(job.split))
+    found = translator.pools(translator.model.inputs(job.split), job.beam, usual)
+    candidates.write_lists(files.pool(job.split), dict(enumerate(found, 1)))

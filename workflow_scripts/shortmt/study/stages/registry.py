@@ -125,13 +125,11 @@ _BUILT_IN = {
     "binarize": Stage("study.jobs:BinarizeJob", rate=Rate(150, 1, 190)),
     "train": Stage("study.jobs:TrainJob", rule="train_neural", runs_on="gpu", rate=Rate(600)),
     "phrase-train": Stage(
-        "systems.thot:PhraseTrainJob", rule="train_phrase_based", rate=Rate(110_000, 600, 3000)
+        "study.jobs:PhraseTrainJob", rule="train_phrase_based", rate=Rate(110_000, 600, 3000)
     ),
     "obtain": Stage("study.jobs:ObtainJob", runs_on="login"),
     "decode": Stage("study.jobs:DecodeJob", rule="decode_neural", runs_on="gpu", batched=True),
-    "phrase-decode": Stage(
-        "systems.thot:PhraseDecodeJob", rule="decode_phrase_based", batched=True
-    ),
+    "phrase-decode": Stage("study.jobs:PhraseDecodeJob", rule="decode_phrase_based", batched=True),
     "adopt": Stage("systems.files:AdoptJob", batched=True),
     "propose": Stage("study.jobs:ProposeJob", runs_on="gpu", batched=True),
     "fit-reward": Stage("remedies.length_reward:RewardJob", rule="fit_reward"),

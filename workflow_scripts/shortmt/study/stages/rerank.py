@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from shortmt.files import read_json
 from shortmt.formats.prepared import read_segments
@@ -13,9 +12,8 @@ from shortmt.remedies.settings import Choice
 from shortmt.study.jobs import ChooseJob
 from shortmt.study.place import Place
 from shortmt.study.stages.decode import write_output
-from shortmt.systems.candidates import Candidate, read_lists
-from shortmt.systems.loading import open_model
-from shortmt.systems.n_best import Pools
+from shortmt.systems.candidates import Candidate, Pools, read_lists
+from shortmt.systems.neural.translator import NeuralTranslator
 from shortmt.text.buckets import Buckets
 from shortmt.text.languages import languages_of
 
@@ -44,7 +42,7 @@ def chosen_from(
 
 
 def run(job: ChooseJob, place: Place) -> None:
-    model, files, rewards = open_model(job, place, job.owner), place.run(job), None
+    model, files, rewards = place.model(job, job.owner), place.run(job), None
     if job.rewarded and job.split == "dev":
         rewards = read_json(files.rewards)["dev"]
     elif job.rewarded:
@@ -53,10 +51,8 @@ def run(job: ChooseJob, place: Place) -> None:
     proposer = place.layout.run(job.pair, job.proposer, job.seed)
     pools = list(read_lists(proposer.pool(job.split)).values())
     chosen = chosen_from(pools, job.choice, job.pair, rewards)
-
-    def scored(translator: Any, inputs: list[list[str]], _: list[int]) -> list[Candidate]:
-        return list(translator.with_probabilities(inputs, chosen))
-
     if job.split == "dev":  # Only Inf-ECE needs each subword's probability.
-        chosen = model.searching(model.inputs("dev"), job.decoding, scored)
+        chosen = NeuralTranslator(model, job.decoding).with_probabilities(
+            model.inputs("dev"), chosen
+        )
     write_output(files, job.split, chosen, job.pretrained)

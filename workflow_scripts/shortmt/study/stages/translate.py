@@ -6,6 +6,7 @@ from pathlib import Path
 from shortmt.errors import UserError
 from shortmt.files import iter_lines, read_lines, write_lines
 from shortmt.formats.prepared import read_contexts
+from shortmt.formats.preprocessing import prepared
 from shortmt.progress import log, warn_once
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.by_sentence import BySentence
@@ -27,6 +28,7 @@ from shortmt.systems.translator import (
     split_searches,
 )
 from shortmt.text.cleaning import clean
+from shortmt.text.words import tokenizer
 
 
 def needed_files(study: Study, layout: Layout, pair: str, system: str, seed: int) -> list[Path]:
@@ -34,16 +36,32 @@ def needed_files(study: Study, layout: Layout, pair: str, system: str, seed: int
     return [*files.backend_files, *[files.run.rewards] * bool(study.system(system).length_reward)]
 
 
+def _prepared(sources: Sequence[str], task: Task) -> tuple[list[list[str]], list[list[str]]]:
+    if task.joint is not None:
+        return prepared(sources, task.pair, task.data, task.joint)
+    words = list(map(tokenizer(task.languages.source).split, sources))
+    return words, words
+
+
+def _with_matches(segments: list[Segment], task: Task) -> list[Segment]:
+    from shortmt.remedies.memory.retrieval import with_contexts
+
+    assert task.job.retrieve
+    words, subwords = _prepared([one.text for one in segments], task)
+    fed = with_contexts(task.job.retrieve, task.place, words, subwords)
+    rows = zip(segments, subwords, fed, strict=True)
+    return [one._replace(match=tuple(all[: len(all) - len(own)])) for one, own, all in rows]
+
+
 def _reranked(
     bare: Translator, segments: Sequence[Segment], task: Task, remedies: Sequence[Remedy]
 ) -> list[Answer]:
     from shortmt.study.stages.rerank import chosen_from, rewards_for
-    from shortmt.systems.raw_text import words_and_subwords
 
     job, rewards = task.job, None
     lists, sources = bare.n_best(segments, job.candidates), [one.text for one in segments]
     if job.rewarded:
-        both = zip(("words", "subwords"), words_and_subwords(sources, task), strict=True)
+        both = zip(("words", "subwords"), _prepared(sources, task), strict=True)
         lengths = {unit: list(map(len, texts)) for unit, texts in both}
         rewards = rewards_for(task.place.run(job).rewards, lengths)
     chosen = chosen_from(lists, job.choice, job.pair, rewards, remedies)
@@ -73,6 +91,8 @@ class _Backend(Wrapper):
 
     def answers(self, segments: Sequence[Segment]) -> list[Answer]:
         segments = [one.saying(clean(one.text)) for one in segments]  # As its corpus was.
+        if self._task.job.retrieve:
+            segments = _with_matches(segments, self._task)
         found = split_searches(segments, self._unless_known, self.inner.answers)
         if not self._task.scored:
             return found

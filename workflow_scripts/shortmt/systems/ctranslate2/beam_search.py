@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import ctranslate2
 
@@ -15,6 +16,7 @@ from shortmt.files import read_json
 from shortmt.installation import NO_CUBLAS, load_cublas
 from shortmt.progress import SearchProgress, warn
 from shortmt.systems.candidates import Candidate, Text, best, by_limit, with_probabilities
+from shortmt.systems.translator import Side
 
 END = "</s>"
 BATCH_HYPOTHESES = {"cpu": 256, "cuda": 8192}  # A GPU gets fewer if its memory is too small.
@@ -52,17 +54,24 @@ def device() -> str | None:
     return None if problem else "cuda"
 
 
-class CTranslate2Translator:
-    def __init__(
-        self, folder: Path, banned: Sequence[str], device: str, threads: int = 1, start: Text = ()
-    ) -> None:
-        """`start` is a forced prefix for every output, such as a target-language token."""
-        self._start, self._device, self._tokens = list(start), device, 0
-        (symbols,) = (
-            *folder.glob("shared_vocabulary.json"),
-            *folder.glob("target_vocabulary.json"),
-        )
-        self._widest = len(read_json(symbols)) - 1  # fairseq narrows any wider beam to this.
+def symbols_in(folder: Path, side: Side) -> list[str]:
+    """One side's vocabulary in a converted model."""
+    (file,) = (*folder.glob("shared_vocabulary.json"), *folder.glob(f"{side}_vocabulary.json"))
+    return list(read_json(file))
+
+
+class CTranslate2Engine:
+    """It searches and scores as an `Engine` does."""
+
+    library = "CTranslate2"
+
+    def __init__(self, folder: Path, about: dict[str, Any], device: str, threads: int = 1) -> None:
+        """`about` is what the conversion gave: the `banned` symbols, the model's `positions`, and
+        perhaps a `start` that is forced on every output, such as a target-language token.
+        """
+        self._start, self.positions = list(about.get("start", ())), about["positions"]
+        self._device, self._tokens = device, 0
+        self._widest = len(symbols_in(folder, "target")) - 1  # fairseq narrows a wider beam to it.
         self._scored: dict[tuple[tuple[str, ...], tuple[str, ...]], list[float]] = {}
         if device == "cuda":
             from shortmt import devices
@@ -73,7 +82,8 @@ class CTranslate2Translator:
         self._model = ctranslate2.Translator(
             str(folder), device, compute_type="float32", intra_threads=threads
         )
-        self._banned, self._batch = [[symbol] for symbol in banned], BATCH_HYPOTHESES[device]
+        self._banned = [[symbol] for symbol in about["banned"]]
+        self._batch = BATCH_HYPOTHESES[device]
 
     def note_usage(self) -> None:
         taken = None

@@ -1,4 +1,4 @@
-"""Converts a run's model to CTranslate2 where possible, and caches the converted model."""
+"""Converts a model to CTranslate2 where possible, and caches the converted model."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,6 +9,7 @@ from filelock import FileLock
 from shortmt.files import checksum, read_json, whole_folder, write_json
 from shortmt.progress import log
 from shortmt.systems.candidates import Text
+from shortmt.systems.ctranslate2.beam_search import CTranslate2Engine
 
 VERSION = 1
 ABOUT = "shortmt.json"
@@ -51,14 +52,17 @@ def checked(
     outputs: Sequence[Text],
 ) -> dict[str, Any]:
     """Return `about` if the converted model scores `outputs` as `engine` does; else a `problem`."""
-    from shortmt.systems.ctranslate2.beam_search import CTranslate2Translator
-
-    copy = CTranslate2Translator(folder, [], "cpu", start=about.get("start", ()))
+    copy = CTranslate2Engine(folder, about, "cpu")
     both = zip(copy.score(inputs, outputs), engine.score(inputs, outputs), strict=True)
     gaps = [abs(a - b) for ours, theirs in both for a, b in zip(ours, theirs, strict=True)]
     if (gap := sum(gaps) / max(1, len(gaps))) <= LARGEST_GAP:
         return about
     return {"problem": f"its copy's log probabilities are off by {gap:.2g}"}
+
+
+def stored(folder: Path) -> dict[str, Any]:
+    """The metadata of the converted model in `folder`. It is empty if there is none."""
+    return read_json(folder / ABOUT) if (folder / ABOUT).exists() else {}
 
 
 def kept(
@@ -70,7 +74,7 @@ def kept(
     """
     made_from = f"{VERSION} {checksum(source)}"
     with FileLock(folder.with_name(f".{folder.name}.lock")):
-        about = read_json(folder / ABOUT) if (folder / ABOUT).exists() else {}
+        about = stored(folder)
         if about.get("made_from") != made_from:
             with whole_folder(folder) as draft:
                 about = convert(draft) | {"made_from": made_from}
@@ -81,13 +85,13 @@ def kept(
 
 
 def converted(checkpoint: Path, folder: Path) -> dict[str, Any] | None:
-    """Like `kept`, for a fairseq checkpoint that the study trained."""
+    """Like `kept`, for a fairseq checkpoint that shortmt trained."""
 
     def convert(draft: Path) -> dict[str, Any]:
         import torch
 
-        from shortmt.systems.fairseq.engine import Translator
+        from shortmt.systems.fairseq.engine import TrainedEngine
 
-        return from_fairseq(Translator(checkpoint, torch.get_num_threads()), draft)
+        return from_fairseq(TrainedEngine(checkpoint, torch.get_num_threads()), draft)
 
     return kept(checkpoint, folder, convert)

@@ -126,12 +126,7 @@ def open_task(spec: Spec, pair: str, threads: int) -> Task:
     layout = FolderLayout(folder)
     job = _permitted(_stored_job(manifest, folder), spec, layout)
     _check_libraries(manifest, spec.target)
-    task = Task(job, Place(layout, threads))
-    if job.backend.load(BACKENDS).kind == "neural":
-        from shortmt.study.exporting.models import open_exported
-
-        task.opened["model"] = open_exported(job, task.place)
-    return task
+    return Task(job, Place(layout, threads), exported=True)
 
 
 class _Folder(Client):

@@ -158,8 +158,8 @@ class FairseqEngine(Engine):
         return dropping(modules, "p", "apply_during_inference", p, seed)
 
 
-class Translator(FairseqEngine):
-    """A model that a study trained."""
+class TrainedEngine(FairseqEngine):
+    """A model that shortmt trained."""
 
     def __init__(self, checkpoint: Path, threads: int = 1, untrained: int | None = None) -> None:
         """With a seed as `untrained`, the model has the checkpoint's shape and fresh weights."""
@@ -171,10 +171,10 @@ class Translator(FairseqEngine):
         weights = state["model"] if untrained is None else None
         super().__init__(kind, settings, symbols["src"], symbols["tgt"], weights, threads)
 
-    @staticmethod
-    def tiny(words: list[str]) -> FairseqEngine:
-        """An untrained Transformer of one layer, for checking an install."""
-        settings = Namespace(arch="transformer", encoder_layers=1, decoder_layers=1)
-        settings.encoder_embed_dim = settings.encoder_ffn_embed_dim = 32
-        base_architecture(settings)
-        return FairseqEngine(TransformerModel, settings, words, words, None)
+
+def tiny_engine(words: list[str]) -> FairseqEngine:
+    """An untrained Transformer of one layer, for checking an install."""
+    settings = Namespace(arch="transformer", encoder_layers=1, decoder_layers=1)
+    settings.encoder_embed_dim = settings.encoder_ffn_embed_dim = 32
+    base_architecture(settings)
+    return FairseqEngine(TransformerModel, settings, words, words, None)

@@ -11,8 +11,6 @@ import torch
 import shortmt.systems.fairseq.compat  # noqa: F401
 
 # isort: split
-
-
 from fairseq.models import (
     FairseqEncoderDecoderModel,
     FairseqIncrementalDecoder,
@@ -26,7 +24,7 @@ from shortmt.systems.fairseq.checkpoints import LSTM_ARCHITECTURE
 Tensor = torch.Tensor
 
 
-class Encoder(LSTMEncoder):  # type: ignore[misc]
+class ReversingEncoder(LSTMEncoder):  # type: ignore[misc]
     """Reads the source in reverse. The end-of-sentence token comes first, as the paper's <S>."""
 
     def forward(self, src_tokens: Tensor, src_lengths: Tensor, **_: Any) -> Any:
@@ -41,7 +39,7 @@ class Encoder(LSTMEncoder):  # type: ignore[misc]
             yield state
 
 
-class Decoder(FairseqIncrementalDecoder):  # type: ignore[misc]
+class PlainDecoder(FairseqIncrementalDecoder):  # type: ignore[misc]
     def __init__(self, vocabulary: Any, width: int, layers: int, dropout: float) -> None:
         super().__init__(vocabulary)
         self.embed_tokens = Embedding(len(vocabulary), width, vocabulary.pad())
@@ -77,8 +75,8 @@ class LstmModel(FairseqEncoderDecoderModel):  # type: ignore[misc]
     def build_model(cls, args: Any, task: Any) -> "LstmModel":
         width, layers, dropout = args.lstm_width, args.lstm_layers, args.dropout
         source = task.source_dictionary
-        encoder = Encoder(source, width, width, layers, dropout, dropout, left_pad=False)
-        return cls(encoder, Decoder(task.target_dictionary, width, layers, dropout))
+        encoder = ReversingEncoder(source, width, width, layers, dropout, dropout, left_pad=False)
+        return cls(encoder, PlainDecoder(task.target_dictionary, width, layers, dropout))
 
 
 # fairseq wants a function that fills in defaults, and every setting is always given.

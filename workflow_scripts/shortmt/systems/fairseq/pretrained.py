@@ -12,8 +12,9 @@ from shortmt.files import read_lines
 from shortmt.formats.preprocessing import Restorer, join_subwords
 from shortmt.systems.candidates import Text
 from shortmt.systems.ctranslate2 import conversion
-from shortmt.systems.neural.model import Inputs, PretrainedModel, Side
+from shortmt.systems.neural.model import Inputs, PretrainedModel
 from shortmt.systems.settings import FairseqCheckpoint
+from shortmt.systems.translator import Side
 from shortmt.text.casing import truecase
 from shortmt.text.cleaning import clean
 from shortmt.text.languages import languages_of
@@ -117,7 +118,7 @@ class FairseqModel(PretrainedModel):
 
     def encode(self, sources: Sequence[str]) -> Inputs:
         subwords = list(map(self._splitters[0], sources))
-        return Inputs(subwords, list(map(len, subwords)))
+        return Inputs(sources, subwords, list(map(len, subwords)))
 
     def _check_preprocessing(self) -> None:
         """Refuse settings that split dev's words otherwise than the model's training text."""
@@ -161,16 +162,16 @@ class FairseqModel(PretrainedModel):
     def _written_escaped(self) -> bool:
         return self._escapes(1)
 
-    def engine(self) -> "FairseqEngine":
+    def load(self) -> "FairseqEngine":
         from shortmt.systems.fairseq import safe_loading
 
         checkpoint = Path(self.settings.fairseq).expanduser()
         state = safe_loading.load_safely(checkpoint)
         safe_loading.check_pair(state, checkpoint, self.pair)
         source, target = self.symbols
-        engine = safe_loading.PretrainedTranslator(checkpoint, source, target, self.threads, state)
+        engine = safe_loading.CheckpointEngine(checkpoint, source, target, self.threads, state)
         self._check_preprocessing()
         return engine
 
     def convert(self, folder: Path) -> dict[str, Any]:
-        return conversion.from_fairseq(self.engine(), folder)
+        return conversion.from_fairseq(self.load(), folder)

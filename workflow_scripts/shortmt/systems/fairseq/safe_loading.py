@@ -1,4 +1,7 @@
-"""Loads a fairseq Transformer checkpoint without running any code that it contains or names."""
+"""fairseq checkpoints from elsewhere, read without running any code that they contain or name.
+
+`save` writes one that holds only what translation needs, for an exported folder.
+"""
 
 import pickle
 import re
@@ -94,17 +97,11 @@ def _settings(state: Any, path: Path) -> Namespace:
     return found
 
 
-class PretrainedTranslator(FairseqEngine):
+class CheckpointEngine(FairseqEngine):
     def __init__(
-        self,
-        checkpoint: Path,
-        source: list[str],
-        target: list[str],
-        threads: int,
-        state: Any = None,
+        self, checkpoint: Path, source: list[str], target: list[str], threads: int, state: Any
     ) -> None:
-        """`state` is the checkpoint's content, if the caller has read it already."""
-        state = state or load_safely(checkpoint)
+        """`state` is the content of `checkpoint`."""
         settings = _settings(state, checkpoint)
         try:
             weights = {name: w for name, w in state["model"].items() if not SPARE.fullmatch(name)}
@@ -135,9 +132,10 @@ def save(engine: Any, path: Path) -> None:
 
 
 def load(path: Path, threads: int) -> FairseqEngine:
+    """Open what `save` wrote."""
     state = load_safely(path)
     source, target = state["symbols"]
     if state["args"].arch != LSTM_ARCHITECTURE:
-        return PretrainedTranslator(path, source, target, threads, state)
+        return CheckpointEngine(path, source, target, threads, state)
     settings = Namespace(**plain_settings(state["args"]))
     return FairseqEngine(LstmModel, settings, source, target, state["model"], threads)

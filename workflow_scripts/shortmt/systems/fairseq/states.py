@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from shortmt.progress import Progress
 from shortmt.systems.candidates import Text
-from shortmt.systems.fairseq.engine import Translator, encode
+from shortmt.systems.fairseq.engine import TrainedEngine, encode
 
 States = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
-class Tokens:
+class TokenStates:
     """One batch's tokens."""
 
     segment: NDArray[np.int64]
@@ -26,21 +26,21 @@ class Tokens:
     log_p_end: NDArray[np.float64] | None = None
 
 
-def _kept(batch: list[int], keep: NDArray[np.bool_], states: torch.Tensor) -> Tokens:
+def _kept(batch: list[int], keep: NDArray[np.bool_], states: torch.Tensor) -> TokenStates:
     """Filter `states` (layer, segment, position, unit) by the mask `keep` (segment, position)."""
     rows, positions = keep.nonzero()
-    return Tokens(
+    return TokenStates(
         np.array(batch)[rows], positions, states.float().cpu().numpy()[:, rows, positions]
     )
 
 
 @torch.no_grad()
-def encoder_cells(translator: Translator, inputs: Sequence[Text]) -> Iterator[Tokens]:
+def encoder_cells(engine: TrainedEngine, inputs: Sequence[Text]) -> Iterator[TokenStates]:
     """An LSTM's cell states after each subword of each input."""
     progress = Progress("segments read", len(inputs))
-    for batch in translator._batches([len(text) for text in inputs], copies=2):
-        source = translator._source([inputs[index] for index in batch])
-        steps = translator.model.encoder.steps(source["src_tokens"])
+    for batch in engine._batches([len(text) for text in inputs], copies=2):
+        source = engine._source([inputs[index] for index in batch])
+        steps = engine.model.encoder.steps(source["src_tokens"])
         cells = torch.stack([cell for _, cell in steps], dim=2)
         read = np.arange(cells.shape[2])
         yield _kept(
@@ -51,39 +51,39 @@ def encoder_cells(translator: Translator, inputs: Sequence[Text]) -> Iterator[To
 
 @torch.no_grad()
 def decoder_states(
-    translator: Translator, inputs: Sequence[Text], outputs: Sequence[Text]
-) -> Iterator[Tokens]:
+    engine: TrainedEngine, inputs: Sequence[Text], outputs: Sequence[Text]
+) -> Iterator[TokenStates]:
     """Force-decode `outputs`, and yield the decoder's states by batch.
 
     Each position, including the end of the sentence, has the log probability of ending there and,
     for a Transformer, the output of each decoder layer.
     """
     progress = Progress("segments scored", len(inputs))
-    for batch, (log_probs, _, extra) in translator.forced(inputs, outputs):
-        ends = log_probs[..., translator.end].cpu().double().numpy()
+    for batch, (log_probs, _, extra) in engine.forced(inputs, outputs):
+        ends = log_probs[..., engine.end].cpu().double().numpy()
         keep = np.arange(ends.shape[1]) <= np.array([len(outputs[i]) for i in batch])[:, None]
         # The first of fairseq's inner states is the embedding.
         layers = (
             torch.stack(extra["inner_states"][1:]).transpose(1, 2) if extra else log_probs[None][:0]
         )
         found = _kept(batch, keep, layers)
-        yield Tokens(found.segment, found.position, found.states, ends[keep])
+        yield TokenStates(found.segment, found.position, found.states, ends[keep])
         progress.advance(len(batch))
 
 
 @torch.no_grad()
 def lstm_path(
-    translator: Translator, source: Text, output: Text
+    engine: TrainedEngine, source: Text, output: Text
 ) -> tuple[States, States, list[float]]:
     """Trace an LSTM through one sentence pair.
 
     Returns the encoder's and the decoder's cell states, each shaped (step, layer, unit), and the
     log probability of the end-of-sentence token at each decoding step.
     """
-    model, vocabulary = translator.model, translator.target
-    steps = list(model.encoder.steps(translator._source([source])["src_tokens"]))
+    model, vocabulary = engine.model, engine.target
+    steps = list(model.encoder.steps(engine._source([source])["src_tokens"]))
     state, cells, ends = steps[-1], [], []
-    for token in encode(output, vocabulary).roll(1).to(translator.device):
+    for token in encode(output, vocabulary).roll(1).to(engine.device):
         hidden, state = model.decoder.lstm(model.decoder.embed_tokens(token)[None, None], state)
         cells.append(state[1])
         ends.append(float(model.decoder.output(hidden).log_softmax(-1)[0, 0, vocabulary.eos()]))

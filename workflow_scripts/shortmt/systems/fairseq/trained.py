@@ -1,32 +1,47 @@
-"""A model that the study trained, which reads the subwords that the study prepared."""
+"""A model that shortmt trained with fairseq, which reads the subwords of a prepared corpus."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from shortmt.files import read_lines
 from shortmt.formats.prepared import DataFiles, read_lengths
-from shortmt.formats.preprocessing import Restorer
+from shortmt.formats.preprocessing import CONTINUES, SEPARATOR, Restorer, prepared
 from shortmt.systems.candidates import Text
 from shortmt.systems.ctranslate2 import conversion
+from shortmt.systems.ctranslate2.beam_search import symbols_in
 from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.neural.model import Inputs, TranslationModel
+from shortmt.systems.translator import Side
 
 if TYPE_CHECKING:  # CTranslate2 decodes without torch.
-    from shortmt.systems.neural.engine import Engine
+    from shortmt.systems.fairseq.engine import TrainedEngine
 
 
 class TrainedModel(TranslationModel):
-    """A model that the study trained with fairseq."""
-
     def __init__(
-        self, pair: str, data: DataFiles, files: ModelFiles, threads: int, view: str = "plain"
+        self,
+        pair: str,
+        data: DataFiles,
+        files: ModelFiles,
+        threads: int,
+        exported: bool,
+        view: str,
+        joint: bool,
     ) -> None:
-        super().__init__(pair, data, files, threads)
-        self.view = view
+        """`view` names the inputs that it is fed, and `joint` tells if both sides share a BPE."""
+        super().__init__(pair, data, files, threads, exported)
+        self._view, self._joint = view, joint
+        self._characters: dict[Side, set[str]] = {}
+
+    def encode(self, sources: Sequence[str]) -> Inputs:
+        _, subwords = prepared(sources, self.pair, self.data, self._joint)
+        return Inputs(sources, subwords, list(map(len, subwords)))
 
     def inputs(self, split: str) -> Inputs:
-        lines = read_lines(self.data.inputs(self.view, split))
-        return Inputs([line.split() for line in lines], read_lengths(self.data, split))
+        subwords = [line.split() for line in read_lines(self.data.inputs(self._view, split))]
+        sources = read_lines(self.data.raw(split, "src"))
+        return Inputs(sources, subwords, read_lengths(self.data, split))
 
     def references(self, split: str) -> list[list[str]]:
         return [line.split() for line in read_lines(self.data.subwords(split, "tgt"))]
@@ -38,10 +53,25 @@ class TrainedModel(TranslationModel):
     def text(self, subwords: Text, source: str) -> str:
         return self._restorer.from_subwords(subwords, source)
 
-    def engine(self) -> "Engine":
-        from shortmt.systems.fairseq.engine import Translator
+    def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
+        if side not in self._characters:
+            self._characters[side] = self._known_characters(side)
+        return [one for one in characters if one not in self._characters[side]]
 
-        return Translator(self.files.model, self.threads)
+    def _known_characters(self, side: Side) -> set[str]:
+        """The characters of a vocabulary, in either case since it may be truecased."""
+        if self.converted():
+            symbols = symbols_in(self.files.converted, side)
+        else:
+            symbols = getattr(self.engine(), side).symbols
+        # The first four are <s>, <pad>, </s> and <unk>.
+        text = "".join(one.removesuffix(CONTINUES) for one in symbols[4:] if one != SEPARATOR)
+        return {*text, *text.upper()}
 
-    def converted(self) -> dict[str, Any] | None:
+    def load(self) -> "TrainedEngine":
+        from shortmt.systems.fairseq.engine import TrainedEngine
+
+        return TrainedEngine(self.files.model, self.threads)
+
+    def _converted(self) -> dict[str, Any] | None:
         return conversion.converted(self.files.model, self.files.converted)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
 
 import torch
 import transformers
@@ -12,7 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 from shortmt.errors import UserError
 from shortmt.progress import SearchProgress
 from shortmt.systems.candidates import Candidate, Text, by_limit
-from shortmt.systems.huggingface.model import SAFELY, HuggingFaceModel
+from shortmt.systems.huggingface.files import SAFELY
 from shortmt.systems.neural.engine import Engine, Forced, dropping
 from shortmt.systems.neural.steering import Steer
 
@@ -33,6 +35,21 @@ def fixed_weights(model: torch.nn.Module) -> dict[str, torch.nn.Parameter]:
         if "Sinusoidal" in type(module).__name__
         for name, weight in module.named_parameters(prefix)
     }
+
+
+class Symbols(NamedTuple):
+    """What the engine must know of the model's tokeniser."""
+
+    source: dict[str, int]
+    target: dict[str, int]
+    written: set[str]
+    """The symbols that an output may hold."""
+    end: str
+    pad: int
+    first: str | None
+    """The decoder's first token, if it is not the one that the model's settings name."""
+    start: list[str]
+    """The tokens that the decoder is given after that, such as the target language's."""
 
 
 @dataclass
@@ -61,42 +78,42 @@ class _Allowed:
 class HuggingFaceEngine(Engine):
     library = "transformers"
 
-    def __init__(self, source: HuggingFaceModel) -> None:
-        super().__init__(source.threads)
+    def __init__(self, folder: Path, symbols: Symbols, threads: int) -> None:
+        super().__init__(threads)
         # Only eager attention applies dropout to attention weights in the same way everywhere.
         options = {"attn_implementation": "eager", "dtype": torch.float32, **SAFELY}
         try:
             self.model, loaded = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-                source.folder, output_loading_info=True, **options
+                folder, output_loading_info=True, **options
             )
             if missing := set(loaded["missing_keys"]) - fixed_weights(self.model).keys():
                 raise ValueError(f"it lacks {min(missing)}")  # They would be filled at random.
         except Exception as error:  # safetensors, pickle and torch raise unrelated errors.
             said = str(error).strip().splitlines()[0]
             raise UserError(
-                f"The model in {source.folder} cannot be loaded ({said}). Save or fetch it again."
+                f"The model in {folder} cannot be loaded ({said}). Save or fetch it again."
             ) from None
         self.model.to(self.device).eval()
-        self._source, self._target = source.source_numbers, source.target_numbers
+        self._source, self._target = symbols.source, symbols.target
         self._symbols = {number: symbol for symbol, number in self._target.items()}
-        self.end = self._target[source.end]
-        self._pad = source.tokenizer.pad_token_id
-        self.start = [self._first(source), *(self._target[one] for one in source.about["start"])]
+        self.end = self._target[symbols.end]
+        self._pad = symbols.pad
+        self.start = [self._first(symbols.first), *(self._target[one] for one in symbols.start)]
         """The ids that the decoder is given before it writes."""
         self.model.config.decoder_start_token_id = self.start[0]  # CTranslate2 reads it there.
         size = len(self.model.get_output_embeddings().weight)
         self._banned = torch.ones(size, dtype=torch.bool)
-        self._banned[[self._target[symbol] for symbol in source.written]] = False
+        self._banned[[self._target[symbol] for symbol in symbols.written]] = False
         # Discard the model's generation settings, such as a ban on repeated n-grams, which would
         # silently change the search.
         self.model.generation_config = transformers.GenerationConfig(  # type: ignore[no-untyped-call]
             decoder_start_token_id=self.start[0], eos_token_id=self.end, pad_token_id=self._pad
         )
 
-    def _first(self, source: HuggingFaceModel) -> int:
+    def _first(self, stated: str | None) -> int:
         own = self.model.generation_config
         found = (
-            self._target.get(source.about.get("first")),
+            self._target.get(stated) if stated else None,
             own.decoder_start_token_id,
             getattr(self.model.config, "decoder_start_token_id", None),
             own.bos_token_id,

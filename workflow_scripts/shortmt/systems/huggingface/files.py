@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from shortmt.errors import UserError
 from shortmt.progress import log
@@ -10,6 +11,7 @@ from shortmt.systems.settings import HuggingFace
 # The model files to read. A model's code is never downloaded.
 SETTINGS = ("*.json", "*.model", "*.spm", "merges.txt")
 WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
+SAFELY: Any = {"trust_remote_code": False, "local_files_only": True}
 
 
 def _download(model: HuggingFace, more: Sequence[str]) -> Path:

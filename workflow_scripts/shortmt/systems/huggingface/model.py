@@ -14,26 +14,23 @@ from tokenizers.models import Unigram
 
 from shortmt.errors import UserError
 from shortmt.files import read_json, write_json
+from shortmt.formats.prepared import DataFiles
 from shortmt.progress import Progress
+from shortmt.systems import vocabulary
 from shortmt.systems.candidates import Text
-from shortmt.systems.ctranslate2.beam_search import END
+from shortmt.systems.ctranslate2.beam_search import END, symbols_in
 from shortmt.systems.huggingface.families import FAMILIES, Asked, end_of, steering
+from shortmt.systems.huggingface.files import SAFELY
 from shortmt.systems.model_files import ModelFiles
-from shortmt.systems.neural.model import Inputs, PretrainedModel, Side
+from shortmt.systems.neural.model import Inputs, PretrainedModel
 from shortmt.systems.settings import HuggingFace
+from shortmt.systems.translator import Side
 from shortmt.text.cleaning import clean
-from shortmt.text.languages import script_of, tag_of
 
 if TYPE_CHECKING:
-    from shortmt.systems.neural.engine import Engine
+    from shortmt.systems.huggingface.engine import HuggingFaceEngine
 
 MARK = re.compile(r"<(/?s>|pad>|unk>)")
-SAFELY: Any = {"trust_remote_code": False, "local_files_only": True}
-# Unused in this module, which looks languages up in the model's tokeniser.
-NLLB = {
-    code: f"{tag_of(code).to_alpha3()}_{script_of(code)}"
-    for code in ("cs", "de", "en", "es", "fr", "it", "nl", "pl", "pt", "ru", "uk", "zh")
-}
 TEXTS_AT_ONCE = 2000
 T5_UNKNOWN = 2
 
@@ -176,7 +173,7 @@ class HuggingFaceModel(PretrainedModel):
         bare = len(self._numbers([""], "source", prefix.strip())[0])
         numbers = (self._numbers([s], "source", prefix)[0] if s else [] for s in sources)
         subwords = [[self._symbols[0][n] for n in some] for some in numbers]
-        return Inputs(subwords, [max(0, len(text) - bare) for text in subwords])
+        return Inputs(sources, subwords, [max(0, len(text) - bare) for text in subwords])
 
     def numbered(self, texts: Sequence[str], side: Side) -> list[NDArray[np.int32] | None]:
         """The ids of many texts, as `encode` or `target_subwords` splits them.
@@ -202,23 +199,30 @@ class HuggingFaceModel(PretrainedModel):
         numbers = [self.target_numbers[subword] for subword in subwords]
         return clean(self.tokenizer.decode(numbers, clean_up_tokenization_spaces=False))
 
-    def engine(self) -> "Engine":
-        from shortmt.systems.huggingface.engine import HuggingFaceEngine
+    def word_starts(self) -> list[str]:
+        return vocabulary.word_starts(self.target_numbers)
 
-        return HuggingFaceEngine(self)
+    def load(self) -> "HuggingFaceEngine":
+        from shortmt.systems.huggingface.engine import HuggingFaceEngine, Symbols
+
+        symbols = Symbols(
+            self.source_numbers,
+            self.target_numbers,
+            self.written,
+            self.end,
+            self.tokenizer.pad_token_id,
+            self.about.get("first"),
+            self.about["start"],
+        )
+        return HuggingFaceEngine(self.folder, symbols, self.threads)
 
     def convert(self, folder: Path) -> dict[str, Any]:
-        from ctranslate2.converters import TransformersConverter
-
-        from shortmt.systems.huggingface.engine import HuggingFaceEngine
+        from ctranslate2.converters import TransformersConverter  # It loads torch.
 
         if self.end != END:
             return {"problem": f"its texts end in {self.end}"}
         # The converter's loader would follow the model's settings, which can name remote code.
-        converter, model = (
-            TransformersConverter(str(self.folder)),
-            HuggingFaceEngine(self).model.cpu(),
-        )
+        converter, model = TransformersConverter(str(self.folder)), self.load().model.cpu()
         converter.load_model = lambda *_, **__: model
         tokenizer = load_tokenizer(self.folder)
         # mBART-50's tokeniser may name none, and CTranslate2 then cannot open its own copy.
@@ -232,9 +236,8 @@ class HuggingFaceModel(PretrainedModel):
         if "first" in self.about:  # The converter guesses which kind of mBART it has.
             file, first = folder / "config.json", {"decoder_start_token": self.about["first"]}
             write_json(file, read_json(file) | first)
-        (listed,) = (f for f in folder.glob("*_vocabulary.json") if not f.name.startswith("source"))
         return {
-            "banned": [symbol for symbol in read_json(listed) if symbol not in self.written],
+            "banned": [one for one in symbols_in(folder, "target") if one not in self.written],
             "positions": self.about["positions"] or 1 << 30,
             "start": self.about["start"],
         }
@@ -246,14 +249,14 @@ class LooseModel(HuggingFaceModel):
     def __init__(
         self, model: HuggingFace, folder: Path, pair: str, threads: int, scratch: Path
     ) -> None:
-        """The folder `scratch` takes the place of a run's, and holds the converted model."""
-        self.pair, self.threads, self.folder = pair, threads, folder
-        self.files, self.about = ModelFiles(scratch), feeding(model, folder, pair)
+        """The folder `scratch` holds the converted model."""
+        super().__init__(pair, DataFiles(scratch), ModelFiles(scratch), threads)
+        self.folder, self.about = folder, feeding(model, folder, pair)
 
-    def some_pairs(self) -> list[tuple[str, str]]:
+    def _some_pairs(self) -> list[tuple[str, str]]:
         # A faithful copy gives the same scores for any text, whether it is a translation or not.
         return [("The file was saved.", "Die Datei wurde gespeichert."), ("Open 12 items", "12")]
 
-    def converted(self) -> dict[str, Any] | None:
+    def _converted(self) -> dict[str, Any] | None:
         write_json(self.files.pretrained, self.about)
-        return super().converted()
+        return super()._converted()

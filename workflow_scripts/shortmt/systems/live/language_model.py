@@ -14,9 +14,10 @@ from shortmt import devices
 from shortmt.devices import use_threads
 from shortmt.files import read_json
 from shortmt.systems.huggingface.families import Asked, reads_prompts
-from shortmt.systems.huggingface.model import SAFELY, load_tokenizer, unknown_to
+from shortmt.systems.huggingface.files import SAFELY
+from shortmt.systems.huggingface.model import load_tokenizer, unknown_to
 from shortmt.systems.live.client import Reply
-from shortmt.systems.live.hub import HubModel
+from shortmt.systems.live.hub_client import HubClient
 from shortmt.systems.live.prompts import Prompter
 from shortmt.systems.settings import HuggingFace
 from shortmt.systems.spec import Spec
@@ -27,7 +28,7 @@ LISTED_LANGUAGE = re.compile(r"""["']([a-z]{2,3}(?:-\w+)*)["']\s*:\s*["']""")
 TRANSLATEGEMMA_INPUT = 2048  # Its model card's limit in tokens, far below its config's.
 
 
-class LanguageModel(HubModel):
+class LanguageModel(HubClient):
     """A model with a chat template is sent messages. Any other continues its prompt for a line."""
 
     batch_size = 16

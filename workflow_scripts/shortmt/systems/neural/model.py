@@ -1,45 +1,54 @@
-"""Base classes for a system's model, trained or pretrained, with its subword segmentation."""
+"""A neural model's files and subwords: what a `NeuralTranslator` needs to know of it."""
 
-import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from shortmt import facts
 from shortmt.errors import UserError
 from shortmt.files import checksum, read_json, read_lines
 from shortmt.formats.prepared import DataFiles
-from shortmt.progress import log, warn, warn_once
+from shortmt.progress import warn_once
 from shortmt.systems import vocabulary
-from shortmt.systems.candidates import Text, length_limit
-from shortmt.systems.ctranslate2 import CTranslate2, beam_search, conversion
+from shortmt.systems.candidates import Text
+from shortmt.systems.ctranslate2 import conversion
+from shortmt.systems.exported.manifest import resolved
 from shortmt.systems.model_files import ModelFiles
-from shortmt.systems.settings import Decoding
+from shortmt.systems.translator import Side
+from shortmt.text.languages import codes_of
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # CTranslate2 decodes without torch.
     from shortmt.systems.neural.engine import Engine
 
-T = TypeVar("T")
-Side = Literal["source", "target"]
+HUB_WEIGHTS = (".safetensors", ".bin", ".index.json")
 
 
 class Inputs(NamedTuple):
+    """Source texts, as a model is fed them."""
+
+    sources: Sequence[str]
     subwords: list[list[str]]
     """The model's full input, with any context or prefix. Empty for a blank source."""
     lengths: list[int]
     """Each source's length in subwords, without context or prefix."""
 
     def only(self, rows: Sequence[int]) -> "Inputs":
-        return Inputs([self.subwords[row] for row in rows], [self.lengths[row] for row in rows])
+        return Inputs(
+            [self.sources[row] for row in rows],
+            [self.subwords[row] for row in rows],
+            [self.lengths[row] for row in rows],
+        )
 
 
 class TranslationModel(ABC):
-    _last_library = ""
-
-    def __init__(self, pair: str, data: DataFiles, files: ModelFiles, threads: int) -> None:
-        self.pair, self.data, self.files, self.threads = pair, data, files, threads
+    def __init__(
+        self, pair: str, data: DataFiles, files: ModelFiles, threads: int, exported: bool = False
+    ) -> None:
+        """An `exported` model's folder is only read, and its manifest has vouched for the files."""
+        self.pair, self.data, self.files = pair, data, files
+        self.threads, self.exported = threads, exported
 
     @property
     def positions(self) -> int | None:
@@ -47,21 +56,57 @@ class TranslationModel(ABC):
         return None
 
     @abstractmethod
-    def inputs(self, split: str) -> Inputs: ...
+    def encode(self, sources: Sequence[str]) -> Inputs:
+        """Split new text, which must be clean."""
+
+    @abstractmethod
+    def inputs(self, split: str) -> Inputs:
+        """The sources of dev or test."""
 
     @abstractmethod
     def references(self, split: str) -> list[list[str]]: ...
 
     @abstractmethod
-    def text(self, subwords: Text, source: str) -> str: ...
+    def text(self, subwords: Text, source: str) -> str:
+        """An output as text. Its case may follow that of the `source`."""
 
     @abstractmethod
+    def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
+        """Those of the `characters` that one side's vocabulary cannot spell."""
+
+    def word_starts(self) -> list[str]:
+        """The target vocabulary's subwords that begin a word, if they are known."""
+        return []
+
+    @abstractmethod
+    def load(self) -> "Engine":
+        """Load the original weights, in the library that they were trained with."""
+
+    @abstractmethod
+    def _converted(self) -> dict[str, Any] | None: ...
+
     def engine(self) -> "Engine":
-        """Load the model in the library that it was trained with."""
+        """The model in torch. An exported folder may hold it in a smaller form, or not at all."""
+        if not self.exported:
+            return self.load()
+        if self.files.model.exists():
+            from shortmt.systems.fairseq import safe_loading
 
-    @abstractmethod
+            return safe_loading.load(self.files.model, self.threads)
+        if not any(file.name.endswith(HUB_WEIGHTS) for file in self.files.folder.glob("hub/*")):
+            raise UserError(
+                f"{self.files.folder.parent} holds the model only for CTranslate2, which cannot "
+                "serve here. Break up any sentence of hundreds of subwords, and hide a GPU "
+                "that fails with CUDA_VISIBLE_DEVICES=''. To sample or to decode contrastively, "
+                "export the system again with --with-torch."
+            )
+        return self.load()
+
     def converted(self) -> dict[str, Any] | None:
         """Convert the model to CTranslate2 if needed. Return its metadata, or None on failure."""
+        if self.exported:
+            return conversion.stored(self.files.converted) or None
+        return self._converted()
 
     def check_length(self, text: Text, where: str) -> None:
         if self.positions and len(text) >= self.positions:
@@ -70,56 +115,16 @@ class TranslationModel(ABC):
                 f"{self.positions - 1:,}. Split it into shorter sentences."
             )
 
-    def check_lengths(self, texts: Sequence[Text], where: object) -> None:
-        for line, text in enumerate(texts, 1):
-            self.check_length(text, f"{where}, line {line}")
-
-    def searching(
-        self,
-        inputs: Inputs,
-        decoding: Decoding,
-        work: Callable[[Any, list[list[str]], list[int]], T],
-    ) -> T:
-        """Return `work(translator, subwords, length limits)`.
-
-        The translator is CTranslate2 if `decoding.engine` asks for it and it can run the model.
-        Otherwise it is the model's torch engine.
-        """
-        limits = [length_limit(length, decoding) for length in inputs.lengths]
-        if self.positions:
-            limits = [min(limit, self.positions - 4) for limit in limits]
-
-        def run(translator: Any, library: str) -> T:
-            if library != self._last_library:  # A remedy may search many times.
-                log.info("Searching with %s", library)
-            self._last_library = library
-            began = time.monotonic()
-            found = work(translator, inputs.subwords, limits)
-            facts.note(search_seconds=f"{time.monotonic() - began:.3f}")
-            translator.note_usage()
-            return found
-
-        if decoding.engine == "ctranslate2":
-            longest = max([0, *limits, *map(len, inputs.subwords)])
-            try:
-                if searcher := CTranslate2.searcher(self, longest):
-                    return run(searcher, "CTranslate2")
-            # CTranslate2 has separate kernels and memory, so torch may still work.
-            except RuntimeError as error:
-                if beam_search.device() == "cpu":
-                    raise
-                warn(f"CTranslate2 failed on the GPU ({error}), so torch decodes.")
-        engine = self.engine()
-        return run(engine, engine.library)
-
 
 class PretrainedModel(TranslationModel):
     """A model from outside the study. It tokenises raw text itself, without the study's BPE."""
 
     @cached_property
     def about(self) -> Any:
-        """The metadata that the `obtain` stage wrote, after verifying the files' checksums."""
+        """What was recorded when the model was obtained, once its files' checksums are verified."""
         about = read_json(self.files.pretrained)
+        if self.exported:
+            return resolved(about, self.files.folder.parent)
         for name, file in about["files"].items():
             if not Path(file["path"]).is_file() or checksum(Path(file["path"])) != file["sha256"]:
                 raise UserError(
@@ -134,44 +139,52 @@ class PretrainedModel(TranslationModel):
         return found
 
     @abstractmethod
-    def encode(self, sources: Sequence[str]) -> Inputs: ...
-
-    @abstractmethod
     def target_subwords(self, text: str) -> list[str]: ...
 
     @abstractmethod
-    def convert(self, folder: Path) -> dict[str, Any]: ...
+    def convert(self, folder: Path) -> dict[str, Any]:
+        """Convert the model into `folder`. Return its metadata, or a `problem` if that fails."""
 
-    def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
-        """Those of the `characters` that one side's vocabulary cannot spell."""
-        return []
+    @cached_property
+    def unwritable(self) -> list[str]:
+        """The letters of the target language that the vocabulary lacks."""
+        return self.lacking(vocabulary.alphabet(codes_of(self.pair).target), "target")
 
-    def name_lost_characters(self, sources: Sequence[str], scored: bool = True) -> None:
-        """An output that is for use, and not `scored`, gets its lost letters back."""
-        lost = self.lacking(vocabulary.characters_of(sources), "source")
-        unwritable = vocabulary.unwritable(self) if scored else []
-        model = self.about["model"]
-        name = model.get("huggingface") or model["fairseq"]
+    def name_lost_characters(self, sources: Sequence[str]) -> None:
+        self._warn(sources, self.lacking(vocabulary.characters_of(sources), "source"), [])
+
+    def name_unwritable_letters(self) -> None:
+        self._warn([], [], self.unwritable)
+
+    def _warn(self, sources: Sequence[str], lost: list[str], unwritable: list[str]) -> None:
+        name = self.about["model"].get("huggingface") or self.about["model"]["fairseq"]
         for message in vocabulary.warnings(name, sources, lost, unwritable):
             warn_once(message)
             facts.warn(message)
 
+    def _check_lengths(self, texts: Iterable[Text], file: Path) -> None:
+        for line, text in enumerate(texts, 1):
+            self.check_length(text, f"{file}, line {line}")
+
     def inputs(self, split: str) -> Inputs:
-        sources = read_lines(self.data.raw(split, "src"))
-        self.name_lost_characters(sources)
-        found = self.encode(sources)
-        self.check_lengths(found.subwords, self.data.raw(split, "src"))
+        file = self.data.raw(split, "src")
+        found = self.encode(read_lines(file))
+        self.name_lost_characters(found.sources)
+        self.name_unwritable_letters()
+        self._check_lengths(found.subwords, file)
         return found
 
     def references(self, split: str) -> list[list[str]]:
-        found = list(map(self.target_subwords, read_lines(self.data.raw(split, "tgt"))))
-        self.check_lengths([[*text, "", ""] for text in found], self.data.raw(split, "tgt"))
+        file = self.data.raw(split, "tgt")
+        found = list(map(self.target_subwords, read_lines(file)))
+        # The decoder may be given two tokens before the text.
+        self._check_lengths((["", "", *text] for text in found), file)
         return found
 
-    def converted(self) -> dict[str, Any] | None:
+    def _converted(self) -> dict[str, Any] | None:
         return conversion.kept(self.files.pretrained, self.files.converted, self._checked_copy)
 
-    def some_pairs(self) -> list[tuple[str, str]]:
+    def _some_pairs(self) -> list[tuple[str, str]]:
         sources, references = (read_lines(self.data.raw("dev", side)) for side in ("src", "tgt"))
         return [both for both in zip(sources, references, strict=True) if all(both)][:8]
 
@@ -183,7 +196,7 @@ class PretrainedModel(TranslationModel):
         about = self.convert(folder)
         if "problem" in about:
             return about
-        some = self.some_pairs()
+        some = self._some_pairs()
         inputs = self.encode([source[:200] for source, _ in some]).subwords
         outputs = [self.target_subwords(reference[:200]) for _, reference in some]
-        return conversion.checked(about, folder, self.engine(), inputs, outputs)
+        return conversion.checked(about, folder, self.load(), inputs, outputs)

@@ -7,7 +7,7 @@ the model still expects that token, and which letter fits there.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import regex
 
@@ -15,7 +15,7 @@ from shortmt.formats.preprocessing import CONTINUES
 from shortmt.systems.candidates import Text
 from shortmt.systems.neural.model import PretrainedModel
 
-Score = Callable[[Sequence[Text], Sequence[Text]], Sequence[Sequence[float]]]
+Score = Callable[[Sequence[Text], Sequence[Text]], Sequence[Any]]
 UNLIKELY = math.log(0.1)  # A subword that took the unknown token's place is less probable.
 WORD_START = regex.compile(r"(?r)\p{L}*\Z")
 SMALL_INITIAL = regex.compile(r"\b\p{Ll}")
@@ -23,7 +23,7 @@ SMALL_INITIAL = regex.compile(r"\b\p{Ll}")
 REST_OF_WORD = regex.compile(r"(?!\p{Lu}\p{Ll})\p{L}+")
 
 
-class Place(NamedTuple):
+class Gap(NamedTuple):
     """Where a letter may be missing: before the character `at` of output number `row`."""
 
     row: int
@@ -31,11 +31,8 @@ class Place(NamedTuple):
 
 
 class Respeller:
-    def __init__(
-        self, model: PretrainedModel, letters: Sequence[str], score: Score, inputs: Sequence[Text]
-    ) -> None:
-        """`letters` are those of the target language that the model cannot write."""
-        self._split, self._letters = model.target_subwords, letters
+    def __init__(self, model: PretrainedModel, score: Score, inputs: Sequence[Text]) -> None:
+        self._split, self._letters = model.target_subwords, model.unwritable
         self._score, self._inputs = score, inputs
 
     def _totals(self, texts: Sequence[tuple[int, str]]) -> list[float]:
@@ -44,38 +41,38 @@ class Respeller:
 
     def _with_capitals(self, texts: Sequence[str]) -> list[str]:
         """A model may write a small letter in the place of the capital that it lacks."""
-        places = [
-            Place(row, word.start())
+        gaps = [
+            Gap(row, word.start())
             for row, text in enumerate(texts)
             for word in SMALL_INITIAL.finditer(text)
             if word[0].upper() in self._letters
         ]
-        own = self._totals([(row, texts[row]) for row, _ in places])
-        raised = self._totals([(row, _raised(texts[row], at)) for row, at in places])
+        own = self._totals([(row, texts[row]) for row, _ in gaps])
+        raised = self._totals([(row, _raised(texts[row], at)) for row, at in gaps])
         found = list(texts)
-        for (row, at), before, after in zip(places, own, raised, strict=True):
+        for (row, at), before, after in zip(gaps, own, raised, strict=True):
             found[row] = _raised(found[row], at) if after > before else found[row]
         return found
 
-    def _doubtful(self, row: int, text: str, log_probs: Sequence[float]) -> Iterator[Place]:
+    def _doubtful(self, row: int, text: str, log_probs: Sequence[float]) -> Iterator[Gap]:
         at = 0
         for subword, log_prob in zip(self._split(text), log_probs, strict=False):
             piece = subword.removeprefix("▁").removesuffix(CONTINUES)
             if (at := text.find(piece, at)) < 0:
                 return
             if piece and log_prob < UNLIKELY and REST_OF_WORD.match(text, at):
-                yield Place(row, at)
+                yield Gap(row, at)
             at += len(piece)
 
-    def _places(self, texts: Sequence[str]) -> list[Place]:
+    def _gaps(self, texts: Sequence[str]) -> list[Gap]:
         """Where the model likes a text better with the unknown token. A word has one at most."""
         scores = self._score(self._inputs, list(map(self._split, texts)))
-        places = [p for n, text in enumerate(texts) for p in self._doubtful(n, text, scores[n])]
-        filled = [(n, texts[n][:at] + self._letters[0] + texts[n][at:]) for n, at in places]
+        gaps = [p for n, text in enumerate(texts) for p in self._doubtful(n, text, scores[n])]
+        filled = [(n, texts[n][:at] + self._letters[0] + texts[n][at:]) for n, at in gaps]
         by_word = {}
-        for total, (row, at) in sorted(zip(self._totals(filled), places, strict=True)):
+        for total, (row, at) in sorted(zip(self._totals(filled), gaps, strict=True)):
             if total > sum(scores[row]):
-                by_word[row, WORD_START.search(texts[row][:at]).start()] = Place(row, at)
+                by_word[row, WORD_START.search(texts[row][:at]).start()] = Gap(row, at)
         return sorted(by_word.values())
 
     def _choices(self, text: str, at: int) -> list[str]:
@@ -89,7 +86,7 @@ class Respeller:
     def respelled(self, texts: Sequence[str]) -> list[str]:
         """Each text with its lost letters. It is empty if a letter is lost that cannot be told."""
         texts = self._with_capitals(texts)
-        choices = {one: self._choices(texts[one.row], one.at) for one in self._places(texts)}
+        choices = {one: self._choices(texts[one.row], one.at) for one in self._gaps(texts)}
         # The model may know the word with a small letter: `änderung` is likelier than `önderung`.
         small = [
             (row, texts[row][:at] + letter.lower() + _word_lowered(texts[row][at:]))
@@ -97,9 +94,9 @@ class Respeller:
             for letter in letters
         ]
         totals, chosen = iter(self._totals(small)), {}
-        for place, letters in choices.items():
+        for gap, letters in choices.items():
             scored = zip(islice(totals, len(letters)), letters, strict=True)
-            chosen[place] = max(scored)[1] if letters else ""
+            chosen[gap] = max(scored)[1] if letters else ""
         found = list(texts)
         for (row, at), letter in reversed(chosen.items()):
             found[row] = letter and found[row] and found[row][:at] + letter + found[row][at:]

@@ -1,85 +1,156 @@
-"""The searches that remedies ask of a neural model: a wider beam, samples, or a contrast."""
+"""The one translator for neural models: trained or pretrained, in fairseq or transformers.
 
+Beam search runs on CTranslate2 where it can, and otherwise on the model's torch engine. Sampling
+and contrastive decoding always need torch, which is loaded only then.
+"""
+
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
 
-from shortmt.systems.candidates import Candidate, Text, best, length_limit
+from shortmt import facts
+from shortmt.progress import log, warn
+from shortmt.systems import candidates
+from shortmt.systems.candidates import Candidate, Pools, length_limit
+from shortmt.systems.ctranslate2 import beam_search
+from shortmt.systems.ctranslate2.beam_search import CTranslate2Engine
 from shortmt.systems.neural.model import Inputs, PretrainedModel, TranslationModel
 from shortmt.systems.neural.respelling import Respeller
 from shortmt.systems.settings import Decoding
-from shortmt.systems.translator import Contrasted, Ranked, Respelled, Segment
-from shortmt.systems.vocabulary import unwritable
+from shortmt.systems.translator import (
+    Answer,
+    Contrasted,
+    Ranked,
+    Respelled,
+    Segment,
+    Side,
+    Translator,
+    split_searches,
+)
 
 if TYPE_CHECKING:
     from shortmt.systems.neural.engine import Engine
 
-Output = Callable[[str, str, bool], str]
-"""What to give for a source, from its output and whether that is whole."""
+    Searcher = CTranslate2Engine | Engine
+
+T = TypeVar("T")
 
 
-def _if_whole(source: str, text: str, whole: bool) -> str:
-    return text if whole else ""
+class NeuralTranslator(Translator):
+    """It takes new text as segments, and dev and test as the `Inputs` that its model gives."""
 
+    searches = True
 
-class Searches:
     def __init__(
-        self, model: TranslationModel, encode: Callable[[Sequence[str]], Inputs], decoding: Decoding
+        self, model: TranslationModel, decoding: Decoding, where: object = "The input"
     ) -> None:
-        self._model, self._encode, self._decoding = model, encode, decoding
-        self._best = partial(best, alpha=decoding.alpha, penalty=decoding.length_penalty)
+        """`where` names the text in an error message."""
+        self.pair, self.model, self.decoding, self._where = model.pair, model, decoding, where
+        self._tries_ctranslate2 = decoding.engine == "ctranslate2"
+        self._has_seen_text, self._library, self._seconds = False, "", 0.0
 
-    @cached_property
-    def _engine(self) -> "Engine":
-        return self._model.engine()
+    # Segments in, texts out.
 
-    def _limited(self, segments: Sequence[Segment]) -> tuple[list[list[str]], list[int]]:
-        inputs, positions = self._encode([one.text for one in segments]), self._model.positions
-        limits = [length_limit(length, self._decoding) for length in inputs.lengths]
-        return inputs.subwords, [min(one, positions - 4) if positions else one for one in limits]
+    def answers(self, segments: Sequence[Segment]) -> list[Answer]:
+        self._name_lost_characters(segments)
+        return split_searches(segments, self._usual, self.searched)
 
-    def _ranked(self, segments: Sequence[Segment], beam: int) -> list[Candidate | None]:
-        def work(translator: Any, inputs: list[list[str]], limits: list[int]) -> Any:
-            return translator.search(inputs, limits, beam)
+    def _usual(self, segments: Sequence[Segment]) -> list[Answer]:
+        return [Answer(str(one.text), not one.at_limit) for one in self.best(self.fed(segments))]
 
-        texts = list(dict.fromkeys(one.text for one in segments))
-        lists, in_order = self._model.searching(self._encode(texts), self._decoding, work), {}
-        for text, left in zip(texts, map(list, lists), strict=True):
-            for rank in range(len(left)):
-                in_order[text, rank] = left.pop(left.index(self._best(left)))
+    def n_best(self, segments: Sequence[Segment], size: int) -> Pools:
+        self._name_lost_characters(segments)
+        return self.pools(self.fed(segments), size)
+
+    def fed(self, segments: Sequence[Segment]) -> Inputs:
+        inputs = self.model.encode([one.text for one in segments])
+        subwords = [[*one.match, *own] for one, own in zip(segments, inputs.subwords, strict=True)]
+        # Remedies and the cutting into sentences have left the line numbers behind.
+        for one, text in zip(segments, subwords, strict=True):
+            self.model.check_length(text, f"{self._where}, at {one.text[:80]!r}")
+        return inputs._replace(subwords=subwords)
+
+    # What the vocabulary lacks. A model that a study trained has seen its languages' letters.
+
+    def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
+        return self.model.lacking(characters, side)
+
+    def word_starts(self) -> list[str]:
+        return self.model.word_starts()
+
+    def name_unwritable_letters(self) -> None:
+        if isinstance(self.model, PretrainedModel):
+            self.model.name_unwritable_letters()
+
+    def _name_lost_characters(self, segments: Sequence[Segment]) -> None:
+        # Later calls come from remedies, with the same texts in other forms.
+        if isinstance(self.model, PretrainedModel) and not self._has_seen_text:
+            self.model.name_lost_characters([one.text for one in segments])
+        self._has_seen_text = True
+
+    # Inputs in, candidates out.
+
+    def search(self, inputs: Inputs, beam: int) -> Pools:
+        """An n-best list for each input, without texts, and with no length penalty applied."""
+        limits = self._limits(inputs)
+        return self._run(inputs, lambda engine: engine.search(inputs.subwords, limits, beam))
+
+    def best(self, inputs: Inputs) -> list[Candidate]:
+        """The usual output for each input, with its text."""
+        found = [[self._best_of(some)] for some in self.search(inputs, self.decoding.beam)]
+        return [one for (one,) in self.with_texts(inputs, found)]
+
+    def pools(self, inputs: Inputs, beam: int, usual: Sequence[Candidate] | None = None) -> Pools:
+        """For each input, the usual output and then a wider beam's hypotheses, with their texts.
+
+        `usual` spares the usual search, if its outputs are known already.
+        """
+        firsts = self.best(inputs) if usual is None else usual
+        found = []
+        for first, wide in zip(firsts, self.search(inputs, beam), strict=True):
+            same = [one for one in wide if one.subwords == first.subwords]
+            others = [one for one in wide if one.subwords != first.subwords]
+            # A stored output has forced decoding's score, and the others have the search's.
+            found.append([same[0] if usual is not None and same else first, *others])
+        return self.with_texts(inputs, found)
+
+    def with_texts(self, inputs: Inputs, lists: Pools) -> Pools:
         return [
-            in_order.get((one.text, one.search.rank))
-            for one in segments
-            if isinstance(one.search, Ranked)
+            [replace(one, text=self.model.text(one.subwords, source)) for one in some]
+            for some, source in zip(lists, inputs.sources, strict=True)
         ]
 
-    def _sampled(self, segments: Sequence[Segment]) -> Sequence[Candidate]:
-        from shortmt.systems.neural.steering import samples
+    def with_probabilities(self, inputs: Inputs, chosen: Sequence[Candidate]) -> list[Candidate]:
+        """The candidates, each with the probability of every subword."""
+        return self._run(inputs, lambda engine: engine.with_probabilities(inputs.subwords, chosen))
 
-        seeds = [f"{one.search}{one.text}" for one in segments]
-        return samples(self._engine, *self._limited(segments), seeds)
+    def _best_of(self, some: Sequence[Candidate]) -> Candidate:
+        return candidates.best(some, self.decoding.alpha, self.decoding.length_penalty)
 
-    def _contrasted(self, segments: Sequence[Segment], weight: float) -> list[Candidate]:
-        from shortmt.systems.neural.steering import contrastive_lists
+    def _limits(self, inputs: Inputs) -> list[int]:
+        limits = [length_limit(length, self.decoding) for length in inputs.lengths]
+        positions = self.model.positions
+        return [min(limit, positions - 4) for limit in limits] if positions else limits
 
-        others: Sequence[Text] = self._encode(
-            [one.search.source for one in segments if isinstance(one.search, Contrasted)]
-        ).subwords
-        inputs, limits = self._limited(segments)
-        lists = contrastive_lists(self._engine, inputs, limits, self._decoding.beam, others, weight)
-        return list(map(self._best, lists))
+    # The searches that remedies ask for.
 
-    def _respelled(self, segments: Sequence[Segment]) -> list[str]:
-        model = self._model
-        texts = [one.search.output for one in segments if isinstance(one.search, Respelled)]
-        if not isinstance(model, PretrainedModel):  # It was trained on no letter that it lacks.
-            return texts
-
-        def work(translator: Any, inputs: list[list[str]], _: list[int]) -> list[str]:
-            return Respeller(model, unwritable(model), translator.score, inputs).respelled(texts)
-
-        return model.searching(self._encode([one.text for one in segments]), self._decoding, work)
+    def searched(self, segments: Sequence[Segment]) -> list[Answer]:
+        """What each segment's `search` finds. A spare candidate that is cut off is left empty."""
+        if all(isinstance(one.search, Respelled) for one in segments):
+            return list(map(Answer, self._respelled(segments)))
+        alike, answers = defaultdict[object, list[int]](list), [Answer("")] * len(segments)
+        for index, search in enumerate(one.search for one in segments):
+            alike[getattr(search, "beam", None), getattr(search, "weight", None)].append(index)
+        for indices in alike.values():
+            found = self._found([segments[index] for index in indices])
+            for index, one in zip(indices, found, strict=True):
+                if one and not (one.at_limit and segments[index].is_spare):
+                    text = self.model.text(one.subwords, segments[index].text)
+                    answers[index] = Answer(text, not one.at_limit)
+        return answers
 
     def _found(self, segments: Sequence[Segment]) -> Sequence[Candidate | None]:
         match segments[0].search:
@@ -89,19 +160,82 @@ class Searches:
                 return self._contrasted(segments, weight)
         return self._sampled(segments)
 
-    def outputs(self, segments: Sequence[Segment], output: Output = _if_whole) -> list[str]:
-        """What each segment's `search` finds. A spare candidate that is cut off is left empty."""
-        if all(isinstance(one.search, Respelled) for one in segments):
-            return self._respelled(segments)
-        alike, texts = defaultdict[object, list[int]](list), [""] * len(segments)
-        for index, search in enumerate(one.search for one in segments):
-            shared = [getattr(search, key, None) for key in ("beam", "weight")]
-            alike[tuple(shared)].append(index)
-        for indices in alike.values():
-            found = self._found([segments[index] for index in indices])
-            for index, one in zip(indices, found, strict=True):
-                if one and (not one.at_limit or not segments[index].is_spare):
-                    source = segments[index].text
-                    text = self._model.text(one.subwords, source)
-                    texts[index] = output(source, text, not one.at_limit)
-        return texts
+    def _ranked(self, segments: Sequence[Segment], beam: int) -> list[Candidate | None]:
+        distinct, in_order = {one.text: one for one in segments}, {}
+        lists = self.search(self.fed(list(distinct.values())), beam)
+        for text, left in zip(distinct, lists, strict=True):
+            for rank in range(len(left)):
+                in_order[text, rank] = left.pop(left.index(self._best_of(left)))
+        return [
+            in_order.get((one.text, one.search.rank))
+            for one in segments
+            if isinstance(one.search, Ranked)
+        ]
+
+    def _sampled(self, segments: Sequence[Segment]) -> list[Candidate]:
+        from shortmt.systems.neural.steering import samples
+
+        inputs, seeds = self.fed(segments), [f"{one.search}{one.text}" for one in segments]
+        return samples(self._torch, inputs.subwords, self._limits(inputs), seeds)
+
+    def _contrasted(self, segments: Sequence[Segment], weight: float) -> list[Candidate]:
+        from shortmt.systems.neural.steering import contrastive_lists
+
+        sources = [one.search.source for one in segments if isinstance(one.search, Contrasted)]
+        inputs, others = self.fed(segments), self.fed(list(map(Segment, sources))).subwords
+        limits, beam = self._limits(inputs), self.decoding.beam
+        lists = contrastive_lists(self._torch, inputs.subwords, limits, beam, others, weight)
+        return list(map(self._best_of, lists))
+
+    def _respelled(self, segments: Sequence[Segment]) -> list[str]:
+        model = self.model
+        texts = [one.search.output for one in segments if isinstance(one.search, Respelled)]
+        if not isinstance(model, PretrainedModel):
+            return texts
+        inputs = self.fed(segments)
+        return self._run(
+            inputs, lambda engine: Respeller(model, engine.score, inputs.subwords).respelled(texts)
+        )
+
+    # The engines, each of which is loaded once, when it is first needed.
+
+    @cached_property
+    def _torch(self) -> "Engine":
+        return self.model.engine()
+
+    @cached_property
+    def _ctranslate2(self) -> CTranslate2Engine | None:
+        """None if CTranslate2 cannot run this model on this device."""
+        device = beam_search.device()
+        if not (device and (about := self.model.converted())):
+            return None
+        return CTranslate2Engine(self.model.files.converted, about, device, self.model.threads)
+
+    def _run(self, inputs: Inputs, work: "Callable[[Searcher], T]") -> T:
+        """Do `work` with CTranslate2 if the settings ask for it and it can, or else with torch."""
+        if self._tries_ctranslate2:
+            longest = max([0, *self._limits(inputs), *map(len, inputs.subwords)])
+            try:
+                if self._ctranslate2 and longest < self._ctranslate2.positions - 1:
+                    return self._timed(self._ctranslate2, work)
+            # CTranslate2 has separate kernels and memory, so torch may still work.
+            except RuntimeError as error:
+                if beam_search.device() == "cpu":
+                    raise
+                warn(f"CTranslate2 failed on the GPU ({error}), so torch decodes.")
+                self._tries_ctranslate2 = False
+        return self._timed(self._torch, work)
+
+    def _timed(
+        self,
+        engine: "Searcher",
+        work: "Callable[[Searcher], T]",
+    ) -> T:
+        if engine.library != self._library:  # A remedy may search many times.
+            log.info("Searching with %s", engine.library)
+        self._library, began = engine.library, time.monotonic()
+        found = work(engine)
+        self._seconds += time.monotonic() - began
+        facts.note(search_seconds=f"{self._seconds:.3f}")
+        engine.note_usage()
+        return found

@@ -1,20 +1,11 @@
 """The phrase-based back end, built on Thot."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
 from pydantic import Field
 
 from shortmt.sections import Count, Section
-from shortmt.study.jobs import RunJob, SplitJob
 from shortmt.systems.base import Backend, Task
-
-if TYPE_CHECKING:
-    from shortmt.study.job_files import JobFiles
-    from shortmt.study.schema import Study
+from shortmt.systems.model_files import ModelFiles
+from shortmt.systems.translator import Translator
 
 
 class PhraseBased(Section):
@@ -30,19 +21,6 @@ class PhraseBased(Section):
     """The distortion limit, in source words. 0 means monotone decoding, which is fastest."""
 
 
-class PhraseTrainJob(RunJob):
-    version = 1
-    phrase_based: PhraseBased
-
-    @classmethod
-    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
-        return {"phrase_based": study.phrase_based}
-
-
-class PhraseDecodeJob(SplitJob):
-    version = 2
-
-
 class Thot(Backend):
     kind = "phrase-based"
     section = "phrase_based"
@@ -52,13 +30,7 @@ class Thot(Backend):
     settings: PhraseBased = PhraseBased()
     """The phrase-based system."""
 
-    @classmethod
-    def needed_files(cls, files: JobFiles) -> list[Path]:
-        return [files.owners_run.phrase_model, files.data.prepared]
+    def open(self, task: Task) -> Translator:
+        from shortmt.systems.thot.translator import ThotTranslator
 
-    def translate(self, sources: Sequence[str], task: Task) -> list[str]:
-        from shortmt.systems.raw_text import words_and_subwords
-        from shortmt.systems.thot.decoder import translations
-
-        words, _ = words_and_subwords(sources, task)
-        return translations(task.job, task.place, words, sources)
+        return ThotTranslator(task.pair, task.data, ModelFiles(task.folder), bool(task.joint))

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.utils.rnn import pad_sequence
 
-from shortmt.systems.huggingface.engine import HuggingFaceEngine, fixed_weights
+from shortmt.systems.huggingface.engine import fixed_weights
 from shortmt.systems.huggingface.model import HuggingFaceModel
 
 Numbers = NDArray[np.int32]
@@ -56,7 +56,7 @@ def _hold_row(table: torch.Tensor, row: int) -> None:
 class Trainable:
     def __init__(self, base: HuggingFaceModel, lora: int | None, dropout: float | None) -> None:
         """LoRA's weights are drawn from torch's generator, so seed that first."""
-        engine = HuggingFaceEngine(base)
+        engine = base.load()
         self.device, self._lora, model = engine.device, lora, engine.model
         self._pad, self._end = base.tokenizer.pad_token_id, engine.end
         self._start = engine.start

@@ -1,79 +1,39 @@
-"""The phrase-based system, on Thot: the `phrase-train` and `phrase-decode` stages.
+"""Trains the phrase-based system with Thot.
 
 Thot's own trainer holds out training pairs and decodes them again for every set of weights that it
 tries. Here it only builds the tables, and the weights are tuned on dev over n-best lists.
 """
 
 import time
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from machine.translation import MAX_SEGMENT_LENGTH
-from machine.translation.thot import (
-    ThotSmtModelTrainer,
-    ThotSmtParameters,
-    ThotWordAlignmentModelType,
-)
+from machine.translation.thot import ThotSmtModelTrainer
 from machine.translation.thot.thot_train_progress_reporter import ThotTrainProgressReporter
-from machine.translation.thot.thot_utils import load_smt_decoder, load_smt_model
 from sacrebleu import BLEU
 
 from shortmt.errors import UserError
-from shortmt.files import iter_lines, read_json, read_lines, whole_folder, write_json, write_lines
+from shortmt.files import iter_lines, whole_folder, write_json
 from shortmt.formats.prepared import SIDES, DataFiles
-from shortmt.formats.preprocessing import Restorer
 from shortmt.metrics.sums import Values
 from shortmt.progress import Progress, log
-from shortmt.study.jobs import RunJob
-from shortmt.study.models import shelf
-from shortmt.study.models.steps import Step
-from shortmt.study.place import Place
-from shortmt.systems.thot import PhraseDecodeJob, PhraseTrainJob
+from shortmt.systems.model_files import ModelFiles
+from shortmt.systems.thot import PhraseBased
 from shortmt.systems.thot.aligner import Pair, thot_corpus
-from shortmt.training.checkpoints import locked
+from shortmt.systems.thot.translator import ALIGNER, TUNED, PhraseDecoder
 from shortmt.training.sampling import internal_seed
 from shortmt.training.thot import mert
 from shortmt.versions import versions
 
-ALIGNER = ThotWordAlignmentModelType.HMM
 LM_ORDER = 3
 N_BEST = 100
-CHUNK = 50
 # Word penalty, language model, target phrase length, jump, source phrase length, the two phrase
 # probabilities, and sentence length, which Thot's own tuner also leaves off.
 START = np.array([1.0, 1, 1, 1, 1, 1, 1, 0])
 LOWEST = np.array([-np.inf, 0, -np.inf, 0, 0, 0, 0, 0])
 HIGHEST = np.array([*[np.inf] * 7, 0])
-
-
-class Decoder:
-    def __init__(self, folder: Path, weights: Sequence[float], reordering: int) -> None:
-        parameters = ThotSmtParameters(str(folder / "tm"), str(folder / "lm"), reordering)
-        parameters.model_weights = list(weights)
-        self.model: Any = load_smt_model(ALIGNER, parameters)
-        self._decoder: Any = load_smt_decoder(self.model, parameters)
-
-    def translate(self, segments: Sequence[list[str]]) -> list[list[str]]:
-        """Translate tokenised segments, splitting any that exceed Thot's length limit."""
-        most = MAX_SEGMENT_LENGTH - 1
-        pieces = [
-            (row, " ".join(words[start : start + most]))
-            for row, words in enumerate(segments)
-            for start in range(0, len(words), most)
-        ]
-        outputs: list[list[str]] = [[] for _ in segments]
-        progress = Progress("segments translated", len(pieces))
-        for start in range(0, len(pieces), CHUNK):
-            rows, texts = zip(*pieces[start : start + CHUNK], strict=True)
-            for row, result in zip(rows, self._decoder.translate_batch(texts), strict=True):
-                outputs[row] += result.target
-            progress.advance(len(rows))
-        return outputs
-
-    def n_best(self, segments: Sequence[list[str]]) -> list[list[Any]]:
-        return list(self._decoder.translate_n_batch([" ".join(s) for s in segments], N_BEST))
 
 
 def _draw(
@@ -109,7 +69,7 @@ def _build_tables(folder: Path, training: list[Pair], tuning: list[Pair]) -> Non
 
 
 def _tune(
-    decoder: Decoder, pairs: list[Pair], rounds: int, random: np.random.Generator
+    decoder: PhraseDecoder, pairs: list[Pair], rounds: int, random: np.random.Generator
 ) -> tuple[Values, list[float]]:
     """Return the weights whose decoding got the best BLEU on `pairs`, and each round's BLEU."""
     metric = BLEU(tokenize="none", force=True)
@@ -119,7 +79,7 @@ def _tune(
         decoder.model.weights = weights.tolist()
         firsts = []
         for (_, reference), known, found in zip(
-            pairs, seen, decoder.n_best([source for source, _ in pairs]), strict=True
+            pairs, seen, decoder.n_best([source for source, _ in pairs], N_BEST), strict=True
         ):
             texts = [" ".join(one.target) for one in found]
             references = [[" ".join(reference)] * len(texts)]
@@ -144,43 +104,17 @@ def _tune(
     return max(tried, key=lambda one: one[0])[1], [score for score, _ in tried]
 
 
-def _train(job: PhraseTrainJob, place: Place) -> None:
-    data, files, settings = place.data(job), place.run(job), job.phrase_based
-    started, random = time.monotonic(), np.random.default_rng(internal_seed(job.seed, "phrases"))
+def train(data: DataFiles, files: ModelFiles, settings: PhraseBased, seed: int) -> None:
+    started, random = time.monotonic(), np.random.default_rng(internal_seed(seed, "phrases"))
     training, capped = _draw(data, "train", settings.max_train_pairs, random)
     tuning, _ = _draw(data, "dev", settings.max_tune_pairs, random)
     log.info(f"Training on {len(training):,} pairs, and tuning on {len(tuning):,}")
     with whole_folder(files.phrase_model) as folder:
         _build_tables(folder, training, tuning)
-        decoder = Decoder(folder, START.tolist(), settings.reordering)
+        decoder = PhraseDecoder(folder, START.tolist(), settings.reordering)
         weights, scores = _tune(decoder, tuning, settings.tune_rounds, random)
         tuned = {"weights": weights.tolist(), "reordering": settings.reordering}
-        write_json(folder / "decoder.json", tuned)
+        write_json(folder / TUNED, tuned)
     record = {"train_pairs": len(training), "tune_pairs": len(tuning), "capped": capped}
     timing = {"seconds": time.monotonic() - started, "device": "CPU", "tuning_bleu": scores}
     write_json(files.training, record | timing | {"warnings": [], "versions": versions()})
-
-
-def train(job: PhraseTrainJob, place: Place) -> None:
-    with locked(files := place.run(job)):
-        if shelf.claim(place.layout, "phrase-train", job) == Step.REUSE:
-            return shelf.publish(files, job)
-        _train(job, place)
-        shelf.take_in(files, "phrase-train")
-
-
-def translations(
-    job: RunJob, place: Place, words: Sequence[list[str]], sources: Sequence[str]
-) -> list[str]:
-    """Translate and detokenise. `words` are the truecased tokens of the raw `sources`."""
-    folder = place.layout.run(job.pair, getattr(job, "owner", job.system), job.seed).phrase_model
-    restorer = Restorer.of(job.pair, place.data(job))
-    outputs = Decoder(folder, **read_json(folder / "decoder.json")).translate(words)
-    return [restorer.from_words(*pair) for pair in zip(outputs, sources, strict=True)]
-
-
-def decode(job: PhraseDecodeJob, place: Place) -> None:
-    data = place.data(job)
-    words = [line.split() for line in iter_lines(data.words(job.split, "src"))]
-    texts = translations(job, place, words, read_lines(data.raw(job.split, "src")))
-    write_lines(place.run(job).hypotheses(job.split), texts)
