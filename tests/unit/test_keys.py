@@ -140,7 +140,7 @@ def test_a_misplaced_spec_is_not_quoted(systems):
 
 
 def test_a_command_without_its_quotation_marks_is_not_quoted(capsys):
-    with pytest.raises(SystemExit):
+    with pytest.raises(SystemExit, match=r"^2$"):
         main(["check", "--system", "command:mt", "-k", KEY])
     said = capsys.readouterr().err
     assert KEY not in said and "quotation marks" in said

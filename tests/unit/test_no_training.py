@@ -103,7 +103,13 @@ def test_no_system_can_break_a_placeholder_through_the_remedies(pieces, fault):
     how = {"drop": lambda one: one.text[2:], "twice": lambda one: f"{one.text} {one.text}"}
     remedies = {"protect": {}, "normalise": {}, **VOTING}
     (output,) = run(Fake(how.get(fault, wrecking), lacks="→"), remedies, source)
-    assert not output or not faults(source, output)
+    if fault == "wreck":  # This system keeps stand-ins, so all of the text comes back.
+        assert output.casefold() == source.replace("file", "Datei").casefold()
+    if fault == "drop" and not output:  # It can lose a whole line, and the text is refused.
+        return
+    assert all((name in output) == (name in source) for name in ("%(a)s", "{b}"))  # May repeat.
+    assert all(output.count(tag) == source.count(tag) for tag in ("<b>", "</b>"))
+    assert bool(output) == bool(source) and not faults(source, output)
 
 
 def test_protect_puts_back_a_capital_that_the_model_cannot_write():

@@ -146,7 +146,7 @@ def test_an_unusual_header_in_another_order_is_not_passed_over(tmp_path, capsys)
         file = write(tmp_path / "a.tsv", ["A title\t", f"{name}\teng", "Ja\tYes"])
         assert [row[:2] for row in collect(tmp_path, {"file": file}, "en-sv")[0]] == [("Yes", "Ja")]
     file = write(tmp_path / "a.tsv", ["A title\t", "body_sv\teng", "Ja\tYes"])
-    with pytest.raises(AssertionError):
+    with pytest.raises(AssertionError, match="assert 2 == 0"):
         collect(tmp_path, {"file": file}, "en-sv")
     assert "seems to have the header body_sv, eng" in capsys.readouterr().err
     columns = {"source": "eng", "target": "body_sv"}
@@ -162,7 +162,7 @@ def test_an_unusual_header_in_another_order_is_not_passed_over(tmp_path, capsys)
     ids=["long", "script"],
 )
 def test_test_text_that_cannot_be_measured_is_refused(tmp_path, capsys, line, message):
-    with pytest.raises(AssertionError):
+    with pytest.raises(AssertionError, match="assert 2 == 0"):
         collect(tmp_path, {"file": write(tmp_path / "a.tsv", [line])})
     assert message in capsys.readouterr().err
 

@@ -69,12 +69,13 @@ def model(request, tmp_path_factory):
     return opened(obtained(folder, tiny_model(folder / "a model", request.param)))
 
 
-def test_text_comes_back_from_its_subwords(model):
+def test_text_comes_back_from_its_subwords(model, request):
     assert model.text(model.target_subwords("Katze Hund"), "") == "Katze Hund"
     _, (one, blank), lengths = model.encode(["cat dog", ""])
     assert not blank and lengths[1] == 0 < lengths[0] < len(one) and one[-1] == "</s>"
     assert model.encode(["cat </s> dog"]).subwords[0].count("</s>") == 1
-    assert model.about["start"] in ([], ["__de__"], ["deu_Latn"])
+    starts = {"t5": [], "marian": [], "m2m": ["__de__"], "nllb": ["deu_Latn"]}
+    assert model.about["start"] == starts[request.node.callspec.params["model"]]
     assert bool(model.about["start"]) == (one[0] in ("__en__", "eng_Latn"))
 
 
