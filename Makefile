@@ -13,9 +13,9 @@ test: lint suite
 suite: $(READY)
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup
 
-# Needs root, and a machine with no SLURM of its own. Its tests mostly wait, so several run at once.
+# Needs root, and a machine with no SLURM of its own. Its tests often wait, so several run at once.
 test-cluster: $(READY)
-	$(BIN)/pytest tests/cluster --numprocesses 5 --dist loadgroup
+	$(BIN)/pytest tests/cluster --numprocesses 6 --dist loadgroup
 
 # In an environment of its own, outside this folder.
 test-wheel: $(READY)

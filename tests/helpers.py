@@ -16,6 +16,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
+from filelock import FileLock
 from snakemake.iocontainers import Wildcards
 
 from shortmt.cli import main
@@ -180,6 +181,21 @@ class Workspace:
 
     def training(self, system="baseline", seed=1, pair="en-de"):
         return json.loads(self.layout.run(pair, system, seed).training.read_text())
+
+
+def made_once(tmp_path_factory, name, make):
+    """A folder that `make` fills, and the JSON value that it gives, for all test processes to read.
+
+    The first process that needs it makes it, and the others wait.
+    """
+    own = tmp_path_factory.getbasetemp()
+    note = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / f"{name}.json"
+    with FileLock(note.with_suffix(".lock")):
+        if not note.exists():
+            folder = tmp_path_factory.mktemp(name)
+            note.write_text(json.dumps([str(folder), make(folder)]))
+    folder, value = json.loads(note.read_text())
+    return Path(folder), value
 
 
 def run(command, folder, **environment):

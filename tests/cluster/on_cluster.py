@@ -2,18 +2,17 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 
 import psutil
 from slurm_node import GPU_MODEL
 
-from helpers import PATIENCE, ROOT, Workspace, run, toy_study
+from helpers import PATIENCE, ROOT, Workspace, toy_study
 from shortmt.study.cluster.slurm import ask
 
 OFTEN = ("--slurm-init-seconds-before-status-checks", "1")
@@ -56,16 +55,10 @@ class OnCluster(Workspace):
 
     def ready_to_train(self):
         """Leaves the training as the only job of the target `train`."""
-        self.run_here(self.layout.data("en-de").binary("plain").relative_to(self.folder))
+        with chdir(self.folder):
+            self.prepare()
+            assert self.stage("binarize", pair="en-de", view="plain") == 0
         return self
-
-    def unbroken(self, processes=1, seed=1):
-        """The weights of a run that nothing disturbs, off the cluster."""
-        done = run(self.train_here("--processes", str(processes), seed=seed), self.folder)
-        assert done.returncode == 0, done.stdout
-        weights = {name: one.clone() for name, one in self.weights("upsample", seed).items()}
-        shutil.rmtree(self.files(seed).folder)
-        return weights
 
     def start(self, *arguments):
         command = self.command(*arguments, "--profile", self.profile)

@@ -24,10 +24,9 @@ def status_of(space):
     return " ".join(done.stdout.split())
 
 
-# It waits longest, so it comes first.
-def test_time_limits_and_a_requeue_use_no_retry_and_no_second_job(cluster):
+# It waits longest, so it comes early.
+def test_time_limits_and_a_requeue_use_no_retry_and_no_second_job(cluster, unbroken):
     space = cluster().edit_profile(gpus=2).ready_to_train()
-    unbroken = space.unbroken(processes=2)
     text = (space.profile / "config.yaml").read_text()
     (space.profile / "config.yaml").write_text(text.replace("gpu: 2", "gpu: 2\n    runtime: 3m"))
     space.start("train", "--retries", "0")
@@ -44,7 +43,7 @@ def test_time_limits_and_a_requeue_use_no_retry_and_no_second_job(cluster):
     log = space.files().history.read_text()
     assert log.count("nears its time limit") >= 2 and len(space.jobs()) == 1
     assert re.search(r"train 1 [\d,]+ MB [\d,]+ MB", status_of(space))
-    assert same(space.weights("upsample"), unbroken)
+    assert same(space.weights("upsample"), unbroken(processes=2))
 
 
 @pytest.mark.parametrize(("fault", "cause"), [("cut", "broke off after"), ("sum", "is expected")])
@@ -67,9 +66,8 @@ def test_a_bad_download_is_named_and_a_rerun_mends_it(cluster, server, fault, ca
     assert [file.read_bytes() for file in space.layout.downloads.rglob("train.en")] == [whole]
 
 
-def test_submitit_spans_nodes_requeues_itself_and_is_found_again(cluster):
+def test_submitit_spans_nodes_requeues_itself_and_is_found_again(cluster, unbroken):
     space = cluster(launcher="submitit").edit_profile(nodes=2).ready_to_train()
-    unbroken = space.unbroken(processes=2)
     space.start("train", "--retries", "0")
 
     held = space.held_in_training(1)
@@ -95,12 +93,12 @@ def test_submitit_spans_nodes_requeues_itself_and_is_found_again(cluster):
     assert len(space.training("upsample")["resumed_at"]) == 3
     # Snakemake's benchmark is of the process that waited, so no peak is shown.
     assert f"train 1 {megabytes(job['memory']):,.0f} MB" in status_of(space)
-    assert same(space.weights("upsample"), unbroken)
+    assert same(space.weights("upsample"), unbroken(processes=2))
 
 
-def test_a_retry_resumes_after_scancel_and_after_kill_even_in_a_checkpoint(cluster):
+def test_a_retry_resumes_after_scancel_and_after_kill_even_in_a_checkpoint(cluster, unbroken):
     space = cluster().edit_profile().ready_to_train()
-    unbroken, store = space.unbroken(), space.files().checkpoints
+    store = space.files().checkpoints
     space.start("train")
 
     space.held_in_training(1)
@@ -123,7 +121,8 @@ def test_a_retry_resumes_after_scancel_and_after_kill_even_in_a_checkpoint(clust
     assert [job["state"] for job in jobs] == ["CANCELLED", "FAILED", "FAILED", "COMPLETED"]
     memory = [int(job["memory"].removesuffix("M")) for job in jobs if job["memory"][-1] == "M"]
     assert len(memory) > 1 and memory == sorted(set(memory))
-    assert same(space.weights("upsample"), unbroken) and not list(store.glob(".*.part"))
+    assert same(space.weights("upsample"), unbroken(processes=1))
+    assert not list(store.glob(".*.part"))
 
 
 def test_a_killed_snakemake_redoes_nothing_and_leaves_one_writer(cluster):
@@ -167,13 +166,13 @@ def test_a_seed_that_diverges_stops_no_other_and_enters_no_table(cluster):
     assert "log: results/toy/logs/train/en-de.upsample.seed2.log" in said
 
 
-def test_a_full_disk_is_named_and_a_rerun_mends_it(cluster):
+def test_a_full_disk_is_named_and_a_rerun_mends_it(cluster, unbroken):
     disk = slurm_node.HOME / "disk"
     disk.mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", disk], check=True)
     space = cluster().edit_profile()
     (space.folder / "results").symlink_to(disk)
-    unbroken = space.ready_to_train().unbroken()
+    space.ready_to_train()
 
     space.start("train", "--retries", "0")
     held = space.held_in_training(1)
@@ -188,7 +187,7 @@ def test_a_full_disk_is_named_and_a_rerun_mends_it(cluster):
 
     (disk / "filler").unlink()
     space.start("train").ends()
-    assert same(space.weights("upsample"), unbroken)
+    assert same(space.weights("upsample"), unbroken(processes=1))
 
 
 def test_a_job_over_its_memory_is_killed_and_a_retry_gets_more(cluster):

@@ -1,12 +1,8 @@
-import json
-import os
 import subprocess
-from pathlib import Path
 
 import pytest
-from filelock import FileLock
 
-from helpers import Workspace, toy_study
+from helpers import Workspace, made_once, toy_study
 
 
 def whole_study(folder):
@@ -26,16 +22,11 @@ def whole_study(folder):
 def finished(tmp_path_factory):
     """A whole study of two pairs: one with the paper's post-norm model, and one with pre-norm.
 
-    The first process that needs it runs it. Each then takes a copy, so none sees another's writes.
+    Each process takes a copy, so none sees another's writes.
     """
-    own = tmp_path_factory.getbasetemp()
-    note = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "finished.json"
-    with FileLock(note.with_suffix(".lock")):
-        if not note.exists():
-            folder = tmp_path_factory.mktemp("a study")  # A space in the path, as people have.
-            note.write_text(json.dumps([str(folder), whole_study(folder)]))
-    original, study = json.loads(note.read_text())
-    folder = tmp_path_factory.mktemp("finished") / Path(original).name
+    # A space in the path, as people have.
+    original, study = made_once(tmp_path_factory, "a study", whole_study)
+    folder = tmp_path_factory.mktemp("finished") / original.name
     # shutil would make two files of a hard link.
     subprocess.run(["cp", "-a", original, folder], check=True)
     return Workspace(folder, study)

@@ -1,4 +1,4 @@
-"""The remedies through the real workflow, and `shortmt translate` with what they made."""
+"""The remedies from the jobs that Snakemake plans, and `shortmt translate` with what they made."""
 
 import io
 import shutil
@@ -27,7 +27,7 @@ SYSTEMS = [
 def study(finished, tmp_path_factory):
     space = finished.copy(tmp_path_factory.mktemp("remedies") / "study", only="en-de")
     space.values |= {"systems": SYSTEMS, "analyses": [], "fragments": {"share": 0.1, "recased": 0}}
-    space.snakemake()
+    space.run_here()
     return space
 
 

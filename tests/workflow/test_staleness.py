@@ -14,7 +14,7 @@ import psutil
 import pytest
 import yaml
 
-from helpers import ROOT, Workspace, jobs_in, run, toy_study
+from helpers import ROOT, Workspace, jobs_in, made_once, run, toy_study
 from shortmt.cli import main
 from shortmt.files import checksum, read_json
 from shortmt.study.receipts import FORMAT
@@ -40,10 +40,14 @@ def carried_off(name, folder):
 @pytest.fixture(scope="module")
 def up_to_date(tmp_path_factory):
     """The newest stored study, after any corrections that this release makes."""
-    space = carried_off(f"format-{FORMAT}", tmp_path_factory.mktemp("stored"))
-    assert not jobs_in(space.snakemake()).keys() & TRAINING
-    shutil.rmtree(space.folder / ".snakemake")
-    return space
+
+    def correct(folder):
+        space = carried_off(f"format-{FORMAT}", folder)
+        assert not jobs_in(space.snakemake()).keys() & TRAINING
+        shutil.rmtree(folder / ".snakemake")
+        return space.values
+
+    return Workspace(*made_once(tmp_path_factory, "stored", correct))
 
 
 @pytest.fixture
