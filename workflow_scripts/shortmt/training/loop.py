@@ -33,6 +33,7 @@ from shortmt.systems.fairseq import (
     lstm,  # noqa: F401 (lstm registers its model)
 )
 from shortmt.systems.fairseq.checkpoints import OURS
+from shortmt.text.hashes import internal_seed
 from shortmt.training import sizing
 from shortmt.training.checkpoints import Checkpoints, Record
 from shortmt.training.choosing import Choice, Weights, weights_in
@@ -43,7 +44,6 @@ from shortmt.training.fairseq.collation import collate
 from shortmt.training.fairseq.task import TASK, SampledPairs
 from shortmt.training.pace import Pace
 from shortmt.training.passes import Passes, as_a_pass
-from shortmt.training.sampling import internal_seed
 from shortmt.training.stopping import OutOfTime, Stop, Stopped
 from shortmt.training.updates import Position, Updates, deal, pool
 from shortmt.versions import versions

@@ -20,7 +20,7 @@ from shortmt.study.place import Place
 from shortmt.systems.candidates import Text
 from shortmt.systems.fairseq.engine import TrainedEngine
 from shortmt.systems.fairseq.states import encoder_cells
-from shortmt.training.sampling import internal_seed
+from shortmt.text.hashes import internal_seed
 from shortmt.tsv import write_table
 
 CLAIMED_UNITS = 10

@@ -14,7 +14,7 @@ from shortmt.devices import use_threads
 from shortmt.files import write_json
 from shortmt.progress import counted, log
 from shortmt.study.place import Place
-from shortmt.training.sampling import internal_seed
+from shortmt.text.hashes import internal_seed
 
 SYMBOLS = "ab"
 MARK = len(SYMBOLS)  # <S> as an input, and <EOS> as an output.

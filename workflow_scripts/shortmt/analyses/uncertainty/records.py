@@ -11,7 +11,7 @@ from shortmt.progress import counted
 from shortmt.study.place import Place
 from shortmt.systems.candidates import Text, read_chosen
 from shortmt.systems.neural.engine import SITES, Engine
-from shortmt.training.sampling import internal_seed
+from shortmt.text.hashes import internal_seed
 from shortmt.tsv import write_table
 
 

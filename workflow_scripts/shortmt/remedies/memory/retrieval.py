@@ -16,7 +16,7 @@ from shortmt.progress import Progress
 from shortmt.remedies.memory.matching import NONE, Matches, Pool
 from shortmt.study.jobs import RetrieveJob
 from shortmt.study.place import Place
-from shortmt.training.sampling import internal_seed
+from shortmt.text.hashes import internal_seed
 
 FED: dict[str, tuple[Side, ...]] = {"source": ("src",), "pair": ("src", "tgt"), "train": ("tgt",)}
 COLUMNS = ("line", "searched", "match", "similarity", "context_tokens", "cut", "equals_reference")

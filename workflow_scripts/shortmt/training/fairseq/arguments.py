@@ -5,7 +5,7 @@ from pathlib import Path
 
 from shortmt.study.jobs import TrainJob
 from shortmt.systems.fairseq.checkpoints import LSTM_ARCHITECTURE
-from shortmt.training.sampling import internal_seed
+from shortmt.text.hashes import internal_seed
 from shortmt.training.settings import Lstm, Training
 
 Arguments = tuple[dict[str, object], list[str]]  # Options with their values, and flags.

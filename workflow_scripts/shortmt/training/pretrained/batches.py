@@ -7,9 +7,9 @@ import numpy as np
 from shortmt.remedies.finetune import PretrainedTuning
 from shortmt.remedies.mix import Indices, Mix
 from shortmt.study.jobs import TrainJob
+from shortmt.text.hashes import internal_seed
 from shortmt.training.order import in_batch_order
 from shortmt.training.pretrained.pairs import Pairs
-from shortmt.training.sampling import internal_seed
 
 
 def cut(ordered: Indices, sizes: Indices, tokens: float) -> list[Indices]:

@@ -18,6 +18,7 @@ from shortmt.study.models.steps import note_rescoring
 from shortmt.study.place import Place
 from shortmt.systems.fairseq import checkpoints
 from shortmt.systems.huggingface.model import HuggingFaceModel
+from shortmt.text.hashes import internal_seed
 from shortmt.training.checkpoints import Checkpoints
 from shortmt.training.monitor import Monitor
 from shortmt.training.pace import Pace
@@ -25,7 +26,6 @@ from shortmt.training.pretrained.batches import Batches
 from shortmt.training.pretrained.pairs import dev_pairs, training_pairs
 from shortmt.training.pretrained.steps import Steps, learning_rate
 from shortmt.training.pretrained.trainable import Trainable
-from shortmt.training.sampling import internal_seed
 from shortmt.training.stopping import OutOfTime, Stop, Stopped
 from shortmt.training.tuning import Tuning
 from shortmt.versions import versions

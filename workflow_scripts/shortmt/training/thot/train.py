@@ -23,7 +23,7 @@ from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.thot import PhraseBased
 from shortmt.systems.thot.aligner import Pair, thot_corpus
 from shortmt.systems.thot.translator import ALIGNER, TUNED, PhraseDecoder
-from shortmt.training.sampling import internal_seed
+from shortmt.text.hashes import internal_seed
 from shortmt.training.thot import mert
 from shortmt.versions import versions
 
