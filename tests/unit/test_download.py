@@ -4,6 +4,7 @@ import logging
 import os
 import zipfile
 
+import pooch
 import pytest
 
 from helpers import write
@@ -81,12 +82,16 @@ def test_a_mirrored_file_with_the_wrong_checksum_is_not_used(get, tmp_path):
         (["silent"] * 3, SHA256, "Remote end closed connection without response"),
     ],
 )
-def test_a_failure_is_named_and_a_rerun_mends_it(server, get, capfd, faults, digest, cause):
+def test_a_failure_is_named_and_a_rerun_mends_it(
+    server, get, caplog, monkeypatch, faults, digest, cause
+):
+    # pooch's own handler writes to the stream that it found at import, which no test can read.
+    monkeypatch.setattr(pooch.get_logger(), "handlers", [caplog.handler])
     server.faults += faults
     with pytest.raises(UserError, match=f"could not be downloaded: {cause}\\. Check"):
         get(digest)
     assert len(server.requests) == 3 and get().read_bytes() == CONTENT
-    assert ".part" not in capfd.readouterr().err
+    assert ".part" not in caplog.text
 
 
 def test_a_redirect_is_followed(server, get):

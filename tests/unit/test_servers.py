@@ -149,12 +149,13 @@ def test_a_busy_server_is_asked_again_when_it_says(server, waits, kind, status, 
 )
 def test_a_fault_is_named_and_not_cached(server, tmp_path, kind, answer, said, requests):
     server.answer = lambda request: answer
-    message = refusal(opened(server, kind))
+    message = refusal(opened(server, kind, revision="1"))  # Only so do answers stay cached.
     assert said in message and server.url in message and KEY not in message
     assert len(server.posts) == requests
     server.answer = lambda request: None
-    assert opened(server, kind).translate(["a"]) == ["A"]
-    assert not any(KEY.encode() in file.read_bytes() for file in tmp_path.iterdir())
+    assert opened(server, kind, revision="1").translate(["a"]) == ["A"]
+    (cache,) = tmp_path.iterdir()
+    assert KEY.encode() not in cache.read_bytes()
 
 
 def test_what_was_translated_before_a_fault_is_kept(server):
