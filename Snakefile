@@ -1,9 +1,8 @@
-from shortmt.cli.workflow.figure_targets import guard_targets
 from shortmt.cli.workflow.launch import Launch
+from shortmt.cli.workflow.wiring import Wiring
 from shortmt.formats.prepared import HELD_OUT, SIDES, SPLITS
-from shortmt.study.layout import LENGTH
-from shortmt.study.plan import DATA_TABLES, TABLES, tables_of
-from shortmt.study.stages.registry import one_of, scored_systems
+from shortmt.study.plan import DATA_TABLES, TABLES, download_lists
+from shortmt.study.stages.registry import RUN, one_of, scored_systems
 
 # A study stands alone, so config.yaml is read only when no other is named.
 if not workflow.overwrite_configfiles:
@@ -14,8 +13,7 @@ if not workflow.overwrite_configfiles:
 launch = Launch.of(config, workflow.configfiles, workflow.is_main_process)
 launch.attach(workflow)
 study, layout = launch.study, launch.layout
-if workflow.is_main_process:
-    guard_targets(study)
+wiring = Wiring(study, layout)
 
 
 onstart:
@@ -47,7 +45,7 @@ rule all:
 
 rule downloads:
     input:
-        launch.downloads(),
+        download_lists(study),
 
 
 rule data:
@@ -57,12 +55,12 @@ rule data:
 
 rule train:
     input:
-        launch.training_records(),
+        wiring.training_records(),
 
 
 rule tables:
     input:
-        tables_under,
+        wiring.tables,
         layout.provenance,
 
 
@@ -73,4 +71,4 @@ rule report:
 
 rule length:
     input:
-        layout.under(LENGTH if study.length.pairs else "").report,
+        layout.under(wiring.length_prefix).report,

@@ -19,7 +19,7 @@ rule fetch:
 rule collect:
     input:
         data.downloads,
-        launch.inputs(launch.corpus_files),
+        wiring.local_files("collect"),
     output:
         [data.raw(split, side) for split in SPLITS for side in (*SIDES, "meta")],
         data.collected,
@@ -62,7 +62,7 @@ rule tokenize:
 
 rule learn:
     input:
-        lambda w: [data_of(w).tokenized_shard(shard) for shard in shards_of(w)],
+        wiring.tokenized_shards,
     output:
         temp(directory(data.learned_from_shards)),
     log:
@@ -103,8 +103,7 @@ rule segment:
 rule prepare:
     input:
         rules.collect.output,
-        lambda w: [data_of(w).segmented_shard(shard) for shard in shards_of(w)],
-        lambda w: [data_of(w).learned_from_shards] if shards_of(w) else [],
+        wiring.segmented_shards,
     output:
         [data.words(split, side) for split in SPLITS for side in SIDES],
         [data.subwords(split, side) for split in SPLITS for side in SIDES],
@@ -137,13 +136,13 @@ rule retrieve:
     benchmark:
         benchmark_of("retrieve/{pair}.{view}.{split}")
     wildcard_constraints:
-        view=one_of({system.view: None for system in study.every_system if system.context}),
+        view=wiring.views_with_context(),
         split=one_of(SPLITS),
     group:
         launch.group("retrieve")
     conda:
         ENVIRONMENT
-    threads: lambda wildcards: study.resources.data_threads if "train" in wildcards.view else 1
+    threads: wiring.retrieval_threads
     resources:
         **launch.resources("retrieve"),
     params:
@@ -173,7 +172,7 @@ rule fragments:
 
 rule binarize:
     input:
-        training_inputs,
+        wiring.training_text,
         [data.subwords(split, "tgt") for split in ("train", "dev")],
         data.segments("train"),
     output:

@@ -3,7 +3,7 @@
 
 rule decode_neural:
     input:
-        model_and_inputs,
+        wiring.model_and_text,
     output:
         run_files.hypotheses("{split}"),
         run_files.tokens("{split}"),
@@ -12,7 +12,7 @@ rule decode_neural:
     benchmark:
         benchmark_of(f"decode/{RUN}.{{split}}")
     wildcard_constraints:
-        system=launch.systems("neural", chooses=False, translates_text=False),
+        system=wiring.systems("neural", chooses=False, translates_text=False),
     group:
         launch.group("decode")
     conda:
@@ -29,8 +29,8 @@ rule decode_neural:
 rule propose:
     """One model's n-best lists, shared by all the systems that rerank them."""
     input:
-        model_and_inputs,
-        usual_output,
+        wiring.model_and_text,
+        wiring.usual_output,
     output:
         run_files.pool("{split}"),
     log:
@@ -52,7 +52,7 @@ rule propose:
 
 rule fit_reward:
     input:
-        lambda w: proposer_of(w).pool("dev"),
+        wiring.candidates,
         data.prepared,
     output:
         run_files.rewards,
@@ -72,8 +72,9 @@ rule fit_reward:
 
 rule choose:
     input:
-        model_and_inputs,
-        choices_made,
+        wiring.model_and_text,
+        wiring.candidates,
+        wiring.rewards,
     output:
         run_files.hypotheses("{split}"),
         run_files.tokens("{split}"),
@@ -82,7 +83,7 @@ rule choose:
     benchmark:
         benchmark_of(f"choose/{RUN}.{{split}}")
     wildcard_constraints:
-        system=launch.systems("neural", chooses=True, translates_text=False),
+        system=wiring.systems("neural", chooses=True, translates_text=False),
     group:
         launch.group("choose")
     conda:
@@ -108,7 +109,7 @@ rule decode_phrase_based:
     benchmark:
         benchmark_of(f"decode/{RUN}.{{split}}")
     wildcard_constraints:
-        system=launch.systems("phrase-based", translates_text=False),
+        system=wiring.systems("phrase-based", translates_text=False),
     group:
         launch.group("phrase-decode")
     conda:
@@ -124,7 +125,7 @@ rule decode_phrase_based:
 
 rule adopt:
     input:
-        launch.inputs(launch.hypothesis_files),
+        wiring.local_files("adopt"),
         data.raw("{split}", "src"),
     output:
         run_files.hypotheses("{split}"),
@@ -133,7 +134,7 @@ rule adopt:
     benchmark:
         benchmark_of(f"adopt/{RUN}.{{split}}")
     wildcard_constraints:
-        system=launch.systems("ready-made"),
+        system=wiring.systems("ready-made"),
     group:
         launch.group("adopt")
     conda:

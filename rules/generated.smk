@@ -1,6 +1,6 @@
 # One rule for each stage that declares its files in Python: analyses, and raw-text translation.
 
-for generated in launch.generated_rules():
+for generated in wiring.generated_rules():
 
     rule:
         name:

@@ -3,7 +3,7 @@
 
 rule table:
     input:
-        lambda w: launch.job("table", w).inputs(layout),
+        wiring.summed_files("table"),
     output:
         report(summed.table("{table}"), category="Tables"),
     log:
@@ -24,7 +24,7 @@ rule table:
 
 rule provenance:
     input:
-        tables_under,
+        wiring.tables,
     output:
         summed.provenance,
     log:
@@ -45,9 +45,9 @@ rule provenance:
 
 rule page:
     input:
-        tables_under,
+        wiring.tables,
         summed.provenance,
-        lambda w: launch.job("report", w).examples(layout),
+        wiring.examples,
     output:
         report(summed.report, category="Report"),
     log:
@@ -69,7 +69,7 @@ rule page:
 # The rule `page` writes every figure. This one writes a single file, when that is asked for.
 rule figure:
     input:
-        lambda w: launch.job("figure", w).inputs(layout),
+        wiring.summed_files("figure"),
     output:
         summed.figures / "{figure}",
     log:

@@ -3,10 +3,7 @@
 
 rule score:
     input:
-        run_files.hypotheses("{split}"),
-        [data.raw("{split}", side) for side in SIDES],
-        data.collected,
-        lambda w: [run_of(w).tokens(w.split)] if launch.job("score", w).neural else [],
+        wiring.scored_files,
     output:
         run_files.records("{split}"),
     log:

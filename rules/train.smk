@@ -3,7 +3,7 @@
 
 rule train_neural:
     input:
-        starting_points,
+        wiring.starting_points,
     output:
         run_files.model,
         run_files.training,
@@ -12,7 +12,7 @@ rule train_neural:
     benchmark:
         benchmark_of(f"train/{RUN}")
     wildcard_constraints:
-        system=launch.systems("neural", trains=True),
+        system=wiring.systems("neural", trains=True),
     # The longest jobs start first, and the short ones fill the gaps.
     priority: 1
     localrule: study.launcher == "submitit"
@@ -30,14 +30,14 @@ rule train_neural:
 
 rule obtain:
     input:
-        launch.inputs(launch.model_files),
-        tuned_weights,
+        wiring.local_files("obtain"),
+        wiring.tuned_weights,
     output:
         run_files.pretrained,
     log:
         layout.log(f"obtain/{RUN}"),
     wildcard_constraints:
-        system=launch.systems("neural", pretrained=True),
+        system=wiring.systems("neural", pretrained=True),
     localrule: True
     conda:
         ENVIRONMENT
@@ -58,7 +58,7 @@ rule train_phrase_based:
     benchmark:
         benchmark_of(f"train/{RUN}")
     wildcard_constraints:
-        system=launch.systems("phrase-based"),
+        system=wiring.systems("phrase-based"),
     priority: 1
     conda:
         ENVIRONMENT
@@ -80,7 +80,7 @@ ruleorder: train_phrase_based > reuse_phrase_model
 
 rule rescore_model:
     input:
-        starting_points,
+        wiring.starting_points,
     output:
         run_files.model,
         run_files.training,
@@ -89,7 +89,7 @@ rule rescore_model:
     benchmark:
         benchmark_of(f"train/{RUN}")
     wildcard_constraints:
-        system=launch.systems("neural", trains=True),
+        system=wiring.systems("neural", trains=True),
     conda:
         ENVIRONMENT
     threads: study.resources.model_threads
@@ -103,14 +103,14 @@ rule rescore_model:
 
 rule reuse_model:
     input:
-        starting_points,
+        wiring.starting_points,
     output:
         run_files.model,
         run_files.training,
     log:
         layout.log(f"train/{RUN}"),
     wildcard_constraints:
-        system=launch.systems("neural", trains=True),
+        system=wiring.systems("neural", trains=True),
     localrule: True
     conda:
         ENVIRONMENT
@@ -129,7 +129,7 @@ rule reuse_phrase_model:
     log:
         layout.log(f"train/{RUN}"),
     wildcard_constraints:
-        system=launch.systems("phrase-based"),
+        system=wiring.systems("phrase-based"),
     localrule: True
     conda:
         ENVIRONMENT

@@ -376,7 +376,7 @@ def test_toy_size_samples_a_large_corpus():
 def test_run_carries_on_only_with_the_study_that_it_wrote(monkeypatch, capsys):
     files("a.en", "a.de")
     ran = []
-    monkeypatch.setattr("shortmt.cli.init.run_study", lambda given: ran.append(given.study) or 7)
+    monkeypatch.setattr("shortmt.cli.init.run_study", lambda study: ran.append(study) or 7)
     assert main(["init", "--toy", "--run"]) == 7
     Path("results/study").mkdir(parents=True)
     Path("study.yaml").write_text("# Another comment.\n" + Path("study.yaml").read_text())

@@ -15,12 +15,12 @@ from helpers import Workspace, same, toy_pair, toy_study, write
 from shortmt.files import read_lines
 from shortmt.formats.prepared import SIDES
 from shortmt.remedies.base import Remedy
-from shortmt.study import downloads
 from shortmt.study.jobs import DecodeJob, Names, TrainJob
 from shortmt.study.load import validate
 from shortmt.study.models import shelf
 from shortmt.study.models.origin import Origin
 from shortmt.study.place import Place
+from shortmt.study.plan import download_lists
 from shortmt.study.staleness import Staleness
 from shortmt.systems.fairseq import checkpoints
 from shortmt.training.pretrained import loop, steps
@@ -414,7 +414,7 @@ def test_a_whole_study_with_a_control_and_systems_that_reuse_the_tuned_model(tmp
         {"name": "guarded", "base": "tuned", "guard": True},
         {"name": "again", "base": "tuned", "finetune": True, "lora": 2},
     ]
-    assert set(map(str, downloads.lists(validate(space.values)))) == {
+    assert set(map(str, download_lists(validate(space.values)))) == {
         f"results/tuning/en-de/{file}"
         for file in ("data/downloads.json", "baseline/seed1/pretrained.json")
     }

@@ -11,7 +11,7 @@ from helpers import ROOT, Workspace, run, toy_study, write
 from shortmt.study.cluster import costs
 from shortmt.study.cluster.attempts import benchmark_beside
 from shortmt.study.cluster.costs import LOCAL
-from shortmt.study.health.pending import JOB, STAGES
+from shortmt.study.health.pending import STAGE_OF_RULE
 from shortmt.study.load import validate
 
 pytestmark = pytest.mark.xdist_group("requests")
@@ -31,6 +31,7 @@ def log_info(group, show=GroupJob.log_info):
 GroupJob.log_info = log_info
 main()
 """
+JOB = re.compile(r"^ *(local)?rule (\w+):\n((?: +\w+: .*\n)+)", re.MULTILINE)
 DAY = 24 * 60
 # For the larger pair: the least and the most that is sensible, in GB and in minutes.
 STEPS = {
@@ -70,7 +71,7 @@ class Plan:
         self.jobs = defaultdict(list)
         for _, rule, body in JOB.findall(done.stdout):
             facts = dict(line.strip().split(": ", 1) for line in body.splitlines())
-            if "log" in facts and STAGES.get(rule, rule) not in LOCAL:
+            if "log" in facts and STAGE_OF_RULE.get(rule, rule) not in LOCAL:
                 for key in ("wildcards", "resources"):
                     facts[key] = dict(re.findall(r"(\w+)=([^,]*)", facts.get(key, "")))
                 self.jobs[rule].append(facts)
@@ -103,7 +104,7 @@ def test_every_job_asks_for_what_the_cost_model_gives(plan, tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     study = validate(yaml.safe_load((ROOT / "config.yaml").read_text()))
     for rule, jobs in plan.jobs.items():
-        stage = STAGES.get(rule, rule)
+        stage = STAGE_OF_RULE.get(rule, rule)
         for job in jobs:
             expected = costs.cost(study, stage, job["wildcards"])
             request = costs.request(expected, stage, 1, int(job["resources"].get("gpu", 0)))

@@ -258,8 +258,8 @@ def test_fetch_covers_pretrained_models(tmp_path):
 
 def test_an_input_that_no_rule_makes_does_not_leave_old_results_looking_current(copy):
     faulty = [
-        "from shortmt.cli.workflow.launch import Launch",
-        "Launch.corpus_files = lambda self, wildcards: [self.layout.folder / 'unmade.txt']",
+        "from shortmt.cli.workflow.wiring import Wiring",
+        "Wiring.local_files = lambda self, stage: [self.layout.folder / 'unmade.txt']",
         f"include: {str(ROOT / 'Snakefile')!r}",
     ]
     (copy.folder / "Faulty").write_text("\n".join(faulty))

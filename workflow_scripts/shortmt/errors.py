@@ -16,13 +16,21 @@ CURES = {
 }
 
 
+MARK = "shortmt: "
+
+
 class UserError(Exception):
     """A problem that the user can fix. Its message says where the problem is and how to fix it."""
 
     def report(self) -> None:
         # Every line is marked, so that `shortmt run` can pick it out of Snakemake's output.
         for line in str(self).splitlines():
-            print(f"shortmt: {line}", file=sys.stderr)
+            print(f"{MARK}{line}", file=sys.stderr)
+
+
+def reported_in(lines: Iterable[str]) -> list[str]:
+    """The messages that `UserError.report` has printed among another process's output."""
+    return [line.removeprefix(MARK) for line in lines if line.startswith(MARK)]
 
 
 def plainly(error: BaseException) -> UserError | None:

@@ -14,15 +14,21 @@ from contextlib import ExitStack, contextmanager
 from shortmt.cli import (
     check,
     clean,
+    demo,
     diagnose,
+    doctor,
     export,
-    health,
+    fetch,
     init,
     meta_evaluate,
     power,
     ratings,
+    run,
+    settings,
+    setup,
+    show,
     stage,
-    studies,
+    status,
     trajectory,
     translate,
 )
@@ -30,9 +36,11 @@ from shortmt.cli.arguments import Parser
 from shortmt.errors import plainly
 from shortmt.versions import __version__
 
+COMMANDS = (
+    *(diagnose, check, init, setup, demo, run, fetch, show, settings, translate, export),
+    *(status, doctor, clean, trajectory, power, ratings, meta_evaluate, stage),
+)
 SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
-
-
 OUR_FAULT = 3  # Python exits with 1 on a crash, but `--fail-on` uses 1 for a regression.
 # At Python's default of 700, garbage collection takes a fifth of the time of large imports.
 IMPORTS_GARBAGE = 100_000
@@ -75,8 +83,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"shortmt {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    running = (init, studies, translate, export, health, clean, trajectory)
-    for module in (diagnose, check, *running, power, ratings, meta_evaluate, stage):
+    for module in COMMANDS:
         module.add_commands(commands)
     # argparse would mix what follows `--` with the targets.
     end = words.index("--") if "--" in words and words[0] in ("run", "demo") else len(words)
@@ -90,9 +97,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse(sys.argv[1:] if argv is None else argv)
     try:
         with unwinding_on_signals():
-            status = int(arguments.command(arguments) or 0)
+            code = int(arguments.command(arguments) or 0)
             sys.stdout.flush()  # On Python's way out, a full disk would get no plain message.
-        return status
+        return code
     except Terminated as terminated:
         return terminated.status
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.

@@ -1,4 +1,4 @@
-"""`shortmt init`."""
+"""`shortmt init`: writes a study for a user's own corpus or system."""
 
 import argparse
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shortmt.cli.arguments import positive
-from shortmt.cli.studies import run_study
+from shortmt.cli.run import run_study
 from shortmt.cli.system_options import SPEC_HELP, add_system_options, spec_from, system_options
 from shortmt.errors import UserError
 from shortmt.installation import SLURM_PROFILE, check_extra
@@ -138,7 +138,10 @@ def _run(arguments: argparse.Namespace) -> int:
     needs_profile = arguments.slurm and not profile.exists()
     outputs = Outputs(None, "Choose another --out")
     resumes = arguments.run and out.is_file()
-    outputs.check(*[out] * (not resumes), *[profile] * needs_profile)
+    if not resumes:
+        outputs.check(out)
+    if needs_profile:
+        outputs.check(profile)
     if arguments.slurm and out.resolve() == profile.resolve():
         raise UserError(f"{out} is where --slurm keeps the profile. Choose another --out.")
     check_encoding(arguments.encoding)
@@ -150,14 +153,15 @@ def _run(arguments: argparse.Namespace) -> int:
     columns = tuple(arguments.columns) if arguments.columns else None
     every = find_pairs(arguments.paths or [Path()], arguments.pair, arguments.encoding, columns)
     text, said = _of_system(every, name, spec) if spec else _of_training(every, name, arguments)
-    command = f"shortmt run {shlex.quote(str(out))}" + " -- --profile slurm" * arguments.slurm
+    on_cluster = ["--", "--profile", "slurm"] if arguments.slurm else []
+    command = shlex.join(["shortmt", "run", str(out), *on_cluster])
     if resumes:
         if _settings_in(out.read_text("utf-8", "replace")) != _settings_in(text):
             raise UserError(
                 f"{out} exists already, and is not the study that this command would write. Run "
                 f"it as it is with `{command}`, or choose another --out."
             )
-        return _run_study(out)
+        return run_study(str(out))
     with outputs:
         with outputs.file(out) as draft:
             if spec and spec.is_sealed:
@@ -166,14 +170,10 @@ def _run(arguments: argparse.Namespace) -> int:
         if needs_profile:
             with outputs.file(profile) as draft:
                 shutil.copyfile(SLURM_PROFILE / profile.name, draft)
-    first = f"Describe your cluster in {profile}. " * arguments.slurm
+    first = f"Describe your cluster in {profile}. " if arguments.slurm else ""
     print(*said, "", sep="\n")
     if arguments.run:
         print(f"The study is in {out}. Running it, as `{command}` would.", flush=True)
-        return _run_study(out)
+        return run_study(str(out))
     print(f"The study is in {out}. {first}To run it: {command}")
     return 0
-
-
-def _run_study(file: Path) -> int:
-    return run_study(argparse.Namespace(study=str(file), targets=[], passed_on=[]))

@@ -26,11 +26,13 @@ def out_of_date(
 ) -> str | None:
     """A warning if `files` are stale, else None. `given_as` is the command's STUDY argument."""
     apart = pair in study.length.pairs
-    if not (causes := _causes(study, [file for file in files if file.exists()], LENGTH * apart)):
+    if not (
+        causes := _causes(study, [file for file in files if file.exists()], LENGTH if apart else "")
+    ):
         return None
-    more = [f"and {len(causes) - MOST_CAUSES} more"] * (len(causes) > MOST_CAUSES)
-    command = shlex.join(["shortmt", "run", given_as, *["length"] * apart])
+    if len(causes) > MOST_CAUSES:
+        causes[MOST_CAUSES:] = [f"and {len(causes) - MOST_CAUSES} more"]
+    command = shlex.join(["shortmt", "run", given_as, *(["length"] if apart else [])])
     return (
-        f"These results are out of date ({'; '.join(causes[:MOST_CAUSES] + more)}). "
-        f"`{command}` brings them up to date."
+        f"These results are out of date ({'; '.join(causes)}). `{command}` brings them up to date."
     )

@@ -8,10 +8,7 @@ from typing import Any
 
 from shortmt.errors import UserError, plainly
 from shortmt.progress import log, start_logging
-from shortmt.registry import load
-from shortmt.study.stages.registry import NAMING_KEYS, STAGES, job_class
-
-ONLY = {"reuse": ("train", "phrase-train"), "rescore": ("train",)}
+from shortmt.study.stages.registry import LIGHTER_RULES, NAMING_KEYS, STAGES, job_class
 
 
 def add_commands(commands: Any) -> None:
@@ -50,7 +47,7 @@ def add_commands(commands: Any) -> None:
     )
     parser.add_argument(
         "--only",
-        choices=ONLY,
+        choices=dict.fromkeys(left for _, left in LIGHTER_RULES),
         help="train nothing: take a stored model, or score its checkpoints again",
     )
     parser.set_defaults(command=_run)
@@ -60,7 +57,8 @@ def _label(stage: str, job: Any) -> str:
     keys = [key for key in NAMING_KEYS if hasattr(job, key)]
     if "system" in keys and "view" in keys:
         keys.remove("view")
-    parts = (f"{key * (key in ('seed', 'beam', 'shard'))}{getattr(job, key)}" for key in keys)
+    numbered = ("seed", "beam", "shard")
+    parts = (f"{key if key in numbered else ''}{getattr(job, key)}" for key in keys)
     return " ".join([stage, *parts])
 
 
@@ -79,7 +77,9 @@ def _run(arguments: argparse.Namespace) -> None:
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = str(arguments.threads)
     if arguments.study and not can_open(arguments.job):  # The job is run by hand.
-        load("study.load:load")(arguments.study)
+        from shortmt.study.load import load  # The whole schema, which other jobs do without.
+
+        load(arguments.study)
     try:
         job = job_class(arguments.stage).model_validate_json(arguments.job)
         request = arguments.submit and Request.model_validate_json(arguments.submit)
@@ -88,7 +88,7 @@ def _run(arguments: argparse.Namespace) -> None:
         raise UserError(f"{flag} is not valid. Copy it from `snakemake -n -p`.\n{error}") from None
     if (request or arguments.requeue) and arguments.stage != "train":
         raise UserError("--submit and --requeue only apply to `train`. Remove them.")
-    if arguments.only and arguments.stage not in ONLY[arguments.only]:
+    if arguments.only and (arguments.stage, arguments.only) not in LIGHTER_RULES:
         raise UserError(
             f"--only {arguments.only} does not apply to `{arguments.stage}`. Remove it."
         )
@@ -107,14 +107,7 @@ def _run(arguments: argparse.Namespace) -> None:
             recorded(place.log, arguments.stage, request) if place.log else nullcontext(),
             receipted(place.layout, arguments.stage, job, arguments.inputs, arguments.outputs),
         ):
-            if arguments.only == "reuse":
-                load("study.models.shelf:reuse")(arguments.stage, job, place)
-            elif arguments.only == "rescore":
-                load("study.stages.train:rescore")(job, place)
-            elif request:
-                load("study.stages.submit:run")(job, place, request)
-            else:
-                running.run(arguments.stage, job, place)
+            running.run(arguments.stage, job, place, arguments.only, request)
     except Exception as error:
         # `main` prints the error to the terminal, so write it only to the log file here.
         log.handlers = log.handlers[1:]

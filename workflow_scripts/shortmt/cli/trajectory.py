@@ -1,4 +1,4 @@
-"""`shortmt trajectory`."""
+"""`shortmt trajectory`: traces an LSTM's cell states through a sentence."""
 
 import argparse
 from pathlib import Path

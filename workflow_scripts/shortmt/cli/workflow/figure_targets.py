@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from shortmt.cli.workflow import patches
 from shortmt.errors import UserError, suggest
 from shortmt.report.earlier import report_outputs
 from shortmt.study.figures import FigureJob, require_figure
@@ -31,19 +30,6 @@ def check_targets(study: Study, targets: Iterable[str]) -> None:
             elif target.parent == tables[0].parent and target not in tables:
                 hint = suggest(target.name, (table.name for table in tables))
                 raise UserError(f"{target}: shortmt has no such table. {hint}")
-
-
-def guard_targets(study: Study) -> None:
-    """Make Snakemake check its targets before it plans any job."""
-
-    def check(targets: Iterable[str]) -> None:
-        try:
-            check_targets(study, targets)
-        except UserError as error:
-            error.report()
-            raise SystemExit(2) from None
-
-    patches.before_planning(check)
 
 
 def drawn_by_report(study: Study, staleness: Staleness, job: Job, receipt: Receipt | None) -> bool:

@@ -9,17 +9,29 @@ that the version check runs before an import can fail.
 """
 
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
-from shortmt.errors import UserError
+from shortmt.errors import UserError, plainly
 
 TESTED = {"snakemake": "9.27.2", "snakemake-executor-plugin-slurm": "2.8.0"}
 MOST_IN_A_GROUP = 10_000
 
 
+@contextmanager
+def refusing() -> Iterator[None]:
+    """Exit Snakemake with one plain message on an error that the user can fix."""
+    try:
+        yield
+    except (UserError, OSError) as error:
+        (plainly(error) or UserError(str(error))).report()
+        raise SystemExit(2) from None
+
+
+@refusing()
 def require_tested_releases() -> None:
     """Refuse untested releases, which might ignore a patch and take stale results for fresh."""
     for package, tested in TESTED.items():
@@ -33,31 +45,6 @@ def require_tested_releases() -> None:
                 f"This release works only with {package} {tested}, and finds {found}. "
                 f"Run: pip install {pins}"
             )
-
-
-def let_jobs_record_their_params() -> None:
-    """Make each cluster job write Snakemake's metadata for its outputs.
-
-    Normally only the launching Snakemake writes it. If that is killed, jobs that finish later
-    leave files that no change of settings makes stale. `immediate_submit` makes the job write it.
-    """
-    from snakemake.persistence import PersistenceBase
-
-    finished = PersistenceBase.finished
-
-    async def recording(self: Any, job: Any) -> None:
-        settings = self.dag.workflow.remote_execution_settings
-        before, settings.immediate_submit = settings.immediate_submit, True
-        try:
-            await finished(self, job)
-        finally:
-            settings.immediate_submit = before
-
-    PersistenceBase.finished = recording
-
-
-def remember_signatures() -> None:
-    """Does nothing. It is kept for Snakefiles that call it."""
 
 
 def keep_one_timer() -> None:
@@ -94,8 +81,20 @@ def answer_sigterm_apart() -> None:
     JobScheduler.exit_gracefully = in_a_thread
 
 
-def quote_python() -> None:
-    """Does nothing: the executor in cli/slurm_executor.py quotes the path of Python."""
+def hold_back(is_held: Callable[[Any], bool]) -> None:
+    """Judge each job as it becomes ready. To Snakemake, one that is held fails."""
+    from snakemake.scheduling.job_scheduler import JobScheduler
+
+    ready_jobs = JobScheduler.open_jobs.fget
+
+    def open_jobs(scheduler: Any) -> list[Any]:
+        if held := set(filter(is_held, ready_jobs(scheduler))):
+            scheduler.workflow.dag.register_running(held)  # They are no longer ready.
+            scheduler.failed |= held
+            scheduler._errors = True
+        return list(ready_jobs(scheduler))
+
+    JobScheduler.open_jobs = property(open_jobs)
 
 
 def use_executor(name: str, executor: type) -> None:

@@ -1,5 +1,6 @@
-"""Runs Snakemake for `shortmt run`, and stays until it has ended."""
+"""Runs Snakemake for `shortmt run`, says only what a user needs of it, and stays until it ends."""
 
+import logging
 import os
 import re
 import signal
@@ -10,10 +11,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from shortmt.errors import MARK
 from shortmt.installation import WORKFLOW, check_extra
 
-SHOWN = re.compile(r"\[[a-z][^]]*\] |\d+ of \d+ steps|Nothing to be done|Will exit after")
-ROUTINE = re.compile(r"\[\w{3} \w{3} |Finished jobid|Select jobs|Execute \d|\s*$")
+QUIETLY = "SHORTMT_QUIETLY"  # Tells a launch that `call` sifts its output.
+SHOW = "\x1f"  # With this, such a launch starts a line of Snakemake's that is to be shown.
+OF_A_JOB = re.compile(r"\[[a-z][^]]*\] ")  # Our own messages start with a label.
 
 
 def snakemake_command(file: Path, *targets: str) -> list[str]:
@@ -48,15 +51,42 @@ def _signals(snakemake: "subprocess.Popen[str]", lifeline: BinaryIO) -> Iterator
             signal.signal(number, handler)
 
 
+def route_messages() -> None:
+    """In the launch: sort Snakemake's log records by their events, as its caller has asked."""
+    from snakemake.common import NOTHING_TO_BE_DONE_MSG
+    from snakemake.logging import logger
+    from snakemake_interface_logger_plugins.common import LogEvent
+
+    from shortmt.study.cluster.launches import ERRORS
+
+    has_failed = False
+
+    def is_kept(record: logging.LogRecord) -> bool:
+        nonlocal has_failed
+        event = getattr(record, "event", None)
+        if event == LogEvent.PROGRESS or record.msg == NOTHING_TO_BE_DONE_MSG:
+            sys.stderr.write(f"{SHOW}{terminal.format(record)}\n")
+            return False
+        has_failed |= record.levelno >= logging.ERROR  # What follows says where the logs are.
+        return record.levelno >= logging.WARNING or (has_failed and event is None)
+
+    if os.environ.pop(QUIETLY, None):
+        for terminal in (one for one in logger.handlers if one.name == "DefaultStreamHandler"):
+            terminal.addFilter(is_kept)
+    if file := os.environ.pop(ERRORS, None):
+        logger.addHandler(copier := logging.FileHandler(file, encoding="utf-8"))
+        copier.setLevel(logging.ERROR)
+
+
 def _sift(output: Iterable[str]) -> tuple[list[str], list[str]]:
-    """Print job messages and progress. Return shortmt's errors and Snakemake's other lines."""
+    """Print job messages and progress. Return shortmt's errors and all other lines."""
     refusals, held = [], []
     for line in output:
-        if line.startswith("shortmt: "):
+        if line.startswith(MARK):
             refusals.append(line)
-        elif SHOWN.match(line):
-            print(line, end="", file=sys.stderr)
-        elif not ROUTINE.match(line):
+        elif line.startswith(SHOW) or OF_A_JOB.match(line):
+            print(line.removeprefix(SHOW), end="", file=sys.stderr)
+        elif line.strip():
             held.append(line)
     return list(dict.fromkeys(refusals)), held
 
@@ -71,8 +101,8 @@ def call(command: list[str], quietly: bool) -> int:
         os.fdopen(theirs, "rb"),
         os.fdopen(ours, "wb") as lifeline,
         subprocess.Popen(
-            [*command, *["--quiet", "rules", "host"] * quietly],
-            env=os.environ | {LIFELINE: str(theirs)},
+            [*command, "--quiet", "rules", "host"] if quietly else command,
+            env=os.environ | {LIFELINE: str(theirs), QUIETLY: "yes" if quietly else ""},
             pass_fds=[theirs],
             encoding="utf-8",
             errors="replace",

@@ -3,26 +3,23 @@
 Snakemake itself reads the profile and groups the jobs, so the requests are those of a real launch.
 """
 
-import os
 import shlex
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from shortmt.cli.workflow import slurm_executor
 from shortmt.errors import UserError, suggest
-from shortmt.files import write_json
-from shortmt.study.cluster import slurm
-from shortmt.study.cluster.slurm import REHEARSAL, Request
+from shortmt.study.cluster import launches, slurm
+from shortmt.study.cluster.slurm import Request
 from shortmt.study.health.doctor import Finding, fault, note, ok
 
 # The options that only name a job or its files.
 LABELS = ("--job-name", "--output", "--comment", "-D")
 
 
-class Probe(NamedTuple):
+class Submission(NamedTuple):
     """One job's request."""
 
     job: Any
@@ -41,14 +38,14 @@ def _without_labels(command: str) -> str:
     return " ".join(word for word in kept if word not in ("--parsable", "--export=ALL"))
 
 
-def _through_submitit(job: Any) -> Probe:
+def _through_submitit(job: Any) -> Submission:
     from shortmt.study.stages import submit
 
     words = shlex.split(job.params.options)
     threads, text = (words[words.index(option) + 1] for option in ("--threads", "--submit"))
     request = Request.model_validate_json(text)
     shown = request.model_dump(exclude_none=True) | {"threads": threads}
-    return Probe(
+    return Submission(
         job,
         " ".join(f"{key}={value}" for key, value in shown.items()),
         partial(submit.rehearse, request, int(threads)),
@@ -73,9 +70,9 @@ def _check_partition(job: Any, partitions: dict[str, float]) -> None:
             )
 
 
-def _verdict(probe: Probe) -> Finding | None:
+def _verdict(submission: Submission) -> Finding | None:
     try:
-        probe.test()
+        submission.test()
     except slurm.Refused as refusal:
         if refusal.full_queue:
             return note(
@@ -84,29 +81,28 @@ def _verdict(probe: Probe) -> Finding | None:
                 "queue, the limit may be 0: ask the administrators."
             )
         return fault(
-            f"SLURM would refuse {_rules_of(probe.job)} ({probe.shown}): {refusal.said}. Set the "
+            f"SLURM would refuse {_rules_of(submission.job)} ({submission.shown}): {refusal.said}. Set the "
             "profile's `gpu`, `gpu_model`, `mem_mb` or account to what `sinfo -a -o '%P %G %m'` "
             "and `sshare -U` list."
         )
     return None
 
 
-class Executor(slurm_executor.Executor):
+class Rehearsal(slurm_executor.Executor):
     def __post_init__(self) -> None:
         super().__post_init__()
-        findings = list(dict.fromkeys(self._findings()))
-        write_json(Path(os.environ[REHEARSAL]), {"findings": findings})
-        raise SystemExit(0)  # Snakemake has started no job yet, nor called `onstart`.
+        # Snakemake has started no job yet, nor called `onstart`.
+        launches.answer(launches.REHEARSAL, list(dict.fromkeys(self._findings())))
 
     def clean_old_logs(self) -> None:
         """A rehearsal removes nothing."""
 
-    def _probe(self, job: Any) -> Probe:
+    def _submission(self, job: Any) -> Submission:
         if job.is_local:
             return _through_submitit(job)
         command = self.request(job)
         test = partial(slurm.sbatch, f"{command} --test-only", "#!/bin/sh\ntrue\n")
-        return Probe(job, _without_labels(command), test)
+        return Submission(job, _without_labels(command), test)
 
     def _findings(self) -> Iterator[Finding]:
         jobs = {self.dag.get_job_group(job) or job for job in self.dag.needrun_jobs()}
@@ -119,9 +115,9 @@ class Executor(slurm_executor.Executor):
                 continue
             try:
                 _check_partition(job, partitions)
-                probe = self._probe(job)
-                finding = None if probe.shown in tested else _verdict(probe)
-                tested.add(probe.shown)
+                submission = self._submission(job)
+                finding = None if submission.shown in tested else _verdict(submission)
+                tested.add(submission.shown)
             except UserError as error:
                 finding = fault(str(error))
             if finding:

@@ -8,34 +8,26 @@ from typing import Any
 from shortmt.cli.workflow import patches
 from shortmt.cli.workflow.figure_targets import drawn_by_report, figures_changed
 from shortmt.study import receipts as stored
-from shortmt.study.health.pending import STAGES as STAGE_OF_RULE
+from shortmt.study.health.pending import STAGE_OF_RULE
 from shortmt.study.layout import Layout
 from shortmt.study.migration.format_1 import Upgrade, has_format_1_jobs
 from shortmt.study.models import shelf
 from shortmt.study.models.origin import TRAINING_STAGES
 from shortmt.study.models.outlook import Outlook
-from shortmt.study.models.steps import Step, is_touched_as
+from shortmt.study.models.steps import is_touched_as
 from shortmt.study.ownership import check_owner, record_owner
 from shortmt.study.plan import SummingJob
 from shortmt.study.receipts import Receipt, begun, inside, names_of, write
 from shortmt.study.schema import Study
-from shortmt.study.stages.registry import STAGES, job_class
+from shortmt.study.stages.registry import LIGHTER_RULES, STAGES, job_class
 from shortmt.study.staleness import Staleness
 
-# The rules that stand in for a training, by its stage and by what is left of it.
-LIGHTER = {
-    ("train", Step.REUSE): "reuse_model",
-    ("train", Step.RESCORE): "rescore_model",
-    ("phrase-train", Step.REUSE): "reuse_phrase_model",
-}
-STOOD_IN_FOR = {rule: STAGES[stage].rule for (stage, _), rule in LIGHTER.items()}
+STOOD_IN_FOR = {rule: STAGES[stage].rule for (stage, _), rule in LIGHTER_RULES.items()}
 
 
 def stage_of(job: Any) -> str | None:
     """The stage of a Snakemake job, or None if its rule only names a target."""
-    rule = STOOD_IN_FOR.get(job.rule.name, job.rule.name)
-    stage = STAGE_OF_RULE.get(rule, rule)
-    return stage if job.output and stage in STAGES else None
+    return STAGE_OF_RULE.get(STOOD_IN_FOR.get(job.rule.name, job.rule.name))
 
 
 class Reruns:
@@ -120,7 +112,7 @@ class Reruns:
         if (stage := stage_of(job)) not in TRAINING_STAGES:
             return str(job.rule.name)
         step = self.outlook.way(stage, self._job(job)).step
-        return LIGHTER.get((stage, step), STAGES[stage].rule)
+        return LIGHTER_RULES.get((stage, step.name.lower()), STAGES[stage].rule)
 
     def begin(self, jobs: Sequence[Any]) -> None:
         """Before the first of `jobs` starts: save receipts, format and owner, and secure models."""

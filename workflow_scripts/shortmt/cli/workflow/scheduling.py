@@ -9,10 +9,11 @@ from shlex import quote
 from typing import Any
 
 from shortmt.cli.workflow import patches
-from shortmt.errors import UserError
 from shortmt.gpus import has_gpus
 from shortmt.study.cluster import costs
-from shortmt.study.cluster.slurm import CPUS_PER_GPU, REHEARSAL, Request
+from shortmt.study.cluster.launches import REHEARSAL
+from shortmt.study.cluster.slurm import CPUS_PER_GPU, Request
+from shortmt.study.health.pending import RESCORING
 from shortmt.study.schema import Study
 from shortmt.study.stages.registry import STAGES
 
@@ -29,20 +30,16 @@ class Scheduling:
     workflow: Any
 
     def prepare_scheduler(self) -> None:
-        try:
-            patches.require_tested_releases()
-        except UserError as error:
-            error.report()
-            raise SystemExit(2) from None
+        patches.require_tested_releases()
         patches.keep_one_timer()
         patches.answer_sigterm_apart()
         if self.workflow.is_main_process:
             from shortmt.cli.workflow import rehearsal, slurm_executor
 
-            chosen = rehearsal if REHEARSAL in os.environ else slurm_executor
-            patches.use_executor("slurm", chosen.Executor)
-        for stage in (STAGES[name] for name in costs.ON_GPU if name != "train"):
-            patches.inherit_resources(self.workflow, stage.rule, STAGES["decode"].rule)
+            chosen = rehearsal.Rehearsal if REHEARSAL in os.environ else slurm_executor.Executor
+            patches.use_executor("slurm", chosen)
+        for rule in (RESCORING, *(STAGES[name].rule for name in costs.ON_GPU if name != "train")):
+            patches.inherit_resources(self.workflow, rule, STAGES["decode"].rule)
         # Training uses every visible GPU, so GPU jobs run one at a time. The executor is not
         # known yet, so a cluster's profile has to set a limit of its own.
         if "gpu_jobs" not in self.workflow.global_resources and has_gpus():
@@ -55,7 +52,11 @@ class Scheduling:
             known = {key: value for key, value in resources.items() if key in Request.model_fields}
             return f"{options} {quote(json.dumps(known, default=str))}"
         # Inside a user's own allocation, a requeue would kill Snakemake too.
-        return f"--threads {threads}" + " --requeue" * bool(self.workflow.remote_exec)
+        return (
+            f"--threads {threads} --requeue"
+            if self.workflow.remote_exec
+            else f"--threads {threads}"
+        )
 
     def _gpus(self, rule: str) -> int:
         """The GPUs that a profile gives a rule, by `gpu` or by `gres`. One, if it does not say."""

@@ -92,7 +92,9 @@ class Executor(plugin.Executor):  # type: ignore[misc]
             names = {
                 "run_uuid": self.run_uuid,
                 "slurm_logfile": self.log_of(job),
-                "comment_str": f"rule_{job.name}" + f"_wildcards_{wildcards}" * bool(wildcards),
+                "comment_str": f"rule_{job.name}_wildcards_{wildcards}"
+                if wildcards
+                else f"rule_{job.name}",
                 "account": self._accounts[account],
                 "partition": self.get_partition_arg(job),
                 "workdir": self.workflow.workdir_init,

@@ -7,13 +7,15 @@ import atexit
 import os
 import shutil
 import signal
+import subprocess
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, NoReturn
 
 from filelock import FileLock
 
@@ -28,7 +30,40 @@ FOLDER = Path(".snakemake", "shortmt")
 SNAKEMAKES_LOCKS = Path(".snakemake", "locks")
 # Holds the file descriptor of a pipe from `shortmt run`. When the pipe closes, the launch stops.
 LIFELINE = "SHORTMT_LIFELINE"
+# Names a file, to which the launch copies the errors that Snakemake logs.
+ERRORS = "SHORTMT_ERRORS"
+# A launch that finds one of these variables starts no job. It writes its answer to the file named:
+# the jobs that are still to run, or what SLURM says to their requests.
+PENDING, REHEARSAL = "SHORTMT_PENDING", "SHORTMT_REHEARSAL"
 SECONDS_BETWEEN_LOOKS = 0.2
+
+
+class Unanswered(UserError):
+    """A launch ended before it could answer. The message is what it printed."""
+
+
+def ask(snakemake: Sequence[str], question: str) -> Any:
+    """Start a launch that only answers `question`, which is `PENDING` or `REHEARSAL`."""
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "answer.json")
+        done = subprocess.run(
+            [*snakemake, "--nocolor"],
+            env=os.environ | {question: str(file)},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            check=False,
+        )
+        if not file.exists():
+            raise Unanswered(done.stdout.strip())
+        return read_json(file)["answer"]
+
+
+def answer(question: str, value: Any) -> NoReturn:
+    """End the launch that `ask` has started."""
+    write_json(Path(os.environ[question]), {"answer": value})
+    raise SystemExit(0)
 
 
 def require_writable(folder: Path) -> None:

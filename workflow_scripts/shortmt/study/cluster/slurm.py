@@ -26,8 +26,6 @@ FILTERS = ("SQUEUE_", "SINFO_", "SACCT_", "SCANCEL_")
 NO_ROOM = re.compile(r"\w*SubmitJob\w*|Resource temporarily unavailable")
 
 
-# If this variable is set, a launch only tests its requests, and writes the findings to that file.
-REHEARSAL = "SHORTMT_REHEARSAL"
 # Each GPU has a process of its own, which needs cores for Python, CUDA and NCCL to keep it busy.
 CPUS_PER_GPU = 4
 

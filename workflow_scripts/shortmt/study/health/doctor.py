@@ -1,33 +1,28 @@
 """The checks of `shortmt doctor`: packages, GPUs, the disk, the data and SLURM."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from importlib.metadata import PackageNotFoundError, requires, version
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Literal, NamedTuple
 
 import yaml
 from filelock import FileLock
 from packaging.requirements import Requirement
 
-from shortmt import sealing
 from shortmt.errors import UserError
-from shortmt.files import read_json
 from shortmt.formats.corpora import reader_of
 from shortmt.formats.corpora.download import Download, in_mirror, kept_at, why_unreachable
 from shortmt.formats.corpora.files import local_checksums
 from shortmt.gpus import hidden
-from shortmt.installation import FAIRSEQ, NO_CUBLAS, WORKFLOW, lacks_cublas
+from shortmt.installation import FAIRSEQ, NO_CUBLAS, lacks_cublas
 from shortmt.study import load
-from shortmt.study.cluster import slurm
-from shortmt.study.cluster.slurm import REHEARSAL
+from shortmt.study.cluster import launches, slurm
 from shortmt.study.health.forecast import Forecast, free_gigabytes, nearest_folder
-from shortmt.study.health.pending import STAGES, Pending
+from shortmt.study.health.pending import Pending
 from shortmt.study.layout import Layout
 from shortmt.study.schema import Study
 
@@ -97,7 +92,7 @@ def gpus(asks_slurm_for_gpus: bool) -> Iterator[Finding]:
     elif found["for_the_cpu"]:
         yield fault(found["for_the_cpu"])
     else:
-        needs = f"{torch} needs driver {found['driver']} or later. " * bool(found["driver"])
+        needs = f"{torch} needs driver {found['driver']} or later. " if found["driver"] else ""
         yield note(
             f"This node has no GPU. {needs}To check a node that has: srun --gpus=1 shortmt doctor"
         )
@@ -123,9 +118,8 @@ def disk(study: Study, ahead: Forecast | None) -> Iterator[Finding]:
     if free < needed:
         yield fault(f"{nearest} has {free:,.2f} GB free, of {needed:,.2f} needed. Free some space.")
     else:
-        yield ok(
-            f"{nearest} has {free:,.1f} GB free" + f", of {needed:,.1f} needed" * bool(ahead) + "."
-        )
+        of_needed = f", of {needed:,.1f} needed" if ahead else ""
+        yield ok(f"{nearest} has {free:,.1f} GB free{of_needed}.")
 
 
 def _download(download: Download, study: Study, offline: bool) -> Finding:
@@ -164,7 +158,6 @@ def sources(study: Study, file: Path, offline: bool) -> Iterator[Finding]:
 
 
 LONGEST_POLL = 180  # Seconds between two looks at the queue, if the controller is slow to answer.
-RULES = {stage: rule for rule, stage in STAGES.items()}
 
 
 def read_profile(folder: Path) -> dict[str, Any]:
@@ -204,52 +197,25 @@ def _settings(study: Study, found: dict[str, str]) -> Iterator[Finding]:
             "the administrators for MinJobAge=300, or for accounting."
         )
     if "CANCEL" in found.get("PreemptMode", ""):
-        spared = ", but for a training that has saved since it began" * (
-            study.launcher == "submitit"
-        )
+        resumes = study.launcher == "submitit"
+        spared = ", but for a training that has saved since it began" if resumes else ""
         yield note(
             f"Pre-empted jobs are cancelled here. Each time uses one of the job's retries{spared}. "
             "Raise the profile's `retries` if pre-emption is common."
         )
 
 
-def _bare_command(study: Study, profile: dict[str, Any], folder: Path) -> list[str]:
-    """Write the study and the profile into `folder`, and return a Snakemake command for them."""
-    file = folder / "study.json"
-    sealing.hand_on()
-    file.write_text(study.model_dump_json(exclude_unset=True, by_alias=True), encoding="utf-8")
-    (folder / "config.yaml").write_text(json.dumps(profile), encoding="utf-8")
-    options = ["--snakefile", WORKFLOW / "Snakefile", "--configfile", file, "--profile", folder]
-    return [sys.executable, "-m", "snakemake", *map(str, options)]
-
-
-def _rehearse(snakemake: Sequence[str], answer: Path) -> list[Finding]:
-    """Start the real launch, whose executor then only tests its jobs: see cli/rehearsal.py."""
-    done = subprocess.run(
-        [*snakemake, "--executor", "slurm", "--nolock", "--nocolor"],
-        env=os.environ | {REHEARSAL: str(answer)},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
-        check=False,
-    )
-    if not answer.exists():
-        said = " ".join(done.stdout.strip().splitlines()[-5:])
-        return [fault(f"Snakemake cannot start with this profile. {said}")]
-    return [Finding(*finding) for finding in read_json(answer)["findings"]]
-
-
-def cluster(
-    study: Study, profile: dict[str, Any], jobs: Sequence[Pending], snakemake: Sequence[str] = ()
-) -> Iterator[Finding]:
+def cluster(study: Study, jobs: Sequence[Pending], snakemake: Sequence[str]) -> Iterator[Finding]:
     """`snakemake` is the command that would run the study, with its `--profile`."""
     try:
         yield from _settings(study, slurm.configuration())
+        if jobs:  # The real launch, whose executor only tests: see cli/workflow/rehearsal.py.
+            found = launches.ask(
+                [*snakemake, "--executor", "slurm", "--nolock"], launches.REHEARSAL
+            )
+            yield from map(Finding._make, found)
     except slurm.NoAnswer as error:
         yield fault(str(error))
-        return
-    if jobs:
-        with TemporaryDirectory() as name:
-            command = snakemake or _bare_command(study, profile, Path(name))
-            yield from _rehearse(command, Path(name, "findings.json"))
+    except launches.Unanswered as error:
+        said = " ".join(str(error).splitlines()[-5:])
+        yield fault(f"Snakemake cannot start with this profile. {said}")

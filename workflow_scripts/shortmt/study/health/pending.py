@@ -1,17 +1,16 @@
-"""The jobs that are still to run. Snakemake decides that, so this reads its dry run."""
+"""The jobs that are still to run. Snakemake decides that, so a dry run is asked for them."""
 
-import re
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NoReturn
 
-from shortmt.errors import UserError
-from shortmt.study.stages import registry
+from shortmt.errors import UserError, reported_in
+from shortmt.study.cluster import launches
+from shortmt.study.stages.registry import LIGHTER_RULES, STAGES
 
-# The rules that are not named after their stage.
-STAGES = {stage.rule: name for name, stage in registry.STAGES.items() if stage.rule != name}
-RESCORING, REUSING = "rescore_model", ("reuse_model", "reuse_phrase_model")
-JOB = re.compile(r"^ *(local)?rule (\w+):\n((?: +\w+: .*\n)+)", re.MULTILINE)
+STAGE_OF_RULE = {stage.rule: name for name, stage in STAGES.items()}
+RESCORING = LIGHTER_RULES["train", "rescore"]
+REUSING = [rule for (_, left), rule in LIGHTER_RULES.items() if left == "reuse"]
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class Pending:
     @classmethod
     def of(cls, rule: str, wildcards: dict[str, str], log: Path) -> "Pending":
         """A job that stands in for a training has its rule's name as its `stage`."""
-        return cls(STAGES.get(rule, rule), wildcards, log)
+        return cls(STAGE_OF_RULE.get(rule, rule), wildcards, log)
 
     @property
     def run(self) -> tuple[str, str, str]:
@@ -32,22 +31,15 @@ class Pending:
 
 
 def pending_jobs(snakemake: list[str]) -> list[Pending]:
-    done = subprocess.run(
-        [*snakemake, "--dry-run", "--nocolor"],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
-        check=False,
-    )
-    if done.returncode:
-        said = done.stdout.splitlines()
-        ours = [line.removeprefix("shortmt: ") for line in said if line.startswith("shortmt: ")]
-        raise UserError("\n".join(ours or ["Snakemake cannot plan this study:", *said[-10:]]))
-    jobs = []
-    for _, rule, body in JOB.findall(done.stdout):
-        facts = dict(line.strip().split(": ", 1) for line in body.splitlines())
-        if "log" in facts:  # A rule without a log only names a target.
-            named = re.findall(r"(\w+)=([^,]*)", facts.get("wildcards", ""))
-            jobs.append(Pending.of(rule, dict(named), Path(facts["log"])))
-    return jobs
+    try:
+        jobs = launches.ask([*snakemake, "--dry-run"], launches.PENDING)
+    except launches.Unanswered as error:
+        said = str(error).splitlines()
+        lines = reported_in(said) or ["Snakemake cannot plan this study:", *said[-10:]]
+        raise UserError("\n".join(lines)) from None
+    return [Pending(stage, wildcards, Path(log)) for stage, wildcards, log in jobs]
+
+
+def answer_pending(jobs: list[Pending]) -> NoReturn:
+    """The other end of `pending_jobs`, in the launch that it has started."""
+    launches.answer(launches.PENDING, [(job.stage, job.wildcards, str(job.log)) for job in jobs])

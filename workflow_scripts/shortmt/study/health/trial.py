@@ -19,7 +19,7 @@ from shortmt.study.cluster import attempts, slurm
 from shortmt.study.health import trial_study, workload
 from shortmt.study.health.doctor import Finding, fault, note, ok
 from shortmt.study.health.trial_study import Subject
-from shortmt.study.health.trial_watch import Clock, Failed, Watch
+from shortmt.study.health.trial_watch import Clock, TrialFailed, Watch
 from shortmt.study.layout import Layout, RunFiles
 from shortmt.study.receipts import Receipt, Receipts
 from shortmt.study.schema import Study
@@ -34,7 +34,7 @@ TITLES = {"transformer": "Transformer", "lstm": "LSTM", "pretrained": "pretraine
 
 
 @dataclass(frozen=True)
-class Options:
+class TrialOptions:
     snakemake: Callable[..., list[str]]
     """Gives the command for a study file and its targets."""
     profile: Path | None
@@ -44,7 +44,7 @@ class Options:
     queue_minutes: float = 60
 
 
-def _launch_options(options: Options) -> list[str]:
+def _launch_options(options: TrialOptions) -> list[str]:
     # A retry would hide a fault, and would restart a training that the trial has stopped.
     fixed = ["--retries", "0", "--keep-going", "--nocolor"]
     if not options.profile:
@@ -66,12 +66,12 @@ def _title(subject: Subject) -> str:
 
 def _where(processes: int, device: str) -> str:
     if device == workload.CPU:
-        return "the CPU" + f", in {processes} processes" * (processes > 1)
+        return f"the CPU, in {processes} processes" if processes > 1 else "the CPU"
     return f"{processes} × {device}"
 
 
 class Trial:
-    def __init__(self, study: Study, options: Options) -> None:
+    def __init__(self, study: Study, options: TrialOptions) -> None:
         self.study, self.options = study, options
         self.layout = Layout.of(f"trial-{uuid.uuid4().hex[:8]}")
         self.subjects = trial_study.subjects(study, options.on_gpu)
@@ -135,7 +135,7 @@ class Trial:
         for one in self.trainings:
             store = Checkpoints(self.files(one).checkpoints)
             if not store.last.exists():
-                raise Failed(
+                raise TrialFailed(
                     f"The step `stop` failed: {_title(one)} saved no checkpoint before it was "
                     "killed, so each pre-emption would lose all since the last one. On SLURM, ask "
                     f"for a longer KillWait, or use a faster disk. Log: {self.files(one).history}"
@@ -198,7 +198,7 @@ class Trial:
         files, stopped = self.files(subject), self.timed[subject.kind]["update"]
         record = read_json(files.training)
         if record["resumed_at"][-1:] != [stopped]:
-            raise Failed(
+            raise TrialFailed(
                 f"The step `resume` failed: {_title(subject)} was stopped after update "
                 f"{stopped:,}, and its next start did not carry on from there. Log: {files.history}"
             )
@@ -208,7 +208,7 @@ class Trial:
 
     def _receipt(self, file: Path) -> Receipt:
         if not (receipt := Receipts(self.layout).of_output(file)):
-            raise Failed(f"The job that wrote {file} left no receipt. Log: {self.layout.logs}")
+            raise TrialFailed(f"The job that wrote {file} left no receipt. Log: {self.layout.logs}")
         return receipt
 
     def _speed(self, subject: Subject) -> workload.Speed | None:
@@ -239,7 +239,7 @@ class Trial:
         )
 
 
-def findings(study: Study, options: Options) -> Iterator[Finding]:
+def findings(study: Study, options: TrialOptions) -> Iterator[Finding]:
     trial, failed = Trial(study, options), False
     place = f"through the profile {options.profile}" if options.profile else "on this machine"
     try:
@@ -253,7 +253,7 @@ def findings(study: Study, options: Options) -> Iterator[Finding]:
             yield from trial.train_and_stop()
         yield from trial.resume_and_decode()
         yield ok(f"The trial took {trial.watch.clock}.")
-    except (Failed, slurm.NoAnswer) as error:
+    except (TrialFailed, slurm.NoAnswer) as error:
         failed = True
         yield fault(str(error))
         yield note(f"Delete {trial.layout.folder} once you have read its logs.")

@@ -1,7 +1,6 @@
 """Runs Snakemake for a trial: keeps the time, shows progress, and leaves no job behind."""
 
 import os
-import re
 import signal
 import subprocess
 import time
@@ -10,19 +9,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from shortmt.errors import UserError
+from shortmt.errors import UserError, reported_in
 from shortmt.progress import SECONDS_BETWEEN_REPORTS, log
 from shortmt.study.cluster import attempts, launches, slurm
 from shortmt.study.layout import Layout
 
 SECONDS_BETWEEN_LOOKS = {True: 2, False: 0.2}  # With SLURM, and without.
 SECONDS_TO_END = 20
-CAUSE = re.compile(
-    r"^shortmt: |Error|error:|refused|was not submitted|^SLURM job \d+ (ended|is no)"
-)
 
 
-class Failed(UserError):
+class TrialFailed(UserError):
     """The trial cannot go on. The message names the step, the cause and the log."""
 
 
@@ -44,8 +40,12 @@ class Clock:
             self.worked += self._read - before
 
     def __str__(self) -> str:
-        waited = f", and {self.waited:.0f} s of waiting for SLURM" * (self.waited > 0)
+        waited = f", and {self.waited:.0f} s of waiting for SLURM" if self.waited else ""
         return f"{self.worked:.0f} s of work{waited}"
+
+
+def _errors_beside(said: Path) -> Path:
+    return said.with_suffix(".errors")
 
 
 @dataclass
@@ -84,14 +84,14 @@ class Watch:
         doing = ", ".join(self._step(file) for file, _ in running) or "starting a job"
         if waiting:
             reasons = ", ".join(sorted({job.reason for job in self.queue} - {"None"}))
-            doing = "waiting for SLURM" + f" ({reasons})" * bool(reasons)
+            doing = f"waiting for SLURM ({reasons})" if reasons else "waiting for SLURM"
         if self.clock.worked > self.clock.limit:
-            raise Failed(
+            raise TrialFailed(
                 f"The trial was still at this step after {self.clock}: {doing}. Allow it more "
                 f"with --minutes. Log: {running[0][0] if running else said}"
             )
         if self.clock.waited > self.clock.waiting_limit:
-            raise Failed(
+            raise TrialFailed(
                 f"The trial was still {doing} after {self.clock}. Choose a partition that is less "
                 f"busy, or allow more with --queue-minutes. Log: {said}"
             )
@@ -99,28 +99,37 @@ class Watch:
             self._reported = time.monotonic()
             log.info(f"  ...    {doing}, after {self.clock}")
 
-    def _failure(self, file: Path, attempt: attempts.Attempt) -> Failed:
+    def _failure(self, file: Path, attempt: attempts.Attempt) -> TrialFailed:
         cause = attempt.cause
         if attempt.slurm_job and attempt.state == "stopped":
             cause += f" SLURM job {attempt.slurm_job}: {slurm.state_of(attempt.slurm_job)}."
-        return Failed(f"The step `{self._step(file)}` failed: {cause} Log: {file}")
+        return TrialFailed(f"The step `{self._step(file)}` failed: {cause} Log: {file}")
 
-    def why(self, said: Path, expected: Sequence[Path] = ()) -> Failed:
+    def why(self, said: Path, expected: Sequence[Path] = ()) -> TrialFailed:
         """The error for a failed Snakemake run. `expected` has logs of jobs stopped on purpose."""
         for file, attempt in self.jobs("failed", "stopped"):
             if file not in expected:
                 return self._failure(file, attempt)
-        lines = said.read_text(encoding="utf-8", errors="replace").strip().splitlines()
-        first = next((n for n, line in enumerate(lines) if CAUSE.search(line)), len(lines) - 3)
-        cause = " ".join(" ".join(lines[max(0, first) : first + 3]).split())
-        return Failed(f"Snakemake could not run the step `{said.stem}`: {cause} Log: {said}")
+        printed, errors = (
+            file.read_text(encoding="utf-8", errors="replace").strip().splitlines()
+            for file in (said, _errors_beside(said))
+        )
+        lines = (reported_in(printed) or errors)[:3] or printed[-3:]
+        cause = " ".join(" ".join(lines).split())
+        return TrialFailed(f"Snakemake could not run the step `{said.stem}`: {cause} Log: {said}")
 
     def run(self, command: Sequence[str], said: Path, meanwhile: Callable[[], None]) -> int:
         """Run Snakemake and return its exit status. However it ends, no job is left running."""
+        _errors_beside(said).touch()
         with said.open("wb") as out:
             # In a session of its own, so that it and its jobs can be signalled together.
             snakemake = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=out, stderr=out, start_new_session=True
+                command,
+                env=os.environ | {launches.ERRORS: str(_errors_beside(said))},
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=out,
+                start_new_session=True,
             )
         try:
             while snakemake.poll() is None:

@@ -4,6 +4,7 @@ A job imports only its own, since several load torch or pandas.
 """
 
 from shortmt.registry import load
+from shortmt.study.cluster.slurm import Request
 from shortmt.study.jobs import Job
 from shortmt.study.place import Place
 from shortmt.study.stages.registry import STAGES
@@ -38,5 +39,15 @@ FUNCTIONS = {
 }
 
 
-def run(stage: str, job: Job, place: Place) -> None:
-    load(STAGES[stage].run or FUNCTIONS[stage])(job, place)
+def run(
+    stage: str, job: Job, place: Place, only: str | None = None, request: Request | None = None
+) -> None:
+    """`only` is what is left of a training whose model exists. A `request` sends one to SLURM."""
+    if only == "reuse":
+        load("study.models.shelf:reuse")(stage, job, place)
+    elif only == "rescore":
+        load("study.stages.train:rescore")(job, place)
+    elif request:
+        load("study.stages.submit:run")(job, place, request)
+    else:
+        load(STAGES[stage].run or FUNCTIONS[stage])(job, place)
