@@ -69,7 +69,7 @@ def test_doctor_knows_the_settings_under_which_jobs_are_lost(tmp_path, settings,
     ],
 )
 def test_only_a_limit_on_the_queue_is_waited_for(reason, waits):
-    refusal = slurm.Refused(
+    refusal = slurm.JobRefused(
         f"sbatch: error: {reason}\nsbatch: error: Batch job submission failed: Job violates "
         "accounting/QOS policy (job submit limit, user's size and/or time limits)\n"
     )

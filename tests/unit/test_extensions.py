@@ -1,6 +1,5 @@
 """What the base classes and receipts must get right for any extension."""
 
-import pickle
 from types import SimpleNamespace
 
 import pytest
@@ -16,7 +15,6 @@ from shortmt.study.load import validate
 from shortmt.study.models.origin import Origin
 from shortmt.study.receipts import Checksums, Receipts, receipted
 from shortmt.study.staleness import Staleness
-from shortmt.training.fairseq.arguments import fairseq_arguments
 
 RUN = Names(pair="en-de", system="baseline", seed=1)
 
@@ -66,16 +64,6 @@ def test_a_checkpoint_is_not_reused_once_a_remedys_file_has_changed(study, tmp_p
             Origin.planned("train", TrainJob.of(study, RUN), Staleness(Layout(tmp_path))).mark
         )
     assert len(found) == 2
-
-
-def test_a_job_that_was_pickled_before_a_field_existed_still_trains(study, tmp_path):
-    job, old = TrainJob.of(study, RUN), TrainJob.of(study, RUN)
-    del vars(old)["remedies"]
-    arguments = [
-        fairseq_arguments(one, tmp_path, "t", False)
-        for one in (job, pickle.loads(pickle.dumps(old)))
-    ]
-    assert arguments[0] == arguments[1]
 
 
 def test_a_download_counts_by_its_content_wherever_it_lies(tmp_path):

@@ -68,12 +68,6 @@ class Section(BaseModel):
         coerce_numbers_to_str=True,
     )
 
-    def __setstate__(self, state: dict[Any, Any]) -> None:
-        """A job that an earlier release pickled for submitit lacks the fields added since."""
-        optional = (one for one in type(self).model_fields.items() if not one[1].is_required())
-        defaults = {key: field.get_default(call_default_factory=True) for key, field in optional}
-        super().__setstate__(state | {"__dict__": defaults | state["__dict__"]})
-
     @classmethod
     def expand(cls, written: Any) -> Any:
         """Expand this section's shorthand, such as a bare string, into its full mapping."""

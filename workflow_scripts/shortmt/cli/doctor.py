@@ -11,8 +11,10 @@ from shortmt.cli.arguments import find_study, positive
 from shortmt.cli.status import add_study_arguments, chosen_launch, chosen_study
 from shortmt.cli.workflow.process import snakemake_command
 from shortmt.errors import UserError
+from shortmt.gpus import STAND_IN, has_gpus
 from shortmt.installation import SLURM_PROFILE, check_extra
 from shortmt.progress import start_logging
+from shortmt.report.plain_text import wrapped
 
 if TYPE_CHECKING:
     from shortmt.study.health.doctor import Finding
@@ -59,7 +61,6 @@ def _profile(arguments: argparse.Namespace, study: "Study") -> Path | None:
 def _trial(
     arguments: argparse.Namespace, study: "Study", folder: Path | None, asks_for_gpus: bool
 ) -> Iterator["Finding"]:
-    from shortmt.gpus import STAND_IN, has_gpus
     from shortmt.study.health import trial
 
     if arguments.offline:
@@ -75,9 +76,10 @@ def _findings(
     """Yield each section's title and findings. Also appends the pending jobs to `jobs`."""
     from shortmt.study.health import doctor
     from shortmt.study.health.doctor import fault, note
-    from shortmt.study.health.forecast import forecast, warnings
+    from shortmt.study.health.forecast import forecast
     from shortmt.study.health.pending import pending_jobs
     from shortmt.study.health.runs import run_states
+    from shortmt.study.health.sizes import doubts
 
     folder, ahead = _profile(arguments, study), None
     yield "Environment", doctor.packages()
@@ -90,8 +92,8 @@ def _findings(
         ahead = forecast(study, jobs, run_states(study, jobs))
     except UserError as error:
         yield "Workflow", iter([fault(f"It cannot be planned. {error}")])
-    if doubts := warnings(study, jobs):
-        yield "Study", map(note, doubts)
+    if warnings := doubts(study, jobs):
+        yield "Study", map(note, warnings)
     yield "Disk", doctor.disk(study, ahead)
     if folder:
         launch = [*chosen_launch(arguments), "--profile", str(folder)]
@@ -103,7 +105,6 @@ def _findings(
 
 
 def _doctor(arguments: argparse.Namespace) -> int:
-    from shortmt.report.plain_text import wrapped
 
     if not arguments.trial and any(getattr(arguments, key) for key in LIMITS):
         raise UserError("--minutes and --queue-minutes only apply to a trial. Add --trial.")

@@ -11,7 +11,11 @@ from shortmt.cli.arguments import positive
 from shortmt.cli.run import run_study
 from shortmt.cli.system_options import SPEC_HELP, add_system_options, spec_from, system_options
 from shortmt.errors import UserError
+from shortmt.formats.outputs import Outputs
+from shortmt.gpus import has_gpus
 from shortmt.installation import SLURM_PROFILE, check_extra
+from shortmt.progress import start_logging
+from shortmt.report.plain_text import wrapped
 
 if TYPE_CHECKING:
     from shortmt.study.new_study.file_discovery import Found
@@ -68,8 +72,6 @@ def _of_training(
     """The study's text, and what to tell the user of it."""
     import yaml
 
-    from shortmt.gpus import has_gpus
-    from shortmt.report.plain_text import wrapped
     from shortmt.study.health.sizes import TrainingText, doubts_about
     from shortmt.study.load import validate
     from shortmt.study.new_study.corpus_size import PairText, measure, preview
@@ -127,9 +129,7 @@ def _settings_in(text: str) -> list[str]:
 
 def _run(arguments: argparse.Namespace) -> int:
     check_extra()
-    from shortmt.formats.outputs import Outputs
     from shortmt.formats.text import check_encoding
-    from shortmt.progress import start_logging
     from shortmt.study.layout import Layout
     from shortmt.study.new_study.file_discovery import find_pairs
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from shortmt.cli.arguments import LENGTH_HELP, STUDY_HELP, open_study
 from shortmt.files import read_json
+from shortmt.report.plain_text import wrapped
 
 
 def add_commands(commands: Any) -> None:
@@ -15,7 +16,6 @@ def add_commands(commands: Any) -> None:
 
 def show(given_as: str, length: bool) -> None:
     from shortmt.cli.out_of_date import out_of_date
-    from shortmt.report.plain_text import wrapped
     from shortmt.study.layout import LENGTH, Layout
     from shortmt.study.reporting.terminal import study_text
 

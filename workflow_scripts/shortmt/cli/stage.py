@@ -8,6 +8,7 @@ from typing import Any
 
 from shortmt.errors import UserError, plainly
 from shortmt.progress import log, start_logging
+from shortmt.sealing import can_open
 from shortmt.study.stages.registry import LIGHTER_RULES, NAMING_KEYS, STAGES, job_class
 
 
@@ -65,7 +66,6 @@ def _label(stage: str, job: Any) -> str:
 def _run(arguments: argparse.Namespace) -> None:
     from pydantic import ValidationError
 
-    from shortmt.sealing import can_open
     from shortmt.study.cluster.attempts import recorded
     from shortmt.study.cluster.slurm import Request
     from shortmt.study.layout import Layout

@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from shortmt.cli.arguments import STUDY_HELP, open_study, positive
 from shortmt.errors import UserError
+from shortmt.formats.outputs import Outputs
+from shortmt.progress import start_logging, warn
+from shortmt.report.plain_text import aligned
 
 if TYPE_CHECKING:
     from shortmt.study.schema import Study
@@ -64,9 +67,6 @@ def _choose(study: "Study", arguments: argparse.Namespace) -> tuple[str, str, in
 
 def _run(arguments: argparse.Namespace) -> None:
     from shortmt.cli.out_of_date import out_of_date
-    from shortmt.formats.outputs import Outputs
-    from shortmt.progress import start_logging, warn
-    from shortmt.report.plain_text import aligned
     from shortmt.study.layout import Layout
     from shortmt.tsv import read_table
 

@@ -5,19 +5,15 @@ training other than fine-tuning itself. If the system only decodes with such a m
 control decodes in the same way with that model's control.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from shortmt.remedies.base import IN_TRAINING
 from shortmt.remedies.registry import REMEDIES
 from shortmt.statistics.plans import LONGEST_NAME
 from shortmt.study.overrides import dotted
-
-if TYPE_CHECKING:
-    from shortmt.study.systems import System
+from shortmt.study.systems import System
 
 _IN_TRAINING = [
     one for name, one in REMEDIES.items() if one.hooks & IN_TRAINING and name != "finetune"

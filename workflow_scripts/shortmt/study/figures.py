@@ -48,7 +48,7 @@ class Recipe(NamedTuple):
 
     def shows(self, file: str) -> list[str]:
         """The picture that `file` includes, if it is a figure's LaTeX."""
-        return [f"{self.stem}.pdf"] * (file.endswith(".tex") and "pdf" in self.forms)
+        return [f"{self.stem}.pdf"] if file.endswith(".tex") and "pdf" in self.forms else []
 
     def narrowed(self, pair: PairPlan) -> PairPlan:
         """The pair with only the systems, splits and analyses that this shows."""
@@ -70,10 +70,10 @@ def _of_a_pair(study: Study, pair: PairPlan) -> Iterator[Recipe]:
     for name, table, lacks in (
         ("ter-by-length", "summary", ""),
         ("error-types", "summary", ""),
-        ("meaning-by-length", "summary", "`scoring.semantic`" * (not scoring.runs_a_model)),
-        ("semantic-flags", "summary", "`scoring.semantic`" * (not scoring.semantic)),
+        ("meaning-by-length", "summary", "" if scoring.runs_a_model else "`scoring.semantic`"),
+        ("semantic-flags", "summary", "" if scoring.semantic else "`scoring.semantic`"),
         ("gaps", "gaps", ""),
-        ("changes", "comparisons", "a second system" * (len(pair.systems) < 2)),
+        ("changes", "comparisons", "" if len(pair.systems) > 1 else "a second system"),
         ("word-accuracy", "word_accuracy", ""),
     ):
         yield Recipe(SCORES, pair.name, name, PICTURES, (table,), lacks)
@@ -159,7 +159,7 @@ def recipes(study: Study) -> dict[str, Recipe]:
         for name, analysis in ANALYSES.items():
             drawn = analysis.figure_tables(study, pair)
             for figure, tables in (analysis.figure_tables(study, fully) | drawn).items():
-                lacks = f"the analysis `{name}`" * (figure not in drawn)
+                lacks = "" if figure in drawn else f"the analysis `{name}`"
                 named = analysis.figure_systems(pair, figure)
                 shown = None if named is None else tuple(named), analysis.drawn_on, name
                 found.append(Recipe(name, pair.name, figure, PICTURES, tables, lacks, *shown))

@@ -106,11 +106,6 @@ class Layout:
         return self.folder / "format.json"
 
     @property
-    def format_1_evidence(self) -> Path:
-        """The evidence about a format 1 folder's jobs, saved when the folder was upgraded."""
-        return self.folder / "format-1.json"
-
-    @property
     def owner(self) -> Path:
         """Names the study file that these results belong to."""
         return self.folder / "study-file.json"

@@ -1,4 +1,4 @@
-"""The sections of a study that one system can set for itself, and the systems that each fits."""
+"""The sections of a study that one system can set for itself."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,7 +15,8 @@ from shortmt.systems.settings import Decoding
 from shortmt.training.settings import Lstm, Model, Training
 
 if TYPE_CHECKING:
-    from shortmt.study.systems import System
+    pass
+
 
 S = TypeVar("S", bound=Section)
 Settings = dict[str, dict[str, Any]]
@@ -40,8 +41,6 @@ DECODING_SECTIONS = {"decoding", "candidates"} | {
     key for one in REMEDIES.values() if "training" not in one.needs for key in one.study_keys()
 }
 SHARED = ("prepare", "buckets", "scoring", "statistics", "seeds", "resources")
-# The keys of `model` that leave the shape of the weights as it is.
-DROPOUTS = ("dropout", "attention_dropout", "activation_dropout")
 
 
 def switch_of(section: str) -> str | None:
@@ -97,56 +96,3 @@ def checked(section: str, written: Any, base: Section | None = None) -> dict[str
         key, problem = explain(invalid.errors()[0])
         raise BadKey(problem, section, *key) from None
     return joined({}, whole.model_dump(mode="json", exclude_unset=True))
-
-
-def misfits(system: "System", parent: "System | None") -> Iterator[BadKey]:
-    """The settings of a system that would have no effect on it, each with the cure."""
-    for section, own in system.settings.items():
-        inherited = parent.settings.get(section, {}) if parent else {}
-        for key in (key for key in own if key not in inherited or own[key] != inherited[key]):
-            if problem := _misfit(system, parent, section, key):
-                yield BadKey(problem, section, key)
-
-
-def _misfit(system: "System", parent: "System | None", section: str, key: str) -> str | None:
-    if (section, key) == ("candidates", "sharpness"):
-        return None if system.mbr else "only `mbr` reads this. Add that, or remove this."
-    if section == "candidates":
-        return None if system.chooses else "nothing reranks. Add `mbr` or `length_reward`."
-    if section in OF_A_PAIR and system.kind != "neural":
-        return f"the back end `{system.backend.name}` does not read `{section}`. Remove this."
-    if parent and system.borrows and section not in DECODING_SECTIONS:
-        return (
-            f"this system uses the model of '{parent.name}' as it is. Remove this, or remove "
-            "`base` so that it trains its own."
-        )
-    if section in EXTENSIONS:
-        if not EXTENSIONS[section].is_chosen_by(system):
-            keys = " or ".join(f"`{one}`" for one in list(EXTENSIONS[section].system_keys())[:1])
-            return f"this configures something that the system does not use. Set {keys} too."
-        if parent and section == "memory":
-            return f"this is taken over from '{parent.name}'. Remove it."
-        if section == "finetune" and (key == "pretrained") != bool(system.pretrained):
-            ours = "a model that the study trains"
-            wanted, found = (
-                (ours, "pretrained") if system.pretrained else ("a pretrained one", ours)
-            )
-            return f"this is for fine-tuning {wanted}, and the base is {found}. Remove this."
-        return None
-    if section == "decoding":
-        return None
-    if not system.trains:
-        return "a pretrained model is used as it is. Remove this."
-    if (section, key) == ("training", "max_repeats"):  # It belongs to upsampling.
-        return None
-    if system.pretrained:
-        return f"a pretrained base ignores `{section}`. Use the keys of `finetune.pretrained`."
-    if system.architecture == "lstm":
-        return (
-            None if section == "lstm" else f"an LSTM ignores `{section}`. Use the keys of `lstm`."
-        )
-    if section == "lstm":
-        return "this system is a Transformer. Add `architecture: lstm`, or remove this."
-    if parent and section == "model" and key not in DROPOUTS:
-        return f"a fine-tuned model keeps the architecture of '{parent.name}'. Remove this."
-    return None

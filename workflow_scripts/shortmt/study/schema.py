@@ -18,6 +18,7 @@ from shortmt.statistics.plans import BASELINE
 from shortmt.statistics.settings import Statistics
 from shortmt.study.analyses import ANALYSES
 from shortmt.study.grids import fanned_out, place_of
+from shortmt.study.layout import LENGTH
 from shortmt.study.overrides import OF_A_PAIR, checked, laid_over
 from shortmt.study.remedies import Advice
 from shortmt.study.systems import System
@@ -255,6 +256,11 @@ class Study(_Sections):
             for key in ("sweep", "uncertainty"):
                 changed[key] = getattr(self, key).model_copy(update={"systems": None})
         return self.model_copy(update=changed)
+
+    @property
+    def parts(self) -> "dict[str, Study]":
+        """The main part and any that `length` runs, by the prefix of their tables' paths."""
+        return {name: self.part(name) for name in (("", LENGTH) if self.length.pairs else ("",))}
 
     @model_validator(mode="after")
     def _check_pairs(self) -> Self:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from shortmt import first_defaults
 from shortmt.study.jobs import Job, Names, ObtainJob
 from shortmt.study.layout import Layout
-from shortmt.study.plan import plan, runs
+from shortmt.study.plan import plan
 from shortmt.study.receipts import Checksums, JobNames, Receipt, Receipts
 from shortmt.study.schema import Study
 from shortmt.study.stages.registry import job_class
@@ -171,7 +171,8 @@ class Staleness:
         """Why `files` are out of date, with each cause named once, at its earliest job."""
         causes: dict[str, str] = {}
         stale: set[str] = set()
-        present = {(pair.name, system.name) for pair, system, _ in _every_run(study)}
+        pairs = (pair for part in study.parts.values() for pair in plan(part, []))
+        present = {(pair.name, system.name) for pair in pairs for system in pair.systems}
         for receipt in self.receipts.behind(files):
             if stale.isdisjoint(receipt.inputs):
                 names, job = receipt.names, None
@@ -196,8 +197,3 @@ class Staleness:
         """The outputs that something else has changed since the job wrote them."""
         changed = (name for name, then in receipt.outputs.items() if self.checksum_of(name) != then)
         return [self.layout.folder / name for name in changed] if receipt.finished else []
-
-
-def _every_run(study: Study) -> Iterator[Any]:
-    for part in ("", "length"):
-        yield from runs(plan(study.part(part), []))

@@ -25,12 +25,10 @@ from shortmt.sections import MISPLACED_SPEC, BadKey, Name, holds_a_spec
 from shortmt.statistics.plans import BASELINE, Criterion, GridPoint, digest
 from shortmt.study import overrides
 from shortmt.study.analyses import ANALYSES
-from shortmt.study.controls import Controls
 from shortmt.study.overrides import DECODING_SECTIONS, EXTENSIONS, SECTIONS, Settings, switch_of
 from shortmt.study.remedies import ADDED_PAIRS
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import Pretrained
-from shortmt.training.tuning import check_base
 
 BUILT_IN: dict[str, dict[str, Any]] = merged(
     "system",
@@ -43,11 +41,10 @@ BUILT_IN: dict[str, dict[str, Any]] = merged(
 RESERVED = (BASELINE, "upsample", "upsample-tokens", "tm", "tm-pair", "tm-train", "pbsmt")
 # The keys that tune a built-in system and leave its meaning as it is.
 KNOBS = {"temperature"}
-# The keys that affect training, and then the keys that a system inherits from its `base`.
+# The keys that affect training.
 TRAINING_KEYS = tuple(
     key for one in REMEDIES.values() if one.hooks & IN_TRAINING for key in one.system_keys()
 )
-INHERITED_KEYS = ("architecture", "context", "random_context")
 # The keys of a system that choose neither a back end nor a remedy.
 NOT_REMEDIES = ("name", "settings", "grid", "choose_by", "point")
 
@@ -157,7 +154,7 @@ class System(_Keys):
             raise BadKey("'data' is the folder of the prepared corpus. Rename it.", "name")
         own = self.own_keys
         if not self.grid:  # Each point of a grid is checked instead.
-            self._check_keys()
+            self.check_keys()
         # Claims and readers rely on these names. Another phrase-based system may stand as `pbsmt`.
         is_users_own = (self.name, *own) in ((BASELINE, "pretrained"), (BASELINE, "system"))
         stands_in = self.hypotheses is not None or is_users_own
@@ -165,7 +162,7 @@ class System(_Keys):
             raise BadKey(f"'{self.name}' is built in, with other settings. Rename this.", "name")
         return self
 
-    def _check_keys(self) -> None:
+    def check_keys(self) -> None:
         own = self.own_keys
         if self.choose_by != "advice":
             raise BadKey("this needs a `grid` to choose from. Add one, or remove it.", "choose_by")
@@ -357,77 +354,3 @@ def lacks_its_remedy(system: Mapping[str, Any]) -> str | None:
     key = system["name"].replace("-", "_")
     is_remedy = key in ("temperature", "fragments", "finetune", "length_reward", "mbr", "thin")
     return key if is_remedy and not (system.get(key) or system.get("hypotheses")) else None
-
-
-def _parent_of(system: System, done: Mapping[str, System], every: list[System]) -> System | None:
-    if (name := system.parent) is None:
-        return None
-    key = ("base",) if system.base else ()
-    if name not in done:
-        if point := next((one for one in done.values() if one.listed_as == name), None):
-            cure = f"one of its points, such as '{point.name}'"
-            if point.borrows and (point.chooses or system.finetune):
-                cure = f"'{point.base}', whose model its points share"
-            raise BadKey(
-                f"it starts from '{name}', a grid whose point is chosen only when it has run. Set "
-                f"`base` to {cure}.",
-                *key,
-            )
-        is_later = any(name in (one.name, one.listed_as) for one in every)
-        cure = "Put that first." if is_later else f"Add it. {suggest(name, done)}"
-        raise BadKey(f"it starts from '{name}', which is not before it. {cure}", *key)
-    parent = done[name]
-    is_unfit = parent.kind == "ready-made" or (system.finetune and parent.kind != "neural")
-    if is_unfit or (parent.borrows and (parent.chooses or system.finetune)):
-        raise BadKey(f"'{name}' has no neural model of its own. Set another `base`.", *key)
-    if system.finetune:
-        check_base(system, parent, *key)
-    if parent.context and system.translates_text:
-        raise BadKey(f"'{name}' is fed context, which this system's remedies cannot be.", *key)
-    if parent.keeps_remedies:
-        raise BadKey(
-            f"'{name}' has remedies that this would not inherit. Set another `base`.", *key
-        )
-    return parent
-
-
-def _inheriting(system: System, parent: System) -> System:
-    backends = (one for one in BACKENDS.values() if one.kind != "neural")
-    fixed = {*INHERITED_KEYS, *(key for one in backends for key in one.system_keys())}
-    fixed |= {"pretrained"} if system.finetune else set()
-    for key in system.own_keys.keys() & fixed:
-        if getattr(system, key) != getattr(parent, key):
-            raise BadKey(f"this is taken over from '{parent.name}'. Remove it.", key)
-    wrapping = {key for one in parent.wrappers for key in one.system_keys()}
-    keys = {key: getattr(parent, key) for key in fixed | (wrapping - system.model_fields_set)}
-    # A parent that itself borrows has no model, so the two share its base.
-    base = parent.base if parent.borrows else parent.name
-    system = system.model_copy(update={"base": base, **keys})
-    sections = {"decoding", "memory", *(k for one in system.wrappers for k in one.study_keys())}
-    sections |= {"candidates"} if system.chooses else set()
-    sections |= {"model", "training"} if system.finetune else set()
-    settings = {
-        key: overrides.joined(own, system.settings.get(key, {}))
-        for key, own in parent.settings.items()
-        if key in sections
-    }
-    system = system.model_copy(update={"settings": system.settings | settings})
-    system._check_keys()
-    return system
-
-
-def with_inherited(systems: list[System]) -> list[System]:
-    """Fill in the keys that each system inherits from its parent, which must be listed earlier."""
-    done: dict[str, System] = {}
-    for index, system in enumerate(systems):
-        if system.name.lower() in map(str.lower, done):
-            raise BadKey(f"'{system.name}' is listed twice. Remove one.", index)
-        try:
-            if parent := _parent_of(system, done, systems):
-                system = _inheriting(system, parent)
-            for misfit in overrides.misfits(system, parent):
-                raise misfit
-        except BadKey as error:
-            raise BadKey(str(error), index, *error.key) from None
-        done[system.name] = system
-    return list(Controls(list(done.values())).systems.values())

@@ -7,7 +7,7 @@ from shortmt.errors import UserError, suggest
 from shortmt.report.earlier import report_outputs
 from shortmt.study.figures import FigureJob, require_figure
 from shortmt.study.jobs import Job
-from shortmt.study.layout import LENGTH, Layout
+from shortmt.study.layout import Layout
 from shortmt.study.plan import TABLES, ReportJob
 from shortmt.study.receipts import Receipt
 from shortmt.study.schema import Study
@@ -20,11 +20,11 @@ def check_targets(study: Study, targets: Iterable[str]) -> None:
     Snakemake would name no alternative to the first, and would delete the second.
     """
     for target in map(Path, targets):
-        for prefix in ("", LENGTH)[: 1 + bool(study.length.pairs)]:
+        for prefix, part in study.parts.items():
             layout = Layout.of(study.name).under(prefix)
             tables = [layout.table(name) for name in TABLES]
             if target.parent == layout.figures:
-                recipe = require_figure(study.part(prefix), target)
+                recipe = require_figure(part, target)
                 made = [target, *(layout.figures / name for name in recipe.shows(target.name))]
                 report_outputs(layout.report, layout.figures).check(*filter(Path.exists, made))
             elif target.parent == tables[0].parent and target not in tables:

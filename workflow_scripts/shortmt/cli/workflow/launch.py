@@ -26,7 +26,7 @@ from shortmt.progress import start_logging, warn_once
 from shortmt.sealing import MARK
 from shortmt.study import load, receipts
 from shortmt.study.cluster.launches import PENDING, Presence, already_running, require_writable
-from shortmt.study.health.forecast import dry_run_summary, warnings
+from shortmt.study.health.forecast import dry_run_summary
 from shortmt.study.health.obstacles import (
     obstacle_lines,
     require_files,
@@ -35,6 +35,7 @@ from shortmt.study.health.obstacles import (
     text_faults,
 )
 from shortmt.study.health.pending import Pending, answer_pending
+from shortmt.study.health.sizes import doubts
 from shortmt.study.jobs import FetchJob, TranslateJob
 from shortmt.study.layout import Layout
 from shortmt.study.models.origin import TRAINING_STAGES
@@ -151,7 +152,7 @@ class Launch(Scheduling):
         jobs = list(self.workflow.dag.needrun_jobs())
         for folder in {Path(file).parent for job in jobs for file in (*job.output, *job.log)}:
             require_writable(folder)
-        for text in warnings(self.study, pending):
+        for text in doubts(self.study, pending):
             print(f"[forecast] Warning: {text}", file=sys.stderr)
 
     def _pending(self) -> list[Pending]:

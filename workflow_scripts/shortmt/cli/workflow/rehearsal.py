@@ -73,7 +73,7 @@ def _check_partition(job: Any, partitions: dict[str, float]) -> None:
 def _verdict(submission: Submission) -> Finding | None:
     try:
         submission.test()
-    except slurm.Refused as refusal:
+    except slurm.JobRefused as refusal:
         if refusal.full_queue:
             return note(
                 f"SLURM takes no more of your jobs for now ({refusal.full_queue}), so not every "
@@ -81,9 +81,9 @@ def _verdict(submission: Submission) -> Finding | None:
                 "queue, the limit may be 0: ask the administrators."
             )
         return fault(
-            f"SLURM would refuse {_rules_of(submission.job)} ({submission.shown}): {refusal.said}. Set the "
-            "profile's `gpu`, `gpu_model`, `mem_mb` or account to what `sinfo -a -o '%P %G %m'` "
-            "and `sshare -U` list."
+            f"SLURM would refuse {_rules_of(submission.job)} ({submission.shown}): "
+            f"{refusal.said}. Set the profile's `gpu`, `gpu_model`, `mem_mb` or account to what "
+            "`sinfo -a -o '%P %G %m'` and `sshare -U` list."
         )
     return None
 

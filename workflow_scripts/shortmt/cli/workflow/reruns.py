@@ -10,7 +10,7 @@ from shortmt.cli.workflow.figure_targets import drawn_by_report, figures_changed
 from shortmt.study import receipts as stored
 from shortmt.study.health.pending import STAGE_OF_RULE
 from shortmt.study.layout import Layout
-from shortmt.study.migration.format_1 import Upgrade, has_format_1_jobs
+from shortmt.study.migration.format_1 import Upgrade
 from shortmt.study.models import shelf
 from shortmt.study.models.origin import TRAINING_STAGES
 from shortmt.study.models.outlook import Outlook
@@ -34,7 +34,7 @@ class Reruns:
     def __init__(self, study: Study, files: Sequence[Path]) -> None:
         self.study, self.files, self.layout = study, files, Layout.of(study.name)
         self.staleness = Staleness(self.layout)
-        self.upgrade = Upgrade(self.staleness) if has_format_1_jobs(self.layout) else None
+        self.upgrade = Upgrade.if_needed(self.staleness)
         self._amended: list[Receipt] = []
 
     @cached_property

@@ -126,7 +126,7 @@ class Executor(plugin.Executor):  # type: ignore[misc]
             said = slurm.sbatch(self.request(job), f"#!/bin/sh\n{self.format_job_exec(job)}\n")
             number = validate_or_get_slurm_job_id(said.strip().partition(";")[0], said)
         except (UserError, WorkflowError, OSError) as error:
-            if isinstance(error, slurm.Refused) and error.full_queue:
+            if isinstance(error, slurm.JobRefused) and error.full_queue:
                 return error.full_queue
             self.logger.error(f"{job.name} was not submitted. {error}")
             self.report_job_error(SubmittedJobInfo(job))

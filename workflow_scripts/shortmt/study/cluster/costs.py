@@ -16,7 +16,7 @@ from shortmt.study.cluster.slurm import CPUS_PER_GPU
 from shortmt.study.layout import Layout
 from shortmt.study.plan import DATA_TABLES
 from shortmt.study.schema import Pair, Study
-from shortmt.study.stages.registry import STAGES, Rate
+from shortmt.study.stages.registry import STAGES, CostRate
 from shortmt.study.systems import System
 
 BYTES_PER_PAIR = 290  # Both sides of a news sentence.
@@ -68,30 +68,30 @@ def size_of(study: Study, name: str) -> Size:
     return Size(UNKNOWN_PAIRS, UNKNOWN_HELD_OUT, GUESS)
 
 
-class Weights(NamedTuple):
+class WeightCount(NamedTuple):
     stored: int
     used: int
     """The weights that each token is multiplied by: all but the input embeddings."""
 
 
 # A pretrained model's size is unknown until it is downloaded. Assume the smallest NLLB-200.
-PRETRAINED = Weights(600_000_000, 600_000_000)
-ENCODER = Weights(580_000_000, 300_000_000)  # COMET's, which is the largest of the metrics'.
+PRETRAINED = WeightCount(600_000_000, 600_000_000)
+ENCODER = WeightCount(580_000_000, 300_000_000)  # COMET's, which is the largest of the metrics'.
 
 
-def weights(pair: Pair, system: System) -> Weights:
+def weights(pair: Pair, system: System) -> WeightCount:
     if system.pretrained or system.kind == "external":
         return PRETRAINED
     if system.architecture == "lstm":
         cells = 2 * pair.lstm.layers * 8 * pair.lstm.width**2
         words = pair.prepare.merges * pair.lstm.width
-        return Weights(cells + 3 * words, cells + words)
+        return WeightCount(cells + 3 * words, cells + words)
     model, words = pair.model, pair.prepare.merges * pair.model.width
     attention, feed_forward = 4 * model.width**2, 2 * model.width * model.feed_forward
     layers = (model.encoder_layers + model.decoder_layers) * (attention + feed_forward)
     layers += model.decoder_layers * attention
     tables = 3 if not model.tie_embeddings else 1 if pair.prepare.joint else 2
-    return Weights(layers + tables * words, layers + words)
+    return WeightCount(layers + tables * words, layers + words)
 
 
 def training_gpu_seconds(pair: Pair, system: System, pairs: int) -> float:
@@ -102,14 +102,14 @@ def training_gpu_seconds(pair: Pair, system: System, pairs: int) -> float:
     return 6 * weights(pair, system).used * tokens / GPU_FLOPS
 
 
-def decoding_gpu_seconds(model: Weights, segments: float, beam: int) -> float:
+def decoding_gpu_seconds(model: WeightCount, segments: float, beam: int) -> float:
     return 30 + 2 * model.used * segments * TOKENS_PER_SEGMENT * beam / SEARCH_FLOPS
 
 
-RATES = {name: stage.rate for name, stage in STAGES.items() if stage.rate != Rate()}
-RATES["join"] = Rate(50, 1, 930)  # `prepare`, when shards have done most of its work.
-START = Rate(SNAKEMAKE_MEGABYTES + 800, 3)
-READING = Rate(30, 0.5)  # To go through the whole corpus, for a job that works on a part of it.
+RATES = {name: stage.rate for name, stage in STAGES.items() if stage.rate != CostRate()}
+RATES["join"] = CostRate(50, 1, 930)  # `prepare`, when shards have done most of its work.
+START = CostRate(SNAKEMAKE_MEGABYTES + 800, 3)
+READING = CostRate(30, 0.5)  # To go through the whole corpus, for a job that works on a part of it.
 ON_GPU = tuple(name for name, stage in STAGES.items() if stage.runs_on == "gpu")
 
 
@@ -173,7 +173,7 @@ def _choosing_cost(study: Study, wildcards: dict[str, str], size: Size) -> Cost:
     passing = 2 * model.used * size.held_out * TOKENS_PER_SEGMENT / CPU_FLOPS / 60
     comparing = size.held_out * own.candidates.beam**2 / COMPARISONS_A_MINUTE
     memory = 2000 + 3 * 4 * model.stored / 1e6
-    return Cost(memory, comparing + passing * (wildcards.get("split") == "dev"), 0)
+    return Cost(memory, comparing + (passing if wildcards.get("split") == "dev" else 0), 0)
 
 
 def _beyond_the_rate(study: Study, stage: str, wildcards: dict[str, str], size: Size) -> Cost:
@@ -208,7 +208,7 @@ def cost(study: Study, stage: str, wildcards: dict[str, str]) -> Cost:
     size = Size(max(one.pairs for one in sizes), sum(one.held_out for one in sizes), "")
     handled = _pairs_handled(study, stage, wildcards, size)
     only_joins = name and stage == "prepare" and study.pair(name).prepare.shards > 1
-    rate = RATES.get("join" if only_joins else stage, Rate())
+    rate = RATES.get("join" if only_joins else stage, CostRate())
     both = zip(rate, _beyond_the_rate(study, stage, wildcards, size), strict=True)
     memory, minutes, disk = (each * handled / 1e6 + more for each, more in both)
     if stage in ("phrase-train", "fragments") or _searches_training_set(stage, wildcards):

@@ -55,7 +55,7 @@ class NoAnswer(UserError):
     said = ""
 
 
-class Refused(UserError):
+class JobRefused(UserError):
     """SLURM did not take a job."""
 
     def __init__(self, said: str) -> None:
@@ -102,7 +102,7 @@ def sbatch(command: str, script: str) -> str:
         command, shell=True, input=script, capture_output=True, text=True, check=False
     )
     if done.returncode or "submission failed" in done.stderr:  # Some sites' wrappers exit with 0.
-        raise Refused(done.stderr)
+        raise JobRefused(done.stderr)
     return done.stdout
 
 

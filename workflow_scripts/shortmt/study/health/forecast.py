@@ -17,9 +17,9 @@ from shortmt.study.cluster.costs import LOCAL, group_of
 from shortmt.study.health import sizes, workload
 from shortmt.study.health.pending import RESCORING, REUSING, Pending
 from shortmt.study.health.runs import TRAINING, RunState, run_states, untrained_state
-from shortmt.study.health.workload import Text
+from shortmt.study.health.workload import TextSize
 from shortmt.study.jobs import Names
-from shortmt.study.layout import LENGTH, Layout
+from shortmt.study.layout import Layout
 from shortmt.study.models.outlook import Outlook
 from shortmt.study.models.steps import Step
 from shortmt.study.schema import Study
@@ -54,7 +54,7 @@ class Forecast:
 
 
 @dataclass(frozen=True)
-class Pace:
+class Timings:
     """A model's timings on one device, in seconds."""
 
     update: float
@@ -82,8 +82,13 @@ def _alike(study: Study, name: str, system: System) -> tuple[object, ...]:
 
 
 def _pace(
-    study: Study, name: str, system: System, text: Text, states: Sequence[RunState], on_gpu: bool
-) -> Pace | None:
+    study: Study,
+    name: str,
+    system: System,
+    text: TextSize,
+    states: Sequence[RunState],
+    on_gpu: bool,
+) -> Timings | None:
     """A model's speed: from the study's runs, else a trial, else (on a GPU) the model's size."""
     weights = costs.weights(study.for_system(system.name).pair(name), system)
     trial = workload.measured(workload.model_key(study, name, system), on_gpu)
@@ -91,14 +96,14 @@ def _pace(
     searching = 2 * weights.used / costs.SEARCH_FLOPS
     if system.kind == "external":  # A SPEC's model, which no trial times.
         basis = f"is assumed to have {weights.stored / 1e6:,.0f}M weights"
-        return Pace(0, searching, basis, ASSUMED_START[on_gpu]) if on_gpu else None
+        return Timings(0, searching, basis, ASSUMED_START[on_gpu]) if on_gpu else None
     if system.pretrained and trial:  # A trial times its search, and never its fine-tuning.
         searching = 1 / trial.tokens_per_second
     if system.pretrained and not system.finetune:
         if trial:
-            return Pace(0, searching, _trial_basis(trial, "searches"), start)
+            return Timings(0, searching, _trial_basis(trial, "searches"), start)
         basis = f"is assumed to have {weights.stored / 1e6:,.0f}M weights"
-        return Pace(0, searching, basis, start) if on_gpu else None
+        return Timings(0, searching, basis, start) if on_gpu else None
     tokens, own = workload.tokens_per_update(study, name, system, text), _alike(study, name, system)
     paces = [
         state.seconds_per_update * max(1, state.gpus)
@@ -117,7 +122,7 @@ def _pace(
         basis = _trial_basis(trial, "trains at")
     elif on_gpu:
         update = max(SHORTEST_GPU_UPDATE, 6 * weights.used * tokens / costs.GPU_FLOPS)
-        floor = f" but at least {update:g} s an update" * (update == SHORTEST_GPU_UPDATE)
+        floor = f" but at least {update:g} s an update" if update == SHORTEST_GPU_UPDATE else ""
         has, measure = "has", ". `shortmt doctor --trial` on a GPU measures the speed"
         if system.pretrained:
             has, measure = "is assumed to have", ""
@@ -134,10 +139,12 @@ def _pace(
     # Beam search keeps a CPU as busy as training does, but a GPU far less so.
     forward = searching if on_gpu else FORWARD_SHARE * update / tokens
     training_start = trial.training_start * (trial.processes if on_gpu else 1) if trial else 0
-    return Pace(update, forward, basis, start, training_start, bool(paces))
+    return Timings(update, forward, basis, start, training_start, bool(paces))
 
 
-def _seconds(study: Study, job: Pending, text: Text, run: RunState | None, pace: Pace) -> float:
+def _seconds(
+    study: Study, job: Pending, text: TextSize, run: RunState | None, pace: Timings
+) -> float:
     if job.stage == RESCORING:
         return pace.job_start + pace.forward_token * KEPT * text.tokens["dev"]
     if job.stage != "train":
@@ -155,22 +162,21 @@ def _kind(system: System) -> str:
     if system.pretrained:
         return f"The {'fine-tuned' if system.finetune else 'pretrained'} model of '{system.name}'"
     kind = "The LSTM" if system.architecture == "lstm" else "The Transformer"
-    return kind + f" of '{system.name}'" * bool(
-        system.settings.keys() & {"model", "training", "lstm"}
-    )
+    has_own_sizes = system.settings.keys() & {"model", "training", "lstm"}
+    return f"{kind} of '{system.name}'" if has_own_sizes else kind
 
 
 def _hours(
     study: Study,
     jobs: Sequence[Pending],
     states: Sequence[RunState],
-    texts: dict[str, Text],
+    texts: dict[str, TextSize],
     on_gpu: bool,
 ) -> tuple[float | None, dict[tuple[str, object], str]]:
     """The time of the jobs that run a neural model, and the speed of each pair's models."""
 
     @cache
-    def pace_of(name: str, system: str) -> Pace | None:
+    def pace_of(name: str, system: str) -> Timings | None:
         return _pace(study, name, study.owner(system), texts[name], states, on_gpu)
 
     @cache
@@ -220,7 +226,8 @@ def forecast(study: Study, jobs: Sequence[Pending], states: Sequence[RunState]) 
         )
         for name, text in texts.items()
     ]
-    basis += ["Every update is counted, but early stopping may need fewer."] * may_stop
+    if may_stop:
+        basis.append("Every update is counted, but early stopping may need fewer.")
     return Forecast(
         len(jobs), len(submitted), gpu_hours or 0, disk / 1e3, spare, basis, cpu_hours or None
     )
@@ -241,11 +248,10 @@ def forecast_lines(
     if found.cpu_hours:
         threads = study.resources.model_threads
         yield f"  or, with no GPU, {amount(found.cpu_hours)} hours on {threads} core(s) a job"
-    spare = f", and {amount(found.gigabytes_while_training)} GB for each training under way"
-    yield (
-        f"  disk       {amount(found.gigabytes)} GB{spare * bool(found.gigabytes_while_training)}"
-        f" ({free_gigabytes(study):,.1f} GB are free)"
-    )
+    disk = f"{amount(found.gigabytes)} GB"
+    if spare := found.gigabytes_while_training:
+        disk += f", and {amount(spare)} GB for each training under way"
+    yield f"  disk       {disk} ({free_gigabytes(study):,.1f} GB are free)"
     if found.basis:
         yield "That rests on:"
         yield from (wrapped(text, "  - ") for text in found.basis)
@@ -255,13 +261,7 @@ def forecast_lines(
             "the queue. Disk is for news text, without downloads.",
             "  - ",
         )
-    yield from (wrapped(text, "Warning: ") for text in warnings(study, jobs))
-
-
-def warnings(study: Study, jobs: Sequence[Pending]) -> list[str]:
-    """What a user should hear before the trainings among `jobs` start."""
-    trains = any(job.stage == "train" for job in jobs)
-    return list(sizes.doubts(study, jobs)) if trains else []
+    yield from (wrapped(text, "Warning: ") for text in sizes.doubts(study, jobs))
 
 
 def model_lines(pending: Sequence[Pending], outlook: Outlook) -> Iterator[str]:
@@ -289,8 +289,9 @@ def dry_run_summary(
     if not pending:
         return ""
     outlook = outlook or Outlook(study, Staleness(Layout.of(study.name)))
-    parts = [study.part(), *[study.part(LENGTH)] * bool(study.length.pairs)]
-    states = [state for part in parts for state in run_states(part, pending, outlook)]
+    states = [
+        state for part in study.parts.values() for state in run_states(part, pending, outlook)
+    ]
     return "\n".join([*model_lines(pending, outlook), *forecast_lines(study, pending, states)])
 
 

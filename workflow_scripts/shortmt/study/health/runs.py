@@ -97,7 +97,8 @@ def _figures(outlook: Outlook, named: dict[str, Any], trained: bool) -> dict[str
             if trained or way.step < Step.CONTINUE:
                 found["total"] = note["updates"]  # It may have stopped early.
         found |= {key: note.get(key) for key in ("dev_loss", "seconds_per_update")}
-        found |= {"updates": note["update"], "gpus": note["processes"] * (note["device"] != "CPU")}
+        gpus = 0 if note["device"] == "CPU" else note["processes"]
+        found |= {"updates": note["update"], "gpus": gpus}
     return found
 
 

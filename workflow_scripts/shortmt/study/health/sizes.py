@@ -100,7 +100,7 @@ def _transformer(pair: Pair, system: System, text: TrainingText, runs: int) -> I
     least = _fewest_updates(updates, training) * each
     if least > max(MOST_EPOCHS * text.tokens, 2 * fit["updates"] * fit["tokens_per_update"]):
         hours = runs * costs.training_gpu_seconds(pair, system, text.pairs) / 3600
-        cost = f", and an assumed {hours:,.0f} GPU-hours for {runs} run(s)" * (hours >= 1)
+        cost = f", and an assumed {hours:,.0f} GPU-hours for {runs} run(s)" if hours >= 1 else ""
         yield (
             f"{updates:,} updates of {each:,} tokens are {updates * each / text.tokens:,.0f} "
             f"epochs of {text}{cost}. A model learns its corpus by heart long before. Set "
@@ -183,7 +183,7 @@ def doubts_about(study: Study, name: str, trainings: list[str], text: TrainingTe
             concerned.setdefault(doubt, []).extend(system.listed_as for system in group)
     for doubt, each in concerned.items():
         names = list(dict.fromkeys(each))
-        more = f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
+        more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
         found.append(f"{name}, {', '.join(names[:MOST_NAMED])}{more}: {doubt}")
     return found
 

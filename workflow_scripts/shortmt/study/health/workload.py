@@ -23,7 +23,7 @@ SHORT_SHARE = 1 / 30  # Of the tokens of news text.
 
 
 @dataclass(frozen=True)
-class Text:
+class TextSize:
     """The size of a pair's text: counted once it is prepared, and until then assumed."""
 
     pairs: int
@@ -37,7 +37,7 @@ class Text:
     basis: str
 
 
-def text_of(study: Study, name: str) -> Text:
+def text_of(study: Study, name: str) -> TextSize:
     pair, size = study.pair(name), costs.size_of(study, name)
     data = Layout.of(study.name).data(name)
     listed = sorted(data.binary("*").parent.glob("[!.]*/dict.tgt.txt"))
@@ -51,7 +51,7 @@ def text_of(study: Study, name: str) -> Text:
         }
         short = {split: SHORT_SHARE * count for split, count in tokens.items()}
         about += f", and an assumed {each} subwords a segment"
-        return Text(size.pairs, each, vocabulary, tokens, short, about)
+        return TextSize(size.pairs, each, vocabulary, tokens, short, about)
     lengths = {split: [n + 1 for n in read_lengths(data, split)] for split in HELD_OUT}
     tokens, short = {}, {}
     for split, own in lengths.items():
@@ -59,10 +59,10 @@ def text_of(study: Study, name: str) -> Text:
         tokens[split] = sum(own)
         short[split] = sum(count for count, length in both if study.buckets.index(length) == 0)
     pairs = read_json(data.prepared)["segments"]["train"]
-    return Text(pairs, mean(lengths["dev"] or [1]), vocabulary, tokens, short, about)
+    return TextSize(pairs, mean(lengths["dev"] or [1]), vocabulary, tokens, short, about)
 
 
-def tokens_per_update(study: Study, name: str, system: System, text: Text) -> float:
+def tokens_per_update(study: Study, name: str, system: System, text: TextSize) -> float:
     study = study.for_system(system.name)
     pair = study.pair(name)
     if system.pretrained:
@@ -80,7 +80,9 @@ def schedule(study: Study, name: str, system: System) -> Training | Lstm | None:
     return pair.lstm if system.architecture == "lstm" else pair.training
 
 
-def validated_tokens(study: Study, name: str, system: System, text: Text, updates: int) -> float:
+def validated_tokens(
+    study: Study, name: str, system: System, text: TextSize, updates: int
+) -> float:
     """The dev tokens scored during `updates` updates. Dev is scored at each checkpoint."""
     if own := schedule(study, name, system):
         return -(-updates // own.checkpoint_every) * text.tokens["dev"]
@@ -89,7 +91,7 @@ def validated_tokens(study: Study, name: str, system: System, text: Text, update
     return -(-updates // tuning.checkpoint_every) * dev
 
 
-def forward_tokens(study: Study, job: Pending, text: Text) -> float:
+def forward_tokens(study: Study, job: Pending, text: TextSize) -> float:
     """The tokens that a decoding or analysis job processes, counting every hypothesis in a beam."""
     study = study.for_system(job.wildcards["system"])
     beam, split = study.pair(job.wildcards["pair"]).decoding.beam, job.wildcards.get("split", "dev")

@@ -19,12 +19,13 @@ from shortmt.study.jobs import CollectJob, Job
 from shortmt.study.layout import LENGTH, Layout
 from shortmt.study.migration import format_2
 from shortmt.study.plan import ProvenanceJob, plan, runs, tables_of
-from shortmt.study.receipts import LISTS_OF_DOWNLOADS, JobNames, Receipt, format_of
+from shortmt.study.receipts import LISTS_OF_DOWNLOADS, JobNames, Receipt
 from shortmt.study.schema import Study, study_in
 from shortmt.study.stages.registry import job_class
 from shortmt.study.staleness import Staleness, changed_settings, job_in
 
 METADATA = Path(".snakemake", "metadata")
+EVIDENCE = "format-1.json"  # In the results folder, saved when that was upgraded.
 FROM_METADATA, FROM_PROVENANCE = "Snakemake's metadata", "provenance.json"
 VERSIONS = {"decode": 2, "table": 3, "report": 2}  # Stage versions. All the others were at 1.
 ANALYSIS_OF = {"search-all": "sweep", "calibrate": "calibration"} | {
@@ -95,7 +96,7 @@ class Upgrade:
 
     def __init__(self, staleness: Staleness) -> None:
         self.staleness, self.layout = staleness, staleness.layout
-        kept = self.layout.format_1_evidence
+        kept = self.layout.folder / EVIDENCE
         self.evidence: dict[str, Any] = (
             read_json(kept)
             if kept.exists()
@@ -112,6 +113,13 @@ class Upgrade:
             if f"{prefix}provenance.json" not in self.evidence["metadata"]
         }
         self.inferred: list[Receipt] = []
+
+    @classmethod
+    def if_needed(cls, staleness: Staleness) -> "Upgrade | None":
+        """None unless some results may be from before format 2 gave each job a receipt."""
+        layout = staleness.layout
+        is_old = receipts.format_of(layout) == 1 or (layout.folder / EVIDENCE).exists()
+        return cls(staleness) if layout.folder.exists() and is_old else None
 
     @property
     def earlier_studies(self) -> list[Study]:
@@ -238,7 +246,7 @@ class Upgrade:
     def save(self) -> None:
         """Save the evidence, which the coming run overwrites, and then the inferred receipts."""
         if self.evidence["metadata"] or self.evidence["provenance"]:
-            write_json(self.layout.format_1_evidence, self.evidence)
+            write_json(self.layout.folder / EVIDENCE, self.evidence)
         for receipt in self.inferred:
             receipts.write(self.layout, receipt)
 
@@ -248,7 +256,7 @@ def changes(
 ) -> list[str] | None:
     """The changes that may have outdated `files`. None unless provenance.json is of format 1."""
     layout = staleness.layout.under(prefix)
-    kept = layout.format_1_evidence
+    kept = layout.folder / EVIDENCE
     stated = (read_json(kept)["provenance"] if kept.exists() else _provenances(layout)).get(prefix)
     if stated is None:
         return None
@@ -263,8 +271,3 @@ def changes(
     if layout.provenance in files:
         found.append("an earlier release of shortmt made the tables, and this one corrects them")
     return list(filter(None, found))
-
-
-def has_format_1_jobs(layout: Layout) -> bool:
-    """Whether any of the results may be from before format 2 gave each job a receipt."""
-    return layout.folder.exists() and (format_of(layout) == 1 or layout.format_1_evidence.exists())

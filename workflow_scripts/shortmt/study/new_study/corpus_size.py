@@ -29,7 +29,7 @@ FEWEST_PAIRS = 200
 
 
 @dataclass
-class Measured:
+class SplitSize:
     pairs: int = 0
     seen: set[bytes] = field(default_factory=set)
     """Hashes of the split's distinct source segments."""
@@ -47,7 +47,7 @@ class PairText(NamedTuple):
     """A pair's files, and the size of each of its splits."""
 
     found: Found
-    sizes: dict[str, Measured]
+    sizes: dict[str, SplitSize]
 
 
 def _usable(
@@ -63,7 +63,7 @@ def _usable(
 
 
 def _segments(
-    source: Source, pair: str, size: Measured, is_held_out: bool
+    source: Source, pair: str, size: SplitSize, is_held_out: bool
 ) -> Iterator[SegmentPair]:
     name = str(next(iter(source.files().values())).path)
     reader = reader_of(source, pair, for_training=not is_held_out)
@@ -82,8 +82,8 @@ def _segments(
     yield from whole
 
 
-def _measure(found: Found, split: str, held_out: list[Measured]) -> Measured:
-    size, kept, step = Measured(), list[SegmentPair](), 1
+def _measure(found: Found, split: str, held_out: list[SplitSize]) -> SplitSize:
+    size, kept, step = SplitSize(), list[SegmentPair](), 1
     drops_repeats = split == "train" and not held_out  # As a study does when it cuts the corpus.
     for source in TypeAdapter(Sources).validate_python(found.splits[split]):
         for segment in _segments(source, found.pair, size, split != "train"):
@@ -108,8 +108,8 @@ def _measure(found: Found, split: str, held_out: list[Measured]) -> Measured:
     return size
 
 
-def measure_held_out(found: Found) -> dict[str, Measured]:
-    sizes: dict[str, Measured] = {
+def measure_held_out(found: Found) -> dict[str, SplitSize]:
+    sizes: dict[str, SplitSize] = {
         split: _measure(found, split, []) for split in HELD_OUT if split in found.splits
     }
     for split in (split for split, size in sizes.items() if size.pairs < 2):
@@ -119,7 +119,7 @@ def measure_held_out(found: Found) -> dict[str, Measured]:
     return sizes
 
 
-def measure(found: Found) -> dict[str, Measured]:
+def measure(found: Found) -> dict[str, SplitSize]:
     """Measure each split. Raises `UserError` if the corpus is too small for a study."""
     if "train" not in found.splits:
         raise UserError(
@@ -144,7 +144,7 @@ MOST_REPEATED = 0.2  # The fraction of a held-out set that may repeat. Real sets
 
 
 def _start(text: str) -> str:
-    return "".join(filter(str.isprintable, text[:WIDTH])) + "…" * (len(text) > WIDTH)
+    return "".join(filter(str.isprintable, text[:WIDTH])) + ("…" if len(text) > WIDTH else "")
 
 
 def preview(corpora: Sequence[PairText]) -> Iterator[str]:
@@ -157,7 +157,7 @@ def preview(corpora: Sequence[PairText]) -> Iterator[str]:
         yield f"Left out: {listed}, and {more} more" if more else f"Left out: {listed}"
 
 
-def _of_pair(found: Found, sizes: dict[str, Measured]) -> Iterator[str]:
+def _of_pair(found: Found, sizes: dict[str, SplitSize]) -> Iterator[str]:
     yield f"Check that this is {found.pair}, and that each file is in its place."
     for split, size in sizes.items():
         is_halved = len(sizes) == 1 and split != "train"

@@ -66,7 +66,7 @@ def _tables(files: list[Path], paths: Sequence[Path], encoding: str | None) -> I
                     yield table
             except UserError as error:
                 cure = " If it is no part of the corpus, name the files that are."
-                raise UserError(f"{error}{cure * (not is_named)}") from None
+                raise UserError(str(error) if is_named else f"{error}{cure}") from None
 
 
 def _guess_pair(sides: dict[Path, OneSide], tables: list[Input]) -> tuple[str, bool]:

@@ -14,7 +14,7 @@ from shortmt.formats.prepared import HELD_OUT
 from shortmt.installation import WORKFLOW
 from shortmt.study.load import validate
 from shortmt.study.new_study import toy_size
-from shortmt.study.new_study.corpus_size import Measured, PairText
+from shortmt.study.new_study.corpus_size import PairText, SplitSize
 from shortmt.study.new_study.file_discovery import Found
 from shortmt.study.schema import Pair
 from shortmt.text.buckets import DEFAULT_EDGES
@@ -99,11 +99,11 @@ class Papers:
     def remark(self, section: str, key: str, value: Any) -> str:
         """A comment with the papers' own value, if they state another."""
         if section in LIMITS:
-            return "  # not in the papers: a cap on the cost" * key.startswith("max_")
+            return "  # not in the papers: a cap on the cost" if key.startswith("max_") else ""
         is_stated = key in self.sections().get(section, {}) or (section, key) in STATED_DEFAULTS
         if not is_stated or (stated := self.value(section, key)) == value:
             return ""
-        return f"  # paper: {flow(stated)}" * (flow(stated) != flow(value))
+        return f"  # paper: {flow(stated)}" if flow(stated) != flow(value) else ""
 
     def under(self, sized: Sections) -> Sections:
         """The papers' sections with `sized` laid over them."""
@@ -131,7 +131,7 @@ def pair_line(found: Found) -> str:
     return f"  {found.pair}:{guess if found.guessed_direction else ''}"
 
 
-def held_out_lines(found: Found, sizes: dict[str, Measured]) -> tuple[list[str], int]:
+def held_out_lines(found: Found, sizes: dict[str, SplitSize]) -> tuple[list[str], int]:
     """The YAML lines of dev and test, and the size of the smaller one."""
     given = [split for split in HELD_OUT if split in sizes]
     if len(given) == 1:
@@ -142,7 +142,7 @@ def held_out_lines(found: Found, sizes: dict[str, Measured]) -> tuple[list[str],
 
 
 def _splits(
-    found: Found, sizes: dict[str, Measured], scale: Scale = "corpus"
+    found: Found, sizes: dict[str, SplitSize], scale: Scale = "corpus"
 ) -> tuple[list[str], int, int]:
     """The pair's YAML lines, the number of training pairs, and the smaller held-out set's size."""
     train = sizes["train"]
@@ -196,7 +196,7 @@ def bucket_lines(corpora: Sequence[PairText], held_out: Sequence[int]) -> list[s
     return [*lines, f"buckets: {flow({'edges': edges, 'unit': 'words'})}"]
 
 
-def too_few_to_learn(found: Found, sizes: dict[str, Measured]) -> str:
+def too_few_to_learn(found: Found, sizes: dict[str, SplitSize]) -> str:
     """A warning if training on this corpus makes no sense, or else an empty string."""
     if (pairs := _splits(found, sizes)[1]) >= TOO_FEW_TO_LEARN:
         return ""
@@ -208,7 +208,7 @@ def too_few_to_learn(found: Found, sizes: dict[str, Measured]) -> str:
     )
 
 
-def training_text(found: Found, sizes: dict[str, Measured]) -> tuple[int, float]:
+def training_text(found: Found, sizes: dict[str, SplitSize]) -> tuple[int, float]:
     """The number of training pairs, and of their target words."""
     pairs = _splits(found, sizes)[1]
     return pairs, sizes["train"].words * pairs / sizes["train"].pairs

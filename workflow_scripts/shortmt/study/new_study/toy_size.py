@@ -2,7 +2,7 @@
 
 import math
 
-from shortmt.study.new_study.corpus_size import Measured
+from shortmt.study.new_study.corpus_size import SplitSize
 from shortmt.study.new_study.file_discovery import Found
 from shortmt.training.fitting import Sections
 
@@ -50,7 +50,7 @@ OF_THE_PAPERS: Sections = {
 }
 
 
-def sampled(found: Found, sizes: dict[str, Measured]) -> tuple[Found, dict[str, int]]:
+def sampled(found: Found, sizes: dict[str, SplitSize]) -> tuple[Found, dict[str, int]]:
     """The sources with a `sample` where they are too large, and the pairs that each split keeps."""
     wanted = {split: PAIRS[split] for split in sizes}
     if len(sizes) < len(PAIRS):  # The last split is cut up to give those that are missing.

@@ -43,7 +43,7 @@ def one_of(names: Iterable[str]) -> str:
     return "|".join(map(escape, names)) or "(?!)"
 
 
-class Rate(NamedTuple):
+class CostRate(NamedTuple):
     """A job's cost for each million training pairs, on top of its start-up cost."""
 
     megabytes: float = 0
@@ -62,7 +62,7 @@ class Stage(NamedTuple):
     """`gpu` requests a GPU if there is one. `login` needs the network, so never goes to SLURM."""
     batched: bool = False
     """Whether its jobs are short enough to share one SLURM job with the run's other short jobs."""
-    rate: Rate = Rate()
+    rate: CostRate = CostRate()
     # A stage that gives `outputs` gets its rule from rules/generated.smk.
     inputs: "Callable[[JobFiles], list[Path]]" = lambda files: []
     outputs: "Callable[[JobFiles], list[Path]] | None" = None
@@ -109,23 +109,23 @@ def scored_systems(study: "Study", neural: bool) -> str:
 
 # The rates were measured on two cores with 2M synthetic pairs of 22 words a side, and are extended
 # linearly. Thot's memory comes from 1,950 pairs of NTREX, and probably overstates large corpora.
-_TABLES = Rate(250, 0.2)  # The largest reads the match of each training pair.
+_TABLES = CostRate(250, 0.2)  # The largest reads the match of each training pair.
 _BUILT_IN = {
     "fetch": Stage("study.jobs:FetchJob", runs_on="login"),
-    "collect": Stage("study.jobs:CollectJob", rate=Rate(150, 2, 410)),
+    "collect": Stage("study.jobs:CollectJob", rate=CostRate(150, 2, 410)),
     # Words are split on one core for each language, and jieba is given five times Moses' time.
-    "tokenize": Stage("study.jobs:ShardJob", rate=Rate(600, 10)),
-    "learn": Stage("study.jobs:PrepareJob", rate=Rate(300, 1)),
-    "segment": Stage("study.jobs:ShardJob", rate=Rate(400, 3)),
-    "prepare": Stage("study.jobs:PrepareJob", rate=Rate(400, 10, 930)),
+    "tokenize": Stage("study.jobs:ShardJob", rate=CostRate(600, 10)),
+    "learn": Stage("study.jobs:PrepareJob", rate=CostRate(300, 1)),
+    "segment": Stage("study.jobs:ShardJob", rate=CostRate(400, 3)),
+    "prepare": Stage("study.jobs:PrepareJob", rate=CostRate(400, 10, 930)),
     # Measured for `tm-train`, with a memory of 100,000 entries, on one core.
-    "retrieve": Stage("study.jobs:RetrieveJob", rate=Rate(400, 15, 460)),
+    "retrieve": Stage("study.jobs:RetrieveJob", rate=CostRate(400, 15, 460)),
     # Estimated from the number of pairs aligned.
-    "fragments": Stage("remedies.fragments:FragmentsJob", rate=Rate(10_000, 45, 20)),
-    "binarize": Stage("study.jobs:BinarizeJob", rate=Rate(150, 1, 190)),
-    "train": Stage("study.jobs:TrainJob", rule="train_neural", runs_on="gpu", rate=Rate(600)),
+    "fragments": Stage("remedies.fragments:FragmentsJob", rate=CostRate(10_000, 45, 20)),
+    "binarize": Stage("study.jobs:BinarizeJob", rate=CostRate(150, 1, 190)),
+    "train": Stage("study.jobs:TrainJob", rule="train_neural", runs_on="gpu", rate=CostRate(600)),
     "phrase-train": Stage(
-        "study.jobs:PhraseTrainJob", rule="train_phrase_based", rate=Rate(110_000, 600, 3000)
+        "study.jobs:PhraseTrainJob", rule="train_phrase_based", rate=CostRate(110_000, 600, 3000)
     ),
     "obtain": Stage("study.jobs:ObtainJob", runs_on="login"),
     "decode": Stage("study.jobs:DecodeJob", rule="decode_neural", runs_on="gpu", batched=True),

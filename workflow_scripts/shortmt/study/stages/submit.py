@@ -123,11 +123,11 @@ def _send(
             os.environ.update(locators)
             return str(executor.submit(work).job_id)
     except submitit.core.utils.FailedJobError as error:
-        raise slurm.Refused(str(error)) from None
+        raise slurm.JobRefused(str(error)) from None
 
 
 def rehearse(request: Request, threads: int) -> None:
-    """Raises `slurm.Refused` if SLURM would not take this training. Nothing is submitted."""
+    """Raises `slurm.JobRefused` if SLURM would not take this training. Nothing is submitted."""
     # submitit raises an error because it finds no job id in the output of `sbatch --test-only`.
     with TemporaryDirectory() as folder, suppress(submitit.core.utils.FailedSubmissionError):
         _send(print, Path(folder), request, threads, test_only=True)
@@ -139,7 +139,7 @@ def _submit(job: TrainJob, place: Place, request: Request, mark: str) -> str:
     while True:
         try:
             return _send(Node(job, place, mark), files.submitit, request, place.threads, **names)
-        except slurm.Refused as refusal:
+        except slurm.JobRefused as refusal:
             # submitit leaves a script and a pickle behind whenever sbatch refuses a job.
             for pattern in (".submission_file_*.sh", f"{'[0-9a-f]' * 32}.pkl"):
                 for file in files.submitit.glob(pattern):

@@ -1,0 +1,149 @@
+"""What a system takes over from its `base`, and the settings that would have no effect on it."""
+
+from collections.abc import Iterator, Mapping
+
+from shortmt.errors import suggest
+from shortmt.sections import BadKey
+from shortmt.study.controls import Controls
+from shortmt.study.overrides import (
+    DECODING_SECTIONS,
+    EXTENSIONS,
+    OF_A_PAIR,
+    joined,
+)
+from shortmt.study.systems import System
+from shortmt.systems.registry import BACKENDS
+from shortmt.training.tuning import check_base
+
+# The keys of `model` that leave the shape of the weights as it is.
+DROPOUTS = ("dropout", "attention_dropout", "activation_dropout")
+
+
+def _misfits(system: System, parent: System | None) -> Iterator[BadKey]:
+    """The settings of a system that would have no effect on it, each with the cure."""
+    for section, own in system.settings.items():
+        inherited = parent.settings.get(section, {}) if parent else {}
+        for key in (key for key in own if key not in inherited or own[key] != inherited[key]):
+            if problem := _misfit(system, parent, section, key):
+                yield BadKey(problem, section, key)
+
+
+def _misfit(system: System, parent: System | None, section: str, key: str) -> str | None:
+    if (section, key) == ("candidates", "sharpness"):
+        return None if system.mbr else "only `mbr` reads this. Add that, or remove this."
+    if section == "candidates":
+        return None if system.chooses else "nothing reranks. Add `mbr` or `length_reward`."
+    if section in OF_A_PAIR and system.kind != "neural":
+        return f"the back end `{system.backend.name}` does not read `{section}`. Remove this."
+    if parent and system.borrows and section not in DECODING_SECTIONS:
+        return (
+            f"this system uses the model of '{parent.name}' as it is. Remove this, or remove "
+            "`base` so that it trains its own."
+        )
+    if section in EXTENSIONS:
+        if not EXTENSIONS[section].is_chosen_by(system):
+            keys = " or ".join(f"`{one}`" for one in list(EXTENSIONS[section].system_keys())[:1])
+            return f"this configures something that the system does not use. Set {keys} too."
+        if parent and section == "memory":
+            return f"this is taken over from '{parent.name}'. Remove it."
+        if section == "finetune" and (key == "pretrained") != bool(system.pretrained):
+            ours = "a model that the study trains"
+            wanted, found = (
+                (ours, "pretrained") if system.pretrained else ("a pretrained one", ours)
+            )
+            return f"this is for fine-tuning {wanted}, and the base is {found}. Remove this."
+        return None
+    if section == "decoding":
+        return None
+    if not system.trains:
+        return "a pretrained model is used as it is. Remove this."
+    if (section, key) == ("training", "max_repeats"):  # It belongs to upsampling.
+        return None
+    if system.pretrained:
+        return f"a pretrained base ignores `{section}`. Use the keys of `finetune.pretrained`."
+    if system.architecture == "lstm":
+        return (
+            None if section == "lstm" else f"an LSTM ignores `{section}`. Use the keys of `lstm`."
+        )
+    if section == "lstm":
+        return "this system is a Transformer. Add `architecture: lstm`, or remove this."
+    if parent and section == "model" and key not in DROPOUTS:
+        return f"a fine-tuned model keeps the architecture of '{parent.name}'. Remove this."
+    return None
+
+
+INHERITED_KEYS = ("architecture", "context", "random_context")
+
+
+def _parent_of(system: System, done: Mapping[str, System], every: list[System]) -> System | None:
+    if (name := system.parent) is None:
+        return None
+    key = ("base",) if system.base else ()
+    if name not in done:
+        if point := next((one for one in done.values() if one.listed_as == name), None):
+            cure = f"one of its points, such as '{point.name}'"
+            if point.borrows and (point.chooses or system.finetune):
+                cure = f"'{point.base}', whose model its points share"
+            raise BadKey(
+                f"it starts from '{name}', a grid whose point is chosen only when it has run. Set "
+                f"`base` to {cure}.",
+                *key,
+            )
+        is_later = any(name in (one.name, one.listed_as) for one in every)
+        cure = "Put that first." if is_later else f"Add it. {suggest(name, done)}"
+        raise BadKey(f"it starts from '{name}', which is not before it. {cure}", *key)
+    parent = done[name]
+    is_unfit = parent.kind == "ready-made" or (system.finetune and parent.kind != "neural")
+    if is_unfit or (parent.borrows and (parent.chooses or system.finetune)):
+        raise BadKey(f"'{name}' has no neural model of its own. Set another `base`.", *key)
+    if system.finetune:
+        check_base(system, parent, *key)
+    if parent.context and system.translates_text:
+        raise BadKey(f"'{name}' is fed context, which this system's remedies cannot be.", *key)
+    if parent.keeps_remedies:
+        raise BadKey(
+            f"'{name}' has remedies that this would not inherit. Set another `base`.", *key
+        )
+    return parent
+
+
+def _inheriting(system: System, parent: System) -> System:
+    backends = (one for one in BACKENDS.values() if one.kind != "neural")
+    fixed = {*INHERITED_KEYS, *(key for one in backends for key in one.system_keys())}
+    fixed |= {"pretrained"} if system.finetune else set()
+    for key in system.own_keys.keys() & fixed:
+        if getattr(system, key) != getattr(parent, key):
+            raise BadKey(f"this is taken over from '{parent.name}'. Remove it.", key)
+    wrapping = {key for one in parent.wrappers for key in one.system_keys()}
+    keys = {key: getattr(parent, key) for key in fixed | (wrapping - system.model_fields_set)}
+    # A parent that itself borrows has no model, so the two share its base.
+    base = parent.base if parent.borrows else parent.name
+    system = system.model_copy(update={"base": base, **keys})
+    sections = {"decoding", "memory", *(k for one in system.wrappers for k in one.study_keys())}
+    sections |= {"candidates"} if system.chooses else set()
+    sections |= {"model", "training"} if system.finetune else set()
+    settings = {
+        key: joined(own, system.settings.get(key, {}))
+        for key, own in parent.settings.items()
+        if key in sections
+    }
+    system = system.model_copy(update={"settings": system.settings | settings})
+    system.check_keys()
+    return system
+
+
+def with_inherited(systems: list[System]) -> list[System]:
+    """Fill in the keys that each system inherits from its parent, which must be listed earlier."""
+    done: dict[str, System] = {}
+    for index, system in enumerate(systems):
+        if system.name.lower() in map(str.lower, done):
+            raise BadKey(f"'{system.name}' is listed twice. Remove one.", index)
+        try:
+            if parent := _parent_of(system, done, systems):
+                system = _inheriting(system, parent)
+            for misfit in _misfits(system, parent):
+                raise misfit
+        except BadKey as error:
+            raise BadKey(str(error), index, *error.key) from None
+        done[system.name] = system
+    return list(Controls(list(done.values())).systems.values())
