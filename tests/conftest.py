@@ -60,7 +60,7 @@ class Handler(http.server.SimpleHTTPRequestHandler):
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     """Serves `server.folder` on the loopback. Each of `server.faults` spoils one request."""
-    monkeypatch.setattr("shortmt.formats.corpora.download.WAITS", (0, 0))
+    monkeypatch.setattr("shortmt.formats.corpora.download.RETRIES", 2)
     monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     folder = tmp_path / "served"

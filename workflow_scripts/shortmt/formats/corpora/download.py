@@ -1,4 +1,4 @@
-"""Finds a corpus file in a local mirror, or downloads it with pooch and verifies its checksum."""
+"""Finds a corpus file in a local mirror, or has pooch download it, retry and check its checksum."""
 
 import hashlib
 import os
@@ -7,33 +7,27 @@ import ssl
 import subprocess
 import sys
 import tempfile
-import time
 import urllib.error
 import urllib.request
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from filelock import FileLock
 
 from shortmt.errors import UserError
-from shortmt.files import checksum, remove_drafts, whole
+from shortmt.files import checksum
 from shortmt.progress import Progress, log, warn
 from shortmt.sealing import opened
 from shortmt.versions import __version__
 
-# Seconds to wait after each failed transfer. pooch's own 1 to 3 are too few for a busy server.
-WAITS = (2, 10, 30)
+RETRIES = 4  # pooch waits a second longer before each.
 TIMEOUT = 60
 MEGABYTE = 1 << 20
 _HEADERS = {"User-Agent": f"shortmt/{__version__}", "Accept-Encoding": "identity"}
-_POOCH_TEMPORARY_FILES = "tmp" + "[a-z0-9_]" * 8
-
-
-class Failed(ValueError):
-    """A download attempt failed but may succeed later. pooch retries after any ValueError."""
+_POOCH_TEMPORARY_FILES = "tmp" + "[a-z0-9_]" * 8  # What a killed download leaves.
 
 
 @dataclass(frozen=True)
@@ -105,30 +99,6 @@ def why_unreachable(address: str) -> str | None:
         return str(_root_cause(error))
 
 
-class _Receiver:
-    """Checks the server's response, writes its content and reports progress."""
-
-    def __init__(self, out: BinaryIO) -> None:
-        self._out = out
-        self.promised = 0
-        self._progress = Progress("megabytes")
-
-    def check(self, response: Any) -> None:
-        status = response.status_code
-        if status >= 400:
-            is_temporary = status >= 500 or status in (408, 429)
-            cause = f"the server answers {status} {response.reason}"
-            raise Failed(cause) if is_temporary else UserError(cause)
-        # Some servers label a .tgz as gzip-encoded, and requests would then decompress it.
-        response.raw.headers.discard("Content-Encoding")
-        self.promised = int(response.headers.get("Content-Length") or 0)
-        self._progress.total = self.promised // MEGABYTE
-
-    def write(self, block: bytes) -> None:
-        self._out.write(block)
-        self._progress.advance(self._out.tell() // MEGABYTE - self._progress.done)
-
-
 def _root_cause(error: OSError) -> OSError:
     """Return the socket's own error, such as "Connection refused", which requests wraps."""
     inner: BaseException = error
@@ -139,29 +109,22 @@ def _root_cause(error: OSError) -> OSError:
 
 
 def _from_http(url: str, draft: Path) -> None:
-    import requests
-
-    with draft.open("wb") as out:
-        receiver = _Receiver(out)
-        try:
-            with _response(url, TIMEOUT) as response:
-                receiver.check(response)
-                for block in response.iter_content(MEGABYTE):
-                    receiver.write(block)
-        except requests.RequestException as error:
-            if not receiver.promised:
-                raise Failed(_root_cause(error)) from None
+    """pooch's own downloader would send the default login of ~/.netrc to any host."""
+    with _response(url, TIMEOUT) as response, draft.open("wb") as out:
+        if (status := response.status_code) >= 400:
+            is_temporary = status >= 500 or status in (408, 429)
+            cause = f"the server answers {status} {response.reason}"
+            raise ValueError(cause) if is_temporary else UserError(cause)
+        # Some servers label a .tgz as gzip-encoded, and requests would then decompress it.
+        response.raw.headers.discard("Content-Encoding")
+        promised = int(response.headers.get("Content-Length") or 0)
+        progress = Progress("megabytes", promised // MEGABYTE)
+        for block in response.iter_content(MEGABYTE):
+            out.write(block)
+            progress.advance(out.tell() // MEGABYTE - progress.done)
         # urllib3 1.x, which sil-machine requires, raises no error for a response that is cut short.
-        if out.tell() < receiver.promised:
-            raise Failed(f"it broke off after {out.tell():,} of {receiver.promised:,} bytes")
-
-
-def _from_other_url(url: str, draft: Path) -> None:
-    """Copy a URL such as file://, for which pooch has no downloader."""
-    try:
-        urllib.request.urlretrieve(url, draft)
-    except urllib.error.URLError as error:
-        raise Failed(error.reason) from None
+        if out.tell() < promised:
+            raise ValueError(f"it broke off after {out.tell():,} of {promised:,} bytes")
 
 
 def _from_index(requirement: str, draft: Path) -> None:
@@ -175,44 +138,21 @@ def _from_index(requirement: str, draft: Path) -> None:
             check=False,
         )
         if done.returncode:
-            raise Failed(f"pip says: {done.stderr.strip().splitlines()[-1]}")
+            raise ValueError(f"pip says: {done.stderr.strip().splitlines()[-1]}")
         next(Path(folder).glob("*.whl")).rename(draft)
 
 
-def _transfer(download: Download, target: Path) -> None:
-    import pooch  # Imported late, because dry runs and `diagnose` download nothing.
-
-    is_http = download.address.lower().startswith(("http://", "https://"))
-    get = _from_http if is_http else _from_other_url if "://" in download.address else _from_index
-    waits = iter(WAITS)
-
-    def attempt(address: str, temporary: str, _: object) -> None:
-        Path(temporary).unlink()  # pooch creates it with mode 0600, but results may be shared.
-        try:
-            get(address, Path(temporary))
-        except Failed as failure:
-            if (wait := next(waits, None)) is not None:
-                log.info("%s: %s. Trying again in %s s.", address, failure, wait)
-                time.sleep(wait)
-            raise
-
-    pooch.get_logger().setLevel("WARNING")  # Its own messages name temporary files.
-    with whole(target) as draft:
-        store = pooch.Pooch(
-            draft.parent,
-            base_url="",
-            registry={draft.name: download.digest and f"{download.algorithm}:{download.digest}"},
-            urls={draft.name: download.address},
-            retry_if_failed=len(WAITS),
-        )
-        try:
-            store.fetch(draft.name, downloader=attempt)
-        except ValueError as error:
-            if found := re.search(r"but got (\w+)", str(error)):  # pooch's checksum error.
-                raise UserError(
-                    f"its {download.algorithm} is {found[1]}, where {download.digest} is expected"
-                ) from None
-            raise UserError(str(error)) from None
+def _downloader(address: str, temporary: str, _: object) -> None:
+    """One attempt. pooch tries again after a `ValueError` or an error of requests."""
+    log.info("Downloading %s", address)
+    draft = Path(temporary)
+    draft.unlink()  # pooch creates it with mode 0600, but results may be shared.
+    if address.lower().startswith(("http://", "https://")):
+        _from_http(address, draft)
+    elif "://" in address:
+        urllib.request.urlretrieve(address, draft)
+    else:
+        _from_index(address, draft)
 
 
 def kept_at(download: Download, cache: Path) -> Path:
@@ -226,21 +166,33 @@ def obtain(download: Download, cache: Path, mirrors: Sequence[Path]) -> Path:
     if mirrored := in_mirror(download, mirrors):
         log.info("Found %s in the mirror", mirrored.name)
         return mirrored
+    import pooch  # Imported late, because dry runs and `diagnose` download nothing.
+    import requests
+
+    pooch.get_logger().setLevel("WARNING")
     target = kept_at(download, cache)
-    folder = target.parent
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".lock"):  # Two language pairs may need the same archive at once.
-        if not (target.is_file() and download.accepts(target)):
-            remove_drafts(folder)
-            for leftover in folder.glob(_POOCH_TEMPORARY_FILES):  # Left by a killed download.
-                leftover.unlink()
-            log.info("Downloading %s", download.address)
-            try:
-                _transfer(download, target)
-            except UserError as error:
-                raise UserError(
-                    f"{download.address} could not be downloaded: {error}. {download.advice}, "
-                    f"or put the file, named {download.names[0]}, in a folder and give "
-                    "that folder as the study's `mirror` or as SHORTMT_MIRROR."
-                ) from None
+    target.parent.mkdir(parents=True, exist_ok=True)
+    store = pooch.Pooch(
+        target.parent,
+        base_url="",
+        registry={target.name: download.digest and f"{download.algorithm}:{download.digest}"},
+        urls={target.name: download.address},
+        retry_if_failed=RETRIES,
+    )
+    with FileLock(target.with_name(".lock")):  # Two language pairs may need one archive at once.
+        for leftover in set(target.parent.glob(_POOCH_TEMPORARY_FILES)) - {target}:
+            leftover.unlink()
+        try:
+            store.fetch(target.name, downloader=_downloader)
+        except (UserError, ValueError, requests.RequestException, urllib.error.URLError) as error:
+            cause = str(_root_cause(error) if isinstance(error, OSError) else error)
+            if found := re.search(r"but got (\w+)", cause):  # pooch's error for a checksum.
+                cause = (
+                    f"its {download.algorithm} is {found[1]}, where {download.digest} is expected"
+                )
+            raise UserError(
+                f"{download.address} could not be downloaded: {cause}. {download.advice}, "
+                f"or put the file, named {download.names[0]}, in a folder and give "
+                "that folder as the study's `mirror` or as SHORTMT_MIRROR."
+            ) from None
     return target
