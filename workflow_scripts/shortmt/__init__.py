@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from shortmt.systems.base import Backend, Task
     from shortmt.systems.candidates import Candidate
     from shortmt.systems.live.system import open_system
+    from shortmt.text import messages
     from shortmt.translation import translate, translate_file
 
 __all__ = [
@@ -53,6 +54,7 @@ __all__ = [
     "diagnose",
     "diagnose_locales",
     "load",
+    "messages",
     "meta_evaluate",
     "open_system",
     "read_labels",
@@ -91,6 +93,8 @@ _LAZY = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "messages":
+        return import_module("shortmt.text.messages")
     if name not in _LAZY:
         raise AttributeError(f"module 'shortmt' has no attribute {name!r}")
     return getattr(import_module(f"shortmt.{_LAZY[name]}"), name)
