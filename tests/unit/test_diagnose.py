@@ -217,10 +217,13 @@ def test_a_system_that_copies_is_not_taken_for_swapped_files():
     assert not diagnose(["src"]).warnings
 
 
-def test_an_encoding_is_only_for_the_files_that_need_it(files, tmp_path):
+def test_an_encoding_holds_for_every_file_without_a_byte_order_mark(files, tmp_path):
     files("src", ["Greetings"])
     (tmp_path / "old").write_bytes("Grüße\n".encode("cp1252"))
-    assert row(diagnose(["old"], files("ref", ["Grüße"]), encoding="cp1252").quality)["chrf"] == 100
+    (tmp_path / "marked").write_bytes("Grüße\n".encode("utf-8-sig"))
+    assert row(diagnose(["old"], "marked", encoding="cp1252").quality)["chrf"] == 100
+    with pytest.raises(shortmt.UserError, match=r"ref is valid UTF-8, but .* as cp1252"):
+        diagnose(["old"], files("ref", ["Grüße"]), encoding="cp1252")
     with pytest.raises(shortmt.UserError, match=r"old, line 1: .*--encoding"):
         diagnose(["old"])
 

@@ -87,8 +87,8 @@ def as_table(rows, **options):
     [
         ("a.csv", {"delimiter": ";"}),
         ("a.csv", {"quoting": csv.QUOTE_ALL}),
-        ("a.tsv", {"delimiter": "\t"}),
-        ("a.tsv", {"delimiter": "\t", "quoting": csv.QUOTE_ALL}),
+        ("a.csv", {"delimiter": "\t"}),
+        ("a.csv", {"delimiter": "\t", "quoting": csv.QUOTE_ALL}),
     ],
 )
 def test_tables_as_spreadsheets_save_them(tmp_path, name, options):
@@ -212,7 +212,7 @@ def as_xliff(pairs):
 WRITERS = {
     "a.csv": lambda pairs: as_table([("source", "target"), *pairs]),
     "b.csv": lambda pairs: as_table([("source", "target"), *pairs], delimiter=";"),
-    "a.tsv": lambda pairs: as_table([("source", "target"), *pairs], delimiter="\t"),
+    "c.csv": lambda pairs: as_table([("source", "target"), *pairs], delimiter="\t"),
     "a.jsonl": lambda pairs: "".join(
         json.dumps({"src": a, "ref": b}, ensure_ascii=False) + "\n" for a, b in pairs
     ),
@@ -234,12 +234,10 @@ def test_any_text_comes_back_from_any_format(tmp_path_factory, name, pairs):
     [
         ("a.tsv", "Open\tAuf\nSource\tText\nShut\tZu\n", ["Auf", "Text", "Zu"]),
         ("a.tsv", "It\tEs\nShut\tZu\n", ["Es", "Zu"]),
-        ("a.tsv", '"I came.\tIch kam.\nI won."\tIch siegte.\n', ["Ich kam.", "Ich siegte."]),
-        ("a.tsv", '"Hello."\t"Hallo."\nNo\tNein\n', ['"Hallo."', "Nein"]),
         ("a.csv", "en-US,German,notes\nYes,Ja,\n", ["Ja"]),
         ("a.csv", 'Yes,"J\na"\rNo,Nein\rOn,An\r', ["J a", "Nein", "An"]),
     ],
-    ids=range(6),
+    ids=range(4),
 )
 def test_no_row_of_a_table_is_lost_merged_or_invented(tmp_path, name, content, expected):
     assert texts_in(saved(tmp_path, name, content, column=2)) == expected
@@ -270,20 +268,44 @@ def test_other_languages_in_a_file_are_passed_over(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "expected"),
+    ("content", "unquoted"),
     [
-        ("a.tsv", 'Yes\t"Er sagt ""ja"""\n', ['Er sagt "ja"']),
-        ("a.tsv", 'Yes\t"J\na"\nNo\tNein\n', ["J a", "Nein"]),
-        ("a.tsv", 'Yes\t"J\ta"\n', ["J a"]),
-        ("a.tsv", '1\t"Ja"\n2\t"Nein"\n', ["Ja", "Nein"]),
-        ("a.tsv", '"Yes"\t"Ja"\n', ['"Ja"']),
-        ("a.csv", "Yes, sir;Ja\nNo, sir;Nein\n", ["Ja", "Nein"]),
-        ("a.csv", "Yes\tJa\nNo\tNein\n", ["Ja", "Nein"]),
+        ('Yes\t"Er sagt ""ja"""\n', ['Er sagt "ja"']),
+        ('Yes\t"J\na"\nNo\tNein\n', ["J a", "Nein"]),
+        ('Yes\t"J\ta"\n', ["J a"]),
+        ('1\t"Ja"\n2\t"Nein"\n', ["Ja", "Nein"]),
+        ("No\tNein\n" * 6000 + 'Yes\t"Ja, gut"\n', [*["Nein"] * 6000, "Ja, gut"]),
+        ('Yes\t"Ja"\n' + 'No\t"Ne\nin"\n' * 3000, ["Ja", *["Ne in"] * 3000]),
     ],
-    ids=["escape", "line break", "tab", "all quoted", "one line", "tie", "tabs in csv"],
+    ids=["escape", "line break", "tab", "all quoted", "late", "open at the sample's end"],
 )
-def test_each_sign_of_quoting_and_of_a_delimiter(tmp_path, name, content, expected):
-    assert texts_in(saved(tmp_path, name, content, column=2)) == expected
+def test_a_tsv_that_may_be_quoted_is_refused_and_read_as_csv(tmp_path, content, unquoted):
+    with pytest.raises(UserError, match=r"line \d+: its quotes may be text.*`csv`.*`plain-tsv`"):
+        texts_in(saved(tmp_path, "a.tsv", content, column=2))
+    assert texts_in(saved(tmp_path, "a.csv", content, column=2)) == unquoted
+
+
+def test_a_plain_tsv_keeps_every_quote(tmp_path):
+    content = '"I came.\tIch kam.\nI won."\t"Ich siegte."\n'
+    file = saved(tmp_path, "a.tsv", content, column=2, format="plain-tsv")
+    assert texts_in(file) == ["Ich kam.", '"Ich siegte."']
+
+
+@pytest.mark.parametrize("content", ["Yes, sir;Ja\nNo, sir;Nein\n", "Yes\tJa\nNo\tNein\n"])
+def test_the_comma_loses_a_tie_of_separators(tmp_path, content):
+    assert texts_in(saved(tmp_path, "a.csv", content, column=2)) == ["Ja", "Nein"]
+
+
+def test_utf_8_is_not_read_in_another_encoding(tmp_path):
+    late = "plain\n" * 200_000 + "Grüße\n"
+    with pytest.raises(UserError, match="valid UTF-8, but its encoding is given as cp1252"):
+        texts_in(saved(tmp_path, "a.de", late, encoding="cp1252"))
+    assert texts_in(saved(tmp_path, "a.de", "plain\n", encoding="cp1252")) == ["plain"]
+
+
+def test_escaped_bytes_must_fit_a_catalogues_charset(tmp_path):
+    with pytest.raises(UserError, match="line 2: its escaped bytes are not utf-8"):
+        pairs_in(saved(tmp_path, "a.po", 'msgid "Open"\nmsgstr "\\326ffnen"\n'))
 
 
 @pytest.mark.parametrize(("name", "declared"), [("a.tmx", "utf-16"), ("a.po", "CHARSET")])

@@ -178,11 +178,14 @@ def test_files_in_other_languages_are_left_out_and_named(pair, capsys):
     assert "Left out: a.en-fr.tsv, fr/LC_MESSAGES/app.po, older\n" in capsys.readouterr().out
 
 
-def test_an_encoding_is_only_for_the_files_that_need_it():
-    files("a.en", "a.fr", "b.en")
-    Path("b.fr").write_bytes(Path("a.fr").read_text().encode("cp1252"))
+def test_an_encoding_is_given_to_every_file():
+    files("b.en", "b.fr")
+    Path("b.fr").write_bytes(Path("b.fr").read_text().encode("cp1252"))
     (old,) = find([Path("b.en"), Path("b.fr")], None, "cp1252").splits["train"]
-    assert old == {"source": "b.en", "target": {"path": "b.fr", "encoding": "cp1252"}}
+    assert old == {
+        "source": {"path": "b.en", "encoding": "cp1252"},
+        "target": {"path": "b.fr", "encoding": "cp1252"},
+    }
     assert languages_collected("--encoding", "cp1252") == [{"en"}, {"fr"}]
 
 

@@ -292,7 +292,8 @@ def test_a_table_is_read_as_people_save_it(name, text, encoding, tmp_path, capsy
     (tmp_path / name).write_bytes(text.encode(encoding))
     (tmp_path / "in").write_text("Open\nTerm\n")
     files = ["--input", str(tmp_path / "in"), "--memory", str(tmp_path / name)]
-    assert main(["translate", *SYSTEM, *files, "--encoding", "cp1252"]) == 0
+    named = ["--encoding", encoding] if encoding == "cp1252" else []
+    assert main(["translate", *SYSTEM, *files, *named]) == 0
     assert capsys.readouterr().out == "Öffnen\nTerm\n"
 
 

@@ -138,7 +138,8 @@ def test_sheets_and_keys_are_never_overwritten_nor_put_together(study, capsys):
     ],
 )
 def test_sheets_come_back_as_people_save_them(study, name, change, options):
-    assert read(save(change(filled(1)), name, **options), save(filled(2), "b.csv")) == 0
+    sheets = [save(change(filled(1)), name, **options), save(filled(2), "b.csv", "utf-8-sig")]
+    assert read(*sheets, *(["--encoding", "cp1252"] if "cp1252" in options.values() else [])) == 0
     table = pd.read_csv("out/ratings.tsv", sep="\t").set_index("system")
     shared = sum(row[4] == 2 for row in filled(1)) / 40
     assert table["mean"].to_dict() == pytest.approx(
@@ -150,6 +151,11 @@ def test_sheets_come_back_as_people_save_them(study, name, change, options):
     )
     agreement = pd.read_csv("out/agreement.tsv", sep="\t").iloc[0]
     assert agreement[["raters", "krippendorff_alpha", "exact_agreement"]].tolist() == [2, 1, 100]
+
+
+def test_a_sheet_in_another_encoding_is_refused_with_the_cure(study, capsys):
+    assert read(save([["Müller"], *filled(1)], "a.csv", "cp1252")) == 2
+    assert "a.csv, line 1: this is not utf-8 text" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("score", [0, 5, 2.5, "good", "3?", -1, 34])

@@ -7,7 +7,8 @@ import pytest
 
 from shortmt import diagnose
 from shortmt.cli import main
-from shortmt.metrics.flags import FLAGS, LATER_COLUMNS, LATER_FLAGS, Context, flags_of
+from shortmt.errors import UserError
+from shortmt.metrics.flags import FLAGS, Context, flags_of
 from shortmt.metrics.measures import metrics_for
 from shortmt.metrics.semantic import SEMANTIC_FLAGS
 from shortmt.metrics.ter import ERROR_TYPES
@@ -109,7 +110,7 @@ ROWS = [
 def test_a_failure_raises_its_flag_and_a_translation_raises_none(flag, pair, source, wrong, right):
     context = Context("", *pair.split("-"))
     assert FLAGS[flag](source, wrong, context)
-    assert not any(FLAGS[name](source, right, context) for name in LATER_FLAGS)
+    assert not any(FLAGS[name](source, right, context) for name in CASES)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +133,7 @@ def test_a_blank_side_raises_only_its_own_flag():
 
 
 def test_records_without_the_later_flags_give_no_rate_for_them():
-    older = [flag for flag in FLAGS if flag not in LATER_FLAGS]
+    older = [flag for flag in FLAGS if flag not in CASES]
     assert list(metrics_for(older)) == [f"{flag}_rate" for flag in older]
     assert list(metrics_for(list(FLAGS))) == [f"{flag}_rate" for flag in FLAGS]
 
@@ -176,15 +177,12 @@ def test_page_terminal_and_json_advise_on_the_failures_found(tmp_path, monkeypat
     )
     assert "<dt>chatter" not in page and "Never raised: empty, invented," in said
     columns = list(pd.read_csv(tmp_path / "out/quality.tsv", sep="\t"))
-    assert set(columns[columns.index("note") + 1 :]) == LATER_COLUMNS
+    assert set(columns[columns.index("note") + 1 :]) == {
+        *CASES,
+        *(f"{flag}_rate" for flag in CASES),
+    }
 
 
-def test_a_score_may_keep_the_name_of_a_later_flag():
-    sources = [f"Open file {letter}" for letter in "abcdefghijklmnopqrstuvwxyz" * 2]
-    outputs = [source.replace("Open file", "Öffne Datei") for source in sources]
-    rising = [n / 100 for n in range(len(sources))]
-    scores = {"old": [str(1 + n) for n in rising], "new": [str(n / 2) for n in rising]}
-    systems = {"old": outputs, "new": outputs}
-    found = diagnose("en-de", sources, systems, scores={"punctuation": scores}, resamples=200)
-    assert list(found.regressions(["punctuation"])["metric"]) == ["score_punctuation"]
-    assert found.regressions(["punctuation_rate"]).empty
+def test_a_score_cannot_take_the_name_of_a_flag():
+    with pytest.raises(UserError, match="Call it 'my-punctuation'"):
+        diagnose("en-de", ["Open"], {"new": ["Auf"]}, scores={"punctuation": {"new": ["1"]}})

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from helpers import write
 from shortmt.errors import UserError
 from shortmt.files import write_lines
-from shortmt.formats import text
 from shortmt.formats.columns import aligned, column
 from shortmt.formats.streams import Input, unpack
+from shortmt.text.cleaning import clean
 
 LINES = ["Grüße aus Köln", "", "你好 world"]
 CLEAN = "\n".join(LINES) + "\n"
@@ -82,7 +82,7 @@ def test_only_a_line_end_ends_a_line(tmp_path, inside):
 def test_any_text_keeps_its_lines(tmp_path_factory, lines, end, encoding):
     content = "".join(f"x{line}{end}" for line in lines).encode(encoding)
     found = lines_of(saved(tmp_path_factory.mktemp("text"), content))
-    assert found == [text.clean(f"x{line}") for line in lines]
+    assert found == [clean(f"x{line}") for line in lines]
 
 
 def test_bytes_that_are_not_text_are_refused_with_their_line(tmp_path):

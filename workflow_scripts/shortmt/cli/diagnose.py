@@ -104,7 +104,7 @@ def add_commands(commands: Any) -> None:
         **several,
         help="another tool's score for each line",
     )
-    add("--encoding", help="for the files that are not UTF-8, such as cp1252")
+    add("--encoding", help="the files' encoding if it is not UTF-8, such as cp1252")
     add("--pyter", action="store_true", help="add pyter3's TER as a second column")
     add(
         "--metric",

@@ -46,7 +46,7 @@ def add_commands(commands: Any) -> None:
     )
     add("--out", type=Path, default=Path("study.yaml"), metavar="FILE", help="default: study.yaml")
     add("--name", help="the study's name, as in results/NAME (default: from --out)")
-    add("--encoding", help="for the files that are not UTF-8, such as cp1252")
+    add("--encoding", help="the files' encoding if it is not UTF-8, such as cp1252")
     add(
         "--hardware",
         choices=("cpu", "gpu"),

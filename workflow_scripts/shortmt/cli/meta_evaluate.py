@@ -55,7 +55,7 @@ def add_commands(commands: Any) -> None:
     add("--edges", type=int, nargs="+", metavar="N", default=[10, 20, 30, 40, 50], help=edges)
     add("--tokenized", action="store_true", help="the text is split into words at spaces")
     add("--case-sensitive", action="store_true", help="TER counts a difference in case as an error")
-    add("--encoding", help="the encoding of files that are not UTF-8, such as cp1252")
+    add("--encoding", help="the files' encoding if it is not UTF-8, such as cp1252")
     add("--resamples", type=int, default=1000, metavar="N", help="default: %(default)s")
     add("--seed", type=int, default=1, metavar="N", help="the random seed of the resamples")
     add("--json", action="store_true", help="print every figure as JSON")

@@ -38,6 +38,7 @@ def add_commands(commands: Any) -> None:
     read.add_argument("sheets", metavar="SHEET", type=Path, nargs="+", help="files or folders")
     read.add_argument("--key", type=Path, required=True, help="the key written with the sheets")
     read.add_argument("--out", type=Path, help="a folder for ratings.tsv and agreement.tsv")
+    read.add_argument("--encoding", help="that of CSV or TSV sheets if not UTF-8, such as cp1252")
     read.set_defaults(command=_read)
 
 
@@ -88,11 +89,13 @@ def _read(arguments: argparse.Namespace) -> None:
 
     from shortmt.evaluation.ratings import agreement, means, table_outputs
     from shortmt.formats.labels.sheets import read_ratings
+    from shortmt.formats.text import check_encoding
     from shortmt.tsv import write_table
 
     start_logging()
     outputs = arguments.out and table_outputs(arguments.out, arguments.sheets, arguments.key)
-    ratings = read_ratings(arguments.sheets, arguments.key)
+    check_encoding(arguments.encoding)
+    ratings = read_ratings(arguments.sheets, arguments.key, arguments.encoding)
     tables = {"ratings": means(ratings), "agreement": pd.DataFrame([agreement(ratings)])}
     if outputs:
         with outputs:

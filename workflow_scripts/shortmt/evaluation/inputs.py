@@ -22,7 +22,7 @@ from shortmt.formats.columns import Cell, aligned, names_in
 from shortmt.formats.columns import column as column_of
 from shortmt.formats.drafts import REVIEW_THEM
 from shortmt.formats.outputs import STANDARD_INPUT
-from shortmt.formats.registry import FORMATS, with_encoding
+from shortmt.formats.registry import FORMATS
 from shortmt.formats.roles import TEXT_ROLES, Role, labelled, matching, roles_of
 from shortmt.formats.streams import Input, keep
 from shortmt.progress import counted
@@ -194,8 +194,8 @@ class Opener:
         if chosen == 0:
             raise UserError(f"{written}: columns are numbered from 1.")
         path, shown_as = self._kept(text)
-        file = Input(path, None, None, form, chosen, shown_as, self.languages, every_form=True)
-        return file if path.is_dir() else with_encoding(file, self.encoding)
+        about = self.encoding, form, chosen, shown_as, self.languages
+        return Input(path, None, *about, every_form=True)
 
     def _kept(self, text: str) -> tuple[Path, str | None]:
         """A rereadable path, and its display name. A pipe can be read only once, so is copied."""

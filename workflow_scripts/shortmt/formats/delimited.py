@@ -1,11 +1,15 @@
-"""Reads TSV and CSV files, with named or numbered columns."""
+"""Reads TSV and CSV files, with named or numbered columns.
+
+In CSV a cell may stand in quotes (RFC 4180). In TSV a quote is text, as it is in any corpus.
+"""
 
 import csv
-import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
+
+import regex
 
 from shortmt.errors import UserError
 from shortmt.formats import sizes
@@ -18,28 +22,8 @@ from shortmt.text.cleaning import clean
 SAMPLE_LINES = 5000
 HEADER_WITHIN = 10  # The header must be in this many first rows, since a title may precede it.
 QUOTED = r'"(?:[^"]++|"")*+"'
-QUOTED_TSV = re.compile(rf'(?:(?:{QUOTED}|[^"\t\n]*+)[\t\n])*+')
+QUOTED_TSV = regex.compile(rf'(?:(?:{QUOTED}|[^"\t\n]*+)[\t\n])*+')
 Cells = tuple[int, list[str]]
-
-
-def _is_quoted(sample: list[str]) -> bool:
-    """Return whether a TSV file quotes its cells, as a spreadsheet does.
-
-    TSV has no standard for quoting. In a corpus a quote is text, and csv.reader would remove it or
-    merge rows. So quotes count as quoting only if they are valid throughout and one of the signs
-    below shows that a spreadsheet wrote them.
-    """
-    text = "".join(sample)
-    if not QUOTED_TSV.fullmatch(text):
-        return False
-    if '""' in text:  # An escaped quote.
-        return True
-    if not all(map(QUOTED_TSV.fullmatch, sample)):
-        # A line break in a cell gives lines of unequal width. A quotation over whole rows does not.
-        return len({line.count("\t") for line in sample if line.strip()}) > 1
-    texts = [cell for cell in re.split("[\t\n]", text) if re.search(r"[^\d.,]", cell)]
-    has_quoted_tab = any(cell.count('"') == 1 for cell in texts)
-    return has_quoted_tab or (len(sample) > 1 and all(cell[0] == '"' for cell in texts))
 
 
 def _delimiter(sample: list[str]) -> str:
@@ -66,13 +50,9 @@ def _sample(lines: Iterator[str]) -> list[str]:
     return sample
 
 
-def _cells(file: Input, tabs: bool) -> Iterator[Cells]:
-    lines = raw_lines(file, quoted_line_ends=not tabs)
-    sample = _sample(lines)
-    if tabs and not _is_quoted(sample):
-        yield from enumerate((line.split("\t") for line in chain(sample, lines)), 1)
-        return
-    start, size = 1, 0
+def csv_cells(file: Input) -> Iterator[Cells]:
+    lines = raw_lines(file, quoted_line_ends=True)
+    sample, start, size = _sample(lines), 1, 0
 
     def within_limit() -> Iterator[str]:
         """Apply the size limit to each row, which spans lines if its cells have line breaks."""
@@ -82,7 +62,7 @@ def _cells(file: Input, tabs: bool) -> Iterator[Cells]:
                 raise sizes.over_limit(file, start, "row")
             yield line
 
-    delimiter = "\t" if tabs else _delimiter(sample)
+    delimiter = _delimiter(sample)
     reader = csv.reader(within_limit(), delimiter=delimiter, strict=True, skipinitialspace=True)
     try:
         for cells in reader:
@@ -93,6 +73,30 @@ def _cells(file: Input, tabs: bool) -> Iterator[Cells]:
             f"{file}, line {start}: the quotes do not match ({error}). Put a cell that holds a "
             "quote in quotes, and write its own quote twice."
         ) from None
+
+
+def _unless_ambiguous(file: Input, lines: Iterator[str]) -> Iterator[str]:
+    """Refuse a file that a spreadsheet could have quoted. One stray quote shows that none did."""
+    for number, line in enumerate(lines, 1):
+        if '"' not in line:
+            yield line
+            continue
+        sample = _sample(chain([line], lines))
+        # A full sample may end inside a cell.
+        if QUOTED_TSV.fullmatch("".join(sample), partial=len(sample) == SAMPLE_LINES):
+            raise UserError(
+                f"{file}, line {number}: its quotes may be text, or may only enclose a cell. If a "
+                "spreadsheet or pandas saved it, end its name in .csv or give the format `csv`. "
+                "If they are text, give the format `plain-tsv`, or save it as a workbook."
+            )
+        yield from chain(sample, lines)
+
+
+def tsv_cells(file: Input) -> Iterator[Cells]:
+    lines = raw_lines(file)
+    if file.format != "plain-tsv":
+        lines = _unless_ambiguous(file, lines)
+    return enumerate((line.split("\t") for line in lines), 1)
 
 
 def _header(file: Input, first: list[Cells]) -> int | None:
@@ -140,8 +144,8 @@ def table_rows(file: Input, every: Iterator[Cells]) -> Iterator[Row]:
 
 
 def read_tsv(file: Input) -> Iterator[Row]:
-    return table_rows(file, _cells(file, tabs=True))
+    return table_rows(file, tsv_cells(file))
 
 
 def read_csv(file: Input) -> Iterator[Row]:
-    return table_rows(file, _cells(file, tabs=False))
+    return table_rows(file, csv_cells(file))

@@ -57,7 +57,7 @@ def _unescaped(text: str, encoding: str) -> str:
     def plain(escape: re.Match[str]) -> str:
         if escape["one"]:
             return ESCAPED.get(escape["one"], escape[0])
-        return codecs.escape_decode(escape["bytes"].encode())[0].decode(encoding, "replace")
+        return codecs.escape_decode(escape["bytes"].encode())[0].decode(encoding)
 
     return ESCAPE.sub(plain, text)
 
@@ -118,7 +118,13 @@ def entries(file: Input) -> list[Entry]:
         if kind in ("msgctxt", "msgid") and last != "msgctxt":
             found.append(coming)
             coming = Entry()
-        value, last, last_line = _unescaped(written, encoding), kind, line
+        try:
+            value, last, last_line = _unescaped(written, encoding), kind, line
+        except UnicodeDecodeError:
+            raise UserError(
+                f"{file}, line {line}: its escaped bytes are not {encoding}. Write the letters "
+                "themselves, or correct the header's charset."
+            ) from None
         if kind == "msgctxt":
             found[-1].context = value
         elif kind == "msgid":

@@ -4,7 +4,6 @@ import codecs
 import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import islice
 from pathlib import PurePath
 from typing import NamedTuple
@@ -30,7 +29,6 @@ from shortmt.formats import (
 from shortmt.formats.roles import is_header, roles_of
 from shortmt.formats.rows import Row
 from shortmt.formats.streams import Input, open_bytes
-from shortmt.formats.text import NotText
 
 
 class Format(NamedTuple):
@@ -49,6 +47,7 @@ def _root(tags: str) -> str:
 FORMATS = {
     "text": Format(text.read),
     "tsv": Format(delimited.read_tsv, (".tsv", ".tab"), keys="table"),
+    "plain-tsv": Format(delimited.read_tsv, keys="table"),
     "csv": Format(delimited.read_csv, (".csv",), keys="table"),
     "xlsx": Format(spreadsheet.read, (".xlsx", ".xlsm", ".xls", ".ods"), "PK\x03\x04", "table"),
     "jsonl": Format(
@@ -128,16 +127,3 @@ def format_of(file: Input) -> str:
 
 def read_rows(file: Input) -> Iterator[Row]:
     return FORMATS[format_of(file)].read(file)
-
-
-def with_encoding(file: Input, encoding: str | None) -> Input:
-    """Return `file` with `encoding` set, but only if it cannot be decoded without it.
-
-    One `--encoding` option covers all of a command's files, and some of them may be UTF-8.
-    """
-    if encoding:
-        try:
-            sum(1 for _ in read_rows(replace(file, passes_long_lines=True)))
-        except NotText:
-            return replace(file, encoding=encoding)
-    return file

@@ -1,28 +1,26 @@
-"""Reads a table saved by a spreadsheet program: xlsx, xls, ods or delimited text."""
+"""Reads what a spreadsheet program saves: a workbook in xlsx, xls or ods, or else CSV."""
 
-import csv
 import re
 import zipfile
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from itertools import compress
-
-from python_calamine import CalamineError, CalamineWorkbook
 
 from shortmt.errors import UserError
 from shortmt.formats import sizes
-from shortmt.formats.delimited import table_rows
+from shortmt.formats.delimited import Cells, csv_cells, table_rows
 from shortmt.formats.rows import Row
 from shortmt.formats.streams import DAMAGE, Input, open_bytes
-from shortmt.formats.text import raw_lines
 from shortmt.progress import warn_once
 from shortmt.text.cleaning import clean
 
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-DELIMITERS = ",;\t|"
 MAX_CELLS = 20_000_000
 XLSX_FILLED = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})(\d+)"[^<>]*(?<!/)>(?!</)')
 ODS_PART = re.compile(rb"<table:(?:covered-)?table(-row|-cell|)(?=[\s/>])([^<>]*)>")
 ODS_REPEATS = re.compile(rb'number-(?:rows|columns)-repeated="(\d+)"')
+
+
+Grid = list[list[str]]
 
 
 def _filled_cells(xml: bytes) -> Iterator[tuple[int, int]]:
@@ -64,80 +62,71 @@ def _is_old_excel(file: Input) -> bool:
         return stream.peek().startswith(OLD_EXCEL)
 
 
-def sheets(file: Input) -> Iterator[tuple[str, Sequence[Sequence[object]]]]:
+def _shown(cell: object) -> str:
+    """A cell as a spreadsheet shows it. Every number is stored with a fraction."""
+    return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+
+
+def _sheets(file: Input) -> Iterator[tuple[str, Grid]]:
     """Yield the name and the cells of each sheet of a workbook."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
     try:
         if not _is_old_excel(file):
             _check_size(file)
         with file.path.open("rb") as content:
             book = CalamineWorkbook.from_filelike(content)
         for name in book.sheet_names:
-            yield name, book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            yield name, [list(map(_shown, row)) for row in grid]
     except (CalamineError, *DAMAGE) as error:
-        raise _unreadable(file, error) from None
+        raise UserError(f"{file} cannot be read ({error}). Save it again as .xlsx.") from None
 
 
-def _grids(file: Input) -> Iterator[Iterable[Sequence[object]]]:
-    """Yield each sheet of a workbook, or a text file split by each delimiter in turn."""
+def tables_in(
+    file: Input, of_text: Callable[[Input], Iterator[Cells]] = csv_cells
+) -> Iterator[Iterator[Cells]]:
+    """Yield the numbered rows of each sheet of a workbook, or those that `of_text` finds."""
     if _is_old_excel(file) or zipfile.is_zipfile(file.path):
-        yield from (grid for _, grid in sheets(file))
+        yield from (enumerate(grid, 1) for _, grid in _sheets(file))
     else:
-        for delimiter in DELIMITERS:  # It depends on the locale. Only one gives the header.
-            yield csv.reader(raw_lines(file), delimiter=delimiter)
-
-
-def _unreadable(file: Input, error: BaseException) -> UserError:
-    return UserError(f"{file} cannot be read ({error}). Save it again as .xlsx.")
-
-
-def _cleaned(file: Input, grid: Iterable[Sequence[object]]) -> Iterator[tuple[int, list[str]]]:
-    try:
-        for number, row in enumerate(grid, 1):
-            sizes.check_columns(file, number, len(row))
-            yield number, [clean(str(cell)) for cell in row]
-    except csv.Error as error:
-        raise _unreadable(file, error) from None
+        yield of_text(file)
 
 
 def rows(file: Input, columns: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
     """Yield the rows below the first header that has `columns`, with their row numbers."""
-    for grid in _grids(file):
-        cells = _cleaned(file, grid)
-        for _, header in cells:
-            names = [name.lower() for name in header]
-            if all(column in names for column in columns):
-                for number, row in cells:
-                    padded = row + [""] * len(names)
-                    yield number, {column: padded[names.index(column)] for column in columns}
-                return
+    for table in tables_in(file):
+        names: list[str] = []
+        for number, (_, cells) in enumerate(table, 1):
+            sizes.check_columns(file, number, len(cells))
+            if names:
+                padded = cells + [""] * len(names)
+                yield number, {column: clean(padded[names.index(column)]) for column in columns}
+            elif set(columns) <= set(header := [clean(cell).lower() for cell in cells]):
+                names = header
+        if names:
+            return
     raise UserError(f"{file} has no header with the columns {' and '.join(columns)}. Restore it.")
 
 
-def _shown(cell: object) -> str:
-    """A cell as a spreadsheet shows it. Every number is stored with a fraction."""
-    return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
-
-
-def _table(file: Input, grid: Iterable[Sequence[object]]) -> list[Row]:
-    rows = [list(map(_shown, row)) for row in grid]
+def _table(file: Input, grid: Grid) -> list[Row]:
     # Empty columns before the table are a margin, unless the user counts columns as the sheet does.
-    kept = [isinstance(file.column, int) or any(cells) for cells in zip(*rows, strict=True)]
-    return list(table_rows(file, enumerate((list(compress(row, kept)) for row in rows), 1)))
+    kept = [isinstance(file.column, int) or any(cells) for cells in zip(*grid, strict=True)]
+    return list(table_rows(file, enumerate((list(compress(row, kept)) for row in grid), 1)))
 
 
-def _width(grid: Iterable[Sequence[object]]) -> int:
+def _width(grid: Grid) -> int:
     return sum(map(any, zip(*grid, strict=True)))
 
 
-def _has_header(file: Input, grid: Iterable[Sequence[object]]) -> bool:
+def _has_header(file: Input, grid: Grid) -> bool:
     plain = Input(file.path, shown_as=str(file), languages=file.languages)
     return any("1" not in row.cells for row in _table(plain, grid))
 
 
 def read(file: Input) -> Iterator[Row]:
     """Read the one sheet that is not empty, or the one that follows only cover sheets."""
-
-    grids = {name: grid for name, grid in sheets(file) if any(map(any, grid))}
+    grids = {name: grid for name, grid in _sheets(file) if any(map(any, grid))}
     if not grids:
         return iter(())
     *earlier, last = grids

@@ -10,7 +10,7 @@ from functools import partial
 from shortmt.errors import UserError
 from shortmt.formats import sizes
 from shortmt.formats.rows import Row
-from shortmt.formats.streams import Input, open_bytes
+from shortmt.formats.streams import BUFFER_BYTES, Input, open_bytes
 
 # Undecodable bytes become a lone surrogate, so that the error can name their line. Python's
 # `surrogateescape` does the same, but fails on bytes below 128, which occur in broken UTF-16.
@@ -18,10 +18,6 @@ codecs.register_error("shortmt.mark", lambda error: ("\udc80", getattr(error, "e
 NOT_TEXT = re.compile("[\udc80\x00]")
 # Replaces a line that is over the size limit. It is long enough for the token limit to drop it.
 OVERLONG = "overlong " * 12_000 + "\n"
-
-
-class NotText(UserError):
-    """The bytes are not in the encoding that was assumed."""
 
 
 def is_encoding(name: str) -> bool:
@@ -37,6 +33,18 @@ def check_encoding(name: str | None) -> None:
         raise UserError(f"{name!r} is not an encoding. Try cp1252, or gb18030.")
 
 
+def _is_utf_8_beyond_ascii(file: Input) -> bool:
+    decoder, is_ascii = codecs.getincrementaldecoder("utf-8")(), True
+    with open_bytes(file) as stream:
+        try:
+            while block := stream.read(BUFFER_BYTES):
+                is_ascii &= decoder.decode(block).isascii()
+            decoder.decode(b"", final=True)
+        except UnicodeDecodeError:
+            return False
+    return not is_ascii
+
+
 def encoding_of(file: Input, start: bytes, declaration: re.Pattern[bytes] | None) -> str:
     """Return the encoding that a byte-order mark, the user or the file states, or else UTF-8."""
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -48,8 +56,14 @@ def encoding_of(file: Input, start: bytes, declaration: re.Pattern[bytes] | None
         with suppress(LookupError):
             name = codecs.lookup(declared[1].decode()).name
             return "utf-8" if name.startswith("utf-16") else name
-    # Python refuses UTF-16 and UTF-32 without a byte-order mark, so assume Windows's byte order.
     name = codecs.lookup(file.encoding or "utf-8").name
+    # One option covers all of a command's files, and an 8-bit encoding would garble UTF-8 unseen.
+    if not name.startswith("utf-8") and _is_utf_8_beyond_ascii(file):
+        raise UserError(
+            f"{file} is valid UTF-8, but its encoding is given as {file.encoding}, which would "
+            "give other letters. Leave the encoding out, and save as UTF-8 any file that is not."
+        )
+    # Python refuses UTF-16 and UTF-32 without a byte-order mark, so assume Windows's byte order.
     return {"utf-16": "utf-16-le", "utf-32": "utf-32-le"}.get(name, name)
 
 
@@ -84,7 +98,7 @@ def raw_pieces(
         ends = ("\r", "\n") if bare_cr else "\n"
         for line in iter(partial(text.readline, most), ""):
             if NOT_TEXT.search(line):
-                raise NotText(
+                raise UserError(
                     f"{file}, line {number}: this is not {encoding.removesuffix('-sig')} text. "
                     "Save the file as UTF-8, or name its encoding: `--encoding cp1252`, or in a "
                     "study `{path: FILE, encoding: cp1252}`."

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from shortmt.errors import UserError
 from shortmt.formats.catalogue_filling import account, fill, format_to_write
 from shortmt.formats.outputs import STANDARD_INPUT, Outputs
-from shortmt.formats.registry import format_of, with_encoding
+from shortmt.formats.registry import format_of
 from shortmt.formats.streams import Input, keep
 from shortmt.formats.text import check_encoding, raw_lines
 from shortmt.metrics.flags import empty
@@ -47,7 +47,7 @@ def _contexts(file: Path | None, source: Input, count: int) -> list[str]:
         return [""] * count
     if format_of(Input(file)) == "xlsx":
         raise UserError(f"{file} is a workbook. Save the contexts as text, one on each line.")
-    lines = list(map(clean, raw_lines(with_encoding(Input(file), source.encoding))))
+    lines = list(map(clean, raw_lines(Input(file, encoding=source.encoding))))
     if (len(lines) > count and any(lines[count:])) or len(lines) < count:
         raise UserError(
             f"{file} has {len(lines):,} lines, and {source} has {count:,}. Give one line of "

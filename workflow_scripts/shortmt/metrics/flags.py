@@ -197,9 +197,6 @@ FLAGS: dict[str, Callable[..., bool]] = {
         *(unrelated, garbled, punctuation, chatter),
     )
 }
-# Older records lack these columns, and users may have given these names to scores.
-LATER_FLAGS = ("unrelated", "garbled", "punctuation", "chatter")
-LATER_COLUMNS = frozenset([*LATER_FLAGS, *(f"{flag}_rate" for flag in LATER_FLAGS)])
 
 
 def flags_of(source: str, output: str, context: Context = UNKNOWN) -> dict[str, int]:

@@ -6,7 +6,7 @@ from functools import cache
 from shortmt.formats.roles import OUTSIDE
 from shortmt.metrics.base import Metric
 from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
-from shortmt.metrics.flags import FLAGS, LATER_FLAGS
+from shortmt.metrics.flags import FLAGS
 from shortmt.metrics.registry import METRICS, Scoring
 from shortmt.metrics.semantic import RATES as SEMANTIC_RATES
 from shortmt.metrics.semantic import SEMANTIC_FLAGS
@@ -46,7 +46,7 @@ def metrics_for(counts: Collection[str]) -> dict[str, Statistic]:
     optional = (one for one in registered() if not one.always)
     found |= merged("metric", (one.statistics_of(counts) for one in optional))
     found |= {count: mean_of(count) for count in counts if count.startswith(OUTSIDE)}
-    lacking = {f"{flag}_rate" for flag in LATER_FLAGS if flag not in counts}
+    lacking = {f"{flag}_rate" for flag in FLAGS if flag not in counts}
     return found | {name: rate for name, rate in FLAG_RATES.items() if name not in lacking}
 
 

@@ -19,7 +19,7 @@ from shortmt.errors import UserError
 from shortmt.formats.columns import check_language, warn_of_drafts
 from shortmt.formats.plurals import Form
 from shortmt.formats.prepared import SIDES, DataFiles
-from shortmt.formats.registry import format_of, read_rows, with_encoding
+from shortmt.formats.registry import format_of, read_rows
 from shortmt.formats.roles import matching, without_term
 from shortmt.formats.rows import Identity, Row, context_of, identity_of
 from shortmt.formats.streams import Input
@@ -123,7 +123,7 @@ def entries_in(paths: Iterable[Path], pair: str, encoding: str | None) -> Iterat
         file = Input(path.expanduser(), languages=codes_of(pair), every_form=True, has_terms=True)
         if format_of(file) == "text":  # Such as Excel's Unicode Text, whose suffix is .txt.
             file = replace(file, format="tsv")
-        every = _entries(with_encoding(file, encoding))
+        every = _entries(replace(file, encoding=encoding))
         if not (found := [entry for entry in every if entry.source and entry.target]):
             raise UserError(
                 f"`lookup`: {path} has no translated entry for {pair}, or none that is reviewed. "
@@ -326,7 +326,7 @@ class Looking(Section):
     training: bool = True
     """Whether the study's training pairs are the memory where no `memory` is given."""
     encoding: str | None = None
-    """The encoding of those files that are neither UTF-8 nor UTF-16."""
+    """The encoding of those files, if it is not UTF-8. A byte-order mark overrides it."""
 
 
 class Lookup(Remedy):

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
-from shortmt.metrics.flags import FLAGS, LATER_COLUMNS
-from shortmt.metrics.measures import FLAG_RATES, REFERENCE_SCORES, flag_columns, lowest, metrics_for
+from shortmt.metrics.measures import REFERENCE_SCORES, flag_columns, lowest, metrics_for
 from shortmt.metrics.sums import Sums
 from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.statistics import paper
@@ -127,8 +126,9 @@ def comparisons(scored: Scored) -> Iterator[Row]:
                     }
 
 
-# Later flags follow these columns, in the tables of records that have them.
-_FLAGS = [name for name in (*FLAGS, *FLAG_RATES) if name not in LATER_COLUMNS]
+# Every other flag and score follows these columns, in the tables of records that have it.
+_FIRST = ("empty", "invented", "repetition", "runaway", "copy", "number", "placeholder")
+_FLAGS = [*_FIRST, *(f"{flag}_rate" for flag in _FIRST)]
 SCORES = " ".join([*TOTALS, *REFERENCE_SCORES, *_FLAGS, "at_limit", "note"])
 
 

@@ -9,7 +9,6 @@ from shortmt.evaluation.inputs import Columns, Opener
 from shortmt.formats.columns import Cell, aligned, names_in
 from shortmt.formats.doubts import Doubt
 from shortmt.formats.locale_folders import BILINGUAL, NO_LOCALE, LocaleFolder, kind_of
-from shortmt.formats.registry import with_encoding
 from shortmt.formats.roles import Role
 from shortmt.formats.streams import Input
 from shortmt.text.languages import Languages, tag_of
@@ -85,8 +84,8 @@ class Catalogues:
         if path is None:
             return None
         self.opener.opened.append(path.absolute())
-        file = Input(path, format=kind_of(path), languages=languages, every_form=True)
-        file = with_encoding(file, self.opener.encoding)
+        encoding, form = self.opener.encoding, kind_of(path)
+        file = Input(path, encoding=encoding, format=form, languages=languages, every_form=True)
         return file if names_in(file, languages) else None
 
     def _source(self, name: str, is_only: bool, languages: Languages) -> Input | None:

@@ -177,7 +177,7 @@ def diagnose_locales(
         language: The source's language.
         locales: The locales to diagnose, such as `pt_BR`. By default, all that a system has.
         keep_untranslated: Without a reference, score what no system translated as empty outputs.
-        encoding: The encoding of those files that are not UTF-8 or UTF-16.
+        encoding: The encoding of every file that has no byte-order mark.
         overrule: As for `diagnose`. `pt_BR:language` overrules a check in one locale.
         out: A folder for the tables and the report. It is checked before anything is scored.
         write: False only checks `out`.

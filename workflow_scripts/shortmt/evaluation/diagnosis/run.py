@@ -17,7 +17,7 @@ from shortmt.formats.doubts import Overruling
 from shortmt.formats.labels.read import read_labels
 from shortmt.formats.roles import TEXT_ROLES
 from shortmt.formats.streams import Input
-from shortmt.metrics.flags import FLAGS, LATER_COLUMNS
+from shortmt.metrics.flags import FLAGS
 from shortmt.metrics.measures import FLAG_RATES, REFERENCE_SCORES
 from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.text.buckets import DEFAULT_EDGES
@@ -31,7 +31,7 @@ OUR_METRICS = {
     *FLAG_RATES,
     "flags",
     "ter_pyter",
-} - LATER_COLUMNS
+}
 
 
 def diagnose(
@@ -84,7 +84,7 @@ def diagnose(
         labels: A label for each line, such as its domain. Each becomes the split `test:<label>`.
         weights: A weight for each line, such as its frequency. It multiplies the line's counts.
         scores: Another tool's score for each line, by the tool's name and then by system.
-        encoding: The encoding of those files that are not UTF-8 or UTF-16.
+        encoding: The encoding of every file that has no byte-order mark.
         pyter: Add the column `ter_pyter`.
         metrics: More metrics to compute, by their names, such as those of a plug-in.
         semantic: Add similarity, and the flags that need a multilingual encoder. It is the

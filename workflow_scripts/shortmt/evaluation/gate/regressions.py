@@ -10,7 +10,6 @@ import pandas as pd
 from shortmt.errors import UserError, suggest
 from shortmt.evaluation.gate.lines import EVERY_FLAG, check_counted, flags_in
 from shortmt.formats.roles import OUTSIDE
-from shortmt.metrics.flags import LATER_COLUMNS
 from shortmt.metrics.measures import better, metrics_for
 from shortmt.statistics.intervals import cannot_be_judged, holm
 from shortmt.statistics.rare import LEVEL, PER_WORD
@@ -40,9 +39,7 @@ def _spellings(scored: ScoredTexts, metrics: Collection[str]) -> dict[str, list[
         if better(name)
     }
     flags = {flag: [f"{flag}_rate"] for flag in flags_in(scored) if f"{flag}_rate" in metrics}
-    # A tool's score keeps a name that a later flag took. That flag is then `NAME_rate`.
-    theirs = {name: [OUTSIDE + name] for name in LATER_COLUMNS if OUTSIDE + name in metrics}
-    return {EVERY_FLAG: [rate for (rate,) in flags.values()], **known, **flags, **theirs}
+    return {EVERY_FLAG: [rate for (rate,) in flags.values()], **known, **flags}
 
 
 def _total_failure(metric: str) -> float | None:

@@ -145,7 +145,7 @@ def meta_evaluate(
         edges: The greatest source length, in words, of each bucket but the last.
         tokenized: Split words at spaces alone.
         case_sensitive: Let TER count a difference in case as an error.
-        encoding: The encoding of those files that are not UTF-8 or UTF-16.
+        encoding: The encoding of every file that has no byte-order mark.
         resamples: Bootstrap resamples for each confidence interval.
         seed: The random seed of the bootstrap.
         overrule: The checks of docs/input-checks.md that gave a false alarm. They are recorded.

@@ -92,6 +92,6 @@ class MtdataReader(Reader[MtdataSet]):
         files = [Input(fetched[url], one, format="text") for url in self.urls for one in members]
         if self._is_tsv():
             columns = (self.entry.cols or (0, 1))[:2]
-            files = [replace(files[0], format="tsv", column=index + 1) for index in columns]
+            files = [replace(files[0], format="plain-tsv", column=index + 1) for index in columns]
         source, target = files[:: -1 if self._is_reversed() else 1]
         return self.read_aligned({"source": source, "reference": target})

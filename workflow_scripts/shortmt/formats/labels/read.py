@@ -45,7 +45,7 @@ def _table(
 
 
 def _sheets(path: Path, key: Path, pair: str | None, encoding: str | None) -> Labels:
-    scored = sheets.read_ratings([path], key)
+    scored = sheets.read_ratings([path], key, encoding)
     rated = averaged(sheets.ratings(scored, [path], encoding), path)
     return Labels(rated, _the_pair(scored["pair"], pair, key), [key, *sheets.sheets_in([path])])
 
@@ -67,7 +67,7 @@ def read_labels(
         references: The names of the references to score against. By default all are used.
         key: The key that `rating-sheets` wrote. By default, `FOLDER.key.tsv` if that exists.
         protocol: Which of a test set's human scores to read, such as `mqm`, `esa` or `da-sqm`.
-        encoding: The encoding of files that are not UTF-8 or UTF-16.
+        encoding: The encoding of every file that has no byte-order mark.
 
     Raises:
         UserError: For a mistake in the input. The message says where it is and how to fix it.

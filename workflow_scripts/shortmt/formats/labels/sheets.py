@@ -12,7 +12,6 @@ from shortmt.formats import spreadsheet
 from shortmt.formats.labels.tidy import Rating
 from shortmt.formats.outputs import is_written_by
 from shortmt.formats.streams import Input
-from shortmt.formats.text import NotText
 from shortmt.progress import warn
 
 COLUMNS = ("item", "source", "reference", "translation", "score")
@@ -36,17 +35,11 @@ def sheets_in(paths: Sequence[Path]) -> Iterator[Path]:
         yield from filter(_is_sheet, files)
 
 
-def _filled(sheet: Path, known: set[str], key: Path) -> Iterator[tuple[str, int, str]]:
-    def read(encoding: str | None) -> list[tuple[int, dict[str, str]]]:
-        every = spreadsheet.rows(Input(sheet, encoding=encoding), ("item", "score"))
-        return [(number, row) for number, row in every if any(row.values())]
-
-    try:
-        rows = read(None)
-    except NotText:  # Only ids and digits are read, and older encodings agree on those.
-        rows = read("latin-1")
+def _filled(sheet: Input, known: set[str], key: Path) -> Iterator[tuple[str, int, str]]:
     blank = 0
-    for number, row in rows:
+    for number, row in spreadsheet.rows(sheet, ("item", "score")):
+        if not any(row.values()):
+            continue
         place, item = f"{sheet}, row {number}", row["item"].lower()
         if item not in known:
             raise UserError(
@@ -63,13 +56,14 @@ def _filled(sheet: Path, known: set[str], key: Path) -> Iterator[tuple[str, int,
         warn(f"{sheet}: {blank} rows have no score.")
 
 
-def read_ratings(paths: Sequence[Path], key: Path) -> pd.DataFrame:
+def read_ratings(paths: Sequence[Path], key: Path, encoding: str | None = None) -> pd.DataFrame:
     """The rows of the key file, with a `score` for each row that was rated."""
     entries = pd.DataFrame([row for _, row in spreadsheet.rows(Input(key), KEY_COLUMNS)])
+    known = set(entries.get("item", ()))
     scores: dict[str, int] = {}
     places: dict[str, str] = {}
     for sheet in sheets_in(paths):
-        for item, score, place in _filled(sheet, set(entries.get("item", ())), key):
+        for item, score, place in _filled(Input(sheet, encoding=encoding), known, key):
             if item in scores:
                 raise UserError(
                     f"{place}: this item is also rated in {places[item]}. Keep one copy of each "

@@ -6,18 +6,19 @@ Unless it is MQM's, each row is one rating: a score, yes/no labels or counts, or
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from shortmt.errors import UserError
-from shortmt.formats.delimited import HEADER_WITHIN, _cells
+from shortmt.formats.delimited import HEADER_WITHIN, csv_cells, tsv_cells
 from shortmt.formats.labels.tidy import HUMAN, KINDS, Rating, Row, chosen_references
+from shortmt.formats.registry import format_of
 from shortmt.formats.roles import OUTSIDE
-from shortmt.formats.spreadsheet import _grids
+from shortmt.formats.spreadsheet import tables_in
 from shortmt.formats.streams import Input
 from shortmt.progress import warn
 from shortmt.text.cleaning import clean
 
-WORKBOOKS = (".xlsx", ".xls", ".ods")
 # Each column's other names, in order of preference.
 ALIASES = {
     "source": ("src", "source_text", "source_segment"),
@@ -53,20 +54,6 @@ def _names(header: Sequence[str]) -> list[str]:
     return names
 
 
-def _typed(cell: object) -> str:
-    """A workbook's cell as it was typed. Whole numbers are stored as floats."""
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
-
-
-def _layouts(file: Input) -> Iterator[Iterator[tuple[int, list[str]]]]:
-    """Yield each sheet of a workbook, or a text file split at tabs and then as CSV."""
-    if file.path.suffix.lower() in WORKBOOKS:
-        for grid in _grids(file):
-            yield enumerate((list(map(_typed, row)) for row in grid), 1)
-    else:
-        yield from (_cells(file, tabs) for tabs in (True, False))
-
-
 def _rows(file: Input, names: list[str], lines: Iterable[tuple[int, list[str]]]) -> Iterator[Row]:
     # WMT's later headers end in a comment, which has no cells below it.
     needed = max(n for n, name in enumerate(names, 1) if name and not name.startswith("#"))
@@ -91,7 +78,8 @@ def _is_header(cells: list[str], names: list[str]) -> bool:
 
 def open_table(file: Input) -> tuple[list[str], Iterator[Row]]:
     """Return the columns' standard names, and each row with its place in the file."""
-    for lines in _layouts(file):
+    is_tsv = format_of(replace(file, column="source")) == "tsv"
+    for lines in tables_in(file, tsv_cells if is_tsv else csv_cells):
         for number, header in islice(lines, HEADER_WITHIN):
             names = _names(header)
             if {"source", "output"} <= set(names):

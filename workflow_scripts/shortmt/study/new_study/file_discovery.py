@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from shortmt.errors import UserError
 from shortmt.formats.columns import by_language, heads_of
-from shortmt.formats.registry import with_encoding
 from shortmt.formats.streams import Input
 from shortmt.study.new_study import file_names
 from shortmt.study.new_study.columns import (
@@ -61,7 +60,7 @@ def _tables(files: list[Path], paths: Sequence[Path], encoding: str | None) -> I
         suffix, is_named = file_names.suffix_of(file), file in paths
         if suffix in file_names.PARALLEL or (suffix == ".xml" and is_named):
             try:
-                table = with_encoding(Input(file), encoding)
+                table = Input(file, encoding=encoding)
                 if is_named or len(heads_of(table)) > 1 or suffix == ".tmx":  # One may be of ids.
                     yield table
             except UserError as error:
@@ -272,7 +271,7 @@ def find(
             parts = sources_by_split(table, chosen, codes_of(pair), source)
             sources += (([table.path], part) for part in parts.values() or [source])
     for own in _counterparts(sides, languages, paths):
-        first, *targets = (_entry(with_encoding(Input(file), encoding)) for file in own)
+        first, *targets = (_entry(Input(file, encoding=encoding)) for file in own)
         sources.append((own, _with_targets({"source": first}, targets)))
     if not sources:
         raise UserError(f"None of the files is in the languages of {pair}. Correct --pair.")
