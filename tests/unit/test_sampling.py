@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from shortmt.text.hashes import internal_seed
 
 from shortmt.remedies.mix import Mix
 from shortmt.remedies.thin import Thinning
 from shortmt.remedies.upsample import Upsampling
 from shortmt.text.buckets import Buckets
+from shortmt.text.hashes import internal_seed
 from shortmt.training.updates import deal
 
 # 30 short pairs, 100 in the second bucket, 7 in the third, and 2 in the last.
