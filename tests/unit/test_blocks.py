@@ -86,7 +86,7 @@ def test_the_size_of_a_block_changes_no_result(both, tmp_path):
     write_table(tmp_path / "whole", whole.segments)
     write_blocks(tmp_path / "blocks", segment_blocks(in_blocks.scored))
     assert (tmp_path / "blocks").read_bytes() == (tmp_path / "whole").read_bytes()
-    lines = in_blocks.gate(forbid=["empty"], assume_aligned=True).forbidden["line"]
+    lines = in_blocks.gate(forbid=["empty"]).forbidden["line"]
     assert lines.tolist() == [4, 41, 45]
 
 

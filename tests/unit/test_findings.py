@@ -232,7 +232,7 @@ def test_peoples_labels_reach_every_output(tmp_path):
     )
     assert "people found more additions" in found.findings[0] and found.human is None
     assert len(found.as_json()["raters"]) == len(found.raters) > 0
-    said = diagnosis_text(found.summary, found.findings, None, None, found.tables())
+    said = diagnosis_text(found.tables(), found.findings)
     assert ["[1,3]", "20", "50.00", "0.00", "0.00", "-1.00"] in map(str.split, said.splitlines())
     page = found.write(tmp_path / "out")
     assert "<h3>What people found</h3>" in page.read_text()

@@ -11,7 +11,6 @@ from shortmt.cli import main
 from shortmt.evaluation import screening
 from shortmt.evaluation.gate.decision import decide
 from shortmt.evaluation.gate.lines import check_counted
-from shortmt.evaluation.gate.regressions import Compared
 from shortmt.evaluation.screening.shifts import find_shift
 
 CHANCE = random.Random(1)
@@ -247,7 +246,7 @@ def test_a_flag_that_semantic_left_out_is_not_blamed_on_the_option():
 def test_locales_are_corrected_together_and_a_small_one_is_named(files):
     def compared():
         found = shortmt.diagnose("en-de", "src", ["old", "new"], "ref", resamples=200)
-        return Compared(found.scored, found.comparisons)
+        return found.compared()[""]
 
     files(new=[f"{line} bitte" if n % 24 == 0 else line for n, line in enumerate(OLD)])
     slight = compared()

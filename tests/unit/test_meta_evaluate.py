@@ -14,7 +14,7 @@ from shortmt.errors import UserError
 from shortmt.evaluation.meta_evaluation import agreement
 from shortmt.evaluation.meta_evaluation.measures import measures_of
 from shortmt.evaluation.meta_evaluation.run import meta_evaluate
-from shortmt.evaluation.meta_evaluation.statistics import Detector, kendall_tau
+from shortmt.evaluation.meta_evaluation.statistics import Detection, kendall_tau
 from shortmt.formats.labels.read import read_labels
 from shortmt.metrics.flags import FLAGS
 
@@ -28,7 +28,7 @@ def test_each_resample_has_the_figures_of_scipy_and_scikit_learn(levels):
     badness = np.floor(levels * (random.random(150) + people / 9) / 1.6)
     errors, correct = people > 3, people < 2
     weights = random.multinomial(150, np.full(150, 1 / 150), 3).T.astype(float)
-    found = Detector(badness, correct, weights).figures(errors)
+    found = Detection(badness, correct, weights).figures(errors)
     for column, drawn in enumerate(weights.T.astype(int)):
         rows = np.repeat(np.arange(150), drawn)
         clear = rows[(errors | correct)[rows]]

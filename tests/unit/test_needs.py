@@ -12,7 +12,6 @@ from helpers import ROOT, Workspace, jobs_in, run
 from made_up import MadeUp
 from shortmt.report.drawing import save, styled
 from shortmt.report.figures import Painter
-from shortmt.report.latex import latex_tables
 from shortmt.study.figures import LATEX, PAPERS, FigureJob, recipes
 from shortmt.study.jobs import Names
 from shortmt.study.layout import LENGTH, Layout
@@ -20,6 +19,7 @@ from shortmt.study.load import validate
 from shortmt.study.papers.exhibits import exhibit, latex_of
 from shortmt.study.papers.results import Results
 from shortmt.study.plan import TableJob, plan
+from shortmt.study.reporting.page import drawings, typeset
 from shortmt.study.tables.build import study_table
 from shortmt.tsv import read_table, write_table
 
@@ -169,10 +169,10 @@ def test_a_figure_alone_is_the_whole_reports(whole, name, tmp_path):
         if recipe.maker == PAPERS:
             made = exhibit(results, recipe)
         elif recipe.maker == LATEX:
-            made = dict(latex_tables(results.tables, results.short))[recipe.name]
+            made = dict(typeset(results.tables, results.short))[recipe.name]
         else:
             painter = Painter(results.evidence("en-de"), results.tables)
-            made = next(one for one in painter.all() if one.name == recipe.name)
+            made = next(one for one in drawings(painter) if one.name == recipe.name)
         if name.endswith(".svg"):
             save(made.figure, expected, "svg")
         else:

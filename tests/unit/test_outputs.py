@@ -3,7 +3,6 @@
 import errno
 import os
 import shutil
-import time
 from pathlib import Path
 
 import pytest
@@ -12,10 +11,12 @@ import shortmt
 from helpers import toy_lines, write
 from shortmt.cli import main
 from shortmt.errors import UserError
-from shortmt.evaluation.diagnosis import folder as diagnosis_folder
+from shortmt.evaluation.diagnosis.result import check_folder
 from shortmt.files import draft_of, remove_drafts
 from shortmt.formats.outputs import RECORDS, Outputs
-from shortmt.report.page import write_report
+from shortmt.report.folder import ResultsFolder
+from shortmt.report.page import report_page
+from shortmt.study.figures import report_outputs
 
 SENTENCES = [[(line + n) % 14 for n in range(3 if line % 2 else 12)] for line in range(20)]
 SOURCE, REFERENCE = toy_lines("en", SENTENCES), toy_lines("de", SENTENCES)
@@ -51,19 +52,11 @@ def out(written_once):
     return shutil.copytree(written_once, Path("out"))
 
 
-@pytest.fixture(params=["with records", "of release 0.1"])
-def any_out(request, out):
-    if request.param == "of release 0.1":
-        for folder in (out, out / "figures"):
-            shutil.rmtree(folder / RECORDS)
-        write(out / "figures/.written", sorted(file.name for file in out.glob("figures/*")))
-    return out
-
-
 @pytest.fixture
 def no_scoring(monkeypatch):
     monkeypatch.setattr(
-        "shortmt.evaluation.diagnosis.run.Columns", lambda *_: pytest.fail("It began to work")
+        "shortmt.evaluation.diagnosis.run.AlignedTexts.read",
+        lambda *_: pytest.fail("It began to work"),
     )
 
 
@@ -72,9 +65,7 @@ def contents():
 
 
 def edit(path):
-    """Some minutes after it was written."""
     path.write_bytes(path.read_bytes() + b"\n")
-    os.utime(path, (time.time() + 300,) * 2)
 
 
 def put(outputs, name, text):
@@ -106,39 +97,47 @@ def test_every_file_of_a_diagnosis_is_checked_before_the_work(written_once):
     for number, name in enumerate(names):
         write(Path(str(number), name), ["mine"])
         with pytest.raises(UserError, match=f"{name} exists, .* Choose another --out"):
-            diagnosis_folder.check_folder(Path(str(number)), [], "en-de", 2, 2)
+            check_folder(Path(str(number)), [], "en-de", 2, 2)
 
 
-def test_a_second_run_replaces_its_own_files_and_clears_the_stale_ones(any_out):
-    write(any_out / "figures/en-de.mine.pdf", ["mine"])
+def test_a_second_run_replaces_its_own_files_and_clears_the_stale_ones(out):
+    write(out / "figures/en-de.mine.pdf", ["mine"])
     assert main([*DIAGNOSE, *LITTLE, "--out", "out"]) == 0
-    assert "\na\t" not in (any_out / "segments.tsv").read_text()
-    assert not (any_out / "human.tsv").exists()
-    left = [file.name for file in any_out.glob("figures/**/*") if file.is_file()]
+    assert "\na\t" not in (out / "segments.tsv").read_text()
+    assert not (out / "human.tsv").exists()
+    left = [file.name for file in out.glob("figures/**/*") if file.is_file()]
     assert left == ["en-de.mine.pdf"]
 
 
 @pytest.mark.parametrize("name", ["summary.tsv", "report.html", "figures/en-de.changes.svg"])
-def test_an_edited_file_is_not_replaced(any_out, name, capsys, no_scoring):
-    edit(any_out / name)
+def test_an_edited_file_is_not_replaced(out, name, capsys, no_scoring):
+    edit(out / name)
     before = contents()
     assert main([*DIAGNOSE, *EVERYTHING, "--out", "out"]) == 2
     assert f"shortmt: out/{name} " in capsys.readouterr().err and contents() == before
 
 
-def test_an_edited_file_is_not_cleared(any_out):
-    edited = [any_out / "human.tsv", any_out / "figures/en-de.changes.svg"]
+def test_an_edited_file_is_not_cleared(out):
+    edited = [out / "human.tsv", out / "figures/en-de.changes.svg"]
     for path in edited:
         edit(path)
     assert main([*DIAGNOSE, *LITTLE, "--out", "out"]) == 0
     assert all(path.exists() for path in edited)
 
 
-def test_an_older_file_of_the_users_is_not_taken_for_a_table(any_out):
-    write(any_out / "human.tsv", REFERENCE)
-    os.utime(any_out / "human.tsv", (0, 0))
+def test_a_file_of_the_users_is_not_taken_for_a_table(out):
+    write(out / "human.tsv", REFERENCE)
     assert main([*DIAGNOSE, *LITTLE, "--out", "out"]) == 0
-    assert (any_out / "human.tsv").read_bytes() == Path("ref").read_bytes()
+    assert (out / "human.tsv").read_bytes() == Path("ref").read_bytes()
+
+
+def test_a_folder_without_its_records_is_refused_with_the_cure(out, capsys, no_scoring):
+    shutil.rmtree(out / RECORDS)
+    before = contents()
+    assert main([*DIAGNOSE, *EVERYTHING, "--out", "out"]) == 2
+    said = capsys.readouterr().err
+    assert "out/summary.tsv exists, and shortmt has no record of writing it" in said
+    assert "Choose another --out, or move them away" in said and contents() == before
 
 
 def test_from_python_a_file_in_the_way_leaves_all_as_it_was(out):
@@ -156,7 +155,7 @@ def test_a_studys_report_clears_only_its_own_figures():
     put(Outputs("trajectory", "Cure"), "figures/path.svg", "drawn")
     write(Path("figures/mine.svg"), ["mine"])
     edit(Path("figures/edited.svg"))
-    write_report(Path("report.html"), Path("figures"), "Study s", "", [], [])
+    ResultsFolder(Path(), report_outputs()).write({}, report_page("Study s", [], []))
     left = {file.stem for file in Path("figures").glob("*.svg")}
     assert left == {"edited", "path", "mine"}
 
@@ -214,7 +213,7 @@ def test_a_read_only_folder_is_named_before_the_work(tmp_path):
     os.seteuid(user or 65534)  # Root may write anywhere.
     try:
         with pytest.raises(UserError, match=r"Cannot write in .*locked: Permission"):
-            diagnosis_folder.check_folder(Path("locked/new"), [], "en-de", 1, 1)
+            check_folder(Path("locked/new"), [], "en-de", 1, 1)
     finally:
         os.seteuid(user)
 

@@ -1,5 +1,4 @@
 import csv
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -97,15 +96,12 @@ def test_the_tables_never_replace_a_sheet(study, capsys):
     assert Path(sheet).read_bytes() == before and not Path("out/agreement.tsv").exists()
 
 
-@pytest.mark.parametrize("has_records", [True, False])
-def test_the_tables_are_written_again_even_among_the_sheets(study, has_records):
+def test_the_tables_are_written_again_even_among_the_sheets(study):
     Path("out").mkdir()
     for rater in (1, 2):
         save(filled(rater), f"out/{rater}.csv")
         assert read("out") == 0
         assert pd.read_csv("out/agreement.tsv", sep="\t")["raters"][0] == rater
-        if not has_records:
-            shutil.rmtree("out/.shortmt-written")
 
 
 def test_sheets_and_keys_are_never_overwritten_nor_put_together(study, capsys):

@@ -17,8 +17,7 @@ if TYPE_CHECKING:
     from shortmt.evaluation.diagnosis.locales import diagnose_locales
     from shortmt.evaluation.diagnosis.result import Diagnosis
     from shortmt.evaluation.diagnosis.run import diagnose
-    from shortmt.evaluation.meta_evaluation.result import MetaEvaluation
-    from shortmt.evaluation.meta_evaluation.run import meta_evaluate
+    from shortmt.evaluation.meta_evaluation.run import MetaEvaluation, meta_evaluate
     from shortmt.formats.labels.read import read_labels
     from shortmt.formats.labels.tidy import Labels
     from shortmt.metrics.base import Batch, Metric, SegmentMetric
@@ -73,7 +72,7 @@ _LAZY = {
     "Claim": "study.tables.effects",
     "Diagnosis": "evaluation.diagnosis.result",
     "Labels": "formats.labels.tidy",
-    "MetaEvaluation": "evaluation.meta_evaluation.result",
+    "MetaEvaluation": "evaluation.meta_evaluation.run",
     "Metric": "metrics.base",
     "Remedy": "remedies.base",
     "Run": "analyses.per_segment",

@@ -1,10 +1,11 @@
 """Tables and records on disk: UTF-8 TSV with a header, where a missing figure is an empty cell."""
 
 import io
+import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import pandas as pd
 
@@ -74,3 +75,8 @@ def read_table(path: Path) -> pd.DataFrame:
     for name, cells in table.select_dtypes(["object", "string"]).items():
         table[name] = cells.replace(MARKED, "", regex=True)
     return table.rename(columns=lambda name: re.sub(MARKED, "", name))
+
+
+def records_of(table: pd.DataFrame) -> Any:
+    """A table's rows as values for JSON, in which NaN is None."""
+    return json.loads(table.to_json(orient="records"))

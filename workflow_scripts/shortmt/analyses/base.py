@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from shortmt.analyses.per_segment import Run
-    from shortmt.report.figures import Drawing, Painter
+    from shortmt.report.drawing import Drawing
+    from shortmt.report.figures import Painter
     from shortmt.report.grid import Grid
     from shortmt.statistics.intervals import Estimate
     from shortmt.statistics.plans import PairPlan, SystemPlan

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from shortmt.report.figures import COLOURS
+from shortmt.report.drawing import COLOURS
 
 LABELLED_UP_TO = 3  # Symbols. The labels of longer strings would hide each other.
 

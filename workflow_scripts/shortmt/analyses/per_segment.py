@@ -27,7 +27,8 @@ from shortmt.systems.candidates import Candidate, read_chosen
 from shortmt.tsv import read_table, write_table
 
 if TYPE_CHECKING:
-    from shortmt.report.figures import Drawing, Painter
+    from shortmt.report.drawing import Drawing
+    from shortmt.report.figures import Painter
     from shortmt.systems.neural.model import TranslationModel
 
 
@@ -129,7 +130,7 @@ def short_minus_long(analysis: type[Analysis], effects: Effects, column: str) ->
 
 
 def figures(analysis: type[Analysis], painter: "Painter") -> "Iterator[Drawing]":
-    from shortmt.report.figures import Drawing
+    from shortmt.report.drawing import Drawing
 
     rows = painter.rows(analysis.name).dropna(subset="mean")
     if not rows.empty:

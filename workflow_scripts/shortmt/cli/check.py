@@ -1,23 +1,20 @@
 """`shortmt check`."""
 
 import argparse
-import json
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shortmt.cli import gate
 from shortmt.cli.arguments import positive
-from shortmt.cli.gate import add_overrule
 from shortmt.cli.remedy_options import add_remedy_options, remedies_from
 from shortmt.cli.system_options import SPEC_HELP, add_system_options, spec_from
 from shortmt.errors import UserError
-from shortmt.progress import start_logging, warn
+from shortmt.progress import start_logging
+from shortmt.report.plain_text import paragraph
 
 if TYPE_CHECKING:
-    from shortmt.evaluation.checking.result import Check
     from shortmt.systems.spec import Spec
 
 PASSED_ON = (
@@ -94,7 +91,7 @@ def add_commands(commands: Any) -> None:
         "(the default), a flag, or flags",
     )
     gate.add_forbid_arguments(parser)
-    add_overrule(parser)
+    gate.add_overrule(parser)
     add_remedy_options(parser)
     add_system_options(parser)
     parser.set_defaults(command=_run, lower_is_better=[])
@@ -129,39 +126,27 @@ def _systems(arguments: argparse.Namespace) -> dict[str, "Spec"]:
     return found
 
 
-def _judge(found: "Check", fail_on: list[str], arguments: argparse.Namespace) -> gate.Verdict:
-    if not (fail_on or arguments.forbid):
-        return gate.Verdict(False, "", {})
-    decide = partial(found.gate, fail_on, arguments.forbid)
-    return gate.judged([found.scored], arguments, lambda known: decide(accepted=known))
-
-
 def _run(arguments: argparse.Namespace) -> int:
+    from shortmt.evaluation.checking.compared import metrics_to_test
     from shortmt.evaluation.checking.display import check_text
-    from shortmt.evaluation.checking.gate import DEFAULT_TESTS, metrics_to_test
     from shortmt.evaluation.checking.run import check
-    from shortmt.evaluation.diagnosis.folder import PAGE
-    from shortmt.report.plain_text import inert_text, without_commands
+    from shortmt.evaluation.gate.lines import check_counted
+    from shortmt.metrics.flags import FLAGS
+    from shortmt.metrics.semantic import SEMANTIC_FLAGS
     from shortmt.report.what_to_try import to_try_text
 
     start_logging()
     gate.check_arguments(arguments)
     systems = _systems(arguments)
-    fail_on = [] if arguments.fail_on is None else arguments.fail_on or list(DEFAULT_TESTS)
-    metrics_to_test(fail_on, arguments.forbid, len(systems), bool(arguments.semantic))
+    # These mistakes should show before anything is translated.
+    fail_on = gate.metrics_named(arguments, ["failure", "consistency"])
+    counted = [*FLAGS, *SEMANTIC_FLAGS] if arguments.semantic else list(FLAGS)
+    check_counted("--forbid", arguments.forbid, counted)
+    metrics_to_test(fail_on, len(systems), counted)
     given = {key: value for key in PASSED_ON if (value := getattr(arguments, key)) is not None}
     given["remedies"] = remedies_from(arguments)
     pair = arguments.pair or min(systems.values(), key=lambda one: not one.folder).own_pair()
     found = check(pair, systems, arguments.source, write=False, threads=arguments.threads, **given)
-    verdict = _judge(found, fail_on, arguments)
-    gate.record(found, verdict, arguments.out)
-    if arguments.json:
-        print(without_commands(json.dumps(gate.with_verdict(found.as_json(), verdict))))
-    else:
-        text = check_text(found.summary, found.findings, found.segments, found.review)
-        advice = "\n".join(to_try_text(found.what_to_try()))
-        report = arguments.out and f"Report: {arguments.out / PAGE}"
-        print("\n\n".join(filter(None, [inert_text(text), advice, verdict.text, report])))
-    for warning in found.warnings:  # Printed last, so that they are seen.
-        warn(inert_text(warning))
-    return int(verdict.failed)
+    text = check_text(found.summary, found.findings, found.segments, found.review)
+    text = "\n".join([text, *paragraph(to_try_text(found.what_to_try()))])
+    return gate.finish(found, text, fail_on, arguments)

@@ -2,20 +2,16 @@
 
 import argparse
 import glob
-import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from shortmt.cli import gate
-from shortmt.cli.gate import add_overrule
 from shortmt.errors import UserError
-from shortmt.progress import start_logging, warn
+from shortmt.progress import start_logging
 
 if TYPE_CHECKING:
-    from shortmt.evaluation.diagnosis.locales import LocalesDiagnosis
-    from shortmt.evaluation.diagnosis.result import Diagnosis
+    from shortmt.evaluation.gate.decision import Gated
 
-Result: TypeAlias = "tuple[Diagnosis | LocalesDiagnosis, str, gate.Verdict]"
 PASSED_ON = (
     "tokenized",
     "case_sensitive",
@@ -147,7 +143,7 @@ def add_commands(commands: Any) -> None:
     add("--seed", type=int, default=1, metavar="N", help="the random seed of the bootstrap")
     add("--json", action="store_true", help="print JSON in place of the table")
     gate.add_arguments(parser)
-    add_overrule(parser)
+    gate.add_overrule(parser)
     parser.set_defaults(command=_run)
 
 
@@ -200,7 +196,7 @@ def _source_language(arguments: argparse.Namespace) -> str | None:
     return pair if first.exists() and has_locales and "-" not in pair else None
 
 
-def _of_locales(arguments: argparse.Namespace, language: str) -> Result:
+def _of_locales(arguments: argparse.Namespace, language: str) -> tuple["Gated", str]:
     from shortmt.evaluation.diagnosis.locales import diagnose_locales
     from shortmt.report.locales import locales_text
 
@@ -210,14 +206,10 @@ def _of_locales(arguments: argparse.Namespace, language: str) -> Result:
     found = diagnose_locales(
         source=arguments.source, language=language, locales=arguments.locales, **_shared(arguments)
     )
-    return (
-        found,
-        locales_text(found.overview),
-        gate.judge_locales(found.locales, found.screening, arguments),
-    )
+    return found, locales_text(found.overview)
 
 
-def _of_one_pair(arguments: argparse.Namespace) -> Result:
+def _of_one_pair(arguments: argparse.Namespace) -> tuple["Gated", str]:
     from shortmt.evaluation.diagnosis.run import diagnose
     from shortmt.evaluation.inputs import FileName
     from shortmt.report.terminal import diagnosis_text
@@ -238,24 +230,12 @@ def _of_one_pair(arguments: argparse.Namespace) -> Result:
         raise UserError("Give the text that was translated: --source FILE.")
     own = {key: getattr(arguments, key) for key in ("documents", "labels", "weights", "human")}
     found = diagnose(arguments.pair, arguments.source or first, scores=scores, **own, **shared)
-    text = diagnosis_text(found.summary, found.findings, None, None, found.tables_to_show())
-    return found, text, gate.judge(found, arguments)
+    return found, diagnosis_text(found.tables_to_show(), found.findings)
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from shortmt.evaluation.diagnosis.folder import PAGE
-    from shortmt.report.plain_text import inert_text, without_commands
-
     start_logging()
     gate.check_arguments(arguments)
     language = _source_language(arguments)
-    found, text, verdict = _of_locales(arguments, language) if language else _of_one_pair(arguments)
-    gate.record(found, verdict, arguments.out)
-    if arguments.json:
-        print(without_commands(json.dumps(gate.with_verdict(found.as_json(), verdict))))
-    else:
-        report = arguments.out and f"Report: {arguments.out / PAGE}"
-        print("\n\n".join(filter(None, [inert_text(text), verdict.text, report])))
-    for warning in found.warnings:  # Printed last, so that they are seen.
-        warn(inert_text(warning))
-    return int(verdict.failed)
+    found, text = _of_locales(arguments, language) if language else _of_one_pair(arguments)
+    return gate.finish(found, text, gate.metrics_named(arguments, ["ter"]), arguments)

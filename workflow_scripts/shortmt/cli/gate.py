@@ -1,31 +1,30 @@
-"""The options with which `shortmt diagnose` and `shortmt check` pass or fail a build."""
+"""The options with which a command refuses its input or fails a build, and its last steps."""
 
 import argparse
+import json
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING
 
 from shortmt.errors import UserError
+from shortmt.progress import warn
+from shortmt.report.plain_text import inert_text, without_commands
 
 if TYPE_CHECKING:
-    from shortmt.evaluation.checking.result import Check
-    from shortmt.evaluation.diagnosis.locales import LocalesDiagnosis
-    from shortmt.evaluation.diagnosis.result import Diagnosis
-    from shortmt.evaluation.gate.decision import GateResult
-    from shortmt.evaluation.gate.doubts import Screening
-    from shortmt.evaluation.gate.lines import Entry
-    from shortmt.formats.doubts import Doubt
-    from shortmt.statistics.texts import ScoredTexts
+    from shortmt.evaluation.gate.decision import Gated, GateResult
 
 
-class Verdict(NamedTuple):
-    failed: bool
-    text: str
-    """What to print after the findings."""
-    json: dict[str, Any]
-    """What to add to the output of `--json`."""
-    overruled: "Sequence[Doubt]" = ()
+def add_overrule(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--overrule",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="CHECK",
+        help="go on although this check, which a refusal names, doubts the input; the results "
+        "record that",
+    )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -90,89 +89,49 @@ def check_arguments(arguments: argparse.Namespace) -> None:
         read_accepted(arguments.accepted)
 
 
-def judged(
-    texts: Iterable["ScoredTexts"],
-    arguments: argparse.Namespace,
-    decide: Callable[[set["Entry"]], "GateResult"],
-) -> Verdict:
-    """`decide` takes the accepted lines. Their file is updated only if it does not refuse."""
+def metrics_named(arguments: argparse.Namespace, default: Sequence[str]) -> Sequence[str]:
+    """What `--fail-on` names. With no name after it, that is `default`."""
+    return () if arguments.fail_on is None else arguments.fail_on or default
+
+
+def _judge(
+    found: "Gated", fail_on: Sequence[str], arguments: argparse.Namespace
+) -> tuple["GateResult", list[str]]:
+    """The verdict, and what to print of it. The accepted file changes only if there is one."""
     from shortmt.evaluation.gate.lines import add_accepted, entries, forbidden, read_accepted
 
-    file = arguments.accepted
-    known = read_accepted(file) if file and file.exists() else set()
-    if not arguments.update_accepted:
-        return _verdict_on(decide(known), "")
-    raised = [entry for one in texts for entry in entries(one, forbidden(one, arguments.forbid))]
-    result = decide(known.union(raised))
-    said = f"Added {add_accepted(file, raised):,} accepted line(s) to {file}. Review them there."
-    return _verdict_on(result, said)
-
-
-def record(
-    found: "Diagnosis | LocalesDiagnosis | Check", verdict: Verdict, out: Path | None
-) -> None:
-    """Write the results, now that the gate can no longer refuse."""
-    found.warnings.extend(doubt.warning for doubt in verdict.overruled)
-    if out:
-        found.write(out)
-
-
-def with_verdict(values: dict[str, Any], verdict: Verdict) -> dict[str, Any]:
-    overruled = [*values["overruled"], *(doubt._asdict() for doubt in verdict.overruled)]
-    return values | verdict.json | {"overruled": overruled}
-
-
-def _as_json(result: "GateResult") -> dict[str, Any]:
-    from shortmt.evaluation.diagnosis.result import records_of
-
-    values: dict[str, Any] = {"failed": result.failed}
-    for name in ("regressions", "tests", "forbidden", "newly_flagged"):
-        if (rows := getattr(result, name)) is not None:
-            values[name] = records_of(rows)
-    return values | ({"not_judged": result.not_judged} if result.not_judged else {})
-
-
-def judge_locales(
-    found: Mapping[str, "Diagnosis"], screening: "Screening", arguments: argparse.Namespace
-) -> Verdict:
-    """One verdict on the diagnoses of several locales."""
-    from shortmt.evaluation.gate.decision import decide
-
-    fail_on = [] if arguments.fail_on is None else arguments.fail_on or ["ter"]
-    if not (fail_on or arguments.forbid):
-        return Verdict(False, "", {})
-    locales = {name: one.compared for name, one in found.items()}
-    texts = [scored for one in locales.values() for scored in one.texts]
-    asked = fail_on, arguments.forbid, arguments.lower_is_better
-    return judged(texts, arguments, lambda known: decide(locales, *asked, known, screening))
-
-
-def _verdict_on(result: "GateResult", said_first: str) -> Verdict:
-    from shortmt.report import gate as report
-
-    parts = [said_first]
-    github = os.environ.get("GITHUB_ACTIONS") == "true"
-    if result.tests is not None and result.newly_flagged is not None:
-        parts.append(report.tests_text(result.tests, result.failed))
-        parts.append(report.not_judged_text(result.not_judged))
-        parts.append(report.newly_flagged_text(result.newly_flagged, github))
-    if result.forbidden is not None:
-        parts.append(report.forbidden_text(result.forbidden, result.failed, github))
-    text = "\n\n".join(filter(None, parts))
-    return Verdict(result.failed, text, _as_json(result), result.overruled)
-
-
-def judge(found: "Diagnosis", arguments: argparse.Namespace) -> Verdict:
-    return judge_locales({"": found}, found.screening, arguments)
-
-
-def add_overrule(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--overrule",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="CHECK",
-        help="go on although this check, which a refusal names, doubts the input; the results "
-        "record that",
+    file, forbid = arguments.accepted, arguments.forbid
+    accepted = read_accepted(file) if file and file.exists() else set()
+    raised = []
+    if arguments.update_accepted:
+        texts = (scored for one in found.compared().values() for scored in one.texts)
+        raised = [entry for one in texts for entry in entries(one, forbidden(one, forbid))]
+    result = found.gate(
+        fail_on, forbid, lower_is_better=arguments.lower_is_better, accepted=accepted.union(raised)
     )
+    said = list(result.paragraphs(github=os.environ.get("GITHUB_ACTIONS") == "true"))
+    if arguments.update_accepted:
+        added = add_accepted(file, raised)
+        said.insert(0, f"Added {added:,} accepted line(s) to {file}. Review them there.")
+    return result, said
+
+
+def finish(found: "Gated", text: str, fail_on: Sequence[str], arguments: argparse.Namespace) -> int:
+    """Judge `found`, write it, and print `text` with the verdict. Return the exit status.
+
+    The gate comes first, so that nothing is written if it refuses.
+    """
+    result, said = _judge(found, fail_on, arguments) if fail_on or arguments.forbid else (None, [])
+    overruled = result.overruled if result else ()
+    found.warnings.extend(doubt.warning for doubt in overruled)
+    if arguments.out:
+        said.append(f"Report: {found.write(arguments.out)}")
+    if arguments.json:
+        values = found.as_json() | (result.as_json() if result else {})
+        values["overruled"] += (doubt._asdict() for doubt in overruled)
+        print(without_commands(json.dumps(values)))
+    else:
+        print("\n\n".join(filter(None, [inert_text(text), *said])))
+    for warning in found.warnings:  # Printed last, so that they are seen.
+        warn(inert_text(warning))
+    return int(bool(result and result.failed))

@@ -64,8 +64,7 @@ def add_commands(commands: Any) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from shortmt.evaluation.meta_evaluation.overview import terminal_text
-    from shortmt.evaluation.meta_evaluation.result import PAGE
+    from shortmt.evaluation.meta_evaluation.overview import PAGE, terminal_text
     from shortmt.evaluation.meta_evaluation.run import meta_evaluate
     from shortmt.formats.labels.read import read_labels
 

@@ -87,21 +87,21 @@ def _write(arguments: argparse.Namespace) -> None:
 def _read(arguments: argparse.Namespace) -> None:
     import pandas as pd
 
-    from shortmt.evaluation.ratings import agreement, means, table_outputs
-    from shortmt.formats.labels.sheets import read_ratings
+    from shortmt.evaluation.ratings import agreement, means
+    from shortmt.formats.labels.sheets import read_ratings, sheets_in
     from shortmt.formats.text import check_encoding
-    from shortmt.tsv import write_table
+    from shortmt.report.folder import ResultsFolder
 
     start_logging()
-    outputs = arguments.out and table_outputs(arguments.out, arguments.sheets, arguments.key)
+    inputs = [arguments.key, *sheets_in(arguments.sheets)]
+    folder = ResultsFolder.of("ratings", arguments.out, inputs) if arguments.out else None
+    if folder:
+        folder.check(["ratings", "agreement"])
     check_encoding(arguments.encoding)
     ratings = read_ratings(arguments.sheets, arguments.key, arguments.encoding)
     tables = {"ratings": means(ratings), "agreement": pd.DataFrame([agreement(ratings)])}
-    if outputs:
-        with outputs:
-            for name, table in tables.items():
-                with outputs.file(arguments.out / f"{name}.tsv") as draft:
-                    write_table(draft, table)
+    if folder:
+        folder.write(tables)
     for table in tables.values():
         print(table.to_string(index=False, na_rep="", float_format="{:.3f}".format), end="\n\n")
     over = "segments and raters" if tables["agreement"]["raters"][0] > 1 else "segments alone"

@@ -114,7 +114,7 @@ def _run(arguments: argparse.Namespace) -> None:
     print(*aligned(rows, left=(0, 1)), sep="\n")
     if arguments.out:
         from shortmt.analyses import cell_figures
-        from shortmt.report.page import styled
+        from shortmt.report.drawing import styled
 
         with styled(), outputs, outputs.file(arguments.out) as draft:
             cell_figures.trajectory(path).savefig(draft, format=arguments.out.suffix[1:], dpi=150)

@@ -281,26 +281,13 @@ def _check_length(role: Role) -> Callable[[str, str | None, object, int], None]:
     return countable.check_output_length if role == "hypothesis" else countable.check_length
 
 
-class Columns:
+class AlignedTexts:
     """All the files of a diagnosis, read together so that any difference in length shows."""
 
-    def __init__(self, wanted: Sequence[tuple[Input, Role]], languages: Languages) -> None:
-        wanted = list(dict.fromkeys(wanted))
-        names = [str(file) for file, _ in wanted]
-        self._keep(wanted, (zip(names, row, strict=True) for row in aligned(wanted, languages)))
-
-    @classmethod
-    def of_rows(
-        cls, wanted: Sequence[tuple[Input, Role]], rows: Iterable[Iterable[tuple[str, Cell]]]
-    ) -> "Columns":
-        """From rows that are aligned already, in which each cell comes with its file's name."""
-        columns = cls.__new__(cls)
-        columns._keep(wanted, rows)
-        return columns
-
-    def _keep(
+    def __init__(
         self, wanted: Sequence[tuple[Input, Role]], rows: Iterable[Iterable[tuple[str, Cell]]]
     ) -> None:
+        """From rows that are aligned already, in which each cell comes with its file's name."""
         self._texts = {key: Spool[str]() for key in wanted}
         self._places = {key: Spool[tuple[str, int]]() for key in wanted}
         self._syntaxes: list[str] = []
@@ -320,6 +307,12 @@ class Columns:
             self._syntaxes.append(_syntax_of(cells))
         if not self._syntaxes:
             raise UserError(f"{wanted[0][0]} holds no text. Check the file.")
+
+    @classmethod
+    def read(cls, wanted: Sequence[tuple[Input, Role]], languages: Languages) -> "AlignedTexts":
+        wanted = list(dict.fromkeys(wanted))
+        names = [str(file) for file, _ in wanted]
+        return cls(wanted, (zip(names, row, strict=True) for row in aligned(wanted, languages)))
 
     def texts(self, file: Input, role: Role) -> Sequence[str]:
         return self._texts[file, role]

@@ -1,6 +1,8 @@
-"""Writes blind, shuffled rating sheets, and the key file that maps each row to its systems."""
+"""Human evaluation: writes blind, shuffled rating sheets, and sums up the raters' scores.
 
-from collections.abc import Sequence
+A key file maps each row of a sheet to its systems. `formats.labels.sheets` reads both back.
+"""
+
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,7 @@ from openpyxl.styles import Alignment, Font
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from shortmt.errors import UserError
-from shortmt.formats.labels.sheets import COLUMNS, sheets_in
+from shortmt.formats.labels.sheets import COLUMNS
 from shortmt.formats.outputs import Outputs
 from shortmt.metrics.sums import Values, ratio
 from shortmt.statistics.intervals import Bootstrap
@@ -137,16 +139,6 @@ def write_sheets(
         table = table.sort_values("system", key=lambda s: s.map(order), kind="stable")
         with outputs.file(key) as draft:
             write_table(draft, table)
-
-
-TABLES = ("ratings.tsv", "agreement.tsv")
-
-
-def table_outputs(folder: Path, paths: Sequence[Path], key: Path) -> Outputs:
-    """Refuse a folder in which the tables could not be written."""
-    outputs = Outputs("ratings", "Choose another --out", [key, *sheets_in(paths)])
-    outputs.check(*(folder / name for name in TABLES))
-    return outputs
 
 
 def krippendorff_alpha(scores: Values) -> float:

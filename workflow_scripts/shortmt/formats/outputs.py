@@ -7,7 +7,7 @@ Each file has its own record, so commands that run concurrently in one folder ne
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -18,8 +18,6 @@ from shortmt.progress import warn
 RECORDS = ".shortmt-written"
 STANDARD_INPUT = Path("/dev/stdin")
 MOST_NAMED = 5
-# Files count as written by one run if their modification times differ by at most this much.
-SAME_RUN_SECONDS = 60
 
 
 def _record_of(path: Path) -> Path:
@@ -39,17 +37,6 @@ def is_written_by(command: str, path: Path) -> bool:
     return record[:1] == [command] and checksum(path) in record[1:]
 
 
-def written_with(path: Path, other: Path, mark: str) -> bool:
-    """Whether `path` starts with `mark`, and has not been changed since `other` was written.
-
-    This recognises files written by earlier releases, which kept no records.
-    """
-    if not other.is_file() or path.stat().st_mtime > other.stat().st_mtime + SAME_RUN_SECONDS:
-        return False
-    with path.open("rb") as content:
-        return content.read(len(mark.encode())) == mark.encode()
-
-
 class Outputs:
     """The output files of one command. They appear only if the `with` block raises no error.
 
@@ -57,17 +44,10 @@ class Outputs:
         command: The command's name. With None, no records are kept and no file is replaced.
         cure: What the user can do about a file in the way, besides moving it.
         inputs: The files that the command reads.
-        unrecorded: Recognises a file that the command wrote before there were records.
     """
 
-    def __init__(
-        self,
-        command: str | None,
-        cure: str,
-        inputs: Iterable[Path] = (),
-        unrecorded: Callable[[Path], bool] = lambda _: False,
-    ) -> None:
-        self.command, self.cure, self.unrecorded = command, cure, unrecorded
+    def __init__(self, command: str | None, cure: str, inputs: Iterable[Path] = ()) -> None:
+        self.command, self.cure = command, cure
         self.inputs = list(inputs)
         self._drafts: dict[Path, Path] = {}
         self._stale: list[Path] = []
@@ -89,7 +69,7 @@ class Outputs:
             if record[0] != self.command:
                 return f"was written by `shortmt {record[0]}`"
             return "has been changed since shortmt wrote it"
-        return None if self.unrecorded(path) else "exists, and shortmt has no record of writing it"
+        return "exists, and shortmt has no record of writing it"
 
     def _in_the_way(self, path: Path) -> str | None:
         reason = self._not_ours(path) if os.path.lexists(path) else None
@@ -143,7 +123,12 @@ class Outputs:
         """Remove `paths` at the end, if an earlier run wrote them and this run does not."""
         self._stale += paths
 
-    def _replace(self, path: Path, draft: Path) -> None:
+    def adopt(self, path: Path) -> None:
+        """Take a file that has no record for this command's own, as it is now."""
+        if path.is_file() and not _recorded(path):
+            self._record(path, path)
+
+    def _record(self, path: Path, draft: Path) -> None:
         if self.command:
             with suppress(FileExistsError, PermissionError):  # Give it the shared folder's mode.
                 (path.parent / RECORDS).mkdir()
@@ -151,7 +136,6 @@ class Outputs:
             # Record the old checksum too, in case the process is killed before the rename.
             sums = [checksum(file) for file in (draft, path) if file.exists()]
             write_lines(_record_of(path), [self.command, *dict.fromkeys(sums)])
-        put_in_place(draft, path)
 
     def _remove(self, path: Path) -> None:
         was_ours = _recorded(path)[:1] == [self.command]
@@ -171,7 +155,8 @@ class Outputs:
             if failure is None:
                 self.check(*self._drafts)  # Check again, since the work may have taken hours.
                 for path, draft in self._drafts.items():
-                    self._replace(path, draft)
+                    self._record(path, draft)
+                    put_in_place(draft, path)
                 for path in dict.fromkeys(self._stale):
                     if path not in self._drafts:
                         self._remove(path)

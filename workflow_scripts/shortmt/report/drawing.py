@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import matplotlib
 import numpy as np
@@ -96,7 +96,7 @@ def tick_labels(ticks: list[Any]) -> list[str]:
     return [tick if isinstance(tick, str) else f"{tick:g}" for tick in ticks]
 
 
-def save(figure: Figure, file: Path, form: str) -> None:
+def save(figure: Figure, file: Path | BinaryIO, form: str) -> None:
     """Write a figure with no date in it. The layout is slow, so it is worked out only once."""
     if engine := figure.get_layout_engine():
         for text in figure.findobj(Text):  # One ligature makes a PDF embed its font twice.

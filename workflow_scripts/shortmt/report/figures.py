@@ -9,11 +9,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from shortmt.metrics.measures import better
-from shortmt.report.drawing import COLOURS as COLOURS
-from shortmt.report.drawing import MARKERS as MARKERS
-from shortmt.report.drawing import Drawing as Drawing
-from shortmt.report.drawing import error_bars as error_bars
-from shortmt.report.drawing import folded, series, style_of, tick_labels
+from shortmt.report.drawing import (
+    COLOURS,
+    MARKERS,
+    Drawing,
+    folded,
+    series,
+    style_of,
+    tick_labels,
+)
 from shortmt.report.grid import FALSE_ALARMS, SEMANTIC_HEADINGS
 from shortmt.report.names import EDIT_TITLES
 from shortmt.report.names import title as title_of
@@ -22,12 +26,9 @@ from shortmt.report.verdicts import neural, on_short_test, trusted
 from shortmt.report.words import COUNTED_IN, bands_in
 from shortmt.statistics.plans import READS_REFERENCES
 from shortmt.statistics.scored import Scored
-from shortmt.study.analyses import ANALYSES
-from shortmt.study.tables.evidence import Evidence
 from shortmt.text.buckets import ALL
 
 LEGEND_WIDTH = 120  # Characters.
-ERROR_TITLES = EDIT_TITLES
 MOST_LINES = 5  # With more systems, lines hide each other, and the systems stand side by side.
 
 
@@ -45,7 +46,7 @@ class Painter:
         self.scored, self.tables, pair = scored, tables, scored.pair
         self.systems = list(dict.fromkeys([*order, *(system.name for system in pair.systems)]))
         self.labels = {
-            system.name: folded(system.name) + " †" * (system.context == "pair")
+            system.name: folded(system.name) + (" †" if system.context == "pair" else "")
             for system in (*pair.unlisted, *pair.systems)
         }
         self.short = scored.buckets.labels[0]
@@ -63,7 +64,7 @@ class Painter:
         return style_of(self.systems.index(system))
 
     def present(self, rows: pd.DataFrame) -> list[str]:
-        """The systems that have any of these rows, in the study's order."""
+        """The systems that have any of these rows, in their order."""
         names = set(rows["system"])
         return [name for name in self.systems if name in names]
 
@@ -173,7 +174,7 @@ class Painter:
         yield Drawing(
             "ter-by-length", "Quality by length", "On test. As the paper's figure 1.", figure
         )
-        figure = self.by_bucket(rows, "metric", ERROR_TITLES, "edits per 100 reference words")
+        figure = self.by_bucket(rows, "metric", EDIT_TITLES, "edits per 100 reference words")
         caption = "On test. The four add up to TER. As the paper's figure 3."
         yield Drawing("error-types", "TER's edits by length", caption, figure)
 
@@ -209,7 +210,7 @@ class Painter:
             style = {"color": COLOURS[is_ter], "marker": MARKERS[is_ter]}
             series(axes, places, own, **style)
             axes.set_xticks(range(len(ticks)), ticks, rotation=30)
-            title = ERROR_TITLES[f"{TAKEN_FOR[error]}_ratio"] if is_ter else str(heading)
+            title = EDIT_TITLES[f"{TAKEN_FOR[error]}_ratio"] if is_ter else str(heading)
             axes.set_title(f"{'TER' if is_ter else 'people'}: {title}", fontsize=9)
             axes.set_ylim(bottom=0 if is_counted.any() else None)
         figure.supxlabel(self.by_length)
@@ -243,7 +244,7 @@ class Painter:
         rows = on_short_test(self.tables[table], self.short).dropna(subset="delta")
         present = set(rows["metric"])
         titles = {m: _with_direction(m) for m in trusted(present) if m != "bleu"}
-        kinds = ERROR_TITLES if "ter" in present else SEMANTIC_HEADINGS
+        kinds = EDIT_TITLES if "ter" in present else SEMANTIC_HEADINGS
         titles |= {metric: name for metric, name in kinds.items() if metric in present}
         if not titles:
             return None
@@ -259,8 +260,8 @@ class Painter:
             axes.hlines(places, own["low"], own["high"], colours, linewidth=1.2)
             axes.scatter(own["delta"], places, 20, colours, zorder=3)
             # Ticks are slow to draw, so only the panels that name the systems have any.
-            named = index % wide == 0
-            axes.set_yticks(places[: len(names) * named], [self.labels[n] for n in names] * named)
+            labels = [] if index % wide else [self.labels[name] for name in names]
+            axes.set_yticks(places[: len(labels)], labels)
             axes.grid(visible=False, axis="y")
             across = axes.get_yaxis_transform()
             axes.hlines(places, 0, 1, "0.92", linewidth=0.8, transform=across, zorder=0)
@@ -270,14 +271,16 @@ class Painter:
             axes.set_ylim(heights.sum(), 0)
         for axes in panels[len(titles) :]:
             axes.remove()
-        marked = any(self.labels[name].endswith("†") for name in names)
-        figure.supxlabel(unit + f"   († {READS_REFERENCES})" * marked)
+        if any(self.labels[name].endswith("†") for name in names):
+            unit += f"   († {READS_REFERENCES})"
+        figure.supxlabel(unit)
         return figure
 
     def gaps(self) -> Iterator[Drawing]:
         if figure := self.differences("gaps", "points more on short texts than on the rest"):
-            edits = " TER's edits are for each 100 reference words."
-            caption = "On test." + edits * bool(self.scored.test_set.references)
+            caption = "On test."
+            if self.scored.test_set.references:
+                caption += " TER's edits are for each 100 reference words."
             yield Drawing("gaps", "Short texts against the rest", caption, figure)
 
     def changes(self) -> Iterator[Drawing]:
@@ -297,8 +300,3 @@ class Painter:
         yield from self.gaps()
         yield from self.changes()
         yield from self.word_accuracy()
-
-    def all(self) -> Iterator[Drawing]:
-        yield from self.on_scores()
-        if isinstance(self.scored, Evidence):  # A diagnosis has no analyses.
-            yield from (one for analysis in ANALYSES.values() for one in analysis.figures(self))

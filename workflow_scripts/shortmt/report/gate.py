@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from shortmt.report.plain_text import _inert
+from shortmt.report.plain_text import inert_line
 from shortmt.statistics.rare import LEVEL
+from shortmt.wording import plural
 
 LONGEST_TEXT, MOST_WARNINGS = 200, 20
 # Sound translations raise these flags too, so their lines are listed last.
@@ -17,7 +18,7 @@ DOUBTFUL_FLAGS = ("copy", "number", "punctuation")
 
 def _quoted(text: str) -> str:
     shown = json.dumps(text[:LONGEST_TEXT], ensure_ascii=False)
-    return shown + f"... ({len(text):,} characters)" * (len(text) > LONGEST_TEXT)
+    return f"{shown}... ({len(text):,} characters)" if len(text) > LONGEST_TEXT else shown
 
 
 def _percent_encoded(text: str, marks: str) -> str:
@@ -33,28 +34,21 @@ def _by_line(raised: pd.DataFrame) -> pd.DataFrame:
 def _annotations(lines: pd.DataFrame, level: str, github: bool) -> Iterator[str]:
     for row in lines.to_dict("records"):
         texts = f"{_quoted(row['source'])} -> {_quoted(row['output'])}"
-        line = _inert(f"{row['file']}:{row['line']}: {level}: {row['flag']}: {texts}")
+        line = inert_line(f"{row['file']}:{row['line']}: {level}: {row['flag']}: {texts}")
         if github:  # Its log shows only the message, so that names the place too.
-            file = _percent_encoded(_inert(row["file"]), "%:,")
+            file = _percent_encoded(inert_line(row["file"]), "%:,")
             place = f"file={file},line={row['line']},title=shortmt"
             line = f"::{level} {place}::{_percent_encoded(line, '%')}"
         yield line
 
 
 def _count(lines: pd.DataFrame) -> str:
-    return "1 line raises" if len(lines) == 1 else f"{len(lines):,} lines raise"
+    return plural(len(lines), "line raises", "lines raise")
 
 
 def _change(row: Any) -> str:
     locale = f"{row.locale}, " if hasattr(row, "locale") else ""
     return f"  {locale}{row.system}: {row.metric} {row.delta:+.3g} against {row.baseline}"
-
-
-def regressions_text(worse: pd.DataFrame) -> str:
-    lines = ["FAILED: short texts got worse." if len(worse) else "Passed: no regression."]
-    for row in worse.itertuples():
-        lines.append(f"{_change(row)} (corrected p = {row.p_corrected:.2g})")
-    return "\n".join(map(_inert, lines))
 
 
 def _ruled_out(row: Any) -> str:
@@ -72,16 +66,19 @@ def tests_text(tests: pd.DataFrame, gate_failed: bool) -> str:
     """The regressions or, if there are none, how large a regression each test rules out."""
     worse = tests[tests["regressed"]]
     if len(worse):
-        return regressions_text(worse)
-    text = "No regression is significant." if gate_failed else regressions_text(worse)
+        lines = (
+            f"{_change(row)} (corrected p = {row.p_corrected:.2g})" for row in worse.itertuples()
+        )
+        return "\n".join(["FAILED: short texts got worse.", *map(inert_line, lines)])
+    text = "No regression is significant." if gate_failed else "Passed: no regression."
     each = tests.drop_duplicates("locale") if "locale" in tests else tests[:1]
     basis = f"On {int(each['segments'].sum()):,} short segments, with {LEVEL:.0%} confidence:"
-    bounds = (_inert(f"{_change(row)}. {_ruled_out(row)}") for row in tests.itertuples())
+    bounds = (inert_line(f"{_change(row)}. {_ruled_out(row)}") for row in tests.itertuples())
     return "\n".join([f"{text} {basis}", *bounds])
 
 
 def not_judged_text(reasons: Mapping[str, str]) -> str:
-    return "\n".join(_inert(f"Not judged, {locale}: {why}") for locale, why in reasons.items())
+    return "\n".join(inert_line(f"Not judged, {locale}: {why}") for locale, why in reasons.items())
 
 
 def forbidden_text(lines: pd.DataFrame, gate_failed: bool, github: bool) -> str:

@@ -20,6 +20,7 @@ from shortmt.report.names import (
     number,
     title,
 )
+from shortmt.report.plain_text import aligned
 from shortmt.report.verdicts import on_short_test, trusted, verdicts
 
 SCORES = {
@@ -64,6 +65,14 @@ class Grid:
     """The indices of the left-aligned (text) columns."""
     notes: list[str]
 
+    @property
+    def rows(self) -> list[list[str]]:
+        return [self.head, *(row for group in self.groups for row in group)]
+
+    def lines(self) -> list[str]:
+        """The table for a terminal, without its notes."""
+        return list(aligned(self.rows, self.left))
+
 
 def score_headings(summary: pd.DataFrame) -> dict[str, str]:
     present = list(summary["metric"].unique())
@@ -80,7 +89,7 @@ def flag_headings(summary: pd.DataFrame) -> dict[str, str]:
 
 def flags_legend(summary: pd.DataFrame) -> str:
     is_semantic = summary["metric"].isin(list(SEMANTIC_HEADINGS)).any()
-    return FLAGS_LEGEND + f" {FALSE_ALARMS}" * bool(is_semantic)
+    return f"{FLAGS_LEGEND} {FALSE_ALARMS}" if is_semantic else FLAGS_LEGEND
 
 
 def figure(value: float, spec: str = ".3g") -> str:

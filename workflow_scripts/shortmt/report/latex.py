@@ -11,7 +11,6 @@ from shortmt.report.grid import SEMANTIC_HEADINGS, difference_grids
 from shortmt.report.names import BLEUS_LEGEND, BOTH_BLEUS, EDIT_TITLES, listed, title
 from shortmt.report.verdicts import clear_changes, neural
 from shortmt.statistics.paper import PAPERS_SPLIT
-from shortmt.text.buckets import ALL
 
 NOTE_WIDTH = 90  # Characters.
 CLEAR = "∗"  # Not the asterisk, which a system's name may have.
@@ -63,7 +62,13 @@ def signed(value: float, form: str) -> str:
 
 
 def mean_and_sd(mean: float, sd: float, form: str = ".2f") -> str:
-    return "" if pd.isna(mean) else signed(mean, form) + f" ± {sd:{form}}" * pd.notna(sd)
+    if pd.isna(mean):
+        return ""
+    return signed(mean, form) if pd.isna(sd) else f"{signed(mean, form)} ± {sd:{form}}"
+
+
+def marked(text: str, is_clear: bool) -> str:
+    return text + CLEAR if is_clear else text
 
 
 def bounds(low: float, high: float, form: str) -> str:
@@ -91,7 +96,7 @@ def table_row(cells: Sequence[str]) -> str:
     return " & ".join(cell and size + escape(cell) for cell in cells) + r" \\"
 
 
-def _tabular(rows: Sequence[Sequence[str]], notes: Sequence[str] = ()) -> str:
+def tabular(rows: Sequence[Sequence[str]], notes: Sequence[str] = ()) -> str:
     head = " & ".join(map(_heading, rows[0])) + r" \\"
     body = [table_row(row) for row in rows[1:]]
     width = len(rows[0])
@@ -129,7 +134,7 @@ def _short_texts(tables: Mapping[str, pd.DataFrame], short: str) -> Iterator[tup
         for system, own in some.groupby("system", sort=False):
             of = {row["metric"]: row for row in own.to_dict("records")}
             scores = (
-                mean_and_sd(of[m]["mean"], of[m]["sd"], form) + CLEAR * ((system, m) in clear)
+                marked(mean_and_sd(of[m]["mean"], of[m]["sd"], form), (system, m) in clear)
                 for m, form in forms.items()
             )
             rows.append([str(system), *scores])
@@ -138,33 +143,18 @@ def _short_texts(tables: Mapping[str, pd.DataFrame], short: str) -> Iterator[tup
             if isinstance(note := of.get("bleu", {}).get("note"), str) and note:
                 notes.append(f"{system}: {note}.")
         legend = "Means over seeds, ± their standard deviation, above 95% intervals."
-        notes.append(legend + f" {MARKS_LEGEND}" * is_tested)
         if is_tested:
-            notes += _controls(tables["comparisons"])
-        yield f"short-texts.{split}", _tabular(rows, notes)
+            notes += [f"{legend} {MARKS_LEGEND}", *_controls(tables["comparisons"])]
+        else:
+            notes.append(legend)
+        yield f"short-texts.{split}", tabular(rows, notes)
 
 
 def latex_tables(tables: Mapping[str, pd.DataFrame], short: str) -> Iterator[tuple[str, str]]:
-    """Each table of one pair that can be made from `tables`, with its name."""
-    if (corpus := tables.get("corpus")) is not None:
-        sizes = corpus.set_index(["split", "bucket"])
-        wanted = {split: (split, ALL) for split in corpus["split"].unique() if ":" not in split}
-        wanted["test, short"] = ("test", short)
-        rows = [
-            [name, *(f"{sizes[c][key]:,}" for c in ("segments", "tokens"))]
-            for name, key in wanted.items()
-        ]
-        yield "corpus", _tabular([["Split", "Segments", "Source tokens"], *rows])
+    """Each table of one pair's scores that can be made from `tables`, with its name."""
     if "summary" in tables:
         yield from _short_texts(tables, short)
-    if "gaps" in tables:
-        grids = list(difference_grids(tables["gaps"], short).items())
-        tabulars = [
-            _tabular(
-                [one.head, *one.groups[0]],
-                [f"{kind}: short texts minus the rest, with 95% intervals."],
-            )
-            for kind, one in grids
-        ]
-        if tabulars:
-            yield "gaps", "\n\n".join(tabulars)
+    if "gaps" in tables and (grids := difference_grids(tables["gaps"], short)):
+        note = "short texts minus the rest, with 95% intervals."
+        tabulars = (tabular(one.rows, [f"{kind}: {note}"]) for kind, one in grids.items())
+        yield "gaps", "\n\n".join(tabulars)

@@ -1,19 +1,16 @@
 """The overview of many locales, as a page and as text for a terminal."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from shortmt.files import text_writer
 from shortmt.metrics.flags import FLAGS
 from shortmt.metrics.semantic import SEMANTIC_FLAGS
+from shortmt.report.folder import Page
 from shortmt.report.grid import VERDICTS, Grid, figure
-from shortmt.report.plain_text import aligned, wrapped
+from shortmt.report.plain_text import paragraph, wrapped
 from shortmt.report.what_to_try import advice_on, to_try_text
-from shortmt.versions import __version__
 
 COUNTS = ("segments", "short", "untranslated", "flagged")
 SCORES = {
@@ -51,7 +48,8 @@ def _grid(overview: pd.DataFrame, texts: list[str], columns: Mapping[str, str]) 
             return VERDICTS.get(value, "")
         return figure(value, ".1f") if name in SCORES else f"{value:,}" if value else "·"
 
-    texts = [*texts, *["system"] * (overview["system"].nunique() > 1)]
+    if overview["system"].nunique() > 1:
+        texts = [*texts, "system"]
     columns = {name: title for name, title in columns.items() if overview[name].notna().any()}
     groups = [
         [
@@ -101,24 +99,20 @@ def _headlines(overview: pd.DataFrame) -> Iterator[str]:
 def locales_text(overview: pd.DataFrame) -> str:
     lines: list[str] = []
     for _, table, legend in _grids(overview, ["locale"]):
-        lines += aligned([table.head, *(row for rows in table.groups for row in rows)], table.left)
-        lines += ["", wrapped(legend), ""]
+        lines += [*table.lines(), "", wrapped(legend), ""]
     lines += (wrapped(text, "- ") for text in _headlines(overview))
-    advice = list(to_try_text(advice_on(raised_flags(overview))))
-    return "\n".join([*lines, *[""] * bool(advice), *advice])
+    lines += paragraph(to_try_text(advice_on(raised_flags(overview))))
+    return "\n".join(lines)
 
 
-def write_page(
-    path: Path,
+def locales_page(
     overview: pd.DataFrame,
     flagged: pd.DataFrame,
     findings: Mapping[str, Sequence[str]],
     warnings: Sequence[str],
     short: int,
-) -> None:
+) -> Page:
     """`short` is the greatest length of a short text."""
-    import jinja2
-
     # The rarest flags come first, since they are the likeliest to be real faults.
     rank = {flag: -place for place, flag in enumerate(raised_flags(overview))}
     in_order = flagged.sort_values("flag", key=lambda flags: flags.map(rank), kind="stable")
@@ -133,21 +127,13 @@ def write_page(
         }
         for name, language in overview[["locale", "language"]].drop_duplicates().to_numpy()
     ]
-    template, style = (
-        (files("shortmt.report") / "assets" / name).read_text(encoding="utf-8")
-        for name in ("locales.html", "style.css")
-    )
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    page = environment.from_string(template).generate(
-        headlines=list(_headlines(overview)),
-        to_try=advice_on(raised_flags(overview)),
-        grids=list(_grids(overview, ["locale", "language"])),
-        locales=locales,
-        several=overview["system"].nunique() > 1,
-        warnings=warnings,
-        short=short,
-        style=style,
-        version=__version__,
-    )
-    with text_writer(path) as out:
-        out.writelines(page)
+    values = {
+        "headlines": list(_headlines(overview)),
+        "to_try": advice_on(raised_flags(overview)),
+        "grids": list(_grids(overview, ["locale", "language"])),
+        "locales": locales,
+        "several": overview["system"].nunique() > 1,
+        "warnings": warnings,
+        "short": short,
+    }
+    return Page("report/assets/locales.html", values)

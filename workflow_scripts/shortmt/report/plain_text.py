@@ -3,7 +3,7 @@
 import json
 import re
 import textwrap
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 WIDTH = 100
 
@@ -16,6 +16,11 @@ def wrapped(text: str, start: str = "") -> str:
         break_on_hyphens=False,
         break_long_words=False,
     )
+
+
+def paragraph(lines: Iterable[str]) -> list[str]:
+    """`lines` after a blank one, or nothing if there are none."""
+    return ["", *found] if (found := list(lines)) else []
 
 
 def aligned(rows: Sequence[Sequence[str]], left: Container[int]) -> Iterator[str]:
@@ -37,7 +42,7 @@ def without_commands(text: str) -> str:
     return text.replace("##", r"#\u0023")
 
 
-def _inert(line: str) -> str:
+def inert_line(line: str) -> str:
     """Keep users' text from moving the cursor, starting a new line, or commanding a CI runner."""
     line = "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in line)
     return re.sub(r"\A(\s*):", r"\1\\u003a", without_commands(line.replace("\x7f", r"\u007f")))
@@ -45,4 +50,4 @@ def _inert(line: str) -> str:
 
 def inert_text(text: str) -> str:
     """Make every line of `text` safe to print in a CI log."""
-    return "\n".join(map(_inert, text.split("\n")))
+    return "\n".join(map(inert_line, text.split("\n")))

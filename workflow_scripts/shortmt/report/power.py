@@ -62,8 +62,9 @@ def _legend(rows: pd.DataFrame, goal: Goal) -> str:
         f"{goal.level:.2g}, and the sizes reach {100 * goal.power:g}%. Detectable is the least "
         "difference that reaches it now."
     )
-    alone = " “Alone” leaves the other of the two as it is."
-    return text + alone * bool((rows["seeds"] > 1).any())
+    if (rows["seeds"] > 1).any():
+        text += " “Alone” leaves the other of the two as it is."
+    return text
 
 
 def power_section(table: pd.DataFrame) -> dict[str, Any]:
@@ -100,7 +101,7 @@ def power_text(rows: pd.DataFrame, goal: Goal) -> Iterator[str]:
     for pair, own in rows.groupby("pair", sort=False):
         grid, metric = _grid(own), title(own["metric"].iloc[0])
         yield from (f"{pair}: a difference of {goal.difference:g} in {metric}", "")
-        yield from aligned([grid.head, *(row for group in grid.groups for row in group)], grid.left)
+        yield from grid.lines()
         if body := list(_trade_off(own, goal)):
             yield from ("", "Short test segments needed, by the number of seeds:", "")
             yield from aligned([["system", *(f"{n} seeds" for n in SEEDS_SHOWN)], *body], (0,))

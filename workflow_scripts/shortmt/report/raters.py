@@ -24,14 +24,16 @@ def raters_legend(raters: pd.DataFrame) -> str:
     return " ".join(text for text, applies in parts.items() if applies.any())
 
 
+def _heading(error: str, judge: str) -> str:
+    if error not in TAKEN_FOR:
+        return error
+    return EDITS[TAKEN_FOR[error]] if judge == "ter" else f"{error}s"
+
+
 def shown(raters: pd.DataFrame) -> pd.DataFrame:
     """The rows for each 100 words, and people's scores, each with its column's `heading`."""
     rows = raters[raters["per"] != "100 segments"]
-    headings = [
-        EDITS[TAKEN_FOR[error]] if judge == "ter" else error + "s" * (error in TAKEN_FOR)
-        for error, judge in zip(rows["error"], rows["judge"], strict=True)
-    ]
-    return rows.assign(heading=headings)
+    return rows.assign(heading=list(map(_heading, rows["error"], rows["judge"])))
 
 
 def overall(raters: pd.DataFrame) -> str:

@@ -40,7 +40,7 @@ def worst_lines(review: pd.DataFrame, most: int) -> list[dict[str, Any]]:
 def order_of(review: pd.DataFrame) -> str:
     if "priority" in review:
         return "by their semantic priority"
-    return "by their flags" + ", and then by chrF" * ("chrf" in review)
+    return "by their flags, and then by chrF" if "chrf" in review else "by their flags"
 
 
 def _one_line(text: str) -> str:

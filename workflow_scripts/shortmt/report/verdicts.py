@@ -36,7 +36,7 @@ def trusted(metrics: Iterable[str]) -> list[str]:
 def neural(metrics: Collection[str]) -> list[str]:
     """Those of `metrics` that score meaning with a model, whether or not they have a say."""
     found = [metric for metric in trusted(metrics) if metric not in ("chrf", "bleu", "ter")]
-    return found + ["similarity"] * ("similarity" in metrics)
+    return [*found, "similarity"] if "similarity" in metrics else found
 
 
 def is_clear(rows: pd.DataFrame) -> "pd.Series[bool]":

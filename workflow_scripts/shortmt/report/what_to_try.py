@@ -79,8 +79,8 @@ def named(found: Mapping[str, str]) -> dict[str, str]:
 def limits(found: Mapping[str, str]) -> str:
     """How to get the remedies that `found` names, if it names any."""
     said = " ".join(found.values())
-    how = [HOW] * any(f"`{name}`" in said for name in NO_TRAINING)
-    return " ".join(how + [LIMITS] * ("a study" in said))
+    notes = {HOW: any(f"`{name}`" in said for name in NO_TRAINING), LIMITS: "a study" in said}
+    return " ".join(note for note, applies in notes.items() if applies)
 
 
 def to_try_text(found: Mapping[str, str]) -> Iterator[str]:

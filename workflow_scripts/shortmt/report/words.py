@@ -13,22 +13,25 @@ MOST_WORDS, MOST_PHRASES = 10, 5
 COUNTED_IN = {"train": "the training text", "reference": "the first reference"}
 
 
-def _edit_grid(kind: str, rows: pd.DataFrame, baseline: str | None) -> Grid:
+def _edit_grid(kind: str, rows: pd.DataFrame, is_baseline: bool) -> Grid:
+    columns = {"count": "times", "occurrences": "of"}
+    if not is_baseline:
+        columns["baseline_count"] = "baseline"
+
     def cells(row: Any) -> list[str]:
         text = row["phrase"] + (f" → {row['replacement']}" if kind == "changed" else "")
-        columns = ["count", "occurrences", *["baseline_count"] * bool(baseline)]
         return [text, *(f"{row[column]:,}" for column in columns)]
 
     parts = rows[rows["words"] == 1][:MOST_WORDS], rows[rows["words"] > 1][:MOST_PHRASES]
     groups = [[cells(row) for _, row in part.iterrows()] for part in parts if len(part)]
-    return Grid([kind, "times", "of", *["baseline"] * bool(baseline)], groups, (0,), [])
+    return Grid([kind, *columns.values()], groups, (0,), [])
 
 
 def phrase_grids(phrases: pd.DataFrame, baseline: str) -> dict[str, list[Grid]]:
     """For each system, a table for each kind of edit that it makes."""
     return {
         str(system): [
-            _edit_grid(kind, own[own["kind"] == kind], None if system == baseline else baseline)
+            _edit_grid(kind, own[own["kind"] == kind], system == baseline)
             for kind in KINDS
             if (own["kind"] == kind).any()
         ]
@@ -52,7 +55,7 @@ def accuracy_grids(accuracy: pd.DataFrame, short: str) -> dict[str, Grid]:
             for _, row in rows[rows["frequency"] == band].iterrows():
                 start = ["", ""] if group else [band, f"{row['reference_words']:,.10g}"]
                 scores = [figure(row[key], ".1f") for key in ("precision", "recall", "f1")]
-                bounds = f"{row['low']:.1f} to {row['high']:.1f}" * pd.notna(row["low"])
+                bounds = "" if pd.isna(row["low"]) else f"{row['low']:.1f} to {row['high']:.1f}"
                 group.append([*start, row["system"], *scores, bounds])
             groups.append(group)
         if groups:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from shortmt.errors import UserError, suggest
+from shortmt.formats.outputs import Outputs
 from shortmt.formats.prepared import HeldOut
 from shortmt.statistics.paper import PAPERS_SPLIT
 from shortmt.statistics.plans import BASELINE, PairPlan
@@ -21,6 +22,11 @@ PICTURES, TYPESET = ("svg", "pdf"), ("tex",)
 # What makes a file, if no analysis does.
 SCORES, LATEX, PAPERS = "scores:", "latex:", "papers:"
 EXAMPLES = "wan-table1"
+
+
+def report_outputs() -> Outputs:
+    """The writer of a study's page and figures."""
+    return Outputs("run", "Give the study another `name`")
 
 
 class Recipe(NamedTuple):

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.lines import Line2D
 
-from shortmt.report.drawing import folded, series, style_of
-from shortmt.report.figures import Drawing, Painter
+from shortmt.report.drawing import Drawing, folded, series, style_of
+from shortmt.report.figures import Painter
 
 
 def figures(painter: Painter) -> Iterator[Drawing]:

@@ -7,7 +7,8 @@ from matplotlib.lines import Line2D
 
 from shortmt.analyses import cell_figures
 from shortmt.files import read_json
-from shortmt.report.figures import COLOURS, Drawing, Painter
+from shortmt.report.drawing import COLOURS, Drawing
+from shortmt.report.figures import Painter
 from shortmt.report.grid import Grid, figure
 from shortmt.statistics.paper import PROBE
 from shortmt.statistics.scored import Scored

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from shortmt.report.figures import Drawing, Painter
+from shortmt.report.drawing import Drawing
+from shortmt.report.figures import Painter
 
 
 def figures(painter: Painter) -> Iterator[Drawing]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from shortmt.analyses.stopping import is_about_length
-from shortmt.report.figures import Drawing, Painter
+from shortmt.report.drawing import Drawing
+from shortmt.report.figures import Painter
 from shortmt.statistics.scored import Scored
 
 TITLES = {

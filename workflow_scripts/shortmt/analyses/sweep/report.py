@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from shortmt.report.figures import ERROR_TITLES, Drawing, Painter
+from shortmt.report.drawing import Drawing
+from shortmt.report.figures import Painter
+from shortmt.report.names import EDIT_TITLES
 
 
 def figures(painter: Painter) -> Iterator[Drawing]:
@@ -14,7 +16,7 @@ def figures(painter: Painter) -> Iterator[Drawing]:
     for x, other, place in (("beam", "alpha", 1), ("alpha", "beam", 0)):
         rows = swept[swept[other] == swept["system"].map({n: c[place] for n, c in cells.items()})]
         figure, panels = painter.line_panels(rows, 6, 3, height=2.2)
-        titles = {"ter": "TER", **ERROR_TITLES, "length_ratio": "length"}
+        titles = {"ter": "TER", **EDIT_TITLES, "length_ratio": "length"}
         for axes, (metric, title) in zip(panels, titles.items(), strict=True):
             painter.lines(axes, rows[rows["metric"] == metric], x, sorted(rows[x].unique()))
             axes.set_title(title)

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from shortmt.analyses import cell_figures
-from shortmt.report.drawing import style_of
-from shortmt.report.figures import Drawing, Painter
+from shortmt.report.drawing import Drawing, style_of
+from shortmt.report.figures import Painter
 from shortmt.report.grid import Grid, figure
 from shortmt.statistics.scored import Scored
 from shortmt.study.tables.evidence import Evidence

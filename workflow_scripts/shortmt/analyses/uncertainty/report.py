@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from shortmt.analyses.uncertainty.tables import SITES
-from shortmt.report.figures import Drawing, Painter
+from shortmt.report.drawing import Drawing
+from shortmt.report.figures import Painter
 
 SITE_TITLES = dict(
     zip(SITES, ("encoder self-attention", "decoder self-attention", "cross-attention"), strict=True)

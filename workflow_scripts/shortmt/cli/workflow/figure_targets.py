@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from shortmt.errors import UserError, suggest
-from shortmt.report.earlier import report_outputs
-from shortmt.study.figures import FigureJob, require_figure
+from shortmt.study.figures import FigureJob, report_outputs, require_figure
 from shortmt.study.jobs import Job
 from shortmt.study.layout import Layout
+from shortmt.study.migration.format_1 import listed_figures
 from shortmt.study.plan import TABLES, ReportJob
 from shortmt.study.receipts import Receipt
 from shortmt.study.schema import Study
@@ -26,7 +26,8 @@ def check_targets(study: Study, targets: Iterable[str]) -> None:
             if target.parent == layout.figures:
                 recipe = require_figure(part, target)
                 made = [target, *(layout.figures / name for name in recipe.shows(target.name))]
-                report_outputs(layout.report, layout.figures).check(*filter(Path.exists, made))
+                of_format_1 = listed_figures(layout)
+                report_outputs().check(*(p for p in made if p.exists() and p not in of_format_1))
             elif target.parent == tables[0].parent and target not in tables:
                 hint = suggest(target.name, (table.name for table in tables))
                 raise UserError(f"{target}: shortmt has no such table. {hint}")
@@ -47,6 +48,6 @@ def figures_changed(staleness: Staleness, job: Job, receipt: Receipt | None) -> 
     if not (receipt and isinstance(job, ReportJob)):
         return None
     layout = staleness.layout.under(job.prefix)
-    written = report_outputs(layout.report, layout.figures).recorded_in(layout.figures)
+    written = report_outputs().recorded_in(layout.figures)
     gone = next((path for path in (layout.figures, *written) if not path.exists()), None)
     return f"{gone} is missing" if gone else None

@@ -1,9 +1,8 @@
-"""What a check adds to the usual page, and its text for a terminal."""
+"""A check's results for a reader: its findings, its tables and its worst strings."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from shortmt.evaluation.checking.scored import ScoredVariants
@@ -11,12 +10,13 @@ from shortmt.evaluation.checking.tables import CHANGE, CONSISTENCY, FAILURE, rea
 from shortmt.evaluation.checking.variants import ORIGINAL, VARIANTS
 from shortmt.report.grid import FALSE_ALARMS, Grid, flag_headings
 from shortmt.report.names import listed
-from shortmt.report.plain_text import WIDTH, aligned, wrapped
+from shortmt.report.plain_text import WIDTH, wrapped
 from shortmt.statistics.intervals import holm
 from shortmt.statistics.rare import LEVEL
 from shortmt.text.buckets import ALL
 
-STRINGS_IN_PAGE, STRINGS_IN_TERMINAL, VARIANTS_SHOWN = 12, 5, 3
+STRINGS_IN_TERMINAL, VARIANTS_SHOWN = 5, 3
+FEWEST_TO_NAME, MOST_NAMED = 10, 3
 HEADINGS = {FAILURE: "failure rate", CHANGE: "against original", CONSISTENCY: "consistency"}
 LEGEND = (
     "In percent, with 95% intervals that resample strings. A text fails if it raises a flag or is "
@@ -42,13 +42,15 @@ def _grid(rows: pd.DataFrame, key: str, columns: Mapping[tuple[str, str], str]) 
         strings, group = int(some["strings"].max()), list[list[str]]()
         for system, own in some.groupby("system", sort=False) if strings else ():
             cells = {
-                (row["metric"], row["variant"] * (key == "bucket")): _cell(row)
+                (row["metric"], row["variant"] if key == "bucket" else ""): _cell(row)
                 for row in own.to_dict("records")
             }
             start = ["", ""] if group else [str(value), f"{strings:,}"]
-            group.append([*start, *[str(system)] * several, *(cells[one] for one in columns)])
+            start += [str(system)] if several else []
+            group.append([*start, *(cells[one] for one in columns)])
         groups += [group] if group else []
-    head = ["length" if key == "bucket" else key, "strings", *["system"] * several]
+    head = ["length" if key == "bucket" else key, "strings"]
+    head += ["system"] if several else []
     return Grid([*head, *columns.values()], groups, (0, 2) if several else (0,), [])
 
 
@@ -94,30 +96,6 @@ def worst_strings(segments: pd.DataFrame, review: pd.DataFrame, most: int) -> li
     return found
 
 
-def drawings(painter: Any) -> Iterator[Any]:
-    from shortmt.report.figures import Drawing, error_bars
-
-    titles = {
-        FAILURE: "failure rate (lower is better)",
-        CONSISTENCY: "consistency (higher is better)",
-    }
-    rows = painter.rows("summary", bucket=ALL)
-    names = [name for name in VARIANTS if name in set(rows["variant"])]
-    figure, panels = painter.panels(1, 2, height=1 + 0.22 * len(names))
-    for axes, (metric, title) in zip(panels, titles.items(), strict=True):
-        for index, system in enumerate(painter.systems):
-            own = rows[(rows["metric"] == metric) & (rows["system"] == system)]
-            own = own.set_index("variant").loc[names]
-            places = np.arange(len(names)) + 0.6 * ((index + 0.5) / len(painter.systems) - 0.5)
-            axes.errorbar(own["mean"], places, xerr=error_bars(own), ls="", **painter.style(system))
-        axes.set(title=title, xlim=(-2, 102), ylim=(len(names) - 0.5, -0.5), xlabel="percent")
-        axes.set_yticks(range(len(names)), names)
-    caption = "Each variant is made only of the strings that it applies to."
-    yield Drawing("by-variant", "By variant", caption, painter.finish(figure, rows))
-    figure = painter.by_bucket(painter.rows("summary", variant=ALL), "metric", titles, "percent")
-    yield Drawing("by-length", "By length", f"Over all variants. {LENGTH_LEGEND}", figure)
-
-
 def _cut(text: str) -> str:
     half = WIDTH * 2 // 5
     return f'"{text}"' if len(text) <= half else f'"{text[: half - 1]}…"'
@@ -125,7 +103,8 @@ def _cut(text: str) -> str:
 
 def _examples(worst: Sequence[Sequence[Any]], several: bool) -> Iterator[str]:
     for first, *others in worst:
-        yield f"  {first['file']}:{first['line']}" + f", {first['system']}" * several
+        place = f"  {first['file']}:{first['line']}"
+        yield f"{place}, {first['system']}" if several else place
         for row in (first, *others[:2]):
             reason = f"  [{row['reason']}]" if row["reason"] else ""
             yield f"    {row['variant']:<11} {_cut(row['source'])} -> {_cut(row['output'])}{reason}"
@@ -136,17 +115,11 @@ def check_text(
 ) -> str:
     lines: list[str] = []
     for table in grids(summary).values():
-        lines += [
-            *aligned([table.head, *(r for rows in table.groups for r in rows)], table.left),
-            "",
-        ]
+        lines += [*table.lines(), ""]
     lines += [wrapped(f"{LEGEND} {LENGTH_LEGEND}"), "", *(wrapped(text, "- ") for text in findings)]
     if worst := worst_strings(segments, review, STRINGS_IN_TERMINAL):
         lines += ["", "The worst strings:", *_examples(worst, summary["system"].nunique() > 1)]
     return "\n".join(lines)
-
-
-FEWEST_TO_NAME, MOST_NAMED = 10, 3
 
 
 def _percent(row: Any) -> str:
@@ -215,4 +188,4 @@ def findings(scored: ScoredVariants, summary: pd.DataFrame, comparisons: pd.Data
         own = summary[summary["system"] == name]
         found += [*_failures(name, own), *_harmful_variants(scored, name), *_consistency(own)]
     found += _against_baseline(comparisons)
-    return found + [FALSE_ALARMS] * bool(scored.scoring.semantic)
+    return [*found, FALSE_ALARMS] if scored.scoring.semantic else found

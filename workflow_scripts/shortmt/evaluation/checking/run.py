@@ -8,10 +8,10 @@ from typing import Any
 
 from shortmt.errors import UserError
 from shortmt.evaluation.checking.result import Check, check_folder
-from shortmt.evaluation.checking.scored import Case, ScoredVariants
+from shortmt.evaluation.checking.scored import ScoredVariants, StringVariant
 from shortmt.evaluation.checking.strings import read_strings, sampled
 from shortmt.evaluation.checking.variants import ORIGINAL, VARIANTS, check_names, variants_of
-from shortmt.evaluation.gate.doubts import Screening
+from shortmt.evaluation.gate.decision import Screening
 from shortmt.evaluation.inputs import Opener, Texts
 from shortmt.evaluation.options import checked_codes, options_of
 from shortmt.evaluation.screening import Side, doubts, doubts_of_outputs
@@ -101,9 +101,9 @@ def check(
     given = Side("The source", [string.text for string in strings], places)
     overruled = overruling.settle(doubts(codes, given))
     if out is not None:
-        check_folder(Path(out), opener.opened, "-".join(languages))
+        check_folder(out, opener.opened, "-".join(languages))
     cases = [
-        Case(number, string, variant)
+        StringVariant(number, string, variant)
         for number, string in enumerate(strings, 1)
         for variant in variants_of(string.text, string.syntax, languages, variants)
     ]

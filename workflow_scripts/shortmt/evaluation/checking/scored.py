@@ -18,7 +18,7 @@ from shortmt.text.languages import Languages, without_varieties
 from shortmt.text.words import source_length
 
 
-class Case(NamedTuple):
+class StringVariant(NamedTuple):
     """One variant of one string."""
 
     number: int
@@ -33,7 +33,7 @@ class ScoredVariants(ScoredTexts):
     def __init__(
         self,
         codes: Languages,
-        cases: Sequence[Case],
+        cases: Sequence[StringVariant],
         answers: Mapping[str, Sequence[Answer]],
         options: Options,
     ) -> None:

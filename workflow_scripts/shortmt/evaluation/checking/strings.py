@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shortmt.errors import UserError
-from shortmt.evaluation.inputs import Columns, Opener, Texts
+from shortmt.evaluation.inputs import AlignedTexts, Opener, Texts
 from shortmt.formats.columns import column, names_in
 from shortmt.formats.locale_folders import BILINGUAL, NO_LOCALE, LocaleFolder, kind_of
 from shortmt.formats.streams import Input
@@ -60,7 +60,7 @@ def _catalogues(root: Path, opener: Opener) -> Iterator[Input]:
 
 
 def _of_file(file: Input, opener: Opener) -> Iterator[String]:
-    columns = Columns([(file, "source")], opener.languages)
+    columns = AlignedTexts.read([(file, "source")], opener.languages)
     rows = columns.texts(file, "source"), columns.syntaxes(), columns.places(file, "source")
     contexts = {cell.text: cell.context for cell in column(file, "source", opener.languages)}
     for text, syntax, place in zip(*rows, strict=True):

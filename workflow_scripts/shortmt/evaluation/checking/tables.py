@@ -8,7 +8,7 @@ import pandas as pd
 
 from shortmt.evaluation.checking.scored import ScoredVariants
 from shortmt.evaluation.checking.variants import ORIGINAL
-from shortmt.evaluation.diagnosis.result import segments_of
+from shortmt.evaluation.segments import segments_of
 from shortmt.metrics.sums import ratio
 from shortmt.report.gate import DOUBTFUL_FLAGS
 from shortmt.statistics.counts import Counts, Mask
@@ -53,19 +53,17 @@ def _figures(scored: ScoredVariants) -> Iterator[Row]:
                 (CONSISTENCY, rows & own["consistent"].notna().to_numpy(), own["consistent"]),
             ):
                 found = share(scored, among, *values)
-                yield (
-                    where
-                    | _sizes(scored, among)
-                    | {
-                        "system": system,
-                        "metric": metric,
-                        "mean": found.effect,
-                        "seeds": 1,
-                        "low": found.low,
-                        "high": found.high,
-                        "note": "",
-                    }
-                )
+                yield {
+                    **where,
+                    **_sizes(scored, among),
+                    "system": system,
+                    "metric": metric,
+                    "mean": found.effect,
+                    "seeds": 1,
+                    "low": found.low,
+                    "high": found.high,
+                    "note": "",
+                }
 
 
 def _differences(scored: ScoredVariants) -> Iterator[Row]:
@@ -75,20 +73,18 @@ def _differences(scored: ScoredVariants) -> Iterator[Row]:
             for metric, column in OUTCOMES.items():
                 among = rows & (after[column].notna() & before[column].notna()).to_numpy()
                 found = share(scored, among, after[column], before[column])
-                yield (
-                    where
-                    | _sizes(scored, among)
-                    | {
-                        "system": system,
-                        "baseline": baseline,
-                        "metric": metric,
-                        "delta": found.effect,
-                        "low": found.low,
-                        "high": found.high,
-                        "p": found.p,
-                        "note": found.note,
-                    }
-                )
+                yield {
+                    **where,
+                    **_sizes(scored, among),
+                    "system": system,
+                    "baseline": baseline,
+                    "metric": metric,
+                    "delta": found.effect,
+                    "low": found.low,
+                    "high": found.high,
+                    "p": found.p,
+                    "note": found.note,
+                }
 
 
 def _joined(scored: ScoredVariants, name: str, own: Iterator[Row]) -> pd.DataFrame:
@@ -135,12 +131,13 @@ def segments(scored: ScoredVariants) -> pd.DataFrame:
 
 
 def _failures(row: Any) -> list[str]:
-    return [*filter(None, row["flags"].split(",")), *["cut off"] * row["cut_off"]]
+    flags = list(filter(None, row["flags"].split(",")))
+    return [*flags, "cut off"] if row["cut_off"] else flags
 
 
 def reason(row: Any) -> str:
     """What is wrong with a row of `segments`."""
-    return ", ".join(_failures(row) + ["inconsistent"] * bool(row["overlap"] < 100))
+    return ", ".join(_failures(row) + (["inconsistent"] if row["overlap"] < 100 else []))
 
 
 def review(segments: pd.DataFrame) -> pd.DataFrame:

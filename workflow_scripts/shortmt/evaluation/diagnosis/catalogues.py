@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from shortmt.errors import UserError, suggest
-from shortmt.evaluation.inputs import Columns, Opener
+from shortmt.evaluation.inputs import AlignedTexts, Opener
 from shortmt.formats.columns import Cell, aligned, names_in
 from shortmt.formats.doubts import Doubt
 from shortmt.formats.locale_folders import BILINGUAL, NO_LOCALE, LocaleFolder, kind_of
@@ -20,7 +20,7 @@ Row = list[tuple[str, Cell]]
 
 @dataclass
 class Locale:
-    columns: Columns | None
+    columns: AlignedTexts | None
     """None if nothing is translated."""
     untranslated: int
     warnings: list[str] = field(default_factory=list)
@@ -158,5 +158,5 @@ class Catalogues:
                 said = "No message has a reference. Add one, or choose the others with --locales."
                 unchecked.append(Doubt("coverage", said, locale))
             kept = []
-        columns = Columns.of_rows(self.wanted, kept) if kept else None
+        columns = AlignedTexts(self.wanted, kept) if kept else None
         return Locale(columns, len(rows) - len(kept), warnings, unchecked)

@@ -1,8 +1,8 @@
 """`diagnose_locales`: one diagnosis for each locale in a folder, and one report over them all."""
 
 import tempfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -12,29 +12,23 @@ import pandas as pd
 
 from shortmt.errors import UserError
 from shortmt.evaluation.diagnosis.catalogues import Catalogues
-from shortmt.evaluation.diagnosis.folder import FIGURES, PAGE, TABLES, outputs_in
-from shortmt.evaluation.diagnosis.result import Diagnosis, records_of
+from shortmt.evaluation.diagnosis.result import Diagnosis
 from shortmt.evaluation.diagnosis.scoring import score, screened
 from shortmt.evaluation.gate import lines
-from shortmt.evaluation.gate.decision import GateResult, decide
-from shortmt.evaluation.gate.doubts import Screening
+from shortmt.evaluation.gate.decision import Gated, Screening, over_locales
+from shortmt.evaluation.gate.regressions import Compared
 from shortmt.evaluation.inputs import File, Files, Given, Opener, Systems, listed
 from shortmt.evaluation.options import options_of
 from shortmt.formats.doubts import Doubt, Overruling
 from shortmt.formats.text import check_encoding
 from shortmt.progress import counted
-from shortmt.report.locales import raised_flags, write_page
+from shortmt.report.folder import PAGE, ResultsFolder
+from shortmt.report.locales import locales_page, raised_flags
 from shortmt.report.what_to_try import advice_on
 from shortmt.text.languages import Languages, code_in, tag_of
-from shortmt.tsv import write_table
+from shortmt.tsv import records_of
 
-OWN_TABLES = ("locales.tsv", "flagged.tsv")
 SHOWN_METRICS = ("ter", "chrf")
-
-
-def _joined(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    some = {locale: table for locale, table in tables.items() if len(table)} or tables
-    return pd.concat(some, names=["locale"]).reset_index("locale").reset_index(drop=True)
 
 
 def _segments(found: Diagnosis) -> pd.DataFrame:
@@ -43,7 +37,7 @@ def _segments(found: Diagnosis) -> pd.DataFrame:
 
 
 @dataclass(frozen=True)
-class LocalesDiagnosis:
+class LocalesDiagnosis(Gated):
     """Every table has the column `locale` first."""
 
     locales: dict[str, Diagnosis]
@@ -51,15 +45,14 @@ class LocalesDiagnosis:
     untranslated: dict[str, int]
     """The number of each locale's messages that are left out, because they have no reference or,
     without references, no translation."""
-    warnings: list[str]
-    inputs: Sequence[Path] = field(default=(), repr=False)
-    screening: Screening = field(default=Screening(), repr=False)
 
     @cached_property
     def flagged(self) -> pd.DataFrame:
         """A row for each flag that a line raises, with its file, line and texts."""
         every = [lines.EVERY_FLAG]
-        return _joined({n: lines.forbidden(one.scored, every) for n, one in self.locales.items()})
+        return over_locales(
+            {n: lines.forbidden(one.scored, every) for n, one in self.locales.items()}
+        )
 
     def _overview(self, locale: str, found: Diagnosis) -> Iterator[dict[str, Any]]:
         scored, verdicts = found.scored, found.verdicts()
@@ -95,7 +88,7 @@ class LocalesDiagnosis:
     @cached_property
     def segments(self) -> pd.DataFrame:
         """Counts and flags for each output, with its `file` and `file_line`."""
-        return _joined({locale: _segments(found) for locale, found in self.locales.items()})
+        return over_locales({locale: _segments(found) for locale, found in self.locales.items()})
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table but `segments`, by name. Those of a diagnosis hold all locales."""
@@ -103,21 +96,11 @@ class LocalesDiagnosis:
         for locale, found in self.locales.items():
             for name, table in found.tables().items():
                 parts.setdefault(name, {})[locale] = table
-        joined = {name: _joined(tables) for name, tables in parts.items()}
+        joined = {name: over_locales(tables) for name, tables in parts.items()}
         return {"locales": self.overview, "flagged": self.flagged} | joined
 
-    def gate(
-        self,
-        fail_on: Sequence[str] = (),
-        forbid: Collection[str] = (),
-        *,
-        lower_is_better: Collection[str] = (),
-        accepted: Path | str | None = None,
-        assume_aligned: bool = False,
-    ) -> GateResult:
-        """As `Diagnosis.gate`, with one verdict. Holm's correction covers the locales too."""
-        locales = {name: one.compared for name, one in self.locales.items()}
-        return decide(locales, fail_on, forbid, lower_is_better, accepted, self.screening)
+    def compared(self) -> dict[str, Compared]:
+        return {locale: found.compared()[""] for locale, found in self.locales.items()}
 
     def as_json(self) -> dict[str, Any]:
         """The warnings, `tables`, and each locale's findings and signatures. NaN becomes None."""
@@ -131,22 +114,11 @@ class LocalesDiagnosis:
         return {"warnings": self.warnings, **said, "what_to_try": advice, **tables}
 
     def write(self, folder: Path | str) -> Path:
-        """Write the tables and the report into `folder`, as `Diagnosis.write` does."""
-        folder = Path(folder)
-        tables = self.tables() | {"segments": self.segments}
         findings = {locale: found.findings for locale, found in self.locales.items()}
         short = next(iter(self.locales.values())).scored.buckets.edges[0]
-        with outputs_in(folder, self.inputs) as outputs:
-            outputs.check(folder / PAGE, *(folder / f"{name}.tsv" for name in tables))
-            for name, table in tables.items():
-                with outputs.file(folder / f"{name}.tsv") as draft:
-                    write_table(draft, table)
-            # What an earlier run wrote would pass for this run's.
-            outputs.discard(*(folder / name for name in TABLES))
-            outputs.discard(*outputs.recorded_in(folder / FIGURES))
-            with outputs.file(folder / PAGE) as draft:
-                write_page(draft, self.overview, self.flagged, findings, self.warnings, short)
-        return folder / PAGE
+        page = locales_page(self.overview, self.flagged, findings, self.warnings, short)
+        tables = self.tables() | {"segments": self.segments}
+        return ResultsFolder.of("diagnose", folder, self.inputs).write(tables, page)
 
 
 def _unmatched(catalogues: Catalogues) -> list[str]:
@@ -222,8 +194,8 @@ def diagnose_locales(
         warnings.append(f"These locales have no {side}, and are left out: {', '.join(empty)}.")
     options.scoring.require_languages([code, *translated])
     if out is not None:
-        names = (*OWN_TABLES, "quality.tsv", "summary.tsv", "segments.tsv", PAGE)
-        outputs_in(Path(out), opener.opened).check(*(Path(out, name) for name in names))
+        tables = ("locales", "flagged", "quality", "summary", "segments")
+        ResultsFolder.of("diagnose", out, opener.opened).check(tables, [PAGE])
     overruled = {
         n: screened(Languages(code, n), given, columns, options.tokenized, overruling, n)
         for n, columns in counted(translated.items(), "locales checked", len(translated))
@@ -232,11 +204,13 @@ def diagnose_locales(
     for locale, columns in counted(translated.items(), "locales scored", len(translated)):
         segments = score(Languages(code, locale), given, columns, options, overruled[locale])
         own = Screening(overruling, overruled[locale], read[locale].unchecked)
-        diagnoses[locale] = Diagnosis.of_segments(segments, own, [], opener.opened)
+        diagnoses[locale] = Diagnosis.of(segments, own, [], opener.opened)
         warnings += [f"{locale}: {text}" for text in diagnoses[locale].warnings]
     untranslated = {n: read[n].untranslated + one.without_reference for n, one in diagnoses.items()}
     screening = Screening(overruling, [*chain.from_iterable(overruled.values())], unchecked)
-    found = LocalesDiagnosis(diagnoses, untranslated, warnings, opener.opened, screening)
+    found = LocalesDiagnosis(
+        diagnoses, untranslated, warnings=warnings, inputs=opener.opened, screening=screening
+    )
     if out is not None and write:
         found.write(out)
     return found

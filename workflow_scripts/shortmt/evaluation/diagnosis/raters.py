@@ -11,18 +11,14 @@ from shortmt.errors import UserError
 from shortmt.formats.labels.matching import match_systems
 from shortmt.formats.labels.tidy import Labels
 from shortmt.metrics.sums import Sums, Values, ratio
+from shortmt.report.names import EDITS
+from shortmt.report.raters import GAP, TAKEN_FOR
 from shortmt.statistics.counts import Counts, Mask
 from shortmt.statistics.intervals import Bootstrap, Estimate, allowing_for, holm
 from shortmt.statistics.rare import LEVEL, Exposure
 from shortmt.statistics.texts import ScoredTexts
 
-# Each error that people mark, with the TER edit that is taken for it, and that edit's plain name.
-ERRORS = {
-    "addition": ("over", "extra"),
-    "omission": ("under", "missing"),
-    "mistranslation": ("mistranslation", "replaced"),
-}
-POOLED, REST, GAP = "all systems", "rest", "short-rest"
+POOLED, REST = "all systems", "rest"
 UNITS = {"100 words": "words", "100 segments": "translations"}
 COLUMNS = "pair system bucket error judge per translations count mean low high p note"
 NOTHING = Estimate(np.nan, np.nan, np.nan, np.nan)
@@ -37,7 +33,7 @@ class RaterErrors:
 
 
 @dataclass(frozen=True)
-class _Rate:
+class _Frequency:
     """A count for each 100 words or segments, or else a mean score."""
 
     judge: str
@@ -61,19 +57,21 @@ class _Rate:
 def _by_line(scored: ScoredTexts, rated: pd.DataFrame, records: pd.DataFrame, error: str) -> Any:
     """One system's counts for each line. They are 0 where people were not asked about `error`."""
     frame = pd.DataFrame({"translations": 1, "words": scored.lengths, "raters": rated[error]})
-    if error in ERRORS and "ref_tokens" in records:
-        frame["ter"] = records[ERRORS[error][0]].to_numpy()
+    if error in TAKEN_FOR and "ref_tokens" in records:
+        frame["ter"] = records[TAKEN_FOR[error]].to_numpy()
     return frame.where(frame["raters"].notna(), 0, axis=0)
 
 
 def _rows(scored: ScoredTexts, frame: pd.DataFrame, error: str) -> Iterator[dict[str, Any]]:
     counts, rated = Counts.of([frame], len(frame)), frame["translations"].to_numpy() > 0
     judges = [judge for judge in ("raters", "ter") if judge in frame]
-    rates = [_Rate(j, per) for j in judges for per in (UNITS if error in ERRORS else ["segment"])]
+    rates = [
+        _Frequency(j, per) for j in judges for per in (UNITS if error in TAKEN_FOR else ["segment"])
+    ]
     short, rest = rated & scored.short_test, rated & ~scored.short_test
 
-    def row(bucket: str, rate: _Rate, lines: Mask, found: Estimate) -> dict[str, Any]:
-        is_counted = error in ERRORS and bucket != GAP and lines.any()
+    def row(bucket: str, rate: _Frequency, lines: Mask, found: Estimate) -> dict[str, Any]:
+        is_counted = error in TAKEN_FOR and bucket != GAP and lines.any()
         return {
             "bucket": bucket,
             "error": error,
@@ -109,7 +107,7 @@ def _verdicts(gaps: pd.DataFrame) -> list[str]:
 
 
 def _short_against_rest(scored: ScoredTexts, table: pd.DataFrame) -> Iterator[str]:
-    rows = table[table["error"].isin(list(ERRORS))]
+    rows = table[table["error"].isin(list(TAKEN_FOR))]
     if rows.empty:
         return
     system, short = rows["system"].iloc[-1], scored.buckets.labels[0]
@@ -137,7 +135,7 @@ def _short_against_rest(scored: ScoredTexts, table: pd.DataFrame) -> Iterator[st
         if (error, "ter", "100 words", short) in means.index:
             said += (
                 f" On the same lines, TER counts {both(error, 'ter', '100 words')} "
-                f"{ERRORS[error][1]} words per 100 source words."
+                f"{EDITS[TAKEN_FOR[error]]} words per 100 source words."
             )
         single = gaps[(gaps["error"] == error) & (gaps["system"] != system)]
         for word in ("more", "fewer"):
@@ -189,9 +187,11 @@ def rater_errors(scored: ScoredTexts, *labels: Labels) -> RaterErrors:
     rated, records = {}, {}
     for system in (one for one in scored.pair.systems if one.name in matches):
         seed, rows = matches[system.name]
-        rated[system.name] = given[["score", *ERRORS]].reindex(rows).reset_index(drop=True)
+        rated[system.name] = given[["score", *TAKEN_FOR]].reindex(rows).reset_index(drop=True)
         records[system.name] = scored.records(system, system.seeds[seed])
-    errors = [e for e in (*ERRORS, "score") if any(one[e].notna().any() for one in rated.values())]
+    errors = [
+        e for e in (*TAKEN_FOR, "score") if any(one[e].notna().any() for one in rated.values())
+    ]
     if not errors:
         warnings.append("The labels have no scores, additions, omissions or mistranslations.")
     frames = {s: {e: _by_line(scored, rated[s], records[s], e) for e in errors} for s in rated}

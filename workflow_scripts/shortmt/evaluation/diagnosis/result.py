@@ -1,41 +1,61 @@
-"""The result of a diagnosis: tables, findings, a regression check for CI, and output files."""
+"""The result of a diagnosis: its tables and findings, and the files that hold them."""
 
-import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from shortmt.evaluation.diagnosis.folder import FIGURES, OF_LOCALES, PAGE, TABLES, outputs_in
-from shortmt.evaluation.diagnosis.long_tables import LongTable, blocks_of
+from shortmt.evaluation.diagnosis.compared import ComparedOnShortTexts
 from shortmt.evaluation.diagnosis.raters import rater_errors
-from shortmt.evaluation.diagnosis.scoring import Segments, weight_warnings
-from shortmt.evaluation.gate.decision import GateResult, decide
-from shortmt.evaluation.gate.doubts import Screening
+from shortmt.evaluation.diagnosis.scoring import Segments
+from shortmt.evaluation.gate.decision import Gated, Screening
 from shortmt.evaluation.gate.regressions import Compared
-from shortmt.evaluation.segments import segment_blocks
-from shortmt.evaluation.segments import segments_of as segments_of
-from shortmt.formats.labels.read import read_labels
+from shortmt.evaluation.segments import segment_blocks, segments_of
 from shortmt.formats.labels.tidy import Labels
 from shortmt.progress import counted
 from shortmt.report.findings import findings, human_floor
+from shortmt.report.folder import PAGE, ResultsFolder, figure_files
 from shortmt.report.review import worst_rows
 from shortmt.report.verdicts import on_short_test, verdicts
 from shortmt.report.what_to_try import to_try
 from shortmt.statistics.review import Review
 from shortmt.statistics.tables import build
 from shortmt.statistics.texts import ScoredTexts
-from shortmt.tsv import write_blocks
+from shortmt.tsv import records_of
 
-# The tables that a study has too.
-BUILT = ("quality", "summary", "comparisons", "gaps", "phrases", "word_accuracy", "review", "power")
+BUILT = ("quality", "summary", "comparisons", "gaps", "phrases", "word_accuracy", "power")
+TABLES = (*BUILT[:-1], "review", "power", "human", "raters")  # In the order of `--json`.
+
+
+def check_folder(
+    path: Path | str,
+    inputs: Iterable[Path],
+    pair: str,
+    references: int,
+    systems: int,
+    semantic: bool = False,
+    labelled: bool = False,
+) -> None:
+    """Before anything is scored, refuse a folder in which the results could not be written."""
+    is_made = {"human": references > 1, "raters": labelled}
+    tables = [name for name in (*TABLES, "segments") if is_made.get(name, True)]
+    drawn = ["ter-by-length", "error-types", "word-accuracy"] if references else []
+    if semantic:
+        drawn += ["meaning-by-length", "semantic-flags"]
+    typeset = ["short-texts.test", "gaps"] if drawn else []
+    if drawn:
+        drawn += ["gaps", "changes"] if systems > 1 else ["gaps"]
+    if labelled:
+        drawn.append("raters")
+    folder = ResultsFolder.of("diagnose", path, inputs)
+    folder.check(tables, [PAGE, *figure_files(pair, drawn, typeset)])
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class Diagnosis(Gated):
     """The tables have the columns of docs/outputs.md. A figure that does not exist is NaN."""
 
     quality: pd.DataFrame
@@ -44,43 +64,28 @@ class Diagnosis:
     """Each metric's mean over seeds, with its 95% confidence interval."""
     comparisons: pd.DataFrame
     """Each system's difference from the baseline, with a 95% confidence interval and a p-value."""
-    segments: pd.DataFrame
-    """Counts and flags for each system, seed and line."""
+    gaps: pd.DataFrame = field(repr=False)
+    """Each system's figures on short texts against the rest, with a 95% confidence interval."""
+    phrases: pd.DataFrame = field(repr=False)
+    """The words and phrases most often added, dropped or changed on short texts."""
+    word_accuracy: pd.DataFrame = field(repr=False)
+    """Precision, recall and F of words, by their frequency."""
+    power: pd.DataFrame = field(repr=False)
+    """The short segments, and seeds, that a difference from the baseline needs."""
     human: pd.DataFrame | None
     """Like `summary`, scoring the second reference and the systems against the first reference."""
+    raters: pd.DataFrame | None = field(repr=False)
+    """With people's labels: the errors that they marked by length, beside TER's edits."""
     findings: list[str]
-    warnings: list[str]
     signatures: dict[str, str]
     scored: ScoredTexts = field(repr=False)
-    inputs: Sequence[Path] = field(default=(), repr=False)
-    """The files that were read, which `write` must leave alone."""
-    gaps: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
-    """Each system's figures on short texts against the rest, with a 95% confidence interval."""
-    phrases: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
-    """The words and phrases most often added, dropped or changed on short texts."""
-    word_accuracy: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
-    """Precision, recall and F of words, by their frequency."""
-    review: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
-    """The lines most worth a person's time, worst first."""
-    raters: pd.DataFrame | None = field(default=None, repr=False)
-    """With people's labels: the errors that they marked by length, beside TER's edits."""
-    power: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
-    """The short segments, and seeds, that a difference from the baseline needs."""
-    unreferenced: ScoredTexts | None = field(default=None, repr=False)
+    unreferenced: ScoredTexts | None = field(repr=False)
     """The segments that have no reference. No table counts them, but a gate reads their flags."""
-    screening: Screening = field(default=Screening(), repr=False)
-
-    @property
-    def without_reference(self) -> int:
-        """The number of segments that are left out, because they have no reference."""
-        return len(self.unreferenced.bucket) if self.unreferenced else 0
-
-    @property
-    def compared(self) -> Compared:
-        return Compared(self.scored, self.comparisons, self.unreferenced)
+    ranking: Review = field(repr=False)
+    """The order of the lines in `review`."""
 
     @classmethod
-    def of_segments(
+    def of(
         cls,
         segments: Segments,
         screening: Screening,
@@ -88,51 +93,49 @@ class Diagnosis:
         inputs: Sequence[Path],
         labelled: Sequence[Labels] = (),
     ) -> "Diagnosis":
+        """`labelled` holds people's labels for these texts."""
         scored, rest = segments
-        said = [*(doubt._replace(locale="").warning for doubt in screening.overruled), *warnings]
-        if rest:
-            count, first = len(rest.bucket), rest.test_set.line(0)
-            said.append(
-                f"{count:,} of {count + len(scored.bucket):,} segments have no reference, and are "
-                f"left out of every figure. The first is segment {first}."
-            )
-        found = cls.of(scored, [*said, *weight_warnings(scored)], inputs, labelled)
-        vars(found).update(unreferenced=rest, screening=screening)  # `replace` reads long tables.
-        return found
-
-    @classmethod
-    def of(
-        cls,
-        scored: ScoredTexts,
-        warnings: list[str],
-        inputs: Sequence[Path] = (),
-        labelled: Sequence[Path | Labels] = (),
-    ) -> "Diagnosis":
-        """`labelled` holds people's labels for these texts, or the files to read them from."""
-        labels = [
-            one if isinstance(one, Labels) else read_labels(one, scored.pair.name)
-            for one in labelled
-        ]
-        people = rater_errors(scored, *labels) if labels else None
-        tables: dict[str, Any] = {
-            name: Review(scored).blocks if name == "review" else build(name, [scored])
-            for name in counted(BUILT, "tables built", len(BUILT))
-        }
-        tables["segments"] = partial(segment_blocks, scored)
-        said = findings(scored, tables["comparisons"], tables["gaps"])
+        overruled = (doubt._replace(locale="").warning for doubt in screening.overruled)
+        warnings = [*overruled, *warnings, *segments.warnings()]
+        people = rater_errors(scored, *labelled) if labelled else None
+        built = {name: build(name, [scored]) for name in counted(BUILT, "tables built", len(BUILT))}
+        said = findings(scored, built["comparisons"], built["gaps"])
         if people:  # People's judgement outranks every metric.
             said, warnings = [*people.findings, *said], [*warnings, *people.warnings]
         against_first = scored.against_first_reference()
         return cls(
+            **built,
             human=build("summary", [against_first]) if against_first else None,
+            raters=people.table if people else None,
             findings=said + (human_floor(against_first) if against_first else []),
-            warnings=warnings,
             signatures=scored.scorer.signatures(),
             scored=scored,
-            inputs=[*inputs, *(file for one in labels for file in one.files)],
-            raters=people.table if people else None,
-            **tables,
+            unreferenced=rest,
+            ranking=Review(scored),
+            warnings=warnings,
+            inputs=[*inputs, *(file for one in labelled for file in one.files)],
+            screening=screening,
         )
+
+    # These two tables have a row for each output, and may not fit in memory. They are written and
+    # shown from blocks, and joined only for a caller who asks.
+    @cached_property
+    def segments(self) -> pd.DataFrame:
+        """Counts and flags for each system, seed and line."""
+        return segments_of(self.scored)
+
+    @cached_property
+    def review(self) -> pd.DataFrame:
+        """The lines most worth a person's time, worst first."""
+        return pd.concat(self.ranking.blocks(), ignore_index=True)
+
+    @property
+    def without_reference(self) -> int:
+        """The number of segments that are left out, because they have no reference."""
+        return len(self.unreferenced.bucket) if self.unreferenced else 0
+
+    def compared(self) -> dict[str, Compared]:
+        return {"": ComparedOnShortTexts(self.scored, self.comparisons, self.unreferenced)}
 
     def regressions(
         self, metrics: Sequence[str] = ("ter",), lower_is_better: Collection[str] = ()
@@ -147,37 +150,17 @@ class Diagnosis:
         assert tests is not None
         return tests
 
-    def gate(
-        self,
-        fail_on: Sequence[str] = (),
-        forbid: Collection[str] = (),
-        *,
-        lower_is_better: Collection[str] = (),
-        accepted: Path | str | None = None,
-        assume_aligned: bool = False,
-    ) -> GateResult:
-        """Decide as `--fail-on` and `--forbid` do. The result's `failed` is the verdict.
-
-        Raises `UserError` in place of a pass that would say nothing, as with a broken baseline.
-        `assume_aligned` has no effect: `diagnose` has checked that, unless it was overruled.
-        """
-        locales = {"": self.compared}
-        return decide(locales, fail_on, forbid, lower_is_better, accepted, self.screening)
-
-    def _table_names(self) -> list[str]:
-        given = {name: vars(self)[name] for name in (*BUILT, "human", "raters")}
-        return [k for k, v in given.items() if callable(v) or (v is not None and len(v.columns))]
+    def _short_tables(self) -> dict[str, pd.DataFrame]:
+        tables = {name: getattr(self, name) for name in (*BUILT, "human", "raters")}
+        return {name: table for name, table in tables.items() if table is not None}
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table but `segments`, by name."""
-        return {name: getattr(self, name) for name in self._table_names()}
+        return {name: table for name in TABLES if (table := getattr(self, name)) is not None}
 
     def tables_to_show(self) -> dict[str, pd.DataFrame]:
         """As `tables`, with only those rows of `review` that the page and the terminal show."""
-        return {
-            name: worst_rows(blocks_of(self, name)) if name == "review" else getattr(self, name)
-            for name in self._table_names()
-        }
+        return self._short_tables() | {"review": worst_rows(self.ranking.blocks())}
 
     def verdicts(self) -> dict[str, dict[str, str]]:
         """Each system's verdict on short texts, against the `rest` and against the `baseline`.
@@ -201,32 +184,10 @@ class Diagnosis:
         return said | {"verdicts": self.verdicts(), "what_to_try": self.what_to_try()} | tables
 
     def write(self, folder: Path | str) -> Path:
-        """Write the tables, figures and report into `folder`, and give the report's path.
+        from shortmt.report.page import Part, report_page  # Drawing is slow to import.
 
-        Only an earlier diagnosis's unchanged files are replaced. Any other file that is in the way
-        raises `UserError`, and then nothing is written.
-        """
-        from shortmt.report.page import Part, write_report  # Drawing is slow to import.
-
-        folder = Path(folder)
+        results = ResultsFolder.of("diagnose", folder, self.inputs)
         part = Part(self.scored, self.tables_to_show(), self.findings, self.signatures)
-        title, page = f"Diagnosis of {self.scored.pair.name}", folder / PAGE
-        tables = [*self._table_names(), "segments"]
-        with outputs_in(folder, self.inputs) as outputs:
-            outputs.check(*(folder / f"{name}.tsv" for name in tables))
-            for name in counted(tables, "tables written", len(tables)):
-                with outputs.file(folder / f"{name}.tsv") as draft:
-                    write_blocks(draft, blocks_of(self, name))
-            # A table from an earlier run would pass for this run's.
-            outputs.discard(*(folder / name for name in (*TABLES, *OF_LOCALES)))
-            write_report(page, folder / FIGURES, title, "", self.warnings, [part], outputs)
-        return page
-
-
-# These are set here, since in the class they would count as the fields' defaults.
-for _name in ("segments", "review"):
-    setattr(Diagnosis, _name, LongTable(_name))
-
-
-def records_of(table: pd.DataFrame) -> Any:
-    return json.loads(table.to_json(orient="records"))
+        page = report_page(f"Diagnosis of {self.scored.pair.name}", self.warnings, [part])
+        long_tables = {"review": self.ranking.blocks(), "segments": segment_blocks(self.scored)}
+        return results.write({**self._short_tables(), **long_tables}, page)

@@ -7,11 +7,10 @@ from pathlib import Path
 
 from shortmt.errors import UserError, suggest
 from shortmt.evaluation.diagnosis.catalogues import Catalogues, Locale, is_folder
-from shortmt.evaluation.diagnosis.folder import check_folder
-from shortmt.evaluation.diagnosis.result import Diagnosis
+from shortmt.evaluation.diagnosis.result import Diagnosis, check_folder
 from shortmt.evaluation.diagnosis.scoring import score, screened
-from shortmt.evaluation.gate.doubts import Screening
-from shortmt.evaluation.inputs import Columns, Files, Given, Opener, Systems, Texts, listed
+from shortmt.evaluation.gate.decision import Screening
+from shortmt.evaluation.inputs import AlignedTexts, Files, Given, Opener, Systems, Texts, listed
 from shortmt.evaluation.options import checked_codes, options_of
 from shortmt.formats.doubts import Overruling
 from shortmt.formats.labels.read import read_labels
@@ -138,13 +137,13 @@ def diagnose(
         if out is not None:
             inputs = [*opener.opened, *(file for one in labelled for file in one.files)]
             extras = bool(options.scoring.semantic), bool(labelled)
-            check_folder(Path(out), inputs, name, len(gold), len(outputs), *extras)
+            check_folder(out, inputs, name, len(gold), len(outputs), *extras)
         if in_folders:
             columns, read = _one_locale(given, opener, keep_untranslated)
         else:
-            columns, read = Columns(given.wanted(), codes), Locale(None, 0)
+            columns, read = AlignedTexts.read(given.wanted(), codes), Locale(None, 0)
     overruled = screened(codes, given, columns, options.tokenized, overruling)
-    found = Diagnosis.of_segments(
+    found = Diagnosis.of(
         score(codes, given, columns, options, overruled),
         Screening(overruling, overruled, read.unchecked),
         read.warnings,
@@ -156,7 +155,9 @@ def diagnose(
     return found
 
 
-def _one_locale(given: Given, opener: Opener, keep_untranslated: bool) -> tuple[Columns, Locale]:
+def _one_locale(
+    given: Given, opener: Opener, keep_untranslated: bool
+) -> tuple[AlignedTexts, Locale]:
     if any(role not in TEXT_ROLES for _, role in given.wanted()):
         raise UserError(
             "Documents, labels, weights and scores go line by line, so they cannot be given for "

@@ -1,14 +1,13 @@
-"""Scores a diagnosis's columns. Segments that have no reference are set apart."""
+"""Checks a diagnosis's texts, and scores them. Segments that have no reference are set apart."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from shortmt.errors import UserError
-from shortmt.evaluation.gate.regressions import effective_short
-from shortmt.evaluation.inputs import Columns, Given, number, weight
+from shortmt.evaluation.inputs import AlignedTexts, Given, number, weight
 from shortmt.evaluation.options import Options
 from shortmt.evaluation.screening import Side, doubts
 from shortmt.formats.doubts import Doubt, Overruling
@@ -29,10 +28,62 @@ T = TypeVar("T")
 FEWEST_EFFECTIVE = 30
 
 
+def effective_short(scored: ScoredTexts) -> float:
+    """How many equally weighted segments the short ones are worth (Kish's effective size)."""
+    if scored.weights is None:
+        return int(scored.short_test.sum())
+    short = scored.weights[scored.short_test]
+    return float(short.sum() ** 2 / (short**2).sum()) if short.any() else 0
+
+
 class Segments(NamedTuple):
     scored: ScoredTexts
     unreferenced: ScoredTexts | None
     """The segments that have no reference. Only their flags are counted, for a gate."""
+
+    def warnings(self) -> Iterator[str]:
+        scored, rest = self
+        if rest:
+            count, first = len(rest.bucket), rest.test_set.line(0)
+            yield (
+                f"{count:,} of {count + len(scored.bucket):,} segments have no reference, and are "
+                f"left out of every figure. The first is segment {first}."
+            )
+        effective = effective_short(scored)
+        if 0 < effective < min(FEWEST_EFFECTIVE, scored.short_test.sum() / 2):
+            yield (
+                "A few lines carry most of the weight: the short texts count as about "
+                f"{effective:.0f} lines, so their intervals are rough."
+            )
+
+
+def screened(
+    codes: Languages,
+    given: Given,
+    columns: AlignedTexts,
+    tokenized: bool,
+    overruling: Overruling,
+    locale: str = "",
+) -> list[Doubt]:
+    """Refuse files that would give wrong scores. Return the doubts that are overruled."""
+    languages = without_varieties(codes)
+
+    def side(name: str, file: Input, role: Role) -> Side:
+        texts = columns.measured(file, role, languages[role != "source"], tokenized)
+        return Side(name, texts, columns.places(file, role))
+
+    source = side("The source", given.source, "source")
+    references = [
+        side(f"Reference {n}" if len(given.references) > 1 else "The reference", file, "reference")
+        for n, file in enumerate(given.references, 1)
+    ]
+    outputs = [
+        side(f"{name} (file {seed})" if len(files) > 1 else name, file, "hypothesis")
+        for name, files in given.outputs.items()
+        for seed, file in enumerate(files, 1)
+    ]
+    found = doubts(codes, source, references, outputs)
+    return overruling.settle(doubt._replace(locale=locale) for doubt in found)
 
 
 def _check_for_pyter(
@@ -48,7 +99,7 @@ def _check_for_pyter(
 
 
 def _scored(
-    codes: Languages, given: Given, columns: Columns, options: Options, rows: Mask, note: str
+    codes: Languages, given: Given, columns: AlignedTexts, options: Options, rows: Mask, note: str
 ) -> ScoredTexts:
     languages, tokenized, is_whole = without_varieties(codes), options.tokenized, rows.all()
 
@@ -105,7 +156,11 @@ def _scored(
 
 
 def score(
-    codes: Languages, given: Given, columns: Columns, options: Options, overruled: Sequence[Doubt]
+    codes: Languages,
+    given: Given,
+    columns: AlignedTexts,
+    options: Options,
+    overruled: Sequence[Doubt],
 ) -> Segments:
     sources = columns.texts(given.source, "source")
     references = [columns.texts(file, "reference") for file in given.references]
@@ -117,45 +172,3 @@ def score(
     only_flags = options._replace(scoring=Scoring(semantic=options.scoring.semantic))
     bare = Given(given.source, [], given.outputs)
     return Segments(scored, _scored(codes, bare, columns, only_flags, ~rows, ""))
-
-
-def weight_warnings(scored: ScoredTexts) -> list[str]:
-    if (
-        not 0
-        < (count := effective_short(scored))
-        < min(FEWEST_EFFECTIVE, scored.short_test.sum() / 2)
-    ):
-        return []
-    return [
-        f"A few lines carry most of the weight: the short texts count as about {count:.0f} "
-        "lines, so their intervals are rough."
-    ]
-
-
-def screened(
-    codes: Languages,
-    given: Given,
-    columns: Columns,
-    tokenized: bool,
-    overruling: Overruling,
-    locale: str = "",
-) -> list[Doubt]:
-    """Refuse files that would give wrong scores. Return the doubts that are overruled."""
-    languages = without_varieties(codes)
-
-    def side(name: str, file: Input, role: Role) -> Side:
-        texts = columns.measured(file, role, languages[role != "source"], tokenized)
-        return Side(name, texts, columns.places(file, role))
-
-    source = side("The source", given.source, "source")
-    references = [
-        side(f"Reference {n}" if len(given.references) > 1 else "The reference", file, "reference")
-        for n, file in enumerate(given.references, 1)
-    ]
-    outputs = [
-        side(f"{name} (file {seed})" if len(files) > 1 else name, file, "hypothesis")
-        for name, files in given.outputs.items()
-        for seed, file in enumerate(files, 1)
-    ]
-    found = doubts(codes, source, references, outputs)
-    return overruling.settle(doubt._replace(locale=locale) for doubt in found)

@@ -1,18 +1,21 @@
-"""Finds what would let a bad system pass `--fail-on`: a broken baseline, or a score upside down."""
+"""Finds why a pass would say less than it seems to.
 
-from collections.abc import Iterator, Sequence
+The baseline may be broken, too little may have been tested, or a score may be upside down.
+"""
+
+from collections.abc import Iterator
 from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr
 
+from shortmt.evaluation.gate.regressions import Compared
 from shortmt.evaluation.screening import Side
 from shortmt.evaluation.screening.languages import other_language
 from shortmt.evaluation.screening.shifts import are_unrelated
 from shortmt.evaluation.screening.traits import oddities
-from shortmt.formats.doubts import Doubt, Overruling
+from shortmt.formats.doubts import Doubt
 from shortmt.formats.roles import OUTSIDE
 from shortmt.statistics.counts import Mask
 from shortmt.statistics.lines import line_chrf
@@ -65,8 +68,8 @@ def _faults(scored: ScoredTexts, run: RunTexts, rows: Mask) -> Iterator[str]:
         yield "does not seem to translate the source, as the lengths of their lines are unrelated"
 
 
-def of_baseline(scored: ScoredTexts, rows: Mask) -> Iterator[Doubt]:
-    """`rows` are the segments that the gate tests."""
+def of_baseline(compared: Compared) -> Iterator[Doubt]:
+    scored, rows = compared.scored, compared.segments
     name = scored.pair.baseline.name
     faults = (
         one for run in scored.runs if run.system == name for one in _faults(scored, run, rows)
@@ -105,10 +108,11 @@ def of_directions(scored: ScoredTexts, tests: pd.DataFrame) -> Iterator[Doubt]:
             )
 
 
-class Screening(NamedTuple):
-    """What the checks leave for the outputs to record, and for a gate to know."""
-
-    overruling: Overruling = Overruling()
-    overruled: Sequence[Doubt] = ()
-    unchecked: Sequence[Doubt] = ()
-    """The catalogues and locales that could not be scored. A gate does not pass over them."""
+def of_coverage(compared: Compared, tests: pd.DataFrame) -> Iterator[Doubt]:
+    rest, judged = compared.unreferenced, int(compared.segments.sum())
+    if rest and (lacking := int(rest.short_test.sum())) > judged / 2:  # Over a third.
+        said = f"{lacking:,} of {lacking + judged:,} short segments have no reference"
+        yield Doubt("coverage", f"{said}, and were not tested. Add their references.")
+    if blind := ", ".join(tests["metric"][~tests["detectable"]].unique()):
+        said = f"A system would pass in {blind} even if it failed on every short line."
+        yield Doubt("coverage", f"{said} Add segments, or test only the other metrics.")

@@ -1,7 +1,7 @@
-"""The list of flagged lines that someone has looked at and accepted, as a JSON Lines file.
+"""The lines that raise flags, and the list of those that someone has looked at and accepted.
 
-A line is known by its texts, not by its number. So the list survives a change in a catalogue's
-order, and an entry lapses when the source or the output changes.
+That list is a JSON Lines file. A line is known in it by its texts, not by its number. So the list
+survives a change in a catalogue's order, and an entry lapses when the source or the output changes.
 """
 
 import json
@@ -24,28 +24,33 @@ from shortmt.metrics.semantic import SEMANTIC_FLAGS
 from shortmt.statistics.texts import RunTexts, ScoredTexts
 from shortmt.text.cleaning import clean
 
+EVERY_FLAG = "flags"
+COLUMNS = ["system", "seed", "file", "line", "flag", "source", "output"]
 
-class Entry(NamedTuple):
+
+class Flagged(NamedTuple):
+    """One flag on one line, as the list of accepted lines has it."""
+
     pair: str
     """Empty for an entry that holds in every language."""
     flag: str
     source: str
     output: str
 
-    def is_in(self, accepted: "Collection[Entry]") -> bool:
+    def is_in(self, accepted: "Collection[Flagged]") -> bool:
         return self in accepted or self._replace(pair="") in accepted
 
 
-Accepted = Path | str | set[Entry] | None
+Accepted = Path | str | set[Flagged] | None
 """A file of accepted lines, or its entries."""
 
 
-def _entry(line: str) -> Entry:
+def _entry(line: str) -> Flagged:
     values = {"pair": ""} | json.loads(line)
-    return Entry(*(clean(values[key]) for key in Entry._fields))
+    return Flagged(*(clean(values[key]) for key in Flagged._fields))
 
 
-def read_accepted(file: Path) -> set[Entry]:
+def read_accepted(file: Path) -> set[Flagged]:
     if not file.exists():
         raise UserError(f"There is no file {file}. To make it, add --update-accepted.")
     entries = set()
@@ -61,11 +66,11 @@ def read_accepted(file: Path) -> set[Entry]:
     return entries
 
 
-def entries_of(accepted: Accepted) -> set[Entry]:
+def entries_of(accepted: Accepted) -> set[Flagged]:
     return read_accepted(Path(accepted)) if isinstance(accepted, Path | str) else accepted or set()
 
 
-def add_accepted(file: Path, entries: Iterable[Entry]) -> int:
+def add_accepted(file: Path, entries: Iterable[Flagged]) -> int:
     """Append the entries that `file` lacks, and return their number. Its own lines all stay."""
     file = file.resolve()  # A link stays a link.
     exists = file.exists()
@@ -79,10 +84,6 @@ def add_accepted(file: Path, entries: Iterable[Entry]) -> int:
             if exists:
                 shutil.copymode(file, draft)
     return len(new)
-
-
-EVERY_FLAG = "flags"
-COLUMNS = ["system", "seed", "file", "line", "flag", "source", "output"]
 
 
 def _raised(scored: ScoredTexts, run: RunTexts, columns: list[str]) -> NDArray[np.bool_]:
@@ -111,13 +112,13 @@ def check_flags(names: Iterable[str]) -> None:
             raise UserError(f"--forbid: there is no flag '{name}'. {suggest(name, valid)}")
 
 
-def entries(scored: ScoredTexts, lines: pd.DataFrame) -> Iterator[Entry]:
+def entries(scored: ScoredTexts, lines: pd.DataFrame) -> Iterator[Flagged]:
     for texts in zip(lines["flag"], lines["source"], lines["output"], strict=True):
-        yield Entry(scored.pair.name, *texts)
+        yield Flagged(scored.pair.name, *texts)
 
 
 def _lines(
-    scored: ScoredTexts, flags: Collection[str], accepted: Collection[Entry], only_new: bool
+    scored: ScoredTexts, flags: Collection[str], accepted: Collection[Flagged], only_new: bool
 ) -> pd.DataFrame:
     columns = {flag: column for flag, column in flags_in(scored).items() if flag in flags}
     names, rows = list(columns), []
@@ -126,7 +127,7 @@ def _lines(
     before = np.any(np.array(raised)[is_baseline], axis=0)
     for run, own in zip(scored.runs, raised, strict=True):
         for row, flag in np.argwhere(own & ~before if only_new else own).tolist():
-            entry = Entry(
+            entry = Flagged(
                 scored.pair.name, names[flag], scored.test_set.sources[row], run.texts[row]
             )
             if not entry.is_in(accepted):
@@ -136,15 +137,15 @@ def _lines(
 
 
 def forbidden(
-    scored: ScoredTexts, flags: Collection[str], accepted: Collection[Entry] = ()
+    scored: ScoredTexts, flags: Collection[str], accepted: Collection[Flagged] = ()
 ) -> pd.DataFrame:
     """A row for each of `flags` that a line of any length raises, in any system."""
-    flags, counted = [flags] if isinstance(flags, str) else flags, flags_in(scored)
+    counted = flags_in(scored)
     check_flags(flags)
     check_counted("--forbid", flags, counted)
     return _lines(scored, counted if EVERY_FLAG in flags else flags, accepted, only_new=False)
 
 
-def newly_flagged(scored: ScoredTexts, accepted: Collection[Entry] = ()) -> pd.DataFrame:
+def newly_flagged(scored: ScoredTexts, accepted: Collection[Flagged] = ()) -> pd.DataFrame:
     """A row for each flag that a system raises on a line where the baseline does not."""
     return _lines(scored, flags_in(scored), accepted, only_new=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from shortmt.evaluation.meta_evaluation.measures import Measure
-from shortmt.evaluation.meta_evaluation.statistics import Detector, kendall_tau, share
+from shortmt.evaluation.meta_evaluation.statistics import Detection, kendall_tau, share
 from shortmt.formats.labels.tidy import KINDS
 from shortmt.metrics.sums import Values, ratio
 from shortmt.statistics.counts import Mask
@@ -54,7 +54,7 @@ class Bucket:
     def _detection(
         self, measure: Measure, values: Values, labels: Sequence[str], weights: Values
     ) -> Iterator[tuple[Figure, Values]]:
-        detectors: dict[bytes, Detector] = {}  # Labels are mostly known for the same rows.
+        detectors: dict[bytes, Detection] = {}  # Labels are mostly known for the same rows.
         for label in labels:
             marked = self.table[label].to_numpy(float)
             rows = ~np.isnan(values) & ~np.isnan(marked)
@@ -63,7 +63,7 @@ class Bucket:
             own, errors = weights if rows.all() else weights[rows], marked[rows] > 0
             if rows.tobytes() not in detectors:
                 badness = -measure.sign * values[rows]
-                detectors[rows.tobytes()] = Detector(badness, self._correct[rows], own)
+                detectors[rows.tobytes()] = Detection(badness, self._correct[rows], own)
             size, raised = int(rows.sum()), values[rows] > 0
             for name, found in detectors[rows.tobytes()].figures(errors).items():
                 if not (measure.is_flag and name.endswith("_at_10")):

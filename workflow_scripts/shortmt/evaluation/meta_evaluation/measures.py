@@ -1,4 +1,4 @@
-"""Scores the rated translations, and lists the metrics and flags that their records support."""
+"""Scores the rated translations, joins other tools' scores to them, and lists the measures."""
 
 import re
 from collections import defaultdict

@@ -8,6 +8,7 @@ import pandas as pd
 from shortmt.report.plain_text import aligned, wrapped
 from shortmt.text.buckets import ALL
 
+PAGE, FIGURE = "agreement.html", "agreement.svg"
 HEADINGS = {
     "kendall_tau": "Kendall's tau",
     "pairwise_accuracy": "pairs of systems",

@@ -2,16 +2,15 @@
 
 import base64
 import io
-from importlib.resources import files
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
 
-import jinja2
 import numpy as np
 import pandas as pd
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from shortmt.evaluation.meta_evaluation.overview import (
+    FIGURE,
     HEADINGS,
     LEGEND,
     bucket_title,
@@ -19,16 +18,14 @@ from shortmt.evaluation.meta_evaluation.overview import (
     name_of,
     overviews,
 )
-from shortmt.report.figures import COLOURS, MARKERS
-
-if TYPE_CHECKING:
-    from shortmt.evaluation.meta_evaluation.result import MetaEvaluation
+from shortmt.report.drawing import COLOURS, MARKERS
+from shortmt.report.folder import Page
 
 CHANCE = {"kendall_tau": 0, "pairwise_accuracy": 0.5, "auc": 0.5}
 ACROSS = 4
 
 
-def draw(agreement: pd.DataFrame) -> str:
+def _draw(agreement: pd.DataFrame) -> str:
     """An SVG with a panel for each label, which sets the shortest bucket against the whole."""
     buckets = main_buckets(agreement)
     rows = agreement[agreement["bucket"].isin(buckets) & agreement["statistic"].isin(list(CHANCE))]
@@ -65,19 +62,16 @@ def draw(agreement: pd.DataFrame) -> str:
         return text.getvalue()
 
 
-def page(result: "MetaEvaluation", figure: str) -> str:
-    assets = files("shortmt.report") / "assets"
-    template, style = (
-        (assets / name).read_text("utf-8") for name in ("agreement.html", "style.css")
-    )
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    by_bucket = result.agreement.groupby("bucket", sort=False)
-    return environment.from_string(template).render(
-        pair=result.agreement["pair"].iloc[0],
-        style=style,
-        image=base64.b64encode(figure.encode()).decode(),
-        legend=LEGEND,
-        warnings=result.warnings,
-        signatures=result.signatures,
-        buckets={bucket_title(name): list(overviews(rows)) for name, rows in by_bucket},
-    )
+def agreement_page(
+    agreement: pd.DataFrame, warnings: Sequence[str], signatures: Mapping[str, str]
+) -> Page:
+    figure, by_bucket = _draw(agreement), agreement.groupby("bucket", sort=False)
+    values = {
+        "pair": agreement["pair"].iloc[0],
+        "image": base64.b64encode(figure.encode()).decode(),
+        "legend": LEGEND,
+        "warnings": warnings,
+        "signatures": signatures,
+        "buckets": {bucket_title(name): list(overviews(rows)) for name, rows in by_bucket},
+    }
+    return Page("evaluation/meta_evaluation/page.html", values, {FIGURE: f"{figure}\n".encode()})

@@ -1,8 +1,10 @@
 """`meta_evaluate`: scores the translations that people rated, and measures the agreement."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,7 @@ import pandas as pd
 from shortmt.errors import UserError, suggest
 from shortmt.evaluation.meta_evaluation.agreement import COLUMNS, LABELS, Bucket
 from shortmt.evaluation.meta_evaluation.measures import measures_of, outside_scores, score
-from shortmt.evaluation.meta_evaluation.result import MetaEvaluation, checked_outputs
+from shortmt.evaluation.meta_evaluation.overview import FIGURE, PAGE
 from shortmt.evaluation.options import options_of
 from shortmt.evaluation.screening import Side, doubts, doubts_of_outputs
 from shortmt.formats.doubts import Doubt, Overruling
@@ -20,11 +22,43 @@ from shortmt.formats.prepared import bucket_indices
 from shortmt.formats.roles import OUTSIDE
 from shortmt.formats.streams import Input
 from shortmt.progress import Progress, log
+from shortmt.report.folder import ResultsFolder
 from shortmt.text import countable
 from shortmt.text.buckets import ALL, DEFAULT_EDGES
 from shortmt.text.cleaning import real_ones
 from shortmt.text.languages import Languages, codes_of, languages_of
 from shortmt.text.words import source_length
+from shortmt.tsv import records_of
+
+TABLES = ("agreement", "translations")
+
+
+@dataclass(frozen=True)
+class MetaEvaluation:
+    """The tables have the columns of docs/meta-evaluate.md. A figure that does not exist is NaN."""
+
+    agreement: pd.DataFrame
+    """A row for each bucket, metric, label and statistic, with its 95% confidence interval."""
+    translations: pd.DataFrame
+    """Each translation's texts, people's labels and the metrics' values."""
+    warnings: list[str]
+    signatures: dict[str, str]
+    inputs: Sequence[Path] = field(default=(), repr=False)
+    overruled: Sequence[Doubt] = ()
+
+    def as_json(self) -> dict[str, Any]:
+        """The warnings, the signatures and the table `agreement`. NaN becomes None."""
+        rows = records_of(self.agreement)
+        said = {"warnings": self.warnings, "overruled": [one._asdict() for one in self.overruled]}
+        return said | {"signatures": self.signatures, "agreement": rows}
+
+    def write(self, folder: Path | str) -> Path:
+        """Write the tables, the figure and the page into `folder`, and give the page's path."""
+        from shortmt.evaluation.meta_evaluation.page import agreement_page  # It is slow to import.
+
+        results = ResultsFolder.of("meta-evaluate", folder, self.inputs, PAGE)
+        page = agreement_page(self.agreement, self.warnings, self.signatures)
+        return results.write({name: getattr(self, name) for name in TABLES}, page)
 
 
 def _languages(labels: Labels, pair: str | None) -> Languages:
@@ -177,7 +211,7 @@ def meta_evaluate(
     for name in set(lower_is_better) - set(tools):
         raise UserError(f"--lower-is-better: there is no tool '{name}'. {suggest(name, tools)}")
     if out is not None:
-        checked_outputs(Path(out), inputs)
+        ResultsFolder.of("meta-evaluate", out, inputs).check(TABLES, [PAGE, FIGURE])
 
     places = bucket_indices(_lengths(table, languages, tokenized), buckets)
     overruled = overruling.settle(_doubts(table, codes_of(pair or str(labels.pair))))

@@ -40,7 +40,7 @@ def _midranks(totals: Values) -> Values:
     return np.cumsum(totals, axis=0) - totals / 2
 
 
-class Detector:
+class Detection:
     """A figure that is higher for worse translations, taken as a detector of errors."""
 
     def __init__(self, badness: Values, correct: Mask, weights: Values) -> None:

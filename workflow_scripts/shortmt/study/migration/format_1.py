@@ -6,6 +6,7 @@ with no evidence runs again; a training job then finds its finished checkpoint.
 """
 
 import json
+import re
 import shlex
 from base64 import urlsafe_b64decode
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,7 @@ from typing import Any
 
 from shortmt.files import read_json, write_json
 from shortmt.study import receipts
+from shortmt.study.figures import report_outputs
 from shortmt.study.jobs import CollectJob, Job
 from shortmt.study.layout import LENGTH, Layout
 from shortmt.study.migration import format_2
@@ -27,6 +29,8 @@ from shortmt.study.staleness import Staleness, changed_settings, job_in
 METADATA = Path(".snakemake", "metadata")
 EVIDENCE = "format-1.json"  # In the results folder, saved when that was upgraded.
 FROM_METADATA, FROM_PROVENANCE = "Snakemake's metadata", "provenance.json"
+# Format 1 kept no checksums of a report's files, but listed its figures in this file among them.
+FIGURES_LIST, FIGURE = ".written", re.compile(r"\w+-\w+\.[\w.-]+\.(pdf|svg|tex)")
 VERSIONS = {"decode": 2, "table": 3, "report": 2}  # Stage versions. All the others were at 1.
 ANALYSIS_OF = {"search-all": "sweep", "calibrate": "calibration"} | {
     name: name for name in ("sweep", "uncertainty", "probe", "remaining", "stopping")
@@ -62,6 +66,21 @@ def _provenances(layout: Layout) -> dict[str, Any]:
                 study_in(stated["study"])  # A study that this release refuses vouches for nothing.
                 found[prefix] = stated
     return found
+
+
+def listed_figures(layout: Layout) -> list[Path]:
+    """The figures of a report of format 1, until `Upgrade.save` has recorded them."""
+    listing = layout.figures / FIGURES_LIST
+    names = listing.read_text(errors="replace").splitlines() if listing.is_file() else []
+    return [layout.figures / name for name in names] if all(map(FIGURE.fullmatch, names)) else []
+
+
+def _record_report(layout: Layout) -> None:
+    """Record a report's files as shortmt's own, so that the next report may replace them."""
+    if figures := listed_figures(layout):
+        for path in (layout.report, *figures):
+            report_outputs().adopt(path)
+        (layout.figures / FIGURES_LIST).unlink()
 
 
 def _was_planned(study: Study, stage: str, names: JobNames) -> bool:
@@ -249,6 +268,8 @@ class Upgrade:
             write_json(self.layout.folder / EVIDENCE, self.evidence)
         for receipt in self.inferred:
             receipts.write(self.layout, receipt)
+        for prefix in ("", LENGTH):
+            _record_report(self.layout.under(prefix))
 
 
 def changes(

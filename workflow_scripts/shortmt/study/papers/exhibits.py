@@ -28,15 +28,15 @@ MAKERS: dict[str, Callable[..., Exhibit]] = {
 
 
 def exhibit(results: Results, recipe: Recipe) -> Exhibit:
-    return MAKERS[recipe.name](results, *[recipe.pair] * bool(recipe.pair))
+    make = MAKERS[recipe.name]
+    return make(results, recipe.pair) if recipe.pair else make(results)
 
 
 def label(recipe: Recipe) -> str:
     """Such as `Wan et al., table 3`."""
     author, _, part = recipe.name.partition("-")
-    return f"{author.title()} et al., {part[:-1]} {part[-1]}" + f", {recipe.pair}" * bool(
-        recipe.pair
-    )
+    text = f"{author.title()} et al., {part[:-1]} {part[-1]}"
+    return f"{text}, {recipe.pair}" if recipe.pair else text
 
 
 def latex_of(made: Exhibit, recipe: Recipe) -> str:

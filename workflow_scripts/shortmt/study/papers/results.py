@@ -78,7 +78,7 @@ class Results:
         """What a reader must know of the baseline, and of the system `name` beside it."""
         evidence = self.evidence(pair)
         baseline, system = evidence.pair.baseline, evidence.pair.system(name or "")
-        shown = [baseline, *[system] * (system != baseline)] if system else [baseline]
+        shown = [baseline, system] if system and system != baseline else [baseline]
         said = [f"the study has no system {name}"] if name and not system else []
         if baseline.name != "baseline":
             said.append(f"the baseline is {baseline.name}")

@@ -9,8 +9,9 @@ from shortmt.statistics import paper
 from shortmt.statistics.intervals import over_seeds
 from shortmt.study.papers import likeness
 from shortmt.study.papers.results import OTHER_DATA, SHI, Results, arrowed
-from shortmt.study.papers.table import Block, PaperTable
+from shortmt.study.papers.table import PaperTable, RowGroup
 from shortmt.text.buckets import ALL
+from shortmt.wording import plural
 
 METHODS = {
     "single": "Individual R²",
@@ -72,11 +73,12 @@ def top_units(results: Results) -> PaperTable:
         for method, label in METHODS.items():
             own = top[top["method"] == method]
             body += _means(label, [own[own["layer"] == n][fit] for n in layers for fit in FITS])
-        blocks.append(Block(f"This study: {title}, {seeds} seed{'s' * (seeds > 1)}", body))
-        notes += [f"{title} has only {size} units."] * int(size < TOP)
+        blocks.append(RowGroup(f"This study: {title}, {plural(seeds, 'seed')}", body))
+        if size < TOP:
+            notes.append(f"{title} has only {size} units.")
     if not probed:
         empty = [[label, *[""] * (len(layers) * len(FITS))] for label in METHODS.values()]
-        blocks.append(Block("This study", empty))
+        blocks.append(RowGroup("This study", empty))
     published = [[label] for label in METHODS.values()]
     for row, method in zip(published, METHODS, strict=True):
         for stated in (paper.PROBE.get((layer, method)) for layer in layers):
@@ -88,7 +90,7 @@ def top_units(results: Results) -> PaperTable:
     )
     spans = [("", 1), *((_ordinal(layer), len(FITS)) for layer in layers)]
     head = [f"Top {TOP} units by", *list(FITS.values()) * len(layers)]
-    blocks.append(Block(SHI, published))
+    blocks.append(RowGroup(SHI, published))
     return PaperTable("Ten cells", caption, spans, head, blocks, notes, is_run=bool(probed))
 
 
@@ -102,11 +104,13 @@ def best_subsets(results: Results) -> PaperTable:
         for k, seeds in own[own["k"] <= len(paper.SUBSETS)].groupby("k"):
             units = str(seeds[seeds["seed"] == seed]["units"].iloc[0]).replace(",", ", ")
             for label, *cells in _means(str(k), [seeds[fit] for fit in FITS]):
-                body.append([label, units * bool(label), *cells])
-        blocks.append(Block(f"This study: {title}, {_ordinal(layer)}, units of seed {seed}", body))
+                body.append([label, units if label else "", *cells])
+        blocks.append(
+            RowGroup(f"This study: {title}, {_ordinal(layer)}, units of seed {seed}", body)
+        )
     if not probed:
         empty = [[str(k + 1), *[""] * (1 + len(FITS))] for k in range(len(paper.SUBSETS))]
-        blocks.append(Block("This study", empty))
+        blocks.append(RowGroup("This study", empty))
     published = [
         [str(len(units)), ", ".join(map(str, units)), f"{r2:.3f}{mark}", "", ""]
         for units, r2 in paper.SUBSETS.items()
@@ -117,5 +121,5 @@ def best_subsets(results: Results) -> PaperTable:
         "there are several seeds. No difference is tested."
     )
     spans, head = [("", 2), ("R²", len(FITS))], ["k", "Best subset of units", *FITS.values()]
-    blocks.append(Block(f"{SHI}, {_ordinal(2)}", published))
+    blocks.append(RowGroup(f"{SHI}, {_ordinal(2)}", published))
     return PaperTable("The best k cells", caption, spans, head, blocks, notes, is_run=bool(probed))

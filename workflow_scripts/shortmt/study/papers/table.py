@@ -7,7 +7,7 @@ from typing import NamedTuple
 from shortmt.report.latex import escape, floating, table_row
 
 
-class Block(NamedTuple):
+class RowGroup(NamedTuple):
     heading: str
     rows: Sequence[Sequence[str]]
 
@@ -21,7 +21,7 @@ class PaperTable:
     spans: Sequence[tuple[str, int]]
     """The headings above `head`, each with its number of columns."""
     head: Sequence[str]
-    blocks: Sequence[Block]
+    blocks: Sequence[RowGroup]
     notes: Sequence[str]
     is_text: bool = False
     """Whether its two columns hold labels and sentences, in place of figures."""
@@ -41,12 +41,14 @@ class PaperTable:
             yield " & ".join(cells) + r" \\"
             start = 1
             for text, count in self.spans:
-                yield from [rf"\cmidrule(lr){{{start}-{start + count - 1}}}"] * bool(text)
+                if text:
+                    yield rf"\cmidrule(lr){{{start}-{start + count - 1}}}"
                 start += count
         if self.head:
             yield " & ".join(map(escape, self.head)) + r" \\"
         for index, block in enumerate(self.blocks):
-            yield from [r"\midrule"] * bool(index or self.head)
+            if index or self.head:
+                yield r"\midrule"
             yield rf"\multicolumn{{{self.width}}}{{l}}{{\emph{{{escape(block.heading)}}}}} \\"
             yield from map(table_row, block.rows)
         yield from (r"\bottomrule", r"\end{tabular}")

@@ -101,7 +101,7 @@ def beam_and_alpha(results: Results, pair: str) -> Drawing:
     ):
         _lines(axes, _of_errors(own), x, sorted(own[x].unique()))
         axes.set(xlabel=label, ylabel=RATIO)
-        axes.tick_params("x", labelrotation=90 * (own[x].nunique() > 7))
+        axes.tick_params("x", labelrotation=90 if own[x].nunique() > 7 else 0)
     text = f"The baseline's errors on {arrowed(pair)} short test texts. {ERRORS_LEGEND}"
     return _finished(2, "Beam size and alpha", text, figure, [])
 
@@ -117,7 +117,7 @@ def errors_by_length(results: Results, pair: str) -> Drawing:
 def _unanalysed(results: Results, pair: str, analysis: str, names: Iterable[str]) -> list[str]:
     systems = filter(None, map(results.evidence(pair).pair.system, names))
     lacking = [system.name for system in systems if analysis not in system.analyses]
-    return [f"The analysis {analysis} was not run for {' or '.join(lacking)}."] * bool(lacking)
+    return [f"The analysis {analysis} was not run for {' or '.join(lacking)}."] if lacking else []
 
 
 def calibration(results: Results, pair: str) -> Drawing:
@@ -164,7 +164,7 @@ def uncertainty(results: Results, pair: str) -> Drawing:
     both = lines(baseline, "uncertainty", "{}") | lines("tm", "uncertainty", "{}, TM", **dashed)
     changes = lines("tm", "uncertainty_change", "_{}", **dashed)  # `_` keeps it from the legend.
     is_compared = any(len(own) for own, _ in changes.values())
-    figure, panels = _panels(1 + is_compared, 1, 2.6 if is_compared else 2.9)
+    figure, panels = _panels(2, 1, 2.6) if is_compared else _panels(1, 1)
     _by_length(results, panels[0], dict(sorted(both.items())), "uncertainty")
     text = f"Uncertainty on {arrowed(pair)} dev, with dropout at one attention site."
     if is_compared:
@@ -185,13 +185,14 @@ def _errors_of_remedy(results: Results, number: int, system: str, label: str) ->
         ):
             own = rows[rows["system"] == name].set_index("metric").reindex(list(ERRORS))
             own, places = own[["mean", "low", "high"]], np.arange(len(ERRORS)) + 0.38 * index - 0.19
-            hatch = {"hatch": "//" * index, "edgecolor": "white"}
+            hatch = {"hatch": "//" if index else "", "edgecolor": "white"}
             axes.bar(places, own["mean"], 0.38, color=COLOURS[index], label=key, **hatch)
             intervals(axes, places, own, "black")
             for place, (metric, row) in zip(
                 places, own.dropna(subset="mean").iterrows(), strict=False
             ):
-                value = f"{row['mean']:.1f}" + "*" * ((pair, name, metric) in results.clear)
+                mark = "*" if (pair, name, metric) in results.clear else ""
+                value = f"{row['mean']:.1f}{mark}"
                 axes.text(place, row.max(), value, ha="center", va="bottom", fontsize=8)
         axes.set_xticks(range(len(ERRORS)), ERRORS.values())
         axes.set(title=arrowed(pair), ylabel=RATIO)

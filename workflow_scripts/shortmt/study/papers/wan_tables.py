@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
-from shortmt.report.latex import CLEAR, bounds, mean_and_sd, signed
+from shortmt.report.latex import bounds, marked, mean_and_sd, signed
 from shortmt.report.names import BLEUS_LEGEND, BOTH_BLEUS, EDITS
 from shortmt.statistics import paper
 from shortmt.statistics.lines import records_on_test
@@ -15,7 +15,7 @@ from shortmt.statistics.quality import NO_FOUR_GRAMS
 from shortmt.study.papers import likeness
 from shortmt.study.papers.likeness import beside_the_paper
 from shortmt.study.papers.results import MARKS_LEGEND, OTHER_DATA, WAN, Results, arrowed
-from shortmt.study.papers.table import Block, PaperTable
+from shortmt.study.papers.table import PaperTable, RowGroup
 from shortmt.text.buckets import ALL
 from shortmt.text.languages import languages_of
 
@@ -45,9 +45,9 @@ def _other_data(results: Results) -> tuple[dict[str, str], list[str]]:
             reasons.append(f"For {arrowed(pair)}, {unlike}.")
         else:
             notes.append(f"For {arrowed(pair)}, the study's data has the sizes of the paper's.")
-    return marks, notes + [f"{OTHER_DATA} From other data than the study's."] * bool(
-        reasons
-    ) + reasons
+    if reasons:
+        notes += [f"{OTHER_DATA} From other data than the study's.", *reasons]
+    return marks, notes
 
 
 def examples(results: Results, pair: str) -> PaperTable:
@@ -59,17 +59,17 @@ def examples(results: Results, pair: str) -> PaperTable:
     outputs = [evidence.test_text(*run) for run in zip(shown, seeds, strict=True)]
     records = records_on_test(evidence, baseline, seeds[0])
     records = records[evidence.bucket[evidence.splits["test"]] == 0]
-    blocks: list[Block] = []
+    blocks: list[RowGroup] = []
     for error in ("mistranslation", "under"):
         if not records[error].any():
-            other = "other " * any(block.rows for block in blocks)
-            blocks.append(Block(f"No {other}short text has {EDITS[error]} words", []))
+            other = "other " if any(block.rows for block in blocks) else ""
+            blocks.append(RowGroup(f"No {other}short text has {EDITS[error]} words", []))
             continue
         line = int(records[error].idxmax())
         records = records.drop(index=line)
         rows = [["Source", texts.sources[line]], ["Reference", texts.references[0][line]]]
         rows += ([one.name, own[line]] for one, own in zip(shown, outputs, strict=True))
-        blocks.append(Block(f"Most {EDITS[error]} words: line {texts.line(line)} of test", rows))
+        blocks.append(RowGroup(f"Most {EDITS[error]} words: line {texts.line(line)} of test", rows))
     caption = (
         f"{arrowed(pair)} short texts on which {baseline.name} does worst, after table 1 of {WAN}. "
         "They are not typical. Each output is that of the seed with the median TER."
@@ -119,7 +119,7 @@ def corpus(results: Results) -> PaperTable:
     )
     spans = [("", 1), *((arrowed(pair), 2) for pair in pairs)]
     head = ["", *["# Sents", "# Tokens"] * len(pairs)]
-    blocks = [Block("This study", ours), Block(WAN, theirs)]
+    blocks = [RowGroup("This study", ours), RowGroup(WAN, theirs)]
     return PaperTable("The data", caption, spans, head, blocks, notes)
 
 
@@ -134,18 +134,18 @@ def _our_rows(results: Results, split: str, system: str, label: str) -> Iterator
         found: dict[Any, Any] = {
             (row["pair"], row["system"], row["metric"]): row for row in short.to_dict("records")
         }
-        values, intervals = [name], [""]
+        values, intervals, form = [name], [""], ".2f" if table == "summary" else "+.2f"
         for pair in _columns(results):
             own = key or (results.baseline(pair) if pair in results.names else "")
             for metric in _metrics(pair):
-                row, value, sign = found.get((pair, own, metric)), "", "+" * (table != "summary")
+                row, value = found.get((pair, own, metric)), ""
                 if row and table == "summary":
                     value = mean_and_sd(row["mean"], row["sd"])
                 elif row and pd.notna(row["delta"]):
                     is_clear = split == "test" and (pair, own, metric) in results.clear
-                    value = signed(row["delta"], "+.2f") + CLEAR * is_clear
+                    value = marked(signed(row["delta"], form), is_clear)
                 values.append(value)
-                intervals.append(bounds(row["low"], row["high"], f"{sign}.2f") if row else "")
+                intervals.append(bounds(row["low"], row["high"], form) if row else "")
         yield [*values, ""]
         if any(intervals):
             yield [*intervals, ""]
@@ -178,16 +178,18 @@ def _seeds(results: Results, system: str) -> Iterator[str]:
         rows = rows[rows["system"].isin(shown)]
         seeds = dict(zip(rows["system"], rows["seeds"], strict=True))
         counts = " and ".join(dict.fromkeys(str(seeds[name]) for name in shown if name in seeds))
-        text = f"{arrowed(pair)}: {rows['segments'].iloc[0]:,} short test texts, {counts} seed"
-        text += "s" * (counts != "1")
-        text += "; with one seed, an interval leaves training out" * (1 in seeds.values())
-        bleu = rows[rows["metric"] == "bleu"]["note"].map(str)
-        yield text + f"; {NO_FOUR_GRAMS}" * any(NO_FOUR_GRAMS in note for note in bleu) + "."
+        noun = "seed" if counts == "1" else "seeds"
+        said = [f"{rows['segments'].iloc[0]:,} short test texts, {counts} {noun}"]
+        if 1 in seeds.values():
+            said.append("with one seed, an interval leaves training out")
+        if any(NO_FOUR_GRAMS in str(note) for note in rows[rows["metric"] == "bleu"]["note"]):
+            said.append(NO_FOUR_GRAMS)
+        yield f"{arrowed(pair)}: {'; '.join(said)}."
 
 
 def _remedy(results: Results, number: int, system: str, label: str, title: str) -> PaperTable:
     pairs, (marks, other_data) = _columns(results), _other_data(results)
-    blocks = [Block("This study, on test", list(_our_rows(results, "test", system, label)))]
+    blocks = [RowGroup("This study, on test", list(_our_rows(results, "test", system, label)))]
     notes = [*_seeds(results, system)]
     notes += (note for pair in results.names for note in results.caveats(pair, system))
     if unions := {
@@ -196,13 +198,14 @@ def _remedy(results: Results, number: int, system: str, label: str, title: str) 
         if paper.PAPERS_SPLIT in p.combined
     }:
         rows = list(_our_rows(results, paper.PAPERS_SPLIT, system, label))
-        blocks.append(Block(f"This study, on {paper.PAPERS_SPLIT}", rows))
+        blocks.append(RowGroup(f"This study, on {paper.PAPERS_SPLIT}", rows))
         with_dev = ", ".join(arrowed(pair) for pair, parts in unions.items() if "dev" in parts)
         notes.append(
             f"{paper.PAPERS_SPLIT} is only for comparison with the paper, and gets no marks."
-            + f" For {with_dev} it contains dev, on which the models were chosen." * bool(with_dev)
         )
-    blocks.append(Block(WAN, _published_rows(results, system, label, marks)))
+        if with_dev:
+            notes.append(f"For {with_dev} it contains dev, on which the models were chosen.")
+    blocks.append(RowGroup(WAN, _published_rows(results, system, label, marks)))
     notes += other_data
     notes.append(
         f"{BLEUS_LEGEND} The paper does not name its BLEU, which is most likely the second."

@@ -47,8 +47,9 @@ def _cost(row: Any, baseline: Any) -> str:
         training = f"{more / baseline['training_updates']:+.0%} updates"
     else:
         training = f"{more:,.0f} updates"
-    wider = f", a search at beam {row['beam']:.0f} beside that at {baseline['beam']:.0f}"
-    return training + wider * bool(row["beam"] > baseline["beam"])
+    if row["beam"] <= baseline["beam"]:
+        return training
+    return f"{training}, a search at beam {row['beam']:.0f} beside that at {baseline['beam']:.0f}"
 
 
 def _as_judged(row: Any) -> Any:
@@ -102,9 +103,10 @@ def _none_qualifies(others: pd.DataFrame, baseline: str, rule: str) -> Iterator[
     """
     judged = pd.DataFrame([dict(_as_judged(row)) for _, row in others.iterrows()])
     near = judged[(judged["verdict"] == "may-lose-overall") & (judged["dev_overall"] < 0)]
+    helps = "helps" if near.empty else "helps for certain"
     yield (
-        f"No remedy helps{' for certain' * (not near.empty)}: keep {baseline}. On dev, none lowers "
-        f"TER on short texts among those that {rule}."
+        f"No remedy {helps}: keep {baseline}. On dev, none lowers TER on short texts among those "
+        f"that {rule}."
     )
     for _, row in near.nsmallest(1, "dev_ter").iterrows():
         name = f"{row['system']} against its control" if _by_control(row) else row["system"]
@@ -124,13 +126,12 @@ def _beside_control(row: Any) -> Iterator[str]:
     if isinstance(row.get("control"), str):
         split = "test" if pd.notna(row[f"test_{BEYOND}_ter"]) else "dev"
         key = f"{split}_{BEYOND}_ter"
+        doubt = "" if row[f"{key}_high"] < 0 else " So the gain may come from fine-tuning alone."
         yield (
             f"Its control, {row['control']}, is trained for the same updates with no other "
             f"remedy in training. On {split}, the control has {row[f'{split}_control_ter']:+.1f} "
             f"of its {row[f'{split}_ter']:+.1f} TER on short texts, and its own remedies add "
-            f"{_change(row, key, '95% interval ')}."
-            + " So the gain may come from fine-tuning alone."
-            * (not row[f"{key}_high"] < 0)
+            f"{_change(row, key, '95% interval ')}.{doubt}"
         )
 
 
@@ -172,14 +173,13 @@ def advice_text(advice: pd.DataFrame) -> Iterator[str]:
             f"({row['dev_ter']:+.1f} from {name}) of the systems that {rule}."
         )
         if pd.notna(row["test_ter"]):
-            doubts = _doubts(row)
+            doubts = ", nor ".join(_doubts(row))
             gain = _change(row, "test_ter", "95% interval ")
             yield (
                 f"On test it changes TER on short texts by {gain}, with chrF "
                 f"{row['test_chrf']:+.1f}, missing words {row['test_under']:+.1f} and length "
                 f"{row['test_length']:+.1f}. Overall TER changes by {_change(row, 'test_overall')}."
-                + f" Test does not confirm {', nor '.join(doubts)}."
-                * any(doubts)
+                + (f" Test does not confirm {doubts}." if doubts else "")
             )
         yield from _beside_control(row)
         yield from _without_lookup(row, others)
@@ -194,6 +194,11 @@ def advice_text(advice: pd.DataFrame) -> Iterator[str]:
     yield from _stopped_by_control(others)
 
 
+def _name(row: Any) -> str:
+    is_unsaid = row.get("lookup") == 1 and row["system"] != "lookup"
+    return f"{row['system']} (lookup)" if is_unsaid else str(row["system"])
+
+
 def advice_grid(advice: pd.DataFrame) -> Grid | None:
     others = advice[advice["verdict"] != "baseline"].sort_values("dev_ter")
     if others.empty:
@@ -203,7 +208,7 @@ def advice_grid(advice: pd.DataFrame) -> Grid | None:
     head += ["test: short TER", "short chrF", "all TER", "training"]
     rows = [
         [
-            row["system"] + " (lookup)" * (row.get("lookup") == 1 and row["system"] != "lookup"),
+            _name(row),
             VERDICTS[row["verdict"]] + (" (by its control)" if _by_control(row) else ""),
             *(
                 cell
@@ -239,10 +244,8 @@ def points_text(table: pd.DataFrame) -> Iterator[str]:
     for name, points in table.groupby("grid", sort=False):
         chosen = points[points["chosen"] == 1].iloc[0]
         close = int((~(points["behind_low"] > 0)).sum()) - 1
-        yield (
-            f"{name} stands for {chosen['values']}, chosen on dev from {len(points)} points."
-            + f" Dev does not tell it apart from {close} of the others." * bool(close)
-        )
+        said = f"{name} stands for {chosen['values']}, chosen on dev from {len(points)} points."
+        yield f"{said} Dev does not tell it apart from {close} of the others." if close else said
 
 
 def points_grids(table: pd.DataFrame) -> dict[str, Grid]:
@@ -252,7 +255,7 @@ def points_grids(table: pd.DataFrame) -> dict[str, Grid]:
     for name, points in table.groupby("grid", sort=False):
         rows = [
             [
-                "chosen" * bool(row["chosen"]),
+                "chosen" if row["chosen"] else "",
                 row["values"],
                 *("" if pd.isna(row[key]) else f"{row[key]:.1f}" for key in FIGURES),
                 _change(row, "behind"),

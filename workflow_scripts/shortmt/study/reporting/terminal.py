@@ -10,13 +10,12 @@ from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
 from shortmt.report.findings import against_the_baseline, against_the_rest
 from shortmt.report.grid import (
     SCORES_LEGEND,
-    flag_headings,
     grid,
     score_headings,
 )
-from shortmt.report.plain_text import wrapped
+from shortmt.report.plain_text import paragraph, wrapped
 from shortmt.report.review import review_text
-from shortmt.report.terminal import _flag_tables, _lines, _paragraph
+from shortmt.report.terminal import flag_tables, with_legend
 from shortmt.report.what_to_try import to_try, to_try_text
 from shortmt.statistics.plans import READS_REFERENCES
 from shortmt.study.layout import Layout
@@ -75,23 +74,23 @@ def study_text(layout: Layout) -> str:
         # A terminal is narrow, so the paper's BLEU has a column only if the study asks for it.
         is_asked = TOKENIZED_BLEU in study.get("scoring", {}).get("metrics", ())
         shown = summary if is_asked else summary[summary["metric"] != TOKENIZED_BLEU]
-        lines += _lines(grid(shown, "test", score_headings(shown), corpus), legend)
-        lines += _paragraph(map(wrapped, beside_the_paper(summary, corpus)))
-        lines += _paragraph(_flag_tables(summary, flag_headings(summary)))
+        lines += with_legend(grid(shown, "test", score_headings(shown), corpus), legend)
+        lines += paragraph(map(wrapped, beside_the_paper(summary, corpus)))
+        lines += paragraph(flag_tables(summary))
         differences = _differences(layout, pair, buckets)
-        lines += _paragraph(wrapped(text, "- ") for text in differences)
+        lines += paragraph(wrapped(text, "- ") for text in differences)
         if (review := _of_pair(layout, "review", pair)) is not None:
-            lines += _paragraph(review_text(review))
-        lines += _paragraph(to_try_text(to_try(summary)))
+            lines += paragraph(review_text(review))
+        lines += paragraph(to_try_text(to_try(summary)))
         lines += ["", "The papers' claims:", *_verdicts(claims)]
         if (advice := _of_pair(layout, "advice", pair)) is not None:
             points = _points(layout, pair, set(advice["system"]))
-            lines += _paragraph(map(wrapped, points_text(points)))
+            lines += paragraph(map(wrapped, points_text(points)))
             said = " ".join(advice_text(advice))
             lines += ["", wrapped(said, "Advice: ")] if said else []
             chosen = dict(points[points["chosen"] == 1][["grid", "system"]].to_numpy())
             how = buckets, study["seeds"][0], chosen
-            ending += _paragraph(before_and_after(layout, advice, summary, *how))
+            ending += paragraph(before_and_after(layout, advice, summary, *how))
     lines += ["", *(wrapped(text, "Warning: ") for text in provenance["warnings"])]
     lines += ["", wrapped(study["description"])] if study["description"] else []
     return "\n".join(

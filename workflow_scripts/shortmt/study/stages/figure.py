@@ -8,15 +8,14 @@ import pandas as pd
 from shortmt.errors import UserError
 from shortmt.files import write_lines
 from shortmt.report.drawing import Drawing, save, styled
-from shortmt.report.earlier import report_outputs
 from shortmt.report.figures import Painter
-from shortmt.report.latex import latex_tables
 from shortmt.study.analyses import ANALYSES
-from shortmt.study.figures import LATEX, PAPERS, SCORES, FigureJob
+from shortmt.study.figures import LATEX, PAPERS, SCORES, FigureJob, report_outputs
 from shortmt.study.layout import Layout
 from shortmt.study.papers.exhibits import exhibit, latex_of
 from shortmt.study.papers.results import Results
 from shortmt.study.place import Place
+from shortmt.study.reporting.page import typeset
 from shortmt.study.tables.build import table_of
 from shortmt.study.tables.grid_choice import chosen_in
 from shortmt.tsv import read_table, write_table
@@ -48,7 +47,7 @@ def _made(job: FigureJob, results: Results, form: str) -> Drawing | str | None:
         return made if isinstance(made, Drawing) and form != "tex" else latex_of(made, recipe)
     tables = results.of_pair(recipe.pair)
     if recipe.maker == LATEX:
-        return dict(latex_tables(tables, results.short)).get(recipe.name)
+        return dict(typeset(tables, results.short)).get(recipe.name)
     order = [system.listed_as for system in job.pairs[0].systems]
     painter = Painter(results.evidence(recipe.pair), tables, order)
     drawn = (
@@ -61,7 +60,7 @@ def run(job: FigureJob, place: Place) -> None:
     layout = place.layout
     file, form = layout.figures / job.figure, job.figure.rpartition(".")[2]
     results = _results(job, layout)
-    with styled(), report_outputs(layout.report, layout.figures) as outputs:
+    with styled(), report_outputs() as outputs:
         if (made := _made(job, results, form)) is None:
             raise UserError(
                 f"{file} would be empty: the results have nothing to show in it. Check that the "

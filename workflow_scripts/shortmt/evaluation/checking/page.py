@@ -1,0 +1,56 @@
+"""What a check hands to its page, which extends a diagnosis's."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortmt.evaluation.checking.display import (
+    LEGEND,
+    LENGTH_LEGEND,
+    crossed_grids,
+    grids,
+    worst_strings,
+)
+from shortmt.evaluation.checking.tables import CONSISTENCY, FAILURE
+from shortmt.evaluation.checking.variants import VARIANTS
+from shortmt.report.drawing import Drawing, error_bars
+from shortmt.report.figures import Painter
+from shortmt.text.buckets import ALL
+
+TEMPLATE = "evaluation/checking/page.html"
+STRINGS_IN_PAGE = 12
+
+
+def content(summary: pd.DataFrame, segments: pd.DataFrame, review: pd.DataFrame) -> dict[str, Any]:
+    return {
+        "grids": grids(summary),
+        "crossed": crossed_grids(summary),
+        "legend": f"{LEGEND} {LENGTH_LEGEND}",
+        "worst": worst_strings(segments, review, STRINGS_IN_PAGE),
+        "several": summary["system"].nunique() > 1,
+    }
+
+
+def drawings(painter: Painter) -> Iterator[Drawing]:
+    titles = {
+        FAILURE: "failure rate (lower is better)",
+        CONSISTENCY: "consistency (higher is better)",
+    }
+    rows = painter.rows("summary", bucket=ALL)
+    names = [name for name in VARIANTS if name in set(rows["variant"])]
+    figure, panels = painter.panels(1, 2, height=1 + 0.22 * len(names))
+    for axes, (metric, title) in zip(panels, titles.items(), strict=True):
+        for index, system in enumerate(painter.systems):
+            own = rows[(rows["metric"] == metric) & (rows["system"] == system)]
+            own = own.set_index("variant").loc[names]
+            places = np.arange(len(names)) + 0.6 * ((index + 0.5) / len(painter.systems) - 0.5)
+            axes.errorbar(own["mean"], places, xerr=error_bars(own), ls="", **painter.style(system))
+        axes.set(title=title, xlim=(-2, 102), ylim=(len(names) - 0.5, -0.5), xlabel="percent")
+        axes.set_yticks(range(len(names)), names)
+    caption = "Each variant is made only of the strings that it applies to."
+    yield Drawing("by-variant", "By variant", caption, painter.finish(figure, rows))
+    figure = painter.by_bucket(painter.rows("summary", variant=ALL), "metric", titles, "percent")
+    yield Drawing("by-length", "By length", f"Over all variants. {LENGTH_LEGEND}", figure)
+    yield from painter.on_scores()

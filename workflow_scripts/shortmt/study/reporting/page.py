@@ -1,0 +1,92 @@
+"""A study's page: a diagnosis's, with the advice, the claims, the analyses and the papers."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from shortmt.metrics.registry import Scoring
+from shortmt.report.drawing import Drawing, styled
+from shortmt.report.figures import Painter
+from shortmt.report.findings import findings, human_floor
+from shortmt.report.folder import Page
+from shortmt.report.latex import latex_tables, tabular
+from shortmt.report.page import Part, Tables, add_drawing, add_latex, report_page
+from shortmt.statistics.tables import build
+from shortmt.study.analyses import ANALYSES
+from shortmt.study.figures import of_papers
+from shortmt.study.papers.exhibits import exhibit, label, latex_of
+from shortmt.study.papers.likeness import beside_the_paper
+from shortmt.study.papers.results import Results
+from shortmt.study.reporting.advice import advice_grid, advice_text, points_grids
+from shortmt.study.schema import study_in
+from shortmt.study.tables.human import against_first_reference
+from shortmt.text.buckets import ALL
+
+
+def drawings(painter: Painter) -> Iterator[Drawing]:
+    yield from painter.on_scores()
+    for analysis in ANALYSES.values():
+        yield from analysis.figures(painter)
+
+
+def typeset(tables: Tables, short: str) -> Iterator[tuple[str, str]]:
+    """Each LaTeX table of one pair that can be made from `tables`, with its name."""
+    if (corpus := tables.get("corpus")) is not None:
+        sizes = corpus.set_index(["split", "bucket"])
+        wanted = {split: (split, ALL) for split in corpus["split"].unique() if ":" not in split}
+        wanted["test, short"] = ("test", short)
+        rows = [
+            [name, *(f"{sizes[c][key]:,}" for c in ("segments", "tokens"))]
+            for name, key in wanted.items()
+        ]
+        yield "corpus", tabular([["Split", "Segments", "Source tokens"], *rows])
+    yield from latex_tables(tables, short)
+
+
+def _content(tables: Tables) -> dict[str, Any]:
+    """What the template adds to a pair's section. A study may lack any of these tables."""
+    advice, points, claims, memory = map(tables.get, ("advice", "grid", "claims", "memory"))
+    of_analyses = (analysis.grids(tables) for analysis in ANALYSES.values())
+    return {
+        "advice": [] if advice is None else list(advice_text(advice)),
+        "choices": None if advice is None else advice_grid(advice),
+        "grid": {} if points is None else points_grids(points),
+        "claims": [] if claims is None else claims.to_dict("records"),
+        "memory": [] if memory is None else memory[memory["bucket"] == ALL].to_dict("records"),
+        "analyses": {title: grid for grids in of_analyses for title, grid in grids.items()},
+    }
+
+
+def _part(results: Results, pair: str, scoring: Scoring, signatures: Mapping[str, str]) -> Part:
+    evidence, tables = results.evidence(pair), results.of_pair(pair)
+    said = findings(evidence, tables["comparisons"], tables.get("gaps"))
+    said += beside_the_paper(tables["summary"], tables["corpus"])
+    for analysis in ANALYSES.values():
+        said += analysis.findings(evidence, tables)
+    if floor := against_first_reference(evidence, scoring):
+        tables["human"] = build("summary", [floor])
+        said += human_floor(floor)
+    return Part(evidence, tables, said, signatures, drawings, typeset, _content(tables))
+
+
+def _papers(page: Page, results: Results) -> Iterator[dict[str, Any]]:
+    """Add the papers' tables and figures, and yield what the template shows of each."""
+    for recipe in of_papers(results.pairs):
+        entry: dict[str, Any] = {"label": label(recipe), "stem": recipe.stem, "lacks": recipe.lacks}
+        if not recipe.lacks:
+            made = exhibit(results, recipe)
+            add_latex(page, recipe.stem, latex_of(made, recipe))
+            if isinstance(made, Drawing):
+                entry["figure"] = add_drawing(page, recipe.stem, made)
+            else:
+                entry["table"] = made
+        yield entry
+
+
+def study_page(results: Results, provenance: Mapping[str, Any]) -> Page:
+    study, pairs = study_in(provenance["study"]), provenance["pairs"]
+    parts = [_part(results, one, study.scoring, pairs[one]["signatures"]) for one in results.names]
+    title, template = f"Study {study.name}", "study/reporting/page.html"
+    page = report_page(title, provenance["warnings"], parts, template, study.description)
+    with styled():
+        page.values["papers"] = list(_papers(page, results))
+    return page
