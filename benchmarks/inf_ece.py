@@ -18,8 +18,7 @@ from urllib.parse import quote
 import numpy as np
 
 from shortmt.analyses.calibration import CalibrateJob
-from shortmt.analyses.calibration.ece import BINS
-from shortmt.analyses.calibration.labels import reference_subwords, right_tokens
+from shortmt.analyses.calibration.work import BINS, reference_subwords, right_tokens
 from shortmt.cli.arguments import open_study
 from shortmt.files import read_lines, write_lines
 from shortmt.formats.prepared import read_lengths
@@ -103,7 +102,7 @@ def main():
     data, run = place.data(job), place.run(job)
     outputs = read_chosen(run.tokens("dev"))
     subwords = [one.subwords for one in outputs]
-    references = [own[0] for own in reference_subwords(job, place)]
+    references = [own[0] for own in reference_subwords(place.model(job, job.owner), job.joint)]
     split = tokenizer(languages_of(job.pair).target).split
     texts = (run.hypotheses("dev"), data.raw("dev", "tgt"))
     words = [list(map(split, read_lines(file))) for file in texts]

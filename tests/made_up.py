@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from helpers import Workspace, write
-from shortmt.analyses.uncertainty.tables import SITES
+from shortmt.analyses.uncertainty.work import SITES
 from shortmt.files import write_json
 from shortmt.metrics.bleu import BLEU_COUNTS
 from shortmt.metrics.chrf import CHRF_COUNTS

@@ -5,8 +5,13 @@ import pandas as pd
 import pytest
 
 from helpers import Workspace, toy_study, write
-from shortmt.analyses.calibration.ece import bin_counts, bin_of, inf_ece, inf_ece_floor
-from shortmt.analyses.calibration.labels import right_tokens
+from shortmt.analyses.calibration.work import (
+    bin_counts,
+    bin_of,
+    inf_ece,
+    inf_ece_floor,
+    right_tokens,
+)
 from shortmt.files import read_lines, write_json
 from shortmt.systems.candidates import Candidate, best, write_chosen
 

@@ -76,7 +76,7 @@ def test_a_systems_beam_joins_its_own_sweep_and_reruns_no_other():
     study = study_of({"name": "tm", "decoding": {"beam": 7, "alpha": 0.7}})
     assert 7 in job(study, "sweep", "tm").beams and 0.7 in job(study, "sweep", "tm").alphas
     for name in ("baseline", "tm"):
-        assert job(study, "search-all", name).beams == study_of().swept_beams
+        assert job(study, "search-all", name).beams == study_of().sweep.beams
     (pair,) = plan(study, [])
     assert list(map(pair.default_cell, pair.systems)) == [(4, 0.6), (7, 0.7)]
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from shortmt.analyses.probe import records as probe
-from shortmt.analyses.toy import records as toy
+from shortmt.analyses.probe import work as probe
+from shortmt.analyses.toy import copier as toy
 from shortmt.cli import main
 from shortmt.files import read_json, read_lines
 from shortmt.systems.candidates import read_chosen

@@ -12,8 +12,7 @@ import pytest
 import torch
 
 from helpers import Workspace, run, toy_pair, write
-from shortmt.analyses.uncertainty import Uncertainty
-from shortmt.analyses.uncertainty.records import uncertainty
+from shortmt.analyses.uncertainty.work import variances
 from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines
@@ -116,8 +115,8 @@ def test_dropout_reaches_one_site_at_a_time(model):
     for site in SITES:
         with engine.attention_dropout(site, 0.1, 1):
             dropping += [name for name, module in engine.model.named_modules() if module.training]
-        assert uncertainty(engine, inputs, outputs, site, Uncertainty(), 1).mean() > 0
-        assert not uncertainty(engine, inputs, outputs, site, Uncertainty(dropout=0), 1).any()
+        assert variances(engine, inputs, outputs, site, 0.1, 5, 1).mean() > 0
+        assert not variances(engine, inputs, outputs, site, 0, 5, 1).any()
     assert len(set(dropping)) == len(dropping) == 3
     assert ["decoder" in name for name in dropping] == [False, True, True]
     assert dropping[2].endswith(("encoder_attn", "EncDecAttention"))

@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 from shortmt import facts
-from shortmt.analyses.uncertainty import Uncertainty
-from shortmt.analyses.uncertainty.records import uncertainty
+from shortmt.analyses.uncertainty.work import variances
 from shortmt.files import read_lines
 from shortmt.systems.candidates import best, read_chosen
 from shortmt.systems.ctranslate2.beam_search import CTranslate2Engine
@@ -190,9 +189,9 @@ def test_each_input_gets_one_output_within_its_own_limit(translator, inputs):
     assert "<unk>" not in unknown.subwords and 0 < len(huge.subwords) <= 3
 
 
-def measured(translator, inputs, chosen, site, seed=1, **settings):
+def measured(translator, inputs, chosen, site, seed=1, dropout=0.1, passes=5):
     outputs = [one.subwords for one in chosen]
-    return uncertainty(translator, inputs, outputs, site, Uncertainty(**settings), seed)
+    return variances(translator, inputs, outputs, site, dropout, passes, seed)
 
 
 @pytest.mark.parametrize("site", SITES)

@@ -10,8 +10,6 @@ from shortmt.errors import UserError
 from shortmt.versions import __version__ as __version__
 
 if TYPE_CHECKING:
-    from shortmt.analyses.base import Analysis
-    from shortmt.analyses.per_segment import Run
     from shortmt.evaluation.checking.result import Check
     from shortmt.evaluation.checking.run import check
     from shortmt.evaluation.diagnosis.locales import diagnose_locales
@@ -24,6 +22,7 @@ if TYPE_CHECKING:
     from shortmt.remedies.base import Remedy
     from shortmt.remedies.loading import load
     from shortmt.sections import BadKey, Section
+    from shortmt.study.analysis_base import Analysis, Run
     from shortmt.study.tables.effects import Claim
     from shortmt.systems.base import Backend, Task
     from shortmt.systems.candidates import Candidate
@@ -63,7 +62,7 @@ __all__ = [
 
 # Each is imported on first use, so that `shortmt --help` does not wait for pandas.
 _LAZY = {
-    "Analysis": "analyses.base",
+    "Analysis": "study.analysis_base",
     "Backend": "systems.base",
     "BadKey": "sections",
     "Batch": "metrics.base",
@@ -75,7 +74,7 @@ _LAZY = {
     "MetaEvaluation": "evaluation.meta_evaluation.run",
     "Metric": "metrics.base",
     "Remedy": "remedies.base",
-    "Run": "analyses.per_segment",
+    "Run": "study.analysis_base",
     "Section": "sections",
     "SegmentMetric": "metrics.base",
     "Task": "systems.base",

@@ -24,7 +24,7 @@ def scatter(toy: Mapping[str, Any]) -> Figure:
             if len(string) <= LABELLED_UP_TO or len(set(string)) == 1:
                 place = (point[x], point[y])
                 axes.annotate(string, place, (2, 2), textcoords="offset points", fontsize=7)
-        counts = " (counts length)" * (x + 1 == toy["cell"])
+        counts = " (counts length)" if x + 1 == toy["cell"] else ""
         axes.set(xlabel=f"cell {x + 1}{counts}", ylabel=f"cell {y + 1}")
     figure.colorbar(dots, ax=panels, label="length of the string")
     return figure
@@ -34,8 +34,8 @@ def heat_maps(toy: Mapping[str, Any]) -> Figure:
     shown = toy["shown"]
     limit = max(np.abs(shown[part]).max() for part in ("encoding", "decoding"))
     cells = [
-        f"cell {n + 1}" + " (counts)" * (n + 1 == toy["cell"])
-        for n in range(len(shown["encoding"][0]))
+        f"cell {n} (counts)" if n == toy["cell"] else f"cell {n}"
+        for n in range(1, len(shown["encoding"][0]) + 1)
     ]
     signed = {"cmap": "RdBu_r", "vmin": -limit, "vmax": limit}
     fed = ["<S>", *shown["output"]]

@@ -92,7 +92,7 @@ def _run(arguments: argparse.Namespace) -> None:
     if warning := out_of_date(study, arguments.study, read, pair):
         warn(warning)
 
-    from shortmt.analyses.probe.trajectory import chosen_units, trajectory
+    from shortmt.analyses.probe.work import chosen_units, trajectory
     from shortmt.systems.fairseq.engine import TrainedEngine
 
     if not (layer and cells):

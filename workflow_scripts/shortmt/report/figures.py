@@ -9,15 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from shortmt.metrics.measures import better
-from shortmt.report.drawing import (
-    COLOURS,
-    MARKERS,
-    Drawing,
-    folded,
-    series,
-    style_of,
-    tick_labels,
-)
+from shortmt.report.drawing import COLOURS, MARKERS, Drawing, folded, series, style_of, tick_labels
 from shortmt.report.grid import FALSE_ALARMS, SEMANTIC_HEADINGS
 from shortmt.report.names import EDIT_TITLES
 from shortmt.report.names import title as title_of

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from shortmt.formats.prepared import SPLITS
 from shortmt.statistics.plans import BASELINE
-from shortmt.study.analyses import ANALYSES
+from shortmt.study.analysis_base import ANALYSES
 from shortmt.study.layout import Layout
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from shortmt.metrics.registry import Scoring
 from shortmt.remedies.registry import REMEDIES
 from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.statistics.settings import Statistics
-from shortmt.study.analyses import ANALYSES
+from shortmt.study.analysis_base import ANALYSES
 from shortmt.study.controls import Controls
 from shortmt.study.jobs import Job
 from shortmt.study.layout import LENGTH, Layout
@@ -105,7 +105,7 @@ def plan(study: Study, analyses: list[Analysis]) -> list[PairPlan]:
             combined=pair.combined,
             beam=study.pair(name).decoding.beam,
             alpha=study.pair(name).decoding.alpha,
-            toy_seeds=tuple(study.toy.seeds if "toy" in analyses else ()),
+            toy_seeds=tuple(ANALYSES["toy"].of(study).own_seeds() if "toy" in analyses else ()),
         )
         for name, pair in study.pairs.items()
     ]

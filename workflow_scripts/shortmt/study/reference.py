@@ -15,7 +15,7 @@ from shortmt.formats.corpora import settings
 from shortmt.registry import load
 from shortmt.remedies.registry import REMEDIES
 from shortmt.sections import Section
-from shortmt.study.analyses import ANALYSES
+from shortmt.study.analysis_base import ANALYSES
 from shortmt.study.schema import Pair, Study
 from shortmt.study.systems import System
 from shortmt.systems import settings as pretrained

@@ -16,7 +16,7 @@ from shortmt.remedies.settings import Candidates, Memory
 from shortmt.sections import BadKey, Count, Distinct, Name, Section
 from shortmt.statistics.plans import BASELINE
 from shortmt.statistics.settings import Statistics
-from shortmt.study.analyses import ANALYSES
+from shortmt.study.analyses import DECLARED
 from shortmt.study.grids import fanned_out, place_of
 from shortmt.study.layout import LENGTH
 from shortmt.study.overrides import OF_A_PAIR, checked, laid_over
@@ -30,10 +30,6 @@ from shortmt.training.corpus.settings import SCRIPTS, Corpus, Prepare
 from shortmt.training.settings import Lstm, Model, Training
 
 if TYPE_CHECKING:
-    from shortmt.analyses.probe import Probe
-    from shortmt.analyses.sweep import Sweep
-    from shortmt.analyses.toy import Toy
-    from shortmt.analyses.uncertainty import Uncertainty
     from shortmt.remedies.fragments import Fragments
     from shortmt.systems.thot import PhraseBased
 
@@ -46,14 +42,10 @@ if TYPE_CHECKING:
         memory: Memory = Memory()
         fragments: Fragments = Fragments()
         finetune: Finetune = Finetune()
-        sweep: Sweep = Sweep()
-        uncertainty: Uncertainty = Uncertainty()
-        probe: Probe = Probe()
-        toy: Toy = Toy()
 
 else:
-    Analysis = Literal[tuple(ANALYSES)]
-    _Sections = keys_added("study", BACKENDS, REMEDIES, ANALYSES)
+    Analysis = Literal[tuple(DECLARED)]
+    _Sections = keys_added("study", BACKENDS, REMEDIES, DECLARED)
 
 S = TypeVar("S", bound=Section)
 
@@ -238,11 +230,10 @@ class Study(_Sections):
         return found
 
     @property
-    def swept_beams(self) -> list[int]:
-        """The beam sizes to sweep: `sweep.beams`, and each pair's default beam size."""
-        whole = self._whole or self  # A system's own beam size is searched by a job of its own.
-        own = (whole.pair(name).decoding.beam for name in whole.part().pairs)
-        return sorted({*self.sweep.beams, *own})
+    def usual_beams(self) -> set[int]:
+        """Each pair's beam size, whatever a system's own may be."""
+        whole = self._whole or self
+        return {whole.pair(name).decoding.beam for name in whole.part().pairs}
 
     def part(self, name: str = "") -> "Study":
         """The part of the study that the target `length` runs or, with no name, the main part."""

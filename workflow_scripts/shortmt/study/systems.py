@@ -24,7 +24,7 @@ from shortmt.remedies.upsample import Sampling
 from shortmt.sections import MISPLACED_SPEC, BadKey, Name, holds_a_spec
 from shortmt.statistics.plans import BASELINE, Criterion, GridPoint, digest
 from shortmt.study import overrides
-from shortmt.study.analyses import ANALYSES
+from shortmt.study.analyses import DECLARED
 from shortmt.study.overrides import DECODING_SECTIONS, EXTENSIONS, SECTIONS, Settings, switch_of
 from shortmt.study.remedies import ADDED_PAIRS
 from shortmt.systems.registry import BACKENDS
@@ -304,10 +304,18 @@ class System(_Keys):
 
     def obstacle(self, analysis: str) -> str | None:
         """Why an analysis is skipped for this system, or None if it runs."""
-        shares = self.point and self.point.shares
-        if self.only_serves or (shares and ANALYSES[analysis].of_the_model):
+        kind, shares = DECLARED[analysis], self.point and self.point.shares
+        if self.only_serves or (shares and kind.of_the_model):
             return "a model that only serves the points of a grid is not analysed"
-        return ANALYSES[analysis].obstacle(self)
+        if not kind.of_a_system:
+            return f"the {analysis} belongs to no system"
+        if lack := self.lacks(kind.needs):
+            return lack
+        if set(kind.needs) - {"text"} and self.translates_text:
+            return "its back end or remedies keep no subwords"
+        if kind.of_the_model and self.borrows:
+            return f"it uses the model of '{self.parent}', which is analysed there"
+        return "a remedy reranks its output" if kind.of_the_search and self.chooses else None
 
     def allows(self, analysis: str) -> bool:
         return self.obstacle(analysis) is None

@@ -5,13 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shortmt.analyses.base import PackagedAnalysis
+from shortmt.analyses.base import BuiltInAnalysis, Presentation
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import RunFiles
-from shortmt.study.stages.registry import Stage
+from shortmt.study.stages.stage import Stage
 
 if TYPE_CHECKING:
     from shortmt.study.job_files import JobFiles
+    from shortmt.study.place import Place
     from shortmt.study.schema import Study
 
 
@@ -35,7 +36,13 @@ def _inputs(files: JobFiles) -> list[Path]:
     return [files.run.tokens("dev"), files.data.prepared, *tokeniser]
 
 
-class Calibration(PackagedAnalysis):
+def _measure(job: CalibrateJob, place: Place) -> None:
+    from shortmt.analyses.calibration.work import measure
+
+    measure(place.model(job, job.owner), place.run(job), job.joint)
+
+
+class Calibration(BuiltInAnalysis):
     needs = ("probabilities",)
     figure_names = ("calibration", "reliability")
     drawn_from = ("analyses", "calibration", "sampling", "corpus")
@@ -44,7 +51,7 @@ class Calibration(PackagedAnalysis):
     def stages(cls) -> dict[str, Stage]:
         stage = Stage(
             CalibrateJob,
-            "analyses.calibration.records:run",
+            _measure,
             batched=True,
             inputs=_inputs,
             outputs=lambda files: cls.records(files.run),
@@ -58,3 +65,9 @@ class Calibration(PackagedAnalysis):
     @classmethod
     def table_names(cls) -> tuple[str, ...]:
         return ("calibration", "reliability")
+
+    @classmethod
+    def presentation(cls) -> Presentation:
+        from shortmt.analyses.calibration.work import PRESENTATION
+
+        return PRESENTATION

@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from shortmt.analyses.base import PackagedAnalysis
+from shortmt.analyses.base import BuiltInAnalysis, Presentation
 from shortmt.sections import Count, Section
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import Layout, RunFiles
-from shortmt.study.stages.registry import Stage
+from shortmt.study.stages.stage import Stage
 from shortmt.systems.settings import Decoding
 
 if TYPE_CHECKING:
     from shortmt.statistics.plans import PairPlan
+    from shortmt.study.place import Place
     from shortmt.study.schema import Study
 
 
@@ -38,10 +39,18 @@ class ProbeJob(ModelJob):
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
         decoding = study.pair(wildcards.pair).decoding
-        return super().settings(study, wildcards) | {"probe": study.probe, "decoding": decoding}
+        own = {"probe": LengthProbe.of(study).settings, "decoding": decoding}
+        return super().settings(study, wildcards) | own
 
 
-class LengthProbe(PackagedAnalysis):
+def _measure(job: ProbeJob, place: Place) -> None:
+    from shortmt.analyses.probe.work import measure
+
+    model, own = place.model(job), job.probe
+    measure(model, place.run(job), job.seed, own.units, own.beam, own.sentences, job.decoding)
+
+
+class LengthProbe(BuiltInAnalysis):
     needs = ("cells",)
     of_the_model = True
     drawn_on = ("test",)
@@ -53,7 +62,7 @@ class LengthProbe(PackagedAnalysis):
     def stages(cls) -> dict[str, Stage]:
         stage = Stage(
             ProbeJob,
-            "analyses.probe.records:run",
+            _measure,
             runs_on="gpu",
             batched=True,
             inputs=lambda files: files.held_out_inputs,
@@ -81,7 +90,7 @@ class LengthProbe(PackagedAnalysis):
 
     @classmethod
     def figure_tables(cls, study: Study, pair: PairPlan) -> dict[str, tuple[str, ...]]:
-        numbers = range(1, max(len(study.probe.sentences), 1) + 1)
+        numbers = range(1, max(len(cls.of(study).settings.sentences), 1) + 1)
         return {
             name: cls.table_names()
             for system in pair.systems
@@ -89,3 +98,9 @@ class LengthProbe(PackagedAnalysis):
             for own in [system.listed_as]
             for name in (f"probe-{own}", *(f"trajectory-{own}-{n}" for n in numbers))
         }
+
+    @classmethod
+    def presentation(cls) -> Presentation:
+        from shortmt.analyses.probe.work import PRESENTATION
+
+        return PRESENTATION

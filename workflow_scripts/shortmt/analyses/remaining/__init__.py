@@ -5,14 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shortmt.analyses.base import PackagedAnalysis
+from shortmt.analyses.base import BuiltInAnalysis, Presentation
 from shortmt.formats.prepared import HELD_OUT
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import RunFiles
-from shortmt.study.stages.registry import Stage
+from shortmt.study.stages.stage import Stage
 from shortmt.text.buckets import Buckets
 
 if TYPE_CHECKING:
+    from shortmt.study.place import Place
     from shortmt.study.schema import Study
 
 
@@ -25,7 +26,13 @@ class RemainingJob(ModelJob):
         return super().settings(study, wildcards) | {"buckets": study.buckets}
 
 
-class RemainingLength(PackagedAnalysis):
+def _measure(job: RemainingJob, place: Place) -> None:
+    from shortmt.analyses.remaining.work import measure
+
+    measure(place.model(job), place.run(job), job.buckets)
+
+
+class RemainingLength(BuiltInAnalysis):
     needs = ("states",)
     of_the_model = True
     drawn_from = ("analyses",)
@@ -34,7 +41,7 @@ class RemainingLength(PackagedAnalysis):
     def stages(cls) -> dict[str, Stage]:
         stage = Stage(
             RemainingJob,
-            "analyses.remaining.records:remaining",
+            _measure,
             runs_on="gpu",
             batched=True,
             inputs=lambda files: [*files.held_out_inputs, *map(files.run.tokens, HELD_OUT)],
@@ -45,3 +52,9 @@ class RemainingLength(PackagedAnalysis):
     @classmethod
     def records(cls, run: RunFiles) -> list[Path]:
         return [run.remaining]
+
+    @classmethod
+    def presentation(cls) -> Presentation:
+        from shortmt.analyses.remaining.work import PRESENTATION
+
+        return PRESENTATION

@@ -5,26 +5,28 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from shortmt.analyses.base import PackagedAnalysis
+from shortmt.analyses.base import BuiltInAnalysis, Presentation, is_about_length
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import RunFiles
-from shortmt.study.stages.registry import Stage
+from shortmt.study.stages.stage import Stage
 
 if TYPE_CHECKING:
     from shortmt.statistics.plans import PairPlan
+    from shortmt.study.place import Place
     from shortmt.study.schema import Study
-
-
-def is_about_length(pair: PairPlan) -> bool:
-    """Whether the study asks how models decide on their output's length."""
-    return "lstm" in pair.names or any({"probe", "stopping"} & {*s.analyses} for s in pair.systems)
 
 
 class StoppingJob(ModelJob):
     version = 1
 
 
-class Stopping(PackagedAnalysis):
+def _measure(job: StoppingJob, place: Place) -> None:
+    from shortmt.analyses.stopping.work import measure
+
+    measure(place.model(job), place.run(job))
+
+
+class Stopping(BuiltInAnalysis):
     needs = ("probabilities",)
     of_the_model = True
     drawn_from = ("analyses",)
@@ -32,14 +34,14 @@ class Stopping(PackagedAnalysis):
 
     @classmethod
     def figure_tables(cls, study: Study, pair: PairPlan) -> dict[str, tuple[str, ...]]:
-        ratio = dict.fromkeys(["length-ratio"] * is_about_length(pair), ("summary",))
+        ratio = {"length-ratio": ("summary",)} if is_about_length(pair) else {}
         return super().figure_tables(study, pair) | ratio
 
     @classmethod
     def stages(cls) -> dict[str, Stage]:
         stage = Stage(
             StoppingJob,
-            "analyses.stopping.records:stopping",
+            _measure,
             runs_on="gpu",
             batched=True,
             inputs=lambda files: [*files.held_out_inputs, files.run.tokens("test")],
@@ -50,3 +52,9 @@ class Stopping(PackagedAnalysis):
     @classmethod
     def records(cls, run: RunFiles) -> list[Path]:
         return [run.stopping]
+
+    @classmethod
+    def presentation(cls) -> Presentation:
+        from shortmt.analyses.stopping.work import PRESENTATION
+
+        return PRESENTATION

@@ -7,21 +7,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from shortmt.analyses.base import PackagedAnalysis
-from shortmt.formats.prepared import HELD_OUT
+from shortmt.analyses.base import BuiltInAnalysis, Presentation
+from shortmt.formats.prepared import HELD_OUT, read_lengths
 from shortmt.metrics.registry import Scoring
 from shortmt.sections import Count, Distinct, Name, Section
 from shortmt.study.job_files import JobFiles
 from shortmt.study.jobs import ModelJob, SplitJob, short_bucket
 from shortmt.study.layout import Layout, RunFiles
-from shortmt.study.stages.registry import RUN, Stage, one_of
+from shortmt.study.stages.stage import RUN, Stage, one_of
+from shortmt.systems import candidates
 from shortmt.systems.settings import Decoding
 from shortmt.text.buckets import Buckets
 
 if TYPE_CHECKING:
     from shortmt.statistics.plans import PairPlan
+    from shortmt.study.place import Place
     from shortmt.study.schema import Study
-    from shortmt.study.systems import System
 
 
 class Sweep(Section):
@@ -35,6 +36,19 @@ class Sweep(Section):
     """Exponents of the length penalty."""
     systems: list[Name] | None = None
     """The systems to sweep; by default, every neural system whose output is not reranked."""
+
+
+def _settings(study: Study) -> Sweep:
+    return BeamSweep.of(study).settings
+
+
+def _swept_beams(study: Study) -> list[int]:
+    """A system's own beam size is not among them, and is searched by a job of its own."""
+    return sorted({*_settings(study).beams, *study.usual_beams})
+
+
+def _cells(study: Study) -> int:
+    return len(_swept_beams(study)) * (len(_settings(study).alphas) + 1)
 
 
 class ShortTextsJob(SplitJob, ModelJob):
@@ -69,7 +83,7 @@ class SearchAllJob(ShortTextsJob):
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
-        return super().settings(study, wildcards) | {"beams": study.swept_beams}
+        return super().settings(study, wildcards) | {"beams": _swept_beams(study)}
 
 
 class SweepJob(SplitJob):
@@ -85,12 +99,36 @@ class SweepJob(SplitJob):
         decoding = study.pair(wildcards.pair).decoding
         scoring = study.scoring.without_models()  # They would have to score every cell.
         return {
-            "beams": sorted({*study.sweep.beams, decoding.beam}),
-            "alphas": sorted({*study.sweep.alphas, decoding.alpha}),
+            "beams": sorted({*_settings(study).beams, decoding.beam}),
+            "alphas": sorted({*_settings(study).alphas, decoding.alpha}),
             "decoding": decoding,
             "scoring": scoring,
             "metric_versions": scoring.metric_versions,
         }
+
+
+def _search(job: SearchJob | SearchAllJob, place: Place) -> None:
+    from shortmt.systems.neural.translator import NeuralTranslator
+
+    translator = NeuralTranslator(place.model(job), job.limits)
+    lengths = read_lengths(place.data(job), job.split, job.short.unit)
+    rows = [row for row, length in enumerate(lengths) if job.short.index(length) == 0]
+    inputs = translator.model.inputs(job.split).only(rows)
+    for beam in job.beams:
+        found = translator.search(inputs, beam)
+        if job.pretrained:  # Only its own tokeniser can turn its subwords into text.
+            found = translator.with_texts(inputs, found)
+        by_line = {row + 1: some for row, some in zip(rows, found, strict=True)}
+        candidates.write_lists(place.run(job).candidates(job.split, beam), by_line)
+
+
+def _measure(job: SweepJob, place: Place) -> None:
+    from shortmt.analyses.sweep.work import measure
+    from shortmt.study.stages.score import scorer_for
+
+    scorer, penalty = scorer_for(job, job.scoring, place), job.decoding.length_penalty
+    data, files = place.data(job), place.run(job)
+    measure(scorer, job.pair, data, files, job.split, job.beams, job.alphas, penalty)
 
 
 def _n_best_lists(files: JobFiles) -> list[Path]:
@@ -99,34 +137,30 @@ def _n_best_lists(files: JobFiles) -> list[Path]:
 
 
 def _other_beams(study: Study) -> dict[str, str]:
-    return {"beam": rf"(?!(?:{one_of(map(str, study.swept_beams))})\.)[1-9]\d*"}
+    return {"beam": rf"(?!(?:{one_of(map(str, _swept_beams(study)))})\.)[1-9]\d*"}
 
 
 _SEARCH = Stage(
     SearchAllJob,
-    "analyses.sweep.records:search",
-    "search",
-    "gpu",
+    _search,
+    rule="search",
+    runs_on="gpu",
     batched=True,
+    passes=lambda study: sum(_swept_beams(study)),
     inputs=lambda files: files.model_inputs(files.names.split),
-    outputs=lambda files: [files.run.candidates("{split}", n) for n in files.study.swept_beams],
+    outputs=lambda files: [files.run.candidates("{split}", n) for n in _swept_beams(files.study)],
 )
 
 
-class BeamSweep(PackagedAnalysis):
+class BeamSweep(BuiltInAnalysis):
     needs = ("n-best",)
     of_the_model = True
+    of_the_search = True
     figure_names = ("sweep-beam", "sweep-alpha")
     drawn_from = ("analyses",)
 
     settings: Sweep = Sweep()
     """The beam and alpha sweep."""
-
-    @classmethod
-    def obstacle(cls, system: System) -> str | None:
-        return super().obstacle(system) or (
-            "a remedy reranks its output" if system.chooses else None
-        )
 
     @classmethod
     def stages(cls) -> dict[str, Stage]:
@@ -142,8 +176,9 @@ class BeamSweep(PackagedAnalysis):
             ),
             "sweep": Stage(
                 SweepJob,
-                "analyses.sweep.records:sweep",
+                _measure,
                 batched=True,
+                passes=_cells,
                 inputs=lambda files: [*_n_best_lists(files), files.data.prepared],
                 outputs=lambda files: [files.run.sweep("{split}")],
             ),
@@ -156,3 +191,9 @@ class BeamSweep(PackagedAnalysis):
     @classmethod
     def estimate_inputs(cls, layout: Layout, pair: PairPlan) -> list[Path]:
         return [run.sweep("test") for run in cls._runs(layout, pair)]
+
+    @classmethod
+    def presentation(cls) -> Presentation:
+        from shortmt.analyses.sweep.work import PRESENTATION
+
+        return PRESENTATION

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from shortmt.analyses.base import PackagedAnalysis
+from shortmt.analyses.base import BuiltInAnalysis, Presentation
 from shortmt.sections import Count, Distinct, Section
 from shortmt.study.jobs import Job
 from shortmt.study.layout import Layout
-from shortmt.study.stages.registry import Stage
+from shortmt.study.stages.stage import Stage
 
 if TYPE_CHECKING:
     from shortmt.statistics.plans import PairPlan
+    from shortmt.study.place import Place
     from shortmt.study.schema import Study
-    from shortmt.study.systems import System
 
 
 class Toy(Section):
@@ -51,22 +51,29 @@ class ToyJob(Job):
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
-        return {"toy": Toy(**study.toy.model_dump(exclude={"seeds"}))}
+        return {"toy": Toy(**CopyingToy.of(study).settings.model_dump(exclude={"seeds"}))}
 
 
-class CopyingToy(PackagedAnalysis):
+def _measure(job: ToyJob, place: Place) -> None:
+    from shortmt.analyses.toy.copier import Setup, measure
+
+    measure(Setup(**job.toy.model_dump(exclude={"seeds"})), job.seed, place.layout.toy(job.seed))
+
+
+class CopyingToy(BuiltInAnalysis):
+    of_a_system = False
+
     settings: Toy = Toy()
     """The analysis `toy`."""
 
-    @classmethod
-    def obstacle(cls, system: System) -> str | None:
-        return "the toy belongs to no system"
+    def own_seeds(self) -> list[int]:
+        return self.settings.seeds
 
     @classmethod
     def stages(cls) -> dict[str, Stage]:
         stage = Stage(
             ToyJob,
-            "analyses.toy.records:run",
+            _measure,
             outputs=lambda files: [files.layout.toy("{seed}")],
             log="toy/seed{seed}",
         )
@@ -78,9 +85,10 @@ class CopyingToy(PackagedAnalysis):
 
     @classmethod
     def figure_tables(cls, study: Study, pair: PairPlan) -> dict[str, tuple[str, ...]]:
-        is_shown = bool(pair.toy_seeds) and pair.name == next(iter(study.pairs))
-        names = ["toy-steps", "toy-lengths", *["toy-cells"] * (study.toy.units > 1)]
-        return dict.fromkeys(names * is_shown, cls.table_names())
+        if not (pair.toy_seeds and pair.name == next(iter(study.pairs))):
+            return {}
+        scatter = ["toy-cells"] if cls.of(study).settings.units > 1 else []
+        return dict.fromkeys(["toy-steps", "toy-lengths", *scatter], cls.table_names())
 
     @classmethod
     def table_inputs(cls, layout: Layout, pair: PairPlan) -> list[Path]:
@@ -93,3 +101,9 @@ class CopyingToy(PackagedAnalysis):
     @classmethod
     def report_inputs(cls, layout: Layout, pair: PairPlan) -> list[Path]:
         return cls.table_inputs(layout, pair)
+
+    @classmethod
+    def presentation(cls) -> Presentation:
+        from shortmt.analyses.toy.work import PRESENTATION
+
+        return PRESENTATION

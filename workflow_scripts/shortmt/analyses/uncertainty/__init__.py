@@ -7,16 +7,19 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from shortmt.analyses.base import PackagedAnalysis
+from shortmt.analyses.base import BuiltInAnalysis, Presentation
 from shortmt.sections import Fraction, Name, Section
 from shortmt.study.job_files import JobFiles
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import RunFiles
-from shortmt.study.stages.registry import Stage
+from shortmt.study.stages.stage import Stage
 
 if TYPE_CHECKING:
     from shortmt.statistics.plans import PairPlan
+    from shortmt.study.place import Place
     from shortmt.study.schema import Study
+
+ATTENTION_SITES = 3
 
 
 class Uncertainty(Section):
@@ -32,22 +35,33 @@ class Uncertainty(Section):
     """The systems to analyse; by default, every Transformer that is not reusing another's model."""
 
 
+def _settings(study: Study) -> Uncertainty:
+    return DropoutUncertainty.of(study).settings
+
+
 class UncertaintyJob(ModelJob):
     version = 1
     uncertainty: Uncertainty
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
-        uncertainty = study.uncertainty.model_copy(update={"systems": None})
+        uncertainty = _settings(study).model_copy(update={"systems": None})
         return super().settings(study, wildcards) | {"uncertainty": uncertainty}
 
 
 def _inputs(files: JobFiles) -> list[Path]:
-    scores_output = files.study.uncertainty.text == "output"
-    return files.model_inputs("dev") + [files.run.tokens("dev")] * scores_output
+    outputs = [files.run.tokens("dev")] if _settings(files.study).text == "output" else []
+    return files.model_inputs("dev") + outputs
 
 
-class DropoutUncertainty(PackagedAnalysis):
+def _measure(job: UncertaintyJob, place: Place) -> None:
+    from shortmt.analyses.uncertainty.work import measure
+
+    own = job.uncertainty
+    measure(place.model(job), place.run(job), own.text, own.dropout, own.passes, job.seed)
+
+
+class DropoutUncertainty(BuiltInAnalysis):
     needs = ("dropout",)
     of_the_model = True
     drawn_from = ("analyses",)
@@ -59,16 +73,17 @@ class DropoutUncertainty(PackagedAnalysis):
     def figure_tables(cls, study: Study, pair: PairPlan) -> dict[str, tuple[str, ...]]:
         analysed = [system for system in pair.systems if cls.name in system.analyses]
         is_compared = len(analysed) > 1 and pair.baseline in analysed
-        change = dict.fromkeys(["uncertainty-change"] * is_compared, cls.drawn_from)
+        change = {"uncertainty-change": cls.drawn_from} if is_compared else {}
         return super().figure_tables(study, pair) | change
 
     @classmethod
     def stages(cls) -> dict[str, Stage]:
         stage = Stage(
             UncertaintyJob,
-            "analyses.uncertainty.records:run",
+            _measure,
             runs_on="gpu",
             batched=True,
+            passes=lambda study: ATTENTION_SITES * _settings(study).passes,
             inputs=_inputs,
             outputs=lambda files: cls.records(files.run),
         )
@@ -77,3 +92,9 @@ class DropoutUncertainty(PackagedAnalysis):
     @classmethod
     def records(cls, run: RunFiles) -> list[Path]:
         return [run.uncertainty]
+
+    @classmethod
+    def presentation(cls) -> Presentation:
+        from shortmt.analyses.uncertainty.work import PRESENTATION
+
+        return PRESENTATION

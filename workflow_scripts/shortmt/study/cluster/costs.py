@@ -16,7 +16,8 @@ from shortmt.study.cluster.slurm import CPUS_PER_GPU
 from shortmt.study.layout import Layout
 from shortmt.study.plan import DATA_TABLES
 from shortmt.study.schema import Pair, Study
-from shortmt.study.stages.registry import STAGES, CostRate
+from shortmt.study.stages.registry import STAGES
+from shortmt.study.stages.stage import CostRate
 from shortmt.study.systems import System
 
 BYTES_PER_PAIR = 290  # Both sides of a news sentence.
@@ -160,7 +161,7 @@ def _model_cost(study: Study, stage: str, wildcards: dict[str, str], size: Size)
     segments = size.held_out / (30 if stage.startswith("search") else 1)
     beam = int(wildcards.get("beam", 0)) or pair.decoding.beam
     if stage == "search-all":
-        beam = sum(study.swept_beams)
+        beam = STAGES[stage].passes(study)
     elif stage == "propose":
         beam = study.candidates.beam + pair.decoding.beam
     return Cost(memory, decoding_gpu_seconds(model, segments, beam) / 60, 0)
@@ -196,7 +197,7 @@ def _beyond_the_rate(study: Study, stage: str, wildcards: dict[str, str], size: 
         records = size.held_out * len(study.systems) * len(study.seeds) / 1e6
         return Cost(2000 * records, 5 * records, 0)
     if "system" in wildcards:
-        cells = len(study.swept_beams) * (len(study.sweep.alphas) + 1) if stage == "sweep" else 1
+        cells = STAGES[stage].passes(study)
         return Cost(SCORING_MEGABYTES * size.held_out, SCORING_MINUTES * size.held_out * cells, 0)
     return Cost(0, 0, 0)
 

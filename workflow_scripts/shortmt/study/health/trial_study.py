@@ -14,6 +14,7 @@ from shortmt.files import write_lines
 from shortmt.study.cluster import costs
 from shortmt.study.health import workload
 from shortmt.study.schema import Study
+from shortmt.study.stages.registry import STAGES
 from shortmt.study.systems import System
 
 # Synthetic text has no language. These names only tell the toy study's pairs apart.
@@ -68,7 +69,7 @@ def _sized(study: Study, name: str, system: System, toy_pair: str, on_gpu: bool)
     forward = _operations(study, name, system, vocabulary)
     flops = math.inf if on_gpu else CORE_FLOPS * min(4, study.resources.model_threads)
     # A barely trained model may write up to the length limit, and is then searched twice.
-    passes = 5 * pair.decoding.beam + workload.ATTENTION_SITES * study.uncertainty.passes
+    passes = 5 * pair.decoding.beam + STAGES["uncertainty"].passes(study)
     dev = max(2, int(min(MOST_DEV_SEGMENTS, DECODING_SECONDS * flops / (forward * each * passes))))
     if system.pretrained:
         return Subject(name, system, toy_pair, dev_segments=max(dev, 8))
@@ -201,7 +202,7 @@ def toy_study(
         },
         "systems": [_system(one, corpora[one.toy_pair]) for one in chosen],
         # Score the reference, since a barely trained model's output may have any length.
-        "uncertainty": study.uncertainty.model_dump(exclude={"systems"}) | {"text": "reference"},
+        "uncertainty": study.model_dump()["uncertainty"] | {"text": "reference", "systems": None},
         "phrase_based": {"max_tune_pairs": 4, "tune_rounds": 1},
     }
 

@@ -15,10 +15,10 @@ from shortmt.study.cluster import costs
 from shortmt.study.health.pending import Pending
 from shortmt.study.layout import Layout
 from shortmt.study.schema import Study
+from shortmt.study.stages.registry import STAGES
 from shortmt.study.systems import System
 from shortmt.training.settings import Lstm, Training
 
-ATTENTION_SITES = 3
 SHORT_SHARE = 1 / 30  # Of the tokens of news text.
 
 
@@ -97,10 +97,10 @@ def forward_tokens(study: Study, job: Pending, text: TextSize) -> float:
     beam, split = study.pair(job.wildcards["pair"]).decoding.beam, job.wildcards.get("split", "dev")
     if job.stage.startswith("search"):
         return text.short_tokens[split] * (
-            int(job.wildcards.get("beam", 0)) or sum(study.swept_beams)
+            int(job.wildcards.get("beam", 0)) or STAGES[job.stage].passes(study)
         )
     if job.stage == "uncertainty":
-        return text.tokens["dev"] * ATTENTION_SITES * study.uncertainty.passes
+        return text.tokens["dev"] * STAGES[job.stage].passes(study)
     if "split" not in job.wildcards:  # The analyses of stopping score a reference and an output.
         return 2 * sum(text.tokens.values())
     passes = {"decode": beam + 1, "propose": beam + study.candidates.beam}

@@ -11,7 +11,7 @@ from shortmt.report.folder import Page
 from shortmt.report.latex import latex_tables, tabular
 from shortmt.report.page import Part, Tables, add_drawing, add_latex, report_page
 from shortmt.statistics.tables import build
-from shortmt.study.analyses import ANALYSES
+from shortmt.study.analysis_base import ANALYSES
 from shortmt.study.figures import of_papers
 from shortmt.study.papers.exhibits import exhibit, label, latex_of
 from shortmt.study.papers.likeness import beside_the_paper

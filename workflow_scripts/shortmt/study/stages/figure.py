@@ -9,7 +9,7 @@ from shortmt.errors import UserError
 from shortmt.files import write_lines
 from shortmt.report.drawing import Drawing, save, styled
 from shortmt.report.figures import Painter
-from shortmt.study.analyses import ANALYSES
+from shortmt.study.analysis_base import ANALYSES
 from shortmt.study.figures import LATEX, PAPERS, SCORES, FigureJob, report_outputs
 from shortmt.study.layout import Layout
 from shortmt.study.papers.exhibits import exhibit, latex_of

@@ -4,14 +4,14 @@ The rules, receipts, cost estimates and SLURM groups read this. `running.py` has
 does each stage's work. An analysis adds its own stages, with their functions.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from re import escape
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from shortmt.registry import load, merged
-from shortmt.study.analyses import ANALYSES
+from shortmt.study.analysis_base import ANALYSES
+from shortmt.study.stages.stage import RUN, CostRate, Stage, one_of
 
 if TYPE_CHECKING:
     from shortmt.study.job_files import JobFiles
@@ -29,46 +29,12 @@ NAMING_KEYS = (
     "variant",
     "figure",
 )
-RUN = "{pair}.{system}.seed{seed}"
 # The rules that stand in for a training whose model exists, by its stage and by what is left to do.
 LIGHTER_RULES = {
     ("train", "reuse"): "reuse_model",
     ("train", "rescore"): "rescore_model",
     ("phrase-train", "reuse"): "reuse_phrase_model",
 }
-
-
-def one_of(names: Iterable[str]) -> str:
-    """A wildcard constraint, which matches nothing if there are no names."""
-    return "|".join(map(escape, names)) or "(?!)"
-
-
-class CostRate(NamedTuple):
-    """A job's cost for each million training pairs, on top of its start-up cost."""
-
-    megabytes: float = 0
-    minutes: float = 0
-    disk_megabytes: float = 0
-
-
-class Stage(NamedTuple):
-    job: Any
-    """The class of its jobs' settings, or `module:name` inside shortmt."""
-    run: Any = None
-    """For an analysis: the function that takes a job and a `Place`, or its `module:name`."""
-    rule: str = ""
-    """The name of its Snakemake rule, if that is not the stage's."""
-    runs_on: Literal["cpu", "gpu", "login"] = "cpu"
-    """`gpu` requests a GPU if there is one. `login` needs the network, so never goes to SLURM."""
-    batched: bool = False
-    """Whether its jobs are short enough to share one SLURM job with the run's other short jobs."""
-    rate: CostRate = CostRate()
-    # A stage that gives `outputs` gets its rule from rules/generated.smk.
-    inputs: "Callable[[JobFiles], list[Path]]" = lambda files: []
-    outputs: "Callable[[JobFiles], list[Path]] | None" = None
-    log: str = ""
-    """The name of a job's log, with wildcards. By default it names the stage and the run."""
-    constraints: "Callable[[Study], dict[str, str]]" = lambda study: {}
 
 
 def _translated_files(files: "JobFiles") -> list[Path]:

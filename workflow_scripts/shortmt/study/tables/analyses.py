@@ -1,13 +1,21 @@
-"""The `analyses` table: each analysis over all seeds, with intervals."""
+"""The rows from which analyses build their tables."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import numpy as np
 
+from shortmt.metrics.sums import Statistic, Values, mean_of
+from shortmt.statistics.counts import Counts
 from shortmt.statistics.intervals import Estimate
-from shortmt.statistics.scored import Row
-from shortmt.study.analyses import ANALYSES
+from shortmt.statistics.plans import BASELINE, SystemPlan
+from shortmt.statistics.scored import Row, Table, Term
+from shortmt.study.layout import RunFiles
+from shortmt.study.tables.effects import Effects
 from shortmt.study.tables.evidence import Evidence
+from shortmt.tsv import read_table
+
+Records = Callable[[RunFiles], list[Path]]
 
 
 def signed_row(metric: str, found: Estimate) -> Row:
@@ -19,8 +27,47 @@ def unsigned_row(metric: str, found: Estimate) -> Row:
     return signed_row(metric, found) | {"low": np.maximum(found.low, 0)}
 
 
-def analyses(evidence: Evidence) -> Iterator[Row]:
-    for analysis, kind in ANALYSES.items():
+def rows_by_seed(
+    evidence: Evidence, system: SystemPlan, counts: Counts, metrics: dict[str, Statistic]
+) -> Iterator[Row]:
+    for bucket, rows in evidence.by_bucket("test"):
+        sums = counts.sums(rows)
+        figures: dict[str, Values] = {
+            name: sums[name] for name in ("segments", "tokens") if name in sums
+        }
+        figures |= {name: metric(sums) for name, metric in metrics.items()}
+        for index, seed in enumerate(system.seeds):
+            where = {"system": system.name, "seed": seed, "bucket": bucket}
+            yield (
+                where | {k: v[index] for k, v in figures.items()} | {"note": evidence.note(system)}
+            )
+
+
+def _counts(records: Records, evidence: Evidence, system: SystemPlan) -> Counts:
+    runs = evidence.runs(system).values()
+    return evidence.on_test(read_table(records(one)[0]) for one in runs)
+
+
+def by_bucket(analysis: str, records: Records) -> Table:
+    """The table of an analysis that only defines `measure`."""
+
+    def rows(evidence: Evidence) -> Iterator[Row]:
         for system in evidence.systems_with(analysis):
-            about = {"analysis": analysis, "system": system.name, "note": evidence.note(system)}
-            yield from (about | row for row in kind.estimates(evidence, system))
+            counts = _counts(records, evidence, system)
+            for bucket, segments in evidence.by_bucket("test"):
+                bootstrap = evidence.bootstrap(segments)
+                sums = bootstrap.sums(counts)
+                where = {"system": system.name, "split": "test", "bucket": bucket}
+                about = {"segments": sums["segments"][0].mean(), "note": evidence.note(system)}
+                for column in counts.columns[1:]:
+                    found = bootstrap.estimate(mean_of(column)(sums))
+                    yield where | signed_row(column, found) | about
+
+    return Table(rows, "system split bucket metric mean low high segments note")
+
+
+def short_minus_long(analysis: str, records: Records, effects: Effects, column: str) -> Estimate:
+    system = effects.system(BASELINE, analysis)
+    term = Term(system, _counts(records, effects.evidence, system))
+    gap = effects.evidence.gaps(effects.rows("test", 0), effects.rows("test", None), term)
+    return gap(column, mean_of(column))

@@ -1,23 +1,32 @@
 """The `table` stage, and each table's columns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import pandas as pd
 
 from shortmt.registry import merged
 from shortmt.statistics.plans import PairPlan
-from shortmt.statistics.scored import Scored, Table
+from shortmt.statistics.scored import Row, Scored, Table
 from shortmt.statistics.tables import OF_SCORES, frame_of
-from shortmt.study.analyses import ANALYSES
+from shortmt.study.analysis_base import ANALYSES
 from shortmt.study.figures import FigureJob
 from shortmt.study.layout import Layout
 from shortmt.study.needs import OF_NO_PAIR, is_about
 from shortmt.study.place import Place
 from shortmt.study.plan import TableJob
-from shortmt.study.tables import advice, analyses, claims, corpus, grid, training
+from shortmt.study.tables import advice, claims, corpus, grid, training
 from shortmt.study.tables import training as rewards
 from shortmt.study.tables.evidence import Evidence, ToyEvidence
 from shortmt.tsv import write_table
+
+
+def _analyses(evidence: Evidence) -> Iterator[Row]:
+    """Each analysis over all seeds, with intervals."""
+    for analysis, kind in ANALYSES.items():
+        for system in evidence.systems_with(analysis):
+            about = {"analysis": analysis, "system": system.name, "note": evidence.note(system)}
+            yield from (about | row for row in kind.estimates(evidence, system))
+
 
 _CORE = {
     "corpus": Table(corpus.corpus, "split bucket segments tokens share copy_chrf"),
@@ -35,7 +44,7 @@ _CORE = {
     ),
     "sampling": Table(training.sampling, "system seed bucket segments tokens share note"),
     "analyses": Table(
-        analyses.analyses,
+        _analyses,
         "analysis system split bucket beam alpha site bin metric mean low high note layer",
     ),
     "grid": Table(grid.grid, grid.COLUMNS),

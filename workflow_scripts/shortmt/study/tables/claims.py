@@ -7,7 +7,7 @@ from shortmt.registry import merged
 from shortmt.statistics import paper
 from shortmt.statistics.plans import BASELINE
 from shortmt.statistics.scored import Row, notes
-from shortmt.study.analyses import ANALYSES
+from shortmt.study.analysis_base import ANALYSES
 from shortmt.study.tables.convergence import caveat
 from shortmt.study.tables.effects import ABOVE, BELOW, Claim, Effects, NotRun
 from shortmt.study.tables.evidence import Evidence

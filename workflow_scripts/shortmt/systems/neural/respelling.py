@@ -23,7 +23,7 @@ SMALL_INITIAL = regex.compile(r"\b\p{Ll}")
 REST_OF_WORD = regex.compile(r"(?!\p{Lu}\p{Ll})\p{L}+")
 
 
-class Gap(NamedTuple):
+class Hole(NamedTuple):
     """Where a letter may be missing: before the character `at` of output number `row`."""
 
     row: int
@@ -41,38 +41,38 @@ class Respeller:
 
     def _with_capitals(self, texts: Sequence[str]) -> list[str]:
         """A model may write a small letter in the place of the capital that it lacks."""
-        gaps = [
-            Gap(row, word.start())
+        holes = [
+            Hole(row, word.start())
             for row, text in enumerate(texts)
             for word in SMALL_INITIAL.finditer(text)
             if word[0].upper() in self._letters
         ]
-        own = self._totals([(row, texts[row]) for row, _ in gaps])
-        raised = self._totals([(row, _raised(texts[row], at)) for row, at in gaps])
+        own = self._totals([(row, texts[row]) for row, _ in holes])
+        raised = self._totals([(row, _raised(texts[row], at)) for row, at in holes])
         found = list(texts)
-        for (row, at), before, after in zip(gaps, own, raised, strict=True):
+        for (row, at), before, after in zip(holes, own, raised, strict=True):
             found[row] = _raised(found[row], at) if after > before else found[row]
         return found
 
-    def _doubtful(self, row: int, text: str, log_probs: Sequence[float]) -> Iterator[Gap]:
+    def _doubtful(self, row: int, text: str, log_probs: Sequence[float]) -> Iterator[Hole]:
         at = 0
         for subword, log_prob in zip(self._split(text), log_probs, strict=False):
             piece = subword.removeprefix("▁").removesuffix(CONTINUES)
             if (at := text.find(piece, at)) < 0:
                 return
             if piece and log_prob < UNLIKELY and REST_OF_WORD.match(text, at):
-                yield Gap(row, at)
+                yield Hole(row, at)
             at += len(piece)
 
-    def _gaps(self, texts: Sequence[str]) -> list[Gap]:
+    def _holes(self, texts: Sequence[str]) -> list[Hole]:
         """Where the model likes a text better with the unknown token. A word has one at most."""
         scores = self._score(self._inputs, list(map(self._split, texts)))
-        gaps = [p for n, text in enumerate(texts) for p in self._doubtful(n, text, scores[n])]
-        filled = [(n, texts[n][:at] + self._letters[0] + texts[n][at:]) for n, at in gaps]
+        holes = [p for n, text in enumerate(texts) for p in self._doubtful(n, text, scores[n])]
+        filled = [(n, texts[n][:at] + self._letters[0] + texts[n][at:]) for n, at in holes]
         by_word = {}
-        for total, (row, at) in sorted(zip(self._totals(filled), gaps, strict=True)):
+        for total, (row, at) in sorted(zip(self._totals(filled), holes, strict=True)):
             if total > sum(scores[row]):
-                by_word[row, WORD_START.search(texts[row][:at]).start()] = Gap(row, at)
+                by_word[row, WORD_START.search(texts[row][:at]).start()] = Hole(row, at)
         return sorted(by_word.values())
 
     def _choices(self, text: str, at: int) -> list[str]:
@@ -86,7 +86,7 @@ class Respeller:
     def respelled(self, texts: Sequence[str]) -> list[str]:
         """Each text with its lost letters. It is empty if a letter is lost that cannot be told."""
         texts = self._with_capitals(texts)
-        choices = {one: self._choices(texts[one.row], one.at) for one in self._gaps(texts)}
+        choices = {one: self._choices(texts[one.row], one.at) for one in self._holes(texts)}
         # The model may know the word with a small letter: `änderung` is likelier than `önderung`.
         small = [
             (row, texts[row][:at] + letter.lower() + _word_lowered(texts[row][at:]))
@@ -94,9 +94,9 @@ class Respeller:
             for letter in letters
         ]
         totals, chosen = iter(self._totals(small)), {}
-        for gap, letters in choices.items():
+        for hole, letters in choices.items():
             scored = zip(islice(totals, len(letters)), letters, strict=True)
-            chosen[gap] = max(scored)[1] if letters else ""
+            chosen[hole] = max(scored)[1] if letters else ""
         found = list(texts)
         for (row, at), letter in reversed(chosen.items()):
             found[row] = letter and found[row] and found[row][:at] + letter + found[row][at:]

@@ -1,21 +1,79 @@
-"""The table rows and claims on uncertainty."""
+"""Monte Carlo dropout on one site's attention weights at a time, and what it shows."""
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
+from shortmt.analyses.base import Presentation
 from shortmt.metrics.sums import Statistic, Sums, Values, mean_of, ratio
+from shortmt.progress import counted
 from shortmt.statistics.counts import Counts
 from shortmt.statistics.intervals import Estimate
 from shortmt.statistics.plans import BASELINE, SystemPlan
 from shortmt.statistics.scored import Row, Table, Term
+from shortmt.study.layout import RunFiles
 from shortmt.study.tables.analyses import signed_row, unsigned_row
 from shortmt.study.tables.effects import ABOVE, BELOW, Claim, Effects, noted
 from shortmt.study.tables.evidence import Evidence
-from shortmt.tsv import read_table
+from shortmt.systems.candidates import Text, read_chosen
+from shortmt.text.hashes import internal_seed
+from shortmt.tsv import read_table, write_table
 
-SITES = ("enc-san", "dec-san", "can")
+if TYPE_CHECKING:
+    from shortmt.report.drawing import Drawing
+    from shortmt.report.figures import Painter
+    from shortmt.systems.neural.engine import Engine
+    from shortmt.systems.neural.model import TranslationModel
+
+SITES = {
+    "enc-san": "encoder self-attention",
+    "dec-san": "decoder self-attention",
+    "can": "cross-attention",
+}
+
+
+def variances(
+    engine: Engine,
+    inputs: Sequence[Text],
+    outputs: Sequence[Text],
+    site: str,
+    dropout: float,
+    passes: int,
+    seed: int,
+) -> NDArray[np.float64]:
+    """Return, for each segment, the variance over passes of its mean log probability per token."""
+    means = np.empty((passes, len(inputs)))
+    with engine.attention_dropout(site, dropout, internal_seed(seed, site)):
+        for row in counted(means, f"passes at {site}", passes):
+            row[:] = [scores.mean() for scores in engine.score(inputs, outputs)]
+    # Taking away the first pass makes the variance of equal passes exactly 0.
+    found: NDArray[np.float64] = (means - means[0]).var(axis=0, ddof=1)
+    return found
+
+
+def measure(
+    model: TranslationModel, files: RunFiles, text: str, dropout: float, passes: int, seed: int
+) -> None:
+    inputs = model.inputs("dev").subwords
+    if text == "output":
+        outputs = [candidate.subwords for candidate in read_chosen(files.tokens("dev"))]
+    else:
+        outputs = model.references("dev")
+    engine = model.engine()
+    records = pd.DataFrame({"line": range(1, len(inputs) + 1)})
+    records["tokens"] = [len(output) + 1 for output in outputs]
+    seen = list(map(bool, inputs))  # A blank source is never given to the model.
+    for site in SITES:
+        values = variances(engine, inputs, outputs, site, dropout, passes, seed)
+        records[site] = np.where(seen, values, np.nan)
+    engine.note_usage()
+    write_table(files.uncertainty, records)
 
 
 def read_counts(evidence: Evidence, system: SystemPlan) -> Counts:
@@ -133,3 +191,24 @@ TABLES = {
         "system seed site bucket segments uncertainty uncertainty_x_tokens note",
     ),
 }
+
+
+def figures(painter: Painter) -> Iterator[Drawing]:
+    from shortmt.report.drawing import Drawing
+
+    for metric, title, unit in (
+        ("uncertainty", "Uncertainty by site", "variance of mean log probability"),
+        (
+            "uncertainty_change",
+            "Changes in uncertainty",
+            f"more than {painter.labels[painter.scored.pair.baseline.name]}",
+        ),
+    ):
+        rows = painter.rows("analyses", metric=metric).dropna(subset="mean")
+        if not rows.empty:
+            figure = painter.by_bucket(rows, "site", SITES, unit)
+            caption = "On dev, with dropout at one attention site. As the paper's figure 6."
+            yield Drawing(metric.replace("_", "-"), title, caption, figure)
+
+
+PRESENTATION = Presentation(TABLES, claims=CLAIMS, estimates=estimates, figures=figures)

@@ -1,15 +1,24 @@
-"""The table rows and claims on the beam and alpha sweep."""
+"""Scores the n-best lists at each beam size and alpha, and gives the tables, claims and figures."""
+
+from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import product
 from math import inf
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from shortmt.formats.prepared import HELD_OUT
+from shortmt.analyses.base import Presentation
+from shortmt.files import read_lines
+from shortmt.formats.prepared import HELD_OUT, DataFiles
+from shortmt.formats.preprocessing import Restorer
 from shortmt.metrics.measures import REFERENCE_SCORES
+from shortmt.metrics.scorer import Scorer
+from shortmt.progress import counted
+from shortmt.report.names import EDIT_TITLES
 from shortmt.statistics.intervals import Estimate
 from shortmt.statistics.plans import BASELINE, SystemPlan
 from shortmt.statistics.quality import SCORES, scores
@@ -18,7 +27,43 @@ from shortmt.study.layout import RunFiles
 from shortmt.study.tables.analyses import unsigned_row
 from shortmt.study.tables.effects import ABOVE, Claim, Effects, NotRun, noted
 from shortmt.study.tables.evidence import Evidence
-from shortmt.tsv import read_table
+from shortmt.systems import candidates
+from shortmt.tsv import read_table, write_table
+
+if TYPE_CHECKING:
+    from shortmt.report.drawing import Drawing
+    from shortmt.report.figures import Painter
+
+
+def measure(
+    scorer: Scorer,
+    pair: str,
+    data: DataFiles,
+    files: RunFiles,
+    split: str,
+    beams: Sequence[int],
+    alphas: Sequence[float],
+    penalty: str,
+) -> None:
+    restorer = Restorer.of(pair, data)
+    sources = read_lines(data.raw(split, "src"))
+    lists = {beam: candidates.read_lists(files.candidates(split, beam)) for beam in beams}
+    cells = list(product(beams, alphas))
+    chosen = {
+        line: [candidates.best(lists[beam][line], alpha, penalty) for beam, alpha in cells]
+        for line in counted(lists[beams[0]], "segments ranked", len(lists[beams[0]]))
+    }
+    # Most (beam, alpha) settings choose the same few hypotheses, so cache their text.
+    text = cache(lambda line, pieces: restorer.from_subwords(pieces, sources[line - 1]))
+    texts = {
+        n - 1: [text(n, tuple(one.subwords)) if one.text is None else one.text for one in some]
+        for n, some in chosen.items()
+    }
+    records = scorer.of_lines(texts)
+    records["beam"], records["alpha"] = (own * len(chosen) for own in zip(*cells, strict=True))
+    records["at_limit"] = [int(one.at_limit) for some in chosen.values() for one in some]
+    columns = ["beam", "alpha", "line", *scorer.counts, "at_limit"]
+    write_table(files.sweep(split), records[columns])
 
 
 def read_cells(
@@ -85,8 +130,8 @@ def _cell_minus(
 ) -> Estimate:
     if first == second:
         raise NotRun("the sweep has no second cell to compare")
-    seeds = len(_cells(effects))
-    found = _between_cells(effects, metric, [first] * seeds, [second] * seeds)
+    seeds = _cells(effects)
+    found = _between_cells(effects, metric, [first] * len(seeds), [second] * len(seeds))
     return noted(found, "beam {}, alpha {:g} against beam {}, alpha {:g}".format(*first, *second))
 
 
@@ -151,3 +196,32 @@ CLAIMS = {
 TABLES = {
     "sweep": Table(sweep, f"system seed split bucket beam alpha default {SCORES}"),
 }
+
+
+def figures(painter: Painter) -> Iterator[Drawing]:
+    from shortmt.report.drawing import Drawing
+
+    pair = painter.scored.pair
+    swept = painter.rows("analyses", analysis="sweep")
+    if swept.empty:
+        return
+    cells = {system.name: pair.default_cell(system) for system in pair.systems}
+    for x, other, place in (("beam", "alpha", 1), ("alpha", "beam", 0)):
+        rows = swept[swept[other] == swept["system"].map({n: c[place] for n, c in cells.items()})]
+        figure, panels = painter.line_panels(rows, 6, 3, height=2.2)
+        titles = {"ter": "TER", **EDIT_TITLES, "length_ratio": "length"}
+        for axes, (metric, title) in zip(panels, titles.items(), strict=True):
+            painter.lines(axes, rows[rows["metric"] == metric], x, sorted(rows[x].unique()))
+            axes.set_title(title)
+            if rows[x].nunique() > 7 and not painter.is_crowded(rows):
+                axes.tick_params("x", labelrotation=90)
+        first, *more = rows[other].unique()
+        figure.supxlabel(
+            f"{x}, at each system's own {other}" if more else f"{x}, at {other} {first:g}"
+        )
+        figure.supylabel("percent of reference words")
+        caption = "On short test texts. As the paper's figure 2."
+        yield Drawing(f"sweep-{x}", f"Errors by {x}", caption, painter.finish(figure, rows))
+
+
+PRESENTATION = Presentation(TABLES, claims=CLAIMS, estimates=estimates, figures=figures)
