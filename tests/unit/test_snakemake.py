@@ -8,11 +8,16 @@ import threading
 import tomllib
 
 import pytest
+import yaml
 from snakemake.scheduling.job_scheduler import JobScheduler
 
-from helpers import ROOT
+from helpers import ROOT, toy_study, write
 from shortmt.cli.workflow import patches
+from shortmt.cli.workflow.process import call, snakemake_command
 from shortmt.cli.workflow.scheduling import Scheduling
+from shortmt.errors import UserError
+from shortmt.study.cluster.launches import ERRORS
+from shortmt.study.health.pending import pending_jobs
 
 # Stands for a Snakemake that still has something to say after a signal.
 CHILD = """
@@ -83,3 +88,43 @@ def test_a_run_that_is_stopped_waits_for_snakemake(send, number):
         said = run.stderr.read()
     assert run.returncode == 128 + number
     assert said.startswith(f"[job] saved after {number.name}\nStopped.")
+
+
+ROUTED = """
+from shortmt.cli.workflow.process import route_messages
+route_messages()
+rule good:
+    output: "good.txt"
+    shell: "echo '[job] at work' >&2; echo chatter; touch {output}"
+rule bad:
+    shell: "exit 1"
+"""
+
+
+def test_a_quiet_run_shows_progress_and_keeps_the_rest_for_a_failure(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(ERRORS, "errors.txt")
+    write(tmp_path / "Snakefile", [ROUTED])
+
+    def said(rule):
+        status = call([sys.executable, "-m", "snakemake", rule, "--cores", "1"], quietly=True)
+        return status, capsys.readouterr().err
+
+    assert said("good") == (0, "[job] at work\n1 of 1 steps (100%) done\n")
+    assert said("good")[1].startswith("Nothing to be done")
+    assert not (tmp_path / "errors.txt").read_text()
+    status, text = said("bad")
+    assert status == 1 and "exit 1" in text and "Complete log" in text and "Select jobs" not in text
+    assert "exit 1" in (tmp_path / "errors.txt").read_text()
+
+
+def test_the_pending_jobs_come_as_data_whatever_snakemake_prints(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    file = write(tmp_path / "study.yaml", [yaml.safe_dump(toy_study(tmp_path))])
+    jobs = pending_jobs([*snakemake_command(file, "train"), "--quiet", "all"])
+    stages = {job.stage: job for job in jobs}
+    assert stages.keys() == {"fetch", "collect", "prepare", "binarize", "train"}
+    assert stages["binarize"].wildcards == {"pair": "en-de", "view": "plain"}
+    assert str(stages["collect"].log) == "results/toy/logs/collect/en-de.log"
+    with pytest.raises(UserError, match=r"^[^\n]*`seeds`"):
+        pending_jobs([*snakemake_command(file), "--config", "seeds=none"])
