@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from shortmt.study.jobs import Names
-from shortmt.study.load import validate
+from shortmt.study.schema.load import validate
 from shortmt.study.stages.registry import job_class
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -15,7 +15,7 @@ from shortmt.files import read_json, write_lines
 from shortmt.remedies.mix import Mix
 from shortmt.remedies.upsample import Upsampling
 from shortmt.study.jobs import Names, TrainJob
-from shortmt.study.load import validate
+from shortmt.study.schema.load import validate
 from shortmt.text.buckets import Buckets
 from shortmt.training.fairseq.arguments import fairseq_arguments
 from shortmt.training.order import in_batch_order

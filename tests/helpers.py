@@ -21,7 +21,7 @@ from snakemake.iocontainers import Wildcards
 
 from shortmt.cli import main
 from shortmt.study.layout import Layout
-from shortmt.study.load import validate
+from shortmt.study.schema.load import validate
 from shortmt.study.stages.registry import job_class
 from shortmt.systems.fairseq import checkpoints
 

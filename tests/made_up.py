@@ -10,7 +10,7 @@ from shortmt.metrics.bleu import BLEU_COUNTS
 from shortmt.metrics.chrf import CHRF_COUNTS
 from shortmt.metrics.flags import FLAGS
 from shortmt.metrics.ter import ERROR_TYPES
-from shortmt.study.load import validate
+from shortmt.study.schema.load import validate
 from shortmt.tsv import write_table
 
 SIZE = 240

@@ -10,8 +10,8 @@ import yaml
 
 from helpers import run, toy_pair, write
 from shortmt.cli import main
-from shortmt.study.controls import Controls
-from shortmt.study.load import validate
+from shortmt.study.schema.controls import Controls
+from shortmt.study.schema.load import validate
 
 
 def blocks(pages, language):

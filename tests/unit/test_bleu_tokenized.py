@@ -9,11 +9,11 @@ from shortmt.files import read_lines
 from shortmt.metrics.bleu_tokenized import COUNTS, tokens
 from shortmt.report.grid import grid, score_headings
 from shortmt.report.latex import latex_tables
-from shortmt.study.load import validate
 from shortmt.study.papers import wan_tables
 from shortmt.study.papers.likeness import beside_the_paper
 from shortmt.study.papers.results import Results
 from shortmt.study.plan import plan
+from shortmt.study.schema.load import validate
 from shortmt.tsv import read_table, write_table
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from made_up import SHORT, MadeUp
 from shortmt.study.plan import plan
-from shortmt.study.schema import Study
+from shortmt.study.schema.study import Study
 from shortmt.study.tables.claims import CLAIMS, claims
 from shortmt.study.tables.evidence import Evidence
 from shortmt.tsv import read_table, write_table

@@ -7,7 +7,7 @@ from shortmt.errors import UserError
 from shortmt.files import read_lines, write_json
 from shortmt.study.health.obstacles import size_fault
 from shortmt.study.layout import Layout
-from shortmt.study.load import validate
+from shortmt.study.schema.load import validate
 
 KEPT = [
     ("你好", "Hello"),

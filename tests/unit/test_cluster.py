@@ -10,7 +10,7 @@ from shortmt.cli.workflow import slurm_executor
 from shortmt.errors import UserError
 from shortmt.study.cluster import attempts, costs, slurm
 from shortmt.study.health import doctor
-from shortmt.study.load import validate
+from shortmt.study.schema.load import validate
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ import pytest
 
 from shortmt.errors import UserError
 from shortmt.study.jobs import Names, TrainJob
-from shortmt.study.load import validate
 from shortmt.study.plan import plan
-from shortmt.study.schema import study_in
+from shortmt.study.schema.load import validate
+from shortmt.study.schema.study import study_in
 
 READY = {"name": "baseline", "pretrained": {"en-de": "a/model"}}
 TUNED = {"name": "tuned", "finetune": True}

@@ -9,7 +9,7 @@ from shortmt import first_defaults
 from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.study.jobs import Names, TranslateJob
-from shortmt.study.load import validate
+from shortmt.study.schema.load import validate
 from shortmt.study.staleness import changed_settings
 
 WRECKER = ["--pair", "en-de", "--no-cache", "--system", "command:tr -d '{}'"]

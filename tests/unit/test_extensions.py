@@ -11,9 +11,9 @@ from shortmt.extensions import keys_added
 from shortmt.files import write_json
 from shortmt.study.jobs import Names, ObtainJob, TrainJob
 from shortmt.study.layout import Layout
-from shortmt.study.load import validate
 from shortmt.study.models.origin import Origin
 from shortmt.study.receipts import Checksums, Receipts, receipted
+from shortmt.study.schema.load import validate
 from shortmt.study.staleness import Staleness
 
 RUN = Names(pair="en-de", system="baseline", seed=1)

@@ -9,8 +9,8 @@ from shortmt import first_defaults
 from shortmt.files import read_json
 from shortmt.study.jobs import Names, TrainJob, TranslateJob
 from shortmt.study.layout import Layout
-from shortmt.study.load import validate
 from shortmt.study.migration import format_2
+from shortmt.study.schema.load import validate
 from shortmt.study.stages.registry import job_class
 from shortmt.study.staleness import changed_settings
 from shortmt.training.settings import Training

@@ -16,7 +16,7 @@ from shortmt.study.health.forecast import dry_run_summary, forecast
 from shortmt.study.health.pending import Pending
 from shortmt.study.health.runs import RunState
 from shortmt.study.health.trial_watch import Clock
-from shortmt.study.load import load, validate
+from shortmt.study.schema.load import load, validate
 
 RUN = {"pair": "en-de", "system": "baseline", "seed": "1"}
 TRAIN = Pending("train", RUN, Path("train.log"))

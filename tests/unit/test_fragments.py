@@ -6,7 +6,7 @@ from shortmt.files import read_lines
 from shortmt.remedies.fragments import FragmentsJob
 from shortmt.remedies.fragments.cutting import Edges, recased, spans, write_fragments
 from shortmt.study.jobs import Names
-from shortmt.study.load import validate
+from shortmt.study.schema.load import validate
 
 
 def test_a_span_is_cut_only_where_no_link_leaves_it():

@@ -5,9 +5,9 @@ import pytest
 
 from made_up import SHORT, MadeUp
 from shortmt.errors import UserError
-from shortmt.study.load import validate
 from shortmt.study.plan import plan
 from shortmt.study.reporting.advice import advice_grid, advice_text, points_grids, points_text
+from shortmt.study.schema.load import validate
 from shortmt.study.tables.claims import claims
 from shortmt.study.tables.evidence import Evidence
 from shortmt.study.tables.grid_choice import system_for

@@ -12,7 +12,7 @@ from shortmt.errors import UserError
 from shortmt.files import checksum
 from shortmt.formats.corpora.base import SegmentPair
 from shortmt.formats.corpora.settings import Sample
-from shortmt.study.load import validate
+from shortmt.study.schema.load import validate
 from shortmt.training.corpus.selection import sampled
 
 SHORT = [f"short {n}" for n in range(60)]

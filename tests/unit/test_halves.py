@@ -9,8 +9,8 @@ from shortmt.files import read_lines
 from shortmt.formats.corpora.base import SegmentPair
 from shortmt.study.jobs import CollectJob, Names
 from shortmt.study.layout import Layout
-from shortmt.study.load import validate
 from shortmt.study.migration import format_2
+from shortmt.study.schema.load import validate
 from shortmt.training.corpus.holdout import halves
 
 NAMES = [f"Language{number}" for number in range(100)]

@@ -11,9 +11,9 @@ from shortmt.cli import main
 from shortmt.files import read_json, read_lines
 from shortmt.formats.prepared import references_by_line
 from shortmt.study.layout import Layout
-from shortmt.study.load import load, validate
 from shortmt.study.new_study.file_discovery import find
 from shortmt.study.new_study.study_file import bucket_edges
+from shortmt.study.schema.load import load, validate
 from shortmt.training.fitting import settings
 
 CHANCE = random.Random(1)

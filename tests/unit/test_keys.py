@@ -13,7 +13,7 @@ from mock_server import serving
 from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.formats.corpora.download import _from_http
-from shortmt.study.load import validate
+from shortmt.study.schema.load import validate
 from shortmt.systems.live.system import checked_spec, open_system
 
 KEY = "Zq7marker0042x"

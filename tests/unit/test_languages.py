@@ -14,8 +14,8 @@ from shortmt.formats.corpora.settings import MtdataSet, Wheel
 from shortmt.formats.corpora.wheels import WheelReader
 from shortmt.formats.roles import differs
 from shortmt.formats.streams import Input
-from shortmt.study.load import validate
 from shortmt.study.new_study.columns import columns_of
+from shortmt.study.schema.load import validate
 from shortmt.systems.huggingface.languages import choose
 from shortmt.text.languages import UNSPLIT, code_of, codes_of, languages_of
 

@@ -8,9 +8,9 @@ from shortmt.errors import UserError
 from shortmt.study.job_files import JobFiles
 from shortmt.study.jobs import Names
 from shortmt.study.layout import Layout
-from shortmt.study.load import load, validate
 from shortmt.study.plan import ProvenanceJob, plan
-from shortmt.study.schema import study_in
+from shortmt.study.schema.load import load, validate
+from shortmt.study.schema.study import study_in
 from shortmt.study.stages.registry import job_class
 
 FILES = {"source": "a.en", "target": "a.de"}

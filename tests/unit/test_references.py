@@ -14,8 +14,8 @@ from shortmt.formats.prepared import read_references, references_by_line
 from shortmt.metrics.measures import REFERENCE_SCORES
 from shortmt.metrics.registry import Scoring
 from shortmt.metrics.scorer import Scorer
-from shortmt.study.load import validate
 from shortmt.study.migration.format_2 import has_unread_references
+from shortmt.study.schema.load import validate
 from shortmt.study.stages.score import signatures
 from shortmt.systems.candidates import Candidate, write_lists
 from shortmt.tsv import read_table

@@ -12,7 +12,7 @@ from shortmt.errors import UserError
 from shortmt.formats.columns import column
 from shortmt.formats.streams import Input
 from shortmt.study.jobs import CollectJob, Names
-from shortmt.study.load import validate
+from shortmt.study.schema.load import validate
 from shortmt.study.staleness import changed_settings
 from shortmt.training.corpus.collect import _rows
 from shortmt.training.corpus.settings import Corpus

@@ -12,8 +12,8 @@ from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.study.jobs import Job, TrainJob
-from shortmt.study.load import check_files, load, validate
-from shortmt.study.reference import meaning
+from shortmt.study.schema.load import check_files, load, validate
+from shortmt.study.schema.reference import meaning
 from shortmt.text.buckets import Buckets
 from shortmt.text.languages import languages_of
 

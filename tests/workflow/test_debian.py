@@ -9,7 +9,7 @@ from helpers import write
 from shortmt.errors import UserError
 from shortmt.files import read_json
 from shortmt.formats.prepared import read_segments
-from shortmt.study.load import validate
+from shortmt.study.schema.load import validate
 from shortmt.text.sentences import sentence_pairs
 
 ALL_IN_TRAIN = {"dev": 0, "test": 0}

@@ -9,7 +9,7 @@ from helpers import run
 from shortmt.cli.workflow.figure_targets import check_targets
 from shortmt.errors import UserError
 from shortmt.study.figures import recipes
-from shortmt.study.load import validate
+from shortmt.study.schema.load import validate
 
 FIGURES = "results/toy/figures"
 

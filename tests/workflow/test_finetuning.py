@@ -16,11 +16,11 @@ from shortmt.files import read_lines
 from shortmt.formats.prepared import SIDES
 from shortmt.remedies.base import Remedy
 from shortmt.study.jobs import DecodeJob, Names, TrainJob
-from shortmt.study.load import validate
 from shortmt.study.models import shelf
 from shortmt.study.models.origin import Origin
 from shortmt.study.place import Place
 from shortmt.study.plan import download_lists
+from shortmt.study.schema.load import validate
 from shortmt.study.staleness import Staleness
 from shortmt.systems.fairseq import checkpoints
 from shortmt.training.pretrained import loop, steps

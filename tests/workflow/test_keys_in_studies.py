@@ -17,7 +17,7 @@ from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.files import read_json
 from shortmt.study.health.doctor import sources
-from shortmt.study.load import validate
+from shortmt.study.schema.load import validate
 
 KEY = "Zq7marker0042x"
 COMMAND = f"command:sh t.sh -k {KEY}"

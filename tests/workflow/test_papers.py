@@ -10,10 +10,10 @@ from made_up import MadeUp
 from shortmt.report.drawing import folded, styled
 from shortmt.report.latex import CLEAR, escape
 from shortmt.report.verdicts import clear_changes
-from shortmt.study.load import validate
 from shortmt.study.papers import likeness, shi_tables, wan_figures, wan_tables
 from shortmt.study.papers.results import Results
 from shortmt.study.plan import plan
+from shortmt.study.schema.load import validate
 from shortmt.text.buckets import Buckets
 
 

@@ -17,8 +17,8 @@ from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines
 from shortmt.study.jobs import DecodeJob, Names
-from shortmt.study.load import validate
 from shortmt.study.place import Place
+from shortmt.study.schema.load import validate
 from shortmt.systems.candidates import Candidate, best, read_chosen, write_chosen
 from shortmt.systems.ctranslate2.beam_search import CTranslate2Engine
 from shortmt.systems.huggingface.model import feeding

@@ -12,7 +12,7 @@ from shortmt.study.cluster import costs
 from shortmt.study.cluster.attempts import benchmark_beside
 from shortmt.study.cluster.costs import LOCAL
 from shortmt.study.health.pending import STAGE_OF_RULE
-from shortmt.study.load import validate
+from shortmt.study.schema.load import validate
 
 pytestmark = pytest.mark.xdist_group("requests")
 

@@ -10,7 +10,7 @@ from shortmt.installation import WORKFLOW
 
 if TYPE_CHECKING:
     from shortmt.statistics.plans import PairPlan
-    from shortmt.study.schema import Study
+    from shortmt.study.schema.study import Study
 
 LENGTH_HELP = "for the target `length`, in place of the rest of the study"
 STUDY_HELP = "a study file, or the name of a bundled study"
@@ -67,8 +67,8 @@ def find_study(study: str) -> Path:
 
 def open_study(study: str) -> "Study":
     from shortmt.study.layout import Layout
-    from shortmt.study.load import load
     from shortmt.study.receipts import check_format
+    from shortmt.study.schema.load import load
 
     found = load(find_study(study))
     check_format(Layout.of(found.name))

@@ -11,7 +11,7 @@ from shortmt.errors import UserError, suggest
 if TYPE_CHECKING:
     from shortmt.statistics.plans import PairPlan, SystemPlan
     from shortmt.study.layout import Layout
-    from shortmt.study.schema import Study
+    from shortmt.study.schema.study import Study
 
 
 @dataclass(frozen=True)

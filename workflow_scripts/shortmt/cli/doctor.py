@@ -19,7 +19,7 @@ from shortmt.report.plain_text import wrapped
 if TYPE_CHECKING:
     from shortmt.study.health.doctor import Finding
     from shortmt.study.health.pending import Pending
-    from shortmt.study.schema import Study
+    from shortmt.study.schema.study import Study
 
 LIMITS = ("minutes", "queue_minutes")
 

@@ -52,8 +52,8 @@ def add_commands(commands: Any) -> None:
 
 def _run(arguments: argparse.Namespace) -> None:
     check_extra()
-    from shortmt.cli.out_of_date import out_of_date
     from shortmt.study.exporting.writing import export, refuse_if_unfit
+    from shortmt.study.health.out_of_date import out_of_date
     from shortmt.study.jobs import Names
     from shortmt.study.place import Place
     from shortmt.systems.exported.manifest import CARD

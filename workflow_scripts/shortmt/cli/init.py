@@ -73,9 +73,9 @@ def _of_training(
     import yaml
 
     from shortmt.study.health.sizes import TrainingText, doubts_about
-    from shortmt.study.load import validate
     from shortmt.study.new_study.corpus_size import PairText, measure, preview
     from shortmt.study.new_study.study_file import study_text, too_few_to_learn, training_text
+    from shortmt.study.schema.load import validate
 
     hardware = arguments.hardware or ("gpu" if arguments.slurm or has_gpus() else "cpu")
     corpora = [PairText(found, measure(found)) for found in every]

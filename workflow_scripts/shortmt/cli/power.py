@@ -57,7 +57,7 @@ def _table_of(results: str) -> Path:
         )
     if folder.suffix == ".tsv":
         raise UserError(f"{folder} is a table. Give the folder of the results, or the study.")
-    from shortmt.cli.out_of_date import out_of_date
+    from shortmt.study.health.out_of_date import out_of_date
     from shortmt.study.layout import Layout
 
     study = open_study(results)

@@ -45,8 +45,8 @@ def add_commands(commands: Any) -> None:
 def _write(arguments: argparse.Namespace) -> None:
     import numpy as np
 
-    from shortmt.cli.out_of_date import out_of_date
     from shortmt.evaluation.ratings import choose_items, sheet_outputs, write_sheets
+    from shortmt.study.health.out_of_date import out_of_date
     from shortmt.study.layout import Layout
     from shortmt.study.plan import plan
     from shortmt.study.tables.evidence import Evidence

@@ -31,7 +31,7 @@ def add_commands(commands: Any) -> None:
 
 def run_study(study: str, targets: Sequence[str] = (), passed_on: Sequence[str] = ()) -> int:
     """`passed_on` are Snakemake's own"""
-    from shortmt.study.load import check_syntax
+    from shortmt.study.schema.load import check_syntax
 
     file = find_study(study)
     command = snakemake_command(file, *targets)

@@ -10,6 +10,6 @@ def add_commands(commands: Any) -> None:
 
 
 def _settings(arguments: argparse.Namespace) -> None:
-    from shortmt.study.reference import reference
+    from shortmt.study.schema.reference import reference
 
     print(*reference(), sep="\n")

@@ -15,7 +15,7 @@ def add_commands(commands: Any) -> None:
 
 
 def show(given_as: str, length: bool) -> None:
-    from shortmt.cli.out_of_date import out_of_date
+    from shortmt.study.health.out_of_date import out_of_date
     from shortmt.study.layout import LENGTH, Layout
     from shortmt.study.reporting.terminal import study_text
 

@@ -77,7 +77,7 @@ def _run(arguments: argparse.Namespace) -> None:
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = str(arguments.threads)
     if arguments.study and not can_open(arguments.job):  # The job is run by hand.
-        from shortmt.study.load import load  # The whole schema, which other jobs do without.
+        from shortmt.study.schema.load import load  # The whole schema, which other jobs do without.
 
         load(arguments.study)
     try:

@@ -8,7 +8,7 @@ from shortmt.cli.workflow.process import snakemake_command
 from shortmt.installation import check_extra
 
 if TYPE_CHECKING:
-    from shortmt.study.schema import Study
+    from shortmt.study.schema.study import Study
 
 
 def add_commands(commands: Any) -> None:
@@ -37,7 +37,7 @@ def add_study_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen_study(arguments: argparse.Namespace) -> "Study":
-    from shortmt.study.load import load
+    from shortmt.study.schema.load import load
 
     study = load(find_study(arguments.study), arguments.config)
     return study.part("length" if arguments.length else "")

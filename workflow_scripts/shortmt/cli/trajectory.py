@@ -11,7 +11,7 @@ from shortmt.progress import start_logging, warn
 from shortmt.report.plain_text import aligned
 
 if TYPE_CHECKING:
-    from shortmt.study.schema import Study
+    from shortmt.study.schema.study import Study
 
 FORMS = (".svg", ".pdf", ".png")
 
@@ -66,7 +66,7 @@ def _choose(study: "Study", arguments: argparse.Namespace) -> tuple[str, str, in
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from shortmt.cli.out_of_date import out_of_date
+    from shortmt.study.health.out_of_date import out_of_date
     from shortmt.study.layout import Layout
     from shortmt.tsv import read_table
 

@@ -80,9 +80,9 @@ def _with_spec(arguments: argparse.Namespace) -> tuple[list[str], bool]:
 
 def _with_study(arguments: argparse.Namespace) -> tuple[list[str], bool]:
     check_extra()
-    from shortmt.cli.out_of_date import out_of_date
     from shortmt.formats.translating import PIPED, checked_outputs, write_translation
     from shortmt.remedies.named import for_translating, remedies_named
+    from shortmt.study.health.out_of_date import out_of_date
     from shortmt.study.place import Place
     from shortmt.study.stages.translate import task_of, translator_for
 

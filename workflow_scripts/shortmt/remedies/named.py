@@ -45,7 +45,7 @@ def for_translating(named: Named, has_contexts: bool) -> Named:
 
 def remedies_named(named: Named) -> "list[Remedy]":
     """The remedies in the order in which they apply, whatever the order of `named`."""
-    from shortmt.study.load import explain
+    from shortmt.study.schema.load import explain
 
     wanted, found = dict(_settings_by_name(named)), {}
     if wanted.pop(NONE, None):

@@ -15,7 +15,7 @@ from shortmt.study.layout import Layout
 from shortmt.study.needs import for_choosing, inputs_of, shown_in, trainings_behind
 from shortmt.study.plan import SummingJob, plan, runs
 from shortmt.study.remedies import Advice
-from shortmt.study.schema import Study
+from shortmt.study.schema.study import Study
 from shortmt.text.buckets import Buckets
 
 PICTURES, TYPESET = ("svg", "pdf"), ("tex",)

@@ -8,8 +8,8 @@ from shortmt.formats.prepared import HELD_OUT, DataFiles
 from shortmt.study.layout import Layout, RunFiles
 
 if TYPE_CHECKING:
-    from shortmt.study.schema import Study
-    from shortmt.study.systems import System
+    from shortmt.study.schema.study import Study
+    from shortmt.study.schema.systems import System
 
 
 @dataclass(frozen=True)

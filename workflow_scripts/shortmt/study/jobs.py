@@ -37,8 +37,8 @@ from shortmt.training.settings import Lstm, Model, Training
 from shortmt.training.tuning import Tuning
 
 if TYPE_CHECKING:  # The schema imports the extensions, and they import this module.
-    from shortmt.study.schema import Study
-    from shortmt.study.systems import System
+    from shortmt.study.schema.study import Study
+    from shortmt.study.schema.systems import System
 
 CATALOGUE = re.compile(r"\.(po|\w*xli?ff?|xcstrings|tmx)(\.(gz|xz|bz2))?$", re.IGNORECASE)
 

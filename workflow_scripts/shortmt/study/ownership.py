@@ -6,10 +6,10 @@ from pathlib import Path
 
 from shortmt.errors import UserError
 from shortmt.files import read_json, write_json
-from shortmt.study import load
 from shortmt.study.layout import Layout
 from shortmt.study.receipts import Receipt
-from shortmt.study.schema import Study
+from shortmt.study.schema import load
+from shortmt.study.schema.study import Study
 from shortmt.study.staleness import Staleness, job_in
 
 

@@ -13,16 +13,16 @@ from shortmt.remedies.registry import REMEDIES
 from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.statistics.settings import Statistics
 from shortmt.study.analysis_base import ANALYSES
-from shortmt.study.controls import Controls
 from shortmt.study.jobs import Job
 from shortmt.study.layout import LENGTH, Layout
 from shortmt.study.needs import ANALYSIS_TABLES, inputs_of, shown_in
 from shortmt.study.needs import DATA_TABLES as DATA_TABLES
 from shortmt.study.needs import TABLES as TABLES
-from shortmt.study.overrides import DECODING_SECTIONS, OF_A_PAIR, dotted
 from shortmt.study.remedies import Advice
-from shortmt.study.schema import Analysis, Study, study_in
-from shortmt.study.systems import DECODING_KEYS, System
+from shortmt.study.schema.controls import Controls
+from shortmt.study.schema.overrides import DECODING_SECTIONS, OF_A_PAIR, dotted
+from shortmt.study.schema.study import Analysis, Study, study_in
+from shortmt.study.schema.systems import DECODING_KEYS, System
 from shortmt.systems.registry import BACKENDS
 from shortmt.text.buckets import Buckets
 

@@ -12,9 +12,9 @@ from shortmt.study.jobs import Job, Names, ObtainJob
 from shortmt.study.layout import Layout
 from shortmt.study.plan import plan
 from shortmt.study.receipts import Checksums, JobNames, Receipt, Receipts
-from shortmt.study.schema import Study
+from shortmt.study.schema.study import Study
+from shortmt.study.schema.systems import System
 from shortmt.study.stages.registry import job_class
-from shortmt.study.systems import System
 
 MOST_NAMED = 3  # The most changed settings that one message lists.
 LONGEST_VALUE = 60

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from shortmt.formats.prepared import DataFiles
     from shortmt.study.jobs import TranslateJob
     from shortmt.study.place import Place
-    from shortmt.study.systems import System
+    from shortmt.study.schema.systems import System
     from shortmt.systems.candidates import Candidate
     from shortmt.systems.settings import Decoding
 

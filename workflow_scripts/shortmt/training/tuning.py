@@ -13,8 +13,8 @@ from shortmt.study.layout import Layout
 from shortmt.systems.settings import HuggingFace
 
 if TYPE_CHECKING:
-    from shortmt.study.schema import Study
-    from shortmt.study.systems import System
+    from shortmt.study.schema.study import Study
+    from shortmt.study.schema.systems import System
 
 
 class Tuning(Section):

@@ -17,7 +17,7 @@ from shortmt.systems.settings import Decoding
 if TYPE_CHECKING:
     from shortmt.statistics.plans import PairPlan
     from shortmt.study.place import Place
-    from shortmt.study.schema import Study
+    from shortmt.study.schema.study import Study
 
 
 class Probe(Section):

@@ -14,7 +14,7 @@ from shortmt.text.buckets import Buckets
 
 if TYPE_CHECKING:
     from shortmt.study.place import Place
-    from shortmt.study.schema import Study
+    from shortmt.study.schema.study import Study
 
 
 class RemainingJob(ModelJob):

@@ -13,7 +13,7 @@ from shortmt.study.stages.stage import Stage
 if TYPE_CHECKING:
     from shortmt.statistics.plans import PairPlan
     from shortmt.study.place import Place
-    from shortmt.study.schema import Study
+    from shortmt.study.schema.study import Study
 
 
 class StoppingJob(ModelJob):

@@ -22,7 +22,8 @@ from shortmt.text.buckets import Buckets
 if TYPE_CHECKING:
     from shortmt.statistics.plans import PairPlan
     from shortmt.study.place import Place
-    from shortmt.study.schema import Study
+    from shortmt.study.schema.study import Study
+    from shortmt.study.schema.systems import System
 
 
 class Sweep(Section):

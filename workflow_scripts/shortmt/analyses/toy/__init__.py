@@ -16,7 +16,8 @@ from shortmt.study.stages.stage import Stage
 if TYPE_CHECKING:
     from shortmt.statistics.plans import PairPlan
     from shortmt.study.place import Place
-    from shortmt.study.schema import Study
+    from shortmt.study.schema.study import Study
+    from shortmt.study.schema.systems import System
 
 
 class Toy(Section):

@@ -10,7 +10,7 @@ from shortmt.study.layout import Layout
 from shortmt.study.migration.format_1 import listed_figures
 from shortmt.study.plan import TABLES, ReportJob
 from shortmt.study.receipts import Receipt
-from shortmt.study.schema import Study
+from shortmt.study.schema.study import Study
 from shortmt.study.staleness import Staleness
 
 

@@ -24,7 +24,7 @@ from shortmt.cli.workflow.scheduling import Scheduling, named
 from shortmt.errors import UserError
 from shortmt.progress import start_logging, warn_once
 from shortmt.sealing import MARK
-from shortmt.study import load, receipts
+from shortmt.study import receipts
 from shortmt.study.cluster.launches import PENDING, Presence, already_running, require_writable
 from shortmt.study.health.forecast import dry_run_summary
 from shortmt.study.health.obstacles import (
@@ -40,7 +40,8 @@ from shortmt.study.jobs import FetchJob, TranslateJob
 from shortmt.study.layout import Layout
 from shortmt.study.models.origin import TRAINING_STAGES
 from shortmt.study.receipts import inside
-from shortmt.study.schema import Study
+from shortmt.study.schema import load
+from shortmt.study.schema.study import Study
 from shortmt.study.stages.registry import STAGES, job_class
 
 # A cluster job rereads the Snakefile, perhaps days later. This variable holds the launched study.

@@ -18,7 +18,7 @@ from shortmt.study.models.steps import is_touched_as
 from shortmt.study.ownership import check_owner, record_owner
 from shortmt.study.plan import SummingJob
 from shortmt.study.receipts import Receipt, begun, inside, names_of, write
-from shortmt.study.schema import Study
+from shortmt.study.schema.study import Study
 from shortmt.study.stages.registry import LIGHTER_RULES, STAGES, job_class
 from shortmt.study.staleness import Staleness
 

@@ -14,7 +14,7 @@ from shortmt.study.cluster import costs
 from shortmt.study.cluster.launches import REHEARSAL
 from shortmt.study.cluster.slurm import CPUS_PER_GPU, Request
 from shortmt.study.health.pending import RESCORING
-from shortmt.study.schema import Study
+from shortmt.study.schema.study import Study
 from shortmt.study.stages.registry import STAGES
 
 

@@ -16,7 +16,7 @@ from shortmt.text.buckets import Buckets
 
 if TYPE_CHECKING:
     from shortmt.formats.pieces import Piece
-    from shortmt.study.schema import Study
+    from shortmt.study.schema.study import Study
 
 
 Share = Annotated[float, Field(ge=0, le=1)]

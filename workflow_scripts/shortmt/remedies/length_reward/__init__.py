@@ -12,7 +12,7 @@ from shortmt.study.jobs import RunJob, choice_settings
 from shortmt.text.buckets import Buckets
 
 if TYPE_CHECKING:
-    from shortmt.study.schema import Study
+    from shortmt.study.schema.study import Study
 
 
 class RewardJob(RunJob):

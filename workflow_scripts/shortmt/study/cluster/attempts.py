@@ -126,9 +126,3 @@ def stop(pid: int) -> None:
     """Send SIGTERM to a job. A training job saves a checkpoint before it exits."""
     with suppress(ProcessLookupError):
         os.kill(pid, signal.SIGTERM)
-
-
-def stop_orphans(logs: Path, launch: str) -> None:
-    """End the jobs that a dead launch left on this machine."""
-    for pid in processes(logs, launch):
-        stop(pid)

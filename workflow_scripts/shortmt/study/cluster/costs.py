@@ -15,10 +15,10 @@ from shortmt.formats.prepared import HELD_OUT
 from shortmt.study.cluster.slurm import CPUS_PER_GPU
 from shortmt.study.layout import Layout
 from shortmt.study.plan import DATA_TABLES
-from shortmt.study.schema import Pair, Study
+from shortmt.study.schema.study import Pair, Study
+from shortmt.study.schema.systems import System
 from shortmt.study.stages.registry import STAGES
 from shortmt.study.stages.stage import CostRate
-from shortmt.study.systems import System
 
 BYTES_PER_PAIR = 290  # Both sides of a news sentence.
 UNKNOWN_PAIRS, UNKNOWN_HELD_OUT = 1_000_000, 10_000

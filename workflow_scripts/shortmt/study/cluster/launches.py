@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from filelock import FileLock
 
@@ -66,9 +66,13 @@ def answer(question: str, value: Any) -> NoReturn:
     raise SystemExit(0)
 
 
+def nearest_existing(folder: Path) -> Path:
+    return next(path for path in (folder, *folder.parents) if path.exists())
+
+
 def require_writable(folder: Path) -> None:
     """Refuse a folder that cannot be written or created, before Snakemake fails on it."""
-    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    nearest = nearest_existing(folder)
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise UserError(
             f"{nearest.resolve()} is read-only, and shortmt has to write there. Make it writable "
@@ -78,7 +82,7 @@ def require_writable(folder: Path) -> None:
 
 def already_running(study: str) -> str:
     """The error message for when Snakemake's locks are already held."""
-    if any(alive for *_, alive in notes(study)):
+    if is_running(study):
         return (
             f"The study '{study}' is already running in this folder. Wait for that run, or stop "
             "it. `shortmt status` shows how far it is."
@@ -89,15 +93,31 @@ def already_running(study: str) -> str:
     )
 
 
-def notes(study: str | None = None) -> Iterator[tuple[Path, dict[str, Any], bool]]:
-    """The file and note of each launch that has not ended properly, and whether it is alive."""
+class Note(NamedTuple):
+    """What a launch has recorded that has not ended properly."""
+
+    file: Path
+    slurm_name: str | None
+    """The name of all its SLURM jobs."""
+    is_alive: bool
+
+
+def notes(study: str | None = None) -> Iterator[Note]:
     for file in sorted(FOLDER.glob("*.json")):
         try:
             note = read_json(file)
         except FileNotFoundError:  # It has just ended.
             continue
         if study in (None, note["study"]):
-            yield file, note, is_held(file.with_suffix(".lock"))
+            yield Note(file, note["slurm_name"], is_held(file.with_suffix(".lock")))
+
+
+def is_running(study: str) -> bool:
+    return any(note.is_alive for note in notes(study))
+
+
+def slurm_names(study: str) -> list[str]:
+    return [note.slurm_name for note in notes(study) if note.slurm_name]
 
 
 def _remove_drafts(layout: Layout) -> None:
@@ -164,14 +184,15 @@ class Presence:
     def begin(self, study: str, slurm_name: str | None) -> None:
         """Record this launch, and stop dead launches' jobs, which would write the same files."""
         earlier = list(notes(study))
-        for file, note, alive in earlier:
-            if not alive:
-                if note["slurm_name"] and (count := slurm.cancel(note["slurm_name"])):
+        for file, name, is_alive in earlier:
+            if not is_alive:
+                if name and (count := slurm.cancel(name)):
                     log.info(f"Stopped {count} job(s) of an earlier Snakemake. Trainings resume.")
-                attempts.stop_orphans(Layout.of(study).logs, file.stem)
+                for pid in attempts.processes(Layout.of(study).logs, file.stem):
+                    attempts.stop(pid)
                 file.unlink(missing_ok=True)
                 file.with_suffix(".lock").unlink(missing_ok=True)
-        if not any(alive for *_, alive in earlier):
+        if not any(note.is_alive for note in earlier):
             _remove_drafts(Layout.of(study))
         write_json(self._note, {"study": study, "slurm_name": slurm_name})
         self._study, self._slurm_name = study, slurm_name

@@ -10,7 +10,7 @@ from shortmt.formats.corpora import reader_of
 from shortmt.study.exporting.models import hub_name
 from shortmt.study.jobs import TranslateJob
 from shortmt.study.layout import Layout
-from shortmt.study.schema import Study
+from shortmt.study.schema.study import Study
 from shortmt.study.tables.grid_choice import chosen_points
 from shortmt.systems.exported.manifest import Manifest
 from shortmt.systems.settings import HuggingFace

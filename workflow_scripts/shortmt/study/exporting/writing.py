@@ -17,8 +17,8 @@ from shortmt.study.exporting.models import copy, copy_model
 from shortmt.study.exporting.trial import on_sentences, trial
 from shortmt.study.jobs import Names, TranslateJob
 from shortmt.study.place import Place
-from shortmt.study.schema import Study
-from shortmt.study.systems import System
+from shortmt.study.schema.study import Study
+from shortmt.study.schema.systems import System
 from shortmt.systems.exported.manifest import CARD, FORMAT, MANIFEST, Extra, FolderLayout, Manifest
 from shortmt.systems.exported.system import spec_in, with_spec
 from shortmt.systems.registry import BACKENDS

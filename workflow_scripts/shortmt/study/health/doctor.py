@@ -19,12 +19,12 @@ from shortmt.formats.corpora.download import Download, in_mirror, kept_at, why_u
 from shortmt.formats.corpora.files import local_checksums
 from shortmt.gpus import hidden
 from shortmt.installation import FAIRSEQ, NO_CUBLAS, lacks_cublas
-from shortmt.study import load
 from shortmt.study.cluster import launches, slurm
 from shortmt.study.health.forecast import Forecast, free_gigabytes, nearest_folder
 from shortmt.study.health.pending import Pending
 from shortmt.study.layout import Layout
-from shortmt.study.schema import Study
+from shortmt.study.schema import load
+from shortmt.study.schema.study import Study
 
 
 class Finding(NamedTuple):

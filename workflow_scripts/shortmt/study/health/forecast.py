@@ -14,6 +14,7 @@ from statistics import median
 from shortmt.report.plain_text import wrapped
 from shortmt.study.cluster import costs
 from shortmt.study.cluster.costs import LOCAL, group_of
+from shortmt.study.cluster.launches import nearest_existing
 from shortmt.study.health import sizes, workload
 from shortmt.study.health.pending import RESCORING, REUSING, Pending
 from shortmt.study.health.runs import TRAINING, RunState, run_states, untrained_state
@@ -22,9 +23,9 @@ from shortmt.study.jobs import Names
 from shortmt.study.layout import Layout
 from shortmt.study.models.outlook import Outlook
 from shortmt.study.models.steps import Step
-from shortmt.study.schema import Study
+from shortmt.study.schema.study import Study
+from shortmt.study.schema.systems import System
 from shortmt.study.staleness import Staleness
-from shortmt.study.systems import System
 from shortmt.training.settings import Training
 
 KEPT = 3  # Checkpoints: the best two, and the latest.
@@ -297,8 +298,7 @@ def dry_run_summary(
 
 def nearest_folder(study: Study) -> Path:
     """The study's results folder or, if that does not exist yet, its nearest existing parent."""
-    folder = Layout.of(study.name).folder.resolve()
-    return next(path for path in (folder, *folder.parents) if path.exists())
+    return nearest_existing(Layout.of(study.name).folder.resolve())
 
 
 def free_gigabytes(study: Study) -> float:

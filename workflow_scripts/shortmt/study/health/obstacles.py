@@ -5,12 +5,12 @@ from pathlib import Path
 
 from shortmt.errors import UserError
 from shortmt.files import read_json
-from shortmt.study import load
 from shortmt.study.health.pending import Pending
 from shortmt.study.jobs import Names
 from shortmt.study.layout import Layout
 from shortmt.study.models.origin import TRAINING_STAGES
-from shortmt.study.schema import Study
+from shortmt.study.schema import load
+from shortmt.study.schema.study import Study
 from shortmt.study.stages.registry import STAGES, job_class
 from shortmt.text.languages import codes_of
 

@@ -15,7 +15,7 @@ from shortmt.study.models.origin import TRAINING_STAGES
 from shortmt.study.models.outlook import Outlook
 from shortmt.study.models.steps import Step
 from shortmt.study.plan import plan, runs
-from shortmt.study.schema import Study
+from shortmt.study.schema.study import Study
 from shortmt.study.staleness import Staleness
 
 TRAINING = (*TRAINING_STAGES, RESCORING, *REUSING)
@@ -50,7 +50,7 @@ class Trouble:
 
 def queued(study: Study) -> list[slurm.Queued]:
     """The study's jobs that SLURM knows, whether or not their Snakemake is alive."""
-    names = [note["slurm_name"] for _, note, _ in launches.notes(study.name) if note["slurm_name"]]
+    names = launches.slurm_names(study.name)
     if study.launcher == "submitit":
         layout = Layout.of(study.name)
         every = runs(plan(study, []))

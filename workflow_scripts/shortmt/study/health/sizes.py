@@ -8,8 +8,8 @@ from shortmt.study.cluster import costs
 from shortmt.study.health import workload
 from shortmt.study.health.pending import Pending
 from shortmt.study.layout import Layout
-from shortmt.study.schema import Pair, Study
-from shortmt.study.systems import System
+from shortmt.study.schema.study import Pair, Study
+from shortmt.study.schema.systems import System
 from shortmt.training import fitting
 from shortmt.training.settings import Lstm, Training
 

@@ -14,7 +14,7 @@ from shortmt.study.health.pending import Pending
 from shortmt.study.health.runs import RunState, run_states, troubles
 from shortmt.study.layout import Layout
 from shortmt.study.models.outlook import Outlook
-from shortmt.study.schema import Study
+from shortmt.study.schema.study import Study
 from shortmt.study.staleness import Staleness
 
 
@@ -38,10 +38,9 @@ def _table(states: Sequence[RunState]) -> Iterator[str]:
 
 
 def _snakemake(study: Study) -> str:
-    alive = [alive for *_, alive in launches.notes(study.name)]
-    if any(alive):
+    if launches.is_running(study.name):
         return "Snakemake is running."
-    if alive:
+    if any(launches.notes(study.name)):
         return "Snakemake was stopped before it ended. Start it again, and it carries on."
     return "Snakemake is not running."
 

@@ -1,13 +1,10 @@
 """`shortmt doctor --trial`: the study's own rules at toy size, and the speed that they show."""
 
 import math
-import os
 import shutil
-import signal
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,7 +19,7 @@ from shortmt.study.health.trial_study import Subject
 from shortmt.study.health.trial_watch import Clock, TrialFailed, Watch
 from shortmt.study.layout import Layout, RunFiles
 from shortmt.study.receipts import Receipt, Receipts
-from shortmt.study.schema import Study
+from shortmt.study.schema.study import Study
 from shortmt.systems.candidates import read_chosen
 from shortmt.training.checkpoints import Checkpoints
 
@@ -123,8 +120,7 @@ class Trial:
             elif self.options.profile:
                 slurm.ask("scancel", str(attempt.slurm_job))
             else:
-                with suppress(ProcessLookupError):
-                    os.kill(attempt.pid, signal.SIGTERM)
+                attempts.stop(attempt.pid)
 
     def train_and_stop(self) -> Iterator[Finding]:
         targets = [self.files(one).training for one in self.trainings]

@@ -13,9 +13,9 @@ from shortmt import sealing
 from shortmt.files import write_lines
 from shortmt.study.cluster import costs
 from shortmt.study.health import workload
-from shortmt.study.schema import Study
+from shortmt.study.schema.study import Study
+from shortmt.study.schema.systems import System
 from shortmt.study.stages.registry import STAGES
-from shortmt.study.systems import System
 
 # Synthetic text has no language. These names only tell the toy study's pairs apart.
 PAIR_NAMES = ("en-de", "en-fr", "en-es")

@@ -59,7 +59,7 @@ class Watch:
     _reported: float = field(default_factory=time.monotonic)
 
     def jobs(self, *states: str) -> Iterator[tuple[Path, attempts.Attempt]]:
-        for file in sorted(self.layout.logs.rglob("*.log")):
+        for file in attempts.logs_in(self.layout.logs):
             if (attempt := attempts.latest(file)) and attempt.state in states:
                 yield file, attempt
 
@@ -67,8 +67,7 @@ class Watch:
         return " ".join(file.relative_to(self.layout.logs).with_suffix("").parts)
 
     def _note_names(self) -> None:
-        notes = launches.notes(self.layout.folder.name)
-        self.slurm_names |= {note["slurm_name"] for _, note, _ in notes if note["slurm_name"]}
+        self.slurm_names.update(launches.slurm_names(self.layout.folder.name))
 
     def _look(self, said: Path) -> None:
         self._note_names()
@@ -157,5 +156,5 @@ class Watch:
             self._note_names()
             for name in self.slurm_names if self.on_slurm else ():
                 slurm.cancel(name)
-            for note, *_ in launches.notes(self.layout.folder.name):
-                note.unlink(missing_ok=True)
+            for note in launches.notes(self.layout.folder.name):
+                note.file.unlink(missing_ok=True)

@@ -14,9 +14,9 @@ from shortmt.progress import warn_once
 from shortmt.study.cluster import costs
 from shortmt.study.health.pending import Pending
 from shortmt.study.layout import Layout
-from shortmt.study.schema import Study
+from shortmt.study.schema.study import Study
+from shortmt.study.schema.systems import System
 from shortmt.study.stages.registry import STAGES
-from shortmt.study.systems import System
 from shortmt.training.settings import Lstm, Training
 
 SHORT_SHARE = 1 / 30  # Of the tokens of news text.

@@ -22,7 +22,7 @@ from shortmt.study.layout import LENGTH, Layout
 from shortmt.study.migration import format_2
 from shortmt.study.plan import ProvenanceJob, plan, runs, tables_of
 from shortmt.study.receipts import LISTS_OF_DOWNLOADS, JobNames, Receipt
-from shortmt.study.schema import Study, study_in
+from shortmt.study.schema.study import Study, study_in
 from shortmt.study.stages.registry import job_class
 from shortmt.study.staleness import Staleness, changed_settings, job_in
 

@@ -12,7 +12,7 @@ from shortmt.study.models import shelf
 from shortmt.study.models.outlook import Outlook
 from shortmt.study.models.steps import Stored
 from shortmt.study.plan import plan, runs
-from shortmt.study.schema import Study
+from shortmt.study.schema.study import Study
 from shortmt.study.staleness import Staleness, changed_settings, job_in
 
 
@@ -64,7 +64,7 @@ def clean(study: Study, only_list: bool) -> Iterator[str]:
     if not (entries := shelf.set_aside_in(layout)):
         yield f"Nothing is set aside in {layout.folder}."
         return
-    is_running = any(alive for *_, alive in launches.notes(study.name))
+    is_running = launches.is_running(study.name)
     if not only_list and (is_running or attempts.running(layout.logs)):
         raise UserError(
             f"The study '{study.name}' is running, and may need a model that is set aside. Wait "

@@ -13,7 +13,7 @@ from shortmt.study.models import recovery, shelf
 from shortmt.study.models.origin import Origin, read_text, text_inputs
 from shortmt.study.models.steps import Step, Stored, Way, cheapest, published
 from shortmt.study.receipts import Receipt
-from shortmt.study.schema import Study
+from shortmt.study.schema.study import Study
 from shortmt.study.stages.registry import job_class
 from shortmt.study.staleness import Staleness, job_in, portable
 from shortmt.training.checkpoints import Checkpoints, is_busy, model_files

@@ -9,7 +9,6 @@ from pydantic import TypeAdapter
 
 from shortmt.errors import UserError
 from shortmt.formats.corpora.settings import Sources
-from shortmt.study.load import validate
 from shortmt.study.new_study.corpus_size import PairText
 from shortmt.study.new_study.file_discovery import Found
 from shortmt.study.new_study.study_file import (
@@ -19,6 +18,7 @@ from shortmt.study.new_study.study_file import (
     held_out_lines,
     pair_line,
 )
+from shortmt.study.schema.load import validate
 from shortmt.systems.live.keys import address_variable
 from shortmt.systems.spec import Spec
 from shortmt.text.languages import codes_of

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from shortmt.formats.prepared import HELD_OUT
 from shortmt.installation import WORKFLOW
-from shortmt.study.load import validate
 from shortmt.study.new_study import toy_size
 from shortmt.study.new_study.corpus_size import PairText, SplitSize
 from shortmt.study.new_study.file_discovery import Found
-from shortmt.study.schema import Pair
+from shortmt.study.schema.load import validate
+from shortmt.study.schema.study import Pair
 from shortmt.text.buckets import DEFAULT_EDGES
 from shortmt.text.languages import languages_of
 from shortmt.training import fitting

@@ -17,7 +17,7 @@ from shortmt.study.papers.exhibits import exhibit, label, latex_of
 from shortmt.study.papers.likeness import beside_the_paper
 from shortmt.study.papers.results import Results
 from shortmt.study.reporting.advice import advice_grid, advice_text, points_grids
-from shortmt.study.schema import study_in
+from shortmt.study.schema.study import study_in
 from shortmt.study.tables.human import against_first_reference
 from shortmt.text.buckets import ALL
 

@@ -15,7 +15,7 @@ from shortmt.study.stages.stage import RUN, CostRate, Stage, one_of
 
 if TYPE_CHECKING:
     from shortmt.study.job_files import JobFiles
-    from shortmt.study.schema import Study
+    from shortmt.study.schema.study import Study
 
 NAMING_KEYS = (
     "table",

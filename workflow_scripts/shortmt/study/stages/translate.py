@@ -16,7 +16,7 @@ from shortmt.study.job_files import JobFiles
 from shortmt.study.jobs import Names, TranslateJob
 from shortmt.study.layout import Layout
 from shortmt.study.place import Place
-from shortmt.study.schema import Study
+from shortmt.study.schema.study import Study
 from shortmt.systems.base import Task
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.translator import (

@@ -11,7 +11,7 @@ from shortmt.statistics.counts import Mask
 from shortmt.statistics.intervals import Estimate
 from shortmt.statistics.plans import BASELINE, SystemPlan, as_word
 from shortmt.statistics.scored import Term, notes
-from shortmt.study.systems import BUILT_IN, KNOBS
+from shortmt.study.schema.systems import BUILT_IN, KNOBS
 from shortmt.study.tables.evidence import Evidence
 
 # What shows whether a gain in TER came from dropping words.

@@ -7,7 +7,7 @@ from typing import Any
 
 from shortmt.study.plan import SummingJob
 from shortmt.study.receipts import Receipt
-from shortmt.study.schema import Study
+from shortmt.study.schema.study import Study
 from shortmt.study.stages.registry import job_class
 from shortmt.study.staleness import Staleness, changed_settings, job_in
 from shortmt.versions import versions

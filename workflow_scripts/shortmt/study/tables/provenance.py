@@ -10,10 +10,10 @@ from shortmt.statistics.plans import PairPlan
 from shortmt.study.layout import Layout
 from shortmt.study.place import Place
 from shortmt.study.plan import TABLES, ProvenanceJob, runs
-from shortmt.study.schema import Study, study_in
+from shortmt.study.schema.study import Study, study_in
+from shortmt.study.schema.systems import lacks_its_remedy
 from shortmt.study.stages.score import signatures
 from shortmt.study.staleness import Staleness
-from shortmt.study.systems import lacks_its_remedy
 from shortmt.study.tables import jobs_run
 from shortmt.study.tables.convergence import Trainings
 from shortmt.versions import versions

@@ -12,7 +12,7 @@ from shortmt.files import checksum
 from shortmt.formats.prepared import DataFiles
 from shortmt.sections import Section
 from shortmt.study.layout import Layout, RunFiles
-from shortmt.study.load import explain
+from shortmt.study.schema.load import explain
 from shortmt.text.languages import codes_of
 from shortmt.versions import __version__
 

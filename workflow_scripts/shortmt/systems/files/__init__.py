@@ -14,7 +14,7 @@ from shortmt.study.jobs import SplitJob, existing_files
 from shortmt.systems.base import Backend
 
 if TYPE_CHECKING:
-    from shortmt.study.schema import Study
+    from shortmt.study.schema.study import Study
 
 
 Files = Annotated[list[File], BeforeValidator(as_list)]

@@ -13,7 +13,7 @@ from shortmt.registry import load
 from shortmt.remedies.by_sentence import BySentence
 from shortmt.remedies.named import Named, remedies_named
 from shortmt.remedies.wrapping import remedied
-from shortmt.study.load import explain
+from shortmt.study.schema.load import explain
 from shortmt.systems import vocabulary
 from shortmt.systems.live.asking import SURROGATE, Asker
 from shortmt.systems.live.client import Client

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from shortmt.study.layout import LENGTH, Layout
 from shortmt.study.migration import format_1
-from shortmt.study.schema import Study
+from shortmt.study.schema.study import Study
 from shortmt.study.staleness import Staleness
 
 MOST_CAUSES = 3

@@ -4,14 +4,9 @@ from collections.abc import Iterator, Mapping
 
 from shortmt.errors import suggest
 from shortmt.sections import BadKey
-from shortmt.study.controls import Controls
-from shortmt.study.overrides import (
-    DECODING_SECTIONS,
-    EXTENSIONS,
-    OF_A_PAIR,
-    joined,
-)
-from shortmt.study.systems import System
+from shortmt.study.schema.controls import Controls
+from shortmt.study.schema.overrides import DECODING_SECTIONS, EXTENSIONS, OF_A_PAIR, joined
+from shortmt.study.schema.systems import System
 from shortmt.systems.registry import BACKENDS
 from shortmt.training.tuning import check_base
 

@@ -5,6 +5,13 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, model_validator
+from shortmt.study.schema.overrides import (
+    DECODING_SECTIONS,
+    EXTENSIONS,
+    SECTIONS,
+    Settings,
+    switch_of,
+)
 
 from shortmt.errors import suggest
 from shortmt.extensions import (
@@ -23,10 +30,9 @@ from shortmt.remedies.settings import Context, RewardGoal, Utility
 from shortmt.remedies.upsample import Sampling
 from shortmt.sections import MISPLACED_SPEC, BadKey, Name, holds_a_spec
 from shortmt.statistics.plans import BASELINE, Criterion, GridPoint, digest
-from shortmt.study import overrides
 from shortmt.study.analyses import DECLARED
-from shortmt.study.overrides import DECODING_SECTIONS, EXTENSIONS, SECTIONS, Settings, switch_of
 from shortmt.study.remedies import ADDED_PAIRS
+from shortmt.study.schema import overrides
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import Pretrained
 

@@ -10,9 +10,22 @@ from pydantic import ValidationError
 
 from shortmt.sections import BadKey, Key, explain
 from shortmt.statistics.plans import BASELINE, GridPoint
-from shortmt.study.inheritance import with_inherited
-from shortmt.study.overrides import DECODING_SECTIONS, DOTTED_KEYS, SECTIONS, meant, switch_of
-from shortmt.study.systems import BUILT_IN, DECODING_KEYS, KNOBS, NOT_REMEDIES, RESERVED, System
+from shortmt.study.schema.inheritance import with_inherited
+from shortmt.study.schema.overrides import (
+    DECODING_SECTIONS,
+    DOTTED_KEYS,
+    SECTIONS,
+    meant,
+    switch_of,
+)
+from shortmt.study.schema.systems import (
+    BUILT_IN,
+    DECODING_KEYS,
+    KNOBS,
+    NOT_REMEDIES,
+    RESERVED,
+    System,
+)
 
 MOST_POINTS = 64
 Written = dict[str, Any]

@@ -14,8 +14,8 @@ from shortmt.errors import UserError, suggest
 from shortmt.formats import sizes
 from shortmt.formats.corpora.settings import KINDS, File
 from shortmt.sections import Key
-from shortmt.study.grids import place_of
-from shortmt.study.schema import Study
+from shortmt.study.schema.grids import place_of
+from shortmt.study.schema.study import Study
 from shortmt.systems import settings
 
 MIRROR_VARIABLE = "SHORTMT_MIRROR"

@@ -12,8 +12,8 @@ from typing import Any
 from shortmt.remedies.base import IN_TRAINING
 from shortmt.remedies.registry import REMEDIES
 from shortmt.statistics.plans import LONGEST_NAME
-from shortmt.study.overrides import dotted
-from shortmt.study.systems import System
+from shortmt.study.schema.overrides import dotted
+from shortmt.study.schema.systems import System
 
 _IN_TRAINING = [
     one for name, one in REMEDIES.items() if one.hooks & IN_TRAINING and name != "finetune"
