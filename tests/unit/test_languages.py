@@ -12,12 +12,11 @@ from shortmt.formats.columns import column
 from shortmt.formats.corpora.mtdata_sets import MtdataReader
 from shortmt.formats.corpora.settings import MtdataSet, Wheel
 from shortmt.formats.corpora.wheels import WheelReader
-from shortmt.formats.roles import differs
 from shortmt.formats.streams import Input
 from shortmt.study.new_study.columns import columns_of
 from shortmt.study.schema.load import validate
 from shortmt.systems.huggingface.languages import choose
-from shortmt.text.languages import UNSPLIT, code_of, codes_of, languages_of
+from shortmt.text.languages import UNSPLIT, code_of, codes_of, differs, languages_of, name_of
 
 # Some of the codes of each family.
 CODES = {
@@ -70,7 +69,7 @@ def test_text_is_tokenised_under_the_codes_that_stored_studies_used():
     pairs = ["eng_Latn-zho_Hant", "yue-chi", "spa-ger", "iw-tl", "KOR-fra"]
     wanted = [("en", "zh"), ("zh", "zh"), ("spa", "ger"), ("iw", "tl"), ("ko", "fr")]
     assert list(map(languages_of, pairs)) == wanted
-    assert (UNSPLIT["bo"], "de" in UNSPLIT) == ("Tibetan", False)
+    assert [name_of(code) for code in UNSPLIT] == ["Tibetan", "Dzongkha", "Khmer", "Lao", "Burmese"]
 
 
 def test_words_that_name_a_language():

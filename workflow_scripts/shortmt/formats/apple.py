@@ -8,11 +8,12 @@ from xml.etree.ElementTree import Element
 from shortmt.errors import UserError
 from shortmt.formats import json_tree, plurals
 from shortmt.formats.plurals import CATEGORIES, Form
-from shortmt.formats.roles import closest, contradicts
+from shortmt.formats.roles import closest
 from shortmt.formats.rows import Identity, Row, last_of_each, message
 from shortmt.formats.streams import Input
 from shortmt.formats.text import raw_lines
 from shortmt.formats.xmltree import line_of, parse
+from shortmt.text.languages import contradicts
 
 SPACE = r"(?:\s++|/\*.*?\*/|//[^\n]*+)*+"
 WORD = r'"(?:[^"\\]++|\\.)*+"|[\w.$:/-]++'

@@ -14,34 +14,30 @@ from shortmt.formats.registry import FORMATS, format_of, read_rows
 from shortmt.formats.roles import (
     KNOWN,
     TEXT_ROLES,
-    Languages,
+    Codes,
     Role,
-    contradicts,
     denoted,
     labelled,
     matching,
-    other_region,
     roles_of,
 )
 from shortmt.formats.rows import Row, context_of
 from shortmt.formats.streams import Input
 from shortmt.progress import warn_once
 from shortmt.text.cleaning import clean
-from shortmt.text.languages import code_of
+from shortmt.text.languages import code_of, contradicts, other_region
 from shortmt.text.messages import check_size
 
 NOT_TEXTS = {"document", "origin", "domain"}
-# In these formats two files may number the same segments differently, so ids need not match.
-LOOSE_IDS = {name for name, known in FORMATS.items() if known.keys == "table"}
 Cell = pairing.Cell
 
 
-def names_in(file: Input, languages: Languages) -> list[str]:
+def names_in(file: Input, languages: Codes) -> list[str]:
     rows = read_rows(replace(file, languages=languages, passes_long_lines=True))
     return next((list(row.cells) for row in rows), [])
 
 
-def references_in(file: Input, languages: Languages) -> list[Input]:
+def references_in(file: Input, languages: Codes) -> list[Input]:
     """Each reference in a file: its columns such as `ref:A` and `ref:B`, or else its only one."""
     if file.column is not None:
         return [file]
@@ -49,7 +45,7 @@ def references_in(file: Input, languages: Languages) -> list[Input]:
     return [replace(file, column=name) for name in named] or [file]
 
 
-def _choose(file: Input, names: list[str], role: Role, languages: Languages) -> str:
+def _choose(file: Input, names: list[str], role: Role, languages: Codes) -> str:
     how = "as FILE::COLUMN, or in a study with `column` or `columns`"
     if isinstance(file.column, int):
         if file.column > len(names):
@@ -93,7 +89,7 @@ def check_language(file: Input, row: Row, name: str, role: Role, code: str) -> N
         warn_once(f"{file}: its text in {declared} is read as {code}.")
 
 
-def _source_beside(row: Row, name: str, languages: Languages) -> str | None:
+def _source_beside(row: Row, name: str, languages: Codes) -> str | None:
     """The file's own column of sources, if it has one besides `name`."""
     others = [other for other in row.cells if other not in (name, "text")]
     found = matching(others, "source", languages)
@@ -108,7 +104,7 @@ def warn_of_drafts(file: Input, count: int) -> None:
     )
 
 
-def column(file: Input, role: Role, languages: Languages) -> Iterator[Cell]:
+def column(file: Input, role: Role, languages: Codes) -> Iterator[Cell]:
     name, source, drafts, code = None, None, 0, languages[role != "source"]
     for row in read_rows(replace(file, languages=languages)):
         if name is None:
@@ -176,7 +172,7 @@ class _BlankRows:
 
 
 def aligned(
-    wanted: Sequence[tuple[Input, Role]], languages: Languages, partial: bool = False
+    wanted: Sequence[tuple[Input, Role]], languages: Codes, partial: bool = False
 ) -> Iterator[tuple[Cell, ...]]:
     """Yield a tuple of cells for each segment. The columns must have the same length.
 

@@ -12,7 +12,7 @@ from shortmt.errors import UserError
 from shortmt.formats import apple
 from shortmt.formats.registry import FORMATS
 from shortmt.formats.streams import Input
-from shortmt.text.languages import short_code, standard, tag_of
+from shortmt.text.languages import GETTEXT_SCRIPTS, short_code, standard, tag_of
 
 KINDS = ("po", "mo", "xliff", "strings", "stringsdict", "xcstrings", "properties", "fluent", "json")
 SUFFIXES = {".json": "json", ".xml": "android"}
@@ -24,11 +24,10 @@ LOCALE = re.compile(
     r"([a-z]{2,3})(?:[-_+]([A-Za-z]{4}))?(?:[-_+]r?([A-Za-z]{2}|\d{3}))?(?:[-_@]([a-z]{5,10}))?"
 )
 ANDROID = re.compile(r"values(?:-(b\+[\w+]+|[a-z]{2,3}(?:-r[A-Z]{2})?)(?![^-]))?(.*)")
-MODIFIERS = {"latin": "Latn", "cyrillic": "Cyrl"}
 NO_LOCALE = ""
 
 
-class Place(NamedTuple):
+class _Reading(NamedTuple):
     """What a file's path says."""
 
     catalogue: str
@@ -48,8 +47,8 @@ def locale_of(word: str, is_expected: bool = False) -> str | None:
     if not (found := LOCALE.fullmatch(word.removeprefix("b+"))):
         return None
     language, script, region, variant = found.groups()
-    if variant in MODIFIERS:
-        script, variant = MODIFIERS[variant], None
+    if variant in GETTEXT_SCRIPTS:
+        script, variant = GETTEXT_SCRIPTS[variant], None
     usual = standard(language) if len(language) == 2 else short_code(language) or language
     is_known = not variant and localedata.exists(usual or "")
     is_valid = tag_of(language).is_valid() and (not script or tag_of(f"und-{script}").script)
@@ -63,35 +62,35 @@ def _without(parts: tuple[str, ...], index: int, *instead: str) -> str:
     return "/".join((*parts[:index], *instead, *parts[index + 1 :]))
 
 
-def _conventional(parts: tuple[str, ...]) -> Place | None:
+def _conventional(parts: tuple[str, ...]) -> _Reading | None:
     """The place of a file in one of the layouts that leave no doubt."""
     for index, part in enumerate(parts[:-1]):
         if part.endswith(".lproj"):
             locale = locale_of(part.removesuffix(".lproj"), True)
-            return Place(_without(parts, index), locale or NO_LOCALE)
+            return _Reading(_without(parts, index), locale or NO_LOCALE)
         if parts[index + 1] == "LC_MESSAGES" and (locale := locale_of(part, True)):
-            return Place(_without(parts, index), locale)
+            return _Reading(_without(parts, index), locale)
     if parts[-1].endswith(".xml") and len(parts) > 1 and (found := ANDROID.fullmatch(parts[-2])):
         # `car` is a kind of device, and `hdr` a kind of screen.
         if found[1] not in (None, "car", "hdr") and (locale := locale_of(found[1], True)):
-            return Place(_without(parts, len(parts) - 2, f"values{found[2]}"), locale)
-        return Place("/".join(parts), NO_LOCALE)
+            return _Reading(_without(parts, len(parts) - 2, f"values{found[2]}"), locale)
+        return _Reading("/".join(parts), NO_LOCALE)
     return None
 
 
-def _places(parts: tuple[str, ...]) -> Iterator[Place]:
+def _places(parts: tuple[str, ...]) -> Iterator[_Reading]:
     """Yield each reading of a path: `de/menu.json`, `de.json` or `menu_de.properties`."""
     if place := _conventional(parts):
         yield place
         return
     for index, part in enumerate(parts[:-1]):
         if locale := locale_of(part):
-            yield Place(_without(parts, index), locale)
+            yield _Reading(_without(parts, index), locale)
     name = Path(parts[-1])
     for start in re.finditer(r"^|[-_.]", name.stem):
         if locale := locale_of(name.stem[start.end() :]):
             rest = name.stem[: start.start()] + name.suffix
-            yield Place(_without(parts, len(parts) - 1, rest), locale)
+            yield _Reading(_without(parts, len(parts) - 1, rest), locale)
 
 
 def kind_of(path: Path) -> str | None:
@@ -124,7 +123,7 @@ class LocaleFolder:
         shared = Counter(place.catalogue for places in readings.values() for place in places)
         # A PO file comes last, and so replaces the MO file that was compiled from it.
         for path in sorted(paths, key=lambda path: kind_of(path) != "mo"):
-            plain = Place("/".join(parts[path]), NO_LOCALE)
+            plain = _Reading("/".join(parts[path]), NO_LOCALE)
             place = max(readings[path], key=lambda one: shared[one.catalogue], default=plain)
             is_shared = kind_of(path) == "xcstrings"
             for locale in apple.languages_in(Input(path)) if is_shared else [place.locale]:

@@ -7,11 +7,12 @@ from xml.etree.ElementTree import Element
 
 from shortmt.errors import UserError
 from shortmt.formats import drafts
-from shortmt.formats.roles import acceptable, closest, contradicts, other_region
+from shortmt.formats.roles import acceptable, closest
 from shortmt.formats.rows import Identity, Row
 from shortmt.formats.streams import Input
 from shortmt.formats.xmltree import line_of, parse
 from shortmt.progress import warn_once
+from shortmt.text.languages import contradicts, other_region
 
 SYNTAX = "xliff"
 

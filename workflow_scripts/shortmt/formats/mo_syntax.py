@@ -20,7 +20,7 @@ NO_MACRO = 0xFFFFFFFF
 
 
 @dataclass
-class _Tables:
+class _MoFile:
     content: bytes
     order: str
     size: int = 0
@@ -69,7 +69,7 @@ def _entries(content: bytes) -> Iterator[Entry]:
     if content[:4] not in BYTE_ORDERS:
         raise ValueError("it does not begin like one")
     encoding, number = "utf-8", 0
-    for original, translation, flags in _Tables(content, BYTE_ORDERS[content[:4]]).messages():
+    for original, translation, flags in _MoFile(content, BYTE_ORDERS[content[:4]]).messages():
         if not original and (declared := CHARSET.search(translation)):
             encoding = declared[1].decode() if is_encoding(declared[1].decode()) else encoding
         context, _, texts = original.decode(encoding).rpartition("\x04")

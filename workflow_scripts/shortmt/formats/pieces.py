@@ -7,8 +7,9 @@ from typing import NamedTuple
 from shortmt.formats.prepared import DataFiles, raw_pairs
 from shortmt.formats.preprocessing import join_subwords
 from shortmt.text import messages
+from shortmt.text.marks import marks
 
-FINAL_MARKS = set(".!?:…。！？：")
+FINAL_MARKS = set(marks(".!?:…"))
 
 
 class Piece(NamedTuple):

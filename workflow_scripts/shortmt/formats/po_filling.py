@@ -11,8 +11,8 @@ from shortmt.formats.filling import Catalogue, Edit, Gap, Wanted, edited, exact_
 from shortmt.formats.gettext import PLONE_HEADERS, comment_of, header_of, identity_of, singular_of
 from shortmt.formats.plurals import COUNT, Form, gettext_forms, usual_header
 from shortmt.formats.po_syntax import Entry
-from shortmt.formats.roles import contradicts, other_region
 from shortmt.formats.streams import Input
+from shortmt.text.languages import contradicts, other_region
 from shortmt.text.messages import breaks, check_size, codes
 
 ESCAPES = str.maketrans({c: f"\\{name}" for name, c in po_syntax.ESCAPED.items() if c})
@@ -20,7 +20,7 @@ OPEN_CHARSETS = ("", "charset", "ascii", "us-ascii")  # UTF-8 can take their pla
 
 
 @dataclass
-class Place:
+class _Spans:
     """Where a message's parts are in the file."""
 
     start: int | None = None
@@ -31,10 +31,10 @@ class Place:
     """The start and end of each `msgstr` with its strings."""
 
 
-def _places(text: str) -> list[Place]:
+def _places(text: str) -> list[_Spans]:
     """The place of each of `po_syntax.entries`."""
     scanned = text if "\n" in text else text.replace("\r", "\n")
-    places, coming, last, span = list[Place](), Place(), None, None
+    places, coming, last, span = list[_Spans](), _Spans(), None, None
     for token in po_syntax.TOKEN.finditer(scanned.rstrip(), text.startswith("\ufeff")):
         start, comment = token.end() - len(token[0].lstrip()), token["comment"]
         if token["string"] is not None:
@@ -44,7 +44,7 @@ def _places(text: str) -> list[Place]:
         span = None
         if comment is not None:
             if comment.startswith("~"):  # The comments so far belong to an obsolete message.
-                coming = Place()
+                coming = _Spans()
             elif comment.startswith(","):
                 coming.flags = start + len("#,")
             elif comment.startswith("|") and coming.start is None:
@@ -53,7 +53,7 @@ def _places(text: str) -> list[Place]:
         if token["keyword"] in ("msgctxt", "msgid") and last != "msgctxt":
             coming.start = start if coming.start is None else coming.start
             places.append(coming)
-            coming = Place()
+            coming = _Spans()
         elif token["keyword"] == "msgstr" or token["index"]:
             span = places[-1].translations[int(token["index"] or 0)] = [start, token.end()]
         last = token["keyword"]
@@ -66,7 +66,12 @@ def _statement(keyword: str, text: str, end: str) -> str:
 
 
 def _edits(
-    entry: Entry, place: Place, wanted: list[int], count: int, end: str, texts: Sequence[str] | None
+    entry: Entry,
+    place: _Spans,
+    wanted: list[int],
+    count: int,
+    end: str,
+    texts: Sequence[str] | None,
 ) -> Iterator[Edit]:
     """Write `texts` as the forms `wanted`, and leave the message with `count` forms."""
     new = dict(zip(wanted, texts, strict=True)) if texts else {}
@@ -117,7 +122,7 @@ def _plural_header(file: Input, entries: list[Entry], language: str) -> str:
     return usual if usual and (plurals or own) else own
 
 
-def _header_edits(text: str, place: Place | None, fields: dict[str, str]) -> Iterator[Edit]:
+def _header_edits(text: str, place: _Spans | None, fields: dict[str, str]) -> Iterator[Edit]:
     """Set some fields of the header, and leave its other lines as they are written."""
     end = line_end_of(text)
     if place is None:
@@ -135,7 +140,8 @@ def _header_edits(text: str, place: Place | None, fields: dict[str, str]) -> Ite
             written = f"{written[: found.start()]}{name}: {value}{written[found.end() :]}"
         else:
             is_closed = re.search(r'(\\n"|msgstr\s*"")(\s*"")*\Z', written)
-            written += end + '"' + "\\n" * (not is_closed) + f'{name}: {value}\\n"'
+            gap = "" if is_closed else "\\n"
+            written += f'{end}"{gap}{name}: {value}\\n"'
     yield Edit(start, stop, written)
 
 

@@ -10,12 +10,19 @@ from functools import lru_cache
 from typing import Literal
 
 from langcodes import Language
-from langcodes.data_dicts import LIKELY_SUBTAGS
 
-from shortmt.metrics.semantic import SEMANTIC_FLAGS as SEMANTIC_FLAGS
-from shortmt.text.languages import is_member, script_of, short_code, standard, tag_of
+from shortmt.text.languages import (
+    CODE,
+    is_member,
+    locale_tag,
+    other_script,
+    script_of,
+    short_code,
+    standard,
+    tag_of,
+)
 
-Languages = tuple[str, str]
+Codes = tuple[str, str]  # Of the source and the target language.
 Role = Literal["source", "reference", "hypothesis", "document", "origin", "value"]
 TEXT_ROLES: tuple[Role, ...] = ("source", "reference", "hypothesis")
 
@@ -44,20 +51,11 @@ OF_FORMATS = {"context", "domain", "fuzzy", "tokens"}
 
 # The prefix of columns that hold per-segment scores from an external tool.
 OUTSIDE = "score_"
-CODE = re.compile(r"([a-z]{2,3})([-_@][\w@.-]+)?")
-GETTEXT_SCRIPTS = {"@latin": "_Latn", "@cyrillic": "_Cyrl"}
 # Words that stand beside a language in a header, as in `German text` or `Target (de)`.
 FILLERS = {"text", "source", "src", "target", "tgt", "translation", "sentence", "string", "value"}
 ADJECTIVES = {"brazilian": "BR", "european": "PT", "british": "GB", "american": "US", "uk": "GB"}
 ADJECTIVES |= {"canadian": "CA", "mexican": "MX", "swiss": "CH", "austrian": "AT"}
 MOST_WORDS = 4
-
-
-def locale_tag(code: str) -> Language:
-    """Parse a code that may be written in gettext's way, such as `sr@latin` or `de_DE.UTF-8`."""
-    for modifier, script in GETTEXT_SCRIPTS.items():
-        code = code.replace(modifier, script)
-    return tag_of(re.sub(r"[.@][^_]*", "", code))
 
 
 def _is_spelling(word: str, code: str) -> bool:
@@ -107,14 +105,6 @@ def denoted(name: str, code: str) -> Language | None:
     return None
 
 
-def _other_script(offered: Language, wanted: Language) -> bool:
-    """Whether both state a script, or a region that implies one, and the scripts differ."""
-    stated = all(tag.script or tag.territory for tag in (offered, wanted))
-    if stated and not (offered.script and wanted.script) and standard(str(wanted)) != "zh":
-        return False  # Only in Chinese does the region settle the script.
-    return stated and len({script_of(str(offered)), script_of(str(wanted))} - {None}) > 1
-
-
 def _varieties(names: Collection[str], code: str) -> dict[str, Language]:
     found = ((name, denoted(name, code)) for name in names)
     return {name: tag for name, tag in found if tag is not None}
@@ -123,7 +113,7 @@ def _varieties(names: Collection[str], code: str) -> dict[str, Language]:
 def acceptable(names: Collection[str], code: str) -> list[str]:
     """The names of the language, less those in another script or, given a choice, region."""
     wanted = tag_of(code)
-    tags = {n: tag for n, tag in _varieties(names, code).items() if not _other_script(tag, wanted)}
+    tags = {n: tag for n, tag in _varieties(names, code).items() if not other_script(tag, wanted)}
     tags = {n: tag for n, tag in tags.items() if script_of(str(tag)) == script_of(code)} or tags
     regions = (wanted.territory, None)
     if wanted.territory and any(tag.territory in regions for tag in tags.values()):
@@ -136,25 +126,6 @@ def closest(names: Collection[str], code: str) -> list[str]:
     wanted, tags = tag_of(code), _varieties(acceptable(names, code), code)
     tags = {n: tag for n, tag in tags.items() if tag.language == wanted.language} or tags
     return [name for name, tag in tags.items() if tag.territory == wanted.territory] or list(tags)
-
-
-@lru_cache(1024)
-def contradicts(declared: str | None, code: str) -> bool:
-    """Whether a catalogue that declares this language is in another language or script."""
-    name = (declared or "").strip()
-    is_code = CODE.fullmatch(name.lower())
-    offered = locale_tag(name if is_code else short_code(re.sub(r"\s*\(.*", "", name)) or "und")
-    ours, theirs = standard(code), standard(str(offered))
-    if not (ours and theirs) or not all(one in LIKELY_SUBTAGS for one in (ours, theirs)):
-        return False  # It may be a family of languages, or a template's `LL`.
-    if ours != theirs:
-        return not is_member(ours, theirs) and not is_member(theirs, ours)
-    return _other_script(offered, tag_of(code))
-
-
-def other_region(declared: str, code: str) -> bool:
-    regions = {locale_tag(declared).territory, tag_of(code).territory}
-    return len(regions - {None}) > 1
 
 
 def _plain(name: str) -> str:
@@ -174,17 +145,7 @@ def _of_language(names: Collection[str], code: str) -> list[str]:
     return closest([name for name in names if name.lower() not in others], code)
 
 
-def differs(declared: str | None, code: str) -> bool:
-    """Whether the language that a file names is clearly not the one that is wanted."""
-    primary, code = (re.split("[-_]", one or "")[0].lower() for one in (declared, code))
-    if len(primary) == len(code) == 2:
-        return primary != code and standard(primary) != standard(code)
-    # A longer code may denote a language family or nothing, so only well-known ones are compared.
-    both = [short_code(one) if len(one) <= 3 else None for one in (primary, code)]
-    return None not in both and both[0] != both[1] and not is_member(code, primary)
-
-
-def is_header(cells: Collection[str], languages: Languages | None) -> bool:
+def is_header(cells: Collection[str], languages: Codes | None) -> bool:
     """Return whether a row has two known column names. One alone, such as `Source`, may be text."""
     names = {name for name in map(str.lower, cells) if name not in OF_FORMATS}
     known = {name for name in names if name == "original" or _plain(name) in KNOWN}
@@ -201,7 +162,7 @@ def roles_of(name: str) -> list[Role]:
     return [role for role in TEXT_ROLES if _plain(name).partition(":")[0] in NAMES[role]]
 
 
-def matching(names: Collection[str], role: Role, languages: Languages) -> list[str]:
+def matching(names: Collection[str], role: Role, languages: Codes) -> list[str]:
     """Return the columns that could have `role`. There are several if the names are ambiguous."""
     by_language = _of_language(names, languages[role != "source"]) if role in TEXT_ROLES else []
     for wanted in NAMES[role]:
@@ -213,6 +174,6 @@ def matching(names: Collection[str], role: Role, languages: Languages) -> list[s
     return by_language or ([] if role in ("document", "origin") else plain)
 
 
-def labelled(names: Collection[str], role: Role, languages: Languages) -> list[str]:
+def labelled(names: Collection[str], role: Role, languages: Codes) -> list[str]:
     """The columns such as `ref:A` and `ref:B`, each of which is one reference or one system."""
     return [name for name in matching(names, role, languages) if ":" in name]

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from shortmt.errors import UserError
-from shortmt.formats.roles import differs
 from shortmt.formats.rows import Row
 from shortmt.formats.sizes import in_segments
 from shortmt.formats.streams import Input
 from shortmt.formats.text import raw_pieces
 from shortmt.formats.xmltree import line_of, parse
+from shortmt.text.languages import differs
 
 # WMT's SGML has bare `&` and `<` in its text, which XML parsers reject.
 SGML_PART = re.compile(
@@ -26,7 +26,7 @@ SET_KINDS = {"srcset": "source", "refset": "ref", "tstset": "hyp"}
 ABOUT_DOCUMENT = {"origlang": "origin", "domain": "domain", "genre": "domain"}
 
 
-class _Segment(NamedTuple):
+class _Seg(NamedTuple):
     line: int
     document: str
     about: dict[str, str]
@@ -35,7 +35,7 @@ class _Segment(NamedTuple):
     text: str
 
 
-def _rows(file: Input, segments: Iterable[_Segment]) -> Iterator[Row]:
+def _rows(file: Input, segments: Iterable[_Seg]) -> Iterator[Row]:
     rows: dict[str, Row] = {}
     for one in segments:
         key = f"{one.document}, segment {one.number}"
@@ -61,7 +61,7 @@ def _attributes(text: str) -> dict[str, str]:
     return {name.lower(): "".join(value) for name, *value in ATTRIBUTE.findall(text)}
 
 
-def _sgml_segments(file: Input) -> Iterator[_Segment]:
+def _sgml_segments(file: Input) -> Iterator[_Seg]:
     text = "".join(in_segments(file, raw_pieces(file), SGML_SEGMENT))
     kind, inherited, about, line, position = "source", {}, dict[str, str](), 1, 0
     count = 0
@@ -79,14 +79,14 @@ def _sgml_segments(file: Input) -> Iterator[_Segment]:
             column = kind if kind == "source" else f"{kind}:{name}"
             number = _attributes(part["seg"]).get("id", str(count))
             plain = ESCAPE.sub(lambda match: html.unescape(match[0]), part["text"] or "")
-            yield _Segment(line, about.get("docid", ""), about, number, column, plain)
+            yield _Seg(line, about.get("docid", ""), about, number, column, plain)
 
 
 def read_sgml(file: Input) -> Iterator[Row]:
     return _rows(file, _sgml_segments(file))
 
 
-def _xml_segments(file: Input) -> Iterator[_Segment]:
+def _xml_segments(file: Input) -> Iterator[_Seg]:
     for document in parse(file).iter("doc"):
         if "testsuite" in document.attrib:  # Not part of the test set.
             continue
@@ -103,7 +103,7 @@ def _xml_segments(file: Input) -> Iterator[_Segment]:
             for count, segment in enumerate(text.iter("seg"), 1):
                 number, content = segment.get("id", str(count)), "".join(segment.itertext())
                 where = line_of(segment), document.get("id", ""), document.attrib
-                yield _Segment(*where, number, column, content)
+                yield _Seg(*where, number, column, content)
 
 
 def read_xml(file: Input) -> Iterator[Row]:

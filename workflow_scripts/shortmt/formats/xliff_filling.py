@@ -11,10 +11,10 @@ from shortmt.formats import xmltree
 from shortmt.formats.drafts import APPROVED, OUR_SUBSTATE
 from shortmt.formats.filling import Catalogue, Edit, Gap, Wanted, edited, exact_text
 from shortmt.formats.localisation import identity_of, notes_of
-from shortmt.formats.roles import contradicts, other_region
 from shortmt.formats.streams import Input
 from shortmt.formats.xml_spans import Node, parse_spans, with_attributes
 from shortmt.progress import warn
+from shortmt.text.languages import contradicts, other_region
 from shortmt.text.messages import check_size
 
 FOR_REVIEW_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
@@ -39,7 +39,7 @@ def _end_of(code: Node, later: Sequence[Node | str]) -> Node | None:
     return next((one for one in ends if key(one) == key(code)), None)
 
 
-class Message:
+class _TaggedSource:
     """A source as text, in which a plain tag stands for each inline code."""
 
     def __init__(self, source: Node, document: str) -> None:
@@ -107,7 +107,7 @@ def _segments(node: Node, translate: str = "yes", space: str = "") -> Iterator[t
 
 
 def _edits(
-    document: str, segment: Node, source: Node, message: Message, texts: Sequence[str] | None
+    document: str, segment: Node, source: Node, message: _TaggedSource, texts: Sequence[str] | None
 ) -> Iterator[Edit]:
     if not texts:
         return
@@ -129,7 +129,7 @@ def _edits(
 
 
 def _gap(document: str, segment: Node, source: Node, keeps_space: bool, unit: Element) -> Gap:
-    message = Message(source, document)
+    message = _TaggedSource(source, document)
     text = message.text
     if not (keeps_space or source.attributes.get("xml:space") == "preserve"):
         # An indented line break inside a sentence is the file's layout.

@@ -1,7 +1,9 @@
 """BLEU as papers gave it before sacreBLEU: on Moses tokens, with German compounds split.
 
 This is what fairseq's compound_split_bleu.sh and Moses' multi-bleu.perl compute. It depends on the
-tokeniser, so it serves only for a comparison with such papers.
+tokeniser, so it serves only for a comparison with such papers. Output and reference are treated
+alike. tensor2tensor's get_ende_bleu.sh also replaces Unicode punctuation in the output alone, which
+can cost 0.8 BLEU.
 """
 
 import re

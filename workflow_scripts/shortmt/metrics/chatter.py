@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from shortmt.text import endings, scripts
 from shortmt.text.locales import number_locale
+from shortmt.text.marks import marks
 
 LANGUAGES = re.compile("ar|de|en|es|fr|it|ja|ko|nl|pl|pt|ru|tr|uk|zh")
 OPENING = 80  # In an output of ordinary length, only this many characters are searched.
@@ -108,7 +109,8 @@ NOTE = re.compile(
     r"|opmerking|uwaga|примечание|注意?|참고) ?[:：]"
 )
 NOTING = re.compile(r"\bnote\b|[.!?。] ?\w|[(（]")  # `Note that` may become `Hinweis:`.
-COLON = re.compile("[:：]")
+COLON = re.compile(f"[{marks(':')}]")
+QUESTION_MARKS = marks("?", "latin", "wide", "arabic")
 MEANS = re.compile(
     r"\b(?:means|refers to|bedeutet|heißt|signifie|significa|betekent|oznacza|означает)\b"
     r"|意思是|という意味|라는 뜻"
@@ -187,7 +189,7 @@ def _offers_several(source: str, output: str) -> bool:
 
 def _answers(source: str, output: str) -> bool:
     """Whether a question got a statement that starts with yes or no, or that is much longer."""
-    if not source.endswith(("?", "？", "؟")) or re.search("[?？؟՞]", output):
+    if not source.endswith(tuple(QUESTION_MARKS)) or re.search(f"[{QUESTION_MARKS}՞]", output):
         return False
     if endings.QUESTION in endings.ending(output):
         return False
@@ -212,7 +214,9 @@ def speaks(source: str, output: str, locales: Sequence[str]) -> bool:
     is_long, cues = _is_longer(source, output, 1.5, 12), list[Cue]()
     # In another language, a phrase's excuse would go unseen, so only its length can give it away.
     if is_long or LANGUAGES.fullmatch(language) or not language:
-        cues = [TRANSLATION, REFUSAL, MACHINE, OFFER, CONTEXT, *[APOLOGY] * is_long]
+        cues = [TRANSLATION, REFUSAL, MACHINE, OFFER, CONTEXT]
+    if is_long:
+        cues.append(APOLOGY)
     searched = (output if is_long else output[:OPENING]).lstrip(QUOTES)
     return (
         any(cue.is_added(source, searched) for cue in cues)

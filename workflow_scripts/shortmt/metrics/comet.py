@@ -55,9 +55,8 @@ class Comet(SegmentMetric):
         # A study's tables are made by another job than its scores, perhaps without COMET.
         if model and model.name == name:
             parts += [f"sha256:{model.sha256[:12]}", f"unbabel-comet:{model.process.release}"]
-        return "|".join(
-            [*parts, "precision:fp32", *["refs:mean"] * self.needs_reference, "empty:0"]
-        )
+        references = ["refs:mean"] if self.needs_reference else []
+        return "|".join([*parts, "precision:fp32", *references, "empty:0"])
 
     def _segments(self, source: str, output: str, references: Sequence[str]) -> list[Segment]:
         pair = (source.strip(), output.strip())  # As `comet-score` reads its files.

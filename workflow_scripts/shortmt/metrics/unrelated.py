@@ -6,6 +6,7 @@ Only blatant cases show without a model. Every function takes text without its p
 import re
 
 from shortmt.text import scripts
+from shortmt.text.marks import marks
 
 # Europarl marks a speaker's language, and notes what happens in the chamber.
 LANGUAGE_TAG = re.compile(
@@ -38,7 +39,9 @@ NUMERAL = re.compile(
 # An hour or a unit that is left over from a number which the source never had, as in `00 Uhr`.
 BARE_ZEROS = re.compile(r"(?<![\d:.,h] )(?<![\d:.,h])00\b")
 STRAY_START = re.compile(r"[.,;:] ")
-SENTENCE_END = re.compile(r"[^\W\d_]{4} ?[.!?] [A-ZÀ-ÞА-Я]|[。！？]\w")
+SENTENCE_END = re.compile(
+    rf"[^\W\d_]{{4}} ?[{marks('.!?', 'latin')}] [A-ZÀ-ÞА-Я]|[{marks('.!?', 'wide')}]\w"
+)
 BREAK = re.compile(r"[^\w\s'’-]\W*\w| [-–] ")
 
 

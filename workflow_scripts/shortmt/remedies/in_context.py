@@ -16,11 +16,13 @@ from shortmt.sections import Count, Section
 from shortmt.systems.translator import Segment, Translator
 from shortmt.text import messages, scripts
 from shortmt.text.cleaning import clean
-from shortmt.text.endings import STOPS, stem_of
+from shortmt.text.endings import stem_of
 from shortmt.text.languages import Languages
+from shortmt.text.marks import STOPS, marks
 from shortmt.text.words import source_length
 
-END = regex.compile(r"[.?!…։۔।](?=\s)|[。？！]")
+SPACED = marks(".?!…", "latin") + marks(".", "armenian", "arabic", "indic")
+END = regex.compile(rf"[{SPACED}](?=\s)|[{marks('.?!', 'wide')}]")
 LENGTHS = (0.5, 2)  # A cut that leaves a title outside these ratios to its source is a wrong one.
 
 
@@ -47,7 +49,7 @@ def joined(segment: Segment, languages: Languages, longest: int, words: int) -> 
     text, language = segment.text, languages.source
     if (
         not (text and segment.context)
-        or text[-1] in ":："
+        or text[-1] in marks(":")
         or text != text.strip()
         or source_length(text, language) > longest
     ):

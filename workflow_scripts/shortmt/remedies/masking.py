@@ -14,9 +14,10 @@ import regex
 
 from shortmt.remedies.omission import may_be_terse, omits_wording
 from shortmt.text.cleaning import one_line
+from shortmt.text.languages import UNSPACED
+from shortmt.text.marks import marks
 from shortmt.text.messages import NAME_OF_A_COUNT, parts
 from shortmt.text.placeholders.code import Code
-from shortmt.text.scripts import UNSPACED
 
 MODIFIER = r"(?:Ctrl|Alt|Shift|Cmd|Meta|Super)"
 _SHORTCUT = rf"\t(?:(?:{MODIFIER}[+-]){{1,5}}\S+|F\d\d?)\Z"  # A menu's program reads this.
@@ -263,7 +264,7 @@ def _with_access_key(text: str, syntax: str, key: str, marked: str) -> str:
         for at in [*same, *(at for at, _ in letters)][:1]:
             return text[:at] + key + text[at:]
         key = f"({key}{letter.upper()})"  # Other scripts name a Latin key after the label.
-    at = len(re.sub(r"[\s.:：…]*\Z", "", text))
+    at = len(re.sub(rf"[\s.{marks(':…')}]*\Z", "", text))
     return text[:at] + key + text[at:]
 
 

@@ -16,8 +16,9 @@ from shortmt.remedies.omission import omits
 from shortmt.sections import Count, Distinct, Section
 from shortmt.systems.translator import Segment, Translator
 from shortmt.text import casing, messages
-from shortmt.text.endings import COLONS, FINAL_MARK, STOPS, split_ending, stem_of
+from shortmt.text.endings import FINAL_MARK, split_ending, stem_of
 from shortmt.text.languages import CARRIERS, Languages
+from shortmt.text.marks import COLONS, STOPS, marks
 from shortmt.text.words import source_length
 
 Form = Literal["plain", "lower", "sentence", "item", "carrier"]
@@ -36,7 +37,7 @@ NOUNS_IN_CAPITALS = ("de", "lb")
 def _is_sentence(segment: Segment, language: str) -> bool:
     stem, mark = split_ending(segment.text, segment.syntax, language)
     ends = mark.strip() in (".", STOPS.get(language, ".")) and bool(mark)
-    return not casing.is_shouted(stem, segment.syntax) and (ends or stem[-1:] in "?!？！")
+    return not casing.is_shouted(stem, segment.syntax) and (ends or stem[-1:] in marks("?!"))
 
 
 def is_fragment(segment: Segment, languages: Languages, longest: int) -> bool:
@@ -78,9 +79,9 @@ def shown(segment: Segment, languages: Languages) -> str:
 def _with_ending(output: str, segment: Segment, languages: Languages) -> str:
     source, syntax, language = segment.text, segment.syntax, languages.target
     mark = split_ending(source, syntax, languages.source)[1]
-    if not mark and (FINAL_MARK.search(source) or source[-1:] in "?!？！"):
+    if not mark and (FINAL_MARK.search(source) or source[-1:] in marks("?!")):
         return output  # The model saw the source's own ending.
-    output = split_ending(regex.sub(r"(?r)\s*[!！]+\Z", "", output), syntax, language)[0]
+    output = split_ending(regex.sub(rf"(?r)\s*[{marks('!')}]+\Z", "", output), syntax, language)[0]
     # A mark is written in the target's way only if the source writes it in its own usual way.
     if mark and regex.sub(r"\s", " ", mark) in (":", COLONS.get(languages.source)):
         return output + COLONS.get(language, ":").replace(" ", "\N{NO-BREAK SPACE}")

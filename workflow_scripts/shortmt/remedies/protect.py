@@ -18,9 +18,8 @@ from shortmt.systems.translator import Segment, Translator
 from shortmt.systems.vocabulary import alphabet, characters_of
 from shortmt.text import casing
 from shortmt.text.cleaning import one_line
-from shortmt.text.languages import codes_of
+from shortmt.text.languages import UNSPACED, codes_of
 from shortmt.text.messages import faults
-from shortmt.text.scripts import UNSPACED
 
 # Some scripts put no space between a literal and the next word, which must not become part of it.
 _OTHERS = rf"{UNSPACED}\p{{Hangul}}"

@@ -15,11 +15,11 @@ from typing import Any
 import regex
 
 from shortmt.text import messages
+from shortmt.text.languages import DOTTED_I
 
 WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:['’][\p{L}\p{M}]+)*")
 # An address, a path, a file's name, an identifier or a command's option.
 LITERAL = regex.compile(r"\w[_@\\]\w|\w\.\w\w|://|^\W*[/_]\w|/\S+/|^--?\p{L}|`")
-DOTTED_I = ("tr", "az")
 TONOS = "\u0301"
 
 

@@ -1,6 +1,5 @@
-"""The forms in which texts are stored and compared: clean, on one line, visible or hashed."""
+"""The forms in which texts are stored and compared, and the fillers that are no text at all."""
 
-import hashlib
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -60,18 +59,3 @@ def unless_filler(reference: str, source: str) -> str:
 
 def real_ones(references: Sequence[str], source: str) -> tuple[str, ...]:
     return tuple(filter(None, (unless_filler(text, source) for text in references)))
-
-
-def fingerprint(text: str) -> bytes:
-    """Return a hash so long that no two of a billion texts are likely to share it."""
-    return hashlib.blake2b(text.encode(), digest_size=10).digest()
-
-
-def likeness(source: str) -> bytes:
-    """Return a hash that ignores case, spacing and punctuation, to keep duplicates from leaking."""
-    return fingerprint("".join(filter(str.isalnum, source.casefold())) or source)
-
-
-def lot(seed: int, text: str) -> bytes:
-    """A random sort key that depends on nothing else, so that other text does not change it."""
-    return hashlib.sha256(f"{seed} {text}".encode()).digest()

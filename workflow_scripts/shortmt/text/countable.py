@@ -4,24 +4,14 @@ import re
 from collections.abc import Sequence
 
 from shortmt.errors import UserError
-from shortmt.text.languages import Names
+from shortmt.text.languages import BLOCKS, HAN, name_of
 from shortmt.text.messages import MAX_CHARACTERS
 from shortmt.text.words import tokenizer
 
 MAX_TOKENS = 2000
 # A system that loops must still be scored. TER's cost grows only in step with an output's length.
 MAX_OUTPUT_TOKENS = 10 * MAX_TOKENS
-HAN = "\u3400-\u9fff"
-# Chinese, kana, and the scripts of Thai, Lao, Tibetan, Burmese and Khmer.
-UNSPACED = re.compile(f"[{HAN}\u3040-\u30ff\u0e00-\u109f\u1780-\u17ff]+")
-SCRIPTS = {
-    "ja": f"{HAN}\u3040-\u30ff",
-    "th": "\u0e00-\u0e7f",
-    "lo": "\u0e80-\u0eff",
-    **dict.fromkeys(("bo", "dz"), "\u0f00-\u0fff"),
-    "my": "\u1000-\u109f",
-    "km": "\u1780-\u17ff",
-}
+UNSPACED_RUN = re.compile(f"[{''.join(dict.fromkeys(BLOCKS.values()))}]+")
 FEWEST_TO_TELL = 200  # Characters.
 # The mean length of a word, above which text in those scripts cannot have been split.
 LONGEST_MEAN_WORD = {"han": 3, "other": 9}
@@ -57,7 +47,7 @@ def check_output_length(text: str, language: str | None, file: object, line: int
 def check_script(texts: Sequence[str], language: str, tokenized: bool, file: object) -> None:
     """Refuse text without spaces that would be counted as a few long words."""
     sample = " ".join(texts[:: len(texts) // 2000 + 1])
-    runs = UNSPACED.findall(sample)
+    runs = UNSPACED_RUN.findall(sample)
     size = sum(map(len, runs))
     if size <= sum(map(str.isalpha, sample)) / 3:
         return
@@ -69,13 +59,13 @@ def check_script(texts: Sequence[str], language: str, tokenized: bool, file: obj
                 "Leave out --tokenized to have shortmt split it."
             )
         return
-    shares = {code: len(re.findall(f"[{own}]", sample)) / size for code, own in SCRIPTS.items()}
+    shares = {code: len(re.findall(f"[{own}]", sample)) / size for code, own in BLOCKS.items()}
     # A few Japanese labels may have no kana, but a whole file of Japanese has some.
     has_no_kana = han == 1 and size > FEWEST_TO_TELL
     fits = {"zh": han >= 0.8, "ja": shares["ja"] > 0.5 and not has_no_kana}
     if not fits.get(language, shares.get(language, 0) > 0.5):
         likeliest = "zh" if han >= 0.8 else max(shares, key=shares.__getitem__)
         raise UserError(
-            f"{file} looks like {Names([likeliest])[likeliest]}, but its language is given as "
+            f"{file} looks like {name_of(likeliest)}, but its language is given as "
             f"'{language}'. Correct the pair, or the order of the files."
         )

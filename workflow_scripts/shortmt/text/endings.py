@@ -9,17 +9,12 @@ import regex
 from shortmt.text import messages
 from shortmt.text.cleaning import visible
 from shortmt.text.locales import number_locale
+from shortmt.text.marks import COLONS, KINDS, STOPS
 
 NONE, STOP, QUESTION, COLON, ELLIPSIS, COMMA = "", ".", "?", ":", "…", ","
 ANY = frozenset([NONE, STOP, QUESTION, COLON, ELLIPSIS, COMMA])
 # An exclamation mark counts as a full stop, since languages differ in where they use it.
-MARKS = {
-    **dict.fromkeys(".!。．｡！‼।॥۔։።។៕။᠃᙮꓿᱾", STOP),
-    **dict.fromkeys("…⋯‥", ELLIPSIS),
-    **dict.fromkeys("?？؟፧", QUESTION),
-    **dict.fromkeys(":：፦៖՝․", COLON),
-    **dict.fromkeys(",;，、；،؛፣፤၊", COMMA),
-}
+MARKS = {mark: STOP if kind == "!" else kind for mark, kind in KINDS.items()}
 DOTS = ("...", ". . .", "。。。", "・・・")
 CLOSERS = regex.compile(r"(?r)[\s\p{Pe}\p{Pf}\p{Pi}\p{So}\p{Sk}\uFE0F\"'*_„]*\Z")
 VALUE = "\ue000"  # Stands for a placeholder.
@@ -44,8 +39,26 @@ ORDINAL = re.compile(rf"[\d{VALUE}](?:st|nd|rd|th|e|er|[ºª])\Z")
 NUMBERED = re.compile(rf"[\d{VALUE}]\.\Z")
 
 
+FINAL_MARK = regex.compile(rf"\s*[.:…．{''.join({*STOPS.values(), *COLONS.values()})}]+\Z")
+CAN_TAKE_A_MARK = regex.compile(r"[\p{L}\p{N}\p{M}\p{Sc}%][)\]）”\"»」]?\Z")
+
+
 @cache
-def _abbreviations(code: str) -> frozenset[str]:
+def abbreviations(language: str) -> frozenset[str]:
+    """The words after which Moses takes a dot for no full stop."""
+    from sacremoses.corpus import NonbreakingPrefixes
+
+    return frozenset(NonbreakingPrefixes().words(language))
+
+
+@cache
+def _listed(language: str) -> frozenset[str]:
+    """With those that are abbreviations only before a number, such as `No`."""
+    return frozenset([*(line.split()[0] for line in abbreviations(language)), "etc", "Sept"])
+
+
+@cache
+def _short_forms(code: str) -> frozenset[str]:
     """The short forms of a locale's months, weekdays and units, and of `million`, in lower case."""
     locale = number_locale(code).cldr or number_locale("en").cldr
     assert locale is not None
@@ -76,7 +89,7 @@ def _end(text: str, syntax: str) -> str:
 def _is_shortened(end: str, locale: str) -> bool:
     found = LAST_WORD.search(end.removesuffix(".")[-12:].casefold())
     word = found[0] if found else ""
-    return bool(SHORTENED.fullmatch(word)) or word in _abbreviations(locale)
+    return bool(SHORTENED.fullmatch(word)) or word in _short_forms(locale)
 
 
 def _kinds(end: str) -> frozenset[str]:
@@ -90,7 +103,7 @@ def _kinds(end: str) -> frozenset[str]:
         return frozenset([QUESTION, COMMA])
     if ARMENIAN.search(end):  # Its question mark stands on a vowel, and `:` is typed for `։`.
         alike = {STOP, COLON} if kind in (STOP, COLON) else set()
-        return frozenset({kind, *alike, *[QUESTION] * ("՞" in end)})
+        return frozenset({kind, *alike, QUESTION} if "՞" in end else {kind, *alike})
     if end.endswith(("か。", "か")):  # Japanese marks a question with a particle.
         return frozenset([kind, QUESTION])
     return frozenset([kind])
@@ -139,30 +152,15 @@ def changes_the_ending(
     return not any(text and ending(text, syntax) & given for text in references)
 
 
-# Thai and Lao end a sentence with no mark.
-STOPS = {"zh": "。", "ja": "。", "hy": "։", "ur": "۔", "my": "။", "km": "។", "th": "", "lo": ""}
 STOPS |= dict.fromkeys(("hi", "bn", "ne", "pa", "as", "or"), "।") | {"am": "።", "ti": "።"}
 STOPS |= dict.fromkeys(("bo", "dz"), "།")
-COLONS = {"zh": "：", "ja": "：", "fr": " :", "km": "៖", "am": "፦", "ti": "፦", "bo": "", "dz": ""}
-FINAL_MARK = regex.compile(rf"\s*[.:…．{''.join({*STOPS.values(), *COLONS.values()})}]+\Z")
-CAN_TAKE_A_MARK = regex.compile(r"[\p{L}\p{N}\p{M}\p{Sc}%][)\]）”\"»」]?\Z")
-
-
-@cache
-def _moses_abbreviations(language: str) -> frozenset[str]:
-    from sacremoses.corpus import NonbreakingPrefixes
-
-    listed = (line.split()[0] for line in NonbreakingPrefixes().words(language))
-    return frozenset([*listed, "etc", "Sept"])
 
 
 def stem_of(text: str, syntax: str, language: str) -> str | None:
     """The text before its final mark. None if another mark would change it, as after `?`."""
     stem = FINAL_MARK.sub("", text)
     last = stem.rpartition(" ")[2]
-    is_abbreviation = last in _moses_abbreviations(language) or regex.search(
-        r"\p{L}\.\p{L}\Z", last
-    )
+    is_abbreviation = last in _listed(language) or regex.search(r"\p{L}\.\p{L}\Z", last)
     if text == f"{stem}." and is_abbreviation:
         return None
     for piece, code in reversed(messages.parts(stem, syntax)):

@@ -1,4 +1,4 @@
-"""Which training pairs an epoch draws. Only indices are drawn: no text is copied."""
+"""The hashes by which repeated texts are found, and by which things are drawn at random."""
 
 import hashlib
 
@@ -10,3 +10,18 @@ def internal_seed(seed: int, purpose: str) -> int:
     """
     digest = hashlib.sha256(f"{purpose} {seed}".encode()).digest()
     return int.from_bytes(digest[:4]) >> 1
+
+
+def fingerprint(text: str) -> bytes:
+    """Return a hash so long that no two of a billion texts are likely to share it."""
+    return hashlib.blake2b(text.encode(), digest_size=10).digest()
+
+
+def likeness(source: str) -> bytes:
+    """Return a hash that ignores case, spacing and punctuation, to keep duplicates from leaking."""
+    return fingerprint("".join(filter(str.isalnum, source.casefold())) or source)
+
+
+def lot(seed: int, text: str) -> bytes:
+    """A random sort key that depends on nothing else, so that other text does not change it."""
+    return hashlib.sha256(f"{seed} {text}".encode()).digest()

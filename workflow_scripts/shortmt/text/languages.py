@@ -1,17 +1,97 @@
-"""Language pairs, as people write them."""
+"""What shortmt knows of languages: how they are written, their codes and names, and pairs.
+
+Codes and names are interpreted by langcodes, whose data comes from CLDR. Only names need the large
+package language_data, which langcodes loads when one is asked for.
+"""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from langcodes import Language, tag_distance
 from langcodes.data_dicts import LIKELY_SUBTAGS, MACROLANGUAGES
 from langcodes.tag_parser import LanguageTagError
 
+if TYPE_CHECKING:
+    pass
+
+
+# The Unicode scripts of the languages that are not written in Latin letters, as far as known here.
+SCRIPTS = {
+    "zh": "Han",
+    "ja": "Han Hiragana Katakana",
+    "ko": "Han Hangul",
+    "th": "Thai",
+    "el": "Greek",
+    "he": "Hebrew",
+    **dict.fromkeys(("ar", "fa", "ur"), "Arabic"),
+    **dict.fromkeys(("hi", "mr", "ne"), "Devanagari"),
+    **dict.fromkeys(("be", "bg", "mk", "ru", "uk"), "Cyrillic"),
+}
+HAN = "\u3400-\u9fff"
+# The code points of the languages without spaces between words, other than Chinese.
+BLOCKS = {
+    "ja": f"{HAN}\u3040-\u30ff",
+    "th": "\u0e00-\u0e7f",
+    "lo": "\u0e80-\u0eff",
+    **dict.fromkeys(("bo", "dz"), "\u0f00-\u0fff"),
+    "my": "\u1000-\u109f",
+    "km": "\u1780-\u17ff",
+}
+# Those for which shortmt has no word segmenter. Their lengths are counted in syllables.
+UNSPLIT = ("bo", "dz", "km", "lo", "my")
+# The languages and the scripts in which nothing parts two words. Tibetan has a dot for that.
+WITHOUT_SPACES = ("ja", "km", "lo", "my", "th", "yue", "zh")
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+UNCASED = ("ja", "th", "zh")  # These are never truecased.
+DOTTED_I = ("tr", "az")  # Their capital of `i` is `İ`.
 # NLLB calls Korean's script `Hang` (Hangul), and CLDR calls it `Kore` (Hangul and Han).
 SAME_SCRIPT: dict[str | None, str] = {"Hang": "Kore"}
+# In these languages an apostrophe is a letter, and does not end a word.
+APOSTROPHE_IS_A_LETTER = ("be", "uk", "uz")
+# CLDR assumes that Serbian is in Cyrillic, but Serbian corpora are as often in Latin script.
+TWO_SCRIPTS = {"sr"}
+# Without a script or a region, `zh` always means Simplified Chinese.
+ONE_USUAL_SCRIPT = {"zh"}
+GETTEXT_SCRIPTS = {"latin": "Latn", "cyrillic": "Cyrl"}  # As in `sr@latin`.
+NO_LANGUAGE = "zxx"
+SAME_LANGUAGE = 5  # CLDR's distance from Bokmål to Norwegian, or Filipino to Tagalog, is less.
+# Short texts cannot tell the languages of a group apart.
+KIN = [
+    {"zh", "wuu", "yue"},
+    {"ar", "ary", "arz"},
+    {"he", "hbo"},
+    {"en", "pcm"},
+    {"bs", "hr", "sr"},
+    {"id", "ms"},
+    {"nb", "nn", "no"},
+]
+# Its names in free software, in order of preference. One project may use several.
+SIMPLIFIED_CHINESE = ["zh_Hans", "zh_CN", "zh_Hans_CN", "zh"]
+# A sentence that can carry a short string. Reported speech is translated, whereas a quoted label
+# may rightly be left as it is.
+CARRIERS = {
+    "en": 'Then she said "{}" and left the room.',
+    "cs": "Potom řekla „{}“ a odešla z místnosti.",
+    "de": "Dann sagte sie „{}“ und verließ das Zimmer.",
+    "es": "Entonces dijo «{}» y salió de la habitación.",
+    "fr": "Puis elle a dit « {} » et a quitté la pièce.",
+    "it": "Poi ha detto «{}» ed è uscita dalla stanza.",
+    "ja": "それから彼女は「{}」と言って部屋を出た。",
+    "nl": 'Toen zei ze "{}" en verliet de kamer.',
+    "pl": "Potem powiedziała „{}” i wyszła z pokoju.",
+    "pt": 'Então ela disse "{}" e saiu da sala.',
+    "ru": "Потом она сказала «{}» и вышла из комнаты.",
+    "uk": "Потім вона сказала «{}» і вийшла з кімнати.",
+    "zh": "然后她说了一句“{}”，就离开了房间。",
+}
+CODE = re.compile(r"([a-z]{2,3})([-_@][\w@.-]+)?")
+_CODE = r"([A-Za-z]{2,3}(?:_[A-Za-z0-9]+)*)"
+_SUBTAGS = r"(-[A-Za-z]{4})?(-[A-Za-z]{2}|-\d{3})?"
+# Even in lower case these are regions, and not pairs into Breton, Twi and Chamorro.
+_LOCALES = {"pt-br", "zh-tw", "de-ch"}
 
 
 @lru_cache(1024)
@@ -87,30 +167,11 @@ def _named(name: str) -> str | None:
         return None
 
 
-class Names(Mapping[str, str]):
-    """The English names of some languages, by code. None is looked up until it is asked for."""
-
-    def __init__(self, codes: Iterable[str], lower: bool = False) -> None:
-        self._codes, self._lower = list(codes), lower
-
-    def __getitem__(self, code: str) -> str:
-        if code not in self:
-            raise KeyError(code)
-        name = tag_of(code).language_name()
-        return name.lower() if self._lower else name
-
-    def __contains__(self, code: object) -> bool:
-        return code in self._codes
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._codes)
-
-    def __len__(self) -> int:
-        return len(self._codes)
+def name_of(code: str) -> str:
+    """The language's name in English."""
+    return tag_of(code).language_name()
 
 
-# Languages written without spaces between words, for which shortmt has no word segmenter.
-UNSPLIT = Names(["bo", "dz", "km", "lo", "my"])
 # Languages whose two- and three-letter codes are tokenised alike. Adding a language would change
 # the tokens of stored studies that use its three-letter code, and break their models.
 _TREATED_ALIKE = [*UNSPLIT, "cs", "de", "en", "fr", "it", "ja", "ko", "th", "zh"]
@@ -124,10 +185,48 @@ def code_of(word: str) -> str | None:
     return SHORT_CODES.get(re.sub(r"[-_][a-z]{2,4}$", "", word.strip().lower())) or short_code(word)
 
 
-_CODE = r"([A-Za-z]{2,3}(?:_[A-Za-z0-9]+)*)"
-_SUBTAGS = r"(-[A-Za-z]{4})?(-[A-Za-z]{2}|-\d{3})?"
-# Even in lower case these are regions, and not pairs into Breton, Twi and Chamorro.
-_LOCALES = {"pt-br", "zh-tw", "de-ch"}
+def locale_tag(code: str) -> Language:
+    """Parse a code that may be written in gettext's way, such as `sr@latin` or `de_DE.UTF-8`."""
+    for modifier, script in GETTEXT_SCRIPTS.items():
+        code = code.replace(f"@{modifier}", f"_{script}")
+    return tag_of(re.sub(r"[.@][^_]*", "", code))
+
+
+def other_script(offered: Language, wanted: Language) -> bool:
+    """Whether both state a script, or a region that implies one, and the scripts differ."""
+    stated = all(tag.script or tag.territory for tag in (offered, wanted))
+    if stated and not (offered.script and wanted.script) and standard(str(wanted)) != "zh":
+        return False  # Only in Chinese does the region settle the script.
+    return stated and len({script_of(str(offered)), script_of(str(wanted))} - {None}) > 1
+
+
+@lru_cache(1024)
+def contradicts(declared: str | None, code: str) -> bool:
+    """Whether a catalogue that declares this language is in another language or script."""
+    name = (declared or "").strip()
+    is_code = CODE.fullmatch(name.lower())
+    offered = locale_tag(name if is_code else short_code(re.sub(r"\s*\(.*", "", name)) or "und")
+    ours, theirs = standard(code), standard(str(offered))
+    if not (ours and theirs) or not all(one in LIKELY_SUBTAGS for one in (ours, theirs)):
+        return False  # It may be a family of languages, or a template's `LL`.
+    if ours != theirs:
+        return not is_member(ours, theirs) and not is_member(theirs, ours)
+    return other_script(offered, tag_of(code))
+
+
+def other_region(declared: str, code: str) -> bool:
+    regions = {locale_tag(declared).territory, tag_of(code).territory}
+    return len(regions - {None}) > 1
+
+
+def differs(declared: str | None, code: str) -> bool:
+    """Whether the language that a file names is clearly not the one that is wanted."""
+    primary, code = (re.split("[-_]", one or "")[0].lower() for one in (declared, code))
+    if len(primary) == len(code) == 2:
+        return primary != code and standard(primary) != standard(code)
+    # A longer code may denote a language family or nothing, so only well-known ones are compared.
+    both = [short_code(one) if len(one) <= 3 else None for one in (primary, code)]
+    return None not in both and both[0] != both[1] and not is_member(code, primary)
 
 
 class Languages(NamedTuple):
@@ -220,22 +319,17 @@ def without_varieties(codes: Languages) -> Languages:
     return Languages(*(SHORT_CODES.get(code, code) for code in bare))
 
 
-NO_LANGUAGE = "zxx"
-SAME_LANGUAGE = 5  # CLDR's distance from Bokmål to Norwegian, or Filipino to Tagalog, is less.
-# Short texts cannot tell the languages of a group apart.
-KIN = [
-    {"zh", "wuu", "yue"},
-    {"ar", "ary", "arz"},
-    {"he", "hbo"},
-    {"en", "pcm"},
-    {"bs", "hr", "sr"},
-    {"id", "ms"},
-    {"nb", "nn", "no"},
-]
+def same_pair(first: str, second: str) -> bool:
+    """Whether two names, such as `en-de` and `EN-de_DE`, mean the same languages."""
+    try:
+        return languages_of(first) == languages_of(second)
+    except ValueError:
+        return first == second
 
 
 @cache
 def identifier() -> Any:
+    """py3langid's language identifier."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
@@ -248,10 +342,6 @@ def labels_of(language: str) -> frozenset[str]:
     same = {one for one in known if tag_distance(one, language or "zxx") < SAME_LANGUAGE}
     kin = (one for group in KIN if same and language in group for one in group if one in known)
     return frozenset(same.union(kin))
-
-
-# In order of preference: one wheel may use several of these.
-SIMPLIFIED_CHINESE = ["zh_Hans", "zh_CN", "zh_Hans_CN", "zh"]
 
 
 def _is_locale_of(code: str, locale: str) -> bool:
@@ -288,24 +378,3 @@ def locales_of(pair: str, side: int, present: Collection[str]) -> list[str]:
     if set(usual) & set(present):
         return usual
     return [*usual, *(locale for locale in present if _is_locale_of(code, locale))]
-
-
-# Reported speech is translated, whereas a quoted label may rightly be left as it is.
-CARRIERS = {
-    "en": 'Then she said "{}" and left the room.',
-    "cs": "Potom řekla „{}“ a odešla z místnosti.",
-    "de": "Dann sagte sie „{}“ und verließ das Zimmer.",
-    "es": "Entonces dijo «{}» y salió de la habitación.",
-    "fr": "Puis elle a dit « {} » et a quitté la pièce.",
-    "it": "Poi ha detto «{}» ed è uscita dalla stanza.",
-    "ja": "それから彼女は「{}」と言って部屋を出た。",
-    "nl": 'Toen zei ze "{}" en verliet de kamer.',
-    "pl": "Potem powiedziała „{}” i wyszła z pokoju.",
-    "pt": 'Então ela disse "{}" e saiu da sala.',
-    "ru": "Потом она сказала «{}» и вышла из комнаты.",
-    "uk": "Потім вона сказала «{}» і вийшла з кімнати.",
-    "zh": "然后她说了一句“{}”，就离开了房间。",
-}
-
-
-UNCASED = ("ja", "th", "zh")  # These are never truecased.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from shortmt.text import scripts
 from shortmt.text.cleaning import visible
-from shortmt.text.languages import standard, tag_of
+from shortmt.text.languages import WITHOUT_SPACES, standard, tag_of
 
 if TYPE_CHECKING:
     from babel import Locale
@@ -43,7 +43,6 @@ BORROWED = {
 EAST_ASIAN_SCALE = re.compile(rf" ?[多余餘]?([{''.join(EAST_ASIAN)}]+)")
 LETTER = r"[^\W\d_]"
 NUMERALS = "一二三四五六七八九十百千万萬"
-WITHOUT_SPACES = ("ja", "km", "lo", "my", "th", "yue", "zh")
 LARGEST_SPELT = 10**9
 
 

@@ -17,7 +17,7 @@ NOWHERE = -1
 LEFT, RIGHT = 0, 1
 
 
-class _Words(NamedTuple):
+class _Chains(NamedTuple):
     """All distinct words, each stored as a doubly linked list of symbols."""
 
     symbol: Ints
@@ -37,7 +37,7 @@ class _Words(NamedTuple):
 
 
 @inner
-def _sight(words: _Words, place: int, pair: int) -> None:
+def _sight(words: _Chains, place: int, pair: int) -> None:
     words.used[1] += 1
     words.pair_at[place] = pair
     words.counts[pair] += words.weight[place]
@@ -46,13 +46,13 @@ def _sight(words: _Words, place: int, pair: int) -> None:
 
 
 @compiled
-def _sight_all(words: _Words, places: NDArray[np.int64], pairs: NDArray[np.int64]) -> None:
+def _sight_all(words: _Chains, places: NDArray[np.int64], pairs: NDArray[np.int64]) -> None:
     for index in range(len(places)):
         _sight(words, places[index], pairs[index])
 
 
 @compiled
-def _merge(words: _Words, pair: int, new: int) -> None:
+def _merge(words: _Chains, pair: int, new: int) -> None:
     """Replace every occurrence of `pair` with the symbol `new`, and update the pair counts.
 
     Every pair that the merge creates contains `new`, so none of them has been seen before.
@@ -86,7 +86,7 @@ def _merge(words: _Words, pair: int, new: int) -> None:
                 _sight(words, start, made[side, neighbour])
 
 
-def _chains(counts: Mapping[str, int]) -> tuple[_Words, list[str]]:
+def _chains(counts: Mapping[str, int]) -> tuple[_Chains, list[str]]:
     letters = Ragged.of_characters(list(counts))
     size, last = len(letters.values), letters.starts[1:] - 1
     codes = 2 * letters.values
@@ -100,7 +100,7 @@ def _chains(counts: Mapping[str, int]) -> tuple[_Words, list[str]]:
     pairs = np.unique(keys)
     # Each merge removes a symbol and creates at most two pairs. Untouched pages cost no memory.
     most = 3 * size + 1
-    words = _Words(
+    words = _Chains(
         symbol,
         before,
         after,
@@ -114,7 +114,7 @@ def _chains(counts: Mapping[str, int]) -> tuple[_Words, list[str]]:
     )
     words.parts[: len(pairs)] = np.column_stack(np.divmod(pairs, len(kinds)))
     _sight_all(words, places, np.searchsorted(pairs, keys))
-    return words, [chr(kind // 2) + WORD_END * (kind % 2) for kind in kinds.tolist()]
+    return words, [chr(kind // 2) + (WORD_END if kind % 2 else "") for kind in kinds.tolist()]
 
 
 def _falling(symbol: str) -> bytes:

@@ -53,9 +53,9 @@ class QuickMoses(MosesTokenizer):  # type: ignore[misc]
             return list(self.tokenize(text, escape=False))
         text = " ".join(text.split()) if "  " in text else text.strip()
         text = " ".join(self.PAD_NOT_ISALNUM[0].split(text))
-        rules = self._commas * ("," in text) + self._apostrophes * ("'" in text)
-        for pattern, replacement in rules:
-            text = pattern.sub(replacement, text)
+        for sign, rules in ((",", self._commas), ("'", self._apostrophes)):
+            for pattern, replacement in rules if sign in text else ():
+                text = pattern.sub(replacement, text)
         words = self._full_stops(text.split())
         if words and words[-1].endswith(".'"):
             pattern, replacement = self.TRAILING_DOT_APOSTROPHE

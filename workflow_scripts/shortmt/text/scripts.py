@@ -6,10 +6,11 @@ from functools import cache
 
 import regex
 
+from shortmt.text.languages import UNSPACED
+
 # How many letters of English one character says. benchmarks/false_alarms.py checks these.
 LETTERS = {"Han": 4.0, "Hangul": 2.5, "Hiragana": 1.25, "Katakana": 1.25, "Ethiopic": 2.0}
 VIRAMA = 9  # The combining class of the signs that stack one consonant on another.
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # A vowel sign belongs to its word. In a script without spaces, each letter stands as a word.
 WORD = regex.compile(
     rf"[[{UNSPACED}]&&[\p{{L}}\p{{N}}]]\p{{M}}*|[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]+", regex.V1

@@ -1,53 +1,24 @@
-"""Cuts a pair of paragraphs into pairs of sentences, where that can be done without an aligner."""
+"""Cuts text into sentences, for a system to translate or for a corpus to align.
+
+`sentence_ends` asks sentencex, which knows each language's abbreviations, and says how sure each
+cut is. `sentence_pairs` has a plainer rule, which must not change: corpora were cut by it.
+"""
 
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 import regex
 import sentencex
 
 from shortmt.text import messages
+from shortmt.text.endings import abbreviations
+from shortmt.text.marks import marks
 from shortmt.text.scripts import size
 
-END = regex.compile(r"(?<=[.!?][\"'”“»«)]?) (?=[\"'„“»«(¿¡]?[\p{Lu}\p{Lo}])|(?<=[。！？]) ?(?=\w)")
-# A sentence's share of its paragraph may differ by this factor between the two languages.
-MOST_SKEW = 1.5
-
-
-@cache
-def abbreviations(language: str) -> frozenset[str]:
-    from sacremoses.corpus import NonbreakingPrefixes
-
-    return frozenset(NonbreakingPrefixes().words(language))
-
-
-def _sentences(paragraph: str, language: str) -> list[str]:
-    found: list[str] = []
-    for piece in END.split(paragraph):
-        last = re.search(r"([\w.]+)\.$", found[-1]) if found else None
-        if last and last[1] in abbreviations(language):
-            found[-1] += f" {piece}"
-        else:
-            found.append(piece)
-    return found
-
-
-def sentence_pairs(source: str, target: str, languages: tuple[str, str]) -> list[tuple[str, str]]:
-    """The pairs of sentences, if both sides have equally many, of like lengths. Else the whole."""
-    sources, targets = _sentences(source, languages[0]), _sentences(target, languages[1])
-    if len(sources) == len(targets):
-        pairs = list(zip(sources, targets, strict=True))
-        skews = (len(own) * len(target) / (len(other) * len(source)) for own, other in pairs)
-        if all(1 / MOST_SKEW <= skew <= MOST_SKEW for skew in skews):
-            return pairs
-    return [(source, target)]
-
-
-WIDE_STOPS = "。．！？｡"  # These need no space after them.
-WIDE_PAUSES = "，；："
+WIDE_STOPS = marks(".!?", "wide", "other wide")  # These need no space after them.
+PAUSES, WIDE_PAUSES = marks(",:", "latin", "arabic"), marks(",:", "wide")
 CLOSERS = r"\p{Pe}\p{Pf}\"'“«"
 # sentencex never cuts inside these, and a whole paragraph may be a quotation.
 ENCLOSING = regex.compile(r"(?<=\w)['’](?=\w)(*SKIP)(*FAIL)|[\p{Ps}\p{Pe}\p{Pi}\p{Pf}\"'<>]")
@@ -59,13 +30,20 @@ GAP = regex.compile(
     rf"|(?:[{CLOSERS}*_]|\s»(?=\s))*+(?P<gap>\s++))(?=\S)"
 )
 PAUSE = regex.compile(
-    rf"(?:(?:[,;:،؛][{CLOSERS}]*+|\s[-–—])(?P<gap>\s++)|[{WIDE_PAUSES}](?!\d)(?P<gap>\s*+))(?=\S)"
+    rf"(?:(?:[{PAUSES}][{CLOSERS}]*+|\s[-–—])(?P<gap>\s++)"
+    rf"|[{WIDE_PAUSES}](?!\d)(?P<gap>\s*+))(?=\S)"
 )
 INITIAL = regex.compile(r"(?r)\b\p{L}\.\Z")
 MAY_GO_ON = regex.compile(rf"(?r)(?:\.\.|…|(?<!\S)\d\d?\.|[?!][{CLOSERS}]+)\Z")
 QUOTATIVE = "と"  # It goes on with a Japanese sentence after a quotation.
 SHORTEST_SURE = 15  # In letters. A shorter sentence may be an abbreviation, as in `Max. Size`.
 LONGEST_DOUBTFUL = 200  # After so many letters, a loss is likelier than a wrong cut.
+PLAIN_END = regex.compile(
+    rf"(?<=[{marks('.!?', 'latin')}][\"'”“»«)]?) (?=[\"'„“»«(¿¡]?[\p{{Lu}}\p{{Lo}}])"
+    rf"|(?<=[{marks('.!?', 'wide')}]) ?(?=\w)"
+)
+# A sentence's share of its paragraph may differ by this factor between the two languages.
+MOST_SKEW = 1.5
 
 
 class End(NamedTuple):
@@ -127,3 +105,25 @@ def middle_pause(text: str, syntax: str = "") -> list[End]:
     found = PAUSE.finditer(_without_codes(text, syntax))
     pauses = (End(one.start("gap"), one.end(), False) for one in found)
     return sorted(pauses, key=lambda end: abs(end.start - len(text) / 2))[:1]
+
+
+def _sentences(paragraph: str, language: str) -> list[str]:
+    found: list[str] = []
+    for piece in PLAIN_END.split(paragraph):
+        last = re.search(r"([\w.]+)\.$", found[-1]) if found else None
+        if last and last[1] in abbreviations(language):
+            found[-1] += f" {piece}"
+        else:
+            found.append(piece)
+    return found
+
+
+def sentence_pairs(source: str, target: str, languages: tuple[str, str]) -> list[tuple[str, str]]:
+    """The pairs of sentences, if both sides have equally many, of like lengths. Else the whole."""
+    sources, targets = _sentences(source, languages[0]), _sentences(target, languages[1])
+    if len(sources) == len(targets):
+        pairs = list(zip(sources, targets, strict=True))
+        skews = (len(own) * len(target) / (len(other) * len(source)) for own, other in pairs)
+        if all(1 / MOST_SKEW <= skew <= MOST_SKEW for skew in skews):
+            return pairs
+    return [(source, target)]

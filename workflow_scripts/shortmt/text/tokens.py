@@ -17,12 +17,11 @@ from shortmt.text.cleaning import (
     PLAIN_FORMS,
     visible,
 )
+from shortmt.text.languages import APOSTROPHE_IS_A_LETTER
 from shortmt.text.messages import MARK
 from shortmt.text.placeholders.code import is_shown
 
 UNUSUAL = re.compile(f"[{MARK.pattern[1:-1]}{INVISIBLE}{APOSTROPHES}{HYPHENS}]")
-# In these languages an apostrophe is a letter, and does not end a word.
-APOSTROPHE_IS_A_LETTER = ("be", "uk", "uz")
 INNER_APOSTROPHE = re.compile(r"(?<=[^\W\d_])'(?=[^\W\d_])")
 
 

@@ -13,6 +13,7 @@ from functools import cache, cached_property, lru_cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Protocol
 
+from shortmt.text.languages import BLOCKS, UNSPLIT
 from shortmt.text.tokens import Counting, Tokens
 
 if TYPE_CHECKING:
@@ -21,13 +22,11 @@ if TYPE_CHECKING:
 
 
 REMEMBERED = 1 << 15  # The texts to cache: enough for a test set and all its translations.
-IN_SYLLABLES = ("bo", "dz", "km", "lo", "my")
 
 
 NEEDLESS_SPACE = re.compile(r"(?<![A-Za-z0-9]) | (?![A-Za-z0-9])")
-THAI = "\u0e00-\u0e7f"
-# Lao and Tibetan, Burmese, Khmer.
-SYLLABIC = "\u0e80-\u0fff\u1000-\u109f\u1780-\u17ff"
+THAI = BLOCKS["th"]
+SYLLABIC = "".join(dict.fromkeys(BLOCKS[code] for code in UNSPLIT))
 SYLLABLE = re.compile(
     r"""
     # Tibetan ends a syllable with a dot.
@@ -193,7 +192,7 @@ def scoring_tokenizer(language: str | None) -> Tokenizer:
     moses = Moses(language, whole_words=True)
     if language == "th":
         return Thai(moses, keep_spaces=False)
-    return Syllables(moses) if language in IN_SYLLABLES else moses
+    return Syllables(moses) if language in UNSPLIT else moses
 
 
 @cache

@@ -16,8 +16,9 @@ from rapidfuzz.distance import Indel
 from shortmt.errors import UserError, suggest
 from shortmt.text import casing, messages
 from shortmt.text.casing import folded
-from shortmt.text.endings import COLONS, FINAL_MARK, STOPS, stem_of
+from shortmt.text.endings import FINAL_MARK, stem_of
 from shortmt.text.languages import CARRIERS, Languages
+from shortmt.text.marks import COLONS, STOPS
 from shortmt.text.placeholders.code import Code
 
 ORIGINAL = "original"

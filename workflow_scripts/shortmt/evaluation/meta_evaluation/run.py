@@ -17,7 +17,7 @@ from shortmt.evaluation.options import options_of
 from shortmt.evaluation.screening import Side, doubts, doubts_of_outputs
 from shortmt.formats.doubts import Doubt, Overruling
 from shortmt.formats.labels.read import read_labels
-from shortmt.formats.labels.tidy import FIGURES, Labels, same_pair
+from shortmt.formats.labels.tidy import FIGURES, Labels
 from shortmt.formats.prepared import bucket_indices
 from shortmt.formats.roles import OUTSIDE
 from shortmt.formats.streams import Input
@@ -26,7 +26,7 @@ from shortmt.report.folder import ResultsFolder
 from shortmt.text import countable
 from shortmt.text.buckets import ALL, DEFAULT_EDGES
 from shortmt.text.cleaning import real_ones
-from shortmt.text.languages import Languages, codes_of, languages_of
+from shortmt.text.languages import Languages, codes_of, languages_of, same_pair
 from shortmt.text.words import source_length
 from shortmt.tsv import records_of
 

@@ -12,6 +12,7 @@ from rapidfuzz.distance import Indel
 from rapidfuzz.process import cpdist
 
 from shortmt.spool import in_blocks
+from shortmt.text.marks import KINDS, marks
 
 Rows = NDArray[np.intp]
 Values = NDArray[np.float64]
@@ -20,7 +21,8 @@ Measure = Callable[[Rows, Rows], Values]
 
 # Scripts without spaces are cut into pairs of characters.
 WORD = re.compile(r"[\u0e00-\u0eff\u2e80-\ud7ff]{2}|[^\W\u0e00-\u0eff\u2e80-\ud7ff]+")
-ENDINGS = dict(zip(".。।?？؟!！:：…", "...???!!::.", strict=True))
+ENDINGS = {m: KINDS[m] for m in marks(".?!:") + marks(".", "indic") + marks("?", "arabic")}
+ENDINGS["…"] = "."
 SUGGESTED_OFFSETS, LEAST_EVIDENCE = 4, 1
 OFFSETS = (1, -1, 2, -2)
 MARGIN, EVIDENCE, FEWEST_LINES = 0.1, 1.5, 4

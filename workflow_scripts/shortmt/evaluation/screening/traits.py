@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from shortmt.text.countable import UNSPACED
+from shortmt.text.countable import UNSPACED_RUN
 
 RUN = re.compile(r"[a-z\d]+")
 FEWEST_LINES = 6
@@ -57,7 +57,7 @@ def oddities(
     for said, (sign, share) in SIGNS.items():
         # Spaces are a matter of taste in a script that needs none.
         ours, *counts = (
-            sum(bool(sign.search(UNSPACED.sub("·é·", text))) for text in some)
+            sum(bool(sign.search(UNSPACED_RUN.sub("·é·", text))) for text in some)
             for some in (own, *theirs)
         )
         if min(counts) >= max(FEWEST_LINES, share * len(own)) and ours < RARE * min(counts):

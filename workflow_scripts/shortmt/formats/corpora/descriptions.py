@@ -11,7 +11,8 @@ from shortmt.formats.corpora.base import SHARED_MARK, SegmentPair
 from shortmt.formats.corpora.debian import PACKAGES, ArchiveReader, field, stanzas
 from shortmt.formats.corpora.download import Download
 from shortmt.formats.corpora.settings import Descriptions, Packages
-from shortmt.text.cleaning import clean, likeness, lot
+from shortmt.text.cleaning import clean
+from shortmt.text.hashes import likeness, lot
 from shortmt.text.sentences import sentence_pairs
 
 TRANSLATION = "main/i18n/Translation-"
@@ -35,7 +36,7 @@ class Description(NamedTuple):
     body: str
 
 
-class Text(NamedTuple):
+class _Passage(NamedTuple):
     """A title, or a paragraph or list item of a body."""
 
     english: str
@@ -58,7 +59,7 @@ def _blocks(body: str) -> list[list[str]]:
     return [list(filter(None, blocks)) for blocks in unwrapped]
 
 
-def _paragraphs(bodies: Sequence[str], dropped: Counter[str]) -> Iterator[Text]:
+def _paragraphs(bodies: Sequence[str], dropped: Counter[str]) -> Iterator[_Passage]:
     """Pair the paragraphs of the English, source and target body, where they are equally many."""
     sides = list(map(_blocks, bodies))
     if len(set(map(len, sides))) > 1:
@@ -68,7 +69,7 @@ def _paragraphs(bodies: Sequence[str], dropped: Counter[str]) -> Iterator[Text]:
         if len(set(map(len, paragraph))) > 1:
             dropped["unaligned"] += 1
         else:
-            yield from (Text(*block) for block in zip(*paragraph, strict=True))
+            yield from (_Passage(*block) for block in zip(*paragraph, strict=True))
 
 
 def family_of(source_package: str) -> str:
@@ -82,7 +83,9 @@ def split_of(family: str, packages: Packages) -> str:
     return "test" if place < packages.test else "dev" if place >= 1 - packages.dev else "train"
 
 
-def _without_near_duplicates(texts: list[Text], are_titles: bool, seen: set[bytes]) -> list[Text]:
+def _without_near_duplicates(
+    texts: list[_Passage], are_titles: bool, seen: set[bytes]
+) -> list[_Passage]:
     """Of one family's near-duplicates, keep the shortest. `seen` has the other families' texts."""
     kept: dict[int, set[str]] = {}
     stems = set()
@@ -129,12 +132,12 @@ class DescriptionsReader(ArchiveReader[Descriptions]):
 
     def _texts(
         self, descriptions: list[list[Description]], dropped: Counter[str]
-    ) -> Iterator[Text]:
+    ) -> Iterator[_Passage]:
         for english, source, target in descriptions:
             if self.spec.text == "titles":
                 body = " ".join(block for blocks in _blocks(source.body) for block in blocks)
                 titles = clean(english.title), clean(source.title), clean(target.title)
-                texts = [Text(*titles, "" if UNUSABLE.search(body) else body)]
+                texts = [_Passage(*titles, "" if UNUSABLE.search(body) else body)]
             else:
                 texts = list(_paragraphs([english.body, source.body, target.body], dropped))
             for text in texts:

@@ -24,14 +24,14 @@ BLOCKS = "//*[starts-with(@id, 'par_id') or starts-with(@id, 'hd_id')][not(.//p)
 OTHER_WORDINGS = "//span[@class='switchinline']/span[not(starts-with(@id, 'default'))]"
 
 
-class Text(NamedTuple):
+class _Wording(NamedTuple):
     own: str
     english: str = ""
     context: str = ""
 
 
 # A text's file, and its id there.
-Texts = dict[tuple[str, str], Text]
+Texts = dict[tuple[str, str], _Wording]
 
 
 def without_access_key(label: str, context: str) -> str:
@@ -52,7 +52,7 @@ def _interface(deb: Path) -> Texts:
                 context = clean(row.cells["context"])
                 both = (without_access_key(row.cells[key], context) for key in ("target", "source"))
                 # A package may hold a second script, as `sr-Latn` beside `sr`. The first is kept.
-                texts.setdefault((name, str(row.key)), Text(next(both), next(both), context))
+                texts.setdefault((name, str(row.key)), _Wording(next(both), next(both), context))
     return texts
 
 
@@ -70,7 +70,7 @@ def _help(deb: Path) -> Texts:
         ids = Counter(block.get("id") for block in blocks)
         for block in blocks:
             if ids[block.get("id")] == 1:
-                texts[match[1], block.get("id")] = Text(clean(block.text_content()))
+                texts[match[1], block.get("id")] = _Wording(clean(block.text_content()))
     return dict(sorted(texts.items(), key=lambda item: item[0][0]))
 
 
@@ -107,7 +107,7 @@ class LibreOfficeReader(ArchiveReader[LibreOffice]):
         seen = set()
         for key, text in next(iter(sides.values())).items():
             source, target = (
-                sides[side].get(key, Text("")).own if side in sides else text.english
+                sides[side].get(key, _Wording("")).own if side in sides else text.english
                 for side in (0, 1)
             )
             # A help page shows the English where it has no translation. A label may be the same.

@@ -8,11 +8,12 @@ from typing import TypeVar
 from shortmt.errors import UserError, suggest
 from shortmt.formats.labels.mqm import SEVERITIES, Error, cleaned_span, figures, plain, spans
 from shortmt.formats.labels.table import number_in
-from shortmt.formats.labels.tidy import HUMAN, Rating, chosen_references, same_pair
+from shortmt.formats.labels.tidy import HUMAN, Rating, chosen_references
 from shortmt.formats.roles import OUTSIDE
 from shortmt.formats.streams import Input
 from shortmt.formats.text import raw_lines
 from shortmt.text.cleaning import clean
+from shortmt.text.languages import same_pair
 
 T = TypeVar("T")
 SCORES, SPANS = ".seg.score", ".seg.rating"

@@ -8,10 +8,11 @@ from shortmt.errors import UserError, suggest
 from shortmt.formats.labels import mqm, sheets, table
 from shortmt.formats.labels.metrics_task import MetricsTask
 from shortmt.formats.labels.table import open_table
-from shortmt.formats.labels.tidy import Labels, Row, averaged, same_pair
+from shortmt.formats.labels.tidy import Labels, Row, averaged
 from shortmt.formats.streams import Input, unpack
 from shortmt.formats.text import check_encoding
 from shortmt.text.cleaning import clean
+from shortmt.text.languages import same_pair
 
 ARCHIVES = (".tar", ".tgz", ".zip")
 

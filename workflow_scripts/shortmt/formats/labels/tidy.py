@@ -10,7 +10,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from shortmt.errors import UserError, suggest
-from shortmt.text.languages import languages_of
 
 KINDS = ("addition", "omission", "mistranslation", "hallucination", "wrong_language", "severe")
 FIGURES = ("score", "errors", *KINDS)
@@ -112,11 +111,3 @@ def chosen_references(wanted: Sequence[str], known: Sequence[str], place: object
         if name not in known:
             raise UserError(f"{place} has no reference '{name}'. {suggest(name, known)}")
     return list(dict.fromkeys(wanted or known))
-
-
-def same_pair(first: str, second: str) -> bool:
-    """Whether two names, such as `en-de` and `EN-de_DE`, mean the same languages."""
-    try:
-        return languages_of(first) == languages_of(second)
-    except ValueError:
-        return first == second

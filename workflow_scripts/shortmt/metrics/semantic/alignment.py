@@ -11,7 +11,7 @@ import regex
 
 from shortmt.metrics.semantic.embedding import Embedded, unit
 from shortmt.metrics.semantic.encoders import Floats
-from shortmt.text.scripts import UNSPACED
+from shortmt.text.languages import UNSPACED
 
 Span = tuple[int, int]
 OF_A_WORD = regex.compile(r"[\p{L}\p{N}\p{M}]")

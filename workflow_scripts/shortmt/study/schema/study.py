@@ -25,8 +25,8 @@ from shortmt.study.remedies import Advice
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import Decoding
 from shortmt.text.buckets import Buckets
-from shortmt.text.languages import UNSPLIT, codes_of, fits, languages_of
-from shortmt.training.corpus.settings import SCRIPTS, Corpus, Prepare
+from shortmt.text.languages import SCRIPTS, UNSPLIT, codes_of, fits, languages_of, name_of
+from shortmt.training.corpus.settings import Corpus, Prepare
 from shortmt.training.settings import Lstm, Model, Training
 
 if TYPE_CHECKING:
@@ -263,9 +263,9 @@ class Study(_Sections):
             if self.pairs[name].clean.wrong_script and SCRIPTS.keys().isdisjoint(languages):
                 message = f"this can judge only a pair with one of {', '.join(SCRIPTS)}. Remove it."
                 raise BadKey(message, "pairs", name, "clean", "wrong_script")
-            for language in UNSPLIT.keys() & set(languages):
+            for language in set(UNSPLIT) & set(languages):
                 raise BadKey(
-                    f"{UNSPLIT[language]} has no spaces between words, and shortmt has no word "
+                    f"{name_of(language)} has no spaces between words, and shortmt has no word "
                     "splitter for it, so it cannot be trained on. `shortmt diagnose --tokenized` "
                     "scores such text once you have split it.",
                     "pairs",

@@ -18,12 +18,11 @@ from fairseq.models import ARCH_CONFIG_REGISTRY, ARCH_MODEL_REGISTRY
 from fairseq.models.transformer import TransformerModel
 
 from shortmt.errors import UserError
-from shortmt.formats.roles import differs
 from shortmt.systems.fairseq import checkpoints
 from shortmt.systems.fairseq.checkpoints import LSTM_ARCHITECTURE
 from shortmt.systems.fairseq.engine import FairseqEngine
 from shortmt.systems.fairseq.lstm import LstmModel
-from shortmt.text.languages import codes_of
+from shortmt.text.languages import codes_of, differs
 
 SPARE = re.compile(rf"encoder\.layers\.\d+\.({'|'.join(SPARE_WEIGHTS)})")
 # The only string settings kept. Others can make fairseq read files, or even call `eval`.

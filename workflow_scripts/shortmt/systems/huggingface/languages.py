@@ -10,12 +10,16 @@ from functools import cache
 from langcodes.registry_parser import parse_registry
 
 from shortmt.errors import UserError, suggest
-from shortmt.text.languages import fits, is_member, script_of, standard, tag_of
+from shortmt.text.languages import (
+    ONE_USUAL_SCRIPT,
+    TWO_SCRIPTS,
+    fits,
+    is_member,
+    script_of,
+    standard,
+    tag_of,
+)
 
-# CLDR assumes that Serbian is in Cyrillic, but Serbian corpora are as often in Latin script.
-TWO_SCRIPTS = {"sr"}
-# Without a script or a region, `zh` always means Simplified Chinese.
-ONE_USUAL_SCRIPT = {"zh"}
 # Codes of OPUS and of M2M-100 that ISO 639 lacks, or gives to another language.
 OWN_CODES = {"pob": "pt_BR", "zhs": "zh_Hans", "zht": "zh_Hant", "ns": "nso"}
 # CLDR writes Serbo-Croatian as Serbian in Latin script, but a model may write Croatian for it.

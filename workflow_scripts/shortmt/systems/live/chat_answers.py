@@ -4,6 +4,7 @@ import re
 
 from shortmt.metrics.flags import Context, talks
 from shortmt.text.languages import Languages
+from shortmt.text.marks import marks
 from shortmt.text.scripts import size
 
 FENCED = re.compile(r"(```+|~~~+)(?:[\w+-]*[ \t]*\n)?(.*?)\1", re.DOTALL)
@@ -88,7 +89,11 @@ def _without_remarks(answer: str, source: str, context: Context) -> str:
     """Remove a line that introduces the translation, and paragraphs that comment on it."""
     first, _, rest = answer.partition("\n")
     is_extra = answer.count("\n") > source.strip().count("\n")
-    if is_extra and first.rstrip(" *\r").endswith((":", "：")) and talks(source, first, context):
+    if (
+        is_extra
+        and first.rstrip(" *\r").endswith(tuple(marks(":")))
+        and talks(source, first, context)
+    ):
         answer = rest.strip()
     parts = PARAGRAPH_BREAK.split(answer)  # Paragraphs and breaks take turns.
     count = len(PARAGRAPH_BREAK.split(source.strip()))

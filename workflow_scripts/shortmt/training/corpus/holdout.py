@@ -12,8 +12,8 @@ from statistics import fmean
 
 from shortmt.errors import UserError
 from shortmt.formats.corpora.base import SegmentPair
-from shortmt.text.cleaning import likeness as likeness
-from shortmt.text.cleaning import lot
+from shortmt.text.hashes import likeness as likeness
+from shortmt.text.hashes import lot
 from shortmt.training.corpus.settings import HoldOut
 
 # Precedes a run's number in a document id. Cleaned text never contains this character.

@@ -11,12 +11,12 @@ import regex
 from shortmt.errors import UserError
 from shortmt.formats.corpora.base import SegmentPair
 from shortmt.formats.corpora.settings import Sample
-from shortmt.text.cleaning import fingerprint, lot
-from shortmt.text.languages import languages_of
+from shortmt.text.hashes import fingerprint, lot
+from shortmt.text.languages import SCRIPTS, languages_of
 from shortmt.text.messages import MAX_CHARACTERS
 from shortmt.text.words import tokenizer
 from shortmt.training.corpus.holdout import Row
-from shortmt.training.corpus.settings import SCRIPTS, Clean, HoldOut
+from shortmt.training.corpus.settings import Clean, HoldOut
 
 
 class _Lowest:

@@ -29,20 +29,6 @@ class HoldOut(Section):
     """For `keep_short`, a pair is short if its source has at most this many words."""
 
 
-# The languages that `wrong_script` can judge, with the Unicode scripts that each is written in.
-SCRIPTS = {
-    "zh": "Han",
-    "ja": "Han Hiragana Katakana",
-    "ko": "Han Hangul",
-    "th": "Thai",
-    "el": "Greek",
-    "he": "Hebrew",
-    **dict.fromkeys(("ar", "fa", "ur"), "Arabic"),
-    **dict.fromkeys(("hi", "mr", "ne"), "Devanagari"),
-    **dict.fromkeys(("be", "bg", "mk", "ru", "uk"), "Cyrillic"),
-}
-
-
 class Clean(Section):
     """Which training pairs are dropped as the text is collected. Dev and test stay whole."""
 
