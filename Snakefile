@@ -1,7 +1,8 @@
 from shortmt.cli.workflow.launch import Launch
 from shortmt.cli.workflow.wiring import Wiring
 from shortmt.formats.prepared import HELD_OUT, SIDES, SPLITS
-from shortmt.study.plan import DATA_TABLES, TABLES, download_lists
+from shortmt.study.needs import DATA_TABLES, TABLES
+from shortmt.study.plan import download_lists
 from shortmt.study.stages.registry import scored_systems
 from shortmt.study.stages.stage import RUN, one_of
 

@@ -31,7 +31,7 @@ from shortmt.study.cluster.costs import LOCAL
 from shortmt.study.cluster.slurm import ask
 from shortmt.study.health.pending import pending_jobs
 from shortmt.study.health.status import peak_of
-from shortmt.study.plan import TABLES
+from shortmt.study.needs import TABLES
 from shortmt.study.schema.load import validate
 
 pytestmark = pytest.mark.xdist_group("full")  # One process runs the study, once.

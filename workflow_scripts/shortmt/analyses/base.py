@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from shortmt.report.grid import Grid
     from shortmt.statistics.plans import PairPlan, SystemPlan
     from shortmt.statistics.scored import Row, Scored, Table
-    from shortmt.study.schema.study import Study
-    from shortmt.study.schema.systems import System
     from shortmt.study.tables.effects import Claim
     from shortmt.study.tables.evidence import Evidence
 

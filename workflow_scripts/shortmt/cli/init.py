@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from shortmt.cli.arguments import positive
 from shortmt.cli.run import run_study
@@ -15,11 +15,6 @@ from shortmt.formats.outputs import Outputs
 from shortmt.gpus import has_gpus
 from shortmt.installation import SLURM_PROFILE, check_extra
 from shortmt.progress import start_logging
-from shortmt.report.plain_text import wrapped
-
-if TYPE_CHECKING:
-    from shortmt.study.new_study.file_discovery import Found
-    from shortmt.systems.spec import Spec
 
 
 def add_commands(commands: Any) -> None:
@@ -66,43 +61,6 @@ def add_commands(commands: Any) -> None:
     parser.set_defaults(command=_run, scale="corpus")
 
 
-def _of_training(
-    every: list["Found"], name: str, arguments: argparse.Namespace
-) -> tuple[str, list[str]]:
-    """The study's text, and what to tell the user of it."""
-    import yaml
-
-    from shortmt.study.health.sizes import TrainingText, doubts_about
-    from shortmt.study.new_study.corpus_size import PairText, measure, preview
-    from shortmt.study.new_study.study_file import study_text, too_few_to_learn, training_text
-    from shortmt.study.schema.load import validate
-
-    hardware = arguments.hardware or ("gpu" if arguments.slurm or has_gpus() else "cpu")
-    corpora = [PairText(found, measure(found)) for found in every]
-    said = list(preview(corpora))
-    text = study_text(corpora, name, hardware == "gpu", arguments.paper, arguments.scale)
-    study = validate(yaml.safe_load(text))
-    runs = [one.name for one in study.systems if one.trains and one.kind == "neural"]
-    runs *= len(study.seeds)
-    said.append(f"The study trains {len(runs) * len(corpora)} neural models.")
-    for found, sizes in corpora if arguments.scale != "toy" else ():
-        corpus = TrainingText.of_words(*training_text(found, sizes))
-        doubts = [too_few_to_learn(found, sizes), *doubts_about(study, found.pair, runs, corpus)]
-        said += (wrapped(doubt, "Warning: ") for doubt in doubts if doubt)
-    return text, [text, *said]
-
-
-def _of_system(every: list["Found"], name: str, spec: "Spec") -> tuple[str, list[str]]:
-    """Return the study, and what to print: first the study again, with its SPEC sealed."""
-    from shortmt.study.new_study.corpus_size import PairText, measure_held_out, preview
-    from shortmt.study.new_study.own_system import check_serves, cost, for_testing, own_study_text
-
-    check_serves(spec, [found.pair for found in every])
-    corpora = [PairText(found, measure_held_out(found)) for found in map(for_testing, every)]
-    text, shown = (own_study_text(corpora, name, spec, in_full) for in_full in (True, False))
-    return text, [shown, *preview(corpora), cost(corpora)]
-
-
 def _check_options(arguments: argparse.Namespace) -> None:
     if arguments.columns and len(set(arguments.columns)) == 1:
         raise UserError("--columns: the source and the target are the same. Change one.")
@@ -132,6 +90,8 @@ def _run(arguments: argparse.Namespace) -> int:
     from shortmt.formats.text import check_encoding
     from shortmt.study.layout import Layout
     from shortmt.study.new_study.file_discovery import find_pairs
+    from shortmt.study.new_study.own_system import study_of_system
+    from shortmt.study.new_study.study_file import study_of_corpus
 
     start_logging()
     out, profile = arguments.out, Path("slurm", "config.yaml")
@@ -152,7 +112,13 @@ def _run(arguments: argparse.Namespace) -> int:
         raise UserError(f"{folder} may be another study's. Give this one a --name, even that one.")
     columns = tuple(arguments.columns) if arguments.columns else None
     every = find_pairs(arguments.paths or [Path()], arguments.pair, arguments.encoding, columns)
-    text, said = _of_system(every, name, spec) if spec else _of_training(every, name, arguments)
+    if spec:
+        text, said = study_of_system(every, name, spec)
+    else:
+        hardware = arguments.hardware or ("gpu" if arguments.slurm or has_gpus() else "cpu")
+        text, said = study_of_corpus(
+            every, name, hardware == "gpu", arguments.paper, arguments.scale
+        )
     on_cluster = ["--", "--profile", "slurm"] if arguments.slurm else []
     command = shlex.join(["shortmt", "run", str(out), *on_cluster])
     if resumes:

@@ -15,9 +15,7 @@ from shortmt.statistics.settings import Statistics
 from shortmt.study.analysis_base import ANALYSES
 from shortmt.study.jobs import Job
 from shortmt.study.layout import LENGTH, Layout
-from shortmt.study.needs import ANALYSIS_TABLES, inputs_of, shown_in
-from shortmt.study.needs import DATA_TABLES as DATA_TABLES
-from shortmt.study.needs import TABLES as TABLES
+from shortmt.study.needs import ANALYSIS_TABLES, TABLES, inputs_of, shown_in
 from shortmt.study.remedies import Advice
 from shortmt.study.schema.controls import Controls
 from shortmt.study.schema.overrides import DECODING_SECTIONS, OF_A_PAIR, dotted

@@ -8,7 +8,8 @@ from shortmt.study.figures import FigureJob, report_outputs, require_figure
 from shortmt.study.jobs import Job
 from shortmt.study.layout import Layout
 from shortmt.study.migration.format_1 import listed_figures
-from shortmt.study.plan import TABLES, ReportJob
+from shortmt.study.needs import TABLES
+from shortmt.study.plan import ReportJob
 from shortmt.study.receipts import Receipt
 from shortmt.study.schema.study import Study
 from shortmt.study.staleness import Staleness

@@ -14,7 +14,7 @@ from shortmt.files import read_json
 from shortmt.formats.prepared import HELD_OUT
 from shortmt.study.cluster.slurm import CPUS_PER_GPU
 from shortmt.study.layout import Layout
-from shortmt.study.plan import DATA_TABLES
+from shortmt.study.needs import DATA_TABLES
 from shortmt.study.schema.study import Pair, Study
 from shortmt.study.schema.systems import System
 from shortmt.study.stages.registry import STAGES

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from shortmt.errors import UserError
 from shortmt.formats.corpora.settings import Sources
-from shortmt.study.new_study.corpus_size import PairText
+from shortmt.study.new_study.corpus_size import PairText, measure_held_out, preview
 from shortmt.study.new_study.file_discovery import Found
 from shortmt.study.new_study.study_file import (
     bucket_lines,
@@ -31,7 +31,7 @@ def _files(sources: list[Any]) -> list[Path]:
     return [Path(str(file.path)) for source in known for file in source.files().values()]
 
 
-def for_testing(found: Found) -> Found:
+def _for_testing(found: Found) -> Found:
     """Keep the files that are named as dev or test. If none is, all of them are the test set."""
     if named := {split: own for split, own in found.splits.items() if split != "train"}:
         used = _files([source for own in named.values() for source in own])
@@ -54,7 +54,7 @@ def _system_lines(spec: Spec, pairs: Sequence[str], in_full: bool) -> Iterator[s
         yield "# lets you add the remedies `length-reward` and `mbr`."
 
 
-def check_serves(spec: Spec, pairs: Sequence[str]) -> None:
+def _check_serves(spec: Spec, pairs: Sequence[str]) -> None:
     """Refuse what names one language, since the study gives the same system every pair."""
     sources, targets = map(set, zip(*map(codes_of, pairs), strict=True))
     for_one = {
@@ -67,8 +67,8 @@ def check_serves(spec: Spec, pairs: Sequence[str]) -> None:
         raise UserError(f"{problem}. Write a study for each --pair, with its own --out.")
 
 
-def own_study_text(corpora: Sequence[PairText], name: str, spec: Spec, in_full: bool) -> str:
-    """Each pair has only held-out sets, as `for_testing` leaves it."""
+def _study_text(corpora: Sequence[PairText], name: str, spec: Spec, in_full: bool) -> str:
+    """Each pair has only held-out sets, as `_for_testing` leaves it."""
     lines, held_out = first_lines(name), []
     for found, sizes in corpora:
         splits, smaller = held_out_lines(found, sizes)
@@ -80,11 +80,13 @@ def own_study_text(corpora: Sequence[PairText], name: str, spec: Spec, in_full: 
     return text
 
 
-def cost(corpora: Sequence[PairText]) -> str:
+def study_of_system(every: Sequence[Found], name: str, spec: Spec) -> tuple[str, list[str]]:
+    """Return the study, and what to print: first the study again, with its SPEC sealed."""
+    _check_serves(spec, [found.pair for found in every])
+    corpora = [PairText(found, measure_held_out(found)) for found in map(_for_testing, every)]
+    text, shown = (_study_text(corpora, name, spec, in_full) for in_full in (True, False))
     each = [sum(size.pairs for size in sizes.values()) for _, sizes in corpora]
-    said = f"Nothing is trained. The system will be asked to translate {sum(each):,} texts."
-    return (
-        f"{said} A few thousand are enough, so consider a sample."
-        if max(each) > MANY_PAIRS
-        else said
-    )
+    cost = f"Nothing is trained. The system will be asked to translate {sum(each):,} texts."
+    if max(each) > MANY_PAIRS:
+        cost += " A few thousand are enough, so consider a sample."
+    return text, [shown, *preview(corpora), cost]

@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from shortmt.formats.prepared import HELD_OUT
 from shortmt.installation import WORKFLOW
+from shortmt.report.plain_text import wrapped
+from shortmt.study.health.sizes import TrainingText, doubts_about
 from shortmt.study.new_study import toy_size
-from shortmt.study.new_study.corpus_size import PairText, SplitSize
+from shortmt.study.new_study.corpus_size import PairText, SplitSize, measure, preview
 from shortmt.study.new_study.file_discovery import Found
 from shortmt.study.schema.load import validate
 from shortmt.study.schema.study import Pair
@@ -196,7 +198,7 @@ def bucket_lines(corpora: Sequence[PairText], held_out: Sequence[int]) -> list[s
     return [*lines, f"buckets: {flow({'edges': edges, 'unit': 'words'})}"]
 
 
-def too_few_to_learn(found: Found, sizes: dict[str, SplitSize]) -> str:
+def _too_few_to_learn(found: Found, sizes: dict[str, SplitSize]) -> str:
     """A warning if training on this corpus makes no sense, or else an empty string."""
     if (pairs := _splits(found, sizes)[1]) >= TOO_FEW_TO_LEARN:
         return ""
@@ -208,7 +210,7 @@ def too_few_to_learn(found: Found, sizes: dict[str, SplitSize]) -> str:
     )
 
 
-def training_text(found: Found, sizes: dict[str, SplitSize]) -> tuple[int, float]:
+def _training_text(found: Found, sizes: dict[str, SplitSize]) -> tuple[int, float]:
     """The number of training pairs, and of their target words."""
     pairs = _splits(found, sizes)[1]
     return pairs, sizes["train"].words * pairs / sizes["train"].pairs
@@ -242,7 +244,7 @@ class _Settings(NamedTuple):
 
     @classmethod
     def of(cls, corpus: PairText, on_gpu: bool, paper: bool, scale: Scale) -> "_Settings":
-        about, sections = _sized(*training_text(*corpus), on_gpu, paper, scale)
+        about, sections = _sized(*_training_text(*corpus), on_gpu, paper, scale)
         papers = Papers(corpus.found.pair) if paper else None
         return cls(about, papers.under(sections) if papers else sections, papers)
 
@@ -271,12 +273,8 @@ def _sampled(corpus: PairText) -> PairText:
     )
 
 
-def study_text(
-    corpora: Sequence[PairText],
-    name: str,
-    on_gpu: bool,
-    paper: bool = False,
-    scale: Scale = "corpus",
+def _study_text(
+    corpora: Sequence[PairText], name: str, on_gpu: bool, paper: bool, scale: Scale
 ) -> str:
     """With `paper`, the study is that of both papers, and otherwise one of cheap remedies.
 
@@ -296,10 +294,25 @@ def study_text(
         theirs = shared.papers.bucket_line()
         buckets = [theirs] if scale == "full" else [*buckets, f"# The paper has `{theirs}`."]
         systems = list(shared.papers.system_lines(is_toy))
-    caveat = [f"# {line}" for one in corpora for line in textwrap.wrap(too_few_to_learn(*one), 98)]
+    caveat = [f"# {line}" for one in corpora for line in textwrap.wrap(_too_few_to_learn(*one), 98)]
     if is_toy:
         caveat = [f"description: {toy_size.DESCRIPTION}"]
     lines += ["", *buckets, "", *caveat, *systems, "", shared.about, *shared.lines(shared.sections)]
-    text = "\n".join([*lines, ""])
-    validate(yaml.safe_load(text))
-    return text
+    return "\n".join([*lines, ""])
+
+
+def study_of_corpus(
+    every: Sequence[Found], name: str, on_gpu: bool, paper: bool, scale: Scale
+) -> tuple[str, list[str]]:
+    """The study's text, and what to tell the user of it."""
+    corpora = [PairText(found, measure(found)) for found in every]
+    text = _study_text(corpora, name, on_gpu, paper, scale)
+    study = validate(yaml.safe_load(text))
+    runs = [one.name for one in study.systems if one.trains and one.kind == "neural"]
+    runs *= len(study.seeds)
+    said = [text, *preview(corpora), f"The study trains {len(runs) * len(corpora)} neural models."]
+    for found, sizes in corpora if scale != "toy" else ():
+        corpus = TrainingText.of_words(*_training_text(found, sizes))
+        doubts = [_too_few_to_learn(found, sizes), *doubts_about(study, found.pair, runs, corpus)]
+        said += (wrapped(doubt, "Warning: ") for doubt in doubts if doubt)
+    return text, said

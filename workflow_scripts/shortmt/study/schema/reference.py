@@ -10,14 +10,14 @@ from typing import Any
 
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
-from shortmt.study.schema.study import Pair, Study
-from shortmt.study.schema.systems import System
 
 from shortmt.formats.corpora import settings
 from shortmt.registry import load
 from shortmt.remedies.registry import REMEDIES
 from shortmt.sections import Section
 from shortmt.study.analysis_base import ANALYSES
+from shortmt.study.schema.study import Pair, Study
+from shortmt.study.schema.systems import System
 from shortmt.systems import settings as pretrained
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.spec import Spec

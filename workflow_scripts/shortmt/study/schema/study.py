@@ -4,9 +4,6 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field, PrivateAttr, model_validator
-from shortmt.study.schema.grids import fanned_out, place_of
-from shortmt.study.schema.overrides import OF_A_PAIR, checked, laid_over
-from shortmt.study.schema.systems import System
 
 from shortmt.errors import suggest
 from shortmt.extensions import keys_added, refuse_taken_keys
@@ -22,6 +19,9 @@ from shortmt.statistics.settings import Statistics
 from shortmt.study.analyses import DECLARED
 from shortmt.study.layout import LENGTH
 from shortmt.study.remedies import Advice
+from shortmt.study.schema.grids import fanned_out, place_of
+from shortmt.study.schema.overrides import OF_A_PAIR, checked, laid_over
+from shortmt.study.schema.systems import System
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import Decoding
 from shortmt.text.buckets import Buckets

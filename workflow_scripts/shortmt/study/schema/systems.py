@@ -5,13 +5,6 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, model_validator
-from shortmt.study.schema.overrides import (
-    DECODING_SECTIONS,
-    EXTENSIONS,
-    SECTIONS,
-    Settings,
-    switch_of,
-)
 
 from shortmt.errors import suggest
 from shortmt.extensions import (
@@ -33,6 +26,13 @@ from shortmt.statistics.plans import BASELINE, Criterion, GridPoint, digest
 from shortmt.study.analyses import DECLARED
 from shortmt.study.remedies import ADDED_PAIRS
 from shortmt.study.schema import overrides
+from shortmt.study.schema.overrides import (
+    DECODING_SECTIONS,
+    EXTENSIONS,
+    SECTIONS,
+    Settings,
+    switch_of,
+)
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import Pretrained
 

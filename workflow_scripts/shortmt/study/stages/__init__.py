@@ -1,1 +1,5 @@
-"""The stages of the workflow. Each hands a job's settings and files to the code below."""
+"""The workflow's steps. `registry.py` describes each stage, and `running.py` runs one job of it.
+
+Every other module is a thin adapter: its function takes a job and a `Place`, and hands settings and
+paths down to code that knows nothing of studies.
+"""

@@ -1,13 +1,20 @@
-"""The function that does each stage's work. It takes the job and a `Place`.
+"""Runs one job: the function that does its stage's work, and the records that it leaves.
 
-A job imports only its own, since several load torch or pandas.
+Such a function takes the job and a `Place`. A job imports only its own, as several load torch.
 """
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+
+from shortmt.errors import plainly
+from shortmt.progress import log, start_logging
 from shortmt.registry import load
+from shortmt.study.cluster import attempts
 from shortmt.study.cluster.slurm import Request
 from shortmt.study.jobs import Job
 from shortmt.study.place import Place
-from shortmt.study.stages.registry import STAGES
+from shortmt.study.receipts import receipted
+from shortmt.study.stages.registry import NAMING_KEYS, STAGES
 
 FUNCTIONS = {
     "fetch": "study.stages.fetch:run",
@@ -37,6 +44,41 @@ FUNCTIONS = {
     "figure": "study.stages.figure:run",
     "provenance": "study.tables.provenance:run",
 }
+
+
+def label_of(stage: str, job: Job) -> str:
+    """What the job's messages start with."""
+    keys = [key for key in NAMING_KEYS if hasattr(job, key)]
+    if "system" in keys and "view" in keys:
+        keys.remove("view")
+    numbered = ("seed", "beam", "shard")
+    parts = (f"{key if key in numbered else ''}{getattr(job, key)}" for key in keys)
+    return " ".join([stage, *parts])
+
+
+@contextmanager
+def recording(
+    stage: str,
+    job: Job,
+    place: Place,
+    inputs: Sequence[str],
+    outputs: Sequence[str],
+    request: Request | None,
+) -> Iterator[None]:
+    """Keep the log, the state and the receipt of the job that runs in this block."""
+    start_logging(place.label, place.log)
+    try:
+        with (
+            attempts.recorded(place.log, stage, request) if place.log else nullcontext(),
+            receipted(place.layout, stage, job, inputs, outputs),
+        ):
+            yield
+    except Exception as error:
+        # `main` prints the error to the terminal, so write it only to the log file here.
+        log.handlers = log.handlers[1:]
+        if log.handlers:
+            log.error("%s", plainly(error) or error, exc_info=not plainly(error))
+        raise
 
 
 def run(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from shortmt.study.job_files import JobFiles
-    from shortmt.study.schema import Study
+    from shortmt.study.schema.study import Study
 
 RUN = "{pair}.{system}.seed{seed}"
 

@@ -8,8 +8,9 @@ from shortmt.files import checksum, read_json, write_json
 from shortmt.metrics.measures import with_papers_bleu
 from shortmt.statistics.plans import PairPlan
 from shortmt.study.layout import Layout
+from shortmt.study.needs import TABLES
 from shortmt.study.place import Place
-from shortmt.study.plan import TABLES, ProvenanceJob, runs
+from shortmt.study.plan import ProvenanceJob, runs
 from shortmt.study.schema.study import Study, study_in
 from shortmt.study.schema.systems import lacks_its_remedy
 from shortmt.study.stages.score import signatures
