@@ -3,7 +3,9 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
-from typing import TYPE_CHECKING
+
+from fluent.syntax import ast, parse
+from fluent.syntax.serializer import is_select_expr, serialize_element, serialize_variant_key
 
 from shortmt.errors import UserError
 from shortmt.formats.plurals import CATEGORIES, Form
@@ -12,23 +14,15 @@ from shortmt.formats.streams import Input
 from shortmt.formats.text import raw_lines
 from shortmt.text.messages import DEEPEST
 
-if TYPE_CHECKING:
-    from fluent.syntax import ast
-
 SYNTAX = "fluent"
 
 
-def _written(elements: "list[ast.TextElement | ast.Placeable]") -> str:
-    from fluent.syntax.serializer import serialize_element
-
+def _written(elements: list[ast.TextElement | ast.Placeable]) -> str:
     return "".join(map(serialize_element, elements))
 
 
-def _forms(pattern: "ast.Pattern") -> "Iterator[tuple[ast.SyntaxNode, str, Form | None]]":
+def _forms(pattern: ast.Pattern) -> Iterator[tuple[ast.SyntaxNode, str, Form | None]]:
     """The whole text in each plural form. A message with any other choice in it stays in one."""
-    from fluent.syntax import ast
-    from fluent.syntax.serializer import is_select_expr, serialize_variant_key
-
     elements = list(pattern.elements)
     choices = [index for index, element in enumerate(elements) if is_select_expr(element)]
     select = getattr(elements[choices[0]], "expression", None) if len(choices) == 1 else None
@@ -44,8 +38,6 @@ def _forms(pattern: "ast.Pattern") -> "Iterator[tuple[ast.SyntaxNode, str, Form 
 
 
 def _rows(file: Input) -> Iterator[Row]:
-    from fluent.syntax import ast, parse
-
     lines = list(raw_lines(file))
     ends = list(accumulate(map(len, lines)))
 

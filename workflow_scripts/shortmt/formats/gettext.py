@@ -9,8 +9,6 @@ from shortmt.formats.po_syntax import Entry
 from shortmt.formats.rows import Identity, Row
 from shortmt.formats.streams import Input
 
-CHARSET = po_syntax.CHARSET
-MESSAGE = po_syntax.MESSAGE
 # In Plone's catalogues the msgid is a key, and the English text is in a `Default:` comment.
 DEFAULT_COMMENT = re.compile(r'Default: "(.*)"', re.DOTALL)
 PLONE_HEADERS = {"domain", "language-code", "preferred-encodings"}
@@ -52,7 +50,6 @@ def _rows(file: Input, entries: list[Entry]) -> Iterator[Row]:
             count = max(entry.translations) + 1
             forms = [*gettext_forms(header.get("plural-forms", ""), usual, count)]
         key = repr(f"{entry.context}|{entry.msgid}".removeprefix("|"))
-        syntax = " ".join(flag for flag in entry.flags if flag.endswith("-format"))
         singular = singular_of(entry, is_plone)
         for index, form in enumerate(forms):
             target = entry.translations.get(index, "")
@@ -66,7 +63,7 @@ def _rows(file: Input, entries: list[Entry]) -> Iterator[Row]:
             }
             line = entry.lines.get(index) or max(entry.lines.values())
             about = comment_of(entry), bool(cells["fuzzy"]), identity_of(entry, singular)
-            yield Row(line, cells, key, syntax, form, language, *about)
+            yield Row(line, cells, key, entry.syntax, form, language, *about)
 
 
 def read_po(file: Input) -> Iterator[Row]:

@@ -152,7 +152,8 @@ def units_of(element: Element, translate: str = "yes") -> Iterator[Element]:
         yield element
 
 
-def _declared(document: Element, root: Element) -> tuple[str | None, str | None]:
+def declared_in(document: Element, root: Element) -> tuple[str | None, str | None]:
+    """The source and target language of an XLIFF `file`."""
     return (
         document.get("source-language") or root.get("srcLang"),
         document.get("target-language") or root.get("trgLang"),
@@ -162,16 +163,18 @@ def _declared(document: Element, root: Element) -> tuple[str | None, str | None]
 def _documents(file: Input, root: Element) -> list[Element]:
     """The `file` elements in the wanted languages. One XLIFF 1.2 file may hold several pairs."""
     every, wanted = list(root.iter("file")), file.languages
-    kept = [d for d in every if not wanted or not any(map(contradicts, _declared(d, root), wanted))]
+    kept = [
+        d for d in every if not wanted or not any(map(contradicts, declared_in(d, root), wanted))
+    ]
     if every and wanted and not kept:
-        source, target = _declared(every[0], root)
+        source, target = declared_in(every[0], root)
         raise UserError(
             f"{file}, line {line_of(every[0])}: this is from {source} into {target}, not "
             f"{'-'.join(wanted)}. Correct the pair."
         )
     if wanted:
-        fitting = acceptable([_declared(one, root)[1] or "" for one in kept], wanted[1])
-        kept = [d for d in kept if not fitting or _declared(d, root)[1] in (*fitting, None)]
+        fitting = acceptable([declared_in(one, root)[1] or "" for one in kept], wanted[1])
+        kept = [d for d in kept if not fitting or declared_in(d, root)[1] in (*fitting, None)]
     if len(kept) < len(every):
         warn_once(f"{file}: {len(every) - len(kept):,} <file> in other languages are left out.")
     return kept
@@ -183,7 +186,7 @@ def read_xliff(file: Input) -> Iterator[Row]:
     documents, workflow = _documents(file, root), drafts.workflow_of(root)
     for document in documents:
         name = document.get("original") or document.get("id", "")
-        language = _declared(document, root)[1] or ""
+        language = declared_in(document, root)[1] or ""
         for unit in units_of(document):
             # Ids start again in each <file>.
             key = f"{name}, {unit.get('id')}" if len(documents) > 1 else unit.get("id")

@@ -174,8 +174,7 @@ def open_po(file: Input, languages: tuple[str, str]) -> Catalogue:
             of_header = of_header if entry.context else of_header or place
             continue
         singular = singular_of(entry, not PLONE_HEADERS.isdisjoint(header))
-        syntax = " ".join(flag for flag in entry.flags if flag.endswith("-format"))
-        line = min(entry.lines.values())
+        syntax, line = entry.syntax, min(entry.lines.values())
         for source in (singular, entry.plural or ""):
             check_size(source, file, line)
         texts, forms = {0: Wanted(singular, syntax, line)}, []

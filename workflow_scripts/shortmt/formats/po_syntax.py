@@ -52,6 +52,10 @@ class Entry:
     extracted: list[str] = field(default_factory=list)
     """The comments that begin with `#.`."""
 
+    @property
+    def syntax(self) -> str:
+        return " ".join(flag for flag in self.flags if flag.endswith("-format"))
+
 
 def _unescaped(text: str, encoding: str) -> str:
     def plain(escape: re.Match[str]) -> str:

@@ -9,7 +9,7 @@ from shortmt.formats.text import raw_lines
 
 
 def _rows(file: Input) -> Iterator[Row]:
-    import javaproperties
+    import javaproperties  # It is slow to import.
 
     line = 1
     try:

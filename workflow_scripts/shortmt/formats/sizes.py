@@ -1,6 +1,6 @@
 """Size limits that apply while a file is read, so that a broken file cannot fill memory.
 
-They are far above any real text. `messages.limits` and `corpus.limits` limit a single segment.
+They are far above any real text. `text.messages` and `text.countable` limit a single segment.
 """
 
 import re

@@ -5,6 +5,8 @@ import zipfile
 from collections.abc import Callable, Collection, Iterator
 from itertools import compress
 
+from python_calamine import CalamineError, CalamineWorkbook
+
 from shortmt.errors import UserError
 from shortmt.formats import sizes
 from shortmt.formats.delimited import Cells, csv_cells, table_rows
@@ -69,8 +71,6 @@ def _shown(cell: object) -> str:
 
 def _sheets(file: Input) -> Iterator[tuple[str, Grid]]:
     """Yield the name and the cells of each sheet of a workbook."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
         if not _is_old_excel(file):
             _check_size(file)

@@ -1,1 +1,5 @@
-"""The metrics: each is a function of per-segment counts that are summed over a bucket."""
+"""Texts in, a row of counts for each segment out. A metric is a function of such rows' sums.
+
+`base` says what a metric is, `registry` names them, and `scorer` runs them. `measures` tells which
+figures a table of rows can give.
+"""

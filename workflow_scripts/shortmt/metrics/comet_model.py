@@ -1,6 +1,5 @@
 """Finds a COMET checkpoint, and scores with it whatever is not yet in the cache."""
 
-import hashlib
 import re
 import shlex
 import struct
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from shortmt.disk_cache import DiskCache
 from shortmt.errors import UserError
+from shortmt.files import checksum
 from shortmt.metrics.comet_process import PACKAGES, CometError, CometProcess
 from shortmt.metrics.flags import runaway
 from shortmt.progress import Progress, log
@@ -66,11 +66,6 @@ def _download(name: str, process: CometProcess) -> list[Path]:
         raise UserError(f"The COMET model {name} cannot be used: {cause}") from error
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 class CometModel:
     """The checkpoint `name` for the metric `metric`. It is loaded only if a score is not cached."""
 
@@ -84,7 +79,7 @@ class CometModel:
                 "Hugging Face Hub, or a folder with hparams.yaml and checkpoints/model.ckpt."
             )
         self._stamps = self._stamps_now()
-        self.sha256, settings = map(_sha256, self._files)
+        self.sha256, settings = map(checksum, self._files)
         self._cache = DiskCache(metric, CACHE_FORMAT, process.release, self.sha256, settings)
 
     def _stamps_now(self) -> list[tuple[int, int]]:

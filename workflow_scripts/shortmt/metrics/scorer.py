@@ -39,18 +39,14 @@ class Scorer:
         locales: tuple[str, str] | None = None,
     ) -> None:
         self._sources, self._references, self._scoring = sources, references, scoring
-        self._tokenized, self._tokens = (
-            tokenized,
-            remembering_tokens(None if tokenized else language),
-        )
-        self._split = remembering_split(None if tokenized else language)
+        self._tokenized, split_as = tokenized, None if tokenized else language
+        self._tokens, self._split = remembering_tokens(split_as), remembering_split(split_as)
         self._language, self._source_language, self._syntaxes = language, source_language, syntaxes
         self._locales = locales
         wanted = [one for one in registered() if one.always or one.name in scoring.chosen]
-        for metric in (
-            one for one in wanted if one.needs_reference and not (one.always or references)
-        ):
-            raise UserError(f"The metric `{metric.name}` needs a reference. Give a --reference.")
+        for one in wanted:
+            if one.needs_reference and not (one.always or references):
+                raise UserError(f"The metric `{one.name}` needs a reference. Give a --reference.")
         self._metrics = [one for one in wanted if references or not one.needs_reference]
         counts = (dict.fromkeys(self._counts_of(one)) for one in self._metrics)
         merged("count", [dict.fromkeys(["segments", "hyp_tokens", *NOT_COUNTS]), *counts])
@@ -121,11 +117,6 @@ class Scorer:
         for metric in self._metrics:
             columns |= metric.count(batch)
         return pd.DataFrame(columns).iloc[order].reset_index(drop=True)
-
-    def of_line(self, row: int, hypotheses: Sequence[str]) -> list[dict[str, Any]]:
-        """A record for each translation of one line."""
-        records: Any = self.of_lines({row: hypotheses}).to_dict("records")
-        return list(records)
 
     def record_blocks(self, outputs: Sequence[Sequence[str]]) -> Iterator[list[pd.DataFrame]]:
         """As `records`, for one block of lines after another. The index is the line, from 0."""

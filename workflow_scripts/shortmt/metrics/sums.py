@@ -10,11 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Values = NDArray[np.float64]
-
-
 Sums = Mapping[str, Any]
-
-
 Statistic = Callable[[Sums], Values]
 
 

@@ -2,16 +2,15 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from shortmt.metrics.base import Batch, Metric, MetricOptions
 from shortmt.metrics.flags import FLAGS, Flags
+from shortmt.metrics.semantic.embedding import Embedder
 from shortmt.metrics.semantic.encoders import ENCODERS, folder_of, require_extra, require_languages
 from shortmt.metrics.sums import Statistic, mean_of
 from shortmt.progress import warn_once
-
-if TYPE_CHECKING:
-    from shortmt.metrics.semantic.embedding import Embedder
+from shortmt.text.languages import labels_of
 
 # Records hold each flag's probability under its name, and 0 or 1 under `<flag>_flag`.
 SEMANTIC_FLAGS = ("hallucination", "addition", "omission", "wrong_language")
@@ -21,9 +20,7 @@ PLAINLY_BROKEN = tuple(flag for flag in FLAGS if flag not in ("copy", "punctuati
 
 
 @cache
-def _embedder(name: str) -> "Embedder":
-    from shortmt.metrics.semantic.embedding import Embedder
-
+def _embedder(name: str) -> Embedder:
     return Embedder(ENCODERS[name])
 
 
@@ -57,7 +54,6 @@ class Semantic(Metric):
         require_extra()
         from shortmt.metrics.semantic.record import record
         from shortmt.metrics.semantic.signals import measure, wording
-        from shortmt.text.languages import labels_of
 
         encoder, syntaxes = str(batch.scoring.semantic), batch.syntaxes or [""] * len(batch.sources)
         given = zip(batch.sources, batch.outputs, batch.references, syntaxes, strict=True)

@@ -9,6 +9,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from fluent.syntax import FluentParser, ast
+from pyicumessageformat import Parser
+
 from shortmt.text.placeholders.code import Branch, Code, Selector
 
 ICU_HEAD = re.compile(r"\{\s*([^\s{},]+)\s*,\s*(plural|select|selectordinal)\s*,")
@@ -56,8 +59,6 @@ def _codes(pieces: list[_Piece]) -> list[Code]:
 
 
 def _icu_tokens(text: str) -> list[dict[str, Any]]:
-    from pyicumessageformat import Parser
-
     tokens: list[dict[str, Any]] = []
     try:
         Parser().parse(text, tokens)
@@ -108,8 +109,6 @@ def icu_codes(text: str) -> list[Code]:
 
 
 def check_fluent(pattern: str) -> None:
-    from fluent.syntax import FluentParser, ast
-
     indented = pattern.replace("\n", "\n ")
     try:
         body = FluentParser(with_spans=False).parse(f'message = {{""}}{indented}\n').body
