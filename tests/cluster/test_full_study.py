@@ -23,7 +23,7 @@ from sacrebleu.dataset import DATASETS
 
 from helpers import PATIENCE, ROOT, TOY_MODEL, Workspace, jobs_in, public_data, toy_lines, write
 from shortmt.files import checksum, read_lines
-from shortmt.formats.corpora import reader_of
+from shortmt.formats.corpora.readers import reader_of
 from shortmt.formats.corpora.settings import MtdataSet, file_name
 from shortmt.study.cluster import costs
 from shortmt.study.cluster.attempts import benchmark_beside

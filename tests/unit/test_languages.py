@@ -130,7 +130,7 @@ def test_a_study_of_plain_text_needs_no_names_of_languages(tmp_path):
     script = f"""
 import sys
 sys.modules["language_data"] = None
-from shortmt.formats.corpora import reader_of
+from shortmt.formats.corpora.readers import reader_of
 from shortmt.study.schema.load import validate
 study = validate({{"name": "s", "pairs": {{"eng-de": {{"corpus": {files!r}}}}}}})
 print(next(reader_of(study.pairs["eng-de"].corpus[0], "eng-de").segments({{}}, None)).target)

@@ -14,16 +14,15 @@ from math import lcm
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TextIO
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
 from shortmt.errors import UserError
 from shortmt.files import checksum, count_lines, iter_lines, read_json, text_writer
 from shortmt.text.buckets import Buckets
 from shortmt.text.cleaning import real_ones
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # A dry run reads this module, and needs neither library.
+    import numpy as np
     import pandas as pd
+    from numpy.typing import ArrayLike, NDArray
 
 
 Side = Literal["src", "tgt"]
@@ -165,8 +164,12 @@ def raw_pairs(data: DataFiles, split: str, lines: Iterable[int]) -> dict[int, tu
     return {line: (source, target) for line, (source, target) in pairs if line in wanted}
 
 
-def can_be_scored(sources: Sequence[str], references: Sequence[Sequence[str]]) -> NDArray[np.bool_]:
+def can_be_scored(
+    sources: Sequence[str], references: Sequence[Sequence[str]]
+) -> "NDArray[np.bool_]":
     """Which segments have a reference, or need none. Only an empty source has an empty one."""
+    import numpy as np
+
     lines = zip(sources, *references, strict=True)
     return np.fromiter((any(own) or not (source and own) for source, *own in lines), bool)
 
@@ -198,7 +201,7 @@ def read_references(data: DataFiles, split: str) -> list[list[str]]:
 def read_segments(data: DataFiles, split: str, columns: Sequence[str] = COLUMNS) -> "pd.DataFrame":
     import pandas as pd  # It takes longer to load than a short search takes.
 
-    types = {column: str if column in ("part", "origin") else np.int32 for column in columns}
+    types = {column: str if column in ("part", "origin") else "int32" for column in columns}
     return pd.read_csv(
         data.segments(split), sep="\t", usecols=list(columns), dtype=types, keep_default_na=False
     )
@@ -210,5 +213,7 @@ def read_lengths(data: DataFiles, split: str, unit: str = "subwords") -> list[in
     return [int(row[column]) for row in rows]
 
 
-def bucket_indices(lengths: ArrayLike, buckets: Buckets) -> NDArray[np.intp]:
+def bucket_indices(lengths: "ArrayLike", buckets: Buckets) -> "NDArray[np.intp]":
+    import numpy as np
+
     return np.searchsorted(buckets.edges, np.asarray(lengths), side="left")

@@ -8,27 +8,10 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pydantic import Field
 
 from shortmt.errors import UserError
+from shortmt.metrics.options import MetricOptions
 from shortmt.metrics.sums import Statistic, Sums, Values, mean_of
-from shortmt.sections import Section
-
-
-class MetricOptions(Section):
-    """What a metric may read of the settings. `registry.Scoring` checks the metrics' names."""
-
-    case_sensitive: bool = False
-    """Let TER count a difference in case as an error."""
-    pyter: bool = False
-    """Add the column `ter_pyter`, from the slow pyter3 package."""
-    metrics: list[str] = Field(default=[])
-    semantic: Literal["labse", "small"] | None = None
-    """The encoder for the semantic scores and flags, which are computed only if this is set."""
-    comet_model: str = "Unbabel/wmt22-comet-da"
-    """The checkpoint for the metric `comet`: a name on the Hugging Face Hub, or a path."""
-    cometkiwi_model: str = "Unbabel/wmt22-cometkiwi-da"
-    """The checkpoint for the metric `cometkiwi`: a name on the Hugging Face Hub, or a path."""
 
 
 class Lines(NamedTuple):

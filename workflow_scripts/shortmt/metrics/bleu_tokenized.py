@@ -13,8 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from shortmt.metrics.base import Batch, Metric, MetricOptions
+from shortmt.metrics.base import Batch, Metric
 from shortmt.metrics.bleu import BLEU_COUNTS, BLEU_ORDERS, bleu, ngram_counts
+from shortmt.metrics.options import MetricOptions
 from shortmt.metrics.sums import Sums, Values
 from shortmt.text.words import tokenizer
 

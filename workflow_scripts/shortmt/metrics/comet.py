@@ -5,10 +5,11 @@ from pathlib import Path
 from statistics import fmean
 
 from shortmt.errors import UserError
-from shortmt.metrics.base import Batch, MetricOptions, SegmentMetric
+from shortmt.metrics.base import Batch, SegmentMetric
 from shortmt.metrics.comet_model import CometModel, Segment, is_of_xlm_r, local_files
 from shortmt.metrics.comet_process import comet_process
 from shortmt.metrics.known_languages import XLM_R, unknown_to
+from shortmt.metrics.options import MetricOptions
 from shortmt.progress import warn_once
 
 # The model that each metric last used. COMET's process holds one for each metric, too.

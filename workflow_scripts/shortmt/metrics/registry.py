@@ -1,16 +1,19 @@
 """The metrics by name, in the order in which tables present them, and which are computed."""
 
 from collections.abc import Iterable
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, Field
 
 from shortmt.errors import suggest
-from shortmt.metrics.base import Metric, MetricOptions
+from shortmt.metrics.options import MetricOptions
 from shortmt.registry import Registry
 from shortmt.sections import Distinct
 
-METRICS: Registry[Metric] = Registry(
+if TYPE_CHECKING:  # Reading a study must not load numpy.
+    from shortmt.metrics.base import Metric
+
+METRICS: "Registry[Metric]" = Registry(
     "shortmt.metrics",
     {
         "ter": "metrics.ter:Ter",

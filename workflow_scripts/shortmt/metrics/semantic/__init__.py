@@ -4,8 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from shortmt.metrics.base import Batch, Metric, MetricOptions
+from shortmt.metrics.base import Batch, Metric
 from shortmt.metrics.flags import FLAGS, Flags
+from shortmt.metrics.options import MetricOptions
 from shortmt.metrics.semantic.embedding import Embedder
 from shortmt.metrics.semantic.encoders import ENCODERS, folder_of, require_extra, require_languages
 from shortmt.metrics.sums import Statistic, mean_of

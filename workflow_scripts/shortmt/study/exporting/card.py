@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from shortmt.formats.corpora import reader_of
+from shortmt.formats.corpora.readers import reader_of
 from shortmt.study.exporting.models import hub_name
 from shortmt.study.jobs import TranslateJob
 from shortmt.study.layout import Layout

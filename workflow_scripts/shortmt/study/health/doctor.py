@@ -14,9 +14,9 @@ from filelock import FileLock
 from packaging.requirements import Requirement
 
 from shortmt.errors import UserError
-from shortmt.formats.corpora import reader_of
 from shortmt.formats.corpora.download import Download, in_mirror, kept_at, why_unreachable
 from shortmt.formats.corpora.files import local_checksums
+from shortmt.formats.corpora.readers import reader_of
 from shortmt.gpus import hidden
 from shortmt.installation import FAIRSEQ, NO_CUBLAS, lacks_cublas
 from shortmt.study.cluster import launches, slurm

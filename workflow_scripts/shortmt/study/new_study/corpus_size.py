@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from shortmt.errors import UserError
-from shortmt.formats.corpora import reader_of
 from shortmt.formats.corpora.base import SegmentPair
+from shortmt.formats.corpora.readers import reader_of
 from shortmt.formats.corpora.settings import Source, Sources
 from shortmt.formats.prepared import HELD_OUT
 from shortmt.progress import counted

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from shortmt.errors import UserError
 from shortmt.files import checksum, read_json, write_json
-from shortmt.formats.corpora import reader_of
 from shortmt.formats.corpora.download import obtain
+from shortmt.formats.corpora.readers import reader_of
 from shortmt.formats.prepared import DataFiles
 from shortmt.sealing import sealed_url
 from shortmt.study.jobs import FetchJob

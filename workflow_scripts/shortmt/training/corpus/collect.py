@@ -9,9 +9,9 @@ from pathlib import Path
 
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines, text_writer, write_json
-from shortmt.formats.corpora import reader_of
 from shortmt.formats.corpora.base import SegmentPair
 from shortmt.formats.corpora.files import local_checksums, located
+from shortmt.formats.corpora.readers import reader_of
 from shortmt.formats.corpora.settings import FromDebian, LibreOffice, Source, Wheel
 from shortmt.formats.drafts import REVIEW_THEM
 from shortmt.formats.prepared import (
