@@ -12,7 +12,10 @@ from helpers import Workspace, run, toy_pair
 from mock_server import serving
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines
+from shortmt.systems.live import hub
 from shortmt.systems.live.system import open_system
+from shortmt.systems.spec import Spec
+from shortmt.systems.translator import Contrasted, Segment
 from tiny_models import FAMILIES, tiny_model
 
 KEY = "sk-made-up-for-this-test"
@@ -63,7 +66,7 @@ def test_a_study_compares_a_command_a_server_and_a_model(tmp_path, monkeypatch):
 def test_commands_and_servers_load_no_torch(tmp_path):
     code = """if True:
         import sys
-        from shortmt.backends.live import chat, libretranslate, system
+        from shortmt.systems.live import chat, libretranslate, system
         assert system.open_system("command:cat", "en-de").translate(["a"]) == ["a"]
         assert not {"torch", "transformers", "snakemake"} & set(sys.modules)"""
     done = run([sys.executable, "-c", code], tmp_path)
@@ -80,6 +83,15 @@ def test_a_translation_model_names_what_it_loses_before_it_translates(tmp_path, 
     assert system.warnings[0].endswith("in 1 of 3 strings and will be lost: { }")
     again = open_system(spec, "en-de", threads=1, max_tokens=4)
     assert again.answers(texts) == first and (again.usage.calls, again.usage.cache_hits) == (0, 3)
+
+
+def test_max_tokens_limits_a_remedys_search_as_it_does_the_usual_one(tmp_path):
+    # On an untrained model, the two engines agree only in greedy search.
+    spec = Spec(spec=f"hf:{tiny_model(tmp_path / 'model', 'm2m')}", max_tokens=3, beam=1)
+    client = hub.open_model(spec, "en-de", 1)
+    (usual,) = next(client.call(["cat dog"])).answers.values()
+    (contrasted,) = client.searched([Segment("cat dog", search=Contrasted("house", 0))])
+    assert usual.text and not usual.whole and contrasted == usual
 
 
 def language_model(folder, chat_template=None, seed=1):

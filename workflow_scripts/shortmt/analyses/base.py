@@ -1,18 +1,20 @@
 """What the built-in analyses share. Each is a folder of two modules.
 
 `__init__.py` has its settings, jobs and stages. Every command that reads a study imports it, so it
-loads no large library. `work.py` measures a run, and builds the tables, claims and figures. Every
-table job imports it, so it loads torch and Matplotlib late.
+loads no large library. `work.py` measures a run, and defines the `PRESENTATION`: tables, claims and
+figures. Every table job imports it, so it loads torch and Matplotlib late.
 """
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from shortmt.study.analysis_base import Analysis
+from shortmt.study.jobs import Job
+from shortmt.study.stages.stage import Stage
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,9 +49,14 @@ class Presentation:
 
 class BuiltInAnalysis(Analysis):
     @classmethod
-    @abstractmethod
+    def stage_for_each_run(cls, job: type[Job], run: Callable[..., None], **more: Any) -> Stage:
+        """A stage whose short jobs each write one run's `records`."""
+        return Stage(job, run, batched=True, outputs=lambda files: cls.records(files.run), **more)
+
+    @classmethod
     def presentation(cls) -> Presentation:
-        """Import `work.py`, and return its `PRESENTATION`."""
+        found: Presentation = import_module(f"{cls.__module__}.work").PRESENTATION
+        return found
 
     @classmethod
     def tables(cls) -> dict[str, Table]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shortmt.analyses.base import BuiltInAnalysis, Presentation
+from shortmt.analyses.base import BuiltInAnalysis
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import RunFiles
 from shortmt.study.stages.stage import Stage
@@ -49,14 +49,7 @@ class Calibration(BuiltInAnalysis):
 
     @classmethod
     def stages(cls) -> dict[str, Stage]:
-        stage = Stage(
-            CalibrateJob,
-            _measure,
-            batched=True,
-            inputs=_inputs,
-            outputs=lambda files: cls.records(files.run),
-        )
-        return {"calibrate": stage}
+        return {"calibrate": cls.stage_for_each_run(CalibrateJob, _measure, inputs=_inputs)}
 
     @classmethod
     def records(cls, run: RunFiles) -> list[Path]:
@@ -65,9 +58,3 @@ class Calibration(BuiltInAnalysis):
     @classmethod
     def table_names(cls) -> tuple[str, ...]:
         return ("calibration", "reliability")
-
-    @classmethod
-    def presentation(cls) -> Presentation:
-        from shortmt.analyses.calibration.work import PRESENTATION
-
-        return PRESENTATION

@@ -23,9 +23,9 @@ from shortmt.statistics.counts import Counts, Mask
 from shortmt.statistics.intervals import TOO_FEW, Estimate
 from shortmt.statistics.plans import BASELINE, SystemPlan
 from shortmt.statistics.rare import Exposure
-from shortmt.statistics.scored import Row, Table, Term
+from shortmt.statistics.scored import Row, Table
 from shortmt.study.layout import RunFiles
-from shortmt.study.tables.analyses import unsigned_row
+from shortmt.study.tables.analyses import change_on_short_dev, unsigned_row
 from shortmt.study.tables.effects import ABOVE, BELOW, Claim, Effects, NotRun, noted
 from shortmt.study.tables.evidence import Evidence
 from shortmt.systems.candidates import read_chosen
@@ -236,17 +236,6 @@ def short_miscalibration(effects: Effects) -> Estimate:
     return noted(found, f"against {label}, at {tokens:,.0f} tokens each")
 
 
-def _term(effects: Effects, name: str, sign: int = 1) -> Term:
-    system = effects.system(name, "calibration")
-    return Term(system, read_counts(effects.evidence, system), sign)
-
-
-def calibration_change(effects: Effects, system: str) -> Estimate:
-    effects.as_built_in(system)
-    terms = _term(effects, system), _term(effects, BASELINE, -1)
-    return effects.on_short("dev", "inf_ece", inf_ece, *terms)
-
-
 CLAIMS = {
     "short-miscalibrated": Claim(
         "Inf-ECE is higher on short texts than in the bucket with most training data",
@@ -258,7 +247,9 @@ CLAIMS = {
         "Upsampling lowers Inf-ECE on short texts",
         "Wan, figure 4",
         BELOW,
-        lambda e: calibration_change(e, "upsample"),
+        lambda e: change_on_short_dev(
+            e, "upsample", "calibration", read_counts, "inf_ece", inf_ece
+        ),
     ),
 }
 

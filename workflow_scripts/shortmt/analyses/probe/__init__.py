@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from shortmt.analyses.base import BuiltInAnalysis, Presentation
+from shortmt.analyses.base import BuiltInAnalysis
 from shortmt.sections import Count, Section
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import Layout, RunFiles
@@ -98,9 +98,3 @@ class LengthProbe(BuiltInAnalysis):
             for own in [system.listed_as]
             for name in (f"probe-{own}", *(f"trajectory-{own}-{n}" for n in numbers))
         }
-
-    @classmethod
-    def presentation(cls) -> Presentation:
-        from shortmt.analyses.probe.work import PRESENTATION
-
-        return PRESENTATION

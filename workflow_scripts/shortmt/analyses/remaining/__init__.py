@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shortmt.analyses.base import BuiltInAnalysis, Presentation
+from shortmt.analyses.base import BuiltInAnalysis
 from shortmt.formats.prepared import HELD_OUT
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import RunFiles
@@ -39,22 +39,15 @@ class RemainingLength(BuiltInAnalysis):
 
     @classmethod
     def stages(cls) -> dict[str, Stage]:
-        stage = Stage(
-            RemainingJob,
-            _measure,
-            runs_on="gpu",
-            batched=True,
-            inputs=lambda files: [*files.held_out_inputs, *map(files.run.tokens, HELD_OUT)],
-            outputs=lambda files: cls.records(files.run),
-        )
-        return {"remaining": stage}
+        return {
+            "remaining": cls.stage_for_each_run(
+                RemainingJob,
+                _measure,
+                runs_on="gpu",
+                inputs=lambda files: [*files.held_out_inputs, *map(files.run.tokens, HELD_OUT)],
+            )
+        }
 
     @classmethod
     def records(cls, run: RunFiles) -> list[Path]:
         return [run.remaining]
-
-    @classmethod
-    def presentation(cls) -> Presentation:
-        from shortmt.analyses.remaining.work import PRESENTATION
-
-        return PRESENTATION

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from shortmt.analyses.base import BuiltInAnalysis, Presentation, is_about_length
+from shortmt.analyses.base import BuiltInAnalysis, is_about_length
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import RunFiles
 from shortmt.study.stages.stage import Stage
@@ -39,22 +39,15 @@ class Stopping(BuiltInAnalysis):
 
     @classmethod
     def stages(cls) -> dict[str, Stage]:
-        stage = Stage(
-            StoppingJob,
-            _measure,
-            runs_on="gpu",
-            batched=True,
-            inputs=lambda files: [*files.held_out_inputs, files.run.tokens("test")],
-            outputs=lambda files: cls.records(files.run),
-        )
-        return {"stopping": stage}
+        return {
+            "stopping": cls.stage_for_each_run(
+                StoppingJob,
+                _measure,
+                runs_on="gpu",
+                inputs=lambda files: [*files.held_out_inputs, files.run.tokens("test")],
+            )
+        }
 
     @classmethod
     def records(cls, run: RunFiles) -> list[Path]:
         return [run.stopping]
-
-    @classmethod
-    def presentation(cls) -> Presentation:
-        from shortmt.analyses.stopping.work import PRESENTATION
-
-        return PRESENTATION

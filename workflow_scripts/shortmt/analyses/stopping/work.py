@@ -14,7 +14,12 @@ from shortmt.statistics.counts import Counts
 from shortmt.statistics.plans import SystemPlan
 from shortmt.statistics.scored import Row, Scored, Table
 from shortmt.study.layout import RunFiles
-from shortmt.study.tables.analyses import rows_by_seed, signed_row, unsigned_row
+from shortmt.study.tables.analyses import (
+    baseline_counts,
+    rows_by_seed,
+    signed_row,
+    unsigned_row,
+)
 from shortmt.study.tables.evidence import Evidence
 from shortmt.systems.candidates import read_chosen
 from shortmt.tsv import read_table, write_table
@@ -59,9 +64,8 @@ def stopping(evidence: Evidence) -> Iterator[Row]:
 
 
 def estimates(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
-    counts, baseline = read_counts(evidence, system), evidence.pair.baseline
-    compared = system != baseline and "stopping" in baseline.analyses
-    before = read_counts(evidence, baseline) if compared else None
+    counts = read_counts(evidence, system)
+    before = baseline_counts(evidence, system, "stopping", read_counts)
     for bucket, rows in evidence.by_bucket("test"):
         bootstrap, where = evidence.bootstrap(rows), {"split": "test", "bucket": bucket}
         exposures = bootstrap.exposures(counts)

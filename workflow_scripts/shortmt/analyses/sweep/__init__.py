@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from shortmt.analyses.base import BuiltInAnalysis, Presentation
+from shortmt.analyses.base import BuiltInAnalysis
 from shortmt.formats.prepared import HELD_OUT, read_lengths
 from shortmt.metrics.registry import Scoring
 from shortmt.sections import Count, Distinct, Name, Section
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from shortmt.statistics.plans import PairPlan
     from shortmt.study.place import Place
     from shortmt.study.schema.study import Study
-    from shortmt.study.schema.systems import System
 
 
 class Sweep(Section):
@@ -192,9 +191,3 @@ class BeamSweep(BuiltInAnalysis):
     @classmethod
     def estimate_inputs(cls, layout: Layout, pair: PairPlan) -> list[Path]:
         return [run.sweep("test") for run in cls._runs(layout, pair)]
-
-    @classmethod
-    def presentation(cls) -> Presentation:
-        from shortmt.analyses.sweep.work import PRESENTATION
-
-        return PRESENTATION

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from shortmt.analyses.base import BuiltInAnalysis, Presentation
+from shortmt.analyses.base import BuiltInAnalysis
 from shortmt.sections import Count, Distinct, Section
 from shortmt.study.jobs import Job
 from shortmt.study.layout import Layout
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from shortmt.statistics.plans import PairPlan
     from shortmt.study.place import Place
     from shortmt.study.schema.study import Study
-    from shortmt.study.schema.systems import System
 
 
 class Toy(Section):
@@ -102,9 +101,3 @@ class CopyingToy(BuiltInAnalysis):
     @classmethod
     def report_inputs(cls, layout: Layout, pair: PairPlan) -> list[Path]:
         return cls.table_inputs(layout, pair)
-
-    @classmethod
-    def presentation(cls) -> Presentation:
-        from shortmt.analyses.toy.work import PRESENTATION
-
-        return PRESENTATION

@@ -1,4 +1,7 @@
-"""Shi et al.'s small LSTM that copies strings of `a` and `b`, in plain torch."""
+"""Trains and measures Shi et al.'s small LSTM that copies strings of `a` and `b`.
+
+It stands apart from `work.py` because its class needs torch as soon as it is imported.
+"""
 
 from itertools import product
 from pathlib import Path

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from shortmt.analyses.base import BuiltInAnalysis, Presentation
+from shortmt.analyses.base import BuiltInAnalysis
 from shortmt.sections import Fraction, Name, Section
 from shortmt.study.job_files import JobFiles
 from shortmt.study.jobs import ModelJob
@@ -78,23 +78,16 @@ class DropoutUncertainty(BuiltInAnalysis):
 
     @classmethod
     def stages(cls) -> dict[str, Stage]:
-        stage = Stage(
-            UncertaintyJob,
-            _measure,
-            runs_on="gpu",
-            batched=True,
-            passes=lambda study: ATTENTION_SITES * _settings(study).passes,
-            inputs=_inputs,
-            outputs=lambda files: cls.records(files.run),
-        )
-        return {"uncertainty": stage}
+        return {
+            "uncertainty": cls.stage_for_each_run(
+                UncertaintyJob,
+                _measure,
+                runs_on="gpu",
+                passes=lambda study: ATTENTION_SITES * _settings(study).passes,
+                inputs=_inputs,
+            )
+        }
 
     @classmethod
     def records(cls, run: RunFiles) -> list[Path]:
         return [run.uncertainty]
-
-    @classmethod
-    def presentation(cls) -> Presentation:
-        from shortmt.analyses.uncertainty.work import PRESENTATION
-
-        return PRESENTATION

@@ -18,7 +18,12 @@ from shortmt.statistics.intervals import Estimate
 from shortmt.statistics.plans import BASELINE, SystemPlan
 from shortmt.statistics.scored import Row, Table, Term
 from shortmt.study.layout import RunFiles
-from shortmt.study.tables.analyses import signed_row, unsigned_row
+from shortmt.study.tables.analyses import (
+    baseline_counts,
+    change_on_short_dev,
+    signed_row,
+    unsigned_row,
+)
 from shortmt.study.tables.effects import ABOVE, BELOW, Claim, Effects, noted
 from shortmt.study.tables.evidence import Evidence
 from shortmt.systems.candidates import Text, read_chosen
@@ -106,9 +111,8 @@ def uncertainty(evidence: Evidence) -> Iterator[Row]:
 
 
 def estimates(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
-    counts, baseline = read_counts(evidence, system), evidence.pair.baseline
-    compared = system != baseline and "uncertainty" in baseline.analyses
-    before = read_counts(evidence, baseline) if compared else None
+    counts = read_counts(evidence, system)
+    before = baseline_counts(evidence, system, "uncertainty", read_counts)
     for bucket, rows in evidence.by_bucket("dev"):
         bootstrap = evidence.bootstrap(rows)
         for site in SITES:
@@ -130,9 +134,9 @@ def _mean_of(*columns: str) -> Statistic:
 UNCERTAINTY = _mean_of(*SITES)
 
 
-def _term(effects: Effects, name: str, sign: int = 1) -> Term:
-    system = effects.system(name, "uncertainty")
-    return Term(system, read_counts(effects.evidence, system), sign)
+def _baseline(effects: Effects) -> Term:
+    system = effects.system(BASELINE, "uncertainty")
+    return Term(system, read_counts(effects.evidence, system))
 
 
 def cross_attention_lead(effects: Effects) -> Estimate:
@@ -140,7 +144,7 @@ def cross_attention_lead(effects: Effects) -> Estimate:
 
     The claim holds only if cross-attention exceeds both sites, and fails if it is below either.
     """
-    counts = _term(effects, BASELINE).counts
+    counts = _baseline(effects).counts
     draws = effects.evidence.bootstrap(effects.evidence.splits["dev"])
     means = {site: mean_of(site)(draws.sums(counts)) for site in SITES}
     leads = [draws.estimate(means["can"] - means[site]) for site in SITES if site != "can"]
@@ -150,17 +154,11 @@ def cross_attention_lead(effects: Effects) -> Estimate:
 
 
 def short_uncertainty(effects: Effects) -> Estimate:
-    term = _term(effects, BASELINE)
+    term = _baseline(effects)
     gap = effects.evidence.gaps(effects.rows("dev", 0), effects.rows("dev", None), term)
     scaled = gap("uncertainty_x_tokens", _mean_of(*(f"{site} x tokens" for site in SITES)))
     found = gap("uncertainty", UNCERTAINTY)
     return noted(found, f"multiplied by the number of tokens: {scaled}")
-
-
-def uncertainty_change(effects: Effects, system: str) -> Estimate:
-    effects.as_built_in(system)
-    terms = _term(effects, system), _term(effects, BASELINE, -1)
-    return effects.on_short("dev", "uncertainty", UNCERTAINTY, *terms)
 
 
 CLAIMS = {
@@ -180,7 +178,9 @@ CLAIMS = {
         "Memory lowers uncertainty on short texts",
         "Wan, figure 6",
         BELOW,
-        lambda e: uncertainty_change(e, "tm"),
+        lambda e: change_on_short_dev(
+            e, "tm", "uncertainty", read_counts, "uncertainty", UNCERTAINTY
+        ),
     ),
 }
 

@@ -16,6 +16,7 @@ from shortmt.study.tables.evidence import Evidence
 from shortmt.tsv import read_table
 
 Records = Callable[[RunFiles], list[Path]]
+ReadCounts = Callable[[Evidence, SystemPlan], Counts]
 
 
 def signed_row(metric: str, found: Estimate) -> Row:
@@ -41,6 +42,26 @@ def rows_by_seed(
             yield (
                 where | {k: v[index] for k, v in figures.items()} | {"note": evidence.note(system)}
             )
+
+
+def baseline_counts(
+    evidence: Evidence, system: SystemPlan, analysis: str, read: ReadCounts
+) -> Counts | None:
+    """The counts to compare a system's with, if the analysis has run on the baseline too."""
+    baseline = evidence.pair.baseline
+    is_compared = system != baseline and analysis in baseline.analyses
+    return read(evidence, baseline) if is_compared else None
+
+
+def change_on_short_dev(
+    effects: Effects, system: str, analysis: str, read: ReadCounts, name: str, metric: Statistic
+) -> Estimate:
+    """A built-in system's `metric` on short dev texts, minus the baseline's."""
+    effects.as_built_in(system)
+    plans = (effects.system(one, analysis) for one in (system, BASELINE))
+    both = zip(plans, (1, -1), strict=True)
+    terms = [Term(plan, read(effects.evidence, plan), sign) for plan, sign in both]
+    return effects.on_short("dev", name, metric, *terms)
 
 
 def _counts(records: Records, evidence: Evidence, system: SystemPlan) -> Counts:
