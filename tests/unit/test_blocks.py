@@ -21,13 +21,13 @@ TINY = {
     "spool.ITEMS_AT_ONCE": 19,
     "spool.PACKED_IN_MEMORY": 1,
     "spool.ARRAY_IN_MEMORY": 0,
-    "records.scorer.TEXTS_AT_ONCE": 29,
-    "records.scorer.BATCHES_IN_A_BLOCK": 2,
-    "tables.counts.ROWS_AT_ONCE": 11,
-    "tables.intervals.SEGMENTS_AT_ONCE": 13,
-    "tables.intervals.RESAMPLES_AT_ONCE": 7,
-    "tables.review.ROWS_AT_ONCE": 5,
-    "tables.phrases.LINES_IN_A_SHARD": 5,
+    "metrics.scorer.TEXTS_AT_ONCE": 29,
+    "metrics.scorer.BATCHES_IN_A_BLOCK": 2,
+    "statistics.counts.ROWS_AT_ONCE": 11,
+    "statistics.intervals.SEGMENTS_AT_ONCE": 13,
+    "statistics.intervals.RESAMPLES_AT_ONCE": 7,
+    "statistics.review.ROWS_AT_ONCE": 5,
+    "statistics.phrases.LINES_IN_A_SHARD": 5,
 }
 
 

@@ -222,6 +222,8 @@ def test_fail_on_refuses_a_metric_that_it_cannot_judge_beside_one_that_it_can():
         "en-de", systems, STRINGS, variants=["stop"], resamples=100, overrule=["baseline"]
     )
     assert not found.gate(["consistency"]).failed
+    with pytest.raises(shortmt.UserError, match="no other tool's scores"):
+        found.gate(["consistency"], lower_is_better=["consistency"])
     with pytest.raises(shortmt.UserError, match=r"would pass in failure_rate .* name the others"):
         found.gate(["failure", "consistency"])
 

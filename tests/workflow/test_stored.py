@@ -9,8 +9,10 @@ import yaml
 import shortmt
 from helpers import Workspace, jobs_in
 from shortmt.cli import main
+from shortmt.errors import UserError
 from shortmt.files import checksum, read_json, read_lines, write_json
 from shortmt.statistics.rare import PER_SEGMENT, PER_WORD
+from shortmt.study.figures import report_outputs
 from shortmt.study.receipts import FORMAT
 from shortmt.systems.candidates import read_chosen
 from shortmt.systems.fairseq.engine import TrainedEngine
@@ -53,6 +55,20 @@ def test_a_run_upgrades_it_and_leaves_its_models_untouched(stored):
     assert read_json(stored.layout.format) == {"format": FORMAT} and before == models_in(stored)
     receipt = read_json(stored.layout.run("en-de", "baseline", 1).folder / "jobs/train.json")
     assert receipt["format"] == FORMAT and receipt["settings"]["training"]["label_smoothing"] == 0.1
+
+
+@pytest.mark.parametrize("stored", [1], indirect=True)
+def test_the_first_run_records_a_report_of_format_1_but_no_file_of_the_users(stored):
+    figures = stored.layout.figures
+    own, mine = [stored.layout.report, *figures.glob("*.svg")], figures / "en-de.mine.svg"
+    mine.write_text("mine")
+    with pytest.raises(UserError, match="no record"):
+        report_outputs().check(*own)
+    stored.snakemake("results/stored/tables/training.tsv")
+    report_outputs().check(*own)
+    with pytest.raises(UserError, match="no record"):
+        report_outputs().check(mine)
+    assert not (figures / ".written").exists()
 
 
 def test_its_model_is_found_if_the_first_run_follows_a_rename_and_a_new_test_set(stored):

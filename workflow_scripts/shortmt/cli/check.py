@@ -17,17 +17,7 @@ from shortmt.report.plain_text import paragraph
 if TYPE_CHECKING:
     from shortmt.systems.spec import Spec
 
-PASSED_ON = (
-    "variants",
-    "sample",
-    "edges",
-    "encoding",
-    "semantic",
-    "resamples",
-    "seed",
-    "overrule",
-    "out",
-)
+PASSED_ON = (*gate.SHARED, "variants", "sample")
 EPILOG = """\
 The variants are capitals, title, lower, stop, colon, ellipsis, bare, space, number, placeholder
 and sentence. About nine texts are translated for each string.
@@ -73,9 +63,7 @@ def add_commands(commands: Any) -> None:
     add("--encoding", help="the file's encoding, if neither UTF-8 nor UTF-16")
     add(
         "--semantic",
-        nargs="?",
-        const=True,
-        metavar="MODEL",
+        **gate.SEMANTIC,
         help="add the scores and flags of a multilingual encoder: labse (the default) or small",
     )
     add("--resamples", type=int, metavar="N", help="bootstrap resamples (default: 1000)")

@@ -12,20 +12,7 @@ from shortmt.progress import start_logging
 if TYPE_CHECKING:
     from shortmt.evaluation.gate.decision import Gated
 
-PASSED_ON = (
-    "tokenized",
-    "case_sensitive",
-    "edges",
-    "encoding",
-    "pyter",
-    "semantic",
-    "comet_model",
-    "cometkiwi_model",
-    "resamples",
-    "seed",
-    "overrule",
-    "out",
-)
+PASSED_ON = (*gate.SHARED, "tokenized", "case_sensitive", "pyter", "comet_model", "cometkiwi_model")
 FILES = """\
 A FILE may be text, TSV, CSV, xlsx, JSON Lines, WMT SGML or XML, TMX, XLIFF, PO, MO, Android XML,
 Apple .strings or .xcstrings, Java properties, Fluent, nested JSON or fairseq-generate's output;
@@ -70,9 +57,7 @@ def add_commands(commands: Any) -> None:
     add("--out", type=Path, metavar="DIR", help="the folder for the tables and report.html")
     add(
         "--locales",
-        nargs="+",
-        action="extend",
-        default=[],
+        **gate.LIST,
         metavar="LOCALE",
         help="diagnose only these of a folder's locales",
     )
@@ -104,18 +89,13 @@ def add_commands(commands: Any) -> None:
     add("--pyter", action="store_true", help="add pyter3's TER as a second column")
     add(
         "--metric",
-        nargs="+",
-        action="extend",
-        default=[],
+        **gate.LIST,
         metavar="NAME",
         help="more metrics to compute, such as a plug-in's",
     )
     add(
         "--semantic",
-        nargs="?",
-        const=True,
-        default=False,
-        metavar="MODEL",
+        **gate.SEMANTIC,
         help="add similarity, and the flags hallucination, addition, omission and wrong_language, "
         "from a multilingual encoder: labse (the default) or small",
     )
@@ -127,9 +107,7 @@ def add_commands(commands: Any) -> None:
         )
     add(
         "--human",
-        nargs="+",
-        action="extend",
-        default=[],
+        **gate.LIST,
         metavar="FILE",
         help="human labels for the outputs, to show beside the scores",
     )

@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from shortmt.errors import UserError
 from shortmt.progress import warn
@@ -15,12 +15,17 @@ if TYPE_CHECKING:
     from shortmt.evaluation.gate.decision import Gated, GateResult
 
 
+LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+"""An option that takes several values, and may be repeated."""
+SEMANTIC: dict[str, Any] = {"nargs": "?", "const": True, "default": False, "metavar": "MODEL"}
+SHARED = ("edges", "encoding", "semantic", "resamples", "seed", "overrule", "out")
+"""The options that `diagnose`, `check` and `meta-evaluate` all pass on under their own names."""
+
+
 def add_overrule(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--overrule",
-        nargs="+",
-        action="extend",
-        default=[],
+        **LIST,
         metavar="CHECK",
         help="go on although this check, which a refusal names, doubts the input; the results "
         "record that",
@@ -59,9 +64,7 @@ def add_forbid_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--forbid",
-        nargs="+",
-        action="extend",
-        default=[],
+        **LIST,
         metavar="FLAG",
         help="exit 1 if any line of any system raises one of these flags, such as placeholder or "
         "repetition; flags stands for all",

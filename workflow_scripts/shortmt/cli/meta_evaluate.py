@@ -5,15 +5,14 @@ import json
 from pathlib import Path
 from typing import Any
 
-from shortmt.cli.gate import add_overrule
+from shortmt.cli import gate
 from shortmt.errors import UserError
 from shortmt.progress import start_logging, warn
 
 LABELS = """\
 an MQM table as WMT publishes it, a table of scores or yes/no labels, a test set of \
 mt-metrics-eval (a folder or an archive), or rating sheets"""
-PASSED_ON = """semantic comet_model cometkiwi_model lower_is_better short_only edges tokenized
-case_sensitive encoding resamples seed overrule out"""
+PASSED_ON = "comet_model cometkiwi_model lower_is_better short_only tokenized case_sensitive"
 
 
 def add_commands(commands: Any) -> None:
@@ -23,7 +22,7 @@ def add_commands(commands: Any) -> None:
         description="Measure each metric's and flag's agreement with human labels, by length.",
     )
     add = parser.add_argument
-    names: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "NAME"}
+    names = gate.LIST | {"metavar": "NAME"}
     add("labels", type=Path, metavar="LABELS", help=LABELS)
     add("--pair", help="the languages, such as en-de, unless the labels name just one pair")
     add("--out", type=Path, metavar="DIR", help="the folder for the tables and agreement.html")
@@ -35,10 +34,7 @@ def add_commands(commands: Any) -> None:
     add("--cometkiwi-model", metavar="NAME_OR_PATH", help="add cometkiwi, with this checkpoint")
     add(
         "--semantic",
-        nargs="?",
-        const=True,
-        default=False,
-        metavar="MODEL",
+        **gate.SEMANTIC,
         help="add the scores and flags of a multilingual encoder: labse (the default) or small",
     )
     add(
@@ -59,7 +55,7 @@ def add_commands(commands: Any) -> None:
     add("--resamples", type=int, default=1000, metavar="N", help="default: %(default)s")
     add("--seed", type=int, default=1, metavar="N", help="the random seed of the resamples")
     add("--json", action="store_true", help="print every figure as JSON")
-    add_overrule(parser)
+    gate.add_overrule(parser)
     parser.set_defaults(command=_run)
 
 
@@ -82,7 +78,7 @@ def _run(arguments: argparse.Namespace) -> None:
         protocol=arguments.protocol,
         encoding=arguments.encoding,
     )
-    passed = {key: getattr(arguments, key) for key in PASSED_ON.split()}
+    passed = {key: getattr(arguments, key) for key in (*gate.SHARED, *PASSED_ON.split())}
     found = meta_evaluate(labels, arguments.pair, metrics=arguments.metric, scores=scores, **passed)
     if arguments.json:
         print(json.dumps(found.as_json()))

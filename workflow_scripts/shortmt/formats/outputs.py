@@ -119,9 +119,9 @@ class Outputs:
         paths = (folder / record.name for record in sorted((folder / RECORDS).glob("*")))
         return [path for path in paths if _recorded(path)[:1] == [self.command]]
 
-    def discard(self, *paths: Path) -> None:
-        """Remove `paths` at the end, if an earlier run wrote them and this run does not."""
-        self._stale += paths
+    def clear(self, folder: Path) -> None:
+        """At the end, remove from `folder` what an earlier run wrote and this run does not."""
+        self._stale += self.recorded_in(folder)
 
     def adopt(self, path: Path) -> None:
         """Take a file that has no record for this command's own, as it is now."""
@@ -138,14 +138,11 @@ class Outputs:
             write_lines(_record_of(path), [self.command, *dict.fromkeys(sums)])
 
     def _remove(self, path: Path) -> None:
-        was_ours = _recorded(path)[:1] == [self.command]
         if os.path.lexists(path) and (reason := self._not_ours(path)):
-            if was_ours:
-                warn(f"{path} is from an earlier run. It is kept, because it {reason}.")
+            warn(f"{path} is from an earlier run. It is kept, because it {reason}.")
             return
         path.unlink(missing_ok=True)
-        if was_ours:
-            _record_of(path).unlink()
+        _record_of(path).unlink()
 
     def __enter__(self) -> "Outputs":
         return self
@@ -157,7 +154,7 @@ class Outputs:
                 for path, draft in self._drafts.items():
                     self._record(path, draft)
                     put_in_place(draft, path)
-                for path in dict.fromkeys(self._stale):
+                for path in self._stale:
                     if path not in self._drafts:
                         self._remove(path)
         finally:

@@ -48,7 +48,7 @@ class Mix:
         buckets: Buckets,
         seed: int,
         max_repeats: float | None = None,
-        remedies: Iterable["Drawing"] = (),
+        remedies: Iterable["DrawsPairs"] = (),
     ) -> "Mix":
         """Every pair once in an epoch, unless one of `remedies` decides otherwise."""
         every = Group(np.arange(len(lengths)), np.ones_like(lengths), len(lengths))
@@ -84,7 +84,7 @@ class Mix:
         return random.permutation(np.concatenate(drawn))
 
 
-class Drawing(Protocol):
+class DrawsPairs(Protocol):
     """A remedy, as far as a mix needs it. `Remedy` names `Mix`, so this cannot name `Remedy`."""
 
     def drawn(self, mix: Mix) -> Mix: ...

@@ -19,14 +19,13 @@ from shortmt.statistics.counts import Mask
 from shortmt.statistics.intervals import cannot_be_judged
 from shortmt.statistics.plans import SystemPlan
 from shortmt.statistics.scored import Scored
-from shortmt.statistics.tables import build
 from shortmt.wording import inflected
 
 WORDS = {1: "better", -1: "worse"}
 ORDER = ("better", "worse", "disagree", "one-metric", "unclear", "too-few")
 
 
-def _size(rows: pd.DataFrame, with_interval: bool = False) -> str:
+def _size(rows: pd.DataFrame, has_interval: bool = False) -> str:
     """One metric's difference for one system, or its range over several."""
     row = rows.iloc[0]
 
@@ -35,13 +34,13 @@ def _size(rows: pd.DataFrame, with_interval: bool = False) -> str:
 
     if len(rows) > 1:
         return " to ".join(dict.fromkeys(map(signed, (rows["delta"].min(), rows["delta"].max()))))
-    if not with_interval or pd.isna(row["low"]):
+    if not has_interval or pd.isna(row["low"]):
         return signed(row["delta"])
     return f"{signed(row['delta'])}, 95% interval {signed(row['low'])} to {signed(row['high'])}"
 
 
-def _figure(rows: pd.DataFrame, with_interval: bool) -> str:
-    metric, row, size = rows["metric"].iloc[0], rows.iloc[0], _size(rows, with_interval)
+def _figure(rows: pd.DataFrame, has_interval: bool) -> str:
+    metric, row, size = rows["metric"].iloc[0], rows.iloc[0], _size(rows, has_interval)
     if len(rows) == 1 and "rest" in rows:
         both = " against ".join(number(metric, row[side]) for side in ("short", "rest"))
         return f"{title(metric)} {both} ({size})"
@@ -51,7 +50,7 @@ def _figure(rows: pd.DataFrame, with_interval: bool) -> str:
 
 def _figures(rows: pd.DataFrame) -> str:
     by_metric = enumerate(rows.groupby("metric", sort=False))
-    return listed([_figure(own, with_interval=not place) for place, (_, own) in by_metric])
+    return listed([_figure(own, has_interval=not place) for place, (_, own) in by_metric])
 
 
 def _opinions(rows: pd.DataFrame) -> str:
@@ -239,17 +238,13 @@ def _flags(scored: Scored) -> Iterator[str]:
         yield FALSE_ALARMS
 
 
-def findings(
-    scored: Scored, comparisons: pd.DataFrame, gaps: pd.DataFrame | None = None
-) -> list[str]:
-    """`gaps` is the table of that name, which is built if it is not given."""
+def findings(scored: Scored, comparisons: pd.DataFrame, gaps: pd.DataFrame) -> list[str]:
     limit = f"{scored.buckets.edges[0]} {scored.buckets.unit}"
     if not scored.short_test.any():
         return [f"No source has {limit} or fewer, so there is nothing to say of short texts."]
     baseline = scored.quality(scored.pair.baseline.name)
     if not total_weight(baseline.sums(scored.short_test)).any():
         return ["Every short text has the weight 0, so there is nothing to say of them."]
-    gaps = build("gaps", [scored]) if gaps is None else gaps
     caveats = {system.name: scored.note(system) for system in scored.pair.systems}
     said = [
         *_only_short(scored, limit),

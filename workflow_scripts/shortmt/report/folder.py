@@ -86,8 +86,8 @@ class ResultsFolder:
         self.check(tables, [self.page_name, *page.figures] if page else ())
         with self.outputs as outputs:
             # What only an earlier run wrote would pass for this run's.
-            for folder in (self.path, self.path / FIGURES):
-                outputs.discard(*outputs.recorded_in(folder))
+            outputs.clear(self.path)
+            outputs.clear(self.path / FIGURES)
             for name, rows in counted(tables.items(), "tables written", len(tables)):
                 with outputs.file(self.path / f"{name}.tsv") as draft:
                     write_blocks(draft, [rows] if isinstance(rows, pd.DataFrame) else rows)

@@ -1,7 +1,6 @@
 """The table of scores by bucket and system, which the terminal and the page both show."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
@@ -16,9 +15,11 @@ from shortmt.report.names import (
     EDIT_TITLES,
     EDITS,
     PAPERS_NAMES,
+    form_of,
     listed,
     number,
     title,
+    with_interval,
 )
 from shortmt.report.plain_text import aligned
 from shortmt.report.verdicts import on_short_test, trusted, verdicts
@@ -140,13 +141,6 @@ def grid(
     return Grid([*head, *headings.values()], groups, (0, len(head) - 1), notes)
 
 
-def _difference(row: "pd.Series[Any]") -> str:
-    if pd.isna(row["delta"]):
-        return ""
-    delta, low, high = (number(str(row.name), row[key], "+") for key in ("delta", "low", "high"))
-    return delta if pd.isna(row["low"]) else f"{delta} ({low} to {high})"
-
-
 def difference_grids(table: pd.DataFrame, short: str) -> dict[str, Grid]:
     """The differences of `gaps` or `comparisons` on short test texts, by the kind of metric."""
     rows = on_short_test(table, short)
@@ -169,8 +163,12 @@ def difference_grids(table: pd.DataFrame, short: str) -> dict[str, Grid]:
         for system, own in rows.groupby("system", sort=False):
             named = [str(system), *(own["baseline"][:1] if is_mixed else [])]
             named += [] if place else [VERDICTS.get(found.get(str(system), ""), "")]
-            cells = own.set_index("metric").loc[list(headings)].iterrows()
-            body.append([*named, *(_difference(row) for _, row in cells)])
+            figures = own.set_index("metric").loc[list(headings), ["delta", "low", "high"]]
+            cells = (
+                with_interval(delta, low, high, f"+{form_of(metric)}")
+                for metric, delta, low, high in figures.itertuples()
+            )
+            body.append([*named, *cells])
         if headings:
             grids[kind] = Grid([*start, *headings.values()], [body], tuple(range(len(start))), [])
     return grids

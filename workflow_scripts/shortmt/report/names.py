@@ -42,10 +42,23 @@ def title(metric: str) -> str:
     return (SPELLINGS | EDIT_TITLES).get(metric, metric.removesuffix("_rate"))
 
 
-def number(metric: str, value: float, sign: str = "") -> str:
+def form_of(metric: str) -> str:
     """A percentage has one decimal, and a score that may lie between 0 and 1 has three."""
-    is_percent = metric in IN_PERCENT or metric.endswith(("_ratio", "_rate"))
-    return f"{value:{sign}.{1 if is_percent else 3}f}"
+    return ".1f" if metric in IN_PERCENT or metric.endswith(("_ratio", "_rate")) else ".3f"
+
+
+def number(metric: str, value: float, sign: str = "") -> str:
+    return format(value, sign + form_of(metric))
+
+
+def with_interval(
+    value: float, low: float, high: float, form: str, unit: str = "", word: str = ""
+) -> str:
+    """Such as `+1.5 (+0.2 to +2.8)`. `word` stands before the bounds. What is NaN is left out."""
+    if pd.isna(value):
+        return ""
+    interval = "" if pd.isna(low) else f" ({word}{low:{form}} to {high:{form}})"
+    return f"{value:{form}}{unit}{interval}"
 
 
 def judged_against(rows: pd.DataFrame) -> str:

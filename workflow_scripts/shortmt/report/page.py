@@ -79,7 +79,7 @@ def _examples(part: Part) -> str:
 
 
 def _details(part: Part) -> dict[str, Any]:
-    """The parts that each come from one table, which may be empty, or absent from an old study."""
+    """The parts that each come from one table, which may be empty or absent."""
     tables = {name: table for name, table in part.tables.items() if len(table)}
     short, baseline = part.scored.buckets.labels[0], part.scored.pair.baseline.name
     makers: dict[str, Callable[[pd.DataFrame], Any]] = {

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shortmt.errors import UserError, suggest
-from shortmt.evaluation.checking.scored import ScoredVariants
-from shortmt.evaluation.checking.tables import CONSISTENCY, FAILURE, share
+from shortmt.evaluation.checking.tables import CONSISTENCY, FAILURE, ScoredVariants, share
 from shortmt.evaluation.gate.lines import EVERY_FLAG, check_counted, flags_in
 from shortmt.evaluation.gate.regressions import ONE_SYSTEM, Compared, Obstacle
 from shortmt.statistics.counts import Mask

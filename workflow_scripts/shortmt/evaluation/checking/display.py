@@ -5,11 +5,17 @@ from typing import Any
 
 import pandas as pd
 
-from shortmt.evaluation.checking.scored import ScoredVariants
-from shortmt.evaluation.checking.tables import CHANGE, CONSISTENCY, FAILURE, reason, share
+from shortmt.evaluation.checking.tables import (
+    CHANGE,
+    CONSISTENCY,
+    FAILURE,
+    ScoredVariants,
+    reason,
+    share,
+)
 from shortmt.evaluation.checking.variants import ORIGINAL, VARIANTS
 from shortmt.report.grid import FALSE_ALARMS, Grid, flag_headings
-from shortmt.report.names import listed
+from shortmt.report.names import listed, with_interval
 from shortmt.report.plain_text import WIDTH, wrapped
 from shortmt.statistics.intervals import holm
 from shortmt.statistics.rare import LEVEL
@@ -29,10 +35,7 @@ LENGTH_LEGEND = "Lengths are those of the strings as written, in words."
 
 def _cell(row: Mapping[Any, Any]) -> str:
     form = "+.1f" if row["metric"] == CHANGE else ".1f"
-    mean, low, high = (format(row[key], form) for key in ("mean", "low", "high"))
-    if pd.isna(row["mean"]):
-        return ""
-    return mean if pd.isna(row["low"]) else f"{mean} ({low} to {high})"
+    return with_interval(row["mean"], row["low"], row["high"], form)
 
 
 def _grid(rows: pd.DataFrame, key: str, columns: Mapping[tuple[str, str], str]) -> Grid:
@@ -123,8 +126,7 @@ def check_text(
 
 
 def _percent(row: Any) -> str:
-    bounds = "" if pd.isna(row["low"]) else f" ({row['low']:.1f} to {row['high']:.1f})"
-    return f"{row['mean']:.1f}%{bounds}"
+    return with_interval(row["mean"], row["low"], row["high"], ".1f", "%")
 
 
 def _failures(name: str, summary: pd.DataFrame) -> Iterator[str]:
@@ -173,12 +175,12 @@ def _against_baseline(comparisons: pd.DataFrame) -> Iterator[str]:
     rows = comparisons[(comparisons["variant"] == ALL) & (comparisons["bucket"] == ALL)]
     rows = rows[rows["metric"].isin([FAILURE, CONSISTENCY])].dropna(subset="delta")
     for row, p in zip(rows.to_dict("records"), holm(list(rows["p"])), strict=True):
-        bounds = "" if pd.isna(row["low"]) else f" ({row['low']:+.1f} to {row['high']:+.1f})"
+        change = with_interval(row["delta"], row["low"], row["high"], "+.1f", " points")
         is_better = (row["delta"] > 0) == (row["metric"] == CONSISTENCY)
         verdict = ("better" if is_better else "worse") if p < 1 - LEVEL else "no clear difference"
         yield (
             f"{row['system']} against {row['baseline']}, {row['metric'].replace('_', ' ')}: "
-            f"{row['delta']:+.1f} points{bounds}, which is {verdict}."
+            f"{change}, which is {verdict}."
         )
 
 

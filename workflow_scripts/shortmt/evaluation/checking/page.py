@@ -1,10 +1,10 @@
-"""What a check hands to its page, which extends a diagnosis's."""
+"""A check's page, which extends a diagnosis's."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from shortmt.evaluation.checking.display import (
     LEGEND,
@@ -13,27 +13,18 @@ from shortmt.evaluation.checking.display import (
     grids,
     worst_strings,
 )
-from shortmt.evaluation.checking.tables import CONSISTENCY, FAILURE
+from shortmt.evaluation.checking.tables import CONSISTENCY, FAILURE, ScoredVariants, other_failures
 from shortmt.evaluation.checking.variants import VARIANTS
 from shortmt.report.drawing import Drawing, error_bars
 from shortmt.report.figures import Painter
+from shortmt.report.folder import Page
+from shortmt.report.page import Part, Tables, report_page
 from shortmt.text.buckets import ALL
 
-TEMPLATE = "evaluation/checking/page.html"
 STRINGS_IN_PAGE = 12
 
 
-def content(summary: pd.DataFrame, segments: pd.DataFrame, review: pd.DataFrame) -> dict[str, Any]:
-    return {
-        "grids": grids(summary),
-        "crossed": crossed_grids(summary),
-        "legend": f"{LEGEND} {LENGTH_LEGEND}",
-        "worst": worst_strings(segments, review, STRINGS_IN_PAGE),
-        "several": summary["system"].nunique() > 1,
-    }
-
-
-def drawings(painter: Painter) -> Iterator[Drawing]:
+def _drawings(painter: Painter) -> Iterator[Drawing]:
     titles = {
         FAILURE: "failure rate (lower is better)",
         CONSISTENCY: "consistency (higher is better)",
@@ -54,3 +45,33 @@ def drawings(painter: Painter) -> Iterator[Drawing]:
     figure = painter.by_bucket(painter.rows("summary", variant=ALL), "metric", titles, "percent")
     yield Drawing("by-length", "By length", f"Over all variants. {LENGTH_LEGEND}", figure)
     yield from painter.on_scores()
+
+
+def check_page(
+    scored: ScoredVariants,
+    tables: Tables,
+    findings: Sequence[str],
+    warnings: Sequence[str],
+    settings: Mapping[str, Any],
+) -> Page:
+    """`settings` has each system's, by its name."""
+    summary, segments = tables["summary"], tables["segments"]
+    signatures = {name: json.dumps(own, ensure_ascii=False) for name, own in settings.items()}
+    part = Part(
+        scored,
+        {"summary": summary},
+        findings,
+        signatures | scored.scorer.signatures(),
+        _drawings,
+        content={
+            "grids": grids(summary),
+            "crossed": crossed_grids(summary),
+            "legend": f"{LEGEND} {LENGTH_LEGEND}",
+            "worst": worst_strings(segments, tables["review"], STRINGS_IN_PAGE),
+            "several": len(settings) > 1,
+        },
+        line_names=[f"String {case.number} · {case.variant.name}" for case in scored.cases],
+        failures=other_failures(segments),
+    )
+    template = "evaluation/checking/page.html"
+    return report_page(f"Check of {scored.pair.name}", warnings, [part], template)

@@ -1,6 +1,5 @@
 """The result of a check: its tables and findings, and the files that hold them."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +10,7 @@ import pandas as pd
 from shortmt.evaluation.checking import tables
 from shortmt.evaluation.checking.compared import ComparedOnVariants
 from shortmt.evaluation.checking.display import findings
-from shortmt.evaluation.checking.scored import ScoredVariants
+from shortmt.evaluation.checking.tables import ScoredVariants
 from shortmt.evaluation.gate.decision import Gated, Screening
 from shortmt.evaluation.gate.regressions import Compared
 from shortmt.report.folder import PAGE, ResultsFolder, figure_files
@@ -73,11 +72,7 @@ class Check(Gated):
 
     def what_to_try(self) -> dict[str, str]:
         """For each kind of failure that occurs, what to try against it."""
-        return to_try(self.summary, self._own_kinds)
-
-    @property
-    def _own_kinds(self) -> list[str]:
-        return ["inconsistent"] if (self.segments["overlap"] < 100).any() else []
+        return to_try(self.summary, tables.other_failures(self.segments))
 
     def compared(self) -> dict[str, Compared]:
         return {"": ComparedOnVariants(self.scored, self.comparisons)}
@@ -97,23 +92,10 @@ class Check(Gated):
         }
 
     def write(self, folder: Path | str) -> Path:
-        from shortmt.evaluation.checking.page import TEMPLATE, content, drawings
-        from shortmt.report.page import Part, report_page  # Drawing is slow to import.
+        from shortmt.evaluation.checking.page import check_page  # Drawing is slow to import.
 
         results = ResultsFolder.of("check", folder, self.inputs)
-        settings = {
-            name: json.dumps(system["settings"], ensure_ascii=False)
-            for name, system in self.systems.items()
-        }
-        part = Part(
-            self.scored,
-            {"summary": self.summary},
-            self.findings,
-            settings | self.scored.scorer.signatures(),
-            drawings,
-            content=content(self.summary, self.segments, self.review),
-            line_names=[f"String {one.number} · {one.variant.name}" for one in self.scored.cases],
-            failures=self._own_kinds,
-        )
-        page = report_page(f"Check of {self.scored.pair.name}", self.warnings, [part], TEMPLATE)
-        return results.write({name: getattr(self, name) for name in TABLES}, page)
+        written = {name: getattr(self, name) for name in TABLES}
+        settings = {name: system["settings"] for name, system in self.systems.items()}
+        page = check_page(self.scored, written, self.findings, self.warnings, settings)
+        return results.write(written, page)

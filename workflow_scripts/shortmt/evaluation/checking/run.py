@@ -8,8 +8,8 @@ from typing import Any
 
 from shortmt.errors import UserError
 from shortmt.evaluation.checking.result import Check, check_folder
-from shortmt.evaluation.checking.scored import ScoredVariants, StringVariant
 from shortmt.evaluation.checking.strings import read_strings, sampled
+from shortmt.evaluation.checking.tables import ScoredVariants, StringVariant
 from shortmt.evaluation.checking.variants import ORIGINAL, VARIANTS, check_names, variants_of
 from shortmt.evaluation.gate.decision import Screening
 from shortmt.evaluation.inputs import Opener, Texts

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from shortmt.report.grid import Grid
+from shortmt.report.names import with_interval
 from shortmt.study.tables.advice import BEYOND, OF_MEANING, UNFIT, losses_of_meaning
 from shortmt.study.tables.grid import FIGURES
 
@@ -30,11 +31,7 @@ RULES = {
 
 
 def _change(row: Any, key: str, word: str = "") -> str:
-    if pd.isna(row[key]):
-        return ""
-    low, high = row[f"{key}_low"], row[f"{key}_high"]
-    interval = "" if pd.isna(low) else f" ({word}{low:+.1f} to {high:+.1f})"
-    return f"{row[key]:+.1f}{interval}"
+    return with_interval(row[key], row[f"{key}_low"], row[f"{key}_high"], "+.1f", word=word)
 
 
 def _cost(row: Any, baseline: Any) -> str:

@@ -58,7 +58,7 @@ def _content(tables: Tables) -> dict[str, Any]:
 
 def _part(results: Results, pair: str, scoring: Scoring, signatures: Mapping[str, str]) -> Part:
     evidence, tables = results.evidence(pair), results.of_pair(pair)
-    said = findings(evidence, tables["comparisons"], tables.get("gaps"))
+    said = findings(evidence, tables["comparisons"], tables["gaps"])
     said += beside_the_paper(tables["summary"], tables["corpus"])
     for analysis in ANALYSES.values():
         said += analysis.findings(evidence, tables)
