@@ -31,7 +31,7 @@ Tables = Mapping[str, pd.DataFrame]
 
 
 @dataclass(frozen=True)
-class Part:
+class PairReport:
     """What the page says of one language pair."""
 
     scored: Scored
@@ -61,7 +61,7 @@ def add_drawing(page: Page, stem: str, drawing: Drawing) -> dict[str, str]:
     return {"title": drawing.title, "caption": drawing.caption, "image": image}
 
 
-def _figures(page: Page, part: Part) -> list[dict[str, str]]:
+def _figures(page: Page, part: PairReport) -> list[dict[str, str]]:
     pair = part.scored.pair.name
     for name, text in part.latex(part.tables, part.scored.buckets.labels[0]):
         add_latex(page, f"{pair}.{name}", text)
@@ -70,7 +70,7 @@ def _figures(page: Page, part: Part) -> list[dict[str, str]]:
         return [add_drawing(page, f"{pair}.{one.name}", one) for one in drawings]
 
 
-def _examples(part: Part) -> str:
+def _examples(part: PairReport) -> str:
     data = examples(part.scored)
     if part.line_names:
         data["names"] = list(part.line_names)
@@ -78,7 +78,7 @@ def _examples(part: Part) -> str:
     return text.replace("<", "\\u003c")  # In a script element, only `<` could end the data early.
 
 
-def _details(part: Part) -> dict[str, Any]:
+def _details(part: PairReport) -> dict[str, Any]:
     """The parts that each come from one table, which may be empty or absent."""
     tables = {name: table for name, table in part.tables.items() if len(table)}
     short, baseline = part.scored.buckets.labels[0], part.scored.pair.baseline.name
@@ -97,7 +97,7 @@ def _details(part: Part) -> dict[str, Any]:
     return {name: make(tables[name]) if name in tables else None for name, make in makers.items()}
 
 
-def _section(page: Page, part: Part) -> dict[str, Any]:
+def _section(page: Page, part: PairReport) -> dict[str, Any]:
     pair, summary = part.scored.pair, part.tables["summary"]
     scores, flags = grid.score_headings(summary), grid.flag_headings(summary)
     splits = ["test", *(name for name in summary["split"].unique() if name != "test")]
@@ -128,7 +128,7 @@ def _section(page: Page, part: Part) -> dict[str, Any]:
 def report_page(
     title: str,
     warnings: Sequence[str],
-    parts: Sequence[Part],
+    parts: Sequence[PairReport],
     template: str = "report/assets/page.html",
     description: str = "",
 ) -> Page:

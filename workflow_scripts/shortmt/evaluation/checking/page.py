@@ -18,7 +18,7 @@ from shortmt.evaluation.checking.variants import VARIANTS
 from shortmt.report.drawing import Drawing, error_bars
 from shortmt.report.figures import Painter
 from shortmt.report.folder import Page
-from shortmt.report.page import Part, Tables, report_page
+from shortmt.report.page import PairReport, Tables, report_page
 from shortmt.text.buckets import ALL
 
 STRINGS_IN_PAGE = 12
@@ -57,7 +57,7 @@ def check_page(
     """`settings` has each system's, by its name."""
     summary, segments = tables["summary"], tables["segments"]
     signatures = {name: json.dumps(own, ensure_ascii=False) for name, own in settings.items()}
-    part = Part(
+    part = PairReport(
         scored,
         {"summary": summary},
         findings,

@@ -184,10 +184,10 @@ class Diagnosis(Gated):
         return said | {"verdicts": self.verdicts(), "what_to_try": self.what_to_try()} | tables
 
     def write(self, folder: Path | str) -> Path:
-        from shortmt.report.page import Part, report_page  # Drawing is slow to import.
+        from shortmt.report.page import PairReport, report_page  # Drawing is slow to import.
 
         results = ResultsFolder.of("diagnose", folder, self.inputs)
-        part = Part(self.scored, self.tables_to_show(), self.findings, self.signatures)
+        part = PairReport(self.scored, self.tables_to_show(), self.findings, self.signatures)
         page = report_page(f"Diagnosis of {self.scored.pair.name}", self.warnings, [part])
         long_tables = {"review": self.ranking.blocks(), "segments": segment_blocks(self.scored)}
         return results.write({**self._short_tables(), **long_tables}, page)

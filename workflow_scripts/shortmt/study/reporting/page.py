@@ -9,7 +9,7 @@ from shortmt.report.figures import Painter
 from shortmt.report.findings import findings, human_floor
 from shortmt.report.folder import Page
 from shortmt.report.latex import latex_tables, tabular
-from shortmt.report.page import Part, Tables, add_drawing, add_latex, report_page
+from shortmt.report.page import PairReport, Tables, add_drawing, add_latex, report_page
 from shortmt.statistics.tables import build
 from shortmt.study.analysis_base import ANALYSES
 from shortmt.study.figures import of_papers
@@ -56,7 +56,9 @@ def _content(tables: Tables) -> dict[str, Any]:
     }
 
 
-def _part(results: Results, pair: str, scoring: Scoring, signatures: Mapping[str, str]) -> Part:
+def _part(
+    results: Results, pair: str, scoring: Scoring, signatures: Mapping[str, str]
+) -> PairReport:
     evidence, tables = results.evidence(pair), results.of_pair(pair)
     said = findings(evidence, tables["comparisons"], tables["gaps"])
     said += beside_the_paper(tables["summary"], tables["corpus"])
@@ -65,7 +67,7 @@ def _part(results: Results, pair: str, scoring: Scoring, signatures: Mapping[str
     if floor := against_first_reference(evidence, scoring):
         tables["human"] = build("summary", [floor])
         said += human_floor(floor)
-    return Part(evidence, tables, said, signatures, drawings, typeset, _content(tables))
+    return PairReport(evidence, tables, said, signatures, drawings, typeset, _content(tables))
 
 
 def _papers(page: Page, results: Results) -> Iterator[dict[str, Any]]:
