@@ -183,3 +183,15 @@ def test_scores_that_are_out_of_step_are_refused(task):
         read_labels(task)
     with pytest.raises(UserError, match="no human scores for en-fr"):
         read_labels(task, "en-fr")
+
+
+def test_a_last_row_of_totals_is_not_a_rating(tmp_path):
+    with pytest.raises(UserError, match="line 3 looks like a total"):
+        read_labels(table(tmp_path / "t.tsv", "source output score", ["a|x|1", "Total||1"]))
+    moved = table(tmp_path / "t.tsv", "source output score", ["Total||1", "a|x|1"])
+    assert len(read_labels(moved).table) == 2
+
+
+def test_a_tsv_with_commas_is_refused_with_the_cure(tmp_path):
+    with pytest.raises(UserError, match=r"end its name in \.csv"):
+        read_labels(write(tmp_path / "t.tsv", ["source,output,score", "a,x,1"]))

@@ -17,6 +17,7 @@ NOWHERE = -1
 LEFT, RIGHT = 0, 1
 
 
+# Numba pickles this name into its cache. After a rename, delete `__pycache__`.
 class _Chains(NamedTuple):
     """All distinct words, each stored as a doubly linked list of symbols."""
 

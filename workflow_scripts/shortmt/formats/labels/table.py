@@ -41,6 +41,7 @@ ALIASES = {
 
 ANSWERS = {"yes": 1, "y": 1, "true": 1, "no": 0, "n": 0, "false": 0}
 REFERENCE = re.compile(r"ref(erence)?_?([a-z]|\d*)")
+TOTAL = re.compile("(?i)(grand )?total:?|sum:?|average:?|mean:?")
 # The corpus of Guerreiro et al. (2023) has three kinds of hallucination, and one other error.
 HALLUCINATIONS = ("repetitions", "strong_unsupport", "full_unsupport")
 COUNTED = (*KINDS, *HALLUCINATIONS, "named_entities", "errors")
@@ -88,9 +89,10 @@ def open_table(file: Input) -> tuple[list[str], Iterator[Row]]:
                         f"{file}, line {number}: two columns are '{twice}'. Rename one."
                     )
                 return names, _rows(file, names, lines)
+    cure = " If no tabs part its cells, end its name in .csv." if is_tsv else ""
     raise UserError(
         f"{file} has no header with the columns `source` and `output` (or `target`). Name the "
-        "columns as docs/meta-evaluate.md does."
+        f"columns as docs/meta-evaluate.md does.{cure}"
     )
 
 
@@ -136,7 +138,7 @@ def _figures(place: str, row: dict[str, str]) -> dict[str, float]:
 
 
 def ratings(
-    names: Sequence[str], rows: Iterable[Row], references: Sequence[str], file: object
+    names: Sequence[str], rows: Sequence[Row], references: Sequence[str], file: object
 ) -> Iterator[Rating]:
     if not {"score", *COUNTED} & set(names):
         raise UserError(
@@ -155,6 +157,8 @@ def ratings(
             continue
         if not clean(row["source"] + row["output"]):
             raise UserError(f"{place} has labels but no texts. Remove it, if it is a total.")
+        if row is rows[-1][1] and TOTAL.fullmatch(clean(row["source"] + row["output"])):
+            raise UserError(f"{place} looks like a total. Remove it or, if it is none, move it up.")
         for tool in (name for name in names if name.startswith(OUTSIDE)):
             if (score := number_in(row[tool], place, tool)) is not None:
                 found[tool] = score
