@@ -28,7 +28,7 @@ NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 TAG = re.compile(r"""<([^\s/>]*)(?:[^"'>]++|"[^"]*+"|'[^']*+')*+>""")
 
 
-class _Span(NamedTuple):
+class _Extent(NamedTuple):
     """Where an element is in the document's text."""
 
     start: int
@@ -43,7 +43,7 @@ class _Document:
     """A file's exact text, and the place in it of each element that `xmltree.parse` found."""
 
     def __init__(self, text: str, root: Element) -> None:
-        self.text, self.spans = text, dict[Element, _Span]()
+        self.text, self.spans = text, dict[Element, _Extent]()
         byte, character = 0, text.index("<")
         data, parser = text[character:].encode(), expat.ParserCreate("utf-8")
         elements, unclosed = root.iter(), list[tuple[Element, int]]()
@@ -59,7 +59,7 @@ class _Document:
             opened = closing = end = self._tag_at(start).end()
             if text[opened - 2] != "/":
                 closing, end = here(), self._tag_at(here()).end()
-            self.spans[element] = _Span(start, opened, closing, end)
+            self.spans[element] = _Extent(start, opened, closing, end)
 
         parser.StartElementHandler = lambda *_: unclosed.append((next(elements), here()))
         parser.EndElementHandler = close
@@ -150,7 +150,7 @@ class _TaggedSource:
         return "".join(self._markup.get(one) or escape(one, {"\r": "&#13;"}) for one in pieces)
 
 
-class _Unit(NamedTuple):
+class _XliffUnit(NamedTuple):
     """A `trans-unit` of XLIFF 1.2, or a `segment` of XLIFF 2 with its `unit`."""
 
     unit: Element
@@ -170,7 +170,7 @@ class _Unit(NamedTuple):
         return bool(_wording(target)) or any(one.tag != "mrk" for one in target.iterfind(".//*"))
 
 
-def _units(parent: Element, translate: str = "yes", space: str = "") -> Iterator[_Unit]:
+def _units(parent: Element, translate: str = "yes", space: str = "") -> Iterator[_XliffUnit]:
     """Yield each segment to translate. The nearest `translate` and `xml:space` decide."""
     translate, space = parent.get("translate", translate), parent.get("space", space)
     for child in parent:
@@ -180,11 +180,11 @@ def _units(parent: Element, translate: str = "yes", space: str = "") -> Iterator
             # A target must follow the segmented source, where there is one.
             for source in [one for one in child if one.tag in ("source", "seg-source")][-1:]:
                 keeps = "preserve" in (child.get("space", space), source.get("space"))
-                yield _Unit(parent if child.tag == "segment" else child, child, source, keeps)
+                yield _XliffUnit(parent if child.tag == "segment" else child, child, source, keeps)
 
 
 def _edits(
-    document: _Document, unit: _Unit, tagged: _TaggedSource, texts: Sequence[str] | None
+    document: _Document, unit: _XliffUnit, tagged: _TaggedSource, texts: Sequence[str] | None
 ) -> Iterator[Edit]:
     if not texts:
         return
@@ -206,7 +206,7 @@ def _edits(
     yield Edit(start, end, indent + element)
 
 
-def _gap(document: _Document, unit: _Unit) -> Gap:
+def _gap(document: _Document, unit: _XliffUnit) -> Gap:
     tagged = _TaggedSource(unit.source, document)
     text = tagged.text
     if not unit.keeps_space:  # An indented line break inside a sentence is the file's layout.
