@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import chdir, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -55,9 +55,7 @@ class OnCluster(Workspace):
 
     def ready_to_train(self):
         """Leaves the training as the only job of the target `train`."""
-        with chdir(self.folder):
-            self.prepare()
-            assert self.stage("binarize", pair="en-de", view="plain") == 0
+        self.run_here(self.layout.data("en-de").binary("plain").relative_to(self.folder))
         return self
 
     def start(self, *arguments):

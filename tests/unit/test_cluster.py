@@ -102,3 +102,24 @@ def test_a_job_that_slurm_does_not_know_is_waited_for_and_then_failed(tmp_path):
     aux["seen"] -= slurm_executor.SECONDS_UNKNOWN + 1
     assert slurm_executor.Executor._settle(executor, job, None)
     assert executor.report_job_error.called and not executor.report_job_success.called
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("jobs: 1", False),
+        ("set-resources: {train_neural: {gpu: 0}, decode_neural: {gpu: 1}}", False),
+        ("set-resources: {train_neural: {gpu: '2'}}", True),
+        ("set-resources: ['train_neural:gpu=4']", True),
+        ("set-resources: {train_neural: {gpu: 'a100:2'}}", "Give the type as `gpu_model`"),
+        ("set-resources: {train_neural: 1}", "cannot be read as a profile"),
+        ("- jobs", "Start from profiles/slurm/config.yaml"),
+    ],
+)
+def test_doctor_reads_a_profile_as_snakemake_does(tmp_path, text, expected):
+    (tmp_path / "config.yaml").write_text(text)
+    if isinstance(expected, bool):
+        assert doctor.asks_for_gpus(tmp_path) is expected
+    else:
+        with pytest.raises(UserError, match=expected):
+            doctor.asks_for_gpus(tmp_path)

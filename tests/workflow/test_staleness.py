@@ -88,12 +88,12 @@ def test_an_edit_that_keeps_a_corpus_size_and_date_is_noticed(copy):
     assert jobs_in(said).keys() >= TRAINING and "GPU-hours" in said.partition("dry-run")[2]
 
 
-def test_jobs_that_were_run_by_hand_count_until_an_earlier_one_runs_again(tmp_path):
+def test_a_job_that_is_run_by_hand_counts_only_with_the_printed_command(tmp_path):
     space = Workspace(tmp_path, toy_study(tmp_path))
-    space.prepare()
+    space.run_here("results/toy/en-de/data/prepared.json")
     assert space.would_run("data").keys() == {"table", "data"}
-    assert space.stage("collect", pair="en-de") == 0
-    assert space.would_run("data").keys() == {"prepare", "table", "data"}
+    assert space.stage("collect", pair="en-de") == 0  # Without `--inputs` and `--outputs`.
+    assert space.would_run("data").keys() == {"collect", "prepare", "table", "data"}
 
 
 def test_a_copy_of_format_1_follows_new_settings_and_says_what_ran(tmp_path):

@@ -83,8 +83,7 @@ def _findings(
 
     folder, ahead = _profile(arguments, study), None
     yield "Environment", doctor.packages()
-    profile = doctor.read_profile(folder) if folder else {}
-    asks_for_gpus = bool(int(doctor.own_resources(profile, "train_neural").get("gpu", 0)))
+    asks_for_gpus = doctor.asks_for_gpus(folder) if folder else False
     yield "GPUs", doctor.gpus(asks_for_gpus)
     yield "Data", doctor.sources(study, find_study(arguments.study), arguments.offline)
     try:
@@ -105,7 +104,6 @@ def _findings(
 
 
 def _doctor(arguments: argparse.Namespace) -> int:
-
     if not arguments.trial and any(getattr(arguments, key) for key in LIMITS):
         raise UserError("--minutes and --queue-minutes only apply to a trial. Add --trial.")
     check_extra()

@@ -152,21 +152,6 @@ class Staleness:
                 return f"{self.layout.folder / name} has changed"
         return None
 
-    def completed(
-        self, receipt: Receipt, inputs: Sequence[str], outputs: Sequence[str]
-    ) -> Receipt | None:
-        """Complete the receipt of a job that was run by hand without `--inputs` and `--outputs`.
-
-        Only file dates can validate such a job. Returns None if they do not.
-        """
-        read, written = ([self.layout.folder / name for name in some] for some in (inputs, outputs))
-        if receipt.outputs or not all(map(Path.exists, [*read, *written])):
-            return None
-        if any(file.stat().st_mtime > receipt.started for file in read):
-            return None
-        sums = [{name: self.checksum_of(name) for name in some} for some in (inputs, outputs)]
-        return receipt.model_copy(update={"inputs": sums[0], "outputs": sums[1]})
-
     def behind(self, study: Study, files: Iterable[Path]) -> list[str]:
         """Why `files` are out of date, with each cause named once, at its earliest job."""
         causes: dict[str, str] = {}

@@ -91,8 +91,7 @@ class Reruns:
                 elif not receipt and (other := receipts.of_output(Path(job.output[0]))):
                     replaced.append((other, f"`{stage}` would take its place"))
             if receipt and receipt.outputs.keys() != set(outputs):
-                receipt = self.staleness.completed(receipt, inputs, outputs)
-                self._amended += filter(None, [receipt])
+                receipt = None  # Its job was run by hand, without `--outputs`.
             if not stale.isdisjoint(inputs):  # Snakemake reruns it anyway, after its stale input.
                 stale.update(outputs)
             elif receipt is None and not any(Path(file).exists() for file in job.output):

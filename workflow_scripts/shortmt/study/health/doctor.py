@@ -7,9 +7,8 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from importlib.metadata import PackageNotFoundError, requires, version
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-import yaml
 from filelock import FileLock
 from packaging.requirements import Requirement
 
@@ -160,29 +159,27 @@ def sources(study: Study, file: Path, offline: bool) -> Iterator[Finding]:
 LONGEST_POLL = 180  # Seconds between two looks at the queue, if the controller is slow to answer.
 
 
-def read_profile(folder: Path) -> dict[str, Any]:
-    file = folder / "config.yaml"
+def set_resources(profile: Path) -> dict[str, str]:
+    """A profile's `set-resources` as Snakemake reads them, by keys such as `train_neural:gpu`."""
+    from snakemake.profiles import ProfileConfigFileParser
+
+    file = profile / "config.yaml"
     try:
-        profile = yaml.safe_load(file.read_bytes())
-    except (OSError, yaml.YAMLError, RecursionError) as error:
-        raise UserError(f"{file} cannot be read as a profile: {error}") from None
-    if not isinstance(profile, dict):
-        raise UserError(f"{file} holds no profile. Start from profiles/slurm/config.yaml.")
-    for rule in _mapping(profile.get("set-resources")):
-        if not str(own_resources(profile, rule).get("gpu", 0)).isdecimal():
+        with file.open(encoding="utf-8") as stream:
+            listed = ProfileConfigFileParser().parse(stream).get("set-resources", [])
+        found = dict(str(one).split("=", 1) for one in listed)
+    except Exception as error:  # Snakemake, its argument parser and the system each have their own.
+        cure = "Start from profiles/slurm/config.yaml."
+        raise UserError(f"{file} cannot be read as a profile: {error}\n{cure}") from None
+    for name, value in found.items():
+        rule, _, key = name.partition(":")
+        if key == "gpu" and not value.strip("'").isdecimal():
             raise UserError(f"{file}: {rule}'s `gpu` is a number. Give the type as `gpu_model`.")
-    return profile
+    return found
 
 
-def _mapping(written: Any) -> dict[str, Any]:
-    """Snakemake also takes a list of `key=value`."""
-    return (
-        dict(one.split("=", 1) for one in written) if isinstance(written, list) else written or {}
-    )
-
-
-def own_resources(profile: dict[str, Any], rule: str) -> dict[str, Any]:
-    return _mapping(_mapping(profile.get("set-resources")).get(rule))
+def asks_for_gpus(profile: Path) -> bool:
+    return int(set_resources(profile).get("train_neural:gpu", "0").strip("'")) > 0
 
 
 def _settings(study: Study, found: dict[str, str]) -> Iterator[Finding]:

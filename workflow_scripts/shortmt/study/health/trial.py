@@ -14,7 +14,7 @@ import yaml
 from shortmt.files import read_json, write_lines
 from shortmt.study.cluster import attempts, slurm
 from shortmt.study.health import trial_study, workload
-from shortmt.study.health.doctor import Finding, fault, note, ok
+from shortmt.study.health.doctor import Finding, fault, note, ok, set_resources
 from shortmt.study.health.trial_study import Subject
 from shortmt.study.health.trial_watch import Clock, TrialFailed, Watch
 from shortmt.study.layout import Layout, RunFiles
@@ -46,15 +46,14 @@ def _launch_options(options: TrialOptions) -> list[str]:
     fixed = ["--retries", "0", "--keep-going", "--nocolor"]
     if not options.profile:
         return [*fixed, "--cores", "all"]
-    from snakemake.profiles import ProfileConfigFileParser
-
-    with (options.profile / "config.yaml").open(encoding="utf-8") as file:
-        own = ProfileConfigFileParser().parse(file).get("set-resources", [])
     # A short job starts sooner. `--set-resources` replaces the profile's list, so repeat that list.
-    if not any(one.startswith("train_neural:runtime=") for one in own):
-        own = [*own, f"train_neural:runtime={math.ceil(options.minutes) + 10}"]
+    own = {
+        "train_neural:runtime": math.ceil(options.minutes) + 10,
+        **set_resources(options.profile),
+    }
     fixed += ["--slurm-init-seconds-before-status-checks", str(SECONDS_BETWEEN_POLLS)]
-    return [*fixed, "--profile", str(options.profile), "--set-resources", *own]
+    fixed += ["--profile", str(options.profile), "--set-resources"]
+    return [*fixed, *(f"{key}={value}" for key, value in own.items())]
 
 
 def _title(subject: Subject) -> str:
@@ -67,7 +66,7 @@ def _where(processes: int, device: str) -> str:
     return f"{processes} × {device}"
 
 
-class Trial:
+class TrialRun:
     def __init__(self, study: Study, options: TrialOptions) -> None:
         self.study, self.options = study, options
         self.layout = Layout.of(f"trial-{uuid.uuid4().hex[:8]}")
@@ -236,7 +235,7 @@ class Trial:
 
 
 def findings(study: Study, options: TrialOptions) -> Iterator[Finding]:
-    trial, failed = Trial(study, options), False
+    trial, failed = TrialRun(study, options), False
     place = f"through the profile {options.profile}" if options.profile else "on this machine"
     try:
         yield note(
