@@ -270,19 +270,25 @@ def test_other_languages_in_a_file_are_passed_over(tmp_path):
 @pytest.mark.parametrize(
     ("content", "unquoted"),
     [
-        ('Yes\t"Er sagt ""ja"""\n', ['Er sagt "ja"']),
         ('Yes\t"J\na"\nNo\tNein\n', ["J a", "Nein"]),
         ('Yes\t"J\ta"\n', ["J a"]),
         ('1\t"Ja"\n2\t"Nein"\n', ["Ja", "Nein"]),
         ("No\tNein\n" * 6000 + 'Yes\t"Ja, gut"\n', [*["Nein"] * 6000, "Ja, gut"]),
         ('Yes\t"Ja"\n' + 'No\t"Ne\nin"\n' * 3000, ["Ja", *["Ne in"] * 3000]),
     ],
-    ids=["escape", "line break", "tab", "all quoted", "late", "open at the sample's end"],
+    ids=["line break", "tab", "all quoted", "late", "open at the sample's end"],
 )
 def test_a_tsv_that_may_be_quoted_is_refused_and_read_as_csv(tmp_path, content, unquoted):
     with pytest.raises(UserError, match=r"line \d+: its quotes may be text.*`csv`.*`plain-tsv`"):
         texts_in(saved(tmp_path, "a.tsv", content, column=2))
     assert texts_in(saved(tmp_path, "a.csv", content, column=2)) == unquoted
+
+
+@pytest.mark.parametrize("before", [0, 6000])
+def test_a_tsv_with_an_escaped_quote_is_read_as_it_was_saved(tmp_path, before):
+    content = "No\tNein\n" * before + 'Yes\t"Sag ""Ja"""\nSo\t"So,\nso"\nOh\tAch\n'
+    expected = [*["Nein"] * before, 'Sag "Ja"', "So, so", "Ach"]
+    assert texts_in(saved(tmp_path, "a.tsv", content, column=2)) == expected
 
 
 def test_a_plain_tsv_keeps_every_quote(tmp_path):

@@ -1,6 +1,7 @@
 """Reads TSV and CSV files, with named or numbered columns.
 
-In CSV a cell may stand in quotes (RFC 4180). In TSV a quote is text, as it is in any corpus.
+In CSV a cell may stand in quotes (RFC 4180). In TSV a quote is text, as it is in any corpus,
+unless it is escaped as in CSV.
 """
 
 import csv
@@ -50,7 +51,7 @@ def _sample(lines: Iterator[str]) -> list[str]:
     return sample
 
 
-def csv_cells(file: Input) -> Iterator[Cells]:
+def csv_cells(file: Input, delimiter: str = "") -> Iterator[Cells]:
     lines = raw_lines(file, quoted_line_ends=True)
     sample, start, size = _sample(lines), 1, 0
 
@@ -62,7 +63,7 @@ def csv_cells(file: Input) -> Iterator[Cells]:
                 raise sizes.over_limit(file, start, "row")
             yield line
 
-    delimiter = _delimiter(sample)
+    delimiter = delimiter or _delimiter(sample)
     reader = csv.reader(within_limit(), delimiter=delimiter, strict=True, skipinitialspace=True)
     try:
         for cells in reader:
@@ -75,28 +76,31 @@ def csv_cells(file: Input) -> Iterator[Cells]:
         ) from None
 
 
-def _unless_ambiguous(file: Input, lines: Iterator[str]) -> Iterator[str]:
-    """Refuse a file that a spreadsheet could have quoted. One stray quote shows that none did."""
-    for number, line in enumerate(lines, 1):
-        if '"' not in line:
-            yield line
-            continue
-        sample = _sample(chain([line], lines))
-        # A full sample may end inside a cell.
-        if QUOTED_TSV.fullmatch("".join(sample), partial=len(sample) == SAMPLE_LINES):
-            raise UserError(
-                f"{file}, line {number}: its quotes may be text, or may only enclose a cell. If a "
-                "spreadsheet or pandas saved it, end its name in .csv or give the format `csv`. "
-                "If they are text, give the format `plain-tsv`, or save it as a workbook."
-            )
-        yield from chain(sample, lines)
+def _is_quoted(file: Input, number: int, sample: list[str]) -> bool:
+    """Whether lines of TSV, from its first quote on, are quoted as CSV is."""
+    text = "".join(sample)
+    # One stray quote shows that they are not. A full sample may end inside a cell.
+    if not QUOTED_TSV.fullmatch(text, partial=len(sample) == SAMPLE_LINES):
+        return False
+    if '""' not in text:
+        raise UserError(
+            f"{file}, line {number}: its quotes may be text, or may only enclose a cell. If a "
+            "spreadsheet or pandas saved it, end its name in .csv or give the format `csv`. "
+            "If they are text, give the format `plain-tsv`, or save it as a workbook."
+        )
+    return True
 
 
 def tsv_cells(file: Input) -> Iterator[Cells]:
     lines = raw_lines(file)
-    if file.format != "plain-tsv":
-        lines = _unless_ambiguous(file, lines)
-    return enumerate((line.split("\t") for line in lines), 1)
+    for number, line in enumerate(lines, 1):
+        if '"' not in line or file.format == "plain-tsv":
+            yield number, line.split("\t")
+        elif _is_quoted(file, number, sample := _sample(chain([line], lines))):
+            yield from (row for row in csv_cells(file, "\t") if row[0] >= number)
+            return
+        else:
+            yield from enumerate((one.split("\t") for one in chain(sample, lines)), number)
 
 
 def _header(file: Input, first: list[Cells]) -> int | None:
