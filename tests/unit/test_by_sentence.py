@@ -42,10 +42,8 @@ class Model(Translator):
 
 
 def through(model, segments, remedies=()):
-    from shortmt.remedies.by_sentence import BySentence
-
     segments = [Segment(one) if isinstance(one, str) else one for one in segments]
-    return remedied(BySentence(model), remedies_named(remedies)).translations(segments)
+    return remedied(model, remedies_named(remedies)).translations(segments)
 
 
 @pytest.mark.parametrize("remedies", [[], ["none"], ["normalise", "guard"]])

@@ -43,7 +43,9 @@ def squeezing(text):
 
 def run(translate, remedies, text, context="", pair="en-de"):
     system = translate if isinstance(translate, System) else System(translate, pair)
-    return remedied(system, remedies_named(remedies)).translations([Segment(text, context)])[0]
+    return remedied(system, remedies_named(remedies), scored=True).translations(
+        [Segment(text, context)]
+    )[0]
 
 
 TOKENS = [*WORDS, "Open", "File", "%s", "%d", "{n}", "<b>now</b>", "(now)", "10", "--all", "now,"]

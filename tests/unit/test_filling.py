@@ -5,15 +5,16 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from shortmt import UserError, open_system
-from shortmt.formats.catalogue_filling import account, fill, format_to_write
 from shortmt.formats.plurals import usual_header
 from shortmt.formats.po_syntax import entries
 from shortmt.formats.registry import read_rows
 from shortmt.formats.streams import Input
+from shortmt.formats.translatable import format_to_write
 
 HEADER = r"""# A title.
 msgid ""
@@ -137,9 +138,9 @@ def sides(marked):
 def filled(tmp_path):
     def run(content, name="in.po", pair="en-de", system=shouting):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        found = fill(Input(tmp_path / name), open_system(system, pair).translator)
-        (tmp_path / f"out{Path(name).suffix}").write_bytes(found.content)
-        return found
+        output = tmp_path / f"out{Path(name).suffix}"
+        *refusals, totals = open_system(system, pair).translate_file(tmp_path / name, output).notes
+        return SimpleNamespace(content=output.read_bytes(), left_empty=refusals, totals=totals)
 
     return run
 
@@ -149,7 +150,7 @@ def translation(filled, tmp_path):
     def run(source, system=shouting, flags=""):
         found = filled(f'{HEADER}#, {flags}\nmsgid "{source}"\nmsgstr ""\n', system=system)
         text = entries(Input(tmp_path / "out.po"))[1].translations[0]
-        return text or found.left_empty[0].reason
+        return text or re.search("because (.*): '", found.left_empty[0], re.DOTALL)[1]
 
     return run
 
@@ -177,7 +178,8 @@ def translation(filled, tmp_path):
 def test_only_the_translations_and_their_marks_change(filled, name, marked, counts, saved):
     before, after = map(saved, sides(marked))
     found = filled(before, name)
-    assert found.content == after and (found.filled, found.kept, found.left_empty) == (*counts, [])
+    assert found.content == after and not found.left_empty
+    assert tuple(map(int, re.findall(r"\d+", found.totals))) == (*counts, 0)
     assert filled(after, name).content == after
 
 
@@ -285,8 +287,8 @@ def test_named_placeholders_may_change_places(translation):
 def test_one_broken_form_leaves_the_whole_message_as_it_was(filled, tmp_path):
     found = filled(HEADER + PLURALS, system=lambda lines: ["Datei"] * len(lines))
     assert found.content.decode() == HEADER + PLURALS
-    first, _, total = account(found, Input(Path("de.po")))
-    assert first == "de.po, line 11: left empty, because %d is lost: '%d files'"
+    (first, _), total = found.left_empty, found.totals
+    assert first == f"{tmp_path}/in.po, line 11: left empty, because %d is lost: '%d files'"
     assert total.startswith("Filled 0 message(s)") and total.endswith("left 2 empty.")
 
 
@@ -299,7 +301,7 @@ def test_an_inline_code_that_is_respelt_is_not_written_as_text(filled):
 def test_a_character_that_the_encoding_lacks_is_not_written(filled):
     content = HEADER.replace("UTF-8", "ISO-8859-1") + 'msgid "Yes"\nmsgstr ""\n'
     found = filled(content, system=lambda _: ["„Ja“"])
-    assert found.content == content.encode() and "msgconv" in found.left_empty[0].reason
+    assert found.content == content.encode() and "msgconv" in found.left_empty[0]
 
 
 @pytest.mark.parametrize(

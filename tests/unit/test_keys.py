@@ -14,7 +14,8 @@ from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.formats.corpora.download import _from_http
 from shortmt.study.schema.load import validate
-from shortmt.systems.live.system import checked_spec, open_system
+from shortmt.systems.spec import checked_spec
+from shortmt.translation import open_system
 
 KEY = "Zq7marker0042x"
 PAIRS = {"en-de": {"halves": {"file": "a.tsv"}}}
@@ -72,7 +73,7 @@ def test_a_command_is_named_by_its_program_and_a_hash(command, program):
 
 def test_commands_that_differ_only_in_an_argument_have_their_own_names_and_answers():
     one, other = (open_system(f"command:tr a {to}", "en-de", revision="1") for to in "xy")
-    assert one.description != other.description
+    assert one.settings["spec"] != other.settings["spec"]
     assert [*one.translate(["a"]), *other.translate(["a"])] == ["x", "y"]
 
 

@@ -44,7 +44,7 @@ def by_table(table, **options):
 
 def run(system, remedies, *texts):
     segments = [text if isinstance(text, Segment) else Segment(text) for text in texts]
-    return remedied(system, remedies_named(remedies)).translations(segments)
+    return remedied(system, remedies_named(remedies), scored=True).translations(segments)
 
 
 def wrecking(one):

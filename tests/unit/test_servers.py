@@ -10,7 +10,7 @@ import pytest
 
 from mock_server import completion, serving
 from shortmt.errors import UserError
-from shortmt.systems.live.system import open_system
+from shortmt.translation import open_system
 
 KEY = "sk-made-up-for-this-test"
 KINDS = ["openai", "libretranslate"]
@@ -199,7 +199,7 @@ def test_a_password_in_the_url_is_sent_and_never_shown(server):
     system = open_system(f"openai:{server.url.replace('//', '//me:p%40$s@')}/v1", "en-de")
     assert system.translate(["a"]) == ["A"]
     assert server.posts[0].headers["Authorization"] == f"Basic {b64encode(b'me:p@$s').decode()}"
-    assert system.description.startswith(f"openai:{server.url}/v1#")
+    assert system.settings["spec"].startswith(f"openai:{server.url}/v1#")
     assert "p%40" not in json.dumps(system.settings)
 
 

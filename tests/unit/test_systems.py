@@ -10,8 +10,8 @@ from shortmt.cli.system_options import OPTIONS, add_system_options, spec_from
 from shortmt.errors import UserError
 from shortmt.systems import vocabulary
 from shortmt.systems.live.named_files import files_of
-from shortmt.systems.live.system import open_system
 from shortmt.systems.spec import Spec
+from shortmt.translation import open_system
 
 
 @pytest.fixture(autouse=True)

@@ -155,7 +155,7 @@ def test_tm_gives_the_studys_output_for_each_document(trained):
     each = ([text for _, text in own] for _, own in groupby(both, lambda one: one[0]))
     found = [text for own in each for text in system.translate_document(own)]
     for source, text, scored in zip(sources, found, wanted["tm"], strict=True):
-        assert text == scored or (not text and source in system._task.cut_off)
+        assert text == scored or (not text and source in system.translator.task.cut_off)
     assert sum(map(bool, found)) > len(found) / 2
 
 

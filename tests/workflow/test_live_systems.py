@@ -13,9 +13,10 @@ from mock_server import serving
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines
 from shortmt.systems.live import hub
-from shortmt.systems.live.system import open_system
 from shortmt.systems.spec import Spec
 from shortmt.systems.translator import Contrasted, Segment
+from shortmt.systems.vocabulary import characters_of, unwritable
+from shortmt.translation import open_system
 from tiny_models import FAMILIES, tiny_model
 
 KEY = "sk-made-up-for-this-test"
@@ -73,11 +74,15 @@ def test_commands_and_servers_load_no_torch(tmp_path):
     assert done.returncode == 0, done.stdout
 
 
+def lost_characters(system, texts):
+    return system.translator.lacking(characters_of(texts), "source")
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_translation_model_names_what_it_loses_before_it_translates(tmp_path, family):
     spec, texts = f"hf:{tiny_model(tmp_path / 'model', family)}", ["cat {dog}", "", "cat\ndog"]
     system = open_system(spec, "en-de", threads=1, max_tokens=4)
-    assert system.lost_characters(texts) == ["{", "}"] and "Ä" in system.unwritable_letters()
+    assert lost_characters(system, texts) == ["{", "}"] and "Ä" in unwritable(system.translator)
     first = system.answers(texts)
     assert first[1].text == "" and first[2].text.count("\n") == 1
     assert system.warnings[0].endswith("in 1 of 3 strings and will be lost: { }")
@@ -121,7 +126,7 @@ def test_a_language_model_answers_in_a_batch_as_it_does_alone(tmp_path, template
         alone = model.generate(**given, max_new_tokens=6)[0, given["input_ids"].shape[1] :]
         assert answer == (tokenizer.decode(alone).strip(), False)
     counts = {"calls": 1, "cut_off": 3, "input_tokens": 3 * 9 + 3 + 18 + 3, "output_tokens": 18}
-    assert system.usage.counts().items() >= counts.items() and not system.lost_characters(texts)
+    assert system.usage.counts().items() >= counts.items() and not lost_characters(system, texts)
     with pytest.raises(UserError, match="can take 399 tokens"):
         system.answers(["x" * 400])
 

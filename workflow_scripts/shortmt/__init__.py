@@ -20,15 +20,13 @@ if TYPE_CHECKING:
     from shortmt.formats.labels.tidy import Labels
     from shortmt.metrics.base import Batch, Metric, SegmentMetric
     from shortmt.remedies.base import Remedy
-    from shortmt.remedies.loading import load
     from shortmt.sections import BadKey, Section
     from shortmt.study.analysis_base import Analysis, Run
     from shortmt.study.tables.effects import Claim
     from shortmt.systems.base import Backend, Task
     from shortmt.systems.candidates import Candidate
-    from shortmt.systems.live.system import open_system
     from shortmt.text import messages
-    from shortmt.translation import translate, translate_file
+    from shortmt.translation import load, open_system, translate, translate_file
 
 __all__ = [
     "Analysis",
@@ -81,9 +79,9 @@ _LAZY = {
     "check": "evaluation.checking.run",
     "diagnose": "evaluation.diagnosis.run",
     "diagnose_locales": "evaluation.diagnosis.locales",
-    "load": "remedies.loading",
+    "load": "translation",
     "meta_evaluate": "evaluation.meta_evaluation.run",
-    "open_system": "systems.live.system",
+    "open_system": "translation",
     "read_labels": "formats.labels.read",
     "translate": "translation",
     "translate_file": "translation",

@@ -5,22 +5,43 @@ each key that had its default. first_defaults.json says what such a key stood fo
 an entry there, with the value that does what shortmt did without it. No entry ever changes.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from shortmt.extensions import Configured
 from shortmt.files import read_json
-from shortmt.remedies.registry import REMEDIES
-from shortmt.study.jobs import Job
-from shortmt.systems.registry import BACKENDS
+from shortmt.sections import Section
 
 TABLE = Path(__file__).with_suffix(".json")
 Values = dict[str, Any]
-J = TypeVar("J", bound=Job)
+Registries = Sequence[Mapping[str, Any]]
+
+
+class Stored(Section):
+    """Settings that are written down whole, for a later release to read."""
+
+    # A command starts sooner if only the classes that it uses get a validator.
+    model_config = ConfigDict(defer_build=True)
+
+    version: ClassVar[int]
+    """Raised when a change to the code changes what these settings give."""
+    registries: ClassVar[Registries]
+    """Where the extensions that it names are found."""
+
+    def unused(self) -> dict[str, Any]:
+        """The keys of its sections that play no part here, as pydantic's `exclude`."""
+        return {}
+
+    def resolved(self) -> Values:
+        """Every setting that the results depend on, whether or not it has its default."""
+        return self.model_dump(mode="json", exclude=self.unused())
+
+
+S = TypeVar("S", bound=Stored)
 
 
 @cache
@@ -28,10 +49,9 @@ def _table() -> dict[str, Values]:
     return dict(read_json(TABLE))
 
 
-def _extension(stored: Configured) -> BaseModel | None:
+def _extension(stored: Configured, registries: Registries) -> BaseModel | None:
     """None if it is a plug-in's that is missing here."""
-    kinds: list[Any] = [BACKENDS, REMEDIES]
-    return next((stored.load(kind) for kind in kinds if stored.name in kind), None)
+    return next((stored.load(kind) for kind in registries if stored.name in kind), None)
 
 
 def _members(value: Any, *dumps: Any) -> Iterator[tuple[Any, ...]]:
@@ -44,45 +64,54 @@ def _members(value: Any, *dumps: Any) -> Iterator[tuple[Any, ...]]:
                 yield item, *(dump[key] for dump in dumps)
 
 
-def _fill(value: Any, stored: Any, whole: Any) -> None:
+def _fill(value: Any, stored: Any, whole: Any, registries: Registries) -> None:
     """In `whole`, which is the dump of `value`, correct each key that `stored` lacks."""
     if isinstance(value, Configured):
-        if extension := _extension(value):
+        if extension := _extension(value, registries):
             whole["values"] = extension.model_dump(mode="json")
-            _fill(extension, value.values, whole["values"])
+            _fill(extension, value.values, whole["values"], registries)
     elif isinstance(value, BaseModel) and isinstance(stored, dict):
         known = _table().get(type(value).__name__, {}) | stored
         for key in whole.keys() & known.keys():
             own = getattr(value, key, None)
             if key in stored or (isinstance(own, BaseModel) and known[key] is not None):
-                _fill(own, known[key], whole[key])
+                _fill(own, known[key], whole[key], registries)
             else:
                 whole[key] = known[key]
     elif isinstance(stored, list | dict):
-        for members in _members(value, stored, whole):
-            _fill(*members)
+        for item, own, dump in _members(value, stored, whole):
+            _fill(item, own, dump, registries)
 
 
-def resolved(kind: type[Job], stored: Values) -> Values:
+def resolved(kind: type[Stored], stored: Values) -> Values:
     """A stored job's settings with every key. Raises `ValidationError` if they are damaged."""
     job = kind.model_validate(stored)
-    _fill(job, stored, whole := job.resolved())
+    _fill(job, stored, whole := job.resolved(), kind.registries)
     return whole
 
 
-def stored_job(kind: type[J], stored: Values) -> J:
+def stored_job(kind: type[S], stored: Values) -> S:
     """The job that `stored` stood for when it was written."""
     return kind.model_validate(resolved(kind, stored))
 
 
-def left_out(value: Any, whole: Any) -> Any:
-    """`whole`, which is the dump of `value`, without the keys that format 2 left out."""
-    if isinstance(value, Configured) and (extension := _extension(value)):
-        return whole | {"values": left_out(extension, whole["values"])}
+def completed(name: str, stored: Values) -> Values:
+    """The stored settings of the class `name`, with the top-level keys that they lack."""
+    return _table()[name] | stored
+
+
+def _left_out(value: Any, whole: Any, registries: Registries) -> Any:
+    if isinstance(value, Configured) and (extension := _extension(value, registries)):
+        return whole | {"values": _left_out(extension, whole["values"], registries)}
     if isinstance(value, BaseModel):
         first = _table().get(type(value).__name__, {})
-        short = {key: left_out(getattr(value, key), own) for key, own in whole.items()}
+        short = {key: _left_out(getattr(value, key), own, registries) for key, own in whole.items()}
         return {key: own for key, own in short.items() if key not in first or own != first[key]}
     if isinstance(value, list | tuple):
-        return [left_out(*members) for members in _members(value, whole)]
+        return [_left_out(item, dump, registries) for item, dump in _members(value, whole)]
     return whole
+
+
+def left_out(job: Stored, whole: Values) -> Any:
+    """`whole`, which is the dump of `job`, without the keys that format 2 left out."""
+    return _left_out(job, whole, job.registries)

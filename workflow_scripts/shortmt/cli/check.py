@@ -87,8 +87,7 @@ def add_commands(commands: Any) -> None:
 
 def _specs(written: Sequence[str], arguments: argparse.Namespace) -> Iterator["Spec"]:
     """An option goes to the systems that take it. If none does, it is refused."""
-    from shortmt.systems.live.system import checked_spec
-    from shortmt.systems.spec import ONLY_FOR
+    from shortmt.systems.spec import ONLY_FOR, checked_spec
 
     kinds = [checked_spec(spec, {}, lambda _: "--system").kind for spec in written]
     for spec, kind in zip(written, kinds, strict=True):
@@ -122,6 +121,7 @@ def _run(arguments: argparse.Namespace) -> int:
     from shortmt.metrics.flags import FLAGS
     from shortmt.metrics.semantic import SEMANTIC_FLAGS
     from shortmt.report.what_to_try import to_try_text
+    from shortmt.systems.exported.manifest import pair_of
 
     start_logging()
     gate.check_arguments(arguments)
@@ -133,7 +133,7 @@ def _run(arguments: argparse.Namespace) -> int:
     metrics_to_test(fail_on, len(systems), counted)
     given = {key: value for key in PASSED_ON if (value := getattr(arguments, key)) is not None}
     given["remedies"] = remedies_from(arguments)
-    pair = arguments.pair or min(systems.values(), key=lambda one: not one.folder).own_pair()
+    pair = arguments.pair or pair_of(min(systems.values(), key=lambda one: not one.folder))
     found = check(pair, systems, arguments.source, write=False, threads=arguments.threads, **given)
     text = check_text(found.summary, found.findings, found.segments, found.review)
     text = "\n".join([text, *paragraph(to_try_text(found.what_to_try()))])

@@ -90,6 +90,6 @@ def _run(arguments: argparse.Namespace) -> None:
     }
     export(study, place, names, out, pair.baseline.listed_as, **options)
     spec = study.owner(name).system
-    trust = " --trust" * bool(spec and spec.needs_trust)
+    trust = " --trust" if spec and spec.needs_trust else ""
     print(f"Wrote {out}, with its model card in {CARD}. To use it:")
     print(f"  shortmt translate --system {shlex.quote(str(out))}{trust} --input FILE")

@@ -91,6 +91,6 @@ def system_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def spec_from(arguments: argparse.Namespace) -> "Spec":
     """`--system` and its options, checked. Nothing is called or loaded."""
-    from shortmt.systems.live.system import checked_spec
+    from shortmt.systems.spec import checked_spec
 
     return checked_spec(arguments.system, system_options(arguments), _flag)

@@ -3,7 +3,7 @@
 import argparse
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from shortmt.cli.arguments import STUDY_HELP, open_study, positive
 from shortmt.cli.chosen_run import chosen_run
@@ -12,6 +12,10 @@ from shortmt.cli.system_options import SPEC_HELP, add_system_options, spec_from,
 from shortmt.errors import UserError
 from shortmt.installation import check_extra
 from shortmt.progress import log, start_logging, warn
+
+if TYPE_CHECKING:
+    from shortmt.remedies.named import Named
+    from shortmt.translation import OpenSystem
 
 
 def add_commands(commands: Any) -> None:
@@ -60,8 +64,9 @@ def add_commands(commands: Any) -> None:
     parser.set_defaults(command=_run)
 
 
-def _with_spec(arguments: argparse.Namespace) -> tuple[list[str], bool]:
-    from shortmt.translation import translate_file
+def _with_spec(arguments: argparse.Namespace, remedies: "Named") -> "OpenSystem":
+    from shortmt.systems.exported.manifest import pair_of
+    from shortmt.translation import open_system
 
     if not arguments.system:
         raise UserError(
@@ -70,37 +75,31 @@ def _with_spec(arguments: argparse.Namespace) -> tuple[list[str], bool]:
         )
     if arguments.seed is not None:
         raise UserError("--seed chooses one of a study's models, and a SPEC has none. Remove it.")
-    files = arguments.input, arguments.output
-    options = {key: getattr(arguments, key) for key in ("format", "encoding", "threads", "context")}
-    options["remedies"] = remedies_from(arguments)
     spec = spec_from(arguments)
-    found = translate_file(arguments.pair or spec.own_pair(), spec, *files, **options)
-    return found.notes, found.failed
+    pair = arguments.pair or pair_of(spec)
+    return open_system(spec, pair, threads=arguments.threads, remedies=remedies)
 
 
-def _with_study(arguments: argparse.Namespace) -> tuple[list[str], bool]:
+def _with_study(arguments: argparse.Namespace, remedies: "Named") -> "OpenSystem":
     check_extra()
-    from shortmt.formats.translating import PIPED, checked_outputs, write_translation
-    from shortmt.remedies.named import for_translating, remedies_named
+    from shortmt.formats.translatable import PIPED, checked_outputs
+    from shortmt.remedies.named import remedies_named
     from shortmt.study.health.out_of_date import out_of_date
     from shortmt.study.place import Place
-    from shortmt.study.stages.translate import task_of, translator_for
+    from shortmt.study.stages.translate import open_run
 
-    study, output = open_study(arguments.study), arguments.output
-    more = remedies_named(for_translating(remedies_from(arguments), arguments.context is not None))
+    study, added = open_study(arguments.study), remedies_named(remedies)
     run = chosen_run(study, arguments, "--system")
-    checked_outputs(arguments.input, output)
+    checked_outputs(arguments.input, arguments.output)
     log.info("%s", run)
     if warning := out_of_date(study, arguments.study, run.files, run.pair.name):
         warn(warning)
     place, where = Place(run.layout, arguments.threads), arguments.input or PIPED
-    task = task_of(study, place, run.pair.name, run.system.name, run.seed, where)
-    how = arguments.format, arguments.encoding, arguments.context
-    found = write_translation(arguments.input, output, translator_for(task, more), *how)
-    return found.notes, bool(found.lost_lines)
+    return open_run(study, place, run.pair.name, run.system.name, run.seed, added, where)
 
 
 def _run(arguments: argparse.Namespace) -> int:
+    from shortmt.remedies.named import for_translating
     from shortmt.systems.spec import is_spec
 
     if arguments.study and (is_spec(arguments.system or "") or system_options(arguments)):
@@ -109,7 +108,11 @@ def _run(arguments: argparse.Namespace) -> int:
             f"{arguments.study!r}. A file to translate is given with --input."
         )
     start_logging("translate")
-    notes, failed = _with_study(arguments) if arguments.study else _with_spec(arguments)
-    for note in notes:
+    remedies = for_translating(remedies_from(arguments), arguments.context is not None)
+    system = (_with_study if arguments.study else _with_spec)(arguments, remedies)
+    found = system.translate_file(
+        arguments.input, arguments.output, arguments.format, arguments.encoding, arguments.context
+    )
+    for note in found.notes:
         log.info("%s", note)
-    return int(failed)
+    return int(found.failed)

@@ -46,6 +46,10 @@ class Catalogue(NamedTuple):
     unwritable: Callable[[str], str | None]
     """Why a translation cannot be written in this file, if it cannot."""
 
+    @property
+    def wanted(self) -> list[Wanted]:
+        return [one for gap in self.gaps for one in gap.texts]
+
 
 def exact_text(file: Input, declaration: re.Pattern[bytes]) -> tuple[str, str]:
     """Return a file's text with its own line ends and byte-order mark, and its encoding."""

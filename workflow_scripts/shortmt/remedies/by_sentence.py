@@ -1,6 +1,6 @@
 """Gives a system a text sentence by sentence where it needs that, and joins the answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
 
@@ -8,7 +8,7 @@ import regex
 
 from shortmt import progress
 from shortmt.errors import UserError
-from shortmt.systems.translator import Answer, Respelled, Segment, Translator, Wrapper
+from shortmt.systems.translator import Around, Respelled, Segment
 from shortmt.systems.vocabulary import listed, unwritable
 from shortmt.text import messages
 from shortmt.text.scripts import size
@@ -23,7 +23,8 @@ from shortmt.text.sentences import (
 from shortmt.text.words import source_length
 
 MOST_WORDS = 200  # In one sentence. Translation models are trained on few that are longer.
-# Ratios of an answer's length to its source's. docs/sentences.md says how often people's are lower.
+# Ratios of an answer's length to its source's. People's translations are seldom under the first,
+# and never under the second (docs/results.md).
 SUSPECT = 0.7
 TOO_SHORT = 0.4
 SHORTEST_JUDGED = 100  # In letters. The ratio of a shorter text says little.
@@ -60,16 +61,12 @@ def _lacks_one(whole: str, outputs: Sequence[str]) -> bool:
     return size(whole.strip()) <= sum(sizes) - min(sizes) / 2
 
 
-class BySentence(Wrapper):
+class BySentence(Around):
     """Goes between a system and its remedies, wherever text is translated for use.
 
     A translation model that shortmt runs is given single sentences. Any other system may gain from
     the whole text, so it is asked by sentence only if its answer has lost one.
     """
-
-    def __init__(self, inner: Translator, warn: Callable[[str], None] = progress.warn) -> None:
-        super().__init__(WithAllLetters(inner, warn))
-        self._warn = warn
 
     def _ends(self, one: Segment) -> list[End]:
         ends = sentence_ends(one.text, self.languages.source, one.syntax)
@@ -98,7 +95,8 @@ class BySentence(Wrapper):
             return likely if is_short or len(kept) < len(likely) else []
         if is_short and ends:
             return ends
-        if is_short and self.searches and not (one.stays_whole or one.is_spare) and _is_long(one):
+        may_cut = self.inner.is_model and not (one.stays_whole or one.is_spare)
+        if is_short and may_cut and _is_long(one):
             return middle_pause(one.text, one.syntax)
         return []
 
@@ -108,53 +106,18 @@ class BySentence(Wrapper):
         short = {one for one, out in both if 0 < size(out) < TOO_SHORT * size(one.text)}
         short = set(filter(_is_long, short))
         if named := [s.text for s in segments if s in short and not (s.is_spare or s.stays_whole)]:
-            self._warn(
+            self.warn(
                 f"{len(named):,} answer(s) are too short to be whole, and are left out. The first "
                 f"is to {named[0][:80]!r}. Break it into shorter sentences."
             )
         return ["" if one in short else output for one, output in both]
 
-    def _with_none_lost(self, segments: Sequence[Segment]) -> list[str]:
-        if not segments:
-            return []
-        if self.searches:
-            for one in segments:
-                self._check(one)
-        outputs = self.inner.translations(segments)
-        cuts = list(map(self._cuts_to_try, segments, outputs))
-        rows = [row for row, ends in enumerate(cuts) if ends]
-        again = self._in_pieces([(segments[row], cuts[row]) for row in rows])
-        for row, own in zip(rows, again, strict=True):
-            if not all(own) or _lacks_one(outputs[row], own):
-                outputs[row] = _joined(segments[row].text, cuts[row], own)
-        return self._unless_too_short(segments, outputs)
-
-    def answers(self, segments: Sequence[Segment]) -> list[Answer]:
-        return list(map(Answer, self._texts(segments)))
-
-    def _texts(self, segments: Sequence[Segment]) -> list[str]:
-        if not self.searches:
-            return self._with_none_lost(segments)
-        texts = [(one, [end for end in self._ends(one) if end.is_sure]) for one in segments]
-        if cut := sum(bool(ends) for one, ends in texts if not one.search):
-            progress.log.info(f"Translating {cut:,} text(s) by sentence; a study scores them whole")
-        both = zip(texts, self._in_pieces(texts), strict=True)
-        return [_joined(one.text, ends, own) for (one, ends), own in both]
-
-
-class WithAllLetters(Wrapper):
-    def __init__(self, inner: Translator, warn: Callable[[str], None]) -> None:
-        super().__init__(inner)
-        self._warn = warn
-
     @cached_property
     def _letters(self) -> list[str]:
-        return unwritable(self) if self.searches else []
+        return unwritable(self) if self.inner.is_model else []
 
-    def answers(self, segments: Sequence[Segment]) -> list[Answer]:
-        return list(map(Answer, self._texts(segments)))
-
-    def _texts(self, segments: Sequence[Segment]) -> list[str]:
+    def _with_all_letters(self, segments: Sequence[Segment]) -> list[str]:
+        """Have a model go over its own outputs, if its vocabulary lacks letters that they need."""
         outputs = self.inner.translations(segments)
         rows = [row for row, output in enumerate(outputs) if output.strip()]
         if not (rows and self._letters):
@@ -163,9 +126,33 @@ class WithAllLetters(Wrapper):
         for row, output in zip(rows, self.inner.translations(asked), strict=True):
             outputs[row] = output
         if lost := [segments[n].text for n in rows if not (outputs[n] or segments[n].is_spare)]:
-            self._warn(
+            self.warn(
                 f"{len(lost):,} answer(s) need a letter that the model cannot write, such as "
                 f"{listed(self._letters)}, and are left out. The first is to {lost[0][:80]!r}. "
                 "Use a model whose vocabulary covers the language."
             )
         return outputs
+
+    def _with_none_lost(self, segments: Sequence[Segment]) -> list[str]:
+        if not segments:
+            return []
+        if self.inner.is_model:
+            for one in segments:
+                self._check(one)
+        outputs = self._with_all_letters(segments)
+        cuts = list(map(self._cuts_to_try, segments, outputs))
+        rows = [row for row, ends in enumerate(cuts) if ends]
+        again = self._in_pieces([(segments[row], cuts[row]) for row in rows])
+        for row, own in zip(rows, again, strict=True):
+            if not all(own) or _lacks_one(outputs[row], own):
+                outputs[row] = _joined(segments[row].text, cuts[row], own)
+        return self._unless_too_short(segments, outputs)
+
+    def translations(self, segments: Sequence[Segment]) -> list[str]:
+        if not self.inner.is_model:
+            return self._with_none_lost(segments)
+        texts = [(one, [end for end in self._ends(one) if end.is_sure]) for one in segments]
+        if cut := sum(bool(ends) for one, ends in texts if not one.search):
+            progress.log.info(f"Translating {cut:,} text(s) by sentence; a study scores them whole")
+        both = zip(texts, self._in_pieces(texts), strict=True)
+        return [_joined(one.text, ends, own) for (one, ends), own in both]

@@ -1,15 +1,13 @@
 """The remedies that a command or a function is given by name, outside a study file."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import ValidationError
 
 from shortmt.errors import UserError, suggest
+from shortmt.remedies.base import Remedy
 from shortmt.remedies.registry import REMEDIES
-
-if TYPE_CHECKING:
-    from shortmt.remedies.base import Remedy
 
 Named = Iterable[str] | Mapping[str, Mapping[str, Any] | None]
 """Names, or for each name the keys of its section in a study."""
@@ -43,7 +41,7 @@ def for_translating(named: Named, has_contexts: bool) -> Named:
     return wanted
 
 
-def remedies_named(named: Named) -> "list[Remedy]":
+def remedies_named(named: Named) -> list[Remedy]:
     """The remedies in the order in which they apply, whatever the order of `named`."""
     from shortmt.study.schema.load import explain
 

@@ -12,21 +12,23 @@ import math
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from shortmt.extensions import Configured
+from shortmt.first_defaults import Stored
 from shortmt.formats.corpora.settings import File
+from shortmt.formats.doubts import OfTexts
 from shortmt.formats.prepared import HeldOut
 from shortmt.metrics.registry import METRICS, Scoring
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.finetune import Finetune, FineTuning
+from shortmt.remedies.recipe import Recipe
 from shortmt.remedies.registry import REMEDIES
 from shortmt.remedies.settings import Choice, Context, Memory
 from shortmt.remedies.thin import Thinning
 from shortmt.remedies.upsample import Sampling, Upsampling
-from shortmt.sections import Section
 from shortmt.study.remedies import ADDED_PAIRS
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import Decoding, HuggingFace, Pretrained
@@ -55,11 +57,8 @@ def existing_files(files: Iterable[File]) -> list[Path]:
     return [path for path in paths if path.is_file()]
 
 
-class Job(Section):
-    # A job starts sooner if only its own class gets a validator.
-    model_config = ConfigDict(defer_build=True)
-
-    version: ClassVar[int]
+class Job(Stored):
+    registries = (BACKENDS, REMEDIES)
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
@@ -75,14 +74,6 @@ class Job(Section):
     def local_files(self) -> list[Path]:
         """The user's files that the job reads."""
         return []
-
-    def unused(self) -> dict[str, Any]:
-        """The keys of its sections that play no part in this job, as pydantic's `exclude`."""
-        return {}
-
-    def resolved(self) -> dict[str, Any]:
-        """Every setting that the job's results depend on, whether or not it has its default."""
-        return self.model_dump(mode="json", exclude=self.unused())
 
     def dump(self) -> str:
         """The job for a command line, which the same release reads, and so without defaults."""
@@ -451,25 +442,14 @@ class ChooseJob(DecodeJob):
         return super().settings(study, wildcards) | choice_settings(study, wildcards.system) | own
 
 
-class TranslateJob(ChooseJob):
+class TranslateJob(Recipe, ChooseJob):
     """Translates raw text to raw text, with any back end and remedies."""
 
-    version = 4
-    backend: Configured
-    remedies: tuple[Configured, ...] = ()
-    candidates: int = 0
-    """The size of the n-best list, if a remedy reranks one."""
-    joint: bool | None = None
-    """Whether the pair's BPE is joint. None if the pair has no training text, and so no BPE."""
-    retrieve: RetrieveJob | None = None
     reuses: bool = False
     """Whether the owner's stored output serves for the sources that no remedy changes."""
 
-    def unused(self) -> dict[str, Any]:
-        return {"retrieve": self.retrieve.unused()} if self.retrieve else {}
-
     def local_files(self) -> list[Path]:
-        return self.backend.load(BACKENDS).local_files() + _files_of(self.remedies)
+        return [file for _, one in self.extensions() for file in one.local_files()]
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
@@ -493,8 +473,23 @@ class TranslateJob(ChooseJob):
             "remedies": _configured(study, system, "input", "choice", "output", "around"),
             "candidates": study.candidates.beam * system.chooses,
             "joint": pair.prepare.joint if pair.has_training_text else None,
-            "retrieve": retrieve,
+            "retrieve": retrieve and dict(retrieve),
         }
+
+
+class AdoptJob(SplitJob):
+    version = 1
+    files: list[File]
+    overrule: list[OfTexts] = Field(default=[])
+
+    @classmethod
+    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
+        runs = (study.system(wildcards.system).hypotheses or {})[wildcards.pair]
+        files = getattr(runs[int(wildcards.seed) - 1], wildcards.split)
+        return {"files": files, "overrule": study.pairs[wildcards.pair].overrule}
+
+    def local_files(self) -> list[Path]:
+        return existing_files(self.files)
 
 
 class ScoreJob(SplitJob):

@@ -2,17 +2,17 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, Field, JsonValue, ValidationError, model_validator
 
 from shortmt import sealing
 from shortmt.errors import UserError, suggest
-from shortmt.registry import load
 from shortmt.sealing import SERVERS
-from shortmt.sections import BadKey, Count, Section
+from shortmt.sections import BadKey, Count, Section, explain
 from shortmt.systems.settings import Text
 
 EXAMPLES = {
@@ -160,12 +160,6 @@ class Spec(Section):
         """Whether a folder exported from this system would run a program or call a server."""
         return self.kind != "hf"
 
-    def own_pair(self) -> str:
-        """The pair of an exported folder. No other kind of system knows its own."""
-        if self.folder is None:
-            raise UserError("Give the languages, as in --pair en-de.")
-        return str(load("systems.exported.manifest:read_manifest")(self.folder).pair)
-
     def as_written(self, in_full: bool = True) -> Any:
         """The value of a system's key `system` in a study file."""
         keys = self.model_dump(mode="json", exclude_defaults=True)
@@ -187,3 +181,16 @@ class Spec(Section):
 def is_spec(text: str) -> bool:
     """Whether `text` is meant as a SPEC. The name of a study's system has no colon or slash."""
     return ":" in text or "/" in text
+
+
+def checked_spec(
+    spec: str, options: dict[str, Any], label: Callable[[str], str] = "`{}`".format
+) -> Spec:
+    """Validate a SPEC and its options. `label` gives the name of an option in an error message."""
+    try:
+        return Spec.model_validate({"spec": spec, **options})
+    except ValidationError as invalid:
+        problems = map(explain, invalid.errors())
+        raise UserError(
+            "\n".join(f"{label(str(key[0]))}: {text}" for key, text in problems)
+        ) from None

@@ -6,19 +6,26 @@ are each a `Translator`. So is any of them with a remedy around it.
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from shortmt import progress
 from shortmt.formats.rows import Identity
 from shortmt.systems.candidates import Candidate
-from shortmt.text.cleaning import clean, visible
+from shortmt.text.cleaning import visible
 from shortmt.text.languages import Languages, languages_of
+from shortmt.wording import plural
 
 Side = Literal["source", "target"]
+# All that `str.splitlines` breaks at, since the user's command may read its input that way.
+LINE_BREAKS = re.compile("([\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+)")
+SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Ranked(NamedTuple):
@@ -95,12 +102,43 @@ class Answer(NamedTuple):
         return self.whole and not self.is_blank
 
 
+@dataclass
+class Usage:
+    """What a system has been asked for since it was opened."""
+
+    calls: int = 0
+    """Requests that were answered, runs of a command, or batches of a model or function."""
+    translated: int = 0
+    """Distinct strings that the system translated."""
+    cache_hits: int = 0
+    """Distinct strings whose answers an earlier run had kept."""
+    cut_off: int = 0
+    """Distinct strings whose answers are not whole."""
+    input_tokens: int | None = None
+    """None if the system told no numbers of tokens."""
+    output_tokens: int | None = None
+
+    def counts(self) -> dict[str, int]:
+        return {name: count for name, count in asdict(self).items() if count is not None}
+
+    def __str__(self) -> str:
+        text = f"{plural(self.translated, 'string')} translated in {plural(self.calls, 'call')}"
+        if self.input_tokens is not None and self.output_tokens is not None:
+            text += f", with {self.input_tokens:,} tokens in and {self.output_tokens:,} out"
+        return f"{text}; {self.cache_hits:,} from the cache"
+
+
 class Translator(ABC):
     """A subclass sets `pair` and defines `answers`. Its callers mostly want `translations`."""
 
     pair: str
     searches = False
-    """Whether it runs a model itself, and so can serve a segment's `search`."""
+    """Whether a remedy may ask it for a segment's `search`."""
+
+    @cached_property
+    def is_model(self) -> bool:
+        """Whether it is a translation model that shortmt runs, which takes single sentences."""
+        return self.searches
 
     @cached_property
     def languages(self) -> Languages:
@@ -128,6 +166,16 @@ class Translator(ABC):
         """About `size` candidates for each segment, with their texts, and the usual one first."""
         raise NotImplementedError
 
+    def run(self) -> AbstractContextManager[None]:
+        """Encloses one piece of work, in which remedies may call it many times."""
+        return nullcontext()
+
+    # What it tells the user.
+
+    @cached_property
+    def usage(self) -> Usage:
+        return Usage()
+
     @cached_property
     def warnings(self) -> list[str]:
         """What it has logged, such as lost characters and answers that were cut off."""
@@ -141,6 +189,16 @@ class Translator(ABC):
     def name_unwritable_letters(self) -> None:  # noqa: B027
         """Warn of target letters that the vocabulary lacks. Only a text for use gets them back."""
 
+    def settings(self) -> dict[str, Any]:
+        """Its SPEC, and all else that shapes its answers, as JSON that holds no secret."""
+        return {}
+
+    def seems_broken(self) -> bool:
+        """Whether it has given a blank for no reason, or has refused every string."""
+        return False
+
+    # What it tells a remedy.
+
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
         """Those of the `characters` that one side's vocabulary cannot spell, if that is known."""
         return []
@@ -150,7 +208,7 @@ class Translator(ABC):
         return []
 
     def training_pairs(self) -> Iterable[tuple[str, str]] | None:
-        """The study's raw training pairs, or None if there are none."""
+        """The raw pairs that it was trained on, or None if they are not at hand."""
         return None
 
     def stored(self, segment: Segment) -> str | None:
@@ -178,17 +236,33 @@ def split_searches(
 
 
 class Wrapper(Translator):
-    """A translator that changes how another is called, and leaves the rest to that one."""
+    """Passes all on to another translator. A subclass changes what goes in or comes out."""
 
     def __init__(self, inner: Translator) -> None:
-        self.inner, self.pair, self.searches = inner, inner.pair, inner.searches
-        self.warnings = inner.warnings
+        self.inner, self.pair = inner, inner.pair
+        self.searches, self.is_model = inner.searches, inner.is_model
+        self.usage, self.warnings = inner.usage, inner.warnings
+
+    def answers(self, segments: Sequence[Segment]) -> list[Answer]:
+        return self.inner.answers(segments)
+
+    def translations_in(self, answers: Sequence[Answer], segments: Sequence[Segment]) -> list[str]:
+        return self.inner.translations_in(answers, segments)
 
     def n_best(self, segments: Sequence[Segment], size: int) -> list[list[Candidate]]:
         return self.inner.n_best(segments, size)
 
+    def run(self) -> AbstractContextManager[None]:
+        return self.inner.run()
+
     def name_unwritable_letters(self) -> None:
         self.inner.name_unwritable_letters()
+
+    def settings(self) -> dict[str, Any]:
+        return self.inner.settings()
+
+    def seems_broken(self) -> bool:
+        return self.inner.seems_broken()
 
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
         return self.inner.lacking(characters, side)
@@ -199,8 +273,31 @@ class Wrapper(Translator):
     def training_pairs(self) -> Iterable[tuple[str, str]] | None:
         return self.inner.training_pairs()
 
+    def stored(self, segment: Segment) -> str | None:
+        return self.inner.stored(segment)
 
-def as_lines(translator: Translator, segments: Sequence[Segment]) -> list[str]:
-    """One line for each segment. A line break inside an output would misalign all later lines."""
-    outputs = translator.translations(segments)
-    return [one.text and clean(text) for one, text in zip(segments, outputs, strict=True)]
+    def local_files(self) -> list[Path]:
+        return self.inner.local_files()
+
+    def uses(self, remedy: str) -> bool:
+        return self.inner.uses(remedy)
+
+
+class Around(Wrapper):
+    """A wrapper that works on finished translations. Its answers are those, with nothing to cut."""
+
+    def __init__(self, inner: Translator) -> None:
+        super().__init__(inner)
+        self.is_model = False
+
+    @abstractmethod
+    def translations(self, segments: Sequence[Segment]) -> list[str]: ...
+
+    def answers(self, segments: Sequence[Segment]) -> list[Answer]:
+        return list(map(Answer, self.translations(segments)))
+
+    def translations_in(self, answers: Sequence[Answer], segments: Sequence[Segment]) -> list[str]:
+        return [answer.text for answer in answers]
+
+    def name_unwritable_letters(self) -> None:
+        pass

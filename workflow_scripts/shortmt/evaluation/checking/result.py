@@ -15,7 +15,7 @@ from shortmt.evaluation.gate.decision import Gated, Screening
 from shortmt.evaluation.gate.regressions import Compared
 from shortmt.report.folder import PAGE, ResultsFolder, figure_files
 from shortmt.report.what_to_try import to_try
-from shortmt.systems.live.system import LiveSystem
+from shortmt.translation import OpenSystem
 from shortmt.tsv import records_of
 
 TABLES = ("summary", "comparisons", "segments", "review")
@@ -49,7 +49,7 @@ class Check(Gated):
     def of(
         cls,
         scored: ScoredVariants,
-        systems: Mapping[str, LiveSystem],
+        systems: Mapping[str, OpenSystem],
         warnings: Sequence[str],
         inputs: Sequence[Path],
         screening: Screening,

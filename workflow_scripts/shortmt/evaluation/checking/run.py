@@ -18,20 +18,19 @@ from shortmt.evaluation.screening import Side, doubts, doubts_of_outputs
 from shortmt.formats.doubts import Overruling
 from shortmt.progress import log
 from shortmt.remedies.named import Named
-from shortmt.systems.live.system import LiveSystem, open_system
 from shortmt.systems.translator import Segment
 from shortmt.text.languages import CARRIERS, without_varieties
-from shortmt.translation import System
+from shortmt.translation import OpenSystem, SpecOrFunction, open_system
 
 EDGES = (1, 3, 6, 10)
 
 
 def _opened(
-    systems: "System | Mapping[str, System]", pair: str, options: Mapping[str, Any]
-) -> dict[str, LiveSystem]:
+    systems: SpecOrFunction | Mapping[str, SpecOrFunction], pair: str, options: Mapping[str, Any]
+) -> dict[str, OpenSystem]:
     if not isinstance(systems, Mapping):
         only = open_system(systems, pair, **options)
-        return {only.description: only}
+        return {only.settings["spec"]: only}
     if not systems:
         raise UserError("There is no system to check. Give one: --system SPEC.")
     for name in systems:
@@ -42,7 +41,7 @@ def _opened(
 
 def check(
     pair: str,
-    system: "System | Mapping[str, System]",
+    system: SpecOrFunction | Mapping[str, SpecOrFunction],
     source: "Texts | None" = None,
     *,
     variants: Collection[str] = tuple(VARIANTS),

@@ -14,7 +14,6 @@ from shortmt.study.schema.study import Study
 from shortmt.study.tables.grid_choice import chosen_points
 from shortmt.systems.exported.manifest import Manifest
 from shortmt.systems.settings import HuggingFace
-from shortmt.systems.spec import Spec
 from shortmt.text.buckets import ALL
 from shortmt.tsv import read_table
 from shortmt.versions import __version__
@@ -40,8 +39,6 @@ class Card:
     layout: Layout
     job: TranslateJob
     baseline: str
-    spec: Spec | None
-    """The SPEC as the study gives it, if the system has one."""
     manifest: Manifest
     notes: Sequence[str]
     with_scores: bool
@@ -52,16 +49,18 @@ class Card:
         model = (self.study.owner(self.job.system).pretrained or {}).get(self.job.pair)
         if isinstance(model, HuggingFace):
             return hub_name(model.huggingface)
-        return hub_name(self.spec.target) if self.spec and self.spec.kind == "hf" else None
+        spec = self.job.spec
+        return hub_name(spec.target) if spec and spec.kind == "hf" else None
 
     def _model(self) -> str:
         owner = self.study.owner(self.job.system)
         if name := self._hub_model:
-            return f"the Hugging Face model {_code(name)}" + ", fine-tuned" * owner.finetune
+            model = f"the Hugging Face model {_code(name)}"
+            return f"{model}, fine-tuned" if owner.finetune else model
         if owner.pretrained:
             return "a pretrained fairseq Transformer"
-        if self.spec:
-            shown = self.spec.spec if self.spec.kind != "python" else Path(self.spec.target).name
+        if spec := self.job.spec:
+            shown = spec.spec if spec.kind != "python" else Path(spec.target).name
             return f"a call to {_code(shown)}"
         if owner.kind == "external":
             return f"the plug-in back end {_code(self.job.backend.name)}"
@@ -121,7 +120,7 @@ class Card:
             yield f"- The weights and the tokeniser come from {_code(name)}: see its own licence."
         elif owner.pretrained:
             yield "- The weights come from a fairseq checkpoint: see the licence that it came with."
-        elif self.spec:
+        elif self.job.spec:
             yield "- The program or service that is called has its own terms."
         if owner.trains or owner.finetune:
             sources = (reader_of(one, self.job.pair).name() for one in (*pair.train, *pair.corpus))
@@ -136,7 +135,9 @@ class Card:
         yield "- shortmt itself is under the MIT licence, and is not part of this folder."
 
     def lines(self) -> list[str]:
-        job, trust = self.job, bool(self.spec and self.spec.needs_trust)
+        job = self.job
+        needs_trust = job.spec and job.spec.needs_trust
+        flag, argument = (" --trust", ", trust=True") if needs_trust else ("", "")
         return [
             f"# {job.system}, {job.pair}",
             "",
@@ -151,10 +152,10 @@ class Card:
             "installs from a clone. Then, in this folder:",
             "",
             "```sh",
-            f"shortmt translate --system .{' --trust' * trust} --input FILE --output FILE",
+            f"shortmt translate --system .{flag} --input FILE --output FILE",
             "```",
             "",
-            f"In Python, call `shortmt.load(folder{', trust=True' * trust}).translate(strings)`.",
+            f"In Python, call `shortmt.load(folder{argument}).translate(strings)`.",
             *(line for note in self.notes for line in ("", note)),
             "",
             "## Scores",

@@ -1,15 +1,18 @@
-"""Copies a run's model into an exported folder."""
+"""Copies a run's model, and what prepares text for it, into an exported folder."""
 
 import json
 import shutil
 from pathlib import Path
 
-from shortmt.files import read_json, write_json
+from shortmt.files import read_json, write_json, write_lines
+from shortmt.formats.prepared import DataFiles
+from shortmt.formats.preprocessing import known_subwords
 from shortmt.study.jobs import TranslateJob
-from shortmt.study.layout import RunFiles
 from shortmt.study.place import Place
-from shortmt.systems.exported.manifest import stored_path
+from shortmt.systems.exported.manifest import Extra, FolderLayout, stored_path
+from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.neural.model import HUB_WEIGHTS, PretrainedModel
+from shortmt.systems.registry import BACKENDS
 
 LICENCES = ("LICEN[CS]E*", "NOTICE*", "COPYING*")
 # transformers notes in these where it once found the model.
@@ -50,7 +53,7 @@ def hub_name(name: str) -> str:
     return path.resolve().name if path.is_absolute() or path.exists() else name
 
 
-def _copy_pretrained(model: PretrainedModel, to: RunFiles, folder: Path, weights: bool) -> None:
+def _copy_pretrained(model: PretrainedModel, to: ModelFiles, folder: Path, weights: bool) -> None:
     about = model.about
     files = {name: Path(file["path"]) for name, file in about["files"].items()}
     if "huggingface" in about["model"]:
@@ -65,18 +68,52 @@ def _copy_pretrained(model: PretrainedModel, to: RunFiles, folder: Path, weights
     write_json(to.pretrained, about | {"model": about["model"] | own, "files": listed})
 
 
-def copy_model(job: TranslateJob, source: Place, target: Place, needs_torch: bool) -> bool:
+def _copy_model(job: TranslateJob, source: Place, target: FolderLayout, needs_torch: bool) -> bool:
     """Copy the model for CTranslate2, for torch, or both. Return whether it needs torch to run."""
-    model, to = source.model(job, job.owner), target.run(job)
+    model, to = source.model(job, job.owner), ModelFiles(target.model)
     converted = job.decoding.engine == "ctranslate2" and model.converted()
     with_weights = needs_torch or not converted
     if converted:
         for file in model.files.converted.glob("[!.]*"):
             copy(file, to.converted / file.name)
     if isinstance(model, PretrainedModel):
-        _copy_pretrained(model, to, target.layout.folder, with_weights)
-    if with_weights and not (to.folder / "hub").exists():
+        _copy_pretrained(model, to, target.folder, with_weights)
+    if with_weights and not target.hub_model.exists():
         from shortmt.systems.fairseq.safe_loading import save
 
         save(model.engine(), to.model)
     return with_weights
+
+
+def _copy_preparation(job: TranslateJob, data: DataFiles, to: DataFiles) -> None:
+    """Copy what turns raw text into the study's subwords, and its output into text again."""
+    for name in ("bpe.src", "lowercase.src"):
+        copy(data.learned / name, to.learned / name)
+    known = sorted(known_subwords(data, bool(job.joint)))
+    write_lines(to.binary("plain") / "dict.src.txt", (f"{subword} 1" for subword in known))
+    write_json(to.prepared, {"truecased": read_json(data.prepared)["truecased"]})
+    if job.retrieve and job.retrieve.context == "train":
+        copy(data.words("train", "src"), to.words("train", "src"))
+        copy(data.subwords("train", "tgt"), to.subwords("train", "tgt"))
+
+
+def copy_run(
+    job: TranslateJob, source: Place, target: FolderLayout, with_torch: bool
+) -> list[Extra]:
+    """Copy the study's own files, and return the extras that are needed to run them."""
+    kind, run, to = job.backend.load(BACKENDS).kind, source.run(job), ModelFiles(target.model)
+    if job.rewarded:
+        fitted = read_json(run.rewards)
+        write_json(target.rewards, {key: fitted[key] for key in ("rewards", "buckets")})
+    # Without a length reward, a pretrained model has no use for the study's subwords.
+    if job.joint is not None and (job.rewarded or not (job.pretrained or kind == "external")):
+        _copy_preparation(job, source.data(job), target.data)
+    if kind == "phrase-based":
+        for file in filter(Path.is_file, run.phrase_model.glob("[!.]*")):
+            copy(file, to.phrase_model / file.name)
+        return ["train"]
+    if kind != "neural":
+        return ["hf"] if job.spec and job.spec.kind == "hf" else []
+    if not _copy_model(job, source, target, with_torch):
+        return ["run"]
+    return ["train"] if to.model.exists() else ["run", "hf"]

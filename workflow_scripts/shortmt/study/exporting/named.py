@@ -10,6 +10,7 @@ from shortmt.extensions import Configured, Extension
 from shortmt.study.exporting.models import copy, copy_hub_model
 from shortmt.systems.exported.manifest import FolderLayout, stored_path, with_strings
 from shortmt.systems.huggingface.files import hub_files
+from shortmt.systems.live.hub import CHAT_FILES
 from shortmt.systems.live.named_files import files_of
 from shortmt.systems.settings import HuggingFace
 from shortmt.systems.spec import Spec
@@ -92,8 +93,6 @@ def _function(spec: Spec, layout: FolderLayout) -> Spec:
 
 
 def _hub_model(spec: Spec, layout: FolderLayout) -> Spec:
-    from shortmt.systems.live.hub import CHAT_FILES
-
     files = hub_files(HuggingFace(huggingface=spec.target, revision=spec.revision), CHAT_FILES)
     to = layout.hub_model
     copy_hub_model(files, to, with_weights=True)

@@ -9,20 +9,19 @@ from typing import NamedTuple
 from shortmt.errors import UserError
 from shortmt.files import read_lines
 from shortmt.progress import log
-from shortmt.remedies.loading import load
 from shortmt.remedies.named import NONE
 from shortmt.study.jobs import TranslateJob
 from shortmt.study.place import Place
 from shortmt.study.stages.translate import segments_in
-from shortmt.systems.exported.system import spec_in
 from shortmt.text.languages import languages_of
 from shortmt.text.sentences import sentence_ends
+from shortmt.translation import load
 
 SEGMENTS = 32
 MOST_DIFFERING = 1 / 8  # Another device's rounding turns only a near tie.
 
 
-class Trial(NamedTuple):
+class Agreement(NamedTuple):
     agrees: bool = True
     notes: tuple[str, ...] = ()
     """What the model card should say of the trial."""
@@ -40,11 +39,11 @@ def on_sentences(job: TranslateJob, place: Place) -> Iterator[str]:
         )
 
 
-def trial(job: TranslateJob, place: Place, folder: Path, as_it_is: bool) -> Trial:
+def trial(job: TranslateJob, place: Place, folder: Path, as_it_is: bool) -> Agreement:
     """Refuse a folder that translates otherwise than the study did. A server is not called."""
-    spec, written = spec_in(job), place.run(job).hypotheses("test")
+    spec, written = job.spec, place.run(job).hypotheses("test")
     if not written.exists() or (spec and spec.kind in ("openai", "libretranslate")):
-        return Trial()
+        return Agreement()
     segments, wanted = segments_in(job, place)[:SEGMENTS], read_lines(written)
     try:
         with tempfile.TemporaryDirectory() as scratch:
@@ -59,7 +58,7 @@ def trial(job: TranslateJob, place: Place, folder: Path, as_it_is: bool) -> Tria
         ) from None
     contrasts = any(one.name == "contrastive" for one in job.remedies)
     if contrasts or (job.retrieve and job.retrieve.context == "source"):
-        return Trial()  # Such outputs depend on the other lines, which are not all here.
+        return Agreement()  # Such outputs depend on the other lines, which are not all here.
     differing = [n for n, (a, b) in enumerate(zip(found, wanted, strict=False), 1) if a != b]
     said = (
         f"When it was exported, the folder gave the study's own output for "
@@ -74,4 +73,4 @@ def trial(job: TranslateJob, place: Place, folder: Path, as_it_is: bool) -> Tria
             "answers at random, add --out-of-date, which exports it without the scores."
         )
     log.info(said)
-    return Trial(agrees, (said,))
+    return Agreement(agrees, (said,))

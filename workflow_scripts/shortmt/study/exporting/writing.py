@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from shortmt.errors import UserError
-from shortmt.files import checksum, read_json, write_json, write_lines
-from shortmt.formats.prepared import DataFiles
+from shortmt.files import checksum, write_json, write_lines
 from shortmt.metrics.semantic.encoders import folder_of
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.guard import Guard
@@ -13,14 +12,14 @@ from shortmt.remedies.registry import REMEDIES
 from shortmt.study.exporting import named
 from shortmt.study.exporting.card import Card
 from shortmt.study.exporting.destination import whole_export
-from shortmt.study.exporting.models import copy, copy_model
+from shortmt.study.exporting.models import copy, copy_run
 from shortmt.study.exporting.trial import on_sentences, trial
 from shortmt.study.jobs import Names, TranslateJob
 from shortmt.study.place import Place
 from shortmt.study.schema.study import Study
 from shortmt.study.schema.systems import System
-from shortmt.systems.exported.manifest import CARD, FORMAT, MANIFEST, Extra, FolderLayout, Manifest
-from shortmt.systems.exported.system import spec_in, with_spec
+from shortmt.systems.exported.manifest import CARD, FORMAT, MANIFEST, FolderLayout, Manifest
+from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.registry import BACKENDS
 from shortmt.versions import __version__
 
@@ -44,40 +43,6 @@ def refuse_if_unfit(system: System) -> None:
     raise UserError(f"'{system.name}' cannot be exported: it {reason}.")
 
 
-def _copy_preparation(job: TranslateJob, data: DataFiles, to: DataFiles) -> None:
-    """Copy what turns raw text into the study's subwords, and its output into text again."""
-    from shortmt.formats.preprocessing import known_subwords
-
-    for name in ("bpe.src", "lowercase.src"):
-        copy(data.learned / name, to.learned / name)
-    known = sorted(known_subwords(data, bool(job.joint)))
-    write_lines(to.binary("plain") / "dict.src.txt", (f"{subword} 1" for subword in known))
-    write_json(to.prepared, {"truecased": read_json(data.prepared)["truecased"]})
-    if job.retrieve and job.retrieve.context == "train":
-        copy(data.words("train", "src"), to.words("train", "src"))
-        copy(data.subwords("train", "tgt"), to.subwords("train", "tgt"))
-
-
-def _copy_run(job: TranslateJob, source: Place, target: Place, with_torch: bool) -> list[Extra]:
-    """Copy the study's own files, and return the extras that are needed to run them."""
-    kind, run, to = job.backend.load(BACKENDS).kind, source.run(job), target.run(job)
-    if job.rewarded:
-        fitted = read_json(run.rewards)
-        write_json(to.rewards, {key: fitted[key] for key in ("rewards", "buckets")})
-    # Without a length reward, a pretrained model has no use for the study's subwords.
-    if job.joint is not None and (job.rewarded or not (job.pretrained or kind == "external")):
-        _copy_preparation(job, source.data(job), target.data(job))
-    if kind == "phrase-based":
-        for file in filter(Path.is_file, run.phrase_model.glob("[!.]*")):
-            copy(file, to.phrase_model / file.name)
-        return ["train"]
-    if kind != "neural":
-        return ["hf"] if (spec := spec_in(job)) and spec.kind == "hf" else []
-    if not copy_model(job, source, target, with_torch):
-        return ["run"]
-    return ["train"] if to.model.exists() else ["run", "hf"]
-
-
 def _with_encoder(remedy: Remedy) -> Remedy:
     """Let `guard` name its encoder's files, which are then copied as any others."""
     if not isinstance(remedy, Guard) or not remedy.settings.model:
@@ -92,8 +57,8 @@ def _with_own_files(
 ) -> TranslateJob:
     own = tuple(named.with_own_files(one, layout.folder) for one in remedies)
     job = job.model_copy(update={"remedies": own})
-    if spec := spec_in(job):
-        return with_spec(job, named.with_own_program(spec, layout))
+    if job.spec:
+        return job.with_spec(named.with_own_program(job.spec, layout))
     backend = named.with_own_files(job.backend.load(BACKENDS), layout.folder)
     return job.model_copy(update={"backend": backend})
 
@@ -139,12 +104,12 @@ def export(
     with whole_export(out) as draft:
         layout, data = FolderLayout(draft), place.data(job).folder
         stored = _with_own_files(job, remedies, layout)
-        if (spec := spec_in(job)) and not with_command:
-            named.refuse_if_private(spec, layout)
-        extras = _copy_run(job, place, Place(layout), with_torch)
+        if job.spec and not with_command:
+            named.refuse_if_private(job.spec, layout)
+        extras = copy_run(job, place, layout, with_torch)
         for remedy in remedies:
             for file in remedy.needed_files(place.data(job), job.joint is not None):
-                copy(file, layout.data(job.pair).folder / file.relative_to(data))
+                copy(file, layout.data.folder / file.relative_to(data))
             if isinstance(remedy, Guard) and remedy.settings.model:
                 extras.append("semantic")
         manifest = Manifest(
@@ -152,16 +117,17 @@ def export(
             shortmt=__version__,
             pair=job.pair,
             extras=extras,
-            needs_fairseq=Place(layout).run(job).model.exists(),
+            needs_fairseq=ModelFiles(layout.model).model.exists(),
             job=stored.resolved(),
             job_version=job.version,
             files={},
         )
         manifest = _write_manifest(manifest, draft)
-        reads_neighbours = bool(job.retrieve and job.retrieve.context == "source")
         tried = trial(job, place, draft, as_it_is)
-        notes = [*[NEIGHBOURS] * reads_neighbours, *tried.notes, *on_sentences(job, place)]
+        notes = [*tried.notes, *on_sentences(job, place)]
+        if job.retrieve and job.retrieve.context == "source":
+            notes.insert(0, NEIGHBOURS)
         with_scores = with_scores and tried.agrees
-        card = Card(study, place.layout, job, baseline, spec, manifest, notes, with_scores)
+        card = Card(study, place.layout, job, baseline, manifest, notes, with_scores)
         write_lines(draft / CARD, card.lines())
         _write_manifest(manifest, draft)

@@ -9,8 +9,8 @@ from shortmt.files import read_lines, write_lines
 from shortmt.formats.columns import column
 from shortmt.formats.corpora.files import local_checksums, located
 from shortmt.study.held_out import check_output
+from shortmt.study.jobs import AdoptJob
 from shortmt.study.place import Place
-from shortmt.systems.files import AdoptJob
 from shortmt.text.languages import languages_of
 
 

@@ -96,7 +96,7 @@ _BUILT_IN = {
     "obtain": Stage("study.jobs:ObtainJob", runs_on="login"),
     "decode": Stage("study.jobs:DecodeJob", rule="decode_neural", runs_on="gpu", batched=True),
     "phrase-decode": Stage("study.jobs:PhraseDecodeJob", rule="decode_phrase_based", batched=True),
-    "adopt": Stage("systems.files:AdoptJob", batched=True),
+    "adopt": Stage("study.jobs:AdoptJob", batched=True),
     "propose": Stage("study.jobs:ProposeJob", runs_on="gpu", batched=True),
     "fit-reward": Stage("remedies.length_reward:RewardJob", rule="fit_reward"),
     "choose": Stage("study.jobs:ChooseJob", batched=True),

@@ -1,1 +1,1 @@
-"""Opens an exported folder: one system, with all that it needs to translate."""
+"""An exported folder: one system, with all that it needs to translate."""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
 
@@ -10,9 +11,8 @@ from pydantic import AfterValidator, JsonValue, ValidationError
 from shortmt.errors import UserError
 from shortmt.files import checksum
 from shortmt.formats.prepared import DataFiles
-from shortmt.sections import Section
-from shortmt.study.layout import Layout, RunFiles
-from shortmt.study.schema.load import explain
+from shortmt.sections import Section, explain
+from shortmt.systems.spec import Spec
 from shortmt.text.languages import codes_of
 from shortmt.versions import __version__
 
@@ -23,14 +23,21 @@ Extra = Literal["run", "hf", "train", "semantic"]
 COPY_AGAIN = "Copy the folder again, whole and unchanged, or export it again."
 
 
-class FolderLayout(Layout):
-    """A results folder of one pair and one run, so that a study's own code can run it."""
+@dataclass(frozen=True)
+class FolderLayout:
+    folder: Path
 
-    def data(self, pair: str) -> DataFiles:
+    @property
+    def data(self) -> DataFiles:
         return DataFiles(self.folder / "data")
 
-    def run(self, pair: str, system: str, seed: int | str) -> RunFiles:
-        return RunFiles(self.folder / "model")
+    @property
+    def model(self) -> Path:
+        return self.folder / "model"
+
+    @property
+    def rewards(self) -> Path:
+        return self.model / "rewards.json"
 
     @property
     def program(self) -> Path:
@@ -39,7 +46,7 @@ class FolderLayout(Layout):
 
     @property
     def hub_model(self) -> Path:
-        return self.folder / "model" / "hub"
+        return self.model / "hub"
 
 
 def _inside(name: str) -> str:
@@ -75,7 +82,7 @@ class Manifest(Section):
     def installation(self) -> str:
         """The commands that install all that the folder needs, from a clone."""
         extras = f"'.[{','.join(self.extras)}]'" if self.extras else "."
-        return f"pip install {extras}" + " && shortmt setup" * self.needs_fairseq
+        return f"pip install {extras}" + (" && shortmt setup" if self.needs_fairseq else "")
 
 
 def with_strings(value: Any, change: Callable[[str], str]) -> Any:
@@ -110,7 +117,7 @@ def read_manifest(folder: Path) -> Manifest:
         raise UserError(f"{folder} is no folder. Give the one that `shortmt export` wrote.")
     if not file.is_file():
         is_hub_model = (folder / "config.json").is_file()
-        other = f" A Hugging Face model's folder is given as hf:{folder}." * is_hub_model
+        other = f" A Hugging Face model's folder is given as hf:{folder}." if is_hub_model else ""
         raise UserError(
             f"{folder} has no {MANIFEST}. Give a folder that `shortmt export` wrote.{other}"
         )
@@ -140,3 +147,10 @@ def first_fault(manifest: Manifest, folder: Path, skip: str = "") -> str | None:
         if checksum(folder / name) != manifest.files[name]:
             return f"{folder / name} has changed since it was exported"
     return None
+
+
+def pair_of(spec: Spec) -> str:
+    """The pair of an exported folder. No other kind of system knows its own."""
+    if spec.folder is None:
+        raise UserError("Give the languages, as in --pair en-de.")
+    return read_manifest(spec.folder).pair

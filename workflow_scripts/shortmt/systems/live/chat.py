@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from shortmt.systems.live.client import Reply
 from shortmt.systems.live.prompts import Prompter
-from shortmt.systems.live.server import Refused, Server
+from shortmt.systems.live.server import ErrorStatus, Server
 from shortmt.systems.translator import Answer
 
 CUT_OFF = ("length", "content_filter", "model_length")
@@ -21,13 +21,13 @@ STRING_REFUSED = re.compile(
 )
 
 
-class _Part(BaseModel):
+class _ContentPart(BaseModel):
     type: str
     text: str = ""
 
 
-class _Message(BaseModel):
-    content: str | list[_Part] | None = None
+class _ChatMessage(BaseModel):
+    content: str | list[_ContentPart] | None = None
     refusal: str | None = None
 
     @property
@@ -37,27 +37,27 @@ class _Message(BaseModel):
         return self.refusal or self.content
 
 
-class _Choice(BaseModel):
-    message: _Message
+class _ChatChoice(BaseModel):
+    message: _ChatMessage
     finish_reason: str | None = None
 
 
-class _Usage(BaseModel):
+class _TokenCounts(BaseModel):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
 
 
 class _Completion(BaseModel):
-    choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
+    choices: list[_ChatChoice] = Field(min_length=1)
+    usage: _TokenCounts | None = None
 
 
-class _Model(BaseModel):
+class _ListedModel(BaseModel):
     id: str
 
 
-class _Models(BaseModel):
-    data: list[_Model] | None
+class _ModelList(BaseModel):
+    data: list[_ListedModel] | None
 
 
 class Chat(Server):
@@ -79,7 +79,7 @@ class Chat(Server):
         if self.spec.model or (listed := self.ask_if_offered("models")) is None:
             return self.spec.model
         try:
-            names = [model.id for model in _Models.model_validate(listed).data or []]
+            names = [model.id for model in _ModelList.model_validate(listed).data or []]
         except ValidationError:
             raise self.nonsense(listed) from None
         if len(names) > 1:
@@ -104,7 +104,7 @@ class Chat(Server):
         body = {"model": self._model, "messages": self._prompter.messages(text), name: limit}
         try:
             found = self.ask(self.endpoint, body | {"temperature": 0, "stream": False})
-        except Refused as refusal:
+        except ErrorStatus as refusal:
             if refusal.status != 400 or not STRING_REFUSED.search(refusal.body):
                 raise
             yield Reply({text: Answer("", whole=False)})
@@ -113,7 +113,7 @@ class Chat(Server):
             completion = _Completion.model_validate(found)
         except ValidationError:
             raise self.nonsense(found) from None
-        choice, usage = completion.choices[0], completion.usage or _Usage()
+        choice, usage = completion.choices[0], completion.usage or _TokenCounts()
         # Some servers say `stop` even when the limit ended the answer.
         is_at_limit = isinstance(limit, int) and 0 < limit <= (usage.completion_tokens or 0)
         is_cut = choice.finish_reason in CUT_OFF or is_at_limit or bool(choice.message.refusal)

@@ -1,15 +1,49 @@
-"""The base class of the clients, each of which calls one kind of system."""
+"""The base class of the systems that a SPEC names, which are slow to call or paid for.
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+A subclass makes one `call`. This class cuts the texts into batches, keeps the answers, counts what
+was used, and asks again where an answer was blank.
+"""
+
+import json
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from multiprocessing.pool import ThreadPool
+from threading import Lock
 from typing import Any
 
+from shortmt import facts
 from shortmt.errors import UserError
-from shortmt.systems.live.hiding import hidden, private_words
+from shortmt.progress import Progress, log
+from shortmt.systems import vocabulary
+from shortmt.systems.live.cache import AnswerCache
+from shortmt.systems.live.keys import hidden, private_words
 from shortmt.systems.spec import Spec
-from shortmt.systems.translator import Answer, Segment, Side
+from shortmt.systems.translator import (
+    LINE_BREAKS,
+    SURROGATE,
+    Answer,
+    Segment,
+    Translator,
+    split_searches,
+)
+from shortmt.text.languages import codes_of
 
+SHAPE_NO_ANSWER = {
+    "spec",
+    "key_variable",
+    "batch_size",
+    "concurrency",
+    "timeout",
+    "retries",
+    "cache",
+    "trust",
+}
+FEW = 5  # So many blank answers may be most of a small input by chance.
+WORDING = re.compile(r"[^\W\d_]")
 LONGEST_QUOTE = 400
 
 
@@ -23,20 +57,40 @@ class Reply:
     output_tokens: int | None = None
 
 
-class Client(ABC):
+def _run_all(
+    work: Callable[[Sequence[str]], None], batches: list[Sequence[str]], at_once: int
+) -> None:
+    if at_once == 1 or len(batches) < 2:
+        for batch in batches:
+            work(batch)
+        return
+    work(batches[0])  # Alone, so that a wrong key or address costs one request.
+    # This pool's threads are daemons, so Ctrl-C does not wait for a slow server.
+    with ThreadPool(at_once) as pool:
+        pool.map(work, batches[1:], chunksize=1)
+
+
+class Client(Translator):
     batch_size = 1
     concurrency = 1
     takes_line_breaks = False
     """If not, each line of a string is translated alone."""
     is_identifiable = True
     """Whether it can be told from other systems, so that its answers may be kept on disk."""
-    searches = False
-    """Whether it runs a translation model itself, and so defines `searched`."""
 
     def __init__(self, spec: Spec, pair: str, threads: int) -> None:
         self.spec, self.pair, self.threads = spec, pair, threads
         self.name = spec.spec
         self.secrets = private_words(spec)
+        self._known: dict[str, Answer] = {}
+        self._answered: str | None = None
+        """A string that has had an answer, with which to test whether the system is down."""
+        self._lock = Lock()
+        self._gave_blanks = False
+        self._gave_translations: bool | None = None
+        """None until it has been asked for some."""
+
+    # What each kind of system defines, or builds on.
 
     @property
     def is_pinned(self) -> bool:
@@ -68,13 +122,6 @@ class Client(ABC):
         """What each segment's `search` finds."""
         return [Answer("")] * len(segments)
 
-    def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
-        return []
-
-    def word_starts(self) -> list[str]:
-        """The target vocabulary's subwords that begin a word, if they are known."""
-        return []
-
     def quote(self, said: object) -> str:
         """What the system said, made short, printable and free of secrets."""
         words = " ".join(hidden(str(said), self.secrets).split())
@@ -98,3 +145,172 @@ class Client(ABC):
                 raise self.error(f"gave {shown} for {text[:80]!r}. It must give a string.")
             answers[text] = Answer(output)
         return Reply(answers)
+
+    # What every translator has.
+
+    def answers(self, segments: Sequence[Segment]) -> list[Answer]:
+        return split_searches(segments, self._usual, self.searched)
+
+    def translations_in(self, answers: Sequence[Answer], segments: Sequence[Segment]) -> list[str]:
+        if not all(answer.whole for answer in answers):
+            self.warn("An answer that was cut off is no translation, so it is not used.")
+        found = [answer.text if answer.whole else "" for answer in answers]
+        if self.is_prompted:
+            found = self._without_talk(found, [one.text for one in segments])
+        self._gave_translations = self._gave_translations or any(found)
+        return found
+
+    @contextmanager
+    def run(self) -> Iterator[None]:
+        """If a run fails, only the cache keeps its answers, for a rerun of the same."""
+        try:
+            yield
+            if self._known and self._cache:
+                self._cache.finish()
+        finally:
+            lasting = self._known if self._is_known else {}
+            self._known = {text: one for text, one in lasting.items() if self._is_final(one)}
+        log.info("%s: %s", self.name, self.usage)
+        facts.note(usage=json.dumps(self.usage.counts()))
+        facts.warn(*self.warnings)
+
+    def name_unwritable_letters(self) -> None:
+        for message in vocabulary.warnings(self.name, (), (), vocabulary.unwritable(self)):
+            self.warn(message)
+
+    def settings(self) -> dict[str, Any]:
+        return {"spec": self.name, **self._options, **self.found_out()}
+
+    def seems_broken(self) -> bool:
+        return self._gave_blanks or self._gave_translations is False
+
+    # From segments to calls, and back.
+
+    def _usual(self, segments: Sequence[Segment]) -> list[Answer]:
+        """A blank text is not sent, and nor is one whose answer is known."""
+        texts = [one.text for one in segments]
+        split = [[text] if self.takes_line_breaks else LINE_BREAKS.split(text) for text in texts]
+        asked = dict.fromkeys(piece for pieces in split for piece in pieces if piece.strip())
+        if new := [piece for piece in asked if piece not in self._known]:
+            lost = self.lacking(vocabulary.characters_of(new), "source")
+            for message in vocabulary.warnings(self.name, new, lost, ()):
+                self.warn(message)
+            self._fetch(new)
+        found = []
+        for pieces in split:
+            parts = [self._known[piece] if piece.strip() else Answer(piece) for piece in pieces]
+            found.append(Answer("".join(p.text for p in parts), all(p.whole for p in parts)))
+        if cut := [text for text, answer in zip(texts, found, strict=True) if not answer.whole]:
+            self.warn(
+                f"{self.name} was cut off in {len(cut):,} of {len(found):,} answers, first "
+                f"in that to {cut[0][:80]!r}. Either a server's filter refused them, or it needs "
+                "more room: then raise `max_tokens`."
+            )
+        return found
+
+    def _without_talk(self, outputs: Sequence[str], texts: Sequence[str]) -> list[str]:
+        from shortmt.systems.live.chat_answers import translation_in
+
+        pairs, codes = list(zip(outputs, texts, strict=True)), codes_of(self.pair)
+        found = [translation_in(*pair, codes) for pair in pairs]
+        if talk := [pair for pair, kept in zip(pairs, found, strict=True) if pair[0] and not kept]:
+            self.warn(
+                f"{self.name} refused or talked in {len(talk):,} of {len(found):,} answers, "
+                f"which are not used. To {talk[0][1][:80]!r} it said {talk[0][0][:80]!r}."
+            )
+        return found
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return self.spec.model_dump(mode="json", exclude=SHAPE_NO_ANSWER, exclude_defaults=True)
+
+    @cached_property
+    def _cache(self) -> AnswerCache | None:
+        if not (self.spec.cache and self.is_identifiable):
+            return None
+        named = self.spec.spec, json.dumps(self._options, sort_keys=True), codes_of(self.pair)
+        return AnswerCache([*named, self.identity()], self._is_known)
+
+    @property
+    def _is_known(self) -> bool:
+        return self.is_pinned or self.spec.revision is not None
+
+    def _is_final(self, answer: Answer) -> bool:
+        """Whether there is no point in asking again in a later run."""
+        return self.is_pinned or answer.is_usable
+
+    def _count(self, reply: Reply) -> None:
+        usage = self.usage
+        usage.calls += 1
+        usage.translated += len(reply.answers)
+        if reply.input_tokens is not None:
+            usage.input_tokens = (usage.input_tokens or 0) + reply.input_tokens
+        if reply.output_tokens is not None:
+            usage.output_tokens = (usage.output_tokens or 0) + reply.output_tokens
+
+    def _keep(self, reply: Reply) -> None:
+        if any(SURROGATE.search(answer.text) for answer in reply.answers.values()):
+            raise self.error("gave text that is not valid Unicode. Mend the system.")
+        with self._lock:
+            self._count(reply)
+            self._known |= reply.answers
+            if self._cache:
+                self._cache.put({t: a for t, a in reply.answers.items() if self._is_final(a)})
+
+    def _ask(self, texts: Sequence[str]) -> None:
+        size = self.spec.batch_size or self.batch_size
+        batches = [texts[start : start + size] for start in range(0, len(texts), size)]
+        progress = Progress("strings translated", len(texts))
+        errors: list[UserError] = []
+
+        def ask(batch: Sequence[str]) -> None:
+            # After an error no call starts, but those that are open are paid for, and so are kept.
+            try:
+                for reply in () if errors else self.call(batch):
+                    self._keep(reply)
+                    with self._lock:
+                        progress.advance(len(reply.answers))
+            except UserError as error:
+                errors.append(error)
+
+        _run_all(ask, batches, self.spec.concurrency or self.concurrency)
+        if errors:
+            raise errors[0]
+
+    def _ask_again_for_blanks(self, texts: Sequence[str]) -> None:
+        """Tell a system that is down from one that has no translation for some strings."""
+        blank = [text for text in texts if self._known[text].is_blank and WORDING.search(text)]
+        if not blank or self.is_pinned:
+            return
+        self._ask(blank)
+        if not (blank := [text for text in blank if self._known[text].is_blank]):
+            return
+        answered = (text for text, one in self._known.items() if one.is_usable)
+        probe = next(answered, self._answered)
+        # Only a first batch is a fair sample: a remedy sends again what has failed.
+        is_most = self._answered is None and len(blank) > max(FEW, len(texts) / 2)
+        # The probe's answer is not kept. It only shows whether the system still works.
+        if is_most or not probe or next(self.call([probe])).answers[probe].is_blank:
+            raise self.error(
+                f"answered {len(blank):,} of {len(texts):,} strings with a blank, twice. "
+                "It seems to be down. Check it, and run again."
+            )
+
+    def _fetch(self, new: Sequence[str]) -> None:
+        kept = self._cache.open(new) if self._cache else {}
+        if kept and not self._is_known:
+            log.info(f"Resuming an unfinished run, which had {len(kept):,} answers")
+        self._known |= kept
+        self.usage.cache_hits += len(kept)
+        try:
+            self._ask(self.in_order([text for text in new if text not in kept]))
+            self._ask_again_for_blanks(new)
+        except UserError as error:
+            count = sum(map(self._is_final, self._known.values()))
+            if not (self._cache and count):
+                raise
+            so_far = f"The answers so far ({count:,}) are kept, so a rerun goes on from here."
+            raise UserError(f"{error} {so_far}") from error.__cause__
+        self._answered = next((t for t in new if self._known[t].is_usable), self._answered)
+        self._gave_blanks |= any(self._known[text].is_blank for text in new)
+        self.usage.cut_off += sum(not self._known[text].whole for text in new)

@@ -8,14 +8,14 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from shortmt.errors import suggest
 from shortmt.systems.huggingface.languages import choose
 from shortmt.systems.live.client import Reply
-from shortmt.systems.live.server import Refused, Server
+from shortmt.systems.live.server import ErrorStatus, Server
 from shortmt.text.languages import codes_of, languages_of
 
 # Older servers have codes of their own for these.
 OWN_CODES = {"zt": "zh-Hant", "pb": "pt-BR"}
 
 
-class _Language(BaseModel):
+class _ListedLanguage(BaseModel):
     code: str
     targets: list[str] | None = None
 
@@ -40,7 +40,7 @@ class LibreTranslate(Server):
             source, target = (code.replace("_", "-") for code in wanted)
             return {"source": spec.source_code or source, "target": spec.target_code or target}
         try:
-            languages = TypeAdapter(list[_Language]).validate_python(listed)
+            languages = TypeAdapter(list[_ListedLanguage]).validate_python(listed)
         except ValidationError:
             raise self.nonsense(listed) from None
         targets = {one.code: one.targets for one in languages}
@@ -67,13 +67,13 @@ class LibreTranslate(Server):
             some = texts[: self._most]
             try:
                 reply = self._translate(some)
-            except Refused as refusal:
+            except ErrorStatus as refusal:
                 # A server has limits on a request's strings and characters. It does not publish the
                 # first, and reports both with 400 and a message in its own language.
                 if refusal.status not in (400, 413):
                     raise
                 if len(some) == 1:
-                    raise Refused(
+                    raise ErrorStatus(
                         f"{refusal} The string was {some[0][:80]!r}.", refusal.status
                     ) from None
                 self._most = len(some) // 2

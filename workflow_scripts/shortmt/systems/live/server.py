@@ -52,7 +52,7 @@ class PatientRetry(Retry):  # type: ignore[misc]
         return seconds
 
 
-class Refused(UserError):
+class ErrorStatus(UserError):
     """The server answered with an error's status."""
 
     def __init__(self, message: str, status: int, body: bytes = b"") -> None:
@@ -205,7 +205,7 @@ class Server(Client):
         if (status := response.status_code) >= 300:
             said = self.quote(_complaint(content) or response.reason).rstrip(".")
             problem = f"{self.name} answered {status}: {said}. {self._cure(response)}"
-            raise Refused(problem, status, content)
+            raise ErrorStatus(problem, status, content)
         try:
             return json.loads(content)
         except (ValueError, RecursionError):
@@ -215,7 +215,7 @@ class Server(Client):
         """Return None for a part of the protocol that the server lacks, as many proxies do."""
         try:
             return self.ask(path)
-        except Refused as refusal:
+        except ErrorStatus as refusal:
             if refusal.status not in (404, 405, 501):
                 raise
         return None

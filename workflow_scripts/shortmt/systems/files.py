@@ -1,21 +1,12 @@
 """The back end for ready-made output: translations that another system has already written."""
 
-from __future__ import annotations
-
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
 from shortmt.formats.corpora.settings import File, as_list
-from shortmt.formats.doubts import OfTexts
 from shortmt.sections import Section
-from shortmt.study.jobs import SplitJob, existing_files
 from shortmt.systems.base import Backend
-
-if TYPE_CHECKING:
-    from shortmt.study.schema.study import Study
-
 
 Files = Annotated[list[File], BeforeValidator(as_list)]
 
@@ -27,21 +18,6 @@ class ReadyMade(Section):
     """The translation of the test set: one file, or several that are concatenated in order."""
     dev: Files = Field(default=[])
     """The translation of the dev set: one file, or several that are concatenated in order."""
-
-
-class AdoptJob(SplitJob):
-    version = 1
-    files: list[File]
-    overrule: list[OfTexts] = Field(default=[])
-
-    @classmethod
-    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
-        runs = (study.system(wildcards.system).hypotheses or {})[wildcards.pair]
-        files = getattr(runs[int(wildcards.seed) - 1], wildcards.split)
-        return {"files": files, "overrule": study.pairs[wildcards.pair].overrule}
-
-    def local_files(self) -> list[Path]:
-        return existing_files(self.files)
 
 
 class ReadyMadeFiles(Backend):

@@ -1,0 +1,166 @@
+"""A system with its remedies, as settings. A study's job and an exported folder both store one."""
+
+import json
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from shortmt import facts
+from shortmt.errors import UserError
+from shortmt.extensions import Configured, Extension
+from shortmt.files import iter_lines
+from shortmt.remedies.base import Remedy
+from shortmt.remedies.inner import Prefixed, Reranked, Retrieval, rerankers
+from shortmt.remedies.registry import REMEDIES
+from shortmt.remedies.settings import Choice
+from shortmt.remedies.wrapping import as_lines, remedied
+from shortmt.systems.base import Task
+from shortmt.systems.exported.folder import ExportedFolder
+from shortmt.systems.registry import BACKENDS, Setup
+from shortmt.systems.translator import LINE_BREAKS, Answer, Around, Segment, Translator, Wrapper
+from shortmt.text.cleaning import clean
+
+
+def _prepared(task: Task, sources: Sequence[str]) -> tuple[list[list[str]], list[list[str]]]:
+    """Their words and subwords. A pair with no training text has no subwords of its own."""
+    from shortmt.formats.preprocessing import prepared
+    from shortmt.text.words import tokenizer
+
+    if task.joint is not None:
+        return prepared(sources, task.pair, task.data, task.joint)
+    words = list(map(tokenizer(task.languages.source).split, sources))
+    return words, words
+
+
+class _AsInTheStudy(Wrapper):
+    """Cleans text as the corpus was cleaned, and notes in the task which outputs were cut off."""
+
+    def __init__(self, inner: Translator, task: Task, searches: bool) -> None:
+        super().__init__(inner)
+        self._task, self.searches = task, searches
+
+    def answers(self, segments: Sequence[Segment]) -> list[Answer]:
+        segments = [one.saying(clean(one.text)) for one in segments]
+        found = self.inner.answers(segments)
+        both = zip(segments, found, strict=True)
+        self._task.cut_off.update(one.text for one, answer in both if not answer.whole)
+        return found
+
+    def training_pairs(self) -> Iterable[tuple[str, str]] | None:
+        sources, targets = (self._task.data.raw("train", side) for side in ("src", "tgt"))
+        if self._task.joint is None or not sources.exists():
+            return None
+        return zip(iter_lines(sources), iter_lines(targets), strict=True)
+
+
+class Recipe(Setup):
+    """All that translates raw text as one of a study's systems does, but for its files' places."""
+
+    version = 4
+    registries = (BACKENDS, REMEDIES)
+
+    system: str
+    choice: Choice
+    rewarded: bool
+    remedies: tuple[Configured, ...] = ()
+    retrieve: Retrieval | None = None
+
+    def unused(self) -> dict[str, Any]:
+        return {"retrieve": self.retrieve.unused()} if self.retrieve else {}
+
+    def extensions(self) -> list[tuple[Configured, Extension]]:
+        return [*super().extensions(), *((one, one.load(REMEDIES)) for one in self.remedies)]
+
+    def bare(self, task: Task, scored: bool = False) -> Translator:
+        """The system without these remedies. If it is an exported folder, it has its own."""
+        if self.spec and self.spec.folder:
+            folder = ExportedFolder(self.spec, task.pair, task.threads, Recipe)
+            return ScoredExport(folder) if scored else Export(folder)
+        return self.backend.load(BACKENDS).open(task)
+
+    def _remedies_with(self, added: Sequence[Remedy]) -> list[Remedy]:
+        by_name = {one.name: one.load(REMEDIES) for one in self.remedies}
+        for one in added:
+            by_name[one.name] = one.amending(by_name[one.name]) if one.name in by_name else one
+        remedies = [by_name[name] for name in REMEDIES if name in by_name]
+        if self.retrieve and any("around" in r.hooks and not r.keeps_order for r in remedies):
+            raise UserError(
+                f"{self.system} is fed matches from a translation memory, which these remedies "
+                "would disturb. Choose another system."
+            )
+        return remedies
+
+    def around(
+        self,
+        bare: Translator,
+        task: Task,
+        rewards: Path,
+        added: Sequence[Remedy] = (),
+        scored: bool = False,
+    ) -> Translator:
+        """Put its remedies around `bare`, and those `added`, which amend any of the same name.
+
+        `rewards` is the file of the length rewards, if they were fitted.
+        """
+        remedies, inner = self._remedies_with(added), bare
+        encode = partial(_prepared, task)
+        if self.retrieve:
+            inner = Prefixed(inner, self.retrieve, task.data, encode, task.threads)
+        if self.candidates:
+            choosers = rerankers(self.choice, self.rewarded, remedies)
+            inner = Reranked(inner, choosers, self.candidates, rewards, encode)
+        # To a study's remedies, a SPEC gives only text, even if it names a model.
+        inner = _AsInTheStudy(inner, task, searches=bare.searches and not self.spec)
+        return remedied(inner, remedies, scored)
+
+
+class Export(Around):
+    """An exported folder with its remedies. Each line of a text goes alone, as in the study."""
+
+    scored = False
+
+    def __init__(
+        self,
+        folder: ExportedFolder[Recipe],
+        added: Sequence[Remedy] = (),
+        window: int | None = None,
+    ) -> None:
+        """`window` is how many neighbours `tm` searches for a match, if not the stored number."""
+        recipe = folder.setup
+        if window and recipe.retrieve:
+            memory = recipe.retrieve.memory.model_copy(update={"window": window})
+            retrieve = recipe.retrieve.model_copy(update={"memory": memory})
+            recipe = recipe.model_copy(update={"retrieve": retrieve})
+        self.task, rewards = folder.task, folder.layout.rewards
+        super().__init__(recipe.around(folder, folder.task, rewards, added, self.scored))
+
+    def _lines(self, lines: Sequence[Segment]) -> list[str]:
+        return self.inner.translations(lines)
+
+    def translations(self, segments: Sequence[Segment]) -> list[str]:
+        self.usage.calls += 1
+        self.usage.translated += len({one.text for one in segments if one.text.strip()})
+        facts.note(usage=json.dumps(self.usage.counts()))
+        split = [LINE_BREAKS.split(one.text) for one in segments]  # Lines and breaks take turns.
+        both = zip(segments, split, strict=True)
+        lines = [one.saying(line) for one, pieces in both for line in pieces[::2]]
+        outputs = iter(self._lines(lines) if lines else ())
+        for pieces in split:
+            own = zip(pieces[::2], islice(outputs, len(pieces[::2])), strict=True)
+            pieces[::2] = [output if piece.strip() else piece for piece, output in own]
+        return list(map("".join, split))
+
+
+class ScoredExport(Export):
+    """An exported folder that gives the very outputs that its study scored."""
+
+    scored = True
+
+    def _lines(self, lines: Sequence[Segment]) -> list[str]:
+        return as_lines(self.inner, [one.saying(clean(one.text)) for one in lines])
+
+    def answers(self, segments: Sequence[Segment]) -> list[Answer]:
+        both = zip(segments, self.translations(segments), strict=True)
+        return [Answer(text, clean(one.text) not in self.task.cut_off) for one, text in both]
