@@ -47,8 +47,6 @@ from shortmt.study.stages.registry import STAGES, job_class
 # A cluster job rereads the Snakefile, perhaps days later. This variable holds the launched study.
 LAUNCHED = "SHORTMT_LAUNCHED_STUDY"
 CALLING = (FetchJob, TranslateJob)  # These need in full what their settings have sealed.
-
-
 TRAINING_RULES = [STAGES[stage].rule for stage in TRAINING_STAGES]
 
 

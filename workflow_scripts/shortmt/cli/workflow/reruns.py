@@ -1,13 +1,12 @@
 """Which of the workflow's jobs must run again, and whether this study may replace their results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from shortmt.cli.workflow import patches
 from shortmt.cli.workflow.figure_targets import drawn_by_report, figures_changed
-from shortmt.study import receipts as stored
 from shortmt.study.health.pending import STAGE_OF_RULE
 from shortmt.study.layout import Layout
 from shortmt.study.migration.format_1 import Upgrade
@@ -17,7 +16,7 @@ from shortmt.study.models.outlook import Outlook
 from shortmt.study.models.steps import is_touched_as
 from shortmt.study.ownership import check_owner, record_owner
 from shortmt.study.plan import SummingJob
-from shortmt.study.receipts import Receipt, begun, inside, names_of, write
+from shortmt.study.receipts import JobNames, Receipt, begun, inside, names_of, write, write_format
 from shortmt.study.schema.study import Study
 from shortmt.study.stages.registry import LIGHTER_RULES, STAGES, job_class
 from shortmt.study.staleness import Staleness
@@ -28,6 +27,17 @@ STOOD_IN_FOR = {rule: STAGES[stage].rule for (stage, _), rule in LIGHTER_RULES.i
 def stage_of(job: Any) -> str | None:
     """The stage of a Snakemake job, or None if its rule only names a target."""
     return STAGE_OF_RULE.get(STOOD_IN_FOR.get(job.rule.name, job.rule.name))
+
+
+class PlannedJob(NamedTuple):
+    """One of Snakemake's jobs, in the terms of a receipt."""
+
+    stage: str
+    wanted: Any
+    """Its settings, as the study has them now."""
+    names: JobNames
+    inputs: list[str]
+    outputs: list[str]
 
 
 class Reruns:
@@ -43,16 +53,11 @@ class Reruns:
         earlier = self.upgrade.earlier_studies if self.upgrade else []
         return Outlook(self.study, self.staleness, earlier)
 
-    def _job(self, job: Any) -> Any:
-        return job_class(str(stage_of(job))).of(self.study, job.wildcards)
-
-    def _infer_receipts(self, upgrade: Upgrade, jobs: Sequence[Any]) -> None:
-        for job in filter(stage_of, jobs):
-            stage = str(stage_of(job))
-            names = names_of(stage, self._job(job))
-            if not self.staleness.receipts.of_job(stage, names):
-                files = (inside(self.layout, side) for side in (job.input, job.output))
-                upgrade.receipt(stage, names, *files)
+    def _planned(self, job: Any) -> PlannedJob:
+        stage = str(stage_of(job))
+        wanted = job_class(stage).of(self.study, job.wildcards)
+        files = (inside(self.layout, side) for side in (job.input, job.output))
+        return PlannedJob(stage, wanted, names_of(stage, wanted), *files)
 
     def _is_as_good(self, receipt: Receipt | None, wanted: Any, inputs: Sequence[str]) -> bool:
         """Whether a training's new settings give the very outputs that it has."""
@@ -69,57 +74,65 @@ class Reruns:
         self.staleness.receipts.add(amended)
         return True
 
+    def _replaced(self, planned: Iterable[PlannedJob]) -> Iterator[tuple[Receipt, str]]:
+        """The receipt of each result that the study would make otherwise, with the change."""
+        receipts = self.staleness.receipts
+        for stage, wanted, names, _, outputs in planned:
+            if isinstance(wanted, SummingJob):  # Quick to rebuild, so replacing it loses nothing.
+                continue
+            if receipt := receipts.of_job(stage, names):
+                if change := self.staleness.in_study(receipt, wanted):
+                    yield receipt, change
+            elif other := receipts.of_output(self.layout.folder / outputs[0]):
+                yield other, f"`{stage}` would take its place"
+
+    def _reason(self, planned: PlannedJob) -> str | None:
+        """Why a job whose inputs are up to date must run again, or None."""
+        stage, wanted, names, inputs, outputs = planned
+        receipt = self.staleness.receipts.of_job(stage, names)
+        if receipt and receipt.outputs.keys() != set(outputs):
+            receipt = None  # Such as that of a job that was run by hand, without `--outputs`.
+        if receipt is None and not any((self.layout.folder / name).exists() for name in outputs):
+            return None  # It has never run, and Snakemake says so.
+        if drawn_by_report(self.study, self.staleness, wanted, receipt):
+            return None
+        reason = self.staleness.of(receipt, wanted, inputs)
+        reason = reason or figures_changed(self.staleness, wanted, receipt)
+        return reason if reason and not self._is_as_good(receipt, wanted, inputs) else None
+
     def why_stale(self, jobs: Sequence[Any]) -> Iterator[tuple[Any, str]]:
         """Snakemake's jobs that are out of date, each with the reason."""
-        receipts, stale = self.staleness.receipts, set[str]()
-        replaced: list[tuple[Receipt, str]] = []
+        if not self.layout.folder.exists():
+            return
+        plan = {job: self._planned(job) for job in jobs if stage_of(job)}
         if self.upgrade:
-            self._infer_receipts(self.upgrade, jobs)
-        for job in jobs if self.layout.folder.exists() else ():
-            if (stage := stage_of(job)) is None:
-                continue
-            wanted = self._job(job)
-            names = names_of(stage, wanted)
-            inputs, outputs = inside(self.layout, job.input), inside(self.layout, job.output)
-            receipt = receipts.of_job(stage, names)
-            if stage in TRAINING_STAGES and patches.is_forced(job):
-                self.outlook.forced.add(self.outlook.files(wanted))
-            # Tables and the report are quick to rebuild, so replacing them loses nothing.
-            if not isinstance(wanted, SummingJob):
-                if receipt and (change := self.staleness.in_study(receipt, wanted)):
-                    replaced.append((receipt, change))
-                elif not receipt and (other := receipts.of_output(Path(job.output[0]))):
-                    replaced.append((other, f"`{stage}` would take its place"))
-            if receipt and receipt.outputs.keys() != set(outputs):
-                receipt = None  # Its job was run by hand, without `--outputs`.
-            if not stale.isdisjoint(inputs):  # Snakemake reruns it anyway, after its stale input.
-                stale.update(outputs)
-            elif receipt is None and not any(Path(file).exists() for file in job.output):
-                continue  # It has never run, and Snakemake says so.
-            elif drawn_by_report(self.study, self.staleness, wanted, receipt):
-                continue
-            else:
-                reason = self.staleness.of(receipt, wanted, inputs)
-                reason = reason or figures_changed(self.staleness, wanted, receipt)
-                if reason and not self._is_as_good(receipt, wanted, inputs):
-                    stale.update(outputs)
-                    yield job, reason
+            for one in plan.values():
+                self.upgrade.infer(one.stage, one.names, one.inputs, one.outputs)
+        replaced, stale = list(self._replaced(plan.values())), set[str]()
         check_owner(self.study.name, self.files, self.staleness, replaced)
+        for job, one in plan.items():
+            if one.stage in TRAINING_STAGES and patches.is_forced(job):
+                self.outlook.forced.add(self.outlook.files(one.wanted))
+            if not stale.isdisjoint(one.inputs):  # Snakemake reruns it anyway, after that input.
+                stale.update(one.outputs)
+            elif reason := self._reason(one):
+                stale.update(one.outputs)
+                yield job, reason
 
     def rule_for(self, job: Any) -> str:
         """The rule that does no more than a job that has to run needs."""
         if (stage := stage_of(job)) not in TRAINING_STAGES:
             return str(job.rule.name)
-        step = self.outlook.way(stage, self._job(job)).step
+        step = self.outlook.way(stage, self._planned(job).wanted).step
         return LIGHTER_RULES.get((stage, step.name.lower()), STAGES[stage].rule)
 
     def begin(self, jobs: Sequence[Any]) -> None:
         """Before the first of `jobs` starts: save receipts, format and owner, and secure models."""
         if self.upgrade:
             self.upgrade.save()
-        stored.write_format(self.layout)
+        write_format(self.layout)
         self.staleness.receipts.save_upgraded()
-        trainings = (self._job(job) for job in jobs if stage_of(job) in TRAINING_STAGES)
+        trainings = (self._planned(job).wanted for job in jobs if stage_of(job) in TRAINING_STAGES)
         self.outlook.secure(map(self.outlook.files, trainings))
         for receipt in self._amended:
             write(self.layout, receipt)
@@ -128,16 +141,12 @@ class Reruns:
     def touch(self, jobs: Sequence[Any]) -> None:
         """Declare the outputs that `jobs` have up to date. They must be in dependency order."""
         staleness = self.staleness
-        for job in filter(stage_of, jobs):
-            stage, wanted = str(stage_of(job)), self._job(job)
-            inputs, outputs = (
-                {name: staleness.checksum_of(name) for name in inside(self.layout, side)}
-                for side in (job.input, job.output)
-            )
+        for stage, wanted, names, *files in map(self._planned, filter(stage_of, jobs)):
+            inputs, outputs = ({name: staleness.checksum_of(name) for name in own} for own in files)
             if not all(outputs.values()):
                 continue
             new = begun(stage, wanted, inputs, staleness.checksums)
-            if old := staleness.receipts.of_job(stage, new.names):
+            if old := staleness.receipts.of_job(stage, names):
                 kept = {"started", "seconds", "facts", "versions"}
                 new = new.model_copy(update=old.model_dump(include=kept))
             new.touched = bool(staleness.of(old, wanted, list(inputs))) or bool(old and old.touched)

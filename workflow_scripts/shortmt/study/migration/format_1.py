@@ -233,34 +233,36 @@ class Upgrade:
             return [(file, known[file].removeprefix("sha256:")) for file in files]
         return None
 
-    def receipt(
+    def infer(
         self, stage: str, names: JobNames, inputs: Sequence[str], outputs: Sequence[str]
-    ) -> Receipt | None:
+    ) -> None:
+        """Give the job a receipt, if it has none and the evidence allows one."""
+        if self.staleness.receipts.of_job(stage, names):
+            return
         vouched, folder = self.evidence["vouched_for"], self.layout.folder
         remade = any(self.staleness.receipts.of_output(folder / name) for name in outputs)
         if remade or not all(name in vouched for name in inputs):
-            return None
+            return
         read = {name: vouched[name]["sha256"] for name in inputs}
         if any(name in self.evidence["metadata"] for name in outputs):
             found = self._from_metadata(stage, names, read, outputs)
         else:
             found = self._from_provenance(stage, names, read)
         if found is None:
-            return None
+            return
         found = found.upgraded(self.layout)
         job = job_class(stage).model_validate(found.settings)
         local_files = self._local_files(stage, job, folder / outputs[0])
         if local_files is None or (
             stage == "train" and format_2.fingerprint_agrees(job, self.layout) is False
         ):
-            return None
+            return
         found.local_files, found.finished = local_files, True
         found.outputs = {name: self.staleness.checksums.of(folder / name) for name in outputs}
         for name, checksum in found.outputs.items():
             vouched[name] = {"sha256": checksum, "by": found.inferred_from}
         self.staleness.receipts.add(found)
         self.inferred.append(found)
-        return found
 
     def save(self) -> None:
         """Save the evidence, which the coming run overwrites, and then the inferred receipts."""
