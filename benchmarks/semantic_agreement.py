@@ -19,10 +19,9 @@ from shortmt.metrics.flags import FLAGS
 from shortmt.metrics.measures import flag_columns
 from shortmt.metrics.registry import Scoring
 from shortmt.metrics.scorer import Scorer
-from shortmt.metrics.semantic.detectors import fitted
+from shortmt.metrics.semantic.detectors import fitted, language_signals, record
 from shortmt.metrics.semantic.embedding import Embedder
 from shortmt.metrics.semantic.encoders import ENCODERS
-from shortmt.metrics.semantic.record import language_signals, record
 from shortmt.metrics.semantic.signals import measure, wording
 from shortmt.progress import start_logging
 from shortmt.text.languages import codes_of, languages_of

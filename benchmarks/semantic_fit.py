@@ -20,19 +20,20 @@ from sklearn.model_selection import GroupKFold
 
 from shortmt.files import write_json
 from shortmt.metrics.flags import Context, flags_of
-from shortmt.metrics.semantic import record
 from shortmt.metrics.semantic.detectors import (
     WEIGHTS,
+    WRONG_LANGUAGE_ABOVE,
     Allowances,
     Detector,
     Fitted,
     Linear,
     Weights,
+    language_signals,
     log_odds,
+    wrong_language,
 )
 from shortmt.metrics.semantic.embedding import Embedder
 from shortmt.metrics.semantic.encoders import ENCODERS
-from shortmt.metrics.semantic.record import language_signals
 from shortmt.metrics.semantic.signals import Measured, measure, wording
 from shortmt.progress import start_logging
 from shortmt.statistics.rare import clopper_pearson
@@ -245,7 +246,7 @@ def measured(encoder: str, table: pd.DataFrame, identifying: Linear) -> pd.DataF
         languages = languages_of(row.pair)
         context = Context(row.syntax, *codes_of(row.pair), row.references)
         is_foreign = labels_of(languages.target) and (
-            record.wrong_language(identifying, one, languages) > record.WRONG_LANGUAGE_ABOVE
+            wrong_language(identifying, one, languages) > WRONG_LANGUAGE_ABOVE
         )
         found.append(
             one.signals
@@ -274,7 +275,7 @@ def fit_encoder(name: str, every: pd.DataFrame, identifying: Linear) -> Fitted:
     )
 
 
-def wrong_language(django: Path) -> Linear:
+def fit_wrong_language(django: Path) -> Linear:
     rows = []
     for language, *outputs in wrong_outputs(messages(django, "dev"), random.Random(1)):
         for is_wrong, output in enumerate(outputs):
@@ -291,6 +292,6 @@ def wrong_language(django: Path) -> Linear:
 if __name__ == "__main__":
     start_logging()
     data, django = map(Path, sys.argv[1:])
-    every, identifying = lines(data, django, "dev"), wrong_language(django)
+    every, identifying = lines(data, django, "dev"), fit_wrong_language(django)
     encoders = {name: fit_encoder(name, every, identifying) for name in ENCODERS}
     write_json(WEIGHTS, Weights(encoders=encoders, wrong_language=identifying).model_dump())

@@ -11,9 +11,9 @@ from sklearn.metrics import roc_auc_score
 from timing import SCALE, agree, compare, public_data, timed
 
 from shortmt.formats.labels.read import read_labels
+from shortmt.metrics.semantic.detectors import record
 from shortmt.metrics.semantic.embedding import Embedder
 from shortmt.metrics.semantic.encoders import ENCODERS, folder_of
-from shortmt.metrics.semantic.record import record
 from shortmt.metrics.semantic.signals import measure, wording
 
 ENCODER = "small"

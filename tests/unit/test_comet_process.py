@@ -6,7 +6,7 @@ import venv
 import pytest
 
 from shortmt import UserError
-from shortmt.metrics.comet_model import CometModel
+from shortmt.metrics.comet import CometModel
 from shortmt.metrics.comet_process import PYTHON_VARIABLE, CometProcess, comet_process, comet_python
 
 

@@ -10,11 +10,9 @@ from shortmt.disk_cache import DiskCache
 from shortmt.errors import UserError
 from shortmt.metrics.flags import punctuation
 from shortmt.metrics.semantic import encoders
-from shortmt.metrics.semantic.alignment import support, unsupported, words_of
-from shortmt.metrics.semantic.detectors import fitted
+from shortmt.metrics.semantic.detectors import fitted, record
 from shortmt.metrics.semantic.embedding import Embedded
-from shortmt.metrics.semantic.record import record
-from shortmt.metrics.semantic.signals import measure, wording
+from shortmt.metrics.semantic.signals import measure, support, unsupported, wording, words_of
 
 MEANINGS = ["open öffnen", "file datei", "new neue", "president präsident", "thanks danke", "."]
 

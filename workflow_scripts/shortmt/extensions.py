@@ -114,8 +114,9 @@ def keys_added(level: Literal["system", "study"], *registries: Mapping[str, Any]
     every = [one for registry in registries for one in registry.values()]
     fields = merged("key", (getattr(one, f"{level}_keys")() for one in every))
     # A set has another order in each process, so its jobs would never be up to date.
-    for key in (key for key, field in fields.items() if _holds_a_set(field.annotation)):
-        raise UserError(f"A plug-in's key `{key}` holds a set. Make it a list.")
+    for key, field in fields.items():
+        if _holds_a_set(field.annotation):
+            raise UserError(f"A plug-in's key `{key}` holds a set. Make it a list.")
     definitions: Any = {key: (field.annotation, copy(field)) for key, field in fields.items()}
     base = Keys if level == "system" else Section
     added: type[Section] = create_model(f"{level.title()}Keys", __base__=base, **definitions)

@@ -60,10 +60,15 @@ def is_draft(path: Path) -> bool:
     return bool(re.fullmatch(r"\..+\.[0-9a-f]{8}\.part", path.name))
 
 
-def _name(error: OSError, draft: Path, path: Path) -> None:
+@contextmanager
+def _naming(path: Path, draft: Path) -> Iterator[None]:
     """Make a write error name the final `path`, instead of the temporary file or no file."""
-    if error.errno and error.filename in (None, str(draft)):
-        error.filename = str(path)
+    try:
+        yield
+    except OSError as error:
+        if error.errno and error.filename in (None, str(draft)):
+            error.filename = str(path)
+        raise
 
 
 def remove_drafts(folder: Path) -> None:
@@ -77,11 +82,9 @@ def whole(path: Path) -> Iterator[Path]:
     """Yield a temporary path to write to, and rename it to `path` if the block succeeds."""
     draft = file_draft(path)
     try:
-        yield draft
-        put_in_place(draft, path)
-    except OSError as error:
-        _name(error, draft, path)
-        raise
+        with _naming(path, draft):
+            yield draft
+            put_in_place(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -96,13 +99,11 @@ def whole_folder(path: Path) -> Iterator[Path]:
     draft = draft_of(path)
     draft.mkdir()
     try:
-        keep_access(path, draft)
-        yield draft
-        shutil.rmtree(path, ignore_errors=True)
-        draft.rename(path)
-    except OSError as error:
-        _name(error, draft, path)
-        raise
+        with _naming(path, draft):
+            keep_access(path, draft)
+            yield draft
+            shutil.rmtree(path, ignore_errors=True)
+            draft.rename(path)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 

@@ -103,17 +103,13 @@ def install_fairseq() -> None:
     _install(FAIRSEQ, "--build-constraint", pins.as_uri())
 
 
-def install_cublas() -> None:
-    print("Installing cuBLAS 12 for CTranslate2: 600 MB.", file=sys.stderr, flush=True)
-    _install(f"{CUBLAS_PACKAGE}=={CUBLAS_VERSION}")
-
-
 def complete() -> None:
     """Install whatever is missing of what pip cannot install as a dependency."""
     if not has_fairseq():
         install_fairseq()
     if lacks_cublas():
-        install_cublas()
+        print("Installing cuBLAS 12 for CTranslate2: 600 MB.", file=sys.stderr, flush=True)
+        _install(f"{CUBLAS_PACKAGE}=={CUBLAS_VERSION}")
 
 
 def _install(package: str, *more: str) -> None:

@@ -27,10 +27,10 @@ def merged(what: str, parts: Iterable[Mapping[str, T]]) -> dict[str, T]:
     """Merge the definitions of several extensions. A name defined twice raises `UserError`."""
     found: dict[str, T] = {}
     for part in parts:
-        for name in part.keys() & found.keys():
+        if twice := part.keys() & found.keys():
             raise UserError(
-                f"The {what} '{name}' is defined twice. Rename it in the plug-in that adds it, or "
-                "uninstall that plug-in."
+                f"The {what} '{min(twice)}' is defined twice. Rename it in the plug-in that adds "
+                "it, or uninstall that plug-in."
             )
         found |= part
     return found

@@ -53,10 +53,6 @@ def explain(error: ErrorDetails) -> tuple[Key, str]:
     return key, f"{error['msg'].replace('Input', 'this', 1)}, not {given}."
 
 
-def _takes_bool(annotation: Any) -> bool:
-    return annotation in (bool, bool | None)
-
-
 class Section(BaseModel):
     """A mapping in a study file. The docstring under each key describes it in the manual."""
 
@@ -82,7 +78,8 @@ class Section(BaseModel):
                 if key not in cls.model_fields:
                     raise BadKey(f"unknown key. {suggest(key, cls.model_fields)}", str(key))
                 # YAML reads `yes` and `off` as booleans, which would pass for 1 and 0.
-                if isinstance(value, bool) and not _takes_bool(cls.model_fields[key].annotation):
+                takes_bool = cls.model_fields[key].annotation in (bool, bool | None)
+                if isinstance(value, bool) and not takes_bool:
                     raise BadKey(f"{str(value).lower()} is not a valid value here.", key)
         return values
 

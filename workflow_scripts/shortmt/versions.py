@@ -1,6 +1,7 @@
 """The versions of all packages that can affect a result."""
 
 import platform
+from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 
 __version__ = "0.1.0"
@@ -31,8 +32,6 @@ PACKAGES = (
 def versions() -> dict[str, str]:
     found = {"shortmt": __version__, "python": platform.python_version()}
     for package in PACKAGES:
-        try:
+        with suppress(PackageNotFoundError):
             found[package] = version(package)
-        except PackageNotFoundError:
-            continue
     return found

@@ -47,9 +47,8 @@ def _rows(root: Element) -> Iterator[Row]:
         }
         for key, item in items.get(resource.tag, []):
             if len(item) or not REFERENCE.fullmatch(item.text or ""):
-                form = (
-                    plurals.named(item.get("quantity", "")) if resource.tag == "plurals" else None
-                )
+                is_plural = resource.tag == "plurals"
+                form = plurals.named(item.get("quantity", "")) if is_plural else None
                 yield message(line_of(item), key, _text(item), form)
 
 

@@ -11,7 +11,7 @@ from shortmt.formats.plurals import CATEGORIES, Form
 from shortmt.formats.roles import closest
 from shortmt.formats.rows import Identity, Row, last_of_each, message
 from shortmt.formats.streams import Input
-from shortmt.formats.text import raw_lines
+from shortmt.formats.text import line_finder, raw_lines
 from shortmt.formats.xmltree import line_of, parse
 from shortmt.text.languages import contradicts
 
@@ -35,9 +35,10 @@ def _unquoted(word: str) -> str:
 
 
 def _strings(file: Input) -> Iterator[Row]:
-    text, line, counted, end = "".join(raw_lines(file)), 1, 0, 0
+    text = "".join(raw_lines(file))
+    line_at, end = line_finder(text), 0
     while (gap := BETWEEN.match(text, end)) and gap.end() < len(text):
-        line, counted = line + text.count("\n", counted, gap.end()), gap.end()
+        line = line_at(gap.end())
         if not (entry := ENTRY.match(text, gap.end())):
             raise UserError(
                 f'{file}, line {line}: this is not of the form "key" = "text"; Check its quotes '

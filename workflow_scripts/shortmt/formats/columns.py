@@ -9,6 +9,7 @@ from itertools import chain, islice, zip_longest
 from shortmt.errors import UserError, suggest
 from shortmt.formats import pairing
 from shortmt.formats.delimited import HEADER_WITHIN
+from shortmt.formats.pairing import Cell
 from shortmt.formats.plurals import in_language
 from shortmt.formats.registry import FORMATS, format_of, read_rows
 from shortmt.formats.roles import (
@@ -29,7 +30,6 @@ from shortmt.text.languages import code_of, contradicts, other_region
 from shortmt.text.messages import check_size
 
 NOT_TEXTS = {"document", "origin", "domain"}
-Cell = pairing.Cell
 
 
 def names_in(file: Input, languages: Codes) -> list[str]:

@@ -3,12 +3,8 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
-
-if TYPE_CHECKING:
-    pass
-
 
 REVIEW_THEM = "Approve them in your translation tool, or give reviewed translations."
 APPROVED = ("final", "signed-off", "reviewed")

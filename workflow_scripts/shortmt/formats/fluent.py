@@ -1,8 +1,6 @@
 """Reads Project Fluent's `.ftl` files: a row for each value, attribute and plural form."""
 
-from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import accumulate
 
 from fluent.syntax import ast, parse
 from fluent.syntax.serializer import is_select_expr, serialize_element, serialize_variant_key
@@ -11,7 +9,7 @@ from shortmt.errors import UserError
 from shortmt.formats.plurals import CATEGORIES, Form
 from shortmt.formats.rows import Row, last_of_each, message
 from shortmt.formats.streams import Input
-from shortmt.formats.text import raw_lines
+from shortmt.formats.text import line_finder, raw_lines
 from shortmt.text.messages import DEEPEST
 
 SYNTAX = "fluent"
@@ -38,13 +36,13 @@ def _forms(pattern: ast.Pattern) -> Iterator[tuple[ast.SyntaxNode, str, Form | N
 
 
 def _rows(file: Input) -> Iterator[Row]:
-    lines = list(raw_lines(file))
-    ends = list(accumulate(map(len, lines)))
+    content = "".join(raw_lines(file))
+    line_at = line_finder(content)
 
     def line_of(node: ast.SyntaxNode) -> int:
-        return bisect_right(ends, node.span.start if node.span else 0) + 1
+        return line_at(node.span.start if node.span else 0)
 
-    for entry in parse("".join(lines)).body:
+    for entry in parse(content).body:
         if isinstance(entry, ast.Junk):
             raise UserError(
                 f"{file}, line {line_of(entry)}: this is not valid Fluent "

@@ -8,7 +8,7 @@ from typing import Any
 from shortmt.errors import UserError
 from shortmt.formats import sizes
 from shortmt.formats.streams import Input
-from shortmt.formats.text import raw_pieces
+from shortmt.formats.text import line_finder, raw_pieces
 
 STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 
@@ -21,13 +21,6 @@ class Text(str):
 
 class _Members(list[tuple[str, Any]]):
     """An object's members as they are written, so that each string can be found again."""
-
-
-def _lines_of_strings(text: str) -> Iterator[int]:
-    line, position = 1, 0
-    for string in STRING.finditer(text):
-        line, position = line + text.count("\n", position, string.start()), string.start()
-        yield line
 
 
 def _placed(value: Any, lines: Iterator[int], depth: int = 1) -> Any:
@@ -53,7 +46,8 @@ def parse(file: Input) -> Any:
     text = "".join(pieces)
     try:
         value = json.loads(text, strict=False, object_pairs_hook=_Members, parse_int=float)
-        return _placed(value, _lines_of_strings(text))
+        starts = (string.start() for string in STRING.finditer(text))
+        return _placed(value, map(line_finder(text), starts))
     except RecursionError:
         raise sizes.too_deep(file, "JSON") from None
     except json.JSONDecodeError as error:

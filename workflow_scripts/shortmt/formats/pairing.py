@@ -66,7 +66,7 @@ def _messages(cells: Iterable[Cell]) -> Messages:
 def _refuse_missing(columns: Sequence[Column], found: Sequence[Messages]) -> None:
     for index in range(1, len(columns)):
         for a, b in ((0, index), (index, 0)):
-            for key in (key for key in found[a] if key not in found[b]):
+            if key := next((key for key in found[a] if key not in found[b]), None):
                 raise UserError(
                     f"{columns[a].file}, line {found[a][key][0].line}: {columns[b].file} has no "
                     f"segment {key[0]} ({len(found[a]):,} segments against {len(found[b]):,}). "

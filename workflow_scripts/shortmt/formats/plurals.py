@@ -131,11 +131,8 @@ def _simple(choose: Callable[[int], object]) -> str | None:
     """The simple rule that divides everyday numbers as `choose` does, if there is one."""
     forms = list(map(choose, EVERYDAY_NUMBERS))
     for rule, count in SIMPLE_RULES.items():
-        if (
-            len(set(zip(map(c2py(rule), EVERYDAY_NUMBERS), forms, strict=True)))
-            == len(set(forms))
-            == count
-        ):
+        pairs = set(zip(map(c2py(rule), EVERYDAY_NUMBERS), forms, strict=True))
+        if len(pairs) == len(set(forms)) == count:
             return f"nplurals={count}; plural={rule};"
     return None
 

@@ -3,7 +3,9 @@
 import codecs
 import io
 import re
-from collections.abc import Iterator
+from array import array
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -118,6 +120,12 @@ def raw_lines(
         if piece[-1] != "\n":
             raise sizes.over_limit(file, number)
         yield piece
+
+
+def line_finder(text: str) -> Callable[[int], int]:
+    """Return a function that gives the line, from 1, of a position in `text`."""
+    ends = array("q", (found.start() for found in re.finditer("\n", text)))
+    return lambda position: bisect_left(ends, position) + 1
 
 
 def read(file: Input) -> Iterator[Row]:

@@ -9,7 +9,7 @@ from shortmt.errors import UserError
 from shortmt.formats.rows import Row
 from shortmt.formats.sizes import in_segments
 from shortmt.formats.streams import Input
-from shortmt.formats.text import raw_pieces
+from shortmt.formats.text import line_finder, raw_pieces
 from shortmt.formats.xmltree import line_of, parse
 from shortmt.text.languages import differs
 
@@ -63,10 +63,10 @@ def _attributes(text: str) -> dict[str, str]:
 
 def _sgml_segments(file: Input) -> Iterator[_Seg]:
     text = "".join(in_segments(file, raw_pieces(file), SGML_SEGMENT))
-    kind, inherited, about, line, position = "source", {}, dict[str, str](), 1, 0
-    count = 0
+    line_at, kind, count = line_finder(text), "source", 0
+    inherited = about = dict[str, str]()
     for part in SGML_PART.finditer(text):
-        line, position = line + text.count("\n", position, part.start()), part.start()
+        line = line_at(part.start())
         if (tag := (part["tag"] or "").lower()) in SET_KINDS:
             kind, inherited = SET_KINDS[tag], _attributes(part["attributes"])
         elif tag:

@@ -98,9 +98,8 @@ def _numbers(text: str, locale: NumberLocale) -> tuple[_Number, ...]:
         last, gap = found[-1] if found else None, text[last_end:start]
         if last and last.values and number.values:
             goes_on = gap in ("", " ") and CHINESE_SCALES.match(text, last_end - 1)
-            if (
-                goes_on and (gap == "" or factor > 1) and len(last.parts) < LONGEST
-            ):  # 1億2千万 and 3천5백만 are one number each.
+            # 1億2千万 and 3천5백만 are one number each.
+            if goes_on and (gap == "" or factor > 1) and len(last.parts) < LONGEST:
                 high, low = max(found.pop().values), max(number.values)
                 unit = factor // 10 ** ((len(str(factor)) - 1) % 4)
                 total = high + low if low < last_factor else (high * unit + low)

@@ -107,7 +107,7 @@ class Judge:
         return Embedder(self._settings.model)
 
     def _semantic_flags(self, pairs: Pairs) -> list[set[str]]:
-        from shortmt.metrics.semantic.record import record
+        from shortmt.metrics.semantic.detectors import record
         from shortmt.metrics.semantic.signals import measure, wording
 
         lines = [[wording(text, one.syntax) for text in (one.text, out)] for one, out in pairs]

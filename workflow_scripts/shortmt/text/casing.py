@@ -112,6 +112,10 @@ def _lower(word: str, language: str) -> str:
     return (word.replace("I", "ı").replace("İ", "i") if language in DOTTED_I else word).lower()
 
 
+def _with_capital(text: str, language: str) -> str:
+    return ("İ" if text[0] == "i" and language in DOTTED_I else text[0].title()) + text[1:]
+
+
 def folded(text: str, language: str) -> str:
     """A form that is the same however `text` is cased."""
     return _upper(text, language).casefold()
@@ -124,11 +128,9 @@ def recased(text: str, syntax: str, change: Callable[[str], str]) -> str:
     if key and key.end - key.start == 1:
         plain = text[: key.start] + text[key.end :]
         new = recased(plain, syntax, change)
-        return (
-            new[: key.start] + text[key.start] + new[key.start :]
-            if len(new) == len(plain)
-            else text
-        )
+        if len(new) != len(plain):
+            return text
+        return new[: key.start] + text[key.start] + new[key.start :]
 
     def chunk(match: "regex.Match[str]") -> str:
         word: str = match[0]
@@ -163,9 +165,7 @@ def title_case(text: str, syntax: str, language: str) -> str:
 
     def titled(word: str) -> str:
         word = _in_lower_case(word, language, shouted)
-        if not word.islower():
-            return word
-        return ("İ" if word[0] == "i" and language in DOTTED_I else word[0].title()) + word[1:]
+        return _with_capital(word, language) if word.islower() else word
 
     return recased(text, syntax, titled)
 
@@ -181,9 +181,7 @@ def with_initial(text: str, language: str, capital: bool) -> str:
     first = WORD.match(text)
     if not first or LITERAL.search(text.split()[0]) or any(map(str.isupper, first[0][1:])):
         return text
-    if not capital:
-        is_stand_in = any(map(str.isdigit, first[0]))
-        return (
-            text if is_stand_in else _in_lower_case(first[0], language, False) + text[first.end() :]
-        )
-    return ("İ" if text[0] == "i" and language in DOTTED_I else text[0].title()) + text[1:]
+    if capital:
+        return _with_capital(text, language)
+    is_stand_in = any(map(str.isdigit, first[0]))
+    return text if is_stand_in else _in_lower_case(first[0], language, False) + text[first.end() :]

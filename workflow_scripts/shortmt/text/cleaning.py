@@ -3,11 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    pass
-
 
 # Unicode's default-ignorable characters: marks of direction, joiners, soft hyphens and the like.
 INVISIBLE = (

@@ -152,10 +152,6 @@ def changes_the_ending(
     return not any(text and ending(text, syntax) & given for text in references)
 
 
-STOPS |= dict.fromkeys(("hi", "bn", "ne", "pa", "as", "or"), "।") | {"am": "።", "ti": "።"}
-STOPS |= dict.fromkeys(("bo", "dz"), "།")
-
-
 def stem_of(text: str, syntax: str, language: str) -> str | None:
     """The text before its final mark. None if another mark would change it, as after `?`."""
     stem = FINAL_MARK.sub("", text)

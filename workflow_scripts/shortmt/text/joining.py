@@ -73,6 +73,10 @@ def _lone_apostrophe(before: str, mark: str, after: str, language: str) -> Touch
     return Touches.RIGHT if mark == "'" and language == "en" else Touches.BOTH
 
 
+def _begins_speech(before: str, after: str) -> bool:
+    return before in OPENING or (before == ":" and after not in CLOSING)
+
+
 def _unopened(before: str, mark: str, after: str, later: Sequence[str], language: str) -> Touches:
     """Place a mark that closes no earlier one. `later` has the marks that follow it."""
     if mark in "„‚":
@@ -80,7 +84,7 @@ def _unopened(before: str, mark: str, after: str, later: Sequence[str], language
     partners = sum(other in CLOSED_BY.get(mark, "") for other in later)
     if mark in GUILLEMETS and not partners:  # It may be an arrow, as in `Next »`.
         return Touches.NEITHER
-    if before in OPENING or (before == ":" and after not in CLOSING):
+    if _begins_speech(before, after):
         return Touches.RIGHT
     if after in CLOSING or (mark == "”" and language not in OPENS_WITH_CLOSING_MARK):
         return Touches.LEFT
@@ -108,9 +112,8 @@ def _placed_quotes(words: Sequence[str], language: str) -> Iterator[tuple[int, T
     opened: list[str] = []
     for number, index in enumerate(outside, 1):
         before, mark, after = padded[index : index + 3]
-        begins_speech = before in OPENING or (before == ":" and after not in CLOSING)
-        closes = [one for one in opened if mark in CLOSED_BY[one] and not begins_speech]
-        if closes:
+        closes = [one for one in opened if mark in CLOSED_BY[one]]
+        if closes and not _begins_speech(before, after):
             opened.remove(closes[-1])
             yield index, Touches.LEFT
             continue

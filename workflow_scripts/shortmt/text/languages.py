@@ -8,15 +8,11 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from langcodes import Language, tag_distance
 from langcodes.data_dicts import LIKELY_SUBTAGS, MACROLANGUAGES
 from langcodes.tag_parser import LanguageTagError
-
-if TYPE_CHECKING:
-    pass
-
 
 # The Unicode scripts of the languages that are not written in Latin letters, as far as known here.
 SCRIPTS = {

@@ -1,5 +1,6 @@
 """What CLDR knows of a locale: how it writes and spells numbers, and its names for things."""
 
+import math
 import re
 from contextlib import suppress
 from functools import cache, cached_property, lru_cache
@@ -90,9 +91,7 @@ class NumberLocale:
     def scale_at(self, text: str, at: int) -> tuple[Scale, int] | None:
         """The scale word that starts at `at` of a text in lower case, and where it ends."""
         if found := EAST_ASIAN_SCALE.match(text, at):
-            factor = 1
-            for character in found[1]:
-                factor *= EAST_ASIAN[character].factor
+            factor = math.prod(EAST_ASIAN[character].factor for character in found[1])
             is_sure = any(EAST_ASIAN[character].is_sure for character in found[1])
             return Scale(factor, is_sure), found.end()
         for pattern, scale in self._scale_words if self._any_scale_word.match(text, at) else ():

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from shortmt.errors import UserError
 from shortmt.files import checksum
-from shortmt.formats.columns import Cell, by_language, column, heads_of, names_in, references_in
+from shortmt.formats.columns import by_language, column, heads_of, names_in, references_in
 from shortmt.formats.corpora.base import Reader, SegmentPair
 from shortmt.formats.corpora.download import Download
 from shortmt.formats.corpora.settings import (
@@ -22,6 +22,7 @@ from shortmt.formats.corpora.settings import (
     as_list,
     file_name,
 )
+from shortmt.formats.pairing import Cell
 from shortmt.formats.roles import Role, matching
 from shortmt.formats.streams import Input
 from shortmt.text.languages import code_of
@@ -124,11 +125,8 @@ class ParallelReader(FilesReader[ParallelFile]):
         heads = heads_of(file)
         named = by_language(heads)
         source, target = (named.get(code_of(code) or code, []) for code in self.languages)
-        if (
-            len(named) > 1
-            and (source or target)
-            and not (heads[0] in source and heads[1] in target)
-        ):
+        is_header = len(named) > 1 and (source or target)
+        if is_header and not (heads[0] in source and heads[1] in target):
             raise UserError(
                 f"{file} seems to have the header {', '.join(heads)}, which does not start with "
                 f"the languages of {self.pair}. Say which column is which, with `columns`."

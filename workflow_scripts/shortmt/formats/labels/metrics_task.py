@@ -144,13 +144,8 @@ class MetricsTask:
         protocol = self._protocol(protocol)
         scores = self._scores(self.root / "human-scores" / f"{self.pair}.{protocol}{SCORES}")
         raters, documents = self._spans(protocol), self._documents()
-        has_categories = any(
-            error[0]
-            for one in raters
-            for own in one.values()
-            for some in own
-            for error in some or ()
-        )
+        every = (some for rater in raters for own in rater.values() for some in own if some)
+        has_categories = any(category for some in every for category, *_ in some)
         human = _between(self.root / "references", f"{self.pair}.", ".txt")
         used = chosen_references(references, list(human), self.shown_as)
         gold = {name: list(map(clean, self._lines(human[name]))) for name in used}

@@ -84,9 +84,9 @@ def open_table(file: Input) -> tuple[list[str], Iterator[Row]]:
         for number, header in islice(lines, HEADER_WITHIN):
             names = _names(header)
             if {"source", "output"} <= set(names):
-                for twice in (name for name in names if name and names.count(name) > 1):
+                if twice := [name for name in names if name and names.count(name) > 1]:
                     raise UserError(
-                        f"{file}, line {number}: two columns are '{twice}'. Rename one."
+                        f"{file}, line {number}: two columns are '{twice[0]}'. Rename one."
                     )
                 return names, _rows(file, names, lines)
     cure = " If no tabs part its cells, end its name in .csv." if is_tsv else ""

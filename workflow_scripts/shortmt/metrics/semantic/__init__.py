@@ -53,7 +53,7 @@ class Semantic(Metric):
 
     def count(self, batch: Batch) -> Mapping[str, Any]:
         require_extra()
-        from shortmt.metrics.semantic.record import record
+        from shortmt.metrics.semantic.detectors import record
         from shortmt.metrics.semantic.signals import measure, wording
 
         encoder, syntaxes = str(batch.scoring.semantic), batch.syntaxes or [""] * len(batch.sources)

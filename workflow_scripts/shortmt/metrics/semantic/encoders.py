@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +11,6 @@ from numpy.typing import NDArray
 from shortmt.errors import UserError
 from shortmt.metrics.known_languages import LABSE, MINILM, unknown_to
 from shortmt.progress import log
-
-if TYPE_CHECKING:
-    pass
-
 
 EXTRA = ("torch", "transformers")
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
@@ -90,8 +86,8 @@ def folder_of(encoder: Encoder) -> Path:
     """Return the encoder's folder in Hugging Face's cache. Only missing files need the network."""
     require_extra()
     if encoder.copy:
-        for name in (name for name in encoder.files if not (encoder.copy / name).is_file()):
-            raise UserError(f"{encoder.copy} lacks {name}. Give a copy of {encoder.repository}.")
+        if lost := next((f for f in encoder.files if not (encoder.copy / f).is_file()), None):
+            raise UserError(f"{encoder.copy} lacks {lost}. Give a copy of {encoder.repository}.")
         return encoder.copy
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 

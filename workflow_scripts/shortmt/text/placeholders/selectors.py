@@ -12,7 +12,7 @@ from typing import Any
 from fluent.syntax import FluentParser, ast
 from pyicumessageformat import Parser
 
-from shortmt.text.placeholders.code import Branch, Code, Selector
+from shortmt.text.placeholders.code import Branch, Code, Kind, Selector
 
 ICU_HEAD = re.compile(r"\{\s*([^\s{},]+)\s*,\s*(plural|select|selectordinal)\s*,")
 FLUENT_HEAD = re.compile(r"\{\s*([$\w-][^{}]*?)\s*->")
@@ -49,12 +49,11 @@ def _path(stack: list[_Open | None]) -> list[tuple[_Open, str]]:
 
 
 def _codes(pieces: list[_Piece]) -> list[Code]:
-    found: list[Code] = []
+    found = []
     for start, end, shown, path in pieces:
+        kind: Kind = "variable" if shown else "selector"
         branches = tuple(Branch(one.closed, key) for one, key in path)
-        found.append(
-            Code(start, end, "variable" if shown else "selector", shown, branches=branches)
-        )
+        found.append(Code(start, end, kind, shown, branches=branches))
     return found
 
 

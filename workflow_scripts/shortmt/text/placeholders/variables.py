@@ -32,6 +32,7 @@ FLUENT = re.compile(
 )
 # A translator rightly changes the pattern of a date.
 DATE_PATTERN = re.compile("%[A-Za-z]|yy|MM|dd|HH|hh|mm")
+ICU_TYPES = {"number", "date", "time", "spellout", "ordinal", "duration", "choice", "list"}
 DATE_STYLES = {"short", "medium", "long", "full"}
 
 
@@ -66,13 +67,9 @@ def brace_code(text: str, at: int, syntax: Syntax, spaces_allowed: bool) -> Code
     found = BRACE.match(text, at) if "brace" in syntax.families else None
     if not found or (found["type"] and not found["name"]):
         return None
-    if found["type"] and not (syntax.formats or spaces_allowed or _is_icu_type(found["type"])):
+    if found["type"] and not (syntax.formats or spaces_allowed or found["type"] in ICU_TYPES):
         return None  # A set in prose, such as `{red, green}`.
     # To Python, `{ name }` is another field than `{name}`.
     padded = (found["pad"] or found["after"]) and not (spaces_allowed or found["type"])
     name = f"{{ {found['name']} }}" if padded else f"{{{found['name']}}}"
     return Code(*found.span(), "variable", name, _form(found))
-
-
-def _is_icu_type(word: str) -> bool:
-    return word in ("number", "date", "time", "spellout", "ordinal", "duration", "choice", "list")
