@@ -17,8 +17,8 @@ from shortmt.remedies.upsample import Upsampling
 from shortmt.study.jobs import Names, TrainJob
 from shortmt.study.schema.load import validate
 from shortmt.text.buckets import Buckets
+from shortmt.training.batches import in_batch_order
 from shortmt.training.fairseq.arguments import fairseq_arguments
-from shortmt.training.order import in_batch_order
 
 UPDATES = max(20, int(10 * SCALE) * 10)
 
@@ -34,7 +34,7 @@ def train(scratch: Path) -> None:
     ours = record["target_tokens"] / record["seconds"]
 
     job, binary = TrainJob.of(validate(study), Names(names)), layout.data("en-de").binary("plain")
-    arguments = fairseq_arguments(job, binary, "translation", False)
+    arguments = fairseq_arguments(job, job.applied(), binary, False)
     logging = [
         "--no-save",
         "--disable-validation",
@@ -51,7 +51,7 @@ def train(scratch: Path) -> None:
 
 def collate(scratch: Path) -> None:
     """The CPU time that making one update's tensors takes, while a GPU would wait."""
-    from shortmt.training.fairseq import binary_format, collation
+    from shortmt.training.fairseq import binarize, steps
 
     # isort: split
     from fairseq.data import Dictionary, LanguagePairDataset, data_utils
@@ -61,9 +61,9 @@ def collate(scratch: Path) -> None:
         lengths = 1 + random.gamma(2.8, 9, 20_000).astype(int)
         text = (" ".join(map(str, random.integers(0, 32_000, n))) for n in lengths)
         write_lines(scratch / side, text)
-        counted = binary_format.Vocabulary.of([scratch / side])
+        counted = binarize.Vocabulary.of([scratch / side])
         counted.save(scratch / "dict.txt")
-        binary_format.write_dataset([scratch / side], counted, scratch / side)
+        binarize.write_dataset([scratch / side], counted, scratch / side)
         vocabulary = Dictionary.load(str(scratch / "dict.txt"))
         texts = data_utils.load_indexed_dataset(str(scratch / side), vocabulary, "mmap")
         sides += [texts, texts.sizes, vocabulary]
@@ -76,7 +76,7 @@ def collate(scratch: Path) -> None:
         times = timeit.repeat(lambda: list(map(make, batches)), timer=process_time, number=1)
         return 1000 * min(times)
 
-    ours = milliseconds(lambda batch: collation.collate(pairs, batch))
+    ours = milliseconds(lambda batch: steps.collate(pairs, batch))
     peer = milliseconds(lambda batch: pairs.collater([pairs[int(n)] for n in batch]))
     print(f"collate: {ours:.1f} ms an update against {peer:.1f}, {peer / ours:.0f}×")
 

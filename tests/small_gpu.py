@@ -3,14 +3,14 @@
 import torch
 
 import shortmt.systems.fairseq.compat  # noqa: F401
-from shortmt.study.stages import train
+from shortmt.training import team
 
 # isort: split
 from fairseq.criterions.label_smoothed_cross_entropy import (
     LabelSmoothedCrossEntropyCriterion as CRITERION,
 )
 
-FORWARD, SPAWNED = CRITERION.forward, train._spawned
+FORWARD, SPAWNED = CRITERION.forward, team._spawned
 
 
 def holding(tokens, error=torch.OutOfMemoryError):

@@ -23,7 +23,7 @@ from shortmt.remedies.memory.index import Index
 from shortmt.remedies.memory.matching import Pool
 from shortmt.text import casing, subwords
 from shortmt.text.words import tokenizer
-from shortmt.training.order import in_batch_order
+from shortmt.training.batches import in_batch_order
 
 PIECES = [*"aB15   .,'(-`\"é:!\x07\u00a0", "No", "Mr", "s", "MULTI", "&amp;", "<skipped>", "한"]
 

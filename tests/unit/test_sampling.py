@@ -6,7 +6,7 @@ from shortmt.remedies.thin import Thinning
 from shortmt.remedies.upsample import Upsampling
 from shortmt.text.buckets import Buckets
 from shortmt.text.hashes import internal_seed
-from shortmt.training.updates import deal
+from shortmt.training.passes import deal
 
 # 30 short pairs, 100 in the second bucket, 7 in the third, and 2 in the last.
 LENGTHS = np.array([4, 6] * 15 + [15] * 100 + [25] * 7 + [60] * 2)

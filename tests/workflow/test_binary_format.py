@@ -11,7 +11,7 @@ from fairseq.data import Dictionary, indexed_dataset
 
 from helpers import write
 from shortmt.systems.fairseq.engine import encode
-from shortmt.training.fairseq.binary_format import Vocabulary, write_dataset
+from shortmt.training.fairseq.binarize import Vocabulary, write_dataset
 
 
 # A vocabulary is padded to a multiple of 8, and from 65,500 symbols on its ids take 32 bits.

@@ -10,25 +10,32 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from accelerate import Accelerator
+from accelerate.state import AcceleratorState
 
 from helpers import Workspace, same, toy_pair, toy_study, write
 from shortmt.files import read_lines
 from shortmt.formats.prepared import SIDES
 from shortmt.remedies.base import Remedy
+from shortmt.remedies.finetune import PretrainedTuning
 from shortmt.study.jobs import DecodeJob, Names, TrainJob
 from shortmt.study.models import shelf
 from shortmt.study.models.origin import Origin
 from shortmt.study.place import Place
 from shortmt.study.plan import download_lists
 from shortmt.study.schema.load import validate
+from shortmt.study.stages import train
 from shortmt.study.staleness import Staleness
 from shortmt.systems.fairseq import checkpoints
-from shortmt.training.pretrained import loop, steps
+from shortmt.text.buckets import Buckets
+from shortmt.training.loop import Loop
 from shortmt.training.pretrained import pairs as pairs_module
+from shortmt.training.pretrained import steps
 from shortmt.training.pretrained.pairs import UNSPELLABLE
 from shortmt.training.pretrained.trainable import Trainable
+from shortmt.training.settings import Model, Training, TrainingSettings, TuningSettings
 from shortmt.training.stopping import Stop
-from shortmt.training.tuning import Tuning
+from shortmt.training.team import Team
 from tiny_models import tiny_model
 
 # One process imports transformers and peft, once.
@@ -79,10 +86,10 @@ def opened(space, system="tuned"):
     return Place(space.layout).model(job, job.owner)
 
 
-def started(space, *rank_and_world):
+def started(space, *rank_and_size):
     job = TrainJob.of(validate(space.values), Names(RUN))
     shelf.claim(space.layout, "train", job)
-    return loop.Loop(job, job.tuning, Place(space.layout), *rank_and_world)
+    return train._steps(job, Place(space.layout), Team(*rank_and_size), None)
 
 
 def loss_on_dev(model):
@@ -145,15 +152,15 @@ def test_out_of_memory_a_pass_is_split_and_the_updates_stay_the_same(tmp_path, m
 
 
 def after_update(monkeypatch, number, act):
-    real = loop.Loop._update
+    real = Loop._update
 
-    def update(self, rate):
-        found = real(self, rate)
+    def update(self):
+        found = real(self)
         if self.record["updates"] == number:
             act()
         return found
 
-    monkeypatch.setattr(loop.Loop, "_update", update)
+    monkeypatch.setattr(Loop, "_update", update)
 
 
 class Killed(BaseException):
@@ -200,11 +207,11 @@ def test_the_checkpoint_with_the_lowest_dev_loss_is_kept(
     space, seen = ready(tmp_path), []
     losses = iter([before, 7, 6, 8])
 
-    def dev_loss(self, pairs):
+    def dev_loss(self):
         seen.append({name: weight.clone() for name, weight in self.model.weights().items()})
         return next(losses)
 
-    monkeypatch.setattr(steps.Steps, "dev_loss", dev_loss)
+    monkeypatch.setattr(steps.PretrainedSteps, "dev_loss", dev_loss)
     assert space.stage("train", **RUN) == 0
     record, kept = space.training("tuned"), weights(space)
     assert (record["best_update"], record["dev_loss"], record["updates"]) == (update, loss, 12)
@@ -239,8 +246,8 @@ def test_a_marian_whose_positions_were_trained_opens_but_is_not_resumed(
 def test_an_update_is_the_one_that_transformers_own_loss_gives(tmp_path):
     space = ready(tmp_path, settings={"dropout": 0})
     tuning = started(space)
-    batches, pairs = tuning.batches.next(), tuning.pairs
-    ours = tuning.steps.update(pairs, batches, 0, seed=1)
+    batches = tuning.batches().next()
+    ours = tuning.update(batches, 1).loss
     rows = [row for batch in batches for row in batch]
     sources, targets = (read_lines(space.layout.data("en-de").raw("train", s)) for s in SIDES)
     tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path / "a model")
@@ -265,37 +272,87 @@ def test_the_rate_rises_for_a_tenth_and_then_falls():
     assert steps.learning_rate(3, 1, 1) == 3
 
 
-@pytest.mark.parametrize("precision", [torch.bfloat16, torch.float16])
-def test_mixed_precision_gives_nearly_the_same_gradient(tmp_path, monkeypatch, precision):
-    space, gradients = ready(tmp_path, settings={"dropout": 0}), []
+@pytest.fixture
+def mixed_precision(monkeypatch):
+    """Switches a GPU's precision on. accelerate allows a process only one, and the CPU no fp16."""
+
+    def use(precision):
+        def accelerator(**options):
+            made = Accelerator(**options | {"mixed_precision": precision})
+            if precision == "fp16":
+                scaling = options["kwargs_handlers"][0].to_kwargs()
+                made.native_amp, made.scaler = True, torch.amp.GradScaler("cpu", **scaling)
+            return made
+
+        AcceleratorState._reset_state(True)
+        monkeypatch.setattr(steps, "Accelerator", accelerator)
+
     monkeypatch.setattr(steps, "FIRST_SCALE", 2.0**26)  # So high that fp16 overflows at first.
-    for one in (None, precision):
-        monkeypatch.setattr(steps, "precision_on", lambda *_, one=one: one)
+    yield use
+    AcceleratorState._reset_state(True)
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_mixed_precision_gives_nearly_the_same_gradient(tmp_path, mixed_precision, precision):
+    space, gradients = ready(tmp_path, settings={"dropout": 0}), []
+    for one in ("no", precision):
+        mixed_precision(one)
         tuning = started(space)
-        tuning.steps.update(tuning.pairs, tuning.batches.next(), 0, seed=1)
+        batches = tuning.batches().next()
+        while not tuning.update(batches, 1):
+            pass
         gradients.append(torch.cat([w.grad.flatten() for w in tuning.model.trained.values()]))
     assert 0 < (gradients[0] - gradients[1]).norm() < 0.1 * gradients[0].norm()
-    assert (1 < tuning.steps.scale < 2**26) == (precision == torch.float16)
+    assert (1 < tuning._scale < 2**26) == (precision == "fp16")
+
+
+def test_fp16_resumes_with_the_scale_that_it_had_found(tmp_path, monkeypatch, mixed_precision):
+    mixed_precision("fp16")
+    space = ready(tmp_path / "whole", settings={"updates": 4})
+    broken = space.copy(tmp_path / "broken")
+    assert space.stage("train", **RUN) == 0
+    with monkeypatch.context() as patch:
+        after_update(patch, 2, lambda: os.kill(os.getpid(), signal.SIGTERM))
+        assert broken.stage("train", **RUN) != 0
+    assert broken.stage("train", **RUN) == 0
+    assert broken.training("tuned")["best_update"] == 4 and same(weights(space), weights(broken))
 
 
 def test_two_ranks_make_the_updates_of_one(tmp_path, monkeypatch):
     """Threads stand in for processes, each of which would take seconds to import transformers."""
     space, barrier, sent = ready(tmp_path, settings={"dropout": 0, "updates": 4}), Barrier(2), []
 
-    def all_reduce(values):
+    def all_reduce(values, _):
         sent.append(values.clone())
         barrier.wait(60)
         values.copy_(sent[-1] + sent[-2])
         barrier.wait(60)
 
+    def run(loop):
+        loop.run(Stop(), tmp_path / "tensorboard")
+
     monkeypatch.setattr(torch.distributed, "all_reduce", all_reduce)
-    one, *two = started(space), started(space, 0, 2), started(space, 1, 2)
-    one.run(Stop())
+    monkeypatch.setattr(torch.distributed, "barrier", lambda: barrier.wait(60))
+    one, *two = (Loop(started(space, *team)) for team in ((0, 1), (0, 2), (1, 2)))
+    run(one)
     with ThreadPoolExecutor(2) as threads:
-        list(threads.map(lambda rank: rank.run(Stop()), two))
-    assert same(two[0].model.weights(), two[1].model.weights())
+        list(threads.map(run, two))
+    assert same(two[0].steps.model.weights(), two[1].steps.model.weights())
     for key in ("starting_dev_loss", "dev_loss"):
         assert two[0].record[key] == pytest.approx(one.record[key], abs=1e-3)
+
+
+def test_a_model_is_tuned_on_pairs_from_anywhere_with_no_job(tmp_path):
+    base, tuning = opened(ready(tmp_path), "baseline"), TuningSettings(settings=SETTINGS)
+    settings = TrainingSettings(
+        seed=1, joint=True, model=Model(), training=Training(), buckets=Buckets(), tuning=tuning
+    )
+    raw = [pairs_module.RawPair(("cat dog", "Katze Hund"), 2, 2)] * 20
+    pairs = pairs_module.encoded(raw, "training", tuning.settings, [], base)
+    (folder := tmp_path / "checkpoints").mkdir()
+    loop = Loop(steps.PretrainedSteps(settings, [], base, pairs, pairs, folder, Team()))
+    loop.run(Stop(), tmp_path / "tensorboard")
+    assert loop.store.has_model and loop.record["dev_loss"] < loop.record["starting_dev_loss"]
 
 
 def test_divergence_is_reported_with_its_cure(tmp_path, capsys):
@@ -336,14 +393,14 @@ def test_pairs_are_given_as_protect_and_normalise_present_them(tmp_path):
     """The tiny vocabulary has no digits for a stand-in, so its tokeniser is not asked."""
     keys = {"protect": True, "normalise": {"forms": ["sentence"]}}
     space = ready(tmp_path, "t5", with_pairs(tmp_path, ODD), **keys)
-    tuning = TrainJob.of(validate(space.values), Names(RUN)).tuning
+    remedies = TrainJob.of(validate(space.values), Names(RUN)).applied()
     given = [("open %(name)s", "%(name)s öffnen"), ("open %(name)s", "öffnen")]
-    (source, target), broken = pairs_module._presented(tuning, opened(space, "baseline"), given)
+    (source, target), broken = pairs_module._presented(remedies, opened(space, "baseline"), given)
     assert source.startswith("Open ") and "%" not in source + target and not any(broken)
     assert source.split()[1].rstrip(".") == target.split()[0]
 
 
-def test_a_plug_ins_pairs_are_added_and_its_sources_rewritten(tmp_path, monkeypatch):
+def test_a_plug_ins_pairs_are_added_and_its_sources_rewritten(tmp_path):
     class Plugged(Remedy):
         name = "plugged"
 
@@ -354,10 +411,8 @@ def test_a_plug_ins_pairs_are_added_and_its_sources_rewritten(tmp_path, monkeypa
             return source.lower()
 
     space = ready(tmp_path)
-    monkeypatch.setattr(pairs_module, "REMEDIES", {"plugged": Plugged})
-    listed, model = (Plugged().configured(),), opened(space, "baseline")
-    tuning = Tuning(adding=listed, presenting=listed, settings={"max_pairs": 20})
-    found = pairs_module.training_pairs(tuning, model)
+    model = opened(space, "baseline")
+    found = pairs_module.training_pairs(PretrainedTuning(max_pairs=20), [Plugged()], model)
     assert (found.given, len(found), found.lengths["words"][-1]) == (20, 40, 2)
     shown = model.tokenizer.decode(found.sources[-1].tolist(), skip_special_tokens=True)
     assert shown == "to de: cat dog"
@@ -388,9 +443,9 @@ def test_balancing_and_thinning_change_what_is_drawn(tmp_path):
     for keys in ({"thin": 0.1}, {}, {"temperature": 2}, {"sampling": "sentences"}):
         space.values["systems"][1] = {"name": "tuned", "finetune": True, **keys}
         tuning = started(space)
-        drawn = []
-        while tuning.batches.epoch == 1:
-            drawn += [row for batch in tuning.batches.next() for row in batch]
+        drawn, batches = [], tuning.batches()
+        while batches.position.epoch == 1:
+            drawn += [row for batch in batches.next() for row in batch]
         shares.append((tuning.pairs.lengths["words"][drawn] <= 3).mean())
     natural = (tuning.pairs.lengths["words"] <= 3).mean()
     root = natural**0.5 / (natural**0.5 + (1 - natural) ** 0.5)

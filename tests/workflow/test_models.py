@@ -108,7 +108,7 @@ def test_a_new_dev_set_can_choose_another_checkpoint_and_training_can_still_go_o
     space, monkeypatch
 ):
     losses = iter([1.0, 2.0, 3.0] * 2)  # On the new dev set, earlier is better.
-    monkeypatch.setattr("shortmt.training.loop.Loop._dev_loss", lambda loop: next(losses))
+    monkeypatch.setattr("shortmt.training.loop.Loop._dev_loss", lambda *_: next(losses))
     kept = space.layout.run("en-de", "baseline", 1).checkpoints / "update4.pt"
     earliest = copy.deepcopy(checkpoints.load(kept)["model"])
     mend_dev(space)
@@ -269,7 +269,7 @@ def test_a_fine_tuned_model_follows_whichever_checkpoint_its_base_chooses(
     first, dev = model_of(space, "tuned"), Path("en-de.dev.de").read_text()
     mend_dev(space)
     losses = iter([1.0, 2.0, 3.0, 1.0])  # The base's earliest checkpoint now wins.
-    monkeypatch.setattr("shortmt.training.loop.Loop._dev_loss", lambda loop: next(losses))
+    monkeypatch.setattr("shortmt.training.loop.Loop._dev_loss", lambda *_: next(losses))
     assert "1 may not need it" in space.run_here("train") and model_of(space, "tuned") != first
 
     # Its base may come back, so `clean` must keep it too.

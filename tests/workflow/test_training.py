@@ -25,10 +25,10 @@ from shortmt.files import read_json, read_lines
 from shortmt.study.cluster import attempts
 from shortmt.systems.fairseq import checkpoints
 from shortmt.systems.fairseq.engine import FairseqEngine
-from shortmt.training import sizing
 from shortmt.training.fairseq.arguments import fairseq_arguments
-from shortmt.training.fairseq.collation import collate
+from shortmt.training.fairseq.steps import FairseqSteps, collate
 from shortmt.training.loop import Loop
+from shortmt.training.passes import training_bytes
 from shortmt.training.settings import Model
 
 # isort: split
@@ -147,15 +147,13 @@ def test_early_stopping_and_averaging_end_alike_wherever_a_run_is_killed(
     curve = [5.0, 4.0, 4.5, 3.0, 4.2, 3.0]  # Update 6 only equals the best, so patience ends.
 
     def scripted(self):
-        state = self.trainer.get_model().state_dict()
-        update = self.trainer.get_num_updates()
-        if update in dict(self.record["dev_losses"]):  # The average.
-            return 2.9
+        state, update = self.steps.model.state_dict(), self.record["updates"]
         seen.setdefault(update, {name: tensor.clone() for name, tensor in state.items()})
         held.append(len(list(files.checkpoints.glob("update*.pt"))))
         return curve[update - 1]
 
     monkeypatch.setattr(Loop, "_dev_loss", scripted)
+    monkeypatch.setattr(FairseqSteps, "dev_loss", lambda _: 2.9)  # Of the average.
     assert brief.stage("train", **RUN) == 0
     record, unbroken = brief.training(system), copy.deepcopy(brief.weights(system))
     assert (record["updates"], record["stopped_early"], record["best_update"]) == (6, True, 4)
@@ -177,7 +175,7 @@ def test_early_stopping_and_averaging_end_alike_wherever_a_run_is_killed(
 
 def test_a_signal_saves_at_once_and_changes_nothing(brief, monkeypatch):
     unbroken = train(brief), {name: tensor.clone() for name, tensor in weights(brief).items()}
-    files, step = brief.layout.run("en-de", "upsample", 1), Loop._step
+    files, step = brief.layout.run("en-de", "upsample", 1), Loop._update
     shutil.rmtree(files.folder)
 
     def signalled(self):
@@ -185,7 +183,7 @@ def test_a_signal_saves_at_once_and_changes_nothing(brief, monkeypatch):
         return step(self)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Loop, "_step", signalled)
+        patch.setattr(Loop, "_update", signalled)
         assert [brief.stage("train", **RUN) for _ in range(3)] == [2, 2, 2]
     record = train(brief)
     assert record["resumed_at"] == [1, 2, 3] and record["dev_losses"] == unbroken[0]["dev_losses"]
@@ -201,21 +199,21 @@ def test_a_signal_saves_at_once_and_changes_nothing(brief, monkeypatch):
 def test_the_rate_counts_updates_alone_and_survives_a_resume(brief, monkeypatch):
     """On a clock of the test's own, a start's first update takes 100 s, any other 2 s, and a
     validation 1,000 s."""
-    now, tokens, step, validate = [0.0], {}, Loop._step, Loop._validate
+    now, tokens, step, validate = [0.0], {}, Loop._update, Loop._validate
 
     def timed_step(self):
         before, loss = self.record["target_tokens"], step(self)
-        update = self.trainer.get_num_updates()
+        update = self.record["updates"]
         tokens[update] = self.record["target_tokens"] - before
         now[0] += 100 if update in (1, 3) else 2
         return loss
 
-    def timed_validation(self, update):
+    def timed_validation(self):
         now[0] += 1000
-        return validate(self, update)
+        return validate(self)
 
     monkeypatch.setattr("shortmt.training.loop.time", SimpleNamespace(monotonic=lambda: now[0]))
-    monkeypatch.setattr(Loop, "_step", timed_step)
+    monkeypatch.setattr(Loop, "_update", timed_step)
     monkeypatch.setattr(Loop, "_validate", timed_validation)
     interrupt(brief, monkeypatch)
     with facts.collected() as noted:
@@ -317,7 +315,7 @@ def test_out_of_memory_a_pass_is_split_and_the_updates_stay_the_same(brief, monk
     files = brief.layout.run("en-de", "upsample", 1)
     shutil.rmtree(files.folder)
     monkeypatch.setattr(small_gpu.CRITERION, "forward", small_gpu.holding(60))
-    monkeypatch.setattr("shortmt.study.stages.train._spawned", small_gpu.spawned)
+    monkeypatch.setattr("shortmt.training.team._spawned", small_gpu.spawned)
     tight = train(brief, "--processes", processes)
     assert "Out of memory, so a pass now has at most" in files.history.read_text()
     assert all(tight[key] == roomy[key] for key in ("target_tokens", "drawn"))
@@ -350,7 +348,7 @@ def test_a_large_gpus_merged_passes_make_the_same_updates(brief, monkeypatch):
     monkeypatch.setattr(Trainer, "train_step", counted)
     apart = train(brief)
     shutil.rmtree(brief.layout.run("en-de", "upsample", 1).folder)
-    pass_tokens = Loop._pass_tokens
+    pass_tokens = FairseqSteps._pass_tokens
 
     def as_on_a_gpu(self):
         with monkeypatch.context() as patch:
@@ -358,7 +356,7 @@ def test_a_large_gpus_merged_passes_make_the_same_updates(brief, monkeypatch):
             patch.setattr("shortmt.devices.memory", lambda: 80 * 2**30)
             return pass_tokens(self)
 
-    monkeypatch.setattr(Loop, "_pass_tokens", as_on_a_gpu)
+    monkeypatch.setattr(FairseqSteps, "_pass_tokens", as_on_a_gpu)
     merged = train(brief)
     assert max(passes[6:]) < min(passes[:6])
     assert all(merged[key] == apart[key] for key in ("target_tokens", "drawn"))
@@ -396,7 +394,7 @@ def test_a_token_needs_no_more_memory_than_passes_are_sized_for():
     with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
         forced = translator._force([words[:49]] * 8, [words[:49]] * 8)
     each = sum(kept.values()) / forced.symbols.numel()
-    assert each < sizing.training_bytes(shape, 1000) < 2 * each
+    assert each < training_bytes(shape, 1000) < 2 * each
 
 
 def test_a_training_given_gpus_that_it_cannot_use_stops(brief, monkeypatch, capsys):
@@ -434,12 +432,12 @@ def test_a_gpus_precision_trains_and_resumes_on_the_cpu_too(brief, monkeypatch, 
     with monkeypatch.context() as patch:
         # fairseq needs a GPU to flatten gradients, and to handle an overflow.
         patch.setattr(
-            "shortmt.training.loop.fairseq_arguments",
+            "shortmt.training.fairseq.steps.fairseq_arguments",
             lambda *given: [*fairseq_arguments(*given[:3], True), *without_gpu],
         )
         interrupt(brief, monkeypatch)
         with pytest.MonkeyPatch.context() as plain:
-            plain.setattr("shortmt.training.loop.fairseq_arguments", fairseq_arguments)
+            plain.setattr("shortmt.training.fairseq.steps.fairseq_arguments", fairseq_arguments)
             assert brief.stage("train", **RUN) == 2
             assert "in another precision" in capsys.readouterr().err
         record = train(brief)

@@ -8,7 +8,6 @@ through `version`: whoever changes a stage's results raises it, or test_stage_ve
 from __future__ import annotations
 
 import json
-import math
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -35,7 +34,7 @@ from shortmt.systems.settings import Decoding, HuggingFace, Pretrained
 from shortmt.systems.thot import PhraseBased
 from shortmt.text.buckets import Buckets
 from shortmt.training.corpus.settings import Corpus, Prepare
-from shortmt.training.settings import Lstm, Model, Training
+from shortmt.training.settings import Model, Training, TrainingSettings
 from shortmt.training.tuning import Tuning
 
 if TYPE_CHECKING:  # The schema imports the extensions, and they import this module.
@@ -226,22 +225,16 @@ class BinarizeJob(PairJob):
         return {"joint": prepare.joint, "remedies": remedies, "max_tokens": prepare.max_tokens}
 
 
-class TrainJob(RunJob):
+class TrainJob(RunJob, TrainingSettings):
     version = 1
     view: str
-    joint: bool
-    model: Model
-    training: Training
     sampling: Sampling
-    buckets: Buckets
-    lstm: Lstm | None = None
     temperature: float | None = None
     thin: float | None = None
     base: str | None = None
     finetune: Finetune | None = None
     remedies: tuple[Configured, ...] = ()
     tuning: Tuning | None = None
-    """Set if the base is a pretrained model, which fairseq does not train."""
 
     def applied(self) -> list[Remedy]:
         """The remedies that act on this training, in the order in which they do."""
@@ -275,12 +268,8 @@ class TrainJob(RunJob):
         return found
 
     @property
-    def schedule(self) -> Lstm | Training:
-        return self.lstm or self.training
-
-    @property
     def free_keys(self) -> tuple[str, ...]:
-        """The keys of `schedule` that change no update, but only where training ends."""
+        """The keys of `lstm` or `training` that change no update, but only where training ends."""
         if self.tuning:
             return ()
         if self.finetune or self.remedies:  # Their learning rate may depend on the length.
@@ -295,14 +284,7 @@ class TrainJob(RunJob):
 
     def updates(self, pairs: int) -> int:
         """The number of training updates, given the number of training pairs."""
-        if self.tuning:
-            return self.tuning.settings.updates
-        count = self.training.updates
-        if self.lstm:
-            count = self.lstm.epochs * math.ceil(pairs / self.lstm.batch)
-        for remedy in self.applied():
-            count = remedy.updates(count)
-        return count
+        return self.schedule(pairs, self.applied()).updates
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:

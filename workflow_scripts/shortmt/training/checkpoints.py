@@ -5,18 +5,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic import ValidationError
 
 from shortmt.errors import UserError
 from shortmt.files import link_or_copy, read_json, remove_drafts, whole_folder, write_json
 from shortmt.processes import is_held
-from shortmt.study.models.origin import Origin
 from shortmt.systems.model_files import ModelFiles
-
-Record = dict[str, Any]
+from shortmt.training.convergence import Record
 
 
 @dataclass(frozen=True)
@@ -24,6 +20,8 @@ class Checkpoints:
     """Each file is replaced and never rewritten, so a copy may be made of hard links."""
 
     folder: Path
+    weights_prefix: str = "update"
+    """A file of weights is named after its update, so that a kill cannot part it from `last`."""
 
     @property
     def best(self) -> Path:
@@ -65,31 +63,16 @@ class Checkpoints:
 
     @property
     def origin_file(self) -> Path:
+        """Where a study says what the model is made from."""
         return self.folder / "origin.json"
 
-    def origin(self) -> Origin | None:
-        try:
-            origin = Origin.model_validate_json(self.origin_file.read_bytes())
-            return origin if origin.job else None
-        except (FileNotFoundError, ValidationError):
-            return None
-
-    def label(self, origin: Origin) -> None:
-        write_json(self.origin_file, origin.model_dump(mode="json"))
-
-    def holds(self, mark: str) -> bool:
-        """Whether the checkpoints are those of a job with this `Origin.mark`."""
-        origin = self.origin()
-        return origin is not None and origin.mark == mark
-
     def weights(self, update: int) -> Path:
-        return self.folder / f"update{update}.pt"
+        return self.folder / f"{self.weights_prefix}{update}.pt"
 
     def kept(self) -> list[int]:
         """The updates whose weights are kept."""
-        return sorted(
-            int(one.stem.removeprefix("update")) for one in self.folder.glob("update*.pt")
-        )
+        files = self.folder.glob(f"{self.weights_prefix}*.pt")
+        return sorted(int(file.stem.removeprefix(self.weights_prefix)) for file in files)
 
     def keep_only(self, updates: Iterable[int]) -> None:
         for update in set(self.kept()) - set(updates):
@@ -133,14 +116,6 @@ def link(source: Path, path: Path) -> None:
             copy_function=lambda one, other: link_or_copy(Path(one), Path(other)),
             dirs_exist_ok=True,
         )
-
-
-def model_files(files: ModelFiles, stage: str) -> tuple[Path, Path]:
-    """A run's model: as the stage's output, and among the checkpoints."""
-    store = Checkpoints(files.checkpoints)
-    return (
-        (files.model, store.best) if stage == "train" else (files.phrase_model, store.phrase_model)
-    )
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-import shortmt.training.loop  # noqa: F401 (fairseq must load)
+import shortmt.training.fairseq.steps  # noqa: F401 (fairseq must load)
 from shortmt import devices, gpus
 from shortmt.systems.ctranslate2 import beam_search, conversion
 from shortmt.systems.fairseq.engine import tiny_engine

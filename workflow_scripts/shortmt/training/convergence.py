@@ -4,11 +4,13 @@ A curve is a list of [update, dev loss in nats per token], as `dev_losses` in tr
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 Curve = Sequence[Sequence[float]]
+Record = dict[str, Any]  # How far a training is, as training.json gives it.
 LAST_SHARE = 0.2
 # In nats per token, which is 2% of the perplexity.
 TOLERATED_FALL = 0.02
@@ -27,19 +29,6 @@ def out_of_patience(curve: Curve, patience: int | None) -> bool:
     return best_updates(curve, 1)[0] < curve[-patience][0]
 
 
-def on_schedule(curve: Curve, every: int, total: int) -> Curve:
-    """The points of a training of `total` updates, without the end of a shorter one before it."""
-    return [one for one in curve if one[0] == total or (one[0] < total and one[0] % every == 0)]
-
-
-def end_of(curve: Curve, total: int, patience: int | None) -> int | None:
-    """The update after which training ends, or None if the curve does not get there."""
-    for count, (update, _) in enumerate(curve, 1):
-        if update == total or out_of_patience(curve[:count], patience):
-            return int(update)
-    return None
-
-
 def curve_of(record: Mapping[str, Any]) -> Curve:
     """The curve that says how a training went.
 
@@ -49,6 +38,44 @@ def curve_of(record: Mapping[str, Any]) -> Curve:
     now, earlier = record.get("dev_losses", []), record.get("earlier_dev_losses")
     curve: Curve = earlier if earlier and (not now or now[-1][0] <= earlier[-1][0]) else now
     return curve
+
+
+def note_rescoring(record: Record, losses: list[list[Any]], dev: str | None) -> None:
+    """Put `losses`, which are on a dev set that has changed, in place of the record's."""
+    record |= {"earlier_dev_losses": curve_of(record), "dev_losses": losses, "dev": dev}
+    record["rescored"] = [update for update, _ in losses]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """When a training validates, where it ends, and how many checkpoints make its model."""
+
+    updates: int
+    checkpoint_every: int
+    patience: int | None = None
+    average: int = 1
+
+    def is_due(self, update: float) -> bool:
+        is_regular = update < self.updates and update % self.checkpoint_every == 0
+        return is_regular or update == self.updates
+
+    def points(self, curve: Curve) -> Curve:
+        """The points that it would have measured, without the end of a shorter training."""
+        return [point for point in curve if self.is_due(point[0])]
+
+    def last_update(self, record: Record) -> int | None:
+        """The update after which training ends, or None if `record` does not get there."""
+        curve = self.points(curve_of(record))
+        for count, (update, _) in enumerate(curve, 1):
+            if update == self.updates or out_of_patience(curve[:count], self.patience):
+                return int(update)
+        return None
+
+    def to_choose(self, record: Record) -> list[int]:
+        """The updates whose checkpoints make the model, as far as `record` gets."""
+        end = self.last_update(record) or record["updates"]
+        points = [point for point in self.points(record["dev_losses"]) if point[0] <= end]
+        return best_updates(points, self.average)
 
 
 def late_fall(curve: Curve) -> float | None:

@@ -1,7 +1,8 @@
-"""Reports training progress to `shortmt status` and to TensorBoard."""
+"""Measures a training's pace, and reports its progress to `shortmt status` and TensorBoard."""
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -74,3 +75,26 @@ class Monitor:
         now = self._measured() | {"update": update, "seconds_per_update": pace}
         write_json(self._progress, self._about | now)
         self._events.flush()
+
+
+@dataclass
+class Pace:
+    """Throughput and peak memory, accumulated across restarts on the same hardware."""
+
+    hardware: dict[str, Any]
+    tokens: int = 0
+    seconds: float = 0
+    peak_memory_mb: int = 0
+
+    @classmethod
+    def resumed(cls, saved: dict[str, Any] | None, hardware: dict[str, Any]) -> "Pace":
+        """Continue from the `saved` measurements, unless they come from different hardware."""
+        return cls(**saved) if saved and saved["hardware"] == hardware else cls(hardware)
+
+    def add(self, tokens: int, seconds: float) -> None:
+        self.tokens += tokens
+        self.seconds += seconds
+
+    @property
+    def tokens_per_second(self) -> float | None:
+        return self.tokens / self.seconds if self.seconds else None

@@ -1,10 +1,20 @@
 """The shape of a model, and how it is trained."""
 
-from typing import Literal
+import math
+from collections.abc import Mapping, Sequence
+from typing import Literal, Self
 
 from pydantic import Field
 
+from shortmt.remedies.base import Remedy
+from shortmt.remedies.finetune import PretrainedTuning
+from shortmt.remedies.mix import Indices, Mix
 from shortmt.sections import Count, Fraction, Section
+from shortmt.text.buckets import Buckets
+from shortmt.text.hashes import internal_seed
+from shortmt.training.convergence import Schedule
+
+UNITS = ("words", "subwords")  # In which the lengths of the sources are counted.
 
 
 class Model(Section):
@@ -88,3 +98,52 @@ class Lstm(Section):
     """Stop early once this many checkpoints in a row have not lowered the dev loss."""
     average: Count = 1
     """Use the mean of this many of the best checkpoints, unless the best alone is better on dev."""
+
+
+class TuningSettings(Section):
+    """The fine-tuning of a pretrained model."""
+
+    settings: PretrainedTuning = PretrainedTuning()
+    """A study's `finetune.pretrained`."""
+    lora: int | None = None
+    """The rank of LoRA, or None to train every weight."""
+
+    @property
+    def learning_rate(self) -> float:
+        return self.settings.lora_learning_rate if self.lora else self.settings.learning_rate
+
+
+class TrainingSettings(Section):
+    """All that one training is told, beside its files and its remedies."""
+
+    seed: int
+    joint: bool
+    """Whether both languages have one vocabulary."""
+    model: Model
+    training: Training
+    buckets: Buckets
+    lstm: Lstm | None = None
+    """Set to train an LSTM, and not `model`."""
+    tuning: TuningSettings | None = None
+    """Set to fine-tune a pretrained model, which fairseq does not train."""
+
+    def begun_with(self, batch_tokens: int | None) -> Self:
+        """The settings of a training that began with another `training.batch_tokens`."""
+        begun = {"batch_tokens": batch_tokens or self.training.batch_tokens}
+        return self.model_copy(update={"training": self.training.model_copy(update=begun)})
+
+    def schedule(self, pairs: int, remedies: Sequence[Remedy]) -> Schedule:
+        """`pairs` is the number of training pairs."""
+        if self.tuning:
+            return Schedule(self.tuning.settings.updates, self.tuning.settings.checkpoint_every)
+        updates, own = self.training.updates, self.lstm or self.training
+        if self.lstm:
+            updates = self.lstm.epochs * math.ceil(pairs / self.lstm.batch)
+        for remedy in remedies:
+            updates = remedy.updates(updates)
+        return Schedule(updates, own.checkpoint_every, own.patience, own.average)
+
+    def mix(self, lengths: Mapping[str, Indices], given: int, remedies: Sequence[Remedy]) -> Mix:
+        """What an epoch draws from sources of these lengths, of which `given` were not added."""
+        seed, repeats = internal_seed(self.seed, "sampling"), self.training.max_repeats
+        return Mix.of(lengths[self.buckets.unit], given, self.buckets, seed, repeats, remedies)

@@ -1,19 +1,19 @@
-"""Tells long work when to save and stop: on a signal, or as its job's time runs out."""
+"""Tells long work when to save and stop: on a signal, or as its time runs out."""
 
 import math
 import signal
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from shortmt.errors import UserError
-from shortmt.progress import log
-from shortmt.study.cluster import slurm
 
 # SLURM sends SIGTERM to cancel, requeue or pre-empt, and SIGUSR2 when submitit asks it to.
 SIGNALS = (signal.SIGTERM, signal.SIGUSR2)
 SECONDS_TO_SAVE = 300
 SECONDS_BETWEEN_LOOKS = 300  # An administrator may change a limit.
+# Tells a time limit and how much is left of it, in seconds, or None if it cannot say just now.
+TimeLimit = Callable[[], tuple[float, float] | None]
 
 
 class Stopped(UserError):
@@ -21,7 +21,7 @@ class Stopped(UserError):
 
 
 class OutOfTime(Stopped):
-    """The work stopped itself because its SLURM job was near the time limit."""
+    """The work stopped itself because it was near its time limit."""
 
 
 def margin(limit: float) -> float:
@@ -30,19 +30,19 @@ def margin(limit: float) -> float:
 
 
 class Stop:
-    """Watches for stop signals and, if `job` is a SLURM job id, for that job's time limit."""
+    """Watches for stop signals and for a time limit."""
 
-    def __init__(self, job: str | None = None) -> None:
+    def __init__(self, time_limit: TimeLimit | None = None) -> None:
         self.signalled = False
-        self._job, self._deadline, self._looked = job, math.inf, -math.inf
+        self._time_limit, self._deadline, self._looked = time_limit, math.inf, -math.inf
 
     @property
     def out_of_time(self) -> bool:
         now = time.monotonic()
-        if self._job and now - self._looked > SECONDS_BETWEEN_LOOKS:
+        if self._time_limit and now - self._looked > SECONDS_BETWEEN_LOOKS:
             self._looked = now
-            with suppress(slurm.NoAnswer):  # A busy controller must not end a training.
-                limit, left = slurm.time_of(self._job)
+            if known := self._time_limit():
+                limit, left = known
                 self._deadline = now + left - margin(limit)
         return now >= self._deadline
 
@@ -68,13 +68,3 @@ def signals_held() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
-
-
-def requeue(job: str) -> None:
-    """Put this job back in the queue. It keeps its id, so Snakemake counts no failure."""
-    log.info("Job %s nears its time limit, so it goes back into the queue", job)
-    with Stop().listening() as stop:
-        slurm.ask("scontrol", "requeue", job)
-        deadline = time.monotonic() + SECONDS_TO_SAVE
-        while not stop.signalled and time.monotonic() < deadline:
-            time.sleep(0.1)

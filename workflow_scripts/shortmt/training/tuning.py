@@ -8,22 +8,19 @@ from typing import TYPE_CHECKING, Any, Self
 from shortmt.extensions import Configured
 from shortmt.formats.prepared import SIDES
 from shortmt.remedies.finetune import PretrainedTuning
-from shortmt.sections import BadKey, Section
+from shortmt.sections import BadKey
 from shortmt.study.layout import Layout
 from shortmt.systems.settings import HuggingFace
+from shortmt.training.settings import TuningSettings
 
 if TYPE_CHECKING:
     from shortmt.study.schema.study import Study
     from shortmt.study.schema.systems import System
 
 
-class Tuning(Section):
+class Tuning(TuningSettings):
     """The fine-tuning of a pretrained model, as its job stores it."""
 
-    settings: PretrainedTuning = PretrainedTuning()
-    """The study's `finetune.pretrained`."""
-    lora: int | None = None
-    """The rank of LoRA, or None to train every weight."""
     base_seed: int = 1
     """A pretrained base has one seed. A base that is itself fine-tuned has this run's."""
     fragments: bool = False
@@ -34,10 +31,6 @@ class Tuning(Section):
     """The remedies that add pairs through `added_pairs`."""
     presenting: tuple[Configured, ...] = ()
     """The remedies that change what the model is given, the outermost first."""
-
-    @property
-    def learning_rate(self) -> float:
-        return self.settings.lora_learning_rate if self.lora else self.settings.learning_rate
 
     def inputs(self, layout: Layout, pair: str, base: str) -> list[Path]:
         """The result files that the training reads."""

@@ -7,16 +7,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from shortmt import first_defaults
-from shortmt.files import read_json
+from shortmt.files import read_json, write_json
 from shortmt.formats.prepared import SIDES
 from shortmt.study.jobs import RunJob, TrainJob
 from shortmt.study.layout import Layout
 from shortmt.study.receipts import Receipt, inside
 from shortmt.study.stages.registry import job_class
 from shortmt.study.staleness import Staleness, portable
+from shortmt.training.checkpoints import Checkpoints
 
 TRAINING_STAGES = ("train", "phrase-train")
 TEXT_STAGES = ("collect", "prepare", "retrieve", "fragments", "binarize")
@@ -131,6 +132,18 @@ class Origin(BaseModel):
             stage, job, staleness, start=start and staleness.checksums.of(start), **text
         )
 
+    @classmethod
+    def at(cls, store: Checkpoints) -> Self | None:
+        """The origin that lies with these checkpoints, unless it is missing or damaged."""
+        try:
+            origin = cls.model_validate_json(store.origin_file.read_bytes())
+            return origin if origin.job else None
+        except (FileNotFoundError, ValidationError):
+            return None
+
+    def label(self, store: Checkpoints) -> None:
+        write_json(store.origin_file, self.model_dump(mode="json"))
+
     @cached_property
     def job(self) -> Any:
         return first_defaults.stored_job(job_class(self.stage), self.settings)
@@ -156,7 +169,7 @@ class Origin(BaseModel):
         """What decides where training ends, and which checkpoints make the model."""
         job = self.job
         free = job.free_keys if isinstance(job, TrainJob) else ()
-        return {key: getattr(job.schedule, key) for key in free}
+        return {key: getattr(job.lstm or job.training, key) for key in free}
 
     @property
     def mark(self) -> str:
@@ -168,6 +181,12 @@ class Origin(BaseModel):
 
     def has_dev(self, checksum: str | None) -> bool:
         return checksum is not None and checksum in (self.dev, self.whole)
+
+
+def holds(store: Checkpoints, mark: str) -> bool:
+    """Whether the checkpoints are those of a job with this `Origin.mark`."""
+    origin = Origin.at(store)
+    return origin is not None and origin.mark == mark
 
 
 def whole_checksum(checksums: Iterable[str | None]) -> str:

@@ -16,7 +16,7 @@ from shortmt.study.receipts import Receipt
 from shortmt.study.schema.study import Study
 from shortmt.study.stages.registry import job_class
 from shortmt.study.staleness import Staleness, job_in, portable
-from shortmt.training.checkpoints import Checkpoints, is_busy, model_files
+from shortmt.training.checkpoints import Checkpoints, is_busy
 
 # The keys of a pair that play no part in a split's text, unless the splits are made disjoint.
 APART = {"train": {"dev", "test", "halves", "halves_in_order"}, "dev": {"test"}}
@@ -142,7 +142,7 @@ class Outlook:
             return UNSURE if self.hopes("train", base) else NEW
         if way.step == Step.RESCORE and len(way.source.store.kept()) > 1:
             return UNSURE
-        sums = map(self.staleness.checksums.of, model_files(way.source.files, "train")[::-1])
+        sums = map(self.staleness.checksums.of, shelf.model_files(way.source.files, "train")[::-1])
         return next(filter(None, sums), NEW)
 
     def wanted(self, stage: str, job: RunJob) -> Origin:

@@ -28,7 +28,7 @@ from shortmt.study.models.steps import Stored
 from shortmt.study.receipts import Receipt, inside
 from shortmt.study.stages.registry import job_class
 from shortmt.study.staleness import Staleness
-from shortmt.training.checkpoints import Checkpoints, model_files
+from shortmt.training.checkpoints import Checkpoints
 
 
 def job_of(receipt: Receipt) -> RunJob:
@@ -61,7 +61,7 @@ def recovered(files: RunFiles, staleness: Staleness, guesses: Iterable[RunJob]) 
     store, receipt = Checkpoints(files.checkpoints), staleness.receipts.of_output(files.training)
     with suppress(ValidationError, FileNotFoundError):
         if receipt and receipt.stage in TRAINING_STAGES:
-            output, model = model_files(files, receipt.stage)
+            output, model = shelf.model_files(files, receipt.stage)
             (name,) = inside(staleness.layout, [output])
             own = (model, store.finished) if store.has_model else (output, files.training)
             is_its = staleness.checksums.of(own[0]) == receipt.outputs.get(name)
@@ -79,10 +79,10 @@ def recovered(files: RunFiles, staleness: Staleness, guesses: Iterable[RunJob]) 
 def secure(files: RunFiles, stored: Stored | None) -> None:
     """Make sure that a run loses no model when Snakemake deletes the outputs of its training."""
     store = Checkpoints(files.checkpoints)
-    if stored and not store.origin():
+    if stored and not Origin.at(store):
         if stored.has_model:
             shelf.take_in(files, stored.origin.stage)
-        store.label(stored.origin)
+        stored.origin.label(store)
     record = stored.record if stored and stored.has_model else None
     # The best checkpoint may be left only as the model.
     is_best = record and "best_update" in record and not {"averaged", "pretrained"} & record.keys()
@@ -99,6 +99,6 @@ def keep_strangers(files: RunFiles, staleness: Staleness) -> None:
         return staleness.checksums.of(output) != staleness.checksums.of(model)
 
     for stage in TRAINING_STAGES:
-        output, model = model_files(files, stage)
+        output, model = shelf.model_files(files, stage)
         if differs(output, model):
             shelf.set_aside(staleness.layout, files, output, files.training)

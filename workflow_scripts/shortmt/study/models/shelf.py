@@ -17,11 +17,11 @@ from shortmt.progress import log
 from shortmt.study.jobs import RunJob
 from shortmt.study.layout import Layout, RunFiles
 from shortmt.study.migration import format_2
-from shortmt.study.models.origin import Origin
+from shortmt.study.models.origin import Origin, holds
 from shortmt.study.models.steps import Step, Stored, Way, cheapest, is_touched_as, published
 from shortmt.study.place import Place
 from shortmt.study.staleness import Staleness
-from shortmt.training.checkpoints import Checkpoints, is_busy, link, locked, model_files
+from shortmt.training.checkpoints import Checkpoints, is_busy, link, locked
 
 SET_ASIDE = "set-aside"
 
@@ -34,6 +34,14 @@ def runs_in(layout: Layout) -> list[RunFiles]:
 def set_aside_in(layout: Layout) -> list[RunFiles]:
     """What is set aside, the latest first. Each has the files of a run's folder."""
     return [RunFiles(one) for one in sorted((layout.folder / SET_ASIDE).glob("[!.]*/"))[::-1]]
+
+
+def model_files(files: RunFiles, stage: str) -> tuple[Path, Path]:
+    """A run's model: as the stage's output, and among the checkpoints."""
+    store = Checkpoints(files.checkpoints)
+    return (
+        (files.model, store.best) if stage == "train" else (files.phrase_model, store.phrase_model)
+    )
 
 
 @contextmanager
@@ -104,8 +112,8 @@ def claim(layout: Layout, stage: str, job: RunJob, at_most: Step = Step.TRAIN) -
     files, staleness = layout.run(job.pair, job.system, job.seed), Staleness(layout)
     store, wanted = Checkpoints(files.checkpoints), Origin.of(stage, job, staleness)
     with moving(layout):
-        if not store.origin() and format_2.fingerprint_agrees(job, layout):
-            store.label(wanted)
+        if not Origin.at(store) and format_2.fingerprint_agrees(job, layout):
+            wanted.label(store)
         way = _way(layout, files, wanted)
         if way.step > at_most:
             raise UserError(
@@ -113,7 +121,7 @@ def claim(layout: Layout, stage: str, job: RunJob, at_most: Step = Step.TRAIN) -
                 "model came out otherwise. Nothing is lost. Run the study again."
             )
         source, before = way.source, Stored.at(files)
-        is_retry = before is not None and before.is_being_forced and store.holds(wanted.mark)
+        is_retry = before is not None and before.is_being_forced and holds(store, wanted.mark)
         is_forced = store.afresh.exists() or is_retry
         is_own = source is not None and source.files == files
         is_replaced = not is_own or (store.has_model and way.step != Step.REUSE)
@@ -121,7 +129,7 @@ def claim(layout: Layout, stage: str, job: RunJob, at_most: Step = Step.TRAIN) -
             set_aside(layout, files, files.checkpoints, files.tensorboard)
         if source is None:
             _clear(files)
-            store.label(wanted.model_copy(update={"forced": is_forced}))
+            wanted.model_copy(update={"forced": is_forced}).label(store)
             return way.step
         if not is_own:
             _clear(files)
@@ -134,7 +142,7 @@ def claim(layout: Layout, stage: str, job: RunJob, at_most: Step = Step.TRAIN) -
             kept["forced"] = source.is_being_forced
             if is_own and way.step == Step.REUSE:
                 kept["touched"] = source.origin.touched
-            store.label(wanted.model_copy(update=kept))
+            wanted.model_copy(update=kept).label(store)
     store.remove_drafts()
     if way.step == Step.REUSE:
         log.info("Already trained, with the same settings and text")
@@ -151,7 +159,7 @@ def begun_otherwise(origin: Origin, job: RunJob) -> dict[str, str]:
 def publish(files: RunFiles, job: RunJob) -> None:
     """Write the outputs of a training that has its model."""
     store = Checkpoints(files.checkpoints)
-    origin, record = store.origin(), read_json(store.finished)
+    origin, record = Origin.at(store), read_json(store.finished)
     assert origin
     output, model = model_files(files, origin.stage)
     link(model, output)
@@ -179,12 +187,12 @@ def take_in(files: RunFiles, stage: str) -> None:
 def touch(stage: str, job: RunJob, staleness: Staleness) -> None:
     """Let a run's model serve `job` too, as the user says. It keeps its true origin."""
     store = Checkpoints(staleness.layout.run(job.pair, job.system, job.seed).checkpoints)
-    if not (store.has_model and (origin := store.origin())):
+    if not (store.has_model and (origin := Origin.at(store))):
         return
     with suppress(FileNotFoundError):  # Its text has been deleted.
         wanted = Origin.of(stage, job, staleness)
         if wanted.mark != origin.mark and not is_touched_as(origin, wanted):
-            store.label(origin.model_copy(update={"touched": [*origin.touched, wanted]}))
+            origin.model_copy(update={"touched": [*origin.touched, wanted]}).label(store)
 
 
 def reuse(stage: str, job: RunJob, place: Place) -> None:

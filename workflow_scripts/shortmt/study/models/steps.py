@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
 
 from shortmt.files import read_json
 from shortmt.study.jobs import TrainJob
 from shortmt.study.layout import RunFiles
 from shortmt.study.models.origin import Origin
-from shortmt.training.checkpoints import Checkpoints, Record
-from shortmt.training.convergence import Curve, best_updates, curve_of, end_of, on_schedule
+from shortmt.training.checkpoints import Checkpoints
+from shortmt.training.convergence import Record, curve_of
 
 # The keys of a record that only serve to use the model again, and stay out of training.json.
 PRIVATE = ("dev", "tallies")
@@ -38,7 +37,7 @@ class Stored:
     @classmethod
     def at(cls, files: RunFiles) -> "Stored | None":
         store = Checkpoints(files.checkpoints)
-        origin = store.origin()
+        origin = Origin.at(store)
         return cls(files, origin, store.record(), store.has_model) if origin else None
 
     @property
@@ -61,45 +60,22 @@ class Way:
         return int(((self.source and self.source.record) or {}).get("updates", 0))
 
 
-def scheduled(job: TrainJob, record: Record, curve: Curve) -> Curve:
-    """The points of `curve` that a training with the settings of `job` would have measured."""
-    return on_schedule(curve, job.training.checkpoint_every, job.updates(record["train_pairs"]))
-
-
-def last_update(job: TrainJob, record: Record) -> int | None:
-    """Where a training with the settings of `job` ends, or None if `record` does not get there."""
-    total = job.updates(record["train_pairs"])
-    return end_of(scheduled(job, record, curve_of(record)), total, job.schedule.patience)
-
-
-def to_choose(job: TrainJob, record: Record) -> list[int]:
-    """The updates whose checkpoints make the model, as far as `record` gets."""
-    end = last_update(job, record) or record["updates"]
-    points = [one for one in scheduled(job, record, record["dev_losses"]) if one[0] <= end]
-    return best_updates(points, job.schedule.average)
-
-
 def chosen_in(record: Record) -> list[int]:
-    """What `to_choose` gave when the model was made."""
+    """What `Schedule.to_choose` gave when the model was made."""
     return list(record.get("averaged") or record.get("not_averaged") or [record["best_update"]])
 
 
-def note_rescoring(record: Record, losses: list[list[Any]], dev: str | None) -> None:
-    """Put `losses`, which are on a dev set that has changed, in place of the record's."""
-    record |= {"earlier_dev_losses": curve_of(record), "dev_losses": losses, "dev": dev}
-    record["rescored"] = [update for update, _ in losses]
-
-
 def _by_the_curve(stored: Stored, record: Record, job: TrainJob, same_dev: bool) -> Step:
-    wanted, store = to_choose(job, record), stored.store
-    are_kept, end = set(wanted) <= set(store.kept()), last_update(job, record)
-    made = [one for one in scheduled(job, record, curve_of(record)) if not end or one[0] <= end]
-    is_other_average = job.schedule.average != stored.origin.ending["average"]
-    if is_other_average and len(wanted) < min(len(made), job.schedule.average):
+    schedule = job.schedule(record["train_pairs"], job.applied())
+    wanted, store = schedule.to_choose(record), stored.store
+    are_kept, end = set(wanted) <= set(store.kept()), schedule.last_update(record)
+    made = [one for one in schedule.points(curve_of(record)) if not end or one[0] <= end]
+    is_other_average = schedule.average != stored.origin.ending["average"]
+    if is_other_average and len(wanted) < min(len(made), schedule.average):
         return Step.TRAIN  # Too few were kept and scored again.
     has_ended = stored.has_model or store.ended.exists()
     if end is None:
-        goes_on = store.last.exists() and record["updates"] <= job.updates(record["train_pairs"])
+        goes_on = store.last.exists() and record["updates"] <= schedule.updates
         return Step.CONTINUE if goes_on and are_kept else Step.TRAIN
     if not has_ended:
         return Step.CONTINUE if store.last.exists() and wanted and are_kept else Step.TRAIN
@@ -162,7 +138,10 @@ def cheapest(candidates: Iterable[Stored], wanted: Origin, own: RunFiles) -> Way
 def published(record: Record, job: object) -> Record:
     """A record as training.json gives it: up to where the settings of `job` end the training."""
     found = {key: value for key, value in record.items() if key not in PRIVATE}
-    if not isinstance(job, TrainJob) or job.tuning or not (end := last_update(job, record)):
+    if not isinstance(job, TrainJob) or job.tuning:
+        return found
+    schedule = job.schedule(record["train_pairs"], job.applied())
+    if not (end := schedule.last_update(record)):
         return found
     if end < record["updates"] and str(end) not in record.get("tallies", {}):
         note = (
@@ -174,6 +153,6 @@ def published(record: Record, job: object) -> Record:
         found |= record["tallies"][str(end)] | {"updates": end}
         for curve in {"dev_losses", "earlier_dev_losses"} & found.keys():
             found[curve] = [point for point in found[curve] if point[0] <= end]
-    if end < job.updates(record["train_pairs"]):
+    if end < schedule.updates:
         return found | {"stopped_early": True}
     return {key: value for key, value in found.items() if key != "stopped_early"}

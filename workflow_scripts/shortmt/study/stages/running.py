@@ -17,15 +17,15 @@ from shortmt.study.receipts import receipted
 from shortmt.study.stages.registry import NAMING_KEYS, STAGES
 
 FUNCTIONS = {
-    "fetch": "study.stages.fetch:run",
-    "collect": "training.corpus.collect:run",
-    "tokenize": "training.corpus.shards:tokenize",
-    "learn": "training.corpus.shards:learn",
-    "segment": "training.corpus.shards:segment",
-    "prepare": "training.corpus.prepare:run",
+    "fetch": "study.stages.collect:fetch",
+    "collect": "study.stages.collect:collect",
+    "tokenize": "study.stages.prepare:tokenize",
+    "learn": "study.stages.prepare:learn",
+    "segment": "study.stages.prepare:segment",
+    "prepare": "study.stages.prepare:prepare",
     "retrieve": "remedies.memory.retrieval:run",
     "fragments": "remedies.fragments.cutting:fragments",
-    "binarize": "training.fairseq.binarize:run",
+    "binarize": "study.stages.prepare:binarize",
     "train": "study.stages.train:run",
     "phrase-train": "study.stages.phrase_based:train",
     "obtain": "study.stages.obtain:run",

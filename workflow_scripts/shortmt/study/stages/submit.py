@@ -23,7 +23,7 @@ from shortmt.study.cluster import slurm
 from shortmt.study.cluster.slurm import Request
 from shortmt.study.jobs import TrainJob
 from shortmt.study.models import shelf
-from shortmt.study.models.origin import Origin
+from shortmt.study.models.origin import Origin, holds
 from shortmt.study.place import Place
 from shortmt.study.staleness import Staleness
 from shortmt.training import stopping
@@ -47,16 +47,17 @@ class Node:
     def __call__(self) -> None:
         from shortmt import devices
         from shortmt.study.stages import train
+        from shortmt.training import team
 
         where, files = submitit.JobEnvironment(), self.place.run(self.job)
         store, first = Checkpoints(files.checkpoints), where.global_rank == 0
         start_logging(self.place.label, self.place.log)
         also_log_to(files.history)
-        if store.finished.exists() or not store.holds(self.mark):
+        if store.finished.exists() or not holds(store, self.mark):
             return
         start = f"{where.job_id}.{os.environ.get('SLURM_RESTART_COUNT', 0)}"
         try:
-            team = train.Team(
+            nodes = team.Nodes(
                 files.submitit / f"{start}.meeting",
                 devices.count(),
                 where.global_rank,
@@ -65,11 +66,16 @@ class Node:
             with ExitStack() as stack:
                 if first:
                     stack.enter_context(locked(files))
-                    if not store.holds(self.mark):
+                    if not holds(store, self.mark):
                         raise UserError(f"{files.folder} now belongs to other settings.")
                     store.remove_drafts()
-                    log.info(f"Job {where.job_id}: {team.here} process(es) on {team.nodes} node(s)")
-                train.spawn(team, self.job, self.place)
+                    log.info(
+                        "Job %s: %s process(es) on %s node(s)",
+                        where.job_id,
+                        nodes.processes,
+                        nodes.count,
+                    )
+                team.spawn(nodes, train.work(self.job, self.place))
         except Stopped:
             # Only the first node raises: a failure on another node would end the job before it is
             # requeued.
@@ -83,9 +89,9 @@ class Node:
 
     def checkpoint(self) -> Any:
         """Save a checkpoint. submitit calls this on SLURM's warning signal, and then requeues."""
-        from shortmt.study.stages import train
+        from shortmt.training import team
 
-        train.stop_processes()
+        team.stop_processes()
         deadline = time.monotonic() + stopping.SECONDS_TO_SAVE
         for process in multiprocessing.active_children():
             process.join(max(0, deadline - time.monotonic()))
@@ -173,7 +179,7 @@ def _train(job: TrainJob, place: Place, request: Request, mark: str) -> None:
     store, name = Checkpoints(files.checkpoints), files.slurm_name
     while True:
         live = [one for one in slurm.queue(name) if not one.ended]
-        if live and live[0].comment == mark and store.holds(mark) and not store.afresh.exists():
+        if live and live[0].comment == mark and holds(store, mark) and not store.afresh.exists():
             job_id = live[0].id
             log.info("Found this run's job, %s, in the queue", job_id)
         else:

@@ -1,166 +1,97 @@
-"""The `train` stage: starts one training process on each device, and writes the final model."""
+"""The `train` stage: finds what is left to do for a run's model, and has the loop do it."""
 
-import logging
-import multiprocessing
-import os
-import signal
-import sys
-import tempfile
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
-
-import torch
+import time
+from functools import partial
 
 from shortmt import devices, gpus
-from shortmt.devices import use_threads
-from shortmt.errors import UserError, plainly
-from shortmt.progress import also_log_to, log, start_logging, warn
+from shortmt.progress import also_log_to, log, start_logging
+from shortmt.study.cluster import slurm
 from shortmt.study.jobs import TrainJob
 from shortmt.study.models import shelf
-from shortmt.study.models.origin import starting_model
+from shortmt.study.models.origin import Origin, starting_model
 from shortmt.study.models.steps import Step
 from shortmt.study.place import Place
 from shortmt.systems.ctranslate2.conversion import converted
-from shortmt.training import stopping
 from shortmt.training.checkpoints import Checkpoints, locked
-from shortmt.training.stopping import OutOfTime, Stop, Stopped
+from shortmt.training.loop import Loop
+from shortmt.training.steps import Steps
+from shortmt.training.stopping import SECONDS_TO_SAVE, OutOfTime, Stop, TimeLimit
+from shortmt.training.team import Team, Work, launch
 
 
-@dataclass(frozen=True)
-class Team:
-    """The processes of one distributed training job, as seen from one node."""
+def _steps(job: TrainJob, place: Place, team: Team, begun_with: int | None) -> Steps:
+    """fairseq and transformers are slow to import. A job needs one, and a launcher neither."""
+    data, folder, remedies = place.data(job), place.run(job).checkpoints, job.applied()
+    if not job.tuning:
+        from shortmt.training.fairseq.steps import FairseqSteps
 
-    meeting: Path
-    """The rendezvous file through which the processes connect. Each restart needs a new one."""
-    here: int
-    node: int = 0
-    nodes: int = 1
-    timed_job: str | None = None
-    """The id of the SLURM job, if training must watch that job's time limit itself."""
+        start = starting_model(job, place.layout)
+        return FairseqSteps(job, remedies, data.binary(job.view), folder, team, begun_with, start)
+    from shortmt.systems.huggingface.model import HuggingFaceModel
+    from shortmt.training.pretrained.pairs import dev_pairs, training_pairs
+    from shortmt.training.pretrained.steps import PretrainedSteps
 
-    @property
-    def size(self) -> int:
-        return self.nodes * self.here
-
-    def rank(self, device: int) -> int:
-        return self.node * self.here + device
-
-    def meet(self, rank: int) -> None:
-        """Join the process group, and wait for the other processes."""
-        backend = "nccl" if torch.cuda.is_available() else "gloo"
-        # torch does not unescape a file:// URL, so a space in the path would break one.
-        path = str(self.meeting.resolve())
-        store = torch.distributed.FileStore(path, self.size)  # type: ignore[attr-defined]
-        store.set_timeout(torch.distributed.default_pg_timeout)
-        torch.distributed.init_process_group(backend, store=store, world_size=self.size, rank=rank)
+    files = place.layout.run(job.pair, str(job.base), job.tuning.base_seed)
+    base = HuggingFaceModel(job.pair, data, files, _threads(place, team))
+    pairs = training_pairs(job.tuning.settings, remedies, base)
+    dev = dev_pairs(job.tuning.settings, remedies, base)
+    return PretrainedSteps(job, remedies, base, pairs, dev, folder, team, begun_with)
 
 
-def _work(device: int, team: Team, job: TrainJob, place: Place, stop: Stop) -> None:
-    use_threads(max(1, place.threads // team.here))
-    rank, world = team.rank(device), team.size
+def _threads(place: Place, team: Team) -> int:
+    return max(1, place.threads // team.here)
+
+
+def _train(job: TrainJob, place: Place, team: Team, stop: Stop) -> None:
+    devices.use_threads(_threads(place, team))
     files = place.run(job)
-    store = Checkpoints(files.checkpoints)
-    # fairseq and transformers are slow to import. A job needs one, and a launcher neither.
-    if job.tuning:
-        from shortmt.training.pretrained.loop import Loop as TuningLoop
-
-        tuning = TuningLoop(job, job.tuning, place, rank, world)
-        return tuning.choose_again() if store.ended.exists() else tuning.run(stop)
-    from shortmt.training.loop import Loop
-
-    binary, start = place.data(job).binary(job.view), starting_model(job, place.layout)
-    loop = Loop(job, binary, store, rank, world, device, start)
-    if store.ended.exists():
-        loop.choose_again()
-    else:
-        loop.run(stop, files.tensorboard)
+    origin = Origin.at(store := Checkpoints(files.checkpoints))
+    assert origin
+    steps = _steps(job, place, team, origin.batch_tokens)
+    Loop(steps, origin.dev, origin.first_dev).run(stop, files.tensorboard)
     # Convert to CTranslate2 now, so that no decoding job has to import fairseq.
-    if rank == 0 and not job.lstm:
+    if team.is_first and not (job.lstm or job.tuning):
         converted(store.best, files.converted)
 
 
-def _spawned(device: int, team: Team, job: TrainJob, place: Place, errors: Any) -> None:
+def _start_logging(job: TrainJob, place: Place) -> None:
     start_logging(place.label, place.log)
     also_log_to(place.run(job).history)
-    rank = team.rank(device)
-    if rank:
-        log.setLevel(logging.ERROR)
-    with Stop(None if rank else team.timed_job).listening() as stop:
-        try:
-            devices.take(device)  # Before `meet`, because NCCL uses the current GPU.
-            team.meet(rank)
-            _work(device, team, job, place, stop)
-        except Stopped as stopped:
-            errors.put(stopped)
-        except Exception as error:
-            if known := plainly(error):
-                errors.put(known)
-            raise
-        torch.distributed.barrier()  # Rank 0 may still be saving a checkpoint.
-        torch.distributed.destroy_process_group()
 
 
-def stop_processes() -> None:
-    """Ask this node's training processes to save a checkpoint and exit."""
-    for process in multiprocessing.active_children():
-        os.kill(process.pid or 0, signal.SIGTERM)
+def work(job: TrainJob, place: Place, time_limit: TimeLimit | None = None) -> Work:
+    return Work(partial(_train, job, place), partial(_start_logging, job, place), time_limit)
 
 
-def _check_cores(processes: int) -> None:
-    if sys.platform == "linux" and (cores := len(os.sched_getaffinity(0))) < processes:
-        warn(
-            f"{processes} processes share {cores} CPU core(s), so each must wait for the others. "
-            "Give the job more cores."
-        )
-
-
-def spawn(team: Team, job: TrainJob, place: Place, stop: Stop | None = None) -> None:
-    if devices.usable():
-        _check_cores(team.here)
-    errors = multiprocessing.get_context("spawn").SimpleQueue()
-    with stopping.signals_held():
-        processes = torch.multiprocessing.spawn(  # type: ignore[attr-defined,no-untyped-call]
-            _spawned, (team, job, place, errors), team.here, join=False
-        )
+def _time_limit(slurm_job: str) -> tuple[float, float] | None:
     try:
-        while not processes.join(timeout=1):
-            if stop and stop.signalled:
-                stop.signalled = False
-                stop_processes()
-    except Exception:
-        if errors.empty():
-            raise
-    if not errors.empty():
-        raise errors.get()
+        return slurm.time_of(slurm_job)
+    except slurm.NoAnswer:  # A busy controller must not end a training.
+        return None
 
 
-def _launch(job: TrainJob, place: Place, step: Step) -> None:
-    cards = devices.usable()
-    here = place.processes or devices.count()
-    if 0 < cards < here:
-        raise UserError(f"--processes is {here}, but there are {cards} GPUs. Leave it out.")
-    where = f"{here} GPU(s)" if cards else f"the CPU, in {here} process(es)"
-    log.info("%s on %s", "Scoring checkpoints" if step == Step.RESCORE else "Training", where)
-    timed_job = gpus.own_job() if place.requeue else None
-    with tempfile.TemporaryDirectory() as folder, Stop(timed_job).listening() as stop:
-        team = Team(Path(folder, "meeting"), here, timed_job=timed_job)
-        if here == 1:
-            devices.take()
-            _work(0, team, job, place, stop)
-        else:
-            spawn(team, job, place, stop)
+def _requeue(slurm_job: str) -> None:
+    """Put this job back in the queue. It keeps its id, so Snakemake counts no failure."""
+    log.info("Job %s nears its time limit, so it goes back into the queue", slurm_job)
+    with Stop().listening() as stop:
+        slurm.ask("scontrol", "requeue", slurm_job)
+        deadline = time.monotonic() + SECONDS_TO_SAVE
+        while not stop.signalled and time.monotonic() < deadline:
+            time.sleep(0.1)
 
 
 def run(job: TrainJob, place: Place, at_most: Step = Step.TRAIN) -> None:
     files = place.run(job)
     also_log_to(files.history)
+    slurm_job = gpus.own_job() if place.requeue else None
+    time_limit = partial(_time_limit, slurm_job) if slurm_job else None
     with locked(files):
         if (step := shelf.claim(place.layout, "train", job, at_most)) > Step.REUSE:
+            doing = "Scoring checkpoints" if step == Step.RESCORE else "Training"
             try:
-                _launch(job, place, step)
+                launch(work(job, place, time_limit), place.processes, doing)
             except OutOfTime:
-                stopping.requeue(str(gpus.own_job()))
+                _requeue(str(slurm_job))
                 raise
         shelf.publish(files, job)
 

@@ -1,4 +1,4 @@
-"""The `collect` stage: from a pair's sources to clean, aligned text for train, dev and test."""
+"""Collects a corpus: from a pair's sources to clean, aligned text for train, dev and test."""
 
 import re
 from collections import Counter
@@ -24,11 +24,7 @@ from shortmt.formats.prepared import (
     annex_writer,
 )
 from shortmt.formats.registry import format_of
-from shortmt.progress import counted, log
-from shortmt.study.held_out import check_split
-from shortmt.study.jobs import CollectJob
-from shortmt.study.place import Place
-from shortmt.study.stages.fetch import fetched_files
+from shortmt.progress import counted
 from shortmt.text import countable
 from shortmt.text.languages import languages_of
 from shortmt.training.corpus import holdout
@@ -125,27 +121,26 @@ def _measurable(
 
 
 def _placed(
-    job: CollectJob, data: DataFiles, fetched: Mapping[str, Path], dropped: Counter[str]
+    pair: str, corpus: Corpus, data: DataFiles, fetched: Mapping[str, Path], dropped: Counter[str]
 ) -> Iterator[tuple[str, holdout.Row]]:
     """Every segment of the pair's sources, with its split."""
-    corpus = job.corpus
     if corpus.corpus:
-        everything = _rows(corpus, "corpus", job.pair, fetched, dropped)
-        everything = _measurable(everything, job.pair, dropped)
+        everything = _rows(corpus, "corpus", pair, fetched, dropped)
+        everything = _measurable(everything, pair, dropped)
         cut = holdout.cut_by_group if corpus.hold_out.by_group else holdout.cut
         rows = cut(everything, corpus.hold_out, dropped, data.folder)
-        return with_few_short(rows, corpus.hold_out, languages_of(job.pair).source, dropped)
-    given = {split: _rows(corpus, split, job.pair, fetched, dropped) for split in SPLITS}
+        return with_few_short(rows, corpus.hold_out, languages_of(pair).source, dropped)
+    given = {split: _rows(corpus, split, pair, fetched, dropped) for split in SPLITS}
     # Held-out text first, so that a mistake in it does not wait for millions of lines.
-    splits = {split: _measurable(given[split], job.pair, None) for split in HELD_OUT}
+    splits = {split: _measurable(given[split], pair, None) for split in HELD_OUT}
     splits_in_order = (*splits.items(), ("train", given["train"]))
     rows = ((split, row) for split, some in splits_in_order for row in some)
     if not corpus.halves:
         return rows
-    both = _measurable(_rows(corpus, "halves", job.pair, fetched, dropped), job.pair, None)
-    parts = zip(corpus.halves, _parts(corpus.halves, job.pair), strict=True)
+    both = _measurable(_rows(corpus, "halves", pair, fetched, dropped), pair, None)
+    parts = zip(corpus.halves, _parts(corpus.halves, pair), strict=True)
     catalogues = {part for source, part in parts if _is_catalogue(source, fetched)}
-    return chain(holdout.halves(list(both), job.pair, catalogues, corpus.halves_in_order), rows)
+    return chain(holdout.halves(list(both), pair, catalogues, corpus.halves_in_order), rows)
 
 
 def _write(
@@ -183,25 +178,24 @@ def _write(
     }
 
 
-def run(job: CollectJob, place: Place) -> None:
-    data, corpus = place.data(job), job.corpus
-    fetched = fetched_files(data)
+def collect(
+    pair: str, corpus: Corpus, data: DataFiles, fetched: Mapping[str, Path]
+) -> Counter[str]:
+    """Write the raw text, and return each split's size. `fetched` has the downloads by address."""
     checksums = local_checksums(f for s in corpus.sources().values() for f in s.files().values())
     checksums |= {address: file["sha256"] for address, file in read_json(data.downloads).items()}
     dropped: Counter[str] = Counter()
-    rows = _placed(job, data, fetched, dropped)
+    rows = _placed(pair, corpus, data, fetched, dropped)
     if corpus.clean != Clean():  # Before `disjoint`, so that dev and test have no say in it.
-        rows = cleaned(rows, corpus.clean, job.pair, dropped)
+        rows = cleaned(rows, corpus.clean, pair, dropped)
     if corpus.is_disjoint and not corpus.corpus:
-        rows = holdout.disjoint(rows, job.pair, dropped)
-    sizes, annexes = _write(rows, job.pair, data)
-    for side, language in zip(SIDES, languages_of(job.pair), strict=True):
+        rows = holdout.disjoint(rows, pair, dropped)
+    sizes, annexes = _write(rows, pair, data)
+    for side, language in zip(SIDES, languages_of(pair), strict=True):
         test = data.raw("test", side)
-        name = f"{job.pair}: the {'source' if side == 'src' else 'target'} of test"
+        name = f"{pair}: the {'source' if side == 'src' else 'target'} of test"
         countable.check_script(read_lines(test), language, False, name)
     sizes["train"] += 0  # List train in the output even if it is empty.
     summary = {"segments": sizes, "dropped": dropped, "sources": checksums}
     write_json(data.collected, summary | annexes)
-    for split in HELD_OUT:
-        check_split(data, job.pair, split, corpus.overrule)
-    log.info("Collected %s", ", ".join(f"{sizes[split]:,} {split}" for split in SPLITS))
+    return sizes

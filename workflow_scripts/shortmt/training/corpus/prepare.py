@@ -1,4 +1,4 @@
-"""The `prepare` stage: tokenisation, truecasing, BPE and the length filter.
+"""Prepares a collected corpus: tokenisation, truecasing, BPE and the length filter.
 
 Truecasing and BPE are learned from the training split only. Text is streamed from disk.
 """
@@ -7,7 +7,6 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from operator import call
@@ -28,30 +27,13 @@ from shortmt.formats.corpora.base import SHARED_MARK
 from shortmt.formats.prepared import COLUMNS, HELD_OUT, SIDES, SPLITS, DataFiles
 from shortmt.formats.preprocessing import Restorer, Segmenter
 from shortmt.progress import counted, log, warn
-from shortmt.study.jobs import PrepareJob
-from shortmt.study.place import Place
-from shortmt.text import casing
 from shortmt.text.languages import languages_of
 from shortmt.text.words import tokenizer
 from shortmt.training.corpus import checks, shards
 from shortmt.training.corpus.holdout import RUN_MARK
+from shortmt.training.corpus.settings import Prepare
 
 CHUNK_LINES = 2000  # The minimum lines that justify another process.
-
-
-@dataclass
-class Language:
-    """One side of a corpus, and what has been learned about it. Public; no stage uses it."""
-
-    code: str
-    tokenized: dict[str, Path] = field(default_factory=dict)
-    lower: set[str] = field(default_factory=set)
-    codes: str = ""
-    vocabulary: set[str] = field(default_factory=set)
-
-    def words(self, split: str) -> Iterator[list[str]]:
-        for line in iter_lines(self.tokenized[split]):
-            yield casing.truecase(line.split(), self.lower)
 
 
 def _new(folder: Path) -> Path:
@@ -59,25 +41,34 @@ def _new(folder: Path) -> Path:
     return folder
 
 
-def _shards_here(job: PrepareJob, place: Place, scratch: Path) -> tuple[Path, list[Path]]:
+def _shards_here(
+    pair: str, settings: Prepare, data: DataFiles, threads: int, scratch: Path
+) -> tuple[Path, list[Path]]:
     """Tokenise, learn BPE and segment the training set in local processes, not in separate jobs.
 
     Returns the folder of learned files, and the folders of the segmented shards.
     """
-    data = place.data(job)
     total = shards.training_pairs(data)
-    count = max(1, min(place.threads, total // CHUNK_LINES))
+    count = max(1, min(threads, total // CHUNK_LINES))
     words, pieces = ([_new(scratch / f"{k}{n}") for n in range(count)] for k in ("words", "pieces"))
     tasks = [
-        partial(shards.tokenize_side, job, data, shards.share(total, number, count), folder, side)
+        partial(
+            shards.tokenize_side,
+            pair,
+            settings,
+            data,
+            shards.share(total, number, count),
+            folder,
+            side,
+        )
         for side in SIDES
         for number, folder in enumerate(words, 1)
     ]
     shards.each(call, tasks, count)
     learned = _new(scratch / "learned")
-    shards.learn_from(job, words, learned, count)
+    shards.learn_from(settings, words, learned, count)
     tasks = [
-        partial(shards.segment_shard, job, learned, *both)
+        partial(shards.segment_shard, settings, learned, *both)
         for both in zip(words, pieces, strict=True)
     ]
     shards.each(call, tasks, count)
@@ -86,28 +77,26 @@ def _shards_here(job: PrepareJob, place: Place, scratch: Path) -> tuple[Path, li
     return learned, pieces
 
 
-def _tokens(job: PrepareJob, data: DataFiles, split: str) -> Iterator[Sequence[list[str]]]:
+def _tokens(pair: str, data: DataFiles, split: str) -> Iterator[Sequence[list[str]]]:
     sides = (
         map(tokenizer(code).split, iter_lines(data.raw(split, side)))
-        for side, code in zip(SIDES, languages_of(job.pair), strict=True)
+        for side, code in zip(SIDES, languages_of(pair), strict=True)
     )
     return zip(*sides, strict=False)
 
 
-def _segmenters(job: PrepareJob, learned: Path, training: Sequence[Path]) -> list[Segmenter]:
+def _segmenters(joint: bool, learned: Path, training: Sequence[Path]) -> list[Segmenter]:
     """Return the segmenters for dev and test, which are restricted to the training vocabulary."""
     known = {
         side: {piece for shard in training for piece in iter_lines(shard / f"vocabulary.{side}")}
         for side in SIDES
     }
-    if job.prepare.joint:
+    if joint:
         known = dict.fromkeys(SIDES, known["src"] | known["tgt"])
     return [Segmenter.of(learned, side, known[side]) for side in SIDES]
 
 
-def _write_split(
-    job: PrepareJob, data: DataFiles, split: str, parts: Sequence[Path]
-) -> Counter[str]:
+def _write_split(pair: str, data: DataFiles, split: str, parts: Sequence[Path]) -> Counter[str]:
     """Join a split's shards, and write its table of segments. Count the kept and the dropped."""
     checks.in_step(*(data.raw(split, side) for side in (*SIDES, "meta")))
     counts: Counter[str] = Counter()
@@ -128,7 +117,7 @@ def _write_split(
                 table.write(f"{line}\t{part}\t{document}\t{run}\t{origin}\t{fate}\n")
         if counts and not counts["kept"]:
             raise UserError(
-                f"{job.pair}: every training pair was dropped ({dict(counts)}). "
+                f"{pair}: every training pair was dropped ({dict(counts)}). "
                 "Check the training text, or raise `prepare.max_tokens` or `prepare.max_ratio`."
             )
     for kind, files in (("words", data.words), ("subwords", data.subwords)):
@@ -141,19 +130,21 @@ def _write_split(
     return counts
 
 
-def _report(job: PrepareJob, data: DataFiles, counts: dict[str, Counter[str]]) -> dict[str, Any]:
+def _report(
+    pair: str, truecased: bool, data: DataFiles, counts: dict[str, Counter[str]]
+) -> dict[str, Any]:
     collected = read_json(data.collected)
     kept = {split: counts[split].pop("kept", 0) for split in SPLITS}
-    restorer = Restorer(job.pair, job.prepare.truecase)
+    restorer = Restorer(pair, truecased)
     overlaps, with_references = checks.overlaps(data), collected.get("references", {})
     return {
-        "truecased": job.prepare.truecase,
+        "truecased": truecased,
         "segments": kept,
         "dropped": {"sources": collected["dropped"], "train": counts["train"]},
         "round_trips": {split: checks.round_trips(data, split, restorer) for split in HELD_OUT},
         "overlaps": overlaps,
         "warnings": [
-            f"{job.pair}: {shared:,} of the {kept[split]:,} {split} segments have a source that "
+            f"{pair}: {shared:,} of the {kept[split]:,} {split} segments have a source that "
             f"is also in {other}."
             for split, others in overlaps.items()
             for other, shared in others.items()
@@ -174,44 +165,42 @@ def _report(job: PrepareJob, data: DataFiles, counts: dict[str, Counter[str]]) -
     }
 
 
-def run(job: PrepareJob, place: Place) -> None:
-    data = place.data(job)
+def prepare(pair: str, settings: Prepare, data: DataFiles, threads: int = 1) -> None:
     with tempfile.TemporaryDirectory(dir=data.folder, prefix=".tokens", suffix=".part") as scratch:
         if not shards.training_pairs(data):
-            return _without_training(job, data, Path(scratch))
-        if job.prepare.shards == 1:
-            learned, training = _shards_here(job, place, Path(scratch))
+            return _without_training(pair, data, Path(scratch))
+        if settings.shards == 1:
+            learned, training = _shards_here(pair, settings, data, threads, Path(scratch))
         else:
             learned = data.learned_from_shards
-            training = [data.segmented_shard(number) for number in job.prepare.numbers]
-        counts = {"train": _write_split(job, data, "train", training)}
-        segmenters = _segmenters(job, learned, training)
+            training = [data.segmented_shard(number) for number in settings.numbers]
+        counts = {"train": _write_split(pair, data, "train", training)}
+        segmenters = _segmenters(settings.joint, learned, training)
         for split in HELD_OUT:
             folder = _new(Path(scratch, split))
-            shards.write_segmented(_tokens(job, data, split), segmenters, folder)
-            counts[split] = _write_split(job, data, split, [folder])
+            shards.write_segmented(_tokens(pair, data, split), segmenters, folder)
+            counts[split] = _write_split(pair, data, split, [folder])
             checks.same_text(data, split)
         with whole_folder(data.learned) as folder:
             shutil.copytree(
                 learned, folder, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True
             )
-    _conclude(job, data, counts)
+    _conclude(pair, settings.truecase, data, counts)
 
 
-def _without_training(job: PrepareJob, data: DataFiles, scratch: Path) -> None:
+def _without_training(pair: str, data: DataFiles, scratch: Path) -> None:
     """Prepare a corpus with no training set. No BPE can be learned, so words stay whole."""
     counts, as_it_is = {}, [Segmenter(set(), None)] * len(SIDES)
     for split in SPLITS:
-        shards.write_segmented(_tokens(job, data, split), as_it_is, _new(scratch / split))
-        counts[split] = _write_split(job, data, split, [scratch / split])
+        shards.write_segmented(_tokens(pair, data, split), as_it_is, _new(scratch / split))
+        counts[split] = _write_split(pair, data, split, [scratch / split])
     with whole_folder(data.learned):
         pass
-    as_written = job.prepare.model_copy(update={"truecase": False})
-    _conclude(job.model_copy(update={"prepare": as_written}), data, counts)
+    _conclude(pair, False, data, counts)
 
 
-def _conclude(job: PrepareJob, data: DataFiles, counts: dict[str, Counter[str]]) -> None:
-    report = _report(job, data, counts)
+def _conclude(pair: str, truecased: bool, data: DataFiles, counts: dict[str, Counter[str]]) -> None:
+    report = _report(pair, truecased, data, counts)
     write_json(data.prepared, report)
     dropped = Counter(report["dropped"]["sources"]) + counts["train"]
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())

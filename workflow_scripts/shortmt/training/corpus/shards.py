@@ -19,11 +19,10 @@ from shortmt.files import iter_lines, read_json, whole_folder, write_json, write
 from shortmt.formats.prepared import SIDES, DataFiles, Side
 from shortmt.formats.preprocessing import Segmenter
 from shortmt.progress import counted
-from shortmt.study.jobs import PrepareJob, ShardJob
-from shortmt.study.place import Place
 from shortmt.text import casing, subwords
 from shortmt.text.languages import UNCASED, languages_of
 from shortmt.text.words import tokenizer
+from shortmt.training.corpus.settings import Prepare
 
 T = TypeVar("T")
 
@@ -50,9 +49,11 @@ def _writer(path: Path) -> Any:
     return path.open("w", encoding="utf-8", newline="\n")
 
 
-def tokenize_side(job: PrepareJob, data: DataFiles, lines: range, folder: Path, side: Side) -> None:
-    code = languages_of(job.pair)[SIDES.index(side)]
-    split, cased = tokenizer(code).split, job.prepare.truecase and code not in UNCASED
+def tokenize_side(
+    pair: str, settings: Prepare, data: DataFiles, lines: range, folder: Path, side: Side
+) -> None:
+    code = languages_of(pair)[SIDES.index(side)]
+    split, cased = tokenizer(code).split, settings.truecase and code not in UNCASED
     counts, firsts, forms = Counter[str](), Counter[str](), Counter[str]()
     own = islice(iter_lines(data.raw("train", side)), lines.start, lines.stop)
     texts = counted(own, "lines tokenised", len(lines))
@@ -79,21 +80,23 @@ def _truecased_counts(folders: Sequence[Path], side: Side) -> tuple[Counter[str]
     return +words, lower
 
 
-def _learn(job: PrepareJob, tokenized: Sequence[Path], folder: Path, sides: Sequence[Side]) -> None:
+def _learn(
+    settings: Prepare, tokenized: Sequence[Path], folder: Path, sides: Sequence[Side]
+) -> None:
     together = Counter[str]()
     for side in sides:
         words, lower = _truecased_counts(tokenized, side)
         together.update(words)
         write_lines(folder / f"lowercase.{side}", sorted(lower))
     del words
-    codes = subwords.learn(together, job.prepare.merges)
+    codes = subwords.learn(together, settings.merges)
     for side in sides:
         (folder / f"bpe.{side}").write_text(codes, encoding="utf-8")
 
 
-def learn_from(job: PrepareJob, tokenized: Sequence[Path], folder: Path, threads: int) -> None:
-    groups = [SIDES] if job.prepare.joint else [(side,) for side in SIDES]
-    each(partial(_learn, job, tokenized, folder), groups, threads)
+def learn_from(settings: Prepare, tokenized: Sequence[Path], folder: Path, threads: int) -> None:
+    groups = [SIDES] if settings.joint else [(side,) for side in SIDES]
+    each(partial(_learn, settings, tokenized, folder), groups, threads)
 
 
 def _ratio(*lengths: int) -> float:
@@ -133,11 +136,11 @@ def write_segmented(
         write_lines(folder / f"vocabulary.{side}", sorted(vocabulary))
 
 
-def segment_shard(job: PrepareJob, learned: Path, tokenized: Path, folder: Path) -> None:
+def segment_shard(settings: Prepare, learned: Path, tokenized: Path, folder: Path) -> None:
     sides = (map(str.split, iter_lines(tokenized / side)) for side in SIDES)
     pairs = counted(zip(*sides, strict=True), "pairs cut into subwords")
     segmenters = [Segmenter.of(learned, side) for side in SIDES]
-    write_segmented(pairs, segmenters, folder, job.prepare.max_tokens, job.prepare.max_ratio)
+    write_segmented(pairs, segmenters, folder, settings.max_tokens, settings.max_ratio)
 
 
 def training_pairs(data: DataFiles) -> int:
@@ -145,22 +148,17 @@ def training_pairs(data: DataFiles) -> int:
     return total
 
 
-def tokenize(job: ShardJob, place: Place) -> None:
-    data = place.data(job)
-    lines = share(training_pairs(data), job.shard, job.prepare.shards)
-    with whole_folder(data.tokenized_shard(job.shard)) as folder:
-        each(partial(tokenize_side, job, data, lines, folder), SIDES, place.threads)
+def tokenize(pair: str, settings: Prepare, data: DataFiles, shard: int, threads: int) -> None:
+    lines = share(training_pairs(data), shard, settings.shards)
+    with whole_folder(data.tokenized_shard(shard)) as folder:
+        each(partial(tokenize_side, pair, settings, data, lines, folder), SIDES, threads)
 
 
-def learn(job: PrepareJob, place: Place) -> None:
-    data = place.data(job)
+def learn(settings: Prepare, data: DataFiles, threads: int) -> None:
     with whole_folder(data.learned_from_shards) as folder:
-        learn_from(
-            job, [data.tokenized_shard(n) for n in job.prepare.numbers], folder, place.threads
-        )
+        learn_from(settings, [data.tokenized_shard(n) for n in settings.numbers], folder, threads)
 
 
-def segment(job: ShardJob, place: Place) -> None:
-    data = place.data(job)
-    with whole_folder(data.segmented_shard(job.shard)) as folder:
-        segment_shard(job, data.learned_from_shards, data.tokenized_shard(job.shard), folder)
+def segment(settings: Prepare, data: DataFiles, shard: int) -> None:
+    with whole_folder(data.segmented_shard(shard)) as folder:
+        segment_shard(settings, data.learned_from_shards, data.tokenized_shard(shard), folder)

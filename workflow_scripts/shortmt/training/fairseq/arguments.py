@@ -1,22 +1,23 @@
-"""Converts a training job's settings to fairseq's command-line arguments."""
+"""Converts a training's settings to fairseq's command-line arguments."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
-from shortmt.study.jobs import TrainJob
+from shortmt.remedies.base import Remedy
 from shortmt.systems.fairseq.checkpoints import LSTM_ARCHITECTURE
 from shortmt.text.hashes import internal_seed
-from shortmt.training.settings import Lstm, Training
+from shortmt.training.settings import Lstm, Training, TrainingSettings
 
 Arguments = tuple[dict[str, object], list[str]]  # Options with their values, and flags.
 
 
-def batches_per_update(training: Training) -> int:
+def _batches_per_update(training: Training) -> int:
     return math.ceil(training.tokens_per_update / training.batch_tokens)
 
 
-def _transformer(job: TrainJob, on_gpu: bool) -> Arguments:
-    model, training = job.model, job.training
+def _transformer(settings: TrainingSettings, on_gpu: bool) -> Arguments:
+    model, training = settings.model, settings.training
     values: dict[str, object] = {
         "arch": "transformer",
         "encoder-layers": model.encoder_layers,
@@ -33,8 +34,8 @@ def _transformer(job: TrainJob, on_gpu: bool) -> Arguments:
         "warmup-updates": training.warmup,
         "warmup-init-lr": training.learning_rate / training.warmup,
         "max-update": training.updates,
-        "max-tokens": training.tokens_per_update // batches_per_update(training),
-        "update-freq": batches_per_update(training),
+        "max-tokens": training.tokens_per_update // _batches_per_update(training),
+        "update-freq": _batches_per_update(training),
     }
     flags = []
     for half in ("encoder", "decoder"):
@@ -44,7 +45,9 @@ def _transformer(job: TrainJob, on_gpu: bool) -> Arguments:
         if model.norm == "pre":
             flags.append(f"{half}-normalize-before")
     if model.tie_embeddings:
-        flags.append("share-all-embeddings" if job.joint else "share-decoder-input-output-embed")
+        flags.append(
+            "share-all-embeddings" if settings.joint else "share-decoder-input-output-embed"
+        )
     if on_gpu and training.gpu_precision != "fp32":
         flags.append(training.gpu_precision)
     return values, flags
@@ -67,20 +70,26 @@ def _lstm(lstm: Lstm, training: Training) -> Arguments:
     return values, ["sentence-avg"]
 
 
-def fairseq_arguments(job: TrainJob, binary: Path, task: str, on_gpu: bool) -> list[str]:
-    own, flags = _lstm(job.lstm, job.training) if job.lstm else _transformer(job, on_gpu)
+def fairseq_arguments(
+    settings: TrainingSettings, remedies: Sequence[Remedy], binary: Path, on_gpu: bool
+) -> list[str]:
+    own, flags = (
+        _lstm(settings.lstm, settings.training) if settings.lstm else _transformer(settings, on_gpu)
+    )
     values = own | {
-        "task": task,
+        "task": "translation",
         "source-lang": "src",
         "target-lang": "tgt",
-        "seed": internal_seed(job.seed, "weights and order"),
+        "seed": internal_seed(settings.seed, "weights and order"),
         "criterion": "label_smoothed_cross_entropy",
         "num-workers": 0,
         # legacy_ddp reduces gradients once per update, so devices may take unequal numbers of
         # batches. It is also the only DDP back end that runs on CPUs.
         "ddp-backend": "legacy_ddp",
     }
-    for remedy in job.applied():
-        values = remedy.training_options(values, job)
+    for remedy in remedies:
+        values = remedy.training_options(values, settings)
+    if not on_gpu:
+        flags.append("cpu")
     options = [f"--{key}={value}" for key, value in values.items()]
-    return [str(binary), *options, *(f"--{flag}" for flag in flags + ["cpu"] * (not on_gpu))]
+    return [str(binary), *options, *(f"--{flag}" for flag in flags)]

@@ -1,1 +1,1 @@
-"""Fine-tunes a pretrained Hugging Face model, under the stage `train`."""
+"""Fine-tunes a pretrained Hugging Face model."""

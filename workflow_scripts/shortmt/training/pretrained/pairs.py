@@ -15,8 +15,9 @@ from shortmt.formats.pieces import spelled_out
 from shortmt.formats.prepared import raw_pairs, read_segments
 from shortmt.formats.preprocessing import Segmenter
 from shortmt.progress import counted, log
+from shortmt.remedies.base import Remedy
+from shortmt.remedies.finetune import PretrainedTuning
 from shortmt.remedies.mix import Indices
-from shortmt.remedies.registry import REMEDIES
 from shortmt.systems import vocabulary
 from shortmt.systems.huggingface.model import HuggingFaceModel
 from shortmt.systems.translator import Answer, Segment, Side, Translator
@@ -24,20 +25,19 @@ from shortmt.text.cleaning import clean
 from shortmt.text.languages import languages_of
 from shortmt.text.words import tokenizer
 from shortmt.training.pretrained.trainable import Numbers
-from shortmt.training.tuning import Tuning
+from shortmt.training.settings import UNITS
 
 Pair = tuple[str, str]
-UNITS = ("words", "subwords")
 UNSPELLABLE = "with characters that the model lacks"
 # Warn if more than this share of the pairs is left out.
 MUCH = 0.02
 
 
-class Raw(NamedTuple):
+class RawPair(NamedTuple):
     pair: Pair
     words: int = 0
     subwords: int = 0
-    """The source's length in the study's own subwords, by which every table counts."""
+    """The source's length in the corpus's own subwords, by which buckets and tables count."""
     is_added: bool = False
 
 
@@ -74,11 +74,11 @@ class Pairs:
         total = len(self) + sum(self.dropped.values())
         for reason, count in self.dropped.items():
             if count > MUCH * total:
-                which = f" ({vocabulary.listed(self.lacking)})" * (reason == UNSPELLABLE)
+                which = f" ({vocabulary.listed(self.lacking)})" if reason == UNSPELLABLE else ""
                 yield f"{count:,} of {total:,} {split} pairs are left out: those {reason}{which}."
 
 
-class _Vocabulary(Translator):
+class _Speller(Translator):
     """The little of a translator that `Remedy.presented` may ask for."""
 
     def __init__(self, model: HuggingFaceModel) -> None:
@@ -96,19 +96,23 @@ def _evenly(total: int, most: int) -> Indices:
     return np.arange(count) * total // max(1, count)
 
 
-def _added(tuning: Tuning, model: HuggingFaceModel, given: list[Pair]) -> Iterator[Raw]:
-    split = tokenizer(languages_of(model.pair).source).split
-    segment = Segmenter.of(model.data.learned, "src")
-    for remedy in (one.load(REMEDIES) for one in tuning.adding):
+def _added(
+    remedies: Sequence[Remedy], model: HuggingFaceModel, given: list[Pair]
+) -> Iterator[RawPair]:
+    for remedy in (one for one in remedies if one.overrides("added_pairs", "added_to")):
+        split = tokenizer(languages_of(model.pair).source).split
+        segment = Segmenter.of(model.data.learned, "src")
         pairs = remedy.added_to(model.pair, iter(given))
         for source, target in counted(pairs, f"pairs added by {remedy.name}"):
             words, subwords = segment(split(clean(source)))
-            yield Raw((clean(source), clean(target)), len(words), len(subwords), True)
+            yield RawPair((clean(source), clean(target)), len(words), len(subwords), True)
 
 
-def _presented(tuning: Tuning, model: HuggingFaceModel, pairs: list[Pair]) -> list[Pair]:
-    for remedy in (one.load(REMEDIES) for one in tuning.presenting):
-        shown = remedy.presented(pairs, _Vocabulary(model))
+def _presented(
+    remedies: Sequence[Remedy], model: HuggingFaceModel, pairs: list[Pair]
+) -> list[Pair]:
+    for remedy in (one for one in remedies if one.presents()):
+        shown = remedy.presented(pairs, _Speller(model))
         shown = list(counted(shown, f"pairs presented by {remedy.name}", len(pairs)))
         if len(shown) != len(pairs):
             raise UserError(
@@ -127,18 +131,26 @@ def _lacking(model: HuggingFaceModel, pairs: list[Pair]) -> list[str]:
     return [one for one in vocabulary.characters_of(map("".join, pairs)) if one in lacking]
 
 
-def _encoded(tuning: Tuning, model: HuggingFaceModel, raw: list[Raw], split: str) -> Pairs:
-    pairs = _presented(tuning, model, [one.pair for one in raw])
+def encoded(
+    raw: list[RawPair],
+    split: str,
+    settings: PretrainedTuning,
+    remedies: Sequence[Remedy],
+    model: HuggingFaceModel,
+) -> Pairs:
+    """Any pairs as the remedies present them, without those that the model cannot take."""
+    pairs = _presented(remedies, model, [one.pair for one in raw])
     sources = model.numbered([source for source, _ in pairs], "source")
     targets = model.numbered([target for _, target in pairs], "target")
-    longest = min(tuning.settings.max_tokens, (model.positions or 1 << 30) - 2)
+    longest = min(settings.max_tokens, (model.positions or 1 << 30) - 2)
 
     def fault(pair: Pair, source: Numbers | None, target: Numbers | None) -> str:
         if not all(pair):
             return "that are empty, or that a remedy could not present"
         if source is None or target is None:
             return UNSPELLABLE
-        return f"of more than {longest} subwords" * (max(len(source), len(target)) > longest)
+        is_too_long = max(len(source), len(target)) > longest
+        return f"of more than {longest} subwords" if is_too_long else ""
 
     faults = list(map(fault, pairs, sources, targets))
     dropped, usable = Counter(filter(None, faults)), [not one for one in faults]
@@ -160,26 +172,31 @@ def _encoded(tuning: Tuning, model: HuggingFaceModel, raw: list[Raw], split: str
     )
 
 
-def training_pairs(tuning: Tuning, model: HuggingFaceModel) -> Pairs:
-    """The pairs that `prepare` kept, and then those that remedies add."""
+def training_pairs(
+    settings: PretrainedTuning, remedies: Sequence[Remedy], model: HuggingFaceModel
+) -> Pairs:
+    """The pairs of the model's prepared corpus, and then those that remedies add."""
     data = model.data
     every = read_segments(data, "train", ["line", *UNITS])
-    rows = every.iloc[_evenly(len(every), tuning.settings.max_pairs)]
+    rows = every.iloc[_evenly(len(every), settings.max_pairs)]
     given = list(raw_pairs(data, "train", rows["line"].tolist()).values())
-    raw = list(map(Raw, given, *(rows[unit].tolist() for unit in UNITS)))
-    if tuning.fragments:
-        cut = [
-            (pair, p.words, len(p.source))
-            for pair, p in spelled_out(REMEDIES["fragments"]().pieces(data), data)
-        ]
-        wanted = _evenly(len(cut), len(cut) * len(rows) // len(every))  # Thinned as the corpus is.
-        raw += [Raw(*cut[row])._replace(is_added=True) for row in wanted]
-    if tuning.adding:
-        raw += _added(tuning, model, given)
-    return _encoded(tuning, model, raw, "training")
+    raw = list(map(RawPair, given, *(rows[unit].tolist() for unit in UNITS)))
+    pieces = [
+        RawPair(pair, piece.words, len(piece.source), is_added=True)
+        for remedy in remedies
+        for pair, piece in spelled_out(remedy.pieces(data), data)
+    ]
+    # They are thinned as the corpus is.
+    raw += [
+        pieces[row] for row in _evenly(len(pieces), len(pieces) * len(rows) // max(1, len(every)))
+    ]
+    raw += _added(remedies, model, given)
+    return encoded(raw, "training", settings, remedies, model)
 
 
-def dev_pairs(tuning: Tuning, model: HuggingFaceModel) -> Pairs:
-    rows = _evenly(count_lines(model.data.raw("dev", "src")), tuning.settings.max_dev_pairs)
-    raw = list(map(Raw, raw_pairs(model.data, "dev", (rows + 1).tolist()).values()))
-    return _encoded(tuning, model, raw, "dev")
+def dev_pairs(
+    settings: PretrainedTuning, remedies: Sequence[Remedy], model: HuggingFaceModel
+) -> Pairs:
+    rows = _evenly(count_lines(model.data.raw("dev", "src")), settings.max_dev_pairs)
+    raw = list(map(RawPair, raw_pairs(model.data, "dev", (rows + 1).tolist()).values()))
+    return encoded(raw, "dev", settings, remedies, model)

@@ -10,9 +10,9 @@ from torch.nn.utils.rnn import pad_sequence
 
 from shortmt.systems.huggingface.engine import fixed_weights
 from shortmt.systems.huggingface.model import HuggingFaceModel
+from shortmt.training.steps import Weights
 
 Numbers = NDArray[np.int32]
-Weights = dict[str, torch.Tensor]
 
 IGNORED = -100  # The label that torch's cross-entropy leaves out.
 # Besides `nn.Dropout`, the models keep dropout rates as plain numbers under these names.

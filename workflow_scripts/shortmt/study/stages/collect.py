@@ -1,4 +1,4 @@
-"""The `fetch` stage: downloads every corpus file, so that later stages need no network."""
+"""The stages `fetch`, after which no stage needs the network, and `collect`."""
 
 from itertools import chain
 from pathlib import Path
@@ -7,13 +7,16 @@ from shortmt.errors import UserError
 from shortmt.files import checksum, read_json, write_json
 from shortmt.formats.corpora.download import obtain
 from shortmt.formats.corpora.readers import reader_of
-from shortmt.formats.prepared import DataFiles
+from shortmt.formats.prepared import HELD_OUT, SPLITS, DataFiles
+from shortmt.progress import log
 from shortmt.sealing import sealed_url
-from shortmt.study.jobs import FetchJob
+from shortmt.study.held_out import check_split
+from shortmt.study.jobs import CollectJob, FetchJob
 from shortmt.study.place import Place
+from shortmt.training.corpus import collect as collecting
 
 
-def run(job: FetchJob, place: Place) -> None:
+def fetch(job: FetchJob, place: Place) -> None:
     paths: dict[str, Path] = {}
     for source in job.corpus.sources().values():
         reader = reader_of(source, job.pair)
@@ -29,8 +32,8 @@ def run(job: FetchJob, place: Place) -> None:
     write_json(place.data(job).downloads, found)
 
 
-def fetched_files(data: DataFiles) -> dict[str, Path]:
-    """Return the paths of the files that `run` fetched, by address.
+def _fetched_files(data: DataFiles) -> dict[str, Path]:
+    """Return the paths of the files that `fetch` got, by address.
 
     Their checksums are verified again, because a file in a mirror may have changed since.
     """
@@ -43,3 +46,11 @@ def fetched_files(data: DataFiles) -> dict[str, Path]:
                 "run the study again."
             )
     return files
+
+
+def collect(job: CollectJob, place: Place) -> None:
+    data = place.data(job)
+    sizes = collecting.collect(job.pair, job.corpus, data, _fetched_files(data))
+    for split in HELD_OUT:
+        check_split(data, job.pair, split, job.corpus.overrule)
+    log.info("Collected %s", ", ".join(f"{sizes[split]:,} {split}" for split in SPLITS))
