@@ -10,7 +10,7 @@ from shortmt.formats.labels.tidy import Labels, Rating, averaged
 from shortmt.metrics.registry import Scoring
 from shortmt.statistics.scored import TestSet
 from shortmt.statistics.settings import Statistics
-from shortmt.statistics.texts import RunTexts, ScoredTexts
+from shortmt.statistics.texts import Options, RunTexts, ScoredTexts
 from shortmt.text.buckets import Buckets
 from shortmt.text.languages import Languages
 
@@ -32,13 +32,8 @@ def scored():
         Languages("en", "de"),
         TestSet(SOURCES, [RIGHT], None),
         [RunTexts("old", 1, RIGHT), RunTexts("new", 1, WORDY)],
-        Buckets(edges=[2, 3], unit="words"),
-        Statistics(resamples=100),
-        Scoring(),
+        Options(Buckets(edges=[2, 3], unit="words"), Statistics(resamples=100), Scoring()),
         [len(source.split()) for source in SOURCES],
-        None,
-        None,
-        None,
     )
 
 

@@ -1,7 +1,6 @@
 """How the commands that need no study file measure, from their arguments."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from pydantic import ValidationError
 
@@ -9,17 +8,11 @@ from shortmt.errors import UserError
 from shortmt.formats.text import check_encoding
 from shortmt.metrics.registry import Scoring
 from shortmt.statistics.settings import Statistics
+from shortmt.statistics.texts import Options
 from shortmt.text.buckets import DEFAULT_EDGES, Buckets
 from shortmt.text.languages import Languages, codes_of
 
 DEFAULT_ENCODER = "labse"
-
-
-class Options(NamedTuple):
-    buckets: Buckets
-    statistics: Statistics
-    scoring: Scoring
-    tokenized: bool
 
 
 def options_of(

@@ -35,10 +35,9 @@ def _rows(
 
 
 def segment_blocks(scored: ScoredTexts) -> Iterator[pd.DataFrame]:
-    for system in scored.pair.systems:
-        for seed in system.seeds:
-            for records in scored.record_blocks(system, seed):
-                yield _rows(scored, system, seed, records)
+    for system, seed in scored.pair.runs:
+        for records in scored.record_blocks(system, seed):
+            yield _rows(scored, system, seed, records)
 
 
 def segments_of(scored: ScoredTexts) -> pd.DataFrame:

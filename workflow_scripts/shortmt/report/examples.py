@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shortmt.metrics.measures import flag_columns
 from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.statistics.lines import flag_bits, picked, spans_in
 from shortmt.statistics.scored import Scored
@@ -89,7 +88,7 @@ def examples(scored: Scored) -> dict[str, Any]:
             known[text] = cut(text, split(text))
         return [known[text] for text in texts]
 
-    systems, flags = [], flag_columns(scored.quality(scored.pair.baseline.name).columns)
+    systems = []
     for system in scored.pair.systems:
         seed = scored.median_seed(system)
         blocks = (block[block.index.isin(lines)] for block in scored.record_blocks(system, seed))
@@ -115,5 +114,5 @@ def examples(scored: Scored) -> dict[str, Any]:
         "references": [pieces(picked(texts, lines)) for texts in test_set.references],
         "systems": systems,
         "baseline": scored.pair.systems.index(scored.pair.baseline),
-        "flags": list(flags),
+        "flags": list(scored.flags),
     }

@@ -109,7 +109,7 @@ def _section(page: Page, part: PairReport) -> dict[str, Any]:
         "has_controls": any(map(pair.control, pair.systems)),
         "one_seed": any(len(system.seeds) == 1 for system in pair.systems),
         "crowded": len(pair.systems) > MOST_LINES,
-        "weighted": "weight" in part.scored.quality(pair.baseline.name).columns,
+        "weighted": part.scored.weights is not None,
         "findings": part.findings,
         "to_try": named(advice),
         "to_try_limits": limits(advice),

@@ -10,9 +10,8 @@ import pandas as pd
 
 from shortmt.formats.roles import OUTSIDE
 from shortmt.metrics.measures import better
-from shortmt.statistics.intervals import cannot_be_judged, holm
+from shortmt.statistics.intervals import are_clear, cannot_be_judged
 from shortmt.statistics.quality import NO_FOUR_GRAMS
-from shortmt.statistics.rare import LEVEL
 
 # The metrics of overall quality, from the one that ranks systems most as people do.
 # `similarity` is not among them: it ranks systems hardly better than chance.
@@ -41,7 +40,7 @@ def neural(metrics: Collection[str]) -> list[str]:
 
 def is_clear(rows: pd.DataFrame) -> "pd.Series[bool]":
     """Whether each difference is more than chance, allowing for the number of rows."""
-    return pd.Series(holm(rows["p"].tolist()), rows.index, dtype=float) < 1 - LEVEL
+    return pd.Series(are_clear(rows["p"]), rows.index, dtype=bool)
 
 
 def on_short_test(table: pd.DataFrame, short: str) -> pd.DataFrame:

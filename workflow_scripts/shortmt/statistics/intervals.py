@@ -1,6 +1,6 @@
 """Confidence intervals that cover both test set sampling and the variance between seeds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -38,7 +38,7 @@ def _draws(units: int, resamples: int, seed: int) -> tuple[spool.Array, Any]:
     return draws, random.bit_generator.state
 
 
-def _effective(weights: NDArray[Any]) -> float:
+def effective_size(weights: NDArray[Any]) -> float:
     """Kish's effective sample size: how many equal weights would be as informative."""
     return float(weights.sum() ** 2 / (weights**2).sum())
 
@@ -82,7 +82,8 @@ class Bootstrap:
         weights = column("weight" if "weight" in counts.columns else "segments")
         if not weights.any():
             return {}
-        segments, documents = _effective(weights), _effective(np.bincount(self._units, weights))
+        segments = effective_size(weights)
+        documents = effective_size(np.bincount(self._units, weights))
         found = dict.fromkeys(PER_SEGMENT, Exposure(segments, True, documents))
         if "ref_tokens" in counts.columns and (words := column("ref_tokens").sum()):
             found |= dict.fromkeys(PER_WORD, Exposure(words * segments / weights.sum(), False))
@@ -92,10 +93,9 @@ class Bootstrap:
         """Return how often each resample draws each of `rows`, a subset of the resampled rows."""
         return np.ascontiguousarray(self._draws[self._units[rows[self._rows]]].T, dtype=float)
 
-    def sums(self, counts: Counts, rows: Mask | None = None) -> dict[str, Values]:
+    def sums(self, counts: Counts) -> dict[str, Values]:
         """Sum each column by resample and seed. This works in chunks, to limit memory use."""
-        rows = self._rows if rows is None else rows
-        segments, units = np.flatnonzero(rows), self._units[rows[self._rows]]
+        segments, units = np.flatnonzero(self._rows), self._units
         totals = np.zeros((self._draws.shape[1], *counts.values.shape[1:]))
         for start in range(0, len(units), SEGMENTS_AT_ONCE):
             some = slice(start, start + SEGMENTS_AT_ONCE)
@@ -133,6 +133,10 @@ class Estimate:
     """Whether the estimate rests on few segments or few events."""
     is_certain: bool = False
     """Whether the effect holds by construction on any text, and so needs no interval."""
+
+    def cells(self, effect: str, prefix: str = "") -> dict[str, float]:
+        """A table's cells: the effect in the column `effect`, and the interval's bounds."""
+        return {effect: self.effect, f"{prefix}low": self.low, f"{prefix}high": self.high}
 
     def __str__(self) -> str:
         if np.isnan(self.low):
@@ -236,3 +240,8 @@ def holm(p_values: Sequence[float]) -> list[float]:
     order = np.argsort(p, kind="stable")
     p[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)))
     return list(map(float, p))
+
+
+def are_clear(p_values: Iterable[float]) -> list[bool]:
+    """Whether each difference is more than chance, allowing for their number."""
+    return [p < 1 - LEVEL for p in holm(list(p_values))]

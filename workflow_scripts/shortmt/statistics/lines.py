@@ -9,27 +9,12 @@ from numpy.typing import NDArray
 from shortmt.metrics.chrf import CHRF_COUNTS, chrf
 from shortmt.metrics.measures import flag_columns
 from shortmt.metrics.sums import Values
-from shortmt.statistics.plans import SystemPlan
-from shortmt.statistics.scored import Scored
 
 Span = tuple[int, int]
 
 
-def records_on_test(scored: Scored, system: SystemPlan, seed: int) -> pd.DataFrame:
-    """A run's records, in the order of the test set's lines and indexed from 0."""
-    return pd.concat(scored.record_blocks(system, seed))
-
-
 def picked(texts: Sequence[str], lines: Iterable[int]) -> list[str]:
     return [texts[line] for line in lines]
-
-
-def weights_on_test(scored: Scored) -> Values | None:
-    """Each test line's weight, or None if no weights were given."""
-    counts = scored.quality(scored.pair.baseline.name)
-    if "weight" not in counts.columns:
-        return None
-    return counts.column("weight", scored.splits["test"])[:, 0]
 
 
 def line_chrf(records: pd.DataFrame) -> Values:

@@ -14,7 +14,6 @@ from shortmt.metrics.sums import Values
 from shortmt.metrics.ter import REMOVED, SUBSTITUTED
 from shortmt.progress import counted
 from shortmt.spool import Spool, in_blocks
-from shortmt.statistics.lines import weights_on_test
 from shortmt.statistics.plans import SystemPlan
 from shortmt.statistics.scored import Row, Scored
 from shortmt.text.words import remembering_split
@@ -147,7 +146,7 @@ def _occurrences(lines: Iterable[Words], wanted: Collection[Words]) -> Counter[W
 def phrases(scored: Scored) -> Iterator[Row]:
     if not scored.test_set.references:
         return
-    weights, baseline = weights_on_test(scored), _Tally(scored, scored.pair.baseline)
+    weights, baseline = scored.weights, _Tally(scored, scored.pair.baseline)
     for system in counted(scored.pair.systems, "systems' edits listed", len(scored.pair.systems)):
         tally = baseline if system == scored.pair.baseline else _Tally(scored, system)
         listed = tally.listed(weights)

@@ -155,6 +155,10 @@ class PairPlan(Section):
         return list(dict.fromkeys(n for one in self.systems for n in (one.listed_as, one.name)))
 
     @property
+    def runs(self) -> list[tuple[SystemPlan, int]]:
+        return [(system, seed) for system in self.systems for seed in system.seeds]
+
+    @property
     def grids(self) -> dict[str, list[SystemPlan]]:
         """The points of each grid."""
         found: dict[str, list[SystemPlan]] = {}

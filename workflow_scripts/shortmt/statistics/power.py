@@ -154,12 +154,12 @@ class Variances:
         """The table's columns that depend on the goal."""
         power = self.power(goal, self.seeds, self.segments)
         row: Row = {"difference": goal.difference, "power": 100 * power}
-        row["segments_needed"] = self.segments_needed(goal, self.seeds) or nan
-        said = [NO_SEGMENTS * (row["segments_needed"] is nan)]
+        segments = self.segments_needed(goal, self.seeds)
+        row["segments_needed"], said = segments or nan, [] if segments else [NO_SEGMENTS]
         if self.seeds == 1:
             return row | {"note": notes(*said, ONE_SEED)}
-        row["seeds_needed"] = self.seeds_needed(goal) or nan
-        said.append(NO_SEEDS * (row["seeds_needed"] is nan))
+        row["seeds_needed"] = (seeds := self.seeds_needed(goal)) or nan
+        said += [] if seeds else [NO_SEEDS]
         if power < goal.power and (both := self.joint(goal)):
             row["joint_seeds"], row["joint_segments"] = both
         if self.seeds < ROUGH_BELOW:

@@ -104,9 +104,8 @@ def comparisons(scored: Scored) -> Iterator[Row]:
                 against = scored.pair.against(system)
                 after, before = bootstrap.sums(scored.quality(system.name)), sums_of[against.name]
                 note = notes(scored.note(system), scored.note(against))
-                for name, metric in metrics_for(
-                    [count for count in after if count in before]
-                ).items():
+                shared = [count for count in after if count in before]
+                for name, metric in metrics_for(shared).items():
                     terms = (system, metric(after)), (against, -metric(before))
                     found = scored.contrast(bootstrap, *terms, exposure=exposures.get(name))
                     blank = [_bleu_note(sums, 0) for sums in (before, after) if name == "bleu"]
@@ -116,9 +115,7 @@ def comparisons(scored: Scored) -> Iterator[Row]:
                         "split": split,
                         "bucket": bucket,
                         "metric": name,
-                        "delta": found.effect,
-                        "low": found.low,
-                        "high": found.high,
+                        **found.cells("delta"),
                         "p": found.p,
                         "segments": rows.sum(),
                         "resampled": bootstrap.resampled if rows.any() else "",
@@ -153,9 +150,7 @@ def gaps(scored: Scored) -> Iterator[Row]:
                     "metric": name,
                     "short": metric(sums[0]).mean(),
                     "rest": metric(sums[1]).mean(),
-                    "delta": found.effect,
-                    "low": found.low,
-                    "high": found.high,
+                    **found.cells("delta"),
                     "p": found.p,
                     "segments": short.sum(),
                     "segments_rest": rest.sum(),

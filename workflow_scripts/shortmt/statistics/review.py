@@ -97,7 +97,7 @@ class Review:
     """One pair's table. Every output may be flagged, so only the sort keys are held in memory."""
 
     def __init__(self, scored: Scored) -> None:
-        runs = [(system, seed) for system in scored.pair.systems for seed in system.seeds]
+        runs = scored.pair.runs
         has_reference = bool(scored.test_set.references)
         ranks = _ranks(
             pd.concat(_sort_keys(records, has_reference) for records in scored.record_blocks(*run))

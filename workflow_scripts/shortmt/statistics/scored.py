@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from shortmt.formats.prepared import bucket_indices
-from shortmt.metrics.measures import REFERENCE_SCORES
+from shortmt.metrics.measures import REFERENCE_SCORES, flag_columns
 from shortmt.metrics.scorer import NOT_COUNTS
 from shortmt.metrics.sums import Statistic, Sums, Values
 from shortmt.statistics.counts import Counts, Mask
@@ -21,6 +21,7 @@ from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.statistics.rare import Exposure
 from shortmt.statistics.settings import Statistics
 from shortmt.text.buckets import ALL, Buckets
+from shortmt.text.languages import Languages, codes_of
 
 Row = dict[str, Any]
 
@@ -57,6 +58,9 @@ class Term(NamedTuple):
 
 
 class Scored(ABC):
+    weights: Values | None = None
+    """Each test line's weight, if any were given."""
+
     def __init__(
         self,
         pair: PairPlan,
@@ -67,7 +71,7 @@ class Scored(ABC):
         splits: dict[str, Mask],
     ) -> None:
         self.pair, self.buckets, self.statistics = pair, buckets, statistics
-        self.bucket = bucket_indices(lengths, buckets)
+        self.lengths, self.bucket = np.asarray(lengths), bucket_indices(lengths, buckets)
         self.documents = documents
         self.splits = splits
         self.quality = cache(self._quality)
@@ -83,6 +87,16 @@ class Scored(ABC):
     @property
     @abstractmethod
     def test_set(self) -> TestSet: ...
+
+    @cached_property
+    def codes(self) -> Languages:
+        """The pair's full codes, such as `de_CH`, by which numbers are read."""
+        return codes_of(self.pair.name)
+
+    @property
+    def flags(self) -> dict[str, str]:
+        """The flags that were counted, each with its column in the records."""
+        return flag_columns(self.quality(self.pair.baseline.name).columns)
 
     def record_blocks(self, system: SystemPlan, seed: int) -> Iterator[pd.DataFrame]:
         """One run's records on the split `test`, in blocks that are indexed by line, from 0."""

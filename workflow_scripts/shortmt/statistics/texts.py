@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, compress
-from typing import TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,9 +19,8 @@ from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.statistics.scored import Scored, TestSet
 from shortmt.statistics.settings import Statistics
 from shortmt.text.buckets import Buckets
-from shortmt.text.languages import Languages
+from shortmt.text.languages import Languages, without_varieties
 
-T = TypeVar("T")
 SECOND_REFERENCE = "reference 2 (human)"
 
 
@@ -35,26 +34,31 @@ class RunTexts:
     """The file and line at which each text was read, if it came from a file."""
 
 
+class Options(NamedTuple):
+    """How texts are measured."""
+
+    buckets: Buckets
+    statistics: Statistics
+    scoring: Scoring
+    tokenized: bool = False
+
+
 class ScoredTexts(Scored):
     def __init__(
         self,
-        languages: Languages,
+        codes: Languages,
         test_set: TestSet,
         runs: list[RunTexts],
-        buckets: Buckets,
-        statistics: Statistics,
-        scoring: Scoring,
+        options: Options,
         lengths: Sequence[int],
-        documents: Sequence[str] | None,
-        labels: Sequence[str] | None,
-        weights: Values | None,
-        locales: Languages | None = None,
+        documents: Sequence[str] | None = None,
+        labels: Sequence[str] | None = None,
+        weights: Values | None = None,
         caveat: str = "",
     ) -> None:
-        """`locales` are the pair's full codes, such as `de_CH`, by which numbers are read."""
-        self.locales, self.caveat = locales, caveat
-        self.languages, self._test_set, self.runs, self.scoring = languages, test_set, runs, scoring
-        self.lengths, self.ids, self.labels, self.weights = lengths, documents, labels, weights
+        self.codes, self._test_set, self.runs, self.scoring = codes, test_set, runs, options.scoring
+        self.labels, self.weights, self.caveat = labels, weights, caveat
+        languages = without_varieties(codes)
         systems = [
             SystemPlan(
                 name=name,
@@ -71,18 +75,18 @@ class ScoredTexts(Scored):
         # A line with no document stands alone.
         ids = [name or line for line, name in enumerate(documents or [""] * len(lengths))]
         numbers = pd.factorize(np.array(ids, dtype=object))[0].astype(np.int64)
-        super().__init__(pair, buckets, statistics, lengths, numbers, splits)
+        super().__init__(pair, options.buckets, options.statistics, lengths, numbers, splits)
 
         tokenized = test_set.tokenizer is None
         self.scorer = Scorer(
             test_set.sources,
             test_set.references,
             languages.target,
-            scoring,
+            options.scoring,
             tokenized,
             languages.source,
             test_set.syntaxes,
-            locales,
+            codes,
         )
         self._texts = {(run.system, run.seed): run.texts for run in runs}
         self._records = {key: Spool[pd.DataFrame](per_block=1) for key in self._texts}
@@ -109,6 +113,12 @@ class ScoredTexts(Scored):
     def test_set(self) -> TestSet:
         return self._test_set
 
+    def raised(self, run: RunTexts) -> pd.DataFrame:
+        """Whether each line of a run raises each flag."""
+        flags, blocks = self.flags, self._records[run.system, run.seed]
+        raised = pd.concat(block[list(flags.values())] > 0 for block in blocks)
+        return raised.set_axis(list(flags), axis=1)
+
     def counts(self, seeds: list[pd.DataFrame]) -> Counts:
         return self.counts_of_blocks([[frame] for frame in seeds])
 
@@ -129,35 +139,13 @@ class ScoredTexts(Scored):
     def _quality(self, name: str) -> Counts:
         return self.counts_of_blocks([own for key, own in self._records.items() if key[0] == name])
 
-    def against_first_reference(self) -> "ScoredTexts | None":
-        """Score the second reference as a system, to show what a human translation scores."""
-        return second_against_first(
-            self.languages,
-            self.test_set,
-            self.runs,
-            self.buckets,
-            self.statistics,
-            self.scoring,
-            self.lengths,
-            self.ids,
-            self.weights,
-            self.locales,
-        )
 
+def against_first_reference(scored: Scored, scoring: Scoring) -> ScoredTexts | None:
+    """Score the second reference, as the baseline, and every run against the first alone.
 
-def second_against_first(
-    languages: Languages,
-    test_set: TestSet,
-    runs: list[RunTexts],
-    buckets: Buckets,
-    statistics: Statistics,
-    scoring: Scoring,
-    lengths: Sequence[int],
-    documents: Sequence[str] | None,
-    weights: Values | None,
-    locales: Languages | None,
-) -> ScoredTexts | None:
-    """Score the second reference, as the baseline, and `runs` against the first reference alone."""
+    That shows what a human translation scores.
+    """
+    test_set, on_test = scored.test_set, scored.splits["test"]
     references = test_set.references
     if len(references) < 2:
         return None
@@ -166,25 +154,18 @@ def second_against_first(
     if not any(both):
         return None
 
-    def kept(values: Iterable[T]) -> Sequence[T]:
+    def kept(values: Iterable[str]) -> Sequence[str]:
         return Spool(compress(values, both))
 
-    runs = [RunTexts(SECOND_REFERENCE, 1, references[1]), *runs]
+    texts = [(SECOND_REFERENCE, 1, references[1])]
+    texts += [(one.name, seed, scored.test_text(one, seed)) for one, seed in scored.pair.runs]
+    sources, first, syntaxes = map(kept, (test_set.sources, references[0], test_set.syntaxes))
     return ScoredTexts(
-        languages,
-        TestSet(
-            kept(test_set.sources),
-            [kept(references[0])],
-            test_set.tokenizer,
-            kept(test_set.syntaxes),
-        ),
-        [RunTexts(run.system, run.seed, kept(run.texts)) for run in runs],
-        buckets,
-        statistics,
-        Scoring(case_sensitive=scoring.case_sensitive),
-        list(kept(lengths)),
-        documents and kept(documents),
-        None,
-        None if weights is None else weights[both],
-        locales,
+        scored.codes,
+        TestSet(sources, [first], test_set.tokenizer, syntaxes),
+        [RunTexts(name, seed, kept(own)) for name, seed, own in texts],
+        Options(scored.buckets, scored.statistics, Scoring(case_sensitive=scoring.case_sensitive)),
+        scored.lengths[on_test][both].tolist(),
+        kept(map(str, scored.documents[on_test])),
+        weights=None if scored.weights is None else scored.weights[both],
     )

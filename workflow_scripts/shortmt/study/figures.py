@@ -13,7 +13,7 @@ from shortmt.statistics.settings import Statistics
 from shortmt.study.analysis_base import ANALYSES
 from shortmt.study.layout import Layout
 from shortmt.study.needs import for_choosing, inputs_of, shown_in, trainings_behind
-from shortmt.study.plan import SummingJob, plan, runs
+from shortmt.study.plan import SummingJob, plan
 from shortmt.study.remedies import Advice
 from shortmt.study.schema.study import Study
 from shortmt.text.buckets import Buckets
@@ -243,7 +243,7 @@ class FigureJob(SummingJob):
         if recipe.maker == PAPERS and shown.systems:
             yield layout.data(pair.name).prepared
             yield from trainings_behind(shown, layout)  # For the caveats.
-        for _, system, seed in runs([shown]) if recipe.name == EXAMPLES else ():
+        for system, seed in shown.runs if recipe.name == EXAMPLES else ():
             run = layout.run(pair.name, system.name, seed)
             yield from (run.hypotheses("test"), run.records("test"))
 

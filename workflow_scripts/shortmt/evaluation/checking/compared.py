@@ -8,7 +8,7 @@ import pandas as pd
 
 from shortmt.errors import UserError, suggest
 from shortmt.evaluation.checking.tables import CONSISTENCY, FAILURE, ScoredVariants, share
-from shortmt.evaluation.gate.lines import EVERY_FLAG, check_counted, flags_in
+from shortmt.evaluation.gate.lines import EVERY_FLAG, check_counted
 from shortmt.evaluation.gate.regressions import ONE_SYSTEM, Compared, Obstacle
 from shortmt.statistics.counts import Mask
 from shortmt.statistics.rare import LEVEL
@@ -42,7 +42,7 @@ class ComparedOnVariants(Compared):
     def choose(self, fail_on: Sequence[str], lower_is_better: Collection[str]) -> pd.DataFrame:
         if lower_is_better:
             raise UserError("A check has no other tool's scores. Remove `lower_is_better`.")
-        metrics = metrics_to_test(fail_on, len(self.scored.runs), flags_in(self.scored))
+        metrics = metrics_to_test(fail_on, len(self.scored.runs), self.scored.flags)
         rows = self.comparisons[self.comparisons["metric"].isin(metrics)]
         rows = rows[(rows["variant"] == ALL) & (rows["bucket"] == ALL)]
         return rows.assign(better=np.where(rows["metric"] == CONSISTENCY, "higher", "lower"))
@@ -51,9 +51,9 @@ class ComparedOnVariants(Compared):
         return tests["strings"]
 
     def detectable(self, tests: pd.DataFrame, family: int) -> list[bool]:
-        scored, baseline = self.scored, self.scored.pair.baseline
-        records, outcomes = scored.records(baseline, 1), scored.outcomes[baseline.name]
-        wrong = {f"{flag}_rate": records[column] for flag, column in flags_in(scored).items()}
+        scored, baseline = self.scored, self.scored.runs[0]
+        outcomes = scored.outcomes[baseline.system]
+        wrong = {f"{flag}_rate": raised for flag, raised in scored.raised(baseline).items()}
         wrong |= {FAILURE: outcomes["failed"], CONSISTENCY: 1 - outcomes["consistent"]}
         changes = (share(scored, wrong[m].notna().to_numpy(), 1, wrong[m]) for m in tests["metric"])
         return [change.effect > 0 and change.p * family < 1 - LEVEL for change in changes]

@@ -1,6 +1,7 @@
 """A check's results for a reader: its findings, its tables and its worst strings."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import pandas as pd
@@ -17,8 +18,7 @@ from shortmt.evaluation.checking.variants import ORIGINAL, VARIANTS
 from shortmt.report.grid import FALSE_ALARMS, Grid, flag_headings
 from shortmt.report.names import listed, with_interval
 from shortmt.report.plain_text import WIDTH, wrapped
-from shortmt.statistics.intervals import holm
-from shortmt.statistics.rare import LEVEL
+from shortmt.statistics.intervals import are_clear
 from shortmt.text.buckets import ALL
 
 STRINGS_IN_TERMINAL, VARIANTS_SHOWN = 5, 3
@@ -164,8 +164,7 @@ def _harmful_variants(scored: ScoredVariants, name: str) -> Iterator[str]:
         for variant in VARIANTS
         if variant != ORIGINAL and f"test:{variant}" in scored.splits
     }
-    p_values = holm([change.p for change in changes.values()])
-    clear = [v for v, p in zip(changes, p_values, strict=True) if p < 1 - LEVEL]
+    clear = compress(changes, are_clear(change.p for change in changes.values()))
     rises = sorted((v for v in clear if changes[v].effect > 0), key=lambda v: -changes[v].effect)
     if parts := [f"{VARIANTS[variant]} ({changes[variant].effect:+.1f})" for variant in rises]:
         yield f"The same strings fail more often, in percentage points, {listed(parts)}."
@@ -174,10 +173,10 @@ def _harmful_variants(scored: ScoredVariants, name: str) -> Iterator[str]:
 def _against_baseline(comparisons: pd.DataFrame) -> Iterator[str]:
     rows = comparisons[(comparisons["variant"] == ALL) & (comparisons["bucket"] == ALL)]
     rows = rows[rows["metric"].isin([FAILURE, CONSISTENCY])].dropna(subset="delta")
-    for row, p in zip(rows.to_dict("records"), holm(list(rows["p"])), strict=True):
+    for row, is_clear in zip(rows.to_dict("records"), are_clear(rows["p"]), strict=True):
         change = with_interval(row["delta"], row["low"], row["high"], "+.1f", " points")
         is_better = (row["delta"] > 0) == (row["metric"] == CONSISTENCY)
-        verdict = ("better" if is_better else "worse") if p < 1 - LEVEL else "no clear difference"
+        verdict = ("better" if is_better else "worse") if is_clear else "no clear difference"
         yield (
             f"{row['system']} against {row['baseline']}, {row['metric'].replace('_', ' ')}: "
             f"{change}, which is {verdict}."

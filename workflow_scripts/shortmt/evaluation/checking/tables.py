@@ -11,9 +11,7 @@ import pandas as pd
 
 from shortmt.evaluation.checking.strings import String
 from shortmt.evaluation.checking.variants import ORIGINAL, VARIANTS, Variant, overlap
-from shortmt.evaluation.options import Options
 from shortmt.evaluation.segments import segments_of
-from shortmt.metrics.measures import flag_columns
 from shortmt.metrics.sums import ratio
 from shortmt.report.gate import DOUBTFUL_FLAGS
 from shortmt.statistics.counts import Counts, Mask
@@ -21,7 +19,7 @@ from shortmt.statistics.intervals import Estimate
 from shortmt.statistics.rare import PER_SEGMENT
 from shortmt.statistics.scored import Row, TestSet
 from shortmt.statistics.tables import build
-from shortmt.statistics.texts import RunTexts, ScoredTexts
+from shortmt.statistics.texts import Options, RunTexts, ScoredTexts
 from shortmt.systems.translator import Answer
 from shortmt.text.buckets import ALL
 from shortmt.text.cleaning import clean
@@ -57,20 +55,17 @@ class ScoredVariants(ScoredTexts):
         places = [(string.file, string.line) for string in strings]
         sources = [clean(case.variant.text) for case in cases]
         outputs = {name: [clean(one.text) for one in own] for name, own in answers.items()}
+        # However few the strings, the variants of one are never resampled apart.
+        statistics = options.statistics.model_copy(update={"min_documents": 1})
         super().__init__(
-            languages,
+            codes,
             TestSet(sources, [], languages.target, [string.syntax for string in strings]),
             [RunTexts(name, 1, texts, {}, places) for name, texts in outputs.items()],
-            options.buckets,
-            # However few the strings, the variants of one are never resampled apart.
-            options.statistics.model_copy(update={"min_documents": 1}),
-            options.scoring,
+            options._replace(statistics=statistics),
             # Every variant is in its original's bucket, so that a bucket holds whole strings.
             lengths=[source_length(one.text, languages.source, one.syntax) for one in strings],
             documents=[str(case.number) for case in cases],
             labels=[case.variant.name for case in cases],
-            weights=None,
-            locales=codes,
         )
         in_order = ["test", *(f"test:{name}" for name in VARIANTS)]
         self.splits = {name: self.splits[name] for name in in_order if name in self.splits}
@@ -80,13 +75,10 @@ class ScoredVariants(ScoredTexts):
         """By system: whether each row fails and is consistent, and whether its original fails."""
 
     def _outcomes(self, run: RunTexts, answers: Sequence[Answer]) -> pd.DataFrame:
-        system = next(one for one in self.pair.systems if one.name == run.system)
-        records = self.records(system, run.seed)
-        failed = records[list(flag_columns(records.columns).values())].to_numpy(bool).any(axis=1)
         cut_off = np.array([not answer.whole for answer in answers])
-        failed = failed | cut_off
+        failed = self.raised(run).any(axis=1).to_numpy() | cut_off
         rows = zip(self.cases, self.originals, run.texts, strict=True)
-        target = self.languages.target
+        target = without_varieties(self.codes).target
         shares = np.array([overlap(c.variant, run.texts[o], t, target) for c, o, t in rows], float)
         return pd.DataFrame(
             {
@@ -134,10 +126,8 @@ def _figures(scored: ScoredVariants) -> Iterator[Row]:
                     **_sizes(scored, among),
                     "system": system,
                     "metric": metric,
-                    "mean": found.effect,
+                    **found.cells("mean"),
                     "seeds": 1,
-                    "low": found.low,
-                    "high": found.high,
                     "note": "",
                 }
 
@@ -155,9 +145,7 @@ def _differences(scored: ScoredVariants) -> Iterator[Row]:
                     "system": system,
                     "baseline": baseline,
                     "metric": metric,
-                    "delta": found.effect,
-                    "low": found.low,
-                    "high": found.high,
+                    **found.cells("delta"),
                     "p": found.p,
                     "note": found.note,
                 }

@@ -7,7 +7,7 @@ import pandas as pd
 
 from shortmt.errors import UserError, suggest
 from shortmt.evaluation.diagnosis.scoring import effective_short
-from shortmt.evaluation.gate.lines import EVERY_FLAG, check_counted, flags_in
+from shortmt.evaluation.gate.lines import EVERY_FLAG, check_counted
 from shortmt.evaluation.gate.regressions import ONE_SYSTEM, Compared, Obstacle
 from shortmt.formats.roles import OUTSIDE
 from shortmt.metrics.measures import better, metrics_for
@@ -27,7 +27,7 @@ def _spellings(scored: ScoredTexts, metrics: Collection[str]) -> dict[str, list[
         for name in sorted(metrics, key=lambda name: not name.startswith(OUTSIDE))
         if better(name)
     }
-    flags = {flag: [f"{flag}_rate"] for flag in flags_in(scored) if f"{flag}_rate" in metrics}
+    flags = {flag: [f"{flag}_rate"] for flag in scored.flags if f"{flag}_rate" in metrics}
     return {EVERY_FLAG: [rate for (rate,) in flags.values()], **known, **flags}
 
 
@@ -51,7 +51,7 @@ class ComparedOnShortTexts(Compared):
         choices = _spellings(self.scored, list(short["metric"].unique()))
         spellings = {name: [name] for names in choices.values() for name in names} | choices
         for name in sorted({*fail_on, *lower_is_better} - spellings.keys()):
-            check_counted("--fail-on", [name], flags_in(self.scored))
+            check_counted("--fail-on", [name], self.scored.flags)
             lacking = "" if "ter" in choices else " TER, BLEU and chrF need a --reference."
             raise UserError(
                 f"--fail-on: there is no metric '{name}'.{lacking} {suggest(name, choices)}"

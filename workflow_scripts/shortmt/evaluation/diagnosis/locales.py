@@ -72,7 +72,7 @@ class LocalesDiagnosis(Gated):
                 "untranslated": self.untranslated[locale],
                 "flagged": int((flags != "").sum()),
             }
-            row |= {flag: int(raised.get(flag, 0)) for flag in lines.flags_in(scored)}
+            row |= {flag: int(raised.get(flag, 0)) for flag in scored.flags}
             for metric in SHOWN_METRICS:
                 row[f"{metric}_short"] = means.get((system, scored.buckets.labels[0], metric))
                 row[f"{metric}_rest"] = rest.get((system, metric))

@@ -14,8 +14,8 @@ from shortmt.metrics.sums import Sums, Values, ratio
 from shortmt.report.names import EDITS
 from shortmt.report.raters import GAP, TAKEN_FOR
 from shortmt.statistics.counts import Counts, Mask
-from shortmt.statistics.intervals import Bootstrap, Estimate, allowing_for, holm
-from shortmt.statistics.rare import LEVEL, Exposure
+from shortmt.statistics.intervals import Bootstrap, Estimate, allowing_for, are_clear
+from shortmt.statistics.rare import Exposure
 from shortmt.statistics.texts import ScoredTexts
 
 POOLED, REST = "all systems", "rest"
@@ -79,9 +79,7 @@ def _rows(scored: ScoredTexts, frame: pd.DataFrame, error: str) -> Iterator[dict
             "per": rate.per,
             "translations": int(frame["translations"][lines].sum()),
             "count": frame[rate.judge][lines].sum() if is_counted else np.nan,
-            "mean": found.effect,
-            "low": found.low,
-            "high": found.high,
+            **found.cells("mean"),
             "p": found.p if bucket == GAP else np.nan,
             "note": found.note if np.isnan(found.low) else "",
         }
@@ -102,8 +100,7 @@ def _rows(scored: ScoredTexts, frame: pd.DataFrame, error: str) -> Iterator[dict
 
 def _verdicts(gaps: pd.DataFrame) -> list[str]:
     """`more`, `fewer` or an empty string for each row, after Holm's correction."""
-    clear = np.array(holm(gaps["p"].tolist())) < 1 - LEVEL
-    return list(np.where(clear, np.where(gaps["mean"] > 0, "more", "fewer"), ""))
+    return list(np.where(are_clear(gaps["p"]), np.where(gaps["mean"] > 0, "more", "fewer"), ""))
 
 
 def _short_against_rest(scored: ScoredTexts, table: pd.DataFrame) -> Iterator[str]:
@@ -156,8 +153,9 @@ def _ranking(scored: ScoredTexts, rated: dict[str, pd.DataFrame]) -> Iterator[st
             means = weights @ change[lines] / weights.sum(axis=1)
             found[system] = draws.estimate(means[:, None], is_difference=True)
     groups: dict[str, list[str]] = {}
-    for (system, one), p in zip(found.items(), holm([e.p for e in found.values()]), strict=True):
-        if p < 1 - LEVEL:
+    clear = are_clear(one.p for one in found.values())
+    for (system, one), is_clear in zip(found.items(), clear, strict=True):
+        if is_clear:
             verdict = "better than" if one.effect > 0 else "worse than"
             groups.setdefault(verdict, []).append(f"{system} by {one}")
         else:

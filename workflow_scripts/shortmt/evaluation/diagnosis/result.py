@@ -23,7 +23,7 @@ from shortmt.report.verdicts import on_short_test, verdicts
 from shortmt.report.what_to_try import to_try
 from shortmt.statistics.review import Review
 from shortmt.statistics.tables import build
-from shortmt.statistics.texts import ScoredTexts
+from shortmt.statistics.texts import ScoredTexts, against_first_reference
 from shortmt.tsv import records_of
 
 BUILT = ("quality", "summary", "comparisons", "gaps", "phrases", "word_accuracy", "power")
@@ -102,7 +102,7 @@ class Diagnosis(Gated):
         said = findings(scored, built["comparisons"], built["gaps"])
         if people:  # People's judgement outranks every metric.
             said, warnings = [*people.findings, *said], [*warnings, *people.warnings]
-        against_first = scored.against_first_reference()
+        against_first = against_first_reference(scored, scored.scoring)
         return cls(
             **built,
             human=build("summary", [against_first]) if against_first else None,

@@ -8,7 +8,6 @@ import numpy as np
 
 from shortmt.errors import UserError
 from shortmt.evaluation.inputs import AlignedTexts, Given, number, weight
-from shortmt.evaluation.options import Options
 from shortmt.evaluation.screening import Side, doubts
 from shortmt.formats.doubts import Doubt, Overruling
 from shortmt.formats.prepared import can_be_scored
@@ -18,8 +17,9 @@ from shortmt.metrics.registry import Scoring
 from shortmt.progress import counted
 from shortmt.spool import Spool
 from shortmt.statistics.counts import Mask
+from shortmt.statistics.intervals import effective_size
 from shortmt.statistics.scored import TestSet
-from shortmt.statistics.texts import RunTexts, ScoredTexts
+from shortmt.statistics.texts import Options, RunTexts, ScoredTexts
 from shortmt.text.countable import MAX_TOKENS, too_long
 from shortmt.text.languages import Languages, without_varieties
 from shortmt.text.words import source_length
@@ -33,7 +33,7 @@ def effective_short(scored: ScoredTexts) -> float:
     if scored.weights is None:
         return int(scored.short_test.sum())
     short = scored.weights[scored.short_test]
-    return float(short.sum() ** 2 / (short**2).sum()) if short.any() else 0
+    return effective_size(short) if short.any() else 0
 
 
 class Segments(NamedTuple):
@@ -140,17 +140,14 @@ def _scored(
     )
     splitter = None if tokenized else languages.source
     return ScoredTexts(
-        languages,
+        codes,
         test_set,
         runs,
-        options.buckets,
-        options.statistics,
-        options.scoring,
+        options,
         lengths=[source_length(text, splitter, syntax) for text, syntax in sources],
         documents=kept(columns.texts(given.documents, "document")) if given.documents else None,
         labels=kept(columns.texts(given.labels, "value")) if given.labels else None,
         weights=shares,
-        locales=codes,
         caveat=note,
     )
 

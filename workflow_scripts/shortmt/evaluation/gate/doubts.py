@@ -19,7 +19,6 @@ from shortmt.formats.doubts import Doubt
 from shortmt.formats.roles import OUTSIDE
 from shortmt.statistics.counts import Mask
 from shortmt.statistics.lines import line_chrf
-from shortmt.statistics.plans import SystemPlan
 from shortmt.statistics.texts import RunTexts, ScoredTexts
 from shortmt.text.languages import tag_of
 
@@ -33,19 +32,14 @@ FEWEST_FAILURES, CLEARLY = 3, 0.01
 LONGEST_NAME, MOST_KEPT = 2, 0.8  # In words, and as a share of lines.
 
 
-def _raised(scored: ScoredTexts, system: SystemPlan, seed: int) -> pd.DataFrame:
-    return pd.concat(block[list(FAILURES)] for block in scored.record_blocks(system, seed)) > 0
-
-
 def _may_be_kept(scored: ScoredTexts) -> Mask:
     """The lines that may be names or loanwords: they are that short, and no system changes them."""
-    runs = ((system, seed) for system in scored.pair.systems for seed in system.seeds)
-    copies = [_raised(scored, *run)["copy"].to_numpy() for run in runs]
-    return np.asarray(np.all(copies, axis=0) & (np.array(scored.lengths) <= LONGEST_NAME))
+    copies = [scored.raised(run)["copy"].to_numpy() for run in scored.runs]
+    return np.asarray(np.all(copies, axis=0) & (scored.lengths <= LONGEST_NAME))
 
 
 def _faults(scored: ScoredTexts, run: RunTexts, rows: Mask) -> Iterator[str]:
-    raised, test_set = _raised(scored, scored.pair.baseline, run.seed), scored.test_set
+    raised, test_set = scored.raised(run), scored.test_set
     # With a reference, the flag already knows what is rightly kept. No language keeps nearly all.
     if not test_set.references and raised["copy"][rows].mean() < MOST_KEPT:
         raised["copy"] &= ~_may_be_kept(scored)
@@ -53,9 +47,7 @@ def _faults(scored: ScoredTexts, run: RunTexts, rows: Mask) -> Iterator[str]:
     for flag, (said, most) in FAILURES.items():
         if (count := int(raised[flag].sum())) >= FEWEST_FAILURES and count > most * len(raised):
             yield f"{said} on {count:,} of {len(raised):,} lines that are tested"
-    if other := other_language(
-        Side(run.system, run.texts).sample, (scored.locales or scored.languages).target
-    ):
+    if other := other_language(Side(run.system, run.texts).sample, scored.codes.target):
         yield f"seems to be in {tag_of(other).display_name()}"
     others = test_set.references or [one.texts for one in scored.runs if one.system != run.system]
     for chosen in (rows, np.ones_like(rows)):  # Short lines may be too few to show a fault.
@@ -87,10 +79,9 @@ def of_directions(scored: ScoredTexts, tests: pd.DataFrame) -> Iterator[Doubt]:
     tools = tests[tests["metric"].str.startswith(OUTSIDE)].drop_duplicates("metric")
     if tools.empty or not scored.test_set.references:
         return
-    runs = ((system, seed) for system in scored.pair.systems for seed in system.seeds)
     lines = pd.concat(
         block[list(tools["metric"])].assign(chrf=line_chrf(block))
-        for run in runs
+        for run in scored.pair.runs
         for block in scored.record_blocks(*run)
     ).dropna()
     for metric, good in zip(tools["metric"], tools["better"], strict=True):

@@ -12,16 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from shortmt.errors import UserError, suggest
 from shortmt.files import whole
 from shortmt.formats.streams import Input
 from shortmt.formats.text import raw_lines
 from shortmt.metrics.flags import FLAGS
-from shortmt.metrics.measures import flag_columns
 from shortmt.metrics.semantic import SEMANTIC_FLAGS
-from shortmt.statistics.texts import RunTexts, ScoredTexts
+from shortmt.statistics.texts import ScoredTexts
 from shortmt.text.cleaning import clean
 
 EVERY_FLAG = "flags"
@@ -86,17 +84,6 @@ def add_accepted(file: Path, entries: Iterable[Flagged]) -> int:
     return len(new)
 
 
-def _raised(scored: ScoredTexts, run: RunTexts, columns: list[str]) -> NDArray[np.bool_]:
-    system = next(one for one in scored.pair.systems if one.name == run.system)
-    blocks = scored.record_blocks(system, run.seed)
-    return np.concatenate([block[columns].to_numpy() > 0 for block in blocks])
-
-
-def flags_in(scored: ScoredTexts) -> dict[str, str]:
-    """The flags that were counted, each with its column in the records."""
-    return flag_columns(scored.quality(scored.pair.baseline.name).columns)
-
-
 def check_counted(option: str, names: Iterable[str], counted: Collection[str]) -> None:
     for name in names:
         if name.removesuffix("_rate") in set(SEMANTIC_FLAGS) - set(counted):
@@ -120,9 +107,8 @@ def entries(scored: ScoredTexts, lines: pd.DataFrame) -> Iterator[Flagged]:
 def _lines(
     scored: ScoredTexts, flags: Collection[str], accepted: Collection[Flagged], only_new: bool
 ) -> pd.DataFrame:
-    columns = {flag: column for flag, column in flags_in(scored).items() if flag in flags}
-    names, rows = list(columns), []
-    raised = [_raised(scored, run, list(columns.values())) for run in scored.runs]
+    names, rows = [flag for flag in scored.flags if flag in flags], []
+    raised = [scored.raised(run)[names].to_numpy(bool) for run in scored.runs]
     is_baseline = [run.system == scored.pair.baseline.name for run in scored.runs]
     before = np.any(np.array(raised)[is_baseline], axis=0)
     for run, own in zip(scored.runs, raised, strict=True):
@@ -140,12 +126,11 @@ def forbidden(
     scored: ScoredTexts, flags: Collection[str], accepted: Collection[Flagged] = ()
 ) -> pd.DataFrame:
     """A row for each of `flags` that a line of any length raises, in any system."""
-    counted = flags_in(scored)
     check_flags(flags)
-    check_counted("--forbid", flags, counted)
-    return _lines(scored, counted if EVERY_FLAG in flags else flags, accepted, only_new=False)
+    check_counted("--forbid", flags, scored.flags)
+    return _lines(scored, scored.flags if EVERY_FLAG in flags else flags, accepted, only_new=False)
 
 
 def newly_flagged(scored: ScoredTexts, accepted: Collection[Flagged] = ()) -> pd.DataFrame:
     """A row for each flag that a system raises on a line where the baseline does not."""
-    return _lines(scored, flags_in(scored), accepted, only_new=True)
+    return _lines(scored, scored.flags, accepted, only_new=True)

@@ -10,7 +10,6 @@ from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
 from shortmt.report.latex import bounds, marked, mean_and_sd, signed
 from shortmt.report.names import BLEUS_LEGEND, BOTH_BLEUS, EDITS
 from shortmt.statistics import paper
-from shortmt.statistics.lines import records_on_test
 from shortmt.statistics.quality import NO_FOUR_GRAMS
 from shortmt.study.papers import likeness
 from shortmt.study.papers.likeness import beside_the_paper
@@ -57,7 +56,7 @@ def examples(results: Results, pair: str) -> PaperTable:
     shown = [baseline, *(one for one in evidence.pair.systems if one != baseline)][:2]
     seeds = [evidence.median_seed(system) for system in shown]
     outputs = [evidence.test_text(*run) for run in zip(shown, seeds, strict=True)]
-    records = records_on_test(evidence, baseline, seeds[0])
+    records = pd.concat(evidence.record_blocks(baseline, seeds[0]))
     records = records[evidence.bucket[evidence.splits["test"]] == 0]
     blocks: list[RowGroup] = []
     for error in ("mistranslation", "under"):

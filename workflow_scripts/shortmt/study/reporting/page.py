@@ -11,6 +11,7 @@ from shortmt.report.folder import Page
 from shortmt.report.latex import latex_tables, tabular
 from shortmt.report.page import PairReport, Tables, add_drawing, add_latex, report_page
 from shortmt.statistics.tables import build
+from shortmt.statistics.texts import against_first_reference
 from shortmt.study.analysis_base import ANALYSES
 from shortmt.study.figures import of_papers
 from shortmt.study.papers.exhibits import exhibit, label, latex_of
@@ -18,7 +19,6 @@ from shortmt.study.papers.likeness import beside_the_paper
 from shortmt.study.papers.results import Results
 from shortmt.study.reporting.advice import advice_grid, advice_text, points_grids
 from shortmt.study.schema.study import study_in
-from shortmt.study.tables.human import against_first_reference
 from shortmt.text.buckets import ALL
 
 

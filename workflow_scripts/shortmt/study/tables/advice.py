@@ -47,7 +47,7 @@ def changes(evidence: Evidence, system: SystemPlan, baseline: SystemPlan) -> Row
                 metric, key = metrics[wanted[name][0]], f"{split}_{name}"
                 terms = (system, metric(after)), (baseline, -metric(before))
                 found = evidence.contrast(draws, *terms, exposure=exposures.get(wanted[name][0]))
-                row |= {key: found.effect, f"{key}_low": found.low, f"{key}_high": found.high}
+                row |= found.cells(key, f"{key}_")
     return row
 
 

@@ -20,7 +20,7 @@ ReadCounts = Callable[[Evidence, SystemPlan], Counts]
 
 
 def signed_row(metric: str, found: Estimate) -> Row:
-    return {"metric": metric, "mean": found.effect, "low": found.low, "high": found.high}
+    return {"metric": metric, **found.cells("mean")}
 
 
 def unsigned_row(metric: str, found: Estimate) -> Row:

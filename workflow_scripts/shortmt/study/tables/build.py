@@ -15,7 +15,6 @@ from shortmt.study.needs import OF_NO_PAIR, is_about
 from shortmt.study.place import Place
 from shortmt.study.plan import TableJob
 from shortmt.study.tables import advice, claims, corpus, grid, training
-from shortmt.study.tables import training as rewards
 from shortmt.study.tables.evidence import Evidence, ToyEvidence
 from shortmt.tsv import write_table
 
@@ -48,7 +47,7 @@ _CORE = {
         "analysis system split bucket beam alpha site bin metric mean low high note layer",
     ),
     "grid": Table(grid.grid, grid.COLUMNS),
-    "rewards": Table(rewards.rewards, "system seed bucket reward segments note"),
+    "rewards": Table(training.rewards, "system seed bucket reward segments note"),
     "advice": Table(
         advice.advice,
         f"system baseline verdict {' '.join(advice.FIGURES)} training_updates training_seconds "

@@ -134,7 +134,6 @@ def claims(evidence: Evidence) -> Iterator[Row]:
         except NotRun as reason:
             yield row | {"verdict": "not-run", "note": str(reason)}
         else:
-            interval = {"effect": found.effect, "low": found.low, "high": found.high}
             verdicts = [claim.verdict(found)]
             if claim.also_above_zero:
                 verdicts.append(
@@ -142,4 +141,4 @@ def claims(evidence: Evidence) -> Iterator[Row]:
                 )
             verdict = min(verdicts, key=("contradicted", "undecided", "holds").index)
             note = notes(found.note, caveat(evidence, *effects.used.values()))
-            yield row | interval | {"verdict": verdict, "note": note}
+            yield row | found.cells("effect") | {"verdict": verdict, "note": note}

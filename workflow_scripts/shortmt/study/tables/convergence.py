@@ -77,15 +77,16 @@ class Trainings:
             unequal and f"early stopping gave unequal updates: {unequal}",
         )
 
+    def _fall(self, name: str, records: list[Record]) -> str:
+        """By how much the loss of these runs of a system was still falling."""
+        fall = mean(late_fall(curve_of(one)) or 0 for one in records)
+        seeds = len(self.records[name])
+        among = f", in {len(records)} of {seeds} seeds" if len(records) < seeds else ""
+        return f"{name} (by {fall:.3f}{among})"
+
     def warnings(self) -> Iterator[str]:
         if unconverged := self.unconverged():
-            listed = ", ".join(
-                f"{name} (by {mean(late_fall(curve_of(one)) or 0 for one in records):.3f}"
-                + f", in {len(records)} of {seeds} seeds" * (len(records) < seeds)
-                + ")"
-                for name, records in unconverged.items()
-                for seeds in [len(self.records[name])]
-            )
+            listed = ", ".join(self._fall(name, records) for name, records in unconverged.items())
             cures = dict.fromkeys(_cure(self.systems[n], own) for n, own in unconverged.items())
             yield (
                 f"{self.pair}: not converged, since {RULE}: {listed}. A difference between "

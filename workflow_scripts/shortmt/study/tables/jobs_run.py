@@ -18,7 +18,8 @@ TRANSLATING = ("decode", "choose", "translate-neural")
 
 
 def _jobs_label(receipts: Sequence[Receipt]) -> str:
-    return receipts[0].label + f" and {len(receipts) - 1} more job(s)" * (len(receipts) > 1)
+    first, *others = receipts
+    return f"{first.label} and {len(others)} more job(s)" if others else first.label
 
 
 def grouped(receipts: Sequence[Receipt]) -> list[dict[str, Any]]:

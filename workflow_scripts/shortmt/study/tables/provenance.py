@@ -10,7 +10,7 @@ from shortmt.statistics.plans import PairPlan
 from shortmt.study.layout import Layout
 from shortmt.study.needs import TABLES
 from shortmt.study.place import Place
-from shortmt.study.plan import ProvenanceJob, runs
+from shortmt.study.plan import ProvenanceJob
 from shortmt.study.schema.study import Study, study_in
 from shortmt.study.schema.systems import lacks_its_remedy
 from shortmt.study.stages.score import signatures
@@ -23,7 +23,7 @@ from shortmt.versions import versions
 def _trainings(pair: PairPlan, layout: Layout) -> dict[str, Any]:
     return {
         f"{system.name}/seed{seed}": read_json(layout.run(pair.name, system.name, seed).training)
-        for _, system, seed in runs([pair])
+        for system, seed in pair.runs
         if system.trains
     }
 
@@ -106,7 +106,7 @@ def run(job: ProvenanceJob, place: Place) -> None:
                 f"{system.name}/seed{seed}": checksum(
                     layout.run(pair.name, system.name, seed).hypotheses("test")
                 )
-                for _, system, seed in runs([pair])
+                for system, seed in pair.runs
             },
             "searched_with": jobs_run.engines(receipts, pair.name),
             "trained_with": {run: r["versions"] for run, r in trainings},
