@@ -77,6 +77,13 @@ def read_table(path: Path) -> pd.DataFrame:
     return table.rename(columns=lambda name: re.sub(MARKED, "", name))
 
 
+def rows_where(table: pd.DataFrame, **where: object) -> pd.DataFrame:
+    """The rows that have these values in these columns."""
+    for column, value in where.items():
+        table = table[table[column] == value]
+    return table
+
+
 def records_of(table: pd.DataFrame) -> Any:
     """A table's rows as values for JSON, in which NaN is None."""
     return json.loads(table.to_json(orient="records"))

@@ -141,12 +141,6 @@ def _named(groups: list[list[str]]) -> list[tuple[str, list[str]]]:
     return found
 
 
-def _systems(arguments: argparse.Namespace) -> list[tuple[str, list[str]]]:
-    from shortmt.evaluation.inputs import FileName
-
-    return [(name, list(map(FileName, files))) for name, files in _named(arguments.system)]
-
-
 def _shared(arguments: argparse.Namespace) -> dict[str, Any]:
     """The arguments that one pair and a folder of locales both take."""
     from shortmt.evaluation.inputs import FileName
@@ -154,7 +148,7 @@ def _shared(arguments: argparse.Namespace) -> dict[str, Any]:
     # Leaving empty messages out would let `--forbid empty` pass whatever the catalogues hold.
     keep = arguments.keep_untranslated or not {"empty", "flags"}.isdisjoint(arguments.forbid)
     return {key: getattr(arguments, key) for key in PASSED_ON} | {
-        "systems": _systems(arguments),
+        "systems": [(name, [*map(FileName, files)]) for name, files in _named(arguments.system)],
         "references": [FileName(file) for files in arguments.reference for file in files],
         "metrics": arguments.metric,
         "keep_untranslated": keep,

@@ -289,11 +289,13 @@ class AlignedTexts:
         self, wanted: Sequence[tuple[Input, Role]], rows: Iterable[Iterable[tuple[str, Cell]]]
     ) -> None:
         """From rows that are aligned already, in which each cell comes with its file's name."""
-        self._texts = {key: Spool[str]() for key in wanted}
-        self._places = {key: Spool[tuple[str, int]]() for key in wanted}
-        self._syntaxes: list[str] = []
+        self.texts = {key: Spool[str]() for key in wanted}
+        self.places = {key: Spool[tuple[str, int]]() for key in wanted}
+        """The file and line of each text."""
+        self.syntaxes: list[str] = []
+        """Each segment's format flags and kind of plural form."""
         self._with_drafts = set[Input]()
-        kept = [(*key, self._texts[key], self._places[key]) for key in wanted]
+        kept = [(*key, self.texts[key], self.places[key]) for key in wanted]
         for row in counted(rows, "lines read"):
             cells = []  # The source comes first.
             for (file, role, texts, places), (name, cell) in zip(kept, row, strict=True):
@@ -305,8 +307,8 @@ class AlignedTexts:
                 is_reference = role == "reference"
                 texts.append(unless_filler(cell.text, cells[0].text) if is_reference else cell.text)
                 places.append((name, cell.line))
-            self._syntaxes.append(_syntax_of(cells))
-        if not self._syntaxes:
+            self.syntaxes.append(_syntax_of(cells))
+        if not self.syntaxes:
             raise UserError(f"{wanted[0][0]} holds no text. Check the file.")
 
     @classmethod
@@ -315,33 +317,22 @@ class AlignedTexts:
         names = [str(file) for file, _ in wanted]
         return cls(wanted, (zip(names, row, strict=True) for row in aligned(wanted, languages)))
 
-    def texts(self, file: Input, role: Role) -> Sequence[str]:
-        return self._texts[file, role]
-
-    def syntaxes(self) -> list[str]:
-        """Each segment's format flags and kind of plural form."""
-        return self._syntaxes
-
-    def places(self, file: Input, role: Role) -> Sequence[tuple[str, int]]:
-        """The file and line of each text."""
-        return self._places[file, role]
-
     def measured(self, file: Input, role: Role, language: str, tokenized: bool) -> Sequence[str]:
         """A column's texts, checked for length and script before they are tokenised."""
-        texts = self.texts(file, role)
-        for text, place in zip(texts, self.places(file, role), strict=True):
+        texts, places = self.texts[file, role], self.places[file, role]
+        for text, place in zip(texts, places, strict=True):
             _check_length(role)(text, None if tokenized else language, *place)
         if role == "reference" and file in self._with_drafts and not any(texts):
             raise UserError(f"{file}: every reference is marked as a draft. {REVIEW_THEM}")
         if role != "hypothesis" and not any(texts):
             raise UserError(f"{file}: every {role} is empty. Check the file, and its column.")
         if tokenized or role != "hypothesis":  # A system may write any script, and is scored on it.
-            countable.check_script(texts, language, tokenized, self.places(file, role)[0][0])
+            countable.check_script(texts, language, tokenized, places[0][0])
         return texts
 
     def converted(self, file: Input, convert: Callable[[str], T]) -> Iterator[T]:
-        places = self.places(file, "value")
-        for text, (_, line) in zip(self.texts(file, "value"), places, strict=True):
+        places = self.places[file, "value"]
+        for text, (_, line) in zip(self.texts[file, "value"], places, strict=True):
             try:
                 yield convert(text)
             except ValueError as error:

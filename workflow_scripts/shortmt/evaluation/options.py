@@ -1,5 +1,6 @@
 """How the commands that need no study file measure, from their arguments."""
 
+import re
 from collections.abc import Sequence
 
 from pydantic import ValidationError
@@ -52,7 +53,12 @@ def options_of(
         ) from None
 
 
-def checked_codes(pair: str, encoding: str | None) -> Languages:
+def check_tool_name(tool: str) -> None:
+    if not re.fullmatch(r"\w[\w.-]*", tool):
+        raise UserError(f"Name the score {tool!r} with letters and digits, such as 'comet'.")
+
+
+def checked_codes(pair: str, encoding: str | None = None) -> Languages:
     check_encoding(encoding)
     try:
         return codes_of(pair)

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -55,6 +56,18 @@ def styled() -> Iterator[None]:
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
+
+
+def panels_of(
+    count: int, wide: int, height: float, width: float = 9, margin: float = 0.6
+) -> tuple[Figure, list[Any]]:
+    """`count` panels, `wide` abreast. Each row is `height` inches high, and a legend `margin`."""
+    rows = ceil(count / wide)
+    figure = Figure(figsize=(width, rows * height + margin), layout="constrained")
+    panels = list(figure.subplots(rows, wide, squeeze=False).flat)
+    for axes in panels[count:]:
+        axes.remove()
+    return figure, panels[:count]
 
 
 def style_of(index: int) -> dict[str, Any]:

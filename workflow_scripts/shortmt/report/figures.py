@@ -9,7 +9,16 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from shortmt.metrics.measures import better
-from shortmt.report.drawing import COLOURS, MARKERS, Drawing, folded, series, style_of, tick_labels
+from shortmt.report.drawing import (
+    COLOURS,
+    MARKERS,
+    Drawing,
+    folded,
+    panels_of,
+    series,
+    style_of,
+    tick_labels,
+)
 from shortmt.report.grid import FALSE_ALARMS, SEMANTIC_HEADINGS
 from shortmt.report.names import EDIT_TITLES
 from shortmt.report.names import title as title_of
@@ -19,6 +28,7 @@ from shortmt.report.words import COUNTED_IN, bands_in
 from shortmt.statistics.plans import READS_REFERENCES
 from shortmt.statistics.scored import Scored
 from shortmt.text.buckets import ALL
+from shortmt.tsv import rows_where
 
 LEGEND_WIDTH = 120  # Characters.
 MOST_LINES = 5  # With more systems, lines hide each other, and the systems stand side by side.
@@ -45,12 +55,8 @@ class Painter:
         self.by_length = f"source length in {scored.buckets.unit}"
 
     def rows(self, table: str, **where: object) -> pd.DataFrame:
-        rows = self.tables.get(
-            table, pd.DataFrame(columns=list({*where, "metric", "mean", "bucket"}))
-        )
-        for column, value in where.items():
-            rows = rows[rows[column] == value]
-        return rows
+        absent = pd.DataFrame(columns=list({*where, "metric", "mean", "bucket"}))
+        return rows_where(self.tables.get(table, absent), **where)
 
     def style(self, system: str) -> dict[str, Any]:
         return style_of(self.systems.index(system))
@@ -64,19 +70,13 @@ class Painter:
         return len(self.present(rows)) > MOST_LINES
 
     def panels(self, rows: int, columns: int, height: float = 2.7) -> tuple[Figure, list[Any]]:
-        figure = Figure(figsize=(9, rows * height + 0.6), layout="constrained")
-        return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
+        return panels_of(rows * columns, columns, height)
 
     def line_panels(
         self, rows: pd.DataFrame, count: int, wide: int, height: float = 2.7
     ) -> tuple[Figure, list[Any]]:
         """`count` panels for `lines`, `wide` abreast. Many systems need the figure's full width."""
-        if self.is_crowded(rows):
-            return self.panels(count, 1, 2.1)
-        figure, panels = self.panels(-(-count // wide), wide, height)
-        for axes in panels[count:]:
-            axes.remove()
-        return figure, panels[:count]
+        return panels_of(count, 1, 2.1) if self.is_crowded(rows) else panels_of(count, wide, height)
 
     @staticmethod
     def places(ticks: int, index: int, systems: int) -> Any:
@@ -244,8 +244,8 @@ class Painter:
         # A name of several lines takes as much more room.
         heights = np.array([1 + 0.7 * self.labels[name].count("\n") for name in names])
         places = np.cumsum(heights) - heights / 2
-        figure, panels = self.panels(-(-len(titles) // wide), wide, 0.7 + 0.2 * heights.sum())
-        for index, (axes, (metric, title)) in enumerate(zip(panels, titles.items(), strict=False)):
+        figure, panels = panels_of(len(titles), wide, 0.7 + 0.2 * heights.sum())
+        for index, (axes, (metric, title)) in enumerate(zip(panels, titles.items(), strict=True)):
             own = rows[rows["metric"] == metric].set_index("system").reindex(names)
             colours = [self.style(name)["color"] for name in names]
             axes.axvline(0, color="0.3", linewidth=0.8)
@@ -261,8 +261,6 @@ class Painter:
             is_narrow = wide == 3 and max(map(len, names)) > 12
             axes.set_title(title.replace(" (", "\n(") if is_narrow else title)
             axes.set_ylim(heights.sum(), 0)
-        for axes in panels[len(titles) :]:
-            axes.remove()
         if any(self.labels[name].endswith("†") for name in names):
             unit += f"   († {READS_REFERENCES})"
         figure.supxlabel(unit)

@@ -1,5 +1,6 @@
 """The table of scores by bucket and system, which the terminal and the page both show."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -62,9 +63,9 @@ class Grid:
     head: list[str]
     groups: list[list[list[str]]]
     """The rows of each bucket."""
-    left: tuple[int, ...]
+    left: tuple[int, ...] = (0,)
     """The indices of the left-aligned (text) columns."""
-    notes: list[str]
+    notes: Sequence[str] = ()
 
     @property
     def rows(self) -> list[list[str]]:
@@ -73,6 +74,11 @@ class Grid:
     def lines(self) -> list[str]:
         """The table for a terminal, without its notes."""
         return list(aligned(self.rows, self.left))
+
+
+def headed(start: Sequence[str], rows: Iterable[Sequence[str]]) -> list[list[str]]:
+    """A group of rows, of which the first has the cells `start` and the others are blank there."""
+    return [[*([""] * len(start) if n else start), *row] for n, row in enumerate(rows)]
 
 
 def score_headings(summary: pd.DataFrame) -> dict[str, str]:
@@ -128,14 +134,12 @@ def grid(
         rows: list[list[str]] = []
         for system, own in some.groupby("system", sort=False) if segments else ():
             means, sds = (dict(zip(own["metric"], own[k], strict=True)) for k in ("mean", "sd"))
-            cells = [_cell(name, means[name], sds[name]) for name in headings]
-            rows.append([*([""] * len(start) if rows else start), str(system), *cells])
+            rows.append([str(system), *(_cell(name, means[name], sds[name]) for name in headings)])
         if rows or shares is not None:
-            groups.append(rows or [[*start, *[""] * (1 + len(headings))]])
+            groups.append(headed(start, rows or [[""] * (1 + len(headings))]))
     notes = [BLEUS_LEGEND] if TOKENIZED_BLEU in headings else []
-    for (name, note), own in summary[summary["note"].notna() & (summary["note"] != "")].groupby(
-        ["system", "note"], sort=False
-    ):
+    noted = summary[summary["note"].notna() & (summary["note"] != "")]
+    for (name, note), own in noted.groupby(["system", "note"], sort=False):
         where = f" in {', '.join(own['bucket'])}" if set(own["metric"]) == {"bleu"} else ""
         notes.append(f"{name}{where}: {note}.")
     return Grid([*head, *headings.values()], groups, (0, len(head) - 1), notes)
@@ -170,5 +174,5 @@ def difference_grids(table: pd.DataFrame, short: str) -> dict[str, Grid]:
             )
             body.append([*named, *cells])
         if headings:
-            grids[kind] = Grid([*start, *headings.values()], [body], tuple(range(len(start))), [])
+            grids[kind] = Grid([*start, *headings.values()], [body], tuple(range(len(start))))
     return grids

@@ -60,7 +60,7 @@ def _grid(overview: pd.DataFrame, texts: list[str], columns: Mapping[str, str]) 
     ]
     names = [*texts, *columns]
     left = tuple(index for index, name in enumerate(names) if name in (*texts, *AGAINST))
-    return Grid([*texts, *columns.values()], groups, left, [])
+    return Grid([*texts, *columns.values()], groups, left)
 
 
 def _grids(overview: pd.DataFrame, texts: list[str]) -> Iterator[tuple[str, Grid, str]]:

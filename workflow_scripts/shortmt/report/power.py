@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from shortmt.report.grid import Grid, figure
+from shortmt.report.grid import Grid, figure, headed
 from shortmt.report.names import judged_against, title
 from shortmt.report.plain_text import aligned, wrapped
 from shortmt.statistics.power import NO_VARIANCE, Goal, Variances
@@ -32,12 +32,8 @@ def _grid(rows: pd.DataFrame) -> Grid:
     for system, own in rows.groupby("system", sort=False):
         first = own.iloc[0]
         start = [str(system), figure(first["seeds"], ".0f"), figure(first["detectable"], "#.3g")]
-        groups.append(
-            [
-                [*([""] * len(start) if n else start), figure(row["difference"], "g"), *_needs(row)]
-                for n, row in enumerate(own.to_dict("records"))
-            ]
-        )
+        cells = ([figure(row["difference"], "g"), *_needs(row)] for row in own.to_dict("records"))
+        groups.append(headed(start, cells))
     # The cells themselves say where nothing suffices.
     caveats = rows.assign(note=rows["note"].astype(str).fillna("").str.split("; ")).explode("note")
     caveats = caveats[(caveats["note"] != "") & ~caveats["note"].str.endswith("alone suffices")]

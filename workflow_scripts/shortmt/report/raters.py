@@ -62,5 +62,5 @@ def rater_grids(raters: pd.DataFrame) -> dict[str, Grid]:
         own = rows[rows["system"] == system]
         parts = own[own["bucket"] != GAP], own[own["bucket"] == GAP]
         groups = [lines for part in parts if (lines := list(_lines(part, headings)))]
-        grids[system] = Grid(["bucket", "translations", *headings], groups, (0,), [])
+        grids[system] = Grid(["bucket", "translations", *headings], groups)
     return grids

@@ -7,6 +7,7 @@ import pandas as pd
 
 from shortmt.report.names import MOST_NAMED, listed
 from shortmt.report.plain_text import WIDTH
+from shortmt.tsv import rows_where
 
 IN_PAGE, IN_TERMINAL = 10, 5
 
@@ -29,7 +30,7 @@ def worst_lines(review: pd.DataFrame, most: int) -> list[dict[str, Any]]:
     review = review.fillna(dict.fromkeys(("source", "output", "reference_text"), ""))
     found = []
     for row in review.drop_duplicates("line")[:most].to_dict("records"):
-        same = review[(review["line"] == row["line"]) & (review["output"] == row["output"])]
+        same = rows_where(review, line=row["line"], output=row["output"])
         names = list(same["system"].unique())
         if len(names) > MOST_NAMED:
             names[MOST_NAMED - 1 :] = [f"{len(names) - MOST_NAMED + 1} more"]

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from shortmt.report.grid import Grid, figure
+from shortmt.report.grid import Grid, figure, headed
 from shortmt.statistics.phrases import KINDS
 from shortmt.statistics.word_accuracy import BANDS
 from shortmt.text.buckets import ALL
@@ -24,7 +24,7 @@ def _edit_grid(kind: str, rows: pd.DataFrame, is_baseline: bool) -> Grid:
 
     parts = rows[rows["words"] == 1][:MOST_WORDS], rows[rows["words"] > 1][:MOST_PHRASES]
     groups = [[cells(row) for _, row in part.iterrows()] for part in parts if len(part)]
-    return Grid([kind, *columns.values()], groups, (0,), [])
+    return Grid([kind, *columns.values()], groups)
 
 
 def phrase_grids(phrases: pd.DataFrame, baseline: str) -> dict[str, list[Grid]]:
@@ -45,19 +45,19 @@ def bands_in(accuracy: pd.DataFrame) -> list[str]:
     return [band for band in BANDS if band in present]
 
 
+def _accuracy(row: Any) -> list[str]:
+    bounds = "" if pd.isna(row["low"]) else f"{row['low']:.1f} to {row['high']:.1f}"
+    return [row["system"], *(figure(row[k], ".1f") for k in ("precision", "recall", "f1")), bounds]
+
+
 def accuracy_grids(accuracy: pd.DataFrame, short: str) -> dict[str, Grid]:
     head = ["frequency", "reference words", "system", "precision", "recall", "F", "95% interval"]
     grids = {}
     for name, bucket in (("short texts", short), ("all texts", ALL)):
         rows, groups = accuracy[accuracy["bucket"] == bucket], []
         for band in bands_in(rows):
-            group: list[list[str]] = []
-            for _, row in rows[rows["frequency"] == band].iterrows():
-                start = ["", ""] if group else [band, f"{row['reference_words']:,.10g}"]
-                scores = [figure(row[key], ".1f") for key in ("precision", "recall", "f1")]
-                bounds = "" if pd.isna(row["low"]) else f"{row['low']:.1f} to {row['high']:.1f}"
-                group.append([*start, row["system"], *scores, bounds])
-            groups.append(group)
+            own = rows[rows["frequency"] == band].to_dict("records")
+            groups.append(headed([band, f"{own[0]['reference_words']:,.10g}"], map(_accuracy, own)))
         if groups:
-            grids[name] = Grid(head, groups, (0, 2), [])
+            grids[name] = Grid(head, groups, (0, 2))
     return grids

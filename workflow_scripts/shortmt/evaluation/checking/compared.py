@@ -13,6 +13,7 @@ from shortmt.evaluation.gate.regressions import ONE_SYSTEM, Compared, Obstacle
 from shortmt.statistics.counts import Mask
 from shortmt.statistics.rare import LEVEL
 from shortmt.text.buckets import ALL
+from shortmt.tsv import rows_where
 
 MORE_STRINGS = "Add strings, or use --forbid."
 
@@ -44,7 +45,7 @@ class ComparedOnVariants(Compared):
             raise UserError("A check has no other tool's scores. Remove `lower_is_better`.")
         metrics = metrics_to_test(fail_on, len(self.scored.runs), self.scored.flags)
         rows = self.comparisons[self.comparisons["metric"].isin(metrics)]
-        rows = rows[(rows["variant"] == ALL) & (rows["bucket"] == ALL)]
+        rows = rows_where(rows, variant=ALL, bucket=ALL)
         return rows.assign(better=np.where(rows["metric"] == CONSISTENCY, "higher", "lower"))
 
     def size(self, tests: pd.DataFrame) -> "pd.Series[int]":

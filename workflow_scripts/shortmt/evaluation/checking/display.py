@@ -15,11 +15,12 @@ from shortmt.evaluation.checking.tables import (
     share,
 )
 from shortmt.evaluation.checking.variants import ORIGINAL, VARIANTS
-from shortmt.report.grid import FALSE_ALARMS, Grid, flag_headings
+from shortmt.report.grid import FALSE_ALARMS, Grid, flag_headings, headed
 from shortmt.report.names import listed, with_interval
 from shortmt.report.plain_text import WIDTH, wrapped
 from shortmt.statistics.intervals import are_clear
 from shortmt.text.buckets import ALL
+from shortmt.tsv import rows_where
 
 STRINGS_IN_TERMINAL, VARIANTS_SHOWN = 5, 3
 FEWEST_TO_NAME, MOST_NAMED = 10, 3
@@ -48,13 +49,11 @@ def _grid(rows: pd.DataFrame, key: str, columns: Mapping[tuple[str, str], str]) 
                 (row["metric"], row["variant"] if key == "bucket" else ""): _cell(row)
                 for row in own.to_dict("records")
             }
-            start = ["", ""] if group else [str(value), f"{strings:,}"]
-            start += [str(system)] if several else []
-            group.append([*start, *(cells[one] for one in columns)])
-        groups += [group] if group else []
+            group.append([*([str(system)] if several else []), *(cells[one] for one in columns)])
+        groups += [headed([str(value), f"{strings:,}"], group)] if group else []
     head = ["length" if key == "bucket" else key, "strings"]
     head += ["system"] if several else []
-    return Grid([*head, *columns.values()], groups, (0, 2) if several else (0,), [])
+    return Grid([*head, *columns.values()], groups, (0, 2) if several else (0,))
 
 
 def grids(summary: pd.DataFrame) -> dict[str, Grid]:
@@ -92,7 +91,7 @@ def worst_strings(segments: pd.DataFrame, review: pd.DataFrame, most: int) -> li
     worst = review.drop_duplicates(["system", "string"])
     worst = worst.assign(turn=worst.groupby("flags").cumcount()).sort_values(["turn", "rank"])
     for system, string in worst[["system", "string"]][:most].to_numpy():
-        own = review[(review["system"] == system) & (review["string"] == string)]
+        own = rows_where(review, system=system, string=string)
         first: Any = originals.loc[[(system, string)]].reset_index().to_dict("records")[0]
         others = own[own["variant"] != ORIGINAL][:VARIANTS_SHOWN].to_dict("records")
         found.append([first | {"reason": reason(first)}, *others])
@@ -144,7 +143,7 @@ def _failures(name: str, summary: pd.DataFrame) -> Iterator[str]:
 
 
 def _consistency(summary: pd.DataFrame) -> Iterator[str]:
-    rows = summary[(summary["metric"] == CONSISTENCY) & (summary["bucket"] == ALL)]
+    rows = rows_where(summary, metric=CONSISTENCY, bucket=ALL)
     rows = rows.dropna(subset="mean").set_index("variant")
     if ALL not in rows.index:
         return
@@ -171,7 +170,7 @@ def _harmful_variants(scored: ScoredVariants, name: str) -> Iterator[str]:
 
 
 def _against_baseline(comparisons: pd.DataFrame) -> Iterator[str]:
-    rows = comparisons[(comparisons["variant"] == ALL) & (comparisons["bucket"] == ALL)]
+    rows = rows_where(comparisons, variant=ALL, bucket=ALL)
     rows = rows[rows["metric"].isin([FAILURE, CONSISTENCY])].dropna(subset="delta")
     for row, is_clear in zip(rows.to_dict("records"), are_clear(rows["p"]), strict=True):
         change = with_interval(row["delta"], row["low"], row["high"], "+.1f", " points")

@@ -20,6 +20,7 @@ from shortmt.report.figures import Painter
 from shortmt.report.folder import Page
 from shortmt.report.page import PairReport, Tables, report_page
 from shortmt.text.buckets import ALL
+from shortmt.tsv import rows_where
 
 STRINGS_IN_PAGE = 12
 
@@ -34,7 +35,7 @@ def _drawings(painter: Painter) -> Iterator[Drawing]:
     figure, panels = painter.panels(1, 2, height=1 + 0.22 * len(names))
     for axes, (metric, title) in zip(panels, titles.items(), strict=True):
         for index, system in enumerate(painter.systems):
-            own = rows[(rows["metric"] == metric) & (rows["system"] == system)]
+            own = rows_where(rows, metric=metric, system=system)
             own = own.set_index("variant").loc[names]
             places = np.arange(len(names)) + 0.6 * ((index + 0.5) / len(painter.systems) - 0.5)
             axes.errorbar(own["mean"], places, xerr=error_bars(own), ls="", **painter.style(system))

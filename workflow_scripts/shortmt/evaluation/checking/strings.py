@@ -61,7 +61,7 @@ def _catalogues(root: Path, opener: Opener) -> Iterator[Input]:
 
 def _of_file(file: Input, opener: Opener) -> Iterator[String]:
     columns = AlignedTexts.read([(file, "source")], opener.languages)
-    rows = columns.texts(file, "source"), columns.syntaxes(), columns.places(file, "source")
+    rows = columns.texts[file, "source"], columns.syntaxes, columns.places[file, "source"]
     contexts = {cell.text: cell.context for cell in column(file, "source", opener.languages)}
     for text, syntax, place in zip(*rows, strict=True):
         yield String(text, syntax, *place, contexts.get(text, ""))

@@ -17,6 +17,7 @@ from shortmt.statistics.counts import Counts, Mask
 from shortmt.statistics.intervals import Bootstrap, Estimate, allowing_for, are_clear
 from shortmt.statistics.rare import Exposure
 from shortmt.statistics.texts import ScoredTexts
+from shortmt.tsv import rows_where
 
 POOLED, REST = "all systems", "rest"
 UNITS = {"100 words": "words", "100 segments": "translations"}
@@ -110,9 +111,7 @@ def _short_against_rest(scored: ScoredTexts, table: pd.DataFrame) -> Iterator[st
     system, short = rows["system"].iloc[-1], scored.buckets.labels[0]
     whose = "Over all rated systems" if system == POOLED else f"For {system}"
     means = rows[rows["system"] == system].set_index(["error", "judge", "per", "bucket"])["mean"]
-    gaps = rows[
-        (rows["bucket"] == GAP) & (rows["judge"] == "raters") & (rows["per"] == "100 words")
-    ]
+    gaps = rows_where(rows, bucket=GAP, judge="raters", per="100 words")
     own = gaps[gaps["system"] == system].dropna(subset="mean")
     if own.empty:
         yield "The rated lines are all short or all longer, so they cannot be compared by length."

@@ -1,6 +1,5 @@
 """`diagnose`: the analysis of any system's output, with no training."""
 
-import re
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -11,7 +10,7 @@ from shortmt.evaluation.diagnosis.result import Diagnosis, check_folder
 from shortmt.evaluation.diagnosis.scoring import score, screened
 from shortmt.evaluation.gate.decision import Screening
 from shortmt.evaluation.inputs import AlignedTexts, Files, Given, Opener, Systems, Texts, listed
-from shortmt.evaluation.options import checked_codes, options_of
+from shortmt.evaluation.options import check_tool_name, checked_codes, options_of
 from shortmt.formats.doubts import Overruling
 from shortmt.formats.labels.read import read_labels
 from shortmt.formats.roles import TEXT_ROLES
@@ -186,8 +185,7 @@ def _outside_scores(
         (name, seed): {} for name, files in outputs.items() for seed in range(1, len(files) + 1)
     }
     for tool, by_system in scores.items():
-        if not re.fullmatch(r"\w[\w.-]*", tool):
-            raise UserError(f"Name the score {tool!r} with letters and digits, such as 'comet'.")
+        check_tool_name(tool)
         if tool in OUR_METRICS:
             raise UserError(f"'{tool}' is the name of one of shortmt's own. Call it 'my-{tool}'.")
         if list(by_system) == [""] and len(outputs) == 1:  # The only system need not be named.

@@ -70,7 +70,7 @@ def screened(
 
     def side(name: str, file: Input, role: Role) -> Side:
         texts = columns.measured(file, role, languages[role != "source"], tokenized)
-        return Side(name, texts, columns.places(file, role))
+        return Side(name, texts, columns.places[file, role])
 
     source = side("The source", given.source, "source")
     references = [
@@ -111,16 +111,16 @@ def _scored(
     def run(name: str, seed: int, file: Input) -> RunTexts:
         tools = given.scores.get((name, seed), {})
         scores = {tool: kept(columns.converted(one, number)) for tool, one in tools.items()}
-        texts, places = columns.texts(file, "hypothesis"), columns.places(file, "hypothesis")
+        texts, places = columns.texts[file, "hypothesis"], columns.places[file, "hypothesis"]
         if options.scoring.pyter:
             _check_for_pyter(texts, places, None if tokenized else languages.target)
         return RunTexts(name, seed, kept(texts), scores, kept(places))
 
     test_set = TestSet(
-        kept(columns.texts(given.source, "source")),
-        [kept(columns.texts(file, "reference")) for file in given.references],
+        kept(columns.texts[given.source, "source"]),
+        [kept(columns.texts[file, "reference"]) for file in given.references],
         None if tokenized else languages.target,
-        kept(columns.syntaxes()),
+        kept(columns.syntaxes),
         None if is_whole else np.flatnonzero(rows),
     )
     runs = [
@@ -145,8 +145,8 @@ def _scored(
         runs,
         options,
         lengths=[source_length(text, splitter, syntax) for text, syntax in sources],
-        documents=kept(columns.texts(given.documents, "document")) if given.documents else None,
-        labels=kept(columns.texts(given.labels, "value")) if given.labels else None,
+        documents=kept(columns.texts[given.documents, "document"]) if given.documents else None,
+        labels=kept(columns.texts[given.labels, "value"]) if given.labels else None,
         weights=shares,
         caveat=note,
     )
@@ -159,8 +159,8 @@ def score(
     options: Options,
     overruled: Sequence[Doubt],
 ) -> Segments:
-    sources = columns.texts(given.source, "source")
-    references = [columns.texts(file, "reference") for file in given.references]
+    sources = columns.texts[given.source, "source"]
+    references = [columns.texts[file, "reference"] for file in given.references]
     rows = can_be_scored(sources, references)
     checks = ", ".join(dict.fromkeys(doubt.check for doubt in overruled))
     scored = _scored(codes, given, columns, options, rows, checks and f"overruled: {checks}")

@@ -1,6 +1,5 @@
 """Scores the rated translations, joins other tools' scores to them, and lists the measures."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import pandas as pd
 import sacrebleu
 
 from shortmt.errors import UserError
+from shortmt.evaluation.options import check_tool_name
 from shortmt.formats.labels.matching import squeezed
 from shortmt.formats.labels.table import number_in, open_table
 from shortmt.formats.roles import OUTSIDE
@@ -24,7 +24,7 @@ from shortmt.metrics.semantic import SEMANTIC_FLAGS
 from shortmt.metrics.sums import Statistic, Values, mean_of
 from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.text.cleaning import clean
-from shortmt.text.languages import codes_of, languages_of
+from shortmt.text.languages import Languages, without_varieties
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,16 @@ class Measure:
 
 
 def score(
-    table: pd.DataFrame, pair: str, scoring: Scoring, tokenized: bool
+    table: pd.DataFrame, codes: Languages, scoring: Scoring, tokenized: bool
 ) -> tuple[pd.DataFrame, list[dict[str, str]]]:
     """Return each translation's counts, and the signatures for each number of references."""
     texts = ["source", "output", "references"]
     distinct = table[texts].drop_duplicates().sort_values("source", kind="stable")
-    (source, target), parts, signatures = languages_of(pair), [], []
+    (source, target), parts, signatures = without_varieties(codes), [], []
     for _, own in distinct.groupby(distinct["references"].map(len)):
         references = list(zip(*own["references"], strict=True))
         scorer = Scorer(
-            list(own["source"]), references, target, scoring, tokenized, source, (), codes_of(pair)
+            list(own["source"]), references, target, scoring, tokenized, source, (), codes
         )
         (records,) = scorer.records([list(own["output"])])
         parts.append(records.drop(columns=NOT_COUNTS, errors="ignore").set_axis(own.index))
@@ -111,8 +111,7 @@ def _key(*texts: str) -> tuple[str, ...]:
 
 def outside_scores(tool: str, files: Sequence[Input], table: pd.DataFrame) -> list[float]:
     """The tool's score for each row of `table`, or NaN where it gave none."""
-    if not re.fullmatch(r"\w[\w.-]*", tool):
-        raise UserError(f"Name the score {tool!r} with letters and digits, such as 'comet'.")
+    check_tool_name(tool)
     given = defaultdict(list)
     for file in files:
         names, rows = open_table(file)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from shortmt.report.plain_text import aligned, wrapped
 from shortmt.text.buckets import ALL
+from shortmt.tsv import rows_where
 
 PAGE, FIGURE = "agreement.html", "agreement.svg"
 HEADINGS = {
@@ -52,9 +53,7 @@ def _table(rows: pd.DataFrame, kind: str, statistics: tuple[str, ...]) -> list[l
     own = rows[(rows["kind"] == kind) & rows["statistic"].isin(statistics)]
     cells = {(row["metric"], row["statistic"]): _cell(row) for row in own.to_dict("records")}
     # A flag's recall alone would favour one that is always raised.
-    by = rows[
-        (rows["kind"] == kind) & (rows["statistic"] == ("auc" if kind == "flag" else statistics[0]))
-    ]
+    by = rows_where(rows, kind=kind, statistic="auc" if kind == "flag" else statistics[0])
     order = by.sort_values("value", ascending=False, kind="stable")["metric"]
     # A flag that is never raised has no precision, and nothing to show.
     names = [name for name in order if name == "any_flag" or cells.get((name, "precision"), "-")]

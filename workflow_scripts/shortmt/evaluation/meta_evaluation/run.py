@@ -13,7 +13,7 @@ from shortmt.errors import UserError, suggest
 from shortmt.evaluation.meta_evaluation.agreement import COLUMNS, LABELS, Bucket
 from shortmt.evaluation.meta_evaluation.measures import measures_of, outside_scores, score
 from shortmt.evaluation.meta_evaluation.overview import FIGURE, PAGE
-from shortmt.evaluation.options import options_of
+from shortmt.evaluation.options import checked_codes, options_of
 from shortmt.evaluation.screening import Side, doubts, doubts_of_outputs
 from shortmt.formats.doubts import Doubt, Overruling
 from shortmt.formats.labels.read import read_labels
@@ -26,11 +26,12 @@ from shortmt.report.folder import ResultsFolder
 from shortmt.text import countable
 from shortmt.text.buckets import ALL, DEFAULT_EDGES
 from shortmt.text.cleaning import real_ones
-from shortmt.text.languages import Languages, codes_of, languages_of, same_pair
+from shortmt.text.languages import Languages, same_pair, without_varieties
 from shortmt.text.words import source_length
 from shortmt.tsv import records_of
 
 TABLES = ("agreement", "translations")
+SHOWN = ("system", "segment", "document", "bucket", "source", "output", "raters")
 
 
 @dataclass(frozen=True)
@@ -61,15 +62,12 @@ class MetaEvaluation:
         return results.write({name: getattr(self, name) for name in TABLES}, page)
 
 
-def _languages(labels: Labels, pair: str | None) -> Languages:
+def _codes(labels: Labels, pair: str | None) -> Languages:
     if pair and labels.pair and not same_pair(pair, labels.pair):
         raise UserError(f"The labels are for {labels.pair}, not {pair}. Correct the pair.")
     if not (name := pair or labels.pair):
         raise UserError("The labels do not name their languages. Give a --pair, such as en-de.")
-    try:
-        return languages_of(name)
-    except ValueError as error:
-        raise UserError(str(error)) from None
+    return checked_codes(name)
 
 
 def _judged(labels: Labels, warnings: list[str]) -> pd.DataFrame:
@@ -201,8 +199,8 @@ def meta_evaluate(
     overruling = Overruling(overrule)
     if not isinstance(labels, Labels):
         labels = read_labels(labels, pair, encoding=encoding)
-    languages, inputs, warnings = _languages(labels, pair), list(labels.files), list[str]()
-    table = _judged(labels, warnings)
+    codes, inputs, warnings = _codes(labels, pair), list(labels.files), list[str]()
+    languages, table = without_varieties(codes), _judged(labels, warnings)
     for tool, paths in (scores or {}).items():
         files = [Input(Path(path), encoding=encoding) for path in paths]
         table = table.assign(**{OUTSIDE + tool: outside_scores(tool, files, table)})
@@ -214,14 +212,14 @@ def meta_evaluate(
         ResultsFolder.of("meta-evaluate", out, inputs).check(TABLES, [PAGE, FIGURE])
 
     places = bucket_indices(_lengths(table, languages, tokenized), buckets)
-    overruled = overruling.settle(_doubts(table, codes_of(pair or str(labels.pair))))
+    overruled = overruling.settle(_doubts(table, codes))
     warnings += [doubt.warning for doubt in overruled]
     table = table.assign(bucket=np.array(buckets.labels)[places])
     table = (table[places == 0] if short_only else table).reset_index(drop=True)
     if table.empty:
         raise UserError(f"No source has up to {edges[0]} words. Raise the first of --edges.")
     table = _with_every_score(table, tools, warnings)
-    counts, signatures = score(table, pair or str(labels.pair), scoring, tokenized)
+    counts, signatures = score(table, codes, scoring, tokenized)
     measures, counts = measures_of(counts, lower_is_better)
 
     groups = {name: table["bucket"] == name for name in buckets.labels}
@@ -235,10 +233,7 @@ def meta_evaluate(
             where = {"pair": "-".join(languages), "bucket": name}
             found += [where | row for row in bucket.rows(measure, asked)]
             progress.advance()
-    shown = table[
-        ["system", "segment", "document", "bucket", "source", "output", "raters", *FIGURES]
-    ]
-    shown = shown.rename(columns={name: f"human_{name}" for name in FIGURES})
+    shown = table[[*SHOWN, *FIGURES]].rename(columns={name: f"human_{name}" for name in FIGURES})
     gold = pd.DataFrame(table["references"].tolist()).rename(columns=lambda n: f"reference{n + 1}")
     result = MetaEvaluation(
         pd.DataFrame(found, columns=COLUMNS.split()),

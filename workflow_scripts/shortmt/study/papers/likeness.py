@@ -9,6 +9,7 @@ from shortmt.statistics import paper
 from shortmt.statistics.paper import CORPORA, LSTM_PAIRS, PAPERS_SPLIT
 from shortmt.text.buckets import ALL, Buckets
 from shortmt.text.languages import languages_of
+from shortmt.tsv import rows_where
 from shortmt.wording import plural
 
 NEAR = 0.1  # Cleaning differs, so a training set within this share counts as the paper's size.
@@ -52,11 +53,11 @@ def beside_the_paper(summary: pd.DataFrame, corpus: pd.DataFrame) -> Iterator[st
     whole = summary[summary["bucket"] == ALL]
     published = whole[(whole["metric"] == TOKENIZED_BLEU) & whole["paper_mean"].notna()]
     for row in published.to_dict("records"):
-        own = whole[(whole["split"] == row["split"]) & (whole["system"] == row["system"])]
+        own = rows_where(whole, split=row["split"], system=row["system"])
         (sacre,) = own[own["metric"] == "bleu"]["mean"]
         languages = languages_of(row["pair"])
         kind = "tokenised, compound-split" if languages.target == "de" else "tokenised"
-        sizes = corpus[(corpus["split"] == "train") & (corpus["bucket"] == ALL)]["segments"]
+        sizes = rows_where(corpus, split="train", bucket=ALL)["segments"]
         yield (
             f"On {paper.WHOLE[languages][0]}, {row['system']} has sacreBLEU {sacre:.2f} and {kind} "
             f"BLEU {row['mean']:.2f}, and the study has {sizes.sum():,} training pairs. Wan et al. "

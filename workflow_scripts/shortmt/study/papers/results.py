@@ -15,6 +15,7 @@ from shortmt.study.tables import convergence
 from shortmt.study.tables.effects import Effects, NotRun
 from shortmt.study.tables.evidence import Evidence, ToyEvidence
 from shortmt.text.buckets import Buckets
+from shortmt.tsv import rows_where
 
 WAN, SHI = "Wan et al. (2022)", "Shi et al. (2016)"
 OTHER_DATA = "‡"
@@ -57,10 +58,7 @@ class Results:
         return dict(self.tables) | own if pair == self.names[0] else own
 
     def rows(self, table: str, **where: object) -> pd.DataFrame:
-        rows = self.tables[table]
-        for column, value in where.items():
-            rows = rows[rows[column] == value]
-        return rows
+        return rows_where(self.tables[table], **where)
 
     def baseline(self, pair: str) -> str:
         return self.evidence(pair).pair.baseline.name

@@ -9,10 +9,19 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from shortmt.report.drawing import COLOURS, Drawing, intervals, series, style_of, tick_labels
+from shortmt.report.drawing import (
+    COLOURS,
+    Drawing,
+    intervals,
+    panels_of,
+    series,
+    style_of,
+    tick_labels,
+)
 from shortmt.study.figures import plotted_split
 from shortmt.study.papers.results import MARKS_LEGEND, WAN, Results, arrowed
 from shortmt.text.buckets import ALL
+from shortmt.tsv import rows_where
 
 WIDTH = 7  # Inches: narrow enough for the text to stay legible on a paper's page.
 NOTE_WIDTH = 130  # Characters.
@@ -30,9 +39,8 @@ SITES = {"enc-san": "enc-SAN", "dec-san": "dec-SAN", "can": "CAN"}
 Styled = Mapping[str, tuple[pd.DataFrame, dict[str, Any]]]
 
 
-def _panels(rows: int, columns: int, height: float = 2.9) -> tuple[Figure, list[Any]]:
-    figure = Figure(figsize=(WIDTH, rows * height), layout="constrained")
-    return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
+def _panels(count: int = 1, wide: int = 1, height: float = 2.9) -> tuple[Figure, list[Any]]:
+    return panels_of(count, wide, height, WIDTH, margin=0)
 
 
 def _lines(axes: Any, lines: Styled, x: str, ticks: Sequence[Any]) -> None:
@@ -83,7 +91,7 @@ def _ter_on_dev(results: Results, pair: str, other: str) -> tuple[pd.DataFrame, 
 def neural_and_phrase_based(results: Results, pair: str) -> Drawing:
     baseline = results.evidence(pair).pair.baseline
     labels = {baseline.name: "NMT" if baseline.kind == "neural" else "Baseline", "pbsmt": "PBSMT"}
-    (rows, split), (figure, (axes,)) = _ter_on_dev(results, pair, "pbsmt"), _panels(1, 1)
+    (rows, split), (figure, (axes,)) = _ter_on_dev(results, pair, "pbsmt"), _panels()
     _by_length(results, axes, _of_systems(rows, labels), "TER (%)")
     text = f"TER by length on {arrowed(pair)} {split}, for the baseline and phrase-based MT."
     notes = results.caveats(pair, "pbsmt", is_remedy=False)
@@ -94,7 +102,7 @@ def beam_and_alpha(results: Results, pair: str) -> Drawing:
     plan = results.evidence(pair).pair
     rows = results.rows("analyses", pair=pair, analysis="sweep", system=plan.baseline.name)
     beam, alpha = plan.default_cell(plan.baseline)
-    figure, panels = _panels(1, 2)
+    figure, panels = _panels(2, 2)
     for axes, x, own, label in (
         (panels[0], "beam", rows[rows["alpha"] == alpha], f"(a) beam size, at alpha {alpha:g}"),
         (panels[1], "alpha", rows[rows["beam"] == beam], f"(b) alpha, at beam size {beam}"),
@@ -108,7 +116,7 @@ def beam_and_alpha(results: Results, pair: str) -> Drawing:
 
 def errors_by_length(results: Results, pair: str) -> Drawing:
     rows = results.rows("summary", pair=pair, split="test", system=results.baseline(pair))
-    figure, (axes,) = _panels(1, 1)
+    figure, (axes,) = _panels()
     _by_length(results, axes, _of_errors(rows), RATIO)
     text = f"The baseline's errors by length on {arrowed(pair)} test. {ERRORS_LEGEND}"
     return _finished(3, "Errors by length", text, figure, results.caveats(pair))
@@ -123,7 +131,7 @@ def _unanalysed(results: Results, pair: str, analysis: str, names: Iterable[str]
 def calibration(results: Results, pair: str) -> Drawing:
     labels = {results.baseline(pair): "Baseline", "upsample": "Upsampling"}
     rows, split = _ter_on_dev(results, pair, "upsample")
-    figure, (left, right) = _panels(1, 2, 3.2)
+    figure, (left, right) = _panels(2, 2, 3.2)
     _by_length(results, left, _of_systems(rows, labels), "(a) TER (%)")
     train = results.rows("corpus", pair=pair, split="train")
     if len(shares := train[train["bucket"] != ALL]["share"]):
@@ -154,7 +162,7 @@ def uncertainty(results: Results, pair: str) -> Drawing:
     rows, baseline = results.rows("analyses", pair=pair), results.baseline(pair)
 
     def lines(system: str, metric: str, label: str, **more: str) -> dict[str, Any]:
-        own = rows[(rows["system"] == system) & (rows["metric"] == metric)]
+        own = rows_where(rows, system=system, metric=metric)
         return {
             label.format(name): (own[own["site"] == site], style_of(index) | more)
             for index, (site, name) in enumerate(SITES.items())
@@ -164,7 +172,7 @@ def uncertainty(results: Results, pair: str) -> Drawing:
     both = lines(baseline, "uncertainty", "{}") | lines("tm", "uncertainty", "{}, TM", **dashed)
     changes = lines("tm", "uncertainty_change", "_{}", **dashed)  # `_` keeps it from the legend.
     is_compared = any(len(own) for own, _ in changes.values())
-    figure, panels = _panels(2, 1, 2.6) if is_compared else _panels(1, 1)
+    figure, panels = _panels(2, 1, 2.6) if is_compared else _panels()
     _by_length(results, panels[0], dict(sorted(both.items())), "uncertainty")
     text = f"Uncertainty on {arrowed(pair)} dev, with dropout at one attention site."
     if is_compared:
@@ -176,9 +184,8 @@ def uncertainty(results: Results, pair: str) -> Drawing:
 
 
 def _errors_of_remedy(results: Results, number: int, system: str, label: str) -> Drawing:
-    wide = min(2, len(results.names))
-    figure, panels = _panels(-(-len(results.names) // wide), wide)
-    for axes, pair in zip(panels, results.names, strict=False):
+    figure, panels = _panels(len(results.names), min(2, len(results.names)))
+    for axes, pair in zip(panels, results.names, strict=True):
         rows = results.rows("summary", pair=pair, split="test", bucket=results.short)
         for index, (name, key) in enumerate(
             ((results.baseline(pair), "Baseline"), (system, label))
@@ -198,8 +205,6 @@ def _errors_of_remedy(results: Results, number: int, system: str, label: str) ->
         axes.set(title=arrowed(pair), ylabel=RATIO)
         axes.margins(y=0.1)
         axes.grid(visible=False, axis="x")
-    for axes in panels[len(results.names) :]:
-        axes.remove()
     text = f"Errors on short test texts. {ERRORS_LEGEND} {MARKS_LEGEND}"
     notes = (note for pair in results.names for note in results.caveats(pair, system))
     return _finished(number, f"Errors with and without {system}", text, figure, notes)

@@ -9,6 +9,7 @@ from shortmt.report.grid import Grid
 from shortmt.report.names import with_interval
 from shortmt.study.tables.advice import BEYOND, OF_MEANING, UNFIT, losses_of_meaning
 from shortmt.study.tables.grid import FIGURES
+from shortmt.tsv import rows_where
 
 VERDICTS = {
     "advised": "advised",
@@ -134,7 +135,7 @@ def _beside_control(row: Any) -> Iterator[str]:
 
 def _without_lookup(row: Any, others: pd.DataFrame) -> Iterator[str]:
     if row.get("lookup") == 1:
-        rest = others[(others["verdict"] == "eligible") & (others["lookup"] == 0)]
+        rest = rows_where(others, verdict="eligible", lookup=0)
         best = [
             f"The best system without `lookup` is {one['system']} ({one['dev_ter']:+.1f} on dev)."
             for _, one in rest.nsmallest(1, "dev_ter").iterrows()

@@ -11,7 +11,7 @@ from shortmt.report.plain_text import WIDTH, aligned, wrapped
 from shortmt.statistics.lines import line_chrf
 from shortmt.study.layout import Layout
 from shortmt.text.buckets import Buckets
-from shortmt.tsv import read_table
+from shortmt.tsv import read_table, rows_where
 
 SCORES = {"ter": "TER", "chrf": "chrF"}
 MOST_SYSTEMS, MOST_FLAGS, BEST_SHOWN = 6, 3, 4
@@ -19,7 +19,7 @@ MOST_SYSTEMS, MOST_FLAGS, BEST_SHOWN = 6, 3, 4
 
 def _scores(summary: pd.DataFrame, short: str, both: tuple[str, str]) -> Iterator[str]:
     """TER, chrF, and the baseline's commonest flags."""
-    rows = summary[(summary["split"] == "test") & (summary["bucket"] == short)]
+    rows = rows_where(summary, split="test", bucket=short)
     means = rows.pivot_table("mean", "system", "metric", sort=False)
     flags = flag_headings(rows)
     rates = {key: float(means[key][both[0]]) for key in flags if key in means}

@@ -23,7 +23,7 @@ from shortmt.study.papers.likeness import beside_the_paper
 from shortmt.study.reporting.advice import advice_text, points_text
 from shortmt.study.reporting.before_after import before_and_after
 from shortmt.text.buckets import ALL, Buckets
-from shortmt.tsv import read_table
+from shortmt.tsv import read_table, rows_where
 
 
 def _verdicts(claims: pd.DataFrame) -> Iterator[str]:
@@ -67,7 +67,7 @@ def study_text(layout: Layout) -> str:
     buckets = Buckets(**study["buckets"])
     for pair in provenance["pairs"]:
         corpus, summary, claims = (table[table["pair"] == pair] for table in tables)
-        (copying,) = corpus[(corpus["split"] == "test") & (corpus["bucket"] == ALL)]["copy_chrf"]
+        (copying,) = rows_where(corpus, split="test", bucket=ALL)["copy_chrf"]
         legend = f"{SCORES_LEGEND} Copying the source would get chrF {copying:.1f}."
         unit = study["buckets"]["unit"]
         lines += ["", f"{study['name']}, {pair}: the test set, by source length in {unit}", ""]

@@ -7,12 +7,12 @@ import pandas as pd
 from shortmt.errors import UserError
 from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.study.layout import Layout
-from shortmt.tsv import read_table
+from shortmt.tsv import read_table, rows_where
 
 
 def chosen_in(grid: pd.DataFrame, pair: str) -> dict[str, str]:
     """The name of each grid's chosen point, from rows of the table `grid`."""
-    chosen = grid[(grid["pair"] == pair) & (grid["chosen"] == 1)]
+    chosen = rows_where(grid, pair=pair, chosen=1)
     return dict(zip(chosen["grid"], chosen["system"], strict=True))
 
 
