@@ -50,7 +50,7 @@ def gate(capsys):
 
 def out_of_step(output, reference):
     source, model = screening.Side("source", SOURCE), reference and screening.Side("ref", reference)
-    return list(screening.out_of_step(screening.Side("output", output), source, model, "reference"))
+    return list(screening.out_of_step(screening.Side("output", output), source, model))
 
 
 def changed(lines, **by_number):

@@ -265,9 +265,9 @@ class Opener:
             raise UserError("There is no system to diagnose. Give one: --system NAME=FILE.")
         return found
 
-    def beside(self, source: Input, role: Role) -> Input | None:
+    def documents_in(self, source: Input) -> Input | None:
         """The source file's own column of documents, if it has one."""
-        found = matching(names_in(source, self.languages), role, self.languages)
+        found = matching(names_in(source, self.languages), "document", self.languages)
         return replace(source, column=found[0]) if found else None
 
 

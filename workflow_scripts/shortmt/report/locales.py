@@ -38,10 +38,6 @@ def raised_flags(overview: pd.DataFrame) -> list[str]:
     return list(totals[totals > 0].sort_values(ascending=False, kind="stable").index)
 
 
-def _has_scores(overview: pd.DataFrame) -> bool:
-    return bool(overview[list(SCORES)].notna().any(axis=None))
-
-
 def _grid(overview: pd.DataFrame, texts: list[str], columns: Mapping[str, str]) -> Grid:
     def cell(name: str, value: Any) -> str:
         if name in AGAINST:
@@ -64,7 +60,7 @@ def _grid(overview: pd.DataFrame, texts: list[str], columns: Mapping[str, str]) 
 
 
 def _grids(overview: pd.DataFrame, texts: list[str]) -> Iterator[tuple[str, Grid, str]]:
-    if _has_scores(overview):
+    if overview[list(SCORES)].notna().any(axis=None):
         yield "Scores", _grid(overview, texts, SCORES | AGAINST), VERDICTS_LEGEND
     counts = {name: name for name in (*COUNTS, *raised_flags(overview))}
     yield "Flags", _grid(overview, texts, counts), LEGEND

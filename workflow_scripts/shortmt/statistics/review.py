@@ -20,13 +20,9 @@ WORDS_OF = {"addition": "added_words", "omission": "omitted_words"}
 
 
 def _order(lines: pd.DataFrame) -> NDArray[np.intp]:
+    """Worst first: by the semantic priority if there is one, then flagged lines, then by chrF."""
     keys = {"priority": -1, "flagged": -1, "chrf": 1, "raised": -1, "line": 1}
     return np.lexsort([sign * lines[key] for key, sign in reversed(keys.items()) if key in lines])
-
-
-def worst_first(lines: pd.DataFrame) -> pd.DataFrame:
-    """By the semantic priority if there is one, then flagged lines first, then by chrF."""
-    return lines.iloc[_order(lines)]
 
 
 def _sort_keys(records: pd.DataFrame, has_reference: bool) -> pd.DataFrame:
@@ -43,7 +39,8 @@ def _most_doubtful(lines: pd.DataFrame) -> pd.DataFrame:
         doubtful = lines["priority"] > 0
     elif "chrf" in lines:
         doubtful = lines["chrf"] < 100 - 1e-9
-    return pd.concat([lines[flagged], worst_first(lines[doubtful & ~flagged])[:MOST_UNFLAGGED]])
+    others = lines[doubtful & ~flagged]
+    return pd.concat([lines[flagged], others.iloc[_order(others)[:MOST_UNFLAGGED]]])
 
 
 def _ranks(runs: Iterable[pd.DataFrame]) -> list["pd.Series[int]"]:

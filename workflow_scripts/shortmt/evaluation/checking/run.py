@@ -85,10 +85,8 @@ def check(
         UserError: For a mistake in the input, or a system that fails.
     """
     codes = checked_codes(pair, encoding)
-    languages, variants = (
-        without_varieties(codes),
-        [variants] if isinstance(variants, str) else variants,
-    )
+    languages = without_varieties(codes)
+    variants = [variants] if isinstance(variants, str) else variants
     check_names(variants)
     overruling = Overruling(overrule)
     how = options_of(edges=edges, semantic=semantic, resamples=resamples, seed=seed)

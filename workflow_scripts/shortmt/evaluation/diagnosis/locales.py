@@ -121,10 +121,6 @@ class LocalesDiagnosis(Gated):
         return ResultsFolder.of("diagnose", folder, self.inputs).write(tables, page)
 
 
-def _unmatched(catalogues: Catalogues) -> list[str]:
-    return sorted(catalogues.locales("reference") - catalogues.locales("hypothesis"))
-
-
 def diagnose_locales(
     systems: Systems,
     references: Files | None = None,
@@ -177,7 +173,8 @@ def diagnose_locales(
             locale: catalogues.read(locale, keep_untranslated)
             for locale in counted(dict.fromkeys(chosen), "locales read", len(chosen))
         }
-    lacking, warnings = [] if locales else _unmatched(catalogues), []
+    unmatched = catalogues.locales("reference") - catalogues.locales("hypothesis")
+    lacking, warnings = [] if locales else sorted(unmatched), []
     if lacking:
         warnings.append(f"No system has these locales of the reference: {', '.join(lacking)}.")
     said = "No system has this locale. Translate it, or choose the others with --locales."

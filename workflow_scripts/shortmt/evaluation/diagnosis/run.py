@@ -128,7 +128,7 @@ def diagnose(
             gold,
             outputs,
             _outside_scores(scores or {}, outputs, opener),
-            ids or (None if in_folders else opener.beside(original, "document")),
+            ids or (None if in_folders else opener.documents_in(original)),
             None if labels is None else opener.input(labels, "the labels"),
             None if weights is None else opener.input(weights, "the weights", exact=True),
         )

@@ -150,12 +150,11 @@ def _shift(side: Side, shift: Shift, other: str) -> Doubt:
     return Doubt("alignment", f"{start} {said}")
 
 
-def out_of_step(side: Side, source: Side, model: Side | None, called: str) -> Iterator[Doubt]:
-    """`model` is any other translation of the source, and `called` is what to call it."""
-    if model and (shift := find_shift(side.texts, model.texts, True)):
-        yield _shift(side, shift, called)
-    # Where the other translation is blank, only the source can show a shift.
-    elif not (model and all(model.texts)) and (
+def out_of_step(side: Side, source: Side, reference: Side | None) -> Iterator[Doubt]:
+    if reference and (shift := find_shift(side.texts, reference.texts, True)):
+        yield _shift(side, shift, "reference")
+    # Where the reference is blank, only the source can show a shift.
+    elif not (reference and all(reference.texts)) and (
         shift := find_shift(side.texts, source.texts, False)
     ):
         yield _shift(side, shift, "source")
@@ -186,7 +185,7 @@ def doubts_of_outputs(
         yield from _tokenization([references[0], *outputs], source)
     outputs = [side for side in outputs if not side.is_in_step]
     for side in outputs:
-        yield from out_of_step(side, source, references[0] if references else None, "reference")
+        yield from out_of_step(side, source, references[0] if references else None)
     # Without a reference, another output shows a small shift far better than the source does.
     for side in () if references else outputs[1:]:
         if shift := find_shift(side.texts, outputs[0].texts, True):

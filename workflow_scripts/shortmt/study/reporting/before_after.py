@@ -43,12 +43,9 @@ def picked(gains: "pd.Series[float]") -> list[tuple[int, str]]:
 def _examples(
     layout: Layout, pair: str, buckets: Buckets, both: list[str], seed: int
 ) -> Iterator[str]:
-    data, runs = layout.data(pair), [layout.run(pair, name, seed) for name in both]
     # A system that is not trained has only the seed 1.
-    runs = [
-        one if one.folder.exists() else layout.run(pair, n, 1)
-        for one, n in zip(runs, both, strict=True)
-    ]
+    seeds = {name: seed if layout.run(pair, name, seed).folder.exists() else 1 for name in both}
+    data, runs = layout.data(pair), [layout.run(pair, name, seeds[name]) for name in both]
     texts = [*(data.raw("test", side) for side in SIDES), *(one.hypotheses("test") for one in runs)]
     records = [one.records("test") for one in runs]
     # The tables may have been copied without the translations.

@@ -123,7 +123,9 @@ def claims(evidence: Evidence) -> Iterator[Row]:
     # Installing a plug-in must not change the tables of a study that does not use it.
     unused = (a for a in ANALYSES if a not in ANALYSES.built_in and not evidence.systems_with(a))
     hidden = {name for analysis in unused for name in ANALYSES[analysis].claims()}
-    for name, claim in ((name, claim) for name, claim in CLAIMS.items() if name not in hidden):
+    for name, claim in CLAIMS.items():
+        if name in hidden:
+            continue
         row: Row = {"claim": name, "expected": claim.expected}
         row |= {"statement": claim.statement, "source": claim.source}
         if published and claim.published:

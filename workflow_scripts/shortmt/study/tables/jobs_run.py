@@ -58,11 +58,6 @@ def engines(receipts: Sequence[Receipt], pair: str) -> dict[str, str]:
     return found
 
 
-def _on_the_test_set(receipts: Sequence[Receipt]) -> Iterator[Receipt]:
-    stages = (*TRANSLATING, "translate")
-    return (one for one in receipts if one.stage in stages and one.names["split"] == "test")
-
-
 def usage(receipts: Sequence[Receipt], pair: str) -> dict[str, dict[str, dict[str, int]]]:
     """The calls and tokens that each system with a SPEC used, by system and then by split."""
     found: dict[str, dict[str, dict[str, int]]] = defaultdict(dict)
@@ -77,7 +72,8 @@ def usage(receipts: Sequence[Receipt], pair: str) -> dict[str, dict[str, dict[st
 def warnings(study: Study, staleness: Staleness, receipts: Sequence[Receipt]) -> Iterator[str]:
     """Each way in which the results may not be what `study` describes."""
     checking = (one for one in receipts if one.stage in ("collect", "adopt"))
-    for receipt in (*checking, *_on_the_test_set(receipts)):
+    translating = (one for one in receipts if one.stage in (*TRANSLATING, "translate"))
+    for receipt in (*checking, *(one for one in translating if one.names["split"] == "test")):
         for warning in receipt.facts.get("warnings", "").splitlines():
             yield f"{receipt.names['pair']}: {warning}"
     differing: dict[str, list[Receipt]] = defaultdict(list)

@@ -116,16 +116,14 @@ def run(job: ProvenanceJob, place: Place) -> None:
             pairs[pair.name]["rescored"] = rescored
         if used := jobs_run.usage(receipts, pair.name):
             pairs[pair.name]["usage"] = used
-    warnings = dict.fromkeys(text for pair in job.pairs for text in _warnings(pair, layout))
+    warnings = [text for pair in job.pairs for text in _warnings(pair, layout)]
     study = study_in(job.study)
-    warnings |= dict.fromkeys([*jobs_run.warnings(study, staleness, receipts), *_skipped(study)])
+    warnings += [*jobs_run.warnings(study, staleness, receipts), *_skipped(study)]
     for system in job.study["systems"]:
         if key := lacks_its_remedy(system):
-            warnings[
-                f"The system called {system['name']} has no `{key}`. Add it, or rename it."
-            ] = None
+            name = system["name"]
+            warnings.append(f"The system called {name} has no `{key}`. Add it, or rename it.")
     _set_aside(study, staleness, (layout.table(one) for one in TABLES if one not in job.tables))
-    found = {"study": job.study, "versions": versions(), "pairs": pairs, "warnings": list(warnings)}
-    write_json(
-        layout.provenance, found | {"skipped": study.skipped(), "jobs": jobs_run.grouped(receipts)}
-    )
+    found: dict[str, Any] = {"study": job.study, "versions": versions(), "pairs": pairs}
+    found |= {"warnings": list(dict.fromkeys(warnings)), "skipped": study.skipped()}
+    write_json(layout.provenance, found | {"jobs": jobs_run.grouped(receipts)})
