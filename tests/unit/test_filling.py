@@ -344,3 +344,8 @@ def test_only_text_po_and_xliff_are_translated(tmp_path, name, content, output, 
     else:
         with pytest.raises(UserError, match=expected):
             format_to_write(*arguments)
+
+
+def test_a_hexadecimal_escape_may_have_one_digit(tmp_path):
+    (path := tmp_path / "a.po").write_text('msgid "a\\x9\\xc3\\xbc\\xa"\nmsgstr ""\n')
+    assert [entry.msgid for entry in entries(Input(path))] == ["a\tü\n"]

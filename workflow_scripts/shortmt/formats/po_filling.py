@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
 
 from shortmt.errors import UserError
@@ -19,45 +19,13 @@ ESCAPES = str.maketrans({c: f"\\{name}" for name, c in po_syntax.ESCAPED.items()
 OPEN_CHARSETS = ("", "charset", "ascii", "us-ascii")  # UTF-8 can take their place.
 
 
-@dataclass
-class _Spans:
-    """Where a message's parts are in the file."""
-
-    start: int | None = None
-    """Where a line of flags belongs: before the previous msgid, or else the first keyword."""
-    flags: int | None = None
-    """Just after `#,`, if it has such a line."""
-    translations: dict[int, list[int]] = field(default_factory=dict)
-    """The start and end of each `msgstr` with its strings."""
-
-
-def _places(text: str) -> list[_Spans]:
-    """The place of each of `po_syntax.entries`."""
-    scanned = text if "\n" in text else text.replace("\r", "\n")
-    places, coming, last, span = list[_Spans](), _Spans(), None, None
-    for token in po_syntax.TOKEN.finditer(scanned.rstrip(), text.startswith("\ufeff")):
-        start, comment = token.end() - len(token[0].lstrip()), token["comment"]
-        if token["string"] is not None:
-            if span:
-                span[1] = token.end()
-            continue
-        span = None
-        if comment is not None:
-            if comment.startswith("~"):  # The comments so far belong to an obsolete message.
-                coming = _Spans()
-            elif comment.startswith(","):
-                coming.flags = start + len("#,")
-            elif comment.startswith("|") and coming.start is None:
-                coming.start = start
-            continue
-        if token["keyword"] in ("msgctxt", "msgid") and last != "msgctxt":
-            coming.start = start if coming.start is None else coming.start
-            places.append(coming)
-            coming = _Spans()
-        elif token["keyword"] == "msgstr" or token["index"]:
-            span = places[-1].translations[int(token["index"] or 0)] = [start, token.end()]
-        last = token["keyword"]
-    return places
+def _placed(file: Input, text: str, entries: list[Entry]) -> Iterator[Entry]:
+    """`entries` with their places in the file's exact `text`."""
+    # A byte-order mark or a CR becomes a space or an LF, so that nothing moves.
+    text = re.sub("\\A\ufeff", " ", text if "\n" in text else text.replace("\r", "\n"))
+    text = re.sub("(?<!\r)\r++\n", lambda end: "\n".ljust(len(end[0])), text)
+    for entry, exact in zip(entries, po_syntax.parse(file, text), strict=True):
+        yield replace(entry, start=exact.start, flags_at=exact.flags_at, spans=exact.spans)
 
 
 def _statement(keyword: str, text: str, end: str) -> str:
@@ -66,27 +34,22 @@ def _statement(keyword: str, text: str, end: str) -> str:
 
 
 def _edits(
-    entry: Entry,
-    place: _Spans,
-    wanted: list[int],
-    count: int,
-    end: str,
-    texts: Sequence[str] | None,
+    entry: Entry, wanted: list[int], count: int, end: str, texts: Sequence[str] | None
 ) -> Iterator[Edit]:
     """Write `texts` as the forms `wanted`, and leave the message with `count` forms."""
     new = dict(zip(wanted, texts, strict=True)) if texts else {}
     if new and "fuzzy" not in entry.flags:
-        at = place.flags or place.start or 0
-        yield Edit(at, at, " fuzzy," if place.flags else f"#, fuzzy{end}")
+        at = entry.flags_at or entry.start or 0
+        yield Edit(at, at, " fuzzy," if entry.flags_at else f"#, fuzzy{end}")
     last = 0
-    for index, (start, stop) in place.translations.items():
+    for index, (start, stop) in entry.spans.items():
         if index in new:
             keyword = "msgstr" if entry.plural is None else f"msgstr[{index}]"
             yield Edit(start, stop, _statement(keyword, new[index], end))
         elif index >= count and not any(entry.translations.values()):
             yield Edit(last, stop, "")
         last = stop
-    for index in range(max(place.translations) + 1, count):
+    for index in range(max(entry.spans) + 1, count):
         yield Edit(last, last, end + _statement(f"msgstr[{index}]", new.get(index, ""), end))
 
 
@@ -122,16 +85,16 @@ def _plural_header(file: Input, entries: list[Entry], language: str) -> str:
     return usual if usual and (plurals or own) else own
 
 
-def _header_edits(text: str, place: _Spans | None, fields: dict[str, str]) -> Iterator[Edit]:
+def _header_edits(text: str, entry: Entry | None, fields: dict[str, str]) -> Iterator[Edit]:
     """Set some fields of the header, and leave its other lines as they are written."""
     end = line_end_of(text)
-    if place is None:
+    if entry is None:
         header = "".join(f"{name}: {value}\n" for name, value in fields.items())
         at = int(text.startswith("\ufeff"))
         lines = 'msgid ""', 'msgstr ""', *(f'"{one}\\n"' for one in header.splitlines()), "", ""
         yield from [Edit(at, at, end.join(lines))] if fields else []
         return
-    start, stop = place.translations[0]
+    start, stop = entry.spans[0]
     written = text[start:stop]
     for name, value in fields.items():
         # A field starts a string or follows `\n`, and may go on over several strings.
@@ -169,9 +132,9 @@ def open_po(file: Input, languages: tuple[str, str]) -> Catalogue:
             )
     rule = _plural_header(file, entries, languages[1])
     gaps, translated, of_header = [], 0, None
-    for entry, place in zip(entries, _places(text), strict=True):
+    for entry in _placed(file, text, entries):
         if not entry.msgid:
-            of_header = of_header if entry.context else of_header or place
+            of_header = of_header if entry.context else of_header or entry
             continue
         singular = singular_of(entry, not PLONE_HEADERS.isdisjoint(header))
         syntax, line = entry.syntax, min(entry.lines.values())
@@ -193,7 +156,7 @@ def open_po(file: Input, languages: tuple[str, str]) -> Catalogue:
         if is_begun and not any(forms and forms[index].numbers for index in wanted):
             translated += 1
         else:
-            edits = partial(_edits, entry, place, wanted, len(texts), end)
+            edits = partial(_edits, entry, wanted, len(texts), end)
             gaps.append(Gap([texts[index] for index in wanted], edits))
 
     charset = header.get("content-type", "").partition("charset=")[2].lower()

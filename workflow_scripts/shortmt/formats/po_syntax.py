@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from shortmt.errors import UserError
 from shortmt.formats import sizes
 from shortmt.formats.streams import Input
-from shortmt.formats.text import is_encoding, raw_lines
+from shortmt.formats.text import is_encoding, line_finder, raw_lines
 
 CHARSET = re.compile(rb'"Content-Type:[^"]*charset=([\w-]+)')
 MESSAGE = re.compile(r"\A\s*(?:#~\s*)?msgid\b")
@@ -38,7 +38,7 @@ FOLLOWS = {
 }
 
 
-@dataclass
+@dataclass(slots=True)
 class Entry:
     """A message of a PO or MO file. The header is the one with no `msgid` and no context."""
 
@@ -51,6 +51,12 @@ class Entry:
     flags: list[str] = field(default_factory=list)
     extracted: list[str] = field(default_factory=list)
     """The comments that begin with `#.`."""
+    start: int | None = None
+    """Where a line of flags belongs: before the previous msgid, or else the first keyword."""
+    flags_at: int | None = None
+    """Just after `#,`, if it has such a line."""
+    spans: dict[int, tuple[int, int]] = field(default_factory=dict)
+    """The start and end of each `msgstr` with its strings."""
 
     @property
     def syntax(self) -> str:
@@ -61,40 +67,46 @@ def _unescaped(text: str, encoding: str) -> str:
     def plain(escape: re.Match[str]) -> str:
         if escape["one"]:
             return ESCAPED.get(escape["one"], escape[0])
-        return codecs.escape_decode(escape["bytes"].encode())[0].decode(encoding)
+        padded = re.sub(r"x(?=\w\b)", "x0", escape["bytes"])  # Python needs two hexadecimal digits.
+        return codecs.escape_decode(padded.encode())[0].decode(encoding)
 
     return ESCAPE.sub(plain, text)
 
 
-def _statements(file: Input, text: str) -> Iterator[tuple[int, str, int, str]]:
-    """Yield the line, kind, index and text of each comment, and of each keyword with its string."""
-    line, position = 1, 0
-    head: tuple[int, str, int] | None = None
-    strings: list[str] = []
+@dataclass(slots=True)
+class _Statement:
+    """A comment, or a keyword with its strings."""
+
+    kind: str
+    line: int
+    start: int
+    end: int = 0
+    index: int = 0
+    strings: list[str] = field(default_factory=list)
+
+
+def _statements(file: Input, text: str) -> Iterator[_Statement]:
+    line_at, last = line_finder(text), None
     for token in TOKEN.finditer(text):
         kind = str(token.lastgroup)
-        line, position = line + text.count("\n", position, token.start(kind)), token.start(kind)
         value = token[kind]
-        if kind == "other" or (
-            kind == "string" and (not head or "\n" in value.replace("\\\n", ""))
-        ):
-            raise _invalid(file, line)
-        if kind == "string":
-            strings.append(value)
+        if kind == "string" and last and last.kind != "#" and "\n" not in value.replace("\\\n", ""):
+            last.strings.append(value)
+            last.end = token.end()
             continue
-        if head and not strings:
-            raise _invalid(file, head[0])
-        if head:
-            yield *head, "".join(strings)
-        head, strings = None, []
+        line, start = line_at(token.start(kind)), token.end() - len(token[0].lstrip())
+        if kind in ("string", "other"):
+            raise _invalid(file, line)
+        if last:
+            yield last
         if kind == "comment":
-            yield line, "#", 0, value
+            last = _Statement("#", line, start, strings=[value])
+        elif kind == "index":
+            last = _Statement("msgstr[]", line, start, index=int(value))
         else:
-            head = (line, "msgstr[]", int(value)) if kind == "index" else (line, value, 0)
-    if head and not strings:
-        raise _invalid(file, head[0])
-    if head:
-        yield *head, "".join(strings)
+            last = _Statement(value, line, start)
+    if last:
+        yield last
 
 
 def _invalid(file: Input, line: int) -> UserError:
@@ -103,23 +115,32 @@ def _invalid(file: Input, line: int) -> UserError:
 
 def entries(file: Input) -> list[Entry]:
     """The messages in their order, without the obsolete ones."""
-    text = "".join(sizes.in_segments(file, raw_lines(file, CHARSET), MESSAGE))
+    return parse(file, "".join(sizes.in_segments(file, raw_lines(file, CHARSET), MESSAGE)))
+
+
+def parse(file: Input, text: str) -> list[Entry]:
+    """As `entries`, from a text whose lines end in LF. Their places are places in `text`."""
     declared = CHARSET.search(text[:10_000].encode())
     encoding = declared[1].decode() if declared and is_encoding(declared[1].decode()) else "utf-8"
     found: list[Entry] = []
     coming, last, last_line = Entry(), None, 1
-    for line, kind, index, written in _statements(file, text.rstrip()):
+    for one in _statements(file, text.rstrip()):
+        kind, line, written = one.kind, one.line, "".join(one.strings)
         if kind == "#":
             if written.startswith("~"):  # The comments so far belong to an obsolete message.
                 coming = Entry()
             elif written.startswith((",", "=")):
                 coming.flags += written[1:].replace(",", " ").split()
+                coming.flags_at = one.start + len("#,") if written[0] == "," else coming.flags_at
             elif written.startswith(".") and written[1:].strip():
                 coming.extracted.append(written[1:].strip())
+            elif written.startswith("|") and coming.start is None:
+                coming.start = one.start
             continue
-        if last not in FOLLOWS[kind]:
+        if not one.strings or last not in FOLLOWS[kind]:
             raise _invalid(file, line)
         if kind in ("msgctxt", "msgid") and last != "msgctxt":
+            coming.start = one.start if coming.start is None else coming.start
             found.append(coming)
             coming = Entry()
         try:
@@ -136,7 +157,8 @@ def entries(file: Input) -> list[Entry]:
         elif kind == "msgid_plural":
             found[-1].plural = value
         elif kind != "domain":
-            found[-1].translations[index], found[-1].lines[index] = value, line
+            found[-1].translations[one.index], found[-1].lines[one.index] = value, line
+            found[-1].spans[one.index] = one.start, one.end
     if last not in ENDS:
         raise _invalid(file, last_line)
     return found
