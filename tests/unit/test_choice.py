@@ -8,10 +8,10 @@ from sacrebleu import CHRF, TER
 
 from helpers import Workspace, write
 from shortmt.files import read_json
-from shortmt.remedies.choice import choose
-from shortmt.remedies.mbr import utilities
-from shortmt.remedies.settings import Choice
-from shortmt.study.stages.rerank import chosen_from, rewards_for
+from shortmt.remedies.base import Source
+from shortmt.remedies.length_reward import LengthReward, Rewarding
+from shortmt.remedies.mbr import Choice, utilities
+from shortmt.remedies.reranking import Reranker, best, rerankers
 from shortmt.systems.candidates import Candidate, write_lists
 
 
@@ -35,16 +35,20 @@ def test_utilities_are_sacrebleus_sentence_scores(seed):
 
 def test_a_reward_is_added_for_each_word():
     # ln 0.5 - ln 0.1 = 1.609, so two more words win from 0.805 each.
-    assert choose(pool(a=0.5, a_b_c=0.1), Choice(), "en", [-1, 0.8, 0.81]).tolist() == [0, 0, 1]
+    assert best(pool(a=0.5, a_b_c=0.1), [Rewarding(rewards=[-1, 0.8, 0.81])], "en").tolist() == [
+        0,
+        0,
+        1,
+    ]
 
 
 def test_mbr_takes_the_consensus_over_the_likeliest():
     # Expected TER: 60 for the first, and 0.4 * 100 + 0.28 * 25 = 47 for the second.
     some = pool(w_x_y_z=0.4, a_b_c_d=0.32, a_b_c_e=0.28)
-    assert choose(some, Choice(), "en", [0])[0] == 0
+    assert best(some, rerankers(Choice(), False, []), "en")[0] == 0
     for utility in ("ter", "chrf", "both"):
-        assert choose(some, Choice(mbr=utility), "en", [0])[0] == 1
-    assert choose(some, Choice(mbr="ter", sharpness=20), "en", [0])[0] == 0
+        assert best(some, rerankers(Choice(mbr=utility), False, []), "en")[0] == 1
+    assert best(some, rerankers(Choice(mbr="ter", sharpness=20), False, []), "en")[0] == 0
 
 
 def fitted(folder, goal, references, pools, sources=None):
@@ -87,9 +91,11 @@ def test_a_bucket_keeps_the_plain_output_if_no_reward_beats_it(tmp_path, goal):
     found = fitted(tmp_path, goal, references, pools, sources)
     assert found["rewards"][:2] == [None, 1.9] and found["dev"][:30] == [None] * 30
     file = tmp_path / "results/s/en-de/r/seed1/rewards.json"
-    rewards = rewards_for(file, {"words": [1] * 30 + [2] * 30})
-    assert [one.text for one in chosen_from(pools, Choice(), "en-de", rewards)] == references
-    assert chosen_from(pools, Choice(), "en-de", [0.0] * 60)[0].text == "übel"
+    lengths = [Source(1, 1)] * 30 + [Source(2, 2)] * 30
+    assert [
+        one.text for one in Reranker([LengthReward()], "de").chosen(pools, file, lambda: lengths)
+    ] == references
+    assert pools[0][best(pools[0], [Rewarding(rewards=[0])], "de")[0]].text == "übel"
 
 
 def test_a_blank_reference_does_not_pull_the_reward_down(tmp_path):

@@ -3,9 +3,8 @@ import pytest
 from helpers import Workspace, write
 from shortmt.errors import UserError
 from shortmt.files import read_lines
-from shortmt.remedies.fragments import FragmentsJob
-from shortmt.remedies.fragments.cutting import Edges, recased, spans, write_fragments
-from shortmt.study.jobs import Names
+from shortmt.remedies.fragments import Edges, recased, spans, write_fragments
+from shortmt.study.jobs import FragmentsJob, Names
 from shortmt.study.schema.load import validate
 
 

@@ -4,7 +4,7 @@ import json
 
 from shortmt.cli import main
 from shortmt.files import read_json, read_lines, write_lines
-from shortmt.remedies.length_reward import fit
+from shortmt.remedies import length_reward
 from shortmt.study.layout import Layout
 from stored.archives import unpack
 
@@ -16,13 +16,13 @@ def test_a_blank_reference_does_not_count(tmp_path, monkeypatch):
     file = layout.data("en-de").raw("dev", "tgt")
     references = [line if number % 2 else "" for number, line in enumerate(read_lines(file))]
     write_lines(file, references)
-    seen, by_bucket = [], fit.by_bucket
+    seen, by_bucket = [], length_reward.by_bucket
 
     def counting(counts, *others):
         seen.append(len(counts))
         return by_bucket(counts, *others)
 
-    monkeypatch.setattr(fit, "by_bucket", counting)
+    monkeypatch.setattr(length_reward, "by_bucket", counting)
     job = read_json(layout.run("en-de", "both", 1).folder / "jobs/fit-reward.json")["settings"]
     assert (
         main(["stage", "fit-reward", "--folder", str(layout.folder), "--job", json.dumps(job)]) == 0

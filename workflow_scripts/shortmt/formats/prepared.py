@@ -19,7 +19,7 @@ from shortmt.files import checksum, count_lines, iter_lines, read_json, text_wri
 from shortmt.text.buckets import Buckets
 from shortmt.text.cleaning import real_ones
 
-if TYPE_CHECKING:  # A dry run reads this module, and needs neither library.
+if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
     from numpy.typing import ArrayLike, NDArray
@@ -32,6 +32,8 @@ SIDES: tuple[Side, ...] = ("src", "tgt")
 HeldOut = Literal["dev", "test"]
 HELD_OUT: tuple[HeldOut, ...] = ("dev", "test")
 SPLITS = ("train", *HELD_OUT)
+# A marker in the name of a training view to which a remedy has added pairs.
+ADDED_PAIRS = "-plus-"
 Annex = Literal["contexts", "references"]
 # Each line of such a file has a segment's index in the raw split, a tab, and its text.
 SUFFIXES: dict[Annex, str] = {"contexts": "context", "references": "references"}

@@ -1,47 +1,102 @@
-"""The base class of remedies."""
+"""The base class of remedies, and what its hooks are given."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator
 
 from shortmt.extensions import Ability, Extension
+from shortmt.files import LinesOnDisk
 from shortmt.sections import Section
 from shortmt.text.cleaning import one_line
 
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from pandas import DataFrame
     from torch import Tensor
 
     from shortmt.formats.pieces import Piece
     from shortmt.formats.prepared import DataFiles
     from shortmt.metrics.sums import Values
-    from shortmt.remedies.mix import Mix
-    from shortmt.systems.candidates import Candidate
+    from shortmt.remedies.mix import Indices, Mix
+    from shortmt.systems.candidates import Candidate, Pools
     from shortmt.systems.translator import Segment, Translator
+    from shortmt.text.buckets import Buckets
 
 
-Hook = Literal["data", "sampling", "start", "training", "around", "input", "choice", "output"]
+Hook = Literal[
+    "data", "sampling", "start", "training", "prefix", "around", "input", "fit", "choice", "output"
+]
 # For each hook: the methods that implement it, and the ability that it needs of a back end.
 _HOOKS: dict[Hook, tuple[list[str], Ability]] = {
     "data": (["added_pairs", "added_to", "pieces"], "training"),
     "sampling": (["drawn"], "training"),
     "start": (["first_weights"], "training"),
     "training": (["training_options", "updates"], "training"),
+    "prefix": (["prefixes"], "training"),
     "around": (["translations"], "text"),
     "input": (["rewrite_source"], "text"),
-    "choice": (["rescore"], "n-best"),
+    "fit": (["fit"], "n-best"),
+    "choice": (["rescore", "fit"], "n-best"),
     "output": (["rewrite_output"], "text"),
 }
 IN_TRAINING: set[Hook] = {"data", "sampling", "start", "training"}
+ON_TEXT: set[Hook] = {"around", "input", "output"}
 
 # A list of names may be written as one text with commas, as a command line has it.
 Listed = BeforeValidator(
     lambda given: given.replace(",", " ").split() if isinstance(given, str) else given
 )
+
+
+Texts = LinesOnDisk | list[str]
+
+
+class Sources(NamedTuple):
+    """The texts that the hook `prefix` is given: a split of the prepared corpus, or new text."""
+
+    words: Texts
+    """Each source's words, with spaces between them."""
+    subwords: Texts
+    data: DataFiles
+    max_tokens: int
+    """The most subwords that a prefix and its source should have together."""
+    threads: int
+    split: str | None = None
+    """None for new text."""
+    table: Path | None = None
+    """For a split, a file in which the remedy may record what it did."""
+
+
+class Dev(NamedTuple):
+    """What the hook `fit` is given."""
+
+    sources: list[str]
+    references: list[list[str]]
+    lists: Pools
+    """Each source's n-best list, with the output of plain decoding first."""
+    segments: DataFrame
+    """Each source's `line`, `document`, `words` and `subwords`."""
+    language: str
+    buckets: Buckets
+    case_sensitive: bool
+    best: Callable[[Remedy, Sequence[Candidate]], Indices]
+    """What the system would choose with the given remedy in this one's place.
+
+    It is the index of a candidate for each row of the scores that the remedy gives.
+    """
+
+
+class Source(NamedTuple):
+    """What `fitted` is told of the source whose n-best list is to be reranked."""
+
+    words: int
+    subwords: int
+    dev_row: int | None = None
+    """Its place in `Dev`, if it is one of those that were fitted on."""
 
 
 class Remedy(Extension):
@@ -60,8 +115,8 @@ class Remedy(Extension):
     """Whether a study must give the segments of dev and test their `context`."""
     keeps_order: ClassVar[bool] = False
     """Whether `translations` hands its segments on in their order, each with its neighbours."""
-    built_into: ClassVar[str | None] = None
-    """The stage of a study that carries the remedy out itself. Others work through their hooks."""
+    keeps_subwords: ClassVar[bool] = False
+    """Whether `rescore` may be given a study's stored n-best lists, which analyses can follow."""
 
     @classmethod
     def __pydantic_init_subclass__(cls, **options: Any) -> None:
@@ -78,6 +133,12 @@ class Remedy(Extension):
     def presents(cls) -> bool:
         """Whether it changes what the model is given, and so the pairs that one is tuned on."""
         return cls.overrides("presented", "rewrite_source")
+
+    @classmethod
+    def works_on_text(cls) -> bool:
+        """Whether a study must translate raw text with it, and so keeps no subwords to analyse."""
+        reranks_anew = "choice" in cls.hooks and not (cls.keeps_subwords or "fit" in cls.hooks)
+        return reranks_anew or bool(cls.hooks & ON_TEXT)
 
     def added_pairs(self, pairs: Iterable[tuple[str, str]]) -> Iterable[tuple[str, str]]:
         """Hook `data`: given the raw corpus, return extra (source, target) training pairs."""
@@ -106,6 +167,10 @@ class Remedy(Extension):
     def training_options(self, options: dict[str, Any], job: Section) -> dict[str, Any]:
         """Hook `training`: the options of `fairseq-train` to use, named without their dashes."""
         return options
+
+    def prefixes(self, sources: Sources) -> Iterable[Sequence[str]]:
+        """Hook `prefix`: for each source, subwords that the model reads first, in training too."""
+        return [()] * len(sources.words)
 
     def translations(self, segments: Sequence[Segment], inner: Translator) -> list[str]:
         """Hook `around`: one translation for each segment, from any number of calls to `inner`.
@@ -155,6 +220,20 @@ class Remedy(Extension):
     def rewrite_source(self, source: str) -> str:
         """Hook `input`: the text to translate in place of `source`."""
         return source
+
+    def fit(self, dev: Dev) -> dict[str, Any]:
+        """Hook `fit`: learn from dev's n-best lists. The result is stored as JSON, for `fitted`.
+
+        An exported folder leaves out its key `dev`, which is for what serves dev alone.
+        """
+        return {}
+
+    def fitted(self, found: dict[str, Any], source: Source) -> Remedy | None:
+        """The remedy whose `rescore` serves a source, or None to keep the plain output.
+
+        By default, what `fit` has found replaces the values of this remedy's keys.
+        """
+        return self.model_copy(update=found)
 
     def rescore(self, scores: Values, candidates: Sequence[Candidate], language: str) -> Values:
         """Hook `choice`: return new scores for one segment's n-best list. The highest score wins.

@@ -3,15 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from shortmt.remedies.base import Remedy
-from shortmt.remedies.settings import Choice, Utility
+from shortmt.sections import Section
 from shortmt.text.words import remembering_tokens
 
 if TYPE_CHECKING:
     from shortmt.metrics.sums import Values
     from shortmt.systems.candidates import Candidate
+
+
+Utility = Literal["chrf", "ter", "both"]
+
+
+class Choice(Section):
+    """The settings for reranking an n-best list, apart from the length reward."""
+
+    mbr: Utility | None = None
+    """The utility metric for MBR decoding. If None, the candidate with the highest score wins."""
+    sharpness: float = 1
+    """As in `candidates`."""
+    case_sensitive: bool = False
+    """As in `scoring`."""
 
 
 def utilities(texts: Sequence[str], utility: Utility, language: str, keep_case: bool) -> Values:
@@ -44,7 +58,7 @@ def agreements(texts: Sequence[str], language: str) -> list[float]:
 
 
 class MinimumBayesRisk(Remedy):
-    built_into = "choose"
+    keeps_subwords = True
     section = ""
     systems: ClassVar[dict[str, dict[str, Any]]] = {"mbr": {"mbr": "chrf"}}
 

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from shortmt.errors import UserError, suggest
-from shortmt.remedies.base import Remedy
+from shortmt.remedies.base import ON_TEXT, Remedy
 from shortmt.remedies.registry import REMEDIES
 
 Named = Iterable[str] | Mapping[str, Mapping[str, Any] | None]
@@ -19,7 +19,7 @@ def _switches() -> dict[str, tuple[str, dict[str, Any]]]:
     """For each remedy that needs only a translator: its name in the registry, and its keys."""
     found: dict[str, tuple[str, dict[str, Any]]] = {}
     for name, remedy in REMEDIES.items():
-        if remedy.hooks <= {"around", "input", "output"} and not remedy.built_into:
+        if remedy.hooks <= ON_TEXT:
             flags = [k for k, field in remedy.system_keys().items() if field.annotation is bool]
             own = remedy.systems or ({name: dict.fromkeys(flags, True)} if flags else {})
             found |= {system: (name, keys) for system, keys in own.items()}

@@ -12,9 +12,10 @@ from shortmt.errors import UserError
 from shortmt.extensions import Configured, Extension
 from shortmt.files import iter_lines
 from shortmt.remedies.base import Remedy
-from shortmt.remedies.inner import Prefixed, Reranked, Retrieval, rerankers
+from shortmt.remedies.mbr import Choice
+from shortmt.remedies.prefixing import Prefixed, Retrieval
 from shortmt.remedies.registry import REMEDIES
-from shortmt.remedies.settings import Choice
+from shortmt.remedies.reranking import Reranked, rerankers
 from shortmt.remedies.wrapping import as_lines, remedied
 from shortmt.systems.base import Task
 from shortmt.systems.exported.folder import ExportedFolder
@@ -67,11 +68,19 @@ class Recipe(Setup):
     remedies: tuple[Configured, ...] = ()
     retrieve: Retrieval | None = None
 
+    @property
+    def is_fitted(self) -> bool:
+        """Whether a remedy needs the file of what it has fitted on dev."""
+        return self.rewarded or any("fit" in REMEDIES[one.name].hooks for one in self.remedies)
+
     def unused(self) -> dict[str, Any]:
         return {"retrieve": self.retrieve.unused()} if self.retrieve else {}
 
     def extensions(self) -> list[tuple[Configured, Extension]]:
-        return [*super().extensions(), *((one, one.load(REMEDIES)) for one in self.remedies)]
+        stored = list(self.remedies)
+        if self.retrieve and self.retrieve.plug_in:
+            stored.append(self.retrieve.plug_in)
+        return [*super().extensions(), *((one, one.load(REMEDIES)) for one in stored)]
 
     def bare(self, task: Task, scored: bool = False) -> Translator:
         """The system without these remedies. If it is an exported folder, it has its own."""
@@ -102,7 +111,7 @@ class Recipe(Setup):
     ) -> Translator:
         """Put its remedies around `bare`, and those `added`, which amend any of the same name.
 
-        `rewards` is the file of the length rewards, if they were fitted.
+        `rewards` is the file of what a remedy has fitted on dev, if one has.
         """
         remedies, inner = self._remedies_with(added), bare
         encode = partial(_prepared, task)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pydantic import Field
 
 from shortmt.errors import UserError
+from shortmt.formats.prepared import bucket_indices
 from shortmt.remedies.base import Remedy
 
 if TYPE_CHECKING:
@@ -29,8 +30,6 @@ class Thinning(Remedy):
         Pairs that remedies added are never dropped.
         """
         import numpy as np
-
-        from shortmt.formats.prepared import bucket_indices
 
         assert self.thin
         short = np.flatnonzero(bucket_indices(mix.lengths[: mix.given], mix.buckets) == 0)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from pydantic import Field
 
 from shortmt.extensions import Keys
+from shortmt.formats.prepared import bucket_indices
 from shortmt.remedies.base import Remedy
 from shortmt.sections import BadKey
 
@@ -75,7 +76,6 @@ class Upsampling(Remedy):
         """
         import numpy as np
 
-        from shortmt.formats.prepared import bucket_indices
         from shortmt.remedies.mix import Group
 
         kept = np.concatenate([group.members for group in mix.groups])

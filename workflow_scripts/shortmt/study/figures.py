@@ -9,12 +9,11 @@ from shortmt.formats.outputs import Outputs
 from shortmt.formats.prepared import HeldOut
 from shortmt.statistics.paper import PAPERS_SPLIT
 from shortmt.statistics.plans import BASELINE, PairPlan
-from shortmt.statistics.settings import Statistics
+from shortmt.statistics.settings import Advice, Statistics
 from shortmt.study.analysis_base import ANALYSES
 from shortmt.study.layout import Layout
 from shortmt.study.needs import for_choosing, inputs_of, shown_in, trainings_behind
 from shortmt.study.plan import SummingJob, plan
-from shortmt.study.remedies import Advice
 from shortmt.study.schema.study import Study
 from shortmt.text.buckets import Buckets
 

@@ -19,16 +19,19 @@ from shortmt.extensions import Configured
 from shortmt.first_defaults import Stored
 from shortmt.formats.corpora.settings import File
 from shortmt.formats.doubts import OfTexts
-from shortmt.formats.prepared import HeldOut
+from shortmt.formats.prepared import ADDED_PAIRS, HeldOut
 from shortmt.metrics.registry import METRICS, Scoring
 from shortmt.remedies.base import Remedy
-from shortmt.remedies.finetune import Finetune, FineTuning
+from shortmt.remedies.finetune import Finetune
+from shortmt.remedies.fragments import Fragments
+from shortmt.remedies.length_reward import RewardGoal
+from shortmt.remedies.mbr import Choice
+from shortmt.remedies.memory import Memory
+from shortmt.remedies.prefixing import Retrieval
 from shortmt.remedies.recipe import Recipe
 from shortmt.remedies.registry import REMEDIES
-from shortmt.remedies.settings import Choice, Context, Memory
-from shortmt.remedies.thin import Thinning
-from shortmt.remedies.upsample import Sampling, Upsampling
-from shortmt.study.remedies import ADDED_PAIRS
+from shortmt.remedies.reranking import rerankers
+from shortmt.remedies.upsample import Sampling
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import Decoding, HuggingFace, Pretrained
 from shortmt.systems.thot import PhraseBased
@@ -37,7 +40,7 @@ from shortmt.training.corpus.settings import Corpus, Prepare
 from shortmt.training.settings import Model, Training, TrainingSettings
 from shortmt.training.tuning import Tuning
 
-if TYPE_CHECKING:  # The schema imports the extensions, and they import this module.
+if TYPE_CHECKING:  # The schema loads every extension, which a job can do without.
     from shortmt.study.schema.study import Study
     from shortmt.study.schema.systems import System
 
@@ -143,52 +146,61 @@ class ShardJob(PrepareJob):
     shard: int
 
 
-def _system_of_view(study: Study, view: str) -> System:
-    return next(system for system in study.every_system if system.view == view)
+def short_bucket(study: Study) -> Buckets:
+    """The study's buckets with only the first edge, which defines the short texts."""
+    return Buckets(edges=study.buckets.edges[:1], unit=study.buckets.unit)
 
 
-class RetrieveJob(PairJob):
+# Jobs store these remedies in fields of their own, from which `applied` makes them again. Any other
+# is stored whole, as `Configured`.
+_IN_OWN_FIELDS = ("upsample", "thin", "finetune", "fragments", "memory", "length_reward", "mbr")
+
+
+def _remedy(name: str, **values: Any) -> Remedy:
+    return REMEDIES[name].model_validate(values)
+
+
+def configured(study: Study, system: System, remedies: Iterable[type[Remedy]]) -> list[Configured]:
+    """Those of a system's `remedies` that have no fields of their own, as jobs store them."""
+    listed = (one for one in remedies if one.name not in _IN_OWN_FIELDS)
+    return [remedy.of(study.for_system(system.name), system).configured() for remedy in listed]
+
+
+def _files_of(remedies: Iterable[Configured]) -> list[Path]:
+    return [file for one in remedies for file in one.load(REMEDIES).local_files()]
+
+
+class RetrieveJob(Retrieval, PairJob):
     version = 1
-    view: str
-    split: str
-    context: Context
-    random: bool
-    memory: Memory
-    max_tokens: int
 
-    def unused(self) -> dict[str, Any]:
-        return {"memory": {"window" if self.context == "train" else "max_entries"}}
+    def local_files(self) -> list[Path]:
+        return self.remedy().local_files()
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
-        system = _system_of_view(study, wildcards.view)
-        memory = study.for_system(system.name).memory
+        system = next(one for one in study.every_system if one.view == wildcards.view)
+        memory = study.for_system(system.name).memory if system.context else Memory()
         unused = "window" if system.context == "train" else "max_entries"
         return {
             "context": system.context,
             "random": system.random_context,
             "memory": Memory(**memory.model_dump(exclude={unused})),
             "max_tokens": study.pair(wildcards.pair).prepare.max_tokens,
+            "plug_in": next(iter(configured(study, system, system.using("prefix"))), None),
         }
 
 
-def short_bucket(study: Study) -> Buckets:
-    """The study's buckets with only the first edge, which defines the short texts."""
-    return Buckets(edges=study.buckets.edges[:1], unit=study.buckets.unit)
+class FragmentsJob(PairJob):
+    version = 1
+    fragments: Fragments
+    short: Buckets
+    variant: str = ""
+    """Tells apart the fragments of systems with settings of their own."""
 
-
-# A job stores these remedies in fields of their own, and any other in its field `remedies`.
-_IN_OWN_FIELDS = (Upsampling, Thinning, FineTuning)
-
-
-def _configured(study: Study, system: System, *hooks: str) -> list[Configured]:
-    """The system's remedies that work through any of `hooks`."""
-    listed = (one for one in system.hooked if one.hooks & set(hooks) and one not in _IN_OWN_FIELDS)
-    return [remedy.of(study.for_system(system.name), system).configured() for remedy in listed]
-
-
-def _files_of(remedies: Iterable[Configured]) -> list[Path]:
-    return [file for one in remedies for file in one.load(REMEDIES).local_files()]
+    @classmethod
+    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
+        own = study.cutting(wildcards.get("variant", ""))
+        return {"fragments": own.fragments, "short": short_bucket(study)}
 
 
 class BinarizeJob(PairJob):
@@ -209,7 +221,7 @@ class BinarizeJob(PairJob):
 
     def applied(self) -> list[Remedy]:
         """The remedies that add pairs, in the order in which they do."""
-        own = [REMEDIES["fragments"]()] if self.with_fragments else []
+        own = [_remedy("fragments")] if self.with_fragments else []
         return [*own, *(one.load(REMEDIES) for one in self.remedies)]
 
     def local_files(self) -> list[Path]:
@@ -221,7 +233,7 @@ class BinarizeJob(PairJob):
         if ADDED_PAIRS not in wildcards.view:
             return {"joint": prepare.joint}
         system = next(one for one in study.every_system if one.training_view == wildcards.view)
-        remedies = _configured(study, system, "data")
+        remedies = configured(study, system, system.using("data"))
         return {"joint": prepare.joint, "remedies": remedies, "max_tokens": prepare.max_tokens}
 
 
@@ -240,14 +252,14 @@ class TrainJob(RunJob, TrainingSettings):
         """The remedies that act on this training, in the order in which they do."""
         found: list[Remedy] = []
         if self.thin:
-            found.append(Thinning(thin=self.thin))
+            found.append(_remedy("thin", thin=self.thin))
         if self.sampling != "natural":
-            found.append(Upsampling(sampling=self.sampling, temperature=self.temperature))
+            found.append(_remedy("upsample", sampling=self.sampling, temperature=self.temperature))
         if self.finetune:
-            found.append(FineTuning(finetune=True, settings=self.finetune))
+            found.append(_remedy("finetune", finetune=True, settings=self.finetune))
         tuning = self.tuning or Tuning()
         if tuning.fragments:
-            found.append(REMEDIES["fragments"]())
+            found.append(_remedy("fragments"))
         stored = {one.name: one for one in (*self.remedies, *tuning.adding, *tuning.presenting)}
         return found + [stored[name].load(REMEDIES) for name in REMEDIES if name in stored]
 
@@ -311,6 +323,7 @@ class TrainJob(RunJob, TrainingSettings):
                 "model": Model(),
                 "training": Training(max_repeats=training.max_repeats),
                 "tuning": Tuning.of(study, system, wildcards.seed),
+                "remedies": configured(study, system, system.using("sampling")),
             }
         finetune = Finetune(**study.finetune.model_dump(exclude={"pretrained"}))
         return mix | {
@@ -319,7 +332,7 @@ class TrainJob(RunJob, TrainingSettings):
             "lstm": pair.lstm if is_lstm else None,
             "model": Model() if is_lstm else pair.model,
             "training": training,
-            "remedies": _configured(study, system, "sampling", "start", "training"),
+            "remedies": configured(study, system, system.using("sampling", "start", "training")),
         }
 
 
@@ -397,31 +410,66 @@ class ProposeJob(DecodeJob):
         return super().settings(study, wildcards) | own
 
 
-def choice_settings(study: Study, name: str) -> dict[str, Any]:
-    mbr, keep_case = study.system(name).mbr, study.scoring.case_sensitive
-    sharpness = study.for_system(name).candidates.sharpness if mbr else 1
-    choice = Choice(mbr=mbr, sharpness=sharpness, case_sensitive=keep_case)
-    own_pool = {"own_pool": True} if study.proposer(name).name != study.owner(name).name else {}
-    return {"owner": study.owner(name).name, "choice": choice, **own_pool}
+class RerankJob(RunJob):
+    """A job that reads n-best lists on behalf of a system's remedies."""
 
-
-class ChooseJob(DecodeJob):
-    version = 3
     owner: str
     choice: Choice
-    rewarded: bool
     own_pool: bool = False
     """Whether the system searches otherwise than its owner, and so has its own n-best lists."""
+    remedies: tuple[Configured, ...] = ()
 
     @property
     def proposer(self) -> str:
         """The system in whose folder the n-best lists lie."""
         return self.system if self.own_pool else self.owner
 
+    def unused(self) -> dict[str, Any]:
+        return {} if self.remedies else {"remedies": True}
+
+    def local_files(self) -> list[Path]:
+        return _files_of(self.remedies)
+
+    @classmethod
+    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
+        system, owner = study.system(wildcards.system), study.owner(wildcards.system)
+        sharpness = study.candidates.sharpness if system.mbr else 1
+        keep_case = study.scoring.case_sensitive
+        return super().settings(study, wildcards) | {
+            "owner": owner.name,
+            "choice": Choice(mbr=system.mbr, sharpness=sharpness, case_sensitive=keep_case),
+            "own_pool": study.proposer(system.name).name != owner.name,
+            "remedies": configured(study, system, system.using("choice")),
+        }
+
+
+class RewardJob(RerankJob):
+    version = 4
+    goal: RewardGoal | None
+    buckets: Buckets
+
+    def applied(self) -> list[Remedy]:
+        own = [_remedy("length_reward", length_reward=self.goal)] if self.goal else []
+        return rerankers(self.choice, False, own + [one.load(REMEDIES) for one in self.remedies])
+
+    @classmethod
+    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
+        own = {"goal": study.system(wildcards.system).length_reward, "buckets": study.buckets}
+        return super().settings(study, wildcards) | own
+
+
+class ChooseJob(RerankJob, DecodeJob):
+    version = 3
+    owner: str
+    rewarded: bool
+
+    def applied(self) -> list[Remedy]:
+        return rerankers(self.choice, self.rewarded, (one.load(REMEDIES) for one in self.remedies))
+
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
         own = {"rewarded": study.system(wildcards.system).length_reward is not None}
-        return super().settings(study, wildcards) | choice_settings(study, wildcards.system) | own
+        return super().settings(study, wildcards) | own
 
 
 class TranslateJob(Recipe, ChooseJob):
@@ -437,23 +485,25 @@ class TranslateJob(Recipe, ChooseJob):
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
         system, owner = study.system(wildcards.system), study.owner(wildcards.system)
         pair, retrieve = study.pair(wildcards.pair), None
-        if system.context:
+        if system.using("prefix"):
             retrieve = RetrieveJob.of(
                 study, Names(pair=wildcards.pair, view=owner.view, split="test")
             )
         if retrieve and system.context == "pair":  # New text has no references to feed.
             retrieve = retrieve.model_copy(update={"memory": study.memory})
         is_plain = owner.kind == "neural" and not (
-            owner.chooses or owner.translates_text or owner.context
+            owner.chooses or owner.translates_text or owner.using("prefix")
         )
         alike = study.for_system(owner.name).pair(wildcards.pair).decoding == pair.decoding
         return super().settings(study, wildcards) | {
-            "reuses": bool(system.wrappers) and not system.chooses and is_plain and alike,
+            "reuses": bool(system.using("around")) and not system.chooses and is_plain and alike,
             "backend": owner.backend_for(wildcards.pair)
             .of(study.for_system(owner.name), owner)
             .configured(),
-            "remedies": _configured(study, system, "input", "choice", "output", "around"),
-            "candidates": study.candidates.beam * system.chooses,
+            "remedies": configured(
+                study, system, system.using("input", "choice", "output", "around")
+            ),
+            "candidates": study.candidates.beam if system.chooses else 0,
             "joint": pair.prepare.joint if pair.has_training_text else None,
             "retrieve": retrieve and dict(retrieve),
         }

@@ -11,12 +11,11 @@ from shortmt.formats.prepared import HELD_OUT
 from shortmt.metrics.registry import Scoring
 from shortmt.remedies.registry import REMEDIES
 from shortmt.statistics.plans import PairPlan, SystemPlan
-from shortmt.statistics.settings import Statistics
+from shortmt.statistics.settings import Advice, Statistics
 from shortmt.study.analysis_base import ANALYSES
 from shortmt.study.jobs import Job
 from shortmt.study.layout import LENGTH, Layout
 from shortmt.study.needs import ANALYSIS_TABLES, TABLES, inputs_of, shown_in
-from shortmt.study.remedies import Advice
 from shortmt.study.schema.controls import Controls
 from shortmt.study.schema.overrides import DECODING_SECTIONS, OF_A_PAIR, dotted
 from shortmt.study.schema.study import Analysis, Study, study_in

@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from shortmt.extensions import Configured
 from shortmt.formats.prepared import SIDES
 from shortmt.remedies.finetune import PretrainedTuning
-from shortmt.sections import BadKey
 from shortmt.study.layout import Layout
-from shortmt.systems.settings import HuggingFace
 from shortmt.training.settings import TuningSettings
 
 if TYPE_CHECKING:
@@ -42,7 +40,7 @@ class Tuning(TuningSettings):
 
     @classmethod
     def of(cls, study: Study, system: System, seed: Any) -> Self:
-        listed = system.hooked
+        listed = [one for one in system.remedies if one.name != "fragments"]
         unused = "learning_rate" if system.lora else "lora_learning_rate"
         return cls(
             settings=PretrainedTuning(**study.finetune.pretrained.model_dump(exclude={unused})),
@@ -61,28 +59,3 @@ class Tuning(TuningSettings):
                 if r.presents()
             ),
         )
-
-
-def check_base(system: System, base: System, *key: str) -> None:
-    """Raise `BadKey` at `key` if `system` cannot fine-tune `base`."""
-    if base.pretrained is None:
-        if base.architecture != "transformer":
-            raise BadKey("only a Transformer can be fine-tuned.", *key)
-        if system.lora:
-            raise BadKey(
-                f"LoRA needs a `pretrained` base, and the study trains '{base.name}'. Remove this.",
-                "lora",
-            )
-        return
-    if not all(isinstance(model, HuggingFace) for model in base.pretrained.values()):
-        raise BadKey(
-            f"'{base.name}' is a fairseq checkpoint from outside the study, which cannot be "
-            "fine-tuned. Start from a Hugging Face model, or from one that the study trains.",
-            *key,
-        )
-    for remedy in system.hooked:
-        if "training" in remedy.hooks and remedy.name != "finetune":
-            raise BadKey(
-                f"this sets options of fairseq, which does not train '{base.name}'. Remove it.",
-                min(remedy.system_keys().keys() & system.own_keys.keys()),
-            )

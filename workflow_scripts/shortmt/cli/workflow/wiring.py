@@ -78,7 +78,9 @@ class Wiring:
         return one_of(dict.fromkeys(v for one in every for v in (one.view, one.training_view)))
 
     def views_with_context(self) -> str:
-        return one_of(dict.fromkeys(one.view for one in self.study.every_system if one.context))
+        return one_of(
+            dict.fromkeys(one.view for one in self.study.every_system if one.using("prefix"))
+        )
 
     @property
     def length_prefix(self) -> str:
@@ -155,8 +157,8 @@ class Wiring:
         return self._run(wildcards, proposer).pool(wildcards.get("split", "dev"))
 
     def rewards(self, wildcards: Any) -> list[Path]:
-        is_rewarded = self.study.system(wildcards.system).length_reward
-        return [self._run(wildcards).rewards] if is_rewarded else []
+        is_fitted = self.study.system(wildcards.system).using("fit")
+        return [self._run(wildcards).rewards] if is_fitted else []
 
     def scored_files(self, wildcards: Any) -> list[Path]:
         return STAGES["score-neural"].inputs(JobFiles(self.study, self.layout, wildcards))

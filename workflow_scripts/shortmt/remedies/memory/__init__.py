@@ -1,22 +1,54 @@
-"""The remedy `memory`: puts a match from a translation memory before each source.
-
-A model has to be trained on such inputs, so the stage `retrieve` rewrites every split beforehand.
-"""
+"""The remedy `memory`: puts a match from a translation memory before each source."""
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from shortmt.extensions import Ability, Keys
-from shortmt.remedies.base import Hook, Remedy
-from shortmt.remedies.settings import Context, Memory
-from shortmt.sections import BadKey
+from shortmt.extensions import Keys
+from shortmt.files import LinesOnDisk, iter_lines, text_writer
+from shortmt.formats.prepared import Side, read_segments
+from shortmt.formats.preprocessing import SEPARATOR
+from shortmt.remedies.base import Remedy, Sources, Texts
+from shortmt.sections import BadKey, Count, Fraction, Section
+from shortmt.text.hashes import internal_seed
+
+if TYPE_CHECKING:
+    from shortmt.remedies.memory.retrieval import Search
+
+Context = Literal["source", "pair", "train"]
+FED: dict[Context, tuple[Side, ...]] = {
+    "source": ("src",),
+    "pair": ("src", "tgt"),
+    "train": ("tgt",),
+}
+COLUMNS = ("line", "searched", "match", "similarity", "context_tokens", "cut", "equals_reference")
+
+
+class Memory(Section):
+    """The search for translation-memory matches."""
+
+    floor: Fraction = 0
+    """A match is used only if its similarity to the source, from 0 to 1, is above this."""
+    window: Count = 10
+    """In a split without document ids, search this many lines before and after the segment."""
+    max_entries: Count | None = None
+    """`tm-train` searches at most this many training pairs, evenly spread; by default, all."""
+
+
+def prefix_of(source: list[str], context: list[str], limit: int) -> list[str]:
+    """`context` and a separator. Only the context is truncated, so that all fits in `limit`."""
+    kept = context[: max(0, limit - len(source) - 1)]
+    if kept[-1:] == [SEPARATOR]:
+        kept.pop()
+    return [*kept, SEPARATOR] if kept else []
+
+
+def _context(fed: Sequence[Texts], match: int) -> list[str]:
+    return f" {SEPARATOR} ".join(side[match] for side in fed).split() if match >= 0 else []
 
 
 class TranslationMemory(Remedy):
-    hooks: ClassVar[set[Hook]] = {"input"}
-    needs: ClassVar[set[Ability]] = {"training"}
-    built_into = "retrieve"
     systems: ClassVar[dict[str, dict[str, Any]]] = {
         "tm": {"context": "source"},
         "tm-pair": {"context": "pair"},
@@ -34,9 +66,49 @@ class TranslationMemory(Remedy):
     def check(cls, system: Keys) -> None:
         if not system.context:
             raise BadKey("this needs `context` too.", "random_context")
-        if system.architecture == "lstm":
-            raise BadKey("an LSTM takes no context. Remove this.", "context")
-        if system.translates_text and system.kind == "neural":
-            raise BadKey(
-                "a plug-in's remedy for inputs or outputs takes no context. Remove this.", "context"
-            )
+
+    def prefixes(self, sources: Sources) -> Iterator[list[str]]:
+        from shortmt.remedies.memory.retrieval import Search
+
+        seed = internal_seed(0, sources.split or "test") if self.random_context else None
+        search = Search(sources.words, self.settings.floor, sources.threads, seed)
+        return self._of_split(sources, search) if sources.split else self._of_new(sources, search)
+
+    def _of_new(self, sources: Sources, search: Search) -> Iterator[list[str]]:
+        """New text has no references, so the context `pair` searches the training set instead."""
+        assert self.context
+        if self.context == "source":
+            fed, matches = [sources.subwords], search.nearby(self.settings.window)
+        else:
+            fed = [LinesOnDisk(sources.data.subwords("train", side)) for side in FED[self.context]]
+            matches = search.in_training(sources.data, self.settings.max_entries)
+        for row, match in enumerate(matches.index):
+            yield prefix_of(sources.subwords[row].split(), _context(fed, match), sources.max_tokens)
+
+    def _of_split(self, sources: Sources, search: Search) -> Iterator[list[str]]:
+        """Also write the table of matches."""
+        data, split = sources.data, sources.split
+        assert self.context and split and sources.table
+        segments = read_segments(data, split, ["line", "part", "document", "run"])
+        if self.context == "train":
+            pool, matches = "train", search.in_training(data, self.settings.max_entries)
+            searched = segments.assign(kind="train")["kind"]
+        else:
+            pool, matches = split, search.in_documents(segments, self.settings.window)
+            searched = segments["document"].gt(0).map({True: "document", False: "window"})
+            searched = searched.mask(segments["run"] == 1, "run")
+        pool_lines = read_segments(data, pool, ["line"])["line"].to_numpy()
+        fed = [LinesOnDisk(data.subwords(pool, side)) for side in FED[self.context]]
+        own = [iter_lines(data.subwords(split, side)) for side in ("src", "tgt")]
+        rows = zip(*own, segments["line"], searched, matches.index, matches.similarity, strict=True)
+        with text_writer(sources.table) as table:
+            print(*COLUMNS, sep="\t", file=table)
+            for source, reference, line, kind, match, similarity in rows:
+                context = _context(fed, match)
+                prefix = prefix_of(source.split(), context, sources.max_tokens)
+                kept = max(0, len(prefix) - 1)
+                found = (pool_lines[match], similarity) if match >= 0 else ("", "")
+                same = match >= 0 and fed[-1][match] == reference
+                cells = (line, kind, *found, kept, int(kept < len(context)), int(same))
+                print(*cells, sep="\t", file=table)
+                yield prefix

@@ -30,7 +30,6 @@ COMMON = 48
 # The bound is worked out for alignments that skip no word, and up to FEW, up to MANY, or more.
 FEW, MANY = 2, 5
 MOST_COUNTED = 127  # For common and for other words, so that their sum fits in a byte.
-USES = 4  # Kept for compatibility only.
 QUERIES_A_TASK = 64
 BLOCK = 3072  # Not 4096, since processors mistake addresses that far apart for the same one.
 LANES = 256  # Scans run on to a multiple of this, since a loop's remainder is not vectorised.

@@ -102,11 +102,11 @@ def copy_run(
 ) -> list[Extra]:
     """Copy the study's own files, and return the extras that are needed to run them."""
     kind, run, to = job.backend.load(BACKENDS).kind, source.run(job), ModelFiles(target.model)
-    if job.rewarded:
+    if job.is_fitted:
         fitted = read_json(run.rewards)
-        write_json(target.rewards, {key: fitted[key] for key in ("rewards", "buckets")})
-    # Without a length reward, a pretrained model has no use for the study's subwords.
-    if job.joint is not None and (job.rewarded or not (job.pretrained or kind == "external")):
+        write_json(target.rewards, {key: value for key, value in fitted.items() if key != "dev"})
+    # Without a fitted remedy, a pretrained model has no use for the study's subwords.
+    if job.joint is not None and (job.is_fitted or not (job.pretrained or kind == "external")):
         _copy_preparation(job, source.data(job), target.data)
     if kind == "phrase-based":
         for file in filter(Path.is_file, run.phrase_model.glob("[!.]*")):

@@ -16,7 +16,7 @@ from shortmt.study.schema.overrides import dotted
 from shortmt.study.schema.systems import System
 
 _IN_TRAINING = [
-    one for name, one in REMEDIES.items() if one.hooks & IN_TRAINING and name != "finetune"
+    one for one in REMEDIES.values() if one.hooks & IN_TRAINING and "start" not in one.hooks
 ]
 _KEYS = {key for one in _IN_TRAINING for key in one.system_keys()}
 _SECTIONS = {key for one in _IN_TRAINING for key in one.study_keys()}
@@ -46,10 +46,12 @@ def _without_remedies(system: System) -> System:
 
 
 def _without_context(system: System) -> System:
-    settings = {section: own for section, own in system.settings.items() if section != "memory"}
-    return system.model_copy(
-        update={"context": None, "random_context": False, "settings": settings}
-    )
+    feeding = system.using("prefix")
+    fields = {key: field for one in feeding for key, field in one.system_keys().items()}
+    changes = {key: field.get_default(call_default_factory=True) for key, field in fields.items()}
+    sections = {key for one in feeding for key in one.study_keys()}
+    settings = {key: own for key, own in system.settings.items() if key not in sections}
+    return system.model_copy(update=changes | {"settings": settings})
 
 
 class Controls:
@@ -80,14 +82,14 @@ class Controls:
         base = self.systems[system.base]
         if not base.base:
             self._from_scratch(base)
-        if not (system.finetune or base.finetune or base.name in self.names):
+        if not (system.continues or base.continues or base.name in self.names):
             return system.name
         wanted = _without_remedies(system).model_copy(update={"base": self._natural(base)})
-        if system.context and not self.systems[str(wanted.base)].context:
+        if system.using("prefix") and not self.systems[str(wanted.base)].using("prefix"):
             wanted = _without_context(wanted)
         if _keys(wanted) == self._keys[system.name]:
             return system.name
-        is_chain = system.finetune and wanted.base != system.base
+        is_chain = system.continues and wanted.base != system.base
         name = self._like(wanted) or self._add(wanted, "-chain-control" if is_chain else "-control")
         self.names[system.name] = name
         return name

@@ -1,15 +1,27 @@
 """What a system takes over from its `base`, and the settings that would have no effect on it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from shortmt.errors import suggest
+from shortmt.remedies.registry import REMEDIES
 from shortmt.sections import BadKey
 from shortmt.study.schema.controls import Controls
 from shortmt.study.schema.overrides import DECODING_SECTIONS, EXTENSIONS, OF_A_PAIR, joined
 from shortmt.study.schema.systems import System
 from shortmt.systems.registry import BACKENDS
-from shortmt.training.tuning import check_base
+from shortmt.systems.settings import HuggingFace
 
+if TYPE_CHECKING:
+    from shortmt.study.schema.systems import System
+
+
+# A model must be fed as it was trained, so a system takes over its parent's remedy for that.
+_FEEDING = [one for one in REMEDIES.values() if "prefix" in one.hooks]
+INHERITED_KEYS = ("architecture", *(key for one in _FEEDING for key in one.system_keys()))
+FED_SECTIONS = {key for one in _FEEDING for key in one.study_keys()}
 # The keys of `model` that leave the shape of the weights as it is.
 DROPOUTS = ("dropout", "attention_dropout", "activation_dropout")
 
@@ -39,7 +51,7 @@ def _misfit(system: System, parent: System | None, section: str, key: str) -> st
         if not EXTENSIONS[section].is_chosen_by(system):
             keys = " or ".join(f"`{one}`" for one in list(EXTENSIONS[section].system_keys())[:1])
             return f"this configures something that the system does not use. Set {keys} too."
-        if parent and section == "memory":
+        if parent and section in FED_SECTIONS:
             return f"this is taken over from '{parent.name}'. Remove it."
         if section == "finetune" and (key == "pretrained") != bool(system.pretrained):
             ours = "a model that the study trains"
@@ -67,7 +79,29 @@ def _misfit(system: System, parent: System | None, section: str, key: str) -> st
     return None
 
 
-INHERITED_KEYS = ("architecture", "context", "random_context")
+def _check_base(system: System, base: System, *key: str) -> None:
+    """Raise `BadKey` at `key` if `system` cannot fine-tune `base`."""
+    if base.pretrained is None:
+        if base.architecture != "transformer":
+            raise BadKey("only a Transformer can be fine-tuned.", *key)
+        if system.lora:
+            raise BadKey(
+                f"LoRA needs a `pretrained` base, and the study trains '{base.name}'. Remove this.",
+                "lora",
+            )
+        return
+    if not all(isinstance(model, HuggingFace) for model in base.pretrained.values()):
+        raise BadKey(
+            f"'{base.name}' is a fairseq checkpoint from outside the study, which cannot be "
+            "fine-tuned. Start from a Hugging Face model, or from one that the study trains.",
+            *key,
+        )
+    for remedy in system.using("start", "training"):
+        if remedy is not REMEDIES["finetune"]:
+            raise BadKey(
+                f"this sets options of fairseq, which does not train '{base.name}'. Remove it.",
+                system.key_of(remedy),
+            )
 
 
 def _parent_of(system: System, done: Mapping[str, System], every: list[System]) -> System | None:
@@ -77,7 +111,7 @@ def _parent_of(system: System, done: Mapping[str, System], every: list[System]) 
     if name not in done:
         if point := next((one for one in done.values() if one.listed_as == name), None):
             cure = f"one of its points, such as '{point.name}'"
-            if point.borrows and (point.chooses or system.finetune):
+            if point.borrows and (point.chooses or system.continues):
                 cure = f"'{point.base}', whose model its points share"
             raise BadKey(
                 f"it starts from '{name}', a grid whose point is chosen only when it has run. Set "
@@ -88,12 +122,12 @@ def _parent_of(system: System, done: Mapping[str, System], every: list[System]) 
         cure = "Put that first." if is_later else f"Add it. {suggest(name, done)}"
         raise BadKey(f"it starts from '{name}', which is not before it. {cure}", *key)
     parent = done[name]
-    is_unfit = parent.kind == "ready-made" or (system.finetune and parent.kind != "neural")
-    if is_unfit or (parent.borrows and (parent.chooses or system.finetune)):
+    is_unfit = parent.kind == "ready-made" or (system.continues and parent.kind != "neural")
+    if is_unfit or (parent.borrows and (parent.chooses or system.continues)):
         raise BadKey(f"'{name}' has no neural model of its own. Set another `base`.", *key)
-    if system.finetune:
-        check_base(system, parent, *key)
-    if parent.context and system.translates_text:
+    if system.continues:
+        _check_base(system, parent, *key)
+    if parent.using("prefix") and system.translates_text:
         raise BadKey(f"'{name}' is fed context, which this system's remedies cannot be.", *key)
     if parent.keeps_remedies:
         raise BadKey(
@@ -105,18 +139,22 @@ def _parent_of(system: System, done: Mapping[str, System], every: list[System]) 
 def _inheriting(system: System, parent: System) -> System:
     backends = (one for one in BACKENDS.values() if one.kind != "neural")
     fixed = {*INHERITED_KEYS, *(key for one in backends for key in one.system_keys())}
-    fixed |= {"pretrained"} if system.finetune else set()
+    fixed |= {"pretrained"} if system.continues else set()
     for key in system.own_keys.keys() & fixed:
         if getattr(system, key) != getattr(parent, key):
             raise BadKey(f"this is taken over from '{parent.name}'. Remove it.", key)
-    wrapping = {key for one in parent.wrappers for key in one.system_keys()}
+    wrapping = {key for one in parent.using("around") for key in one.system_keys()}
     keys = {key: getattr(parent, key) for key in fixed | (wrapping - system.model_fields_set)}
     # A parent that itself borrows has no model, so the two share its base.
     base = parent.base if parent.borrows else parent.name
     system = system.model_copy(update={"base": base, **keys})
-    sections = {"decoding", "memory", *(k for one in system.wrappers for k in one.study_keys())}
+    sections = {
+        "decoding",
+        *FED_SECTIONS,
+        *(k for one in system.using("around") for k in one.study_keys()),
+    }
     sections |= {"candidates"} if system.chooses else set()
-    sections |= {"model", "training"} if system.finetune else set()
+    sections |= {"model", "training"} if system.continues else set()
     settings = {
         key: joined(own, system.settings.get(key, {}))
         for key, own in parent.settings.items()

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from shortmt.errors import suggest
 from shortmt.extensions import Extension
 from shortmt.remedies.registry import REMEDIES
-from shortmt.remedies.settings import Candidates
+from shortmt.remedies.reranking import Candidates
 from shortmt.sections import BadKey, Section, explain
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import Decoding

@@ -11,14 +11,14 @@ from shortmt.formats.corpora.settings import SacrebleuSet, Source, Wheel
 from shortmt.formats.prepared import SPLITS, HeldOut
 from shortmt.metrics.registry import Scoring
 from shortmt.remedies.finetune import Finetune
+from shortmt.remedies.memory import Memory
 from shortmt.remedies.registry import REMEDIES
-from shortmt.remedies.settings import Candidates, Memory
+from shortmt.remedies.reranking import Candidates
 from shortmt.sections import BadKey, Count, Distinct, Name, Section
 from shortmt.statistics.plans import BASELINE
-from shortmt.statistics.settings import Statistics
+from shortmt.statistics.settings import Advice, Statistics
 from shortmt.study.analyses import DECLARED
 from shortmt.study.layout import LENGTH
-from shortmt.study.remedies import Advice
 from shortmt.study.schema.grids import fanned_out, place_of
 from shortmt.study.schema.overrides import OF_A_PAIR, checked, laid_over
 from shortmt.study.schema.systems import System

@@ -16,15 +16,17 @@ from shortmt.extensions import (
     keys_added,
     refuse_taken_keys,
 )
+from shortmt.formats.prepared import ADDED_PAIRS
 from shortmt.registry import merged
-from shortmt.remedies.base import IN_TRAINING
+from shortmt.remedies.base import IN_TRAINING, Hook, Remedy
+from shortmt.remedies.length_reward import RewardGoal
+from shortmt.remedies.mbr import Utility
+from shortmt.remedies.memory import Context
 from shortmt.remedies.registry import REMEDIES
-from shortmt.remedies.settings import Context, RewardGoal, Utility
 from shortmt.remedies.upsample import Sampling
 from shortmt.sections import MISPLACED_SPEC, BadKey, Name, holds_a_spec
 from shortmt.statistics.plans import BASELINE, Criterion, GridPoint, digest
 from shortmt.study.analyses import DECLARED
-from shortmt.study.remedies import ADDED_PAIRS
 from shortmt.study.schema import overrides
 from shortmt.study.schema.overrides import (
     DECODING_SECTIONS,
@@ -60,7 +62,6 @@ DECODING_KEYS = {
 }
 
 if TYPE_CHECKING:
-    from shortmt.remedies.base import Remedy
     from shortmt.systems.base import Backend
     from shortmt.systems.files import ReadyMade
     from shortmt.systems.spec import Spec
@@ -175,12 +176,32 @@ class System(_Keys):
         self._check_backend(own)
         for extension in (self.backend, *self.remedies):
             extension.check(self)
-        if self.base and not self.finetune:
+        self._check_hooks()
+        if self.base and not self.continues:
             for key in own.keys() & set(TRAINING_KEYS):
                 raise BadKey("with `base`, this needs `finetune: true`.", key)
             if not (own.keys() & DECODING_KEYS or self.settings or self.point):
                 keys = ", ".join(f"`{key}`" for key in sorted(DECODING_KEYS))
                 raise BadKey(f"say what to do with it: `finetune`, `decoding`, {keys}.", "base")
+
+    def _check_hooks(self) -> None:
+        feeding, fitting = self.using("prefix"), self.using("fit")
+        for first, second in (some[:2] for some in (feeding, fitting) if len(some) > 1):
+            message = f"this cannot be joined with `{self.key_of(first)}`. Keep one."
+            raise BadKey(message, self.key_of(second))
+        if feeding and self.architecture == "lstm":
+            raise BadKey("an LSTM takes no context. Remove this.", self.key_of(feeding[0]))
+        if feeding and self.translates_text and self.kind == "neural":
+            raise BadKey(
+                "a plug-in's remedy for inputs or outputs takes no context. Remove this.",
+                self.key_of(feeding[0]),
+            )
+        if fitting and self.translates_text:
+            raise BadKey(
+                "this is fitted to a neural model's own n-best lists, so it cannot be joined with "
+                "a plug-in's back end, or its remedy for inputs or outputs. Remove it.",
+                self.key_of(fitting[0]),
+            )
 
     def _check_backend(self, own: Mapping[str, Any]) -> None:
         others = [
@@ -205,7 +226,7 @@ class System(_Keys):
                 )
         for remedy in self.remedies:
             if lack := self.lacks(remedy.needs):
-                raise BadKey(f"{lack}. Remove this.", min(remedy.system_keys().keys() & own.keys()))
+                raise BadKey(f"{lack}. Remove this.", self.key_of(remedy))
 
     def backend_for(self, pair: str | None) -> "type[Backend]":
         """The back end for a pair. With `pretrained`, it may differ from pair to pair."""
@@ -217,13 +238,16 @@ class System(_Keys):
         return self.backend_for(None)
 
     @property
-    def remedies(self) -> "list[type[Remedy]]":
+    def remedies(self) -> list[type[Remedy]]:
         return [remedy for remedy in REMEDIES.values() if remedy.is_chosen_by(self)]
 
-    @property
-    def hooked(self) -> "list[type[Remedy]]":
-        """The remedies that work through their hooks alone."""
-        return [remedy for remedy in self.remedies if not remedy.built_into]
+    def using(self, *hooks: Hook) -> list[type[Remedy]]:
+        """Its remedies that have any of these hooks."""
+        return [remedy for remedy in self.remedies if not remedy.hooks.isdisjoint(hooks)]
+
+    def key_of(self, remedy: type[Remedy]) -> str:
+        """The key by which it has chosen one of its remedies, for an error to point at."""
+        return min(remedy.system_keys().keys() & self.own_keys.keys())
 
     def lacks(self, needs: Collection[Ability]) -> str | None:
         """A message naming the `needs` that the system's back end cannot meet, or None."""
@@ -243,7 +267,7 @@ class System(_Keys):
     @property
     def translates_text(self) -> bool:
         """Whether the system translates raw text to raw text, keeping no subwords for analyses."""
-        return self.kind == "external" or any(one.hooks - IN_TRAINING for one in self.hooked)
+        return self.kind == "external" or any(one.works_on_text() for one in self.remedies)
 
     @property
     def is_decoded_plainly(self) -> bool:
@@ -265,25 +289,28 @@ class System(_Keys):
         return self.point is not None and not self.point.is_candidate
 
     @property
-    def wrappers(self) -> "list[type[Remedy]]":
-        """The remedies that work around a translator, which systems based on this one inherit."""
-        return [remedy for remedy in self.remedies if "around" in remedy.hooks]
-
-    @property
     def keeps_remedies(self) -> bool:
-        """Whether it has remedies for inputs or outputs that a system based on it would lack."""
-        return any(one.hooks - IN_TRAINING for one in self.hooked if one not in self.wrappers)
+        """Whether it has remedies for inputs or outputs that a system based on it would lack.
+
+        Only those that work around a translator are inherited.
+        """
+        return any(one.works_on_text() and "around" not in one.hooks for one in self.remedies)
 
     @property
     def training_remedies(self) -> set[str]:
         """The keys and sections of the wrappers that also change the pairs that it is tuned on."""
-        shown = (one for one in self.wrappers if self.finetune and one.presents())
+        shown = (one for one in self.using("around") if self.finetune and one.presents())
         return {key for one in shown for key in (*one.system_keys(), *one.study_keys())}
 
     @property
     def chooses(self) -> bool:
         """Whether a remedy reranks the system's n-best list."""
-        return any("choice" in remedy.hooks for remedy in self.remedies)
+        return bool(self.using("choice"))
+
+    @property
+    def continues(self) -> bool:
+        """Whether its training starts from another system's model."""
+        return bool(self.using("start"))
 
     @property
     def parent(self) -> str | None:
@@ -291,12 +318,12 @@ class System(_Keys):
         own = {*self.own_keys, *self.settings}
         only_decodes = bool(own) and own <= DECODING_KEYS | DECODING_SECTIONS
         only_decodes &= self.listed_as != BASELINE
-        return self.base or (BASELINE if self.finetune or only_decodes else None)
+        return self.base or (BASELINE if self.continues or only_decodes else None)
 
     @property
     def borrows(self) -> bool:
         """Whether the system reuses its parent's model unchanged."""
-        return self.parent is not None and not self.finetune
+        return self.parent is not None and not self.continues
 
     @property
     def trains(self) -> bool:
@@ -337,9 +364,17 @@ class System(_Keys):
     @property
     def view(self) -> str:
         """The name of the input form: plain, or with context. Equal views share binary data."""
-        if self.context is None:
+        if not (feeding := self.using("prefix")):
             return "plain"
-        return f"context-{self.context}{self.variant('memory')}" + "-random" * self.random_context
+        if self.context is None:
+            return f"context-{self._digest(feeding)}"
+        view = f"context-{self.context}{self.variant('memory')}"
+        return f"{view}-random" if self.random_context else view
+
+    def _digest(self, remedies: list[type[Remedy]]) -> str:
+        """A short name for the keys and settings that it gives these remedies."""
+        keys = self.model_dump_json(include={key for one in remedies for key in one.system_keys()})
+        return digest(keys + "".join(self.variant(k) for one in remedies for k in one.study_keys()))
 
     def variant(self, section: str) -> str:
         """A suffix for the names of data that the system's own settings of `section` change."""
@@ -349,12 +384,11 @@ class System(_Keys):
     @property
     def training_view(self) -> str:
         """The name of the training data, shared by systems whose remedies add the same pairs."""
-        adding = [one for one in self.hooked if "data" in one.hooks]
-        keys = self.model_dump_json(include={key for one in adding for key in one.system_keys()})
-        variants = "".join(self.variant(key) for one in adding for key in one.study_keys())
-        added = ADDED_PAIRS + digest(keys + variants)
-        fragments = f"-fragments{self.variant('fragments')}"
-        return self.view + fragments * self.fragments + added * (keys != "{}")
+        view = self.view
+        if self.fragments:
+            view += f"-fragments{self.variant('fragments')}"
+        adding = [one for one in self.using("data") if one is not REMEDIES["fragments"]]
+        return view + ADDED_PAIRS + self._digest(adding) if adding else view
 
 
 refuse_taken_keys(System)

@@ -87,7 +87,7 @@ _BUILT_IN = {
     # Measured for `tm-train`, with a memory of 100,000 entries, on one core.
     "retrieve": Stage("study.jobs:RetrieveJob", rate=CostRate(400, 15, 460)),
     # Estimated from the number of pairs aligned.
-    "fragments": Stage("remedies.fragments:FragmentsJob", rate=CostRate(10_000, 45, 20)),
+    "fragments": Stage("study.jobs:FragmentsJob", rate=CostRate(10_000, 45, 20)),
     "binarize": Stage("study.jobs:BinarizeJob", rate=CostRate(150, 1, 190)),
     "train": Stage("study.jobs:TrainJob", rule="train_neural", runs_on="gpu", rate=CostRate(600)),
     "phrase-train": Stage(
@@ -98,7 +98,7 @@ _BUILT_IN = {
     "phrase-decode": Stage("study.jobs:PhraseDecodeJob", rule="decode_phrase_based", batched=True),
     "adopt": Stage("study.jobs:AdoptJob", batched=True),
     "propose": Stage("study.jobs:ProposeJob", runs_on="gpu", batched=True),
-    "fit-reward": Stage("remedies.length_reward:RewardJob", rule="fit_reward"),
+    "fit-reward": Stage("study.jobs:RewardJob", rule="fit_reward"),
     "choose": Stage("study.jobs:ChooseJob", batched=True),
     "translate": _translation(neural=False),
     "translate-neural": _translation(neural=True),

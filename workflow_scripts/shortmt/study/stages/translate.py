@@ -21,7 +21,7 @@ from shortmt.translation import OpenSystem
 
 def needed_files(study: Study, layout: Layout, pair: str, system: str, seed: int) -> list[Path]:
     files = JobFiles(study, layout, Names(pair=pair, system=system, seed=seed))
-    rewards = [files.run.rewards] if study.system(system).length_reward else []
+    rewards = [files.run.rewards] if study.system(system).using("fit") else []
     return [*files.backend_files, *rewards]
 
 

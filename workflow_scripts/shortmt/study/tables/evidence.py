@@ -22,9 +22,8 @@ from shortmt.progress import counted
 from shortmt.statistics.counts import Counts, Mask
 from shortmt.statistics.plans import READS_REFERENCES, PairPlan, SystemPlan
 from shortmt.statistics.scored import Scored, TestSet, notes
-from shortmt.statistics.settings import Statistics
+from shortmt.statistics.settings import Advice, Statistics
 from shortmt.study.layout import Layout, RunFiles
-from shortmt.study.remedies import Advice
 from shortmt.study.tables.grid_choice import with_chosen
 from shortmt.text.buckets import Buckets
 from shortmt.text.languages import languages_of

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from shortmt.files import read_json
-from shortmt.remedies.length_reward.fit import FEWEST_TO_FIT
+from shortmt.remedies.length_reward import FEWEST_TO_FIT
 from shortmt.statistics.scored import Row, notes
 from shortmt.study.tables.corpus import by_length
 from shortmt.study.tables.evidence import Evidence

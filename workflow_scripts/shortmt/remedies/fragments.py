@@ -1,4 +1,6 @@
-"""Cuts short training pairs out of long ones, where the word alignment allows."""
+"""The remedy `fragments`: adds short training pairs that are cut out of long ones."""
+
+from __future__ import annotations
 
 import heapq
 import math
@@ -6,24 +8,46 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
-import numpy as np
+from pydantic import Field
 
 from shortmt.errors import UserError
 from shortmt.files import iter_lines, write_lines
-from shortmt.formats.pieces import FINAL_MARKS
+from shortmt.formats.pieces import FINAL_MARKS, Piece
 from shortmt.formats.prepared import SIDES, DataFiles, read_segments
 from shortmt.formats.preprocessing import Segmenter, training_subwords
 from shortmt.progress import counted, log
-from shortmt.remedies.fragments import FragmentsJob
-from shortmt.study.place import Place
-from shortmt.systems.thot.aligner import Links, Pair, Words, align
+from shortmt.remedies.base import Remedy
+from shortmt.sections import Count, Section
+from shortmt.text.buckets import Buckets
 
-Aligner = Callable[[Sequence[Pair]], Iterable[Links]]
+if TYPE_CHECKING:
+    import numpy as np
 
+    from shortmt.systems.thot.aligner import Links, Pair, Words
+
+    Aligner = Callable[[Sequence[Pair]], Iterable[Links]]
+
+
+Share = Annotated[float, Field(ge=0, le=1)]
 FEWEST_LINKED = 0.6  # The share of a fragment's words that must be aligned, on each side.
 CASES = ("small", "title", "capitals")
+
+
+class Fragments(Section):
+    """Short training pairs that are cut from long ones."""
+
+    share: float = Field(default=0.25, gt=0)
+    """The maximum number of fragments, as a share of the number of training pairs."""
+    min_words: Count = 1
+    """The minimum source words in a fragment. The maximum is the short bucket's upper edge."""
+    punctuated: Share = 0.5
+    """The share of fragments that get their sentence's final punctuation. The rest have none."""
+    recased: Share = 0.1
+    """The share of fragments that are changed to lower case, title case or upper case."""
+    max_pairs: Count = 500_000
+    """Cut fragments from at most this many training pairs, evenly spaced through the corpus."""
 
 
 class Span(NamedTuple):
@@ -110,7 +134,8 @@ def recased(pair: Pair, case: str) -> Pair:
 
 @dataclass
 class Cutter:
-    job: FragmentsJob
+    settings: Fragments
+    short: Buckets
     segmenters: Sequence[Segmenter]
     vocabularies: Sequence[set[str]]
     edges: Sequence[Edges]
@@ -119,20 +144,18 @@ class Cutter:
     def subwords(self, pair: Pair) -> Pair | None:
         """Split `pair` into subwords; None if the source is not short or a subword is unknown."""
         source, target = (cut(words)[1] for cut, words in zip(self.segmenters, pair, strict=True))
-        length = len(source if self.job.short.unit == "subwords" else pair[0])
+        length = len(source if self.short.unit == "subwords" else pair[0])
         known = map(set.issuperset, self.vocabularies, (source, target))
-        return (source, target) if self.job.short.index(length) == 0 and all(known) else None
+        return (source, target) if self.short.index(length) == 0 and all(known) else None
 
     def candidates(self, pair: Pair, links: Links) -> Iterator[tuple[float, Pair]]:
         """Yield each fragment of a pair with a random sort key.
 
         Taking the lowest keys samples fragments in proportion to `Edges.fit`.
         """
-        for span in spans(links, self.job.short.edges[0]):
+        for span in spans(links, self.short.edges[0]):
             source, target = (words[a:b] for words, (a, b) in zip(pair, span, strict=True))
-            if len(source) >= self.job.fragments.min_words and all(
-                map(_is_whole, (source, target))
-            ):
+            if len(source) >= self.settings.min_words and all(map(_is_whole, (source, target))):
                 fit = self.edges[0].fit(source) * self.edges[1].fit(target)
                 yield self.random.exponential() / fit, (source, target)
 
@@ -142,37 +165,41 @@ class Cutter:
         A recased fragment is followed by the original case as a fallback, because capitals take
         more subwords and may make the fragment too long.
         """
-        settings = self.job.fragments
         ends = all(words[-1] in FINAL_MARKS for words in whole)
-        if self.random.random() < settings.punctuated and ends:
+        if self.random.random() < self.settings.punctuated and ends:
             fragment = (fragment[0] + whole[0][-1:], fragment[1] + whole[1][-1:])
-        if self.random.random() < settings.recased:
+        if self.random.random() < self.settings.recased:
             yield recased(fragment, CASES[self.random.integers(len(CASES))])
         yield fragment
 
 
-def write_fragments(job: FragmentsJob, data: DataFiles, align: Aligner) -> None:
+def write_fragments(
+    settings: Fragments, short: Buckets, pair: str, data: DataFiles, align: Aligner
+) -> None:
     """Cut fragments from a sample of the training pairs, and write them as subwords.
 
     Dev and test are never read. A fragment is skipped if its source equals an earlier fragment's,
     or a source in the sample. Training pairs outside the sample are not checked.
     """
-    segments = read_segments(data, "train", ["line", job.short.unit])
-    count = min(len(segments), job.fragments.max_pairs)
+    import numpy as np
+
+    segments = read_segments(data, "train", ["line", short.unit])
+    count = min(len(segments), settings.max_pairs)
     rows = np.arange(count) * len(segments) // count
     wanted_rows = set(rows.tolist())
     lines = enumerate(zip(*(iter_lines(data.words("train", s)) for s in SIDES), strict=True))
     pairs = [(source.split(), target.split()) for n, (source, target) in lines if n in wanted_rows]
     vocabularies = [training_subwords(data, side) for side in SIDES]
     cutter = Cutter(
-        job,
+        settings,
+        short,
         [Segmenter.of(data.learned, *own) for own in zip(SIDES, vocabularies, strict=True)],
         vocabularies,
         [Edges(side) for side in zip(*pairs, strict=True)],
         np.random.default_rng(0),
     )
-    is_long = segments[job.short.unit].to_numpy()[rows] > job.short.edges[0]
-    wanted = math.ceil(job.fragments.share * len(segments))
+    is_long = segments[short.unit].to_numpy()[rows] > short.edges[0]
+    wanted = math.ceil(settings.share * len(segments))
     # Draw spares: some fragments will be too long, or duplicates.
     each = 2 + math.ceil(wanted / max(1, is_long.sum()))
     drawn = [
@@ -192,7 +219,7 @@ def write_fragments(job: FragmentsJob, data: DataFiles, align: Aligner) -> None:
                     break
     if not made:
         raise UserError(
-            f"{job.pair}: no fragment can be cut from the {is_long.sum():,} long training pairs. "
+            f"{pair}: no fragment can be cut from the {is_long.sum():,} long training pairs. "
             "Lower `fragments.min_words`, or leave `fragments` out of the systems."
         )
     for side, texts in zip(SIDES, list(zip(*made, strict=True))[2:], strict=True):
@@ -204,5 +231,21 @@ def write_fragments(job: FragmentsJob, data: DataFiles, align: Aligner) -> None:
     )
 
 
-def fragments(job: FragmentsJob, place: Place) -> None:
-    write_fragments(job, place.data(job), align)
+class AddFragments(Remedy):
+    """Adds fragments to the training data.
+
+    Word alignment is slow, so a separate stage cuts the fragments once for all systems.
+    """
+
+    systems: ClassVar[dict[str, dict[str, Any]]] = {"fragments": {"fragments": True}}
+
+    fragments: bool = False
+    """Add short training pairs that are cut from long ones."""
+    settings: Fragments = Fragments()
+    """The remedy `fragments`."""
+
+    def pieces(self, data: DataFiles) -> Iterator[Piece]:
+        _, *table = (row.split("\t") for row in iter_lines(data.fragments("tsv")))
+        texts = (iter_lines(data.fragments(side)) for side in SIDES)
+        for (line, words, _), source, target in zip(table, *texts, strict=True):
+            yield Piece(int(line), int(words), source.split(), target.split())
