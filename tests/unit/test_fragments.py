@@ -45,7 +45,8 @@ def made(folder, **settings):
     def in_order(pairs):  # The last pair is left unlinked: it is there for its capitals.
         return ([(n, n) for n in range(len(source)) if source[0] == "aa"] for source, _ in pairs)
 
-    write_fragments(FragmentsJob.of(validate(study), Names(pair="en-de")), data, in_order)
+    job = FragmentsJob.of(validate(study), Names(pair="en-de"))
+    write_fragments(job.fragments, job.short, job.pair, data, in_order)
     return [
         [line.replace("@@ ", "") for line in read_lines(data.fragments(s))] for s in ("src", "tgt")
     ]

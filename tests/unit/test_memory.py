@@ -7,8 +7,8 @@ import pytest
 
 from helpers import Workspace, toy_pair, toy_study, write
 from shortmt.files import read_lines
+from shortmt.remedies.memory import prefix_of
 from shortmt.remedies.memory.matching import NONE, Pool
-from shortmt.remedies.memory.retrieval import with_context
 
 
 def distance(a, b):
@@ -53,7 +53,7 @@ def test_neither_a_segment_nor_its_duplicate_is_its_match_and_the_earliest_wins(
     [(9, "a <sep> b <sep> x y"), (5, "a <sep> x y"), (4, "a <sep> x y"), (3, "x y"), (1, "x y")],
 )
 def test_context_is_cut_and_the_source_never_is(limit, expected):
-    assert with_context(["x", "y"], ["a", "<sep>", "b"], limit) == expected.split()
+    assert [*prefix_of(["x", "y"], ["a", "<sep>", "b"], limit), "x", "y"] == expected.split()
 
 
 @pytest.fixture
