@@ -19,10 +19,10 @@ from shortmt.extensions import Configured
 from shortmt.first_defaults import Stored
 from shortmt.formats.corpora.settings import File
 from shortmt.formats.doubts import OfTexts
-from shortmt.formats.prepared import ADDED_PAIRS, HeldOut
+from shortmt.formats.prepared import ADDED_PAIRS, SIDES, HeldOut
 from shortmt.metrics.registry import METRICS, Scoring
 from shortmt.remedies.base import Remedy
-from shortmt.remedies.finetune import Finetune
+from shortmt.remedies.finetune import Finetune, PretrainedTuning
 from shortmt.remedies.fragments import Fragments
 from shortmt.remedies.length_reward import RewardGoal
 from shortmt.remedies.mbr import Choice
@@ -32,13 +32,13 @@ from shortmt.remedies.recipe import Recipe
 from shortmt.remedies.registry import REMEDIES
 from shortmt.remedies.reranking import rerankers
 from shortmt.remedies.upsample import Sampling
+from shortmt.study.layout import Layout
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import Decoding, HuggingFace, Pretrained
 from shortmt.systems.thot import PhraseBased
 from shortmt.text.buckets import Buckets
 from shortmt.training.corpus.settings import Corpus, Prepare
-from shortmt.training.settings import Model, Training, TrainingSettings
-from shortmt.training.tuning import Tuning
+from shortmt.training.settings import Model, Training, TrainingSettings, TuningSettings
 
 if TYPE_CHECKING:  # The schema loads every extension, which a job can do without.
     from shortmt.study.schema.study import Study
@@ -235,6 +235,51 @@ class BinarizeJob(PairJob):
         system = next(one for one in study.every_system if one.training_view == wildcards.view)
         remedies = configured(study, system, system.using("data"))
         return {"joint": prepare.joint, "remedies": remedies, "max_tokens": prepare.max_tokens}
+
+
+class Tuning(TuningSettings):
+    """The fine-tuning of a pretrained model, as its job stores it."""
+
+    base_seed: int = 1
+    """A pretrained base has one seed. A base that is itself fine-tuned has this run's."""
+    fragments: bool = False
+    """Whether the pair's fragments are added."""
+    variant: str = ""
+    """Which of the pair's sets of fragments."""
+    adding: tuple[Configured, ...] = ()
+    """The remedies that add pairs through `added_pairs`."""
+    presenting: tuple[Configured, ...] = ()
+    """The remedies that change what the model is given, the outermost first."""
+
+    def inputs(self, layout: Layout, pair: str, base: str) -> list[Path]:
+        """The result files that the training reads."""
+        data = layout.data(pair).with_variant(self.variant)
+        files = [layout.run(pair, base, self.base_seed).pretrained, data.segments("train")]
+        files += [data.raw(split, side) for split in ("train", "dev") for side in SIDES]
+        files += [data.fragments(side) for side in (*SIDES, "tsv") if self.fragments]
+        return [*files, data.learned] if self.adding else files
+
+    @classmethod
+    def of(cls, study: Study, system: System, seed: Any) -> Self:
+        listed = [one for one in system.remedies if one.name != "fragments"]
+        unused = "learning_rate" if system.lora else "lora_learning_rate"
+        return cls(
+            settings=PretrainedTuning(**study.finetune.pretrained.model_dump(exclude={unused})),
+            lora=system.lora,
+            base_seed=seed if study.system(str(system.base)).finetune else 1,
+            fragments=system.fragments,
+            variant=system.variant("fragments"),
+            adding=tuple(
+                r.of(study.for_system(system.name), system).configured()
+                for r in listed
+                if "data" in r.hooks
+            ),
+            presenting=tuple(
+                r.of(study.for_system(system.name), system).configured()
+                for r in listed
+                if r.presents()
+            ),
+        )
 
 
 class TrainJob(RunJob, TrainingSettings):

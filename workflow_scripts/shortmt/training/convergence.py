@@ -1,6 +1,7 @@
 """What a run's dev losses say: when to stop, what to average, and whether it has converged.
 
-A curve is a list of [update, dev loss in nats per token], as `dev_losses` in training.json.
+A curve is a list of [update, dev loss in nats per token], as `dev_losses` in training.json. Nothing
+here loads torch, so a study can ask it while it plans.
 """
 
 from collections.abc import Mapping, Sequence

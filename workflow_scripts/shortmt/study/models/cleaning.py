@@ -10,7 +10,7 @@ from shortmt.study.jobs import Names
 from shortmt.study.layout import LENGTH, Layout, RunFiles
 from shortmt.study.models import shelf
 from shortmt.study.models.outlook import Outlook
-from shortmt.study.models.steps import Stored
+from shortmt.study.models.steps import StoredModel
 from shortmt.study.plan import plan, runs
 from shortmt.study.schema.study import Study
 from shortmt.study.staleness import Staleness, changed_settings, job_in
@@ -27,7 +27,7 @@ def _needed(outlook: Outlook) -> Iterator[RunFiles]:
             yield from (one.files for one in ([source] if source else outlook.hopes(stage, job)))
 
 
-def _difference(stored: Stored | None, study: Study) -> str:
+def _difference(stored: StoredModel | None, study: Study) -> str:
     """How a model differs from the one that the study now has in its place."""
     if stored is None:
         return "nothing says what it was trained with"
@@ -51,7 +51,7 @@ def _megabytes(entries: Sequence[RunFiles]) -> float:
 def _listed(entries: Sequence[RunFiles], study: Study) -> Iterator[str]:
     rows = [["folder", "updates", "differs in"]]
     for entry in entries:
-        stored = Stored.at(entry)
+        stored = StoredModel.at(entry)
         updates = (stored.record or {}).get("updates") if stored else None
         rows.append(
             [entry.folder.name, f"{updates:,}" if updates else "", _difference(stored, study)]

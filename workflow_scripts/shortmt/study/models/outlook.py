@@ -11,7 +11,7 @@ from shortmt.study.jobs import CollectJob, Job, Names, RunJob, TrainJob
 from shortmt.study.layout import RunFiles
 from shortmt.study.models import recovery, shelf
 from shortmt.study.models.origin import Origin, read_text, text_inputs
-from shortmt.study.models.steps import Step, Stored, Way, cheapest, published
+from shortmt.study.models.steps import Step, StoredModel, Way, cheapest, published
 from shortmt.study.receipts import Receipt
 from shortmt.study.schema.study import Study
 from shortmt.study.stages.registry import job_class
@@ -69,20 +69,20 @@ class Outlook:
         return filter(None, (job_in(one, "train", run_of(files)) for one in self._studies))
 
     @cached_property
-    def in_runs(self) -> dict[RunFiles, Stored | None]:
+    def in_runs(self) -> dict[RunFiles, StoredModel | None]:
         return {
-            files: Stored.at(files)
+            files: StoredModel.at(files)
             or recovery.recovered(files, self.staleness, self._guesses(files))
             for files in shelf.runs_in(self.layout)
             if files.checkpoints.exists() or files.training.exists()
         }
 
     @cached_property
-    def _stored(self) -> list[Stored]:
-        aside = map(Stored.at, shelf.set_aside_in(self.layout))
+    def _stored(self) -> list[StoredModel]:
+        aside = map(StoredModel.at, shelf.set_aside_in(self.layout))
         return list(filter(None, (*self.in_runs.values(), *aside)))
 
-    def _rivals(self, stage: str, job: RunJob) -> list[Stored]:
+    def _rivals(self, stage: str, job: RunJob) -> list[StoredModel]:
         def is_rival(origin: Origin) -> bool:
             named = (origin.stage, origin.settings["pair"], origin.settings["seed"])
             return named == (stage, job.pair, job.seed)
@@ -159,7 +159,7 @@ class Outlook:
             return Way()
         return cheapest(rivals, self.wanted(stage, job), files)
 
-    def hopes(self, stage: str, job: RunJob) -> list[Stored]:
+    def hopes(self, stage: str, job: RunJob) -> list[StoredModel]:
         """The stored models that may serve after all, once the job's text and start are made."""
         rivals = self._rivals(stage, job)
         if self.files(job) in self.forced or not rivals:
@@ -171,7 +171,7 @@ class Outlook:
             return [one for one in rivals if one.origin.runs_as(wanted)]
         return []
 
-    def as_it_is(self, stage: str, job: RunJob) -> Stored | None:
+    def as_it_is(self, stage: str, job: RunJob) -> StoredModel | None:
         """The run's own model, if the job would only write the outputs that the run has."""
         way, files = self.way(stage, job), self.files(job)
         if way.step != Step.REUSE or not way.source or way.source.files != files:

@@ -24,7 +24,7 @@ from shortmt.study.models.origin import (
     text_receipts,
     whole_checksum,
 )
-from shortmt.study.models.steps import Stored
+from shortmt.study.models.steps import StoredModel
 from shortmt.study.receipts import Receipt, inside
 from shortmt.study.stages.registry import job_class
 from shortmt.study.staleness import Staleness
@@ -56,7 +56,9 @@ def _by_receipt(receipt: Receipt, staleness: Staleness) -> Origin:
     return found.model_copy(update=own)
 
 
-def recovered(files: RunFiles, staleness: Staleness, guesses: Iterable[RunJob]) -> Stored | None:
+def recovered(
+    files: RunFiles, staleness: Staleness, guesses: Iterable[RunJob]
+) -> StoredModel | None:
     """`guesses` are jobs that may have trained here. Only a fingerprint confirms one."""
     store, receipt = Checkpoints(files.checkpoints), staleness.receipts.of_output(files.training)
     with suppress(ValidationError, FileNotFoundError):
@@ -66,17 +68,17 @@ def recovered(files: RunFiles, staleness: Staleness, guesses: Iterable[RunJob]) 
             own = (model, store.finished) if store.has_model else (output, files.training)
             is_its = staleness.checksums.of(own[0]) == receipt.outputs.get(name)
             if receipt.finished and is_its and (store.has_model or not store.last.exists()):
-                return Stored(files, _by_receipt(receipt, staleness), read_json(own[1]), True)
+                return StoredModel(files, _by_receipt(receipt, staleness), read_json(own[1]), True)
             guesses = [job_of(receipt), *guesses]
     for job in guesses:
         if format_2.fingerprint_agrees(job, staleness.layout):
-            return Stored(
+            return StoredModel(
                 files, Origin.of("train", job, staleness), store.record(), store.has_model
             )
     return None
 
 
-def secure(files: RunFiles, stored: Stored | None) -> None:
+def secure(files: RunFiles, stored: StoredModel | None) -> None:
     """Make sure that a run loses no model when Snakemake deletes the outputs of its training."""
     store = Checkpoints(files.checkpoints)
     if stored and not Origin.at(store):

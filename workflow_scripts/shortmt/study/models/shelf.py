@@ -18,7 +18,7 @@ from shortmt.study.jobs import RunJob
 from shortmt.study.layout import Layout, RunFiles
 from shortmt.study.migration import format_2
 from shortmt.study.models.origin import Origin, holds
-from shortmt.study.models.steps import Step, Stored, Way, cheapest, is_touched_as, published
+from shortmt.study.models.steps import Step, StoredModel, Way, cheapest, is_touched_as, published
 from shortmt.study.place import Place
 from shortmt.study.staleness import Staleness
 from shortmt.training.checkpoints import Checkpoints, is_busy, link, locked
@@ -62,7 +62,7 @@ def set_aside(layout: Layout, files: RunFiles, *parts: Path) -> None:
     log.info("The earlier model is kept in %s", entry)
 
 
-def is_free(stored: Stored, own: RunFiles) -> bool:
+def is_free(stored: StoredModel, own: RunFiles) -> bool:
     """False for another run's training while it is under way, since its files come and go."""
     return stored.files == own or stored.has_model or not is_busy(stored.files)
 
@@ -70,7 +70,7 @@ def is_free(stored: Stored, own: RunFiles) -> bool:
 def _way(layout: Layout, files: RunFiles, wanted: Origin) -> Way:
     if Checkpoints(files.checkpoints).afresh.exists():
         return Way()
-    found = filter(None, map(Stored.at, (*runs_in(layout), *set_aside_in(layout))))
+    found = filter(None, map(StoredModel.at, (*runs_in(layout), *set_aside_in(layout))))
     return cheapest((one for one in found if is_free(one, files)), wanted, files)
 
 
@@ -80,7 +80,7 @@ def _clear(files: RunFiles) -> None:
     shutil.rmtree(store.folder, ignore_errors=True)
 
 
-def _bring(layout: Layout, way: Way, source: Stored, files: RunFiles) -> None:
+def _bring(layout: Layout, way: Way, source: StoredModel, files: RunFiles) -> None:
     log.info("Using what was trained in %s", source.files.folder)
     link(source.files.checkpoints, files.checkpoints)
     Checkpoints(files.checkpoints).afresh.unlink(missing_ok=True)
@@ -120,7 +120,7 @@ def claim(layout: Layout, stage: str, job: RunJob, at_most: Step = Step.TRAIN) -
                 f"{files.folder} needs more work than was planned, since its text or its starting "
                 "model came out otherwise. Nothing is lost. Run the study again."
             )
-        source, before = way.source, Stored.at(files)
+        source, before = way.source, StoredModel.at(files)
         is_retry = before is not None and before.is_being_forced and holds(store, wanted.mark)
         is_forced = store.afresh.exists() or is_retry
         is_own = source is not None and source.files == files

@@ -26,7 +26,7 @@ class Step(IntEnum):
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredModel:
     """A model, or a part of a training, in a run's folder or set aside."""
 
     files: RunFiles
@@ -35,7 +35,7 @@ class Stored:
     has_model: bool
 
     @classmethod
-    def at(cls, files: RunFiles) -> "Stored | None":
+    def at(cls, files: RunFiles) -> "StoredModel | None":
         store = Checkpoints(files.checkpoints)
         origin = Origin.at(store)
         return cls(files, origin, store.record(), store.has_model) if origin else None
@@ -53,7 +53,7 @@ class Stored:
 @dataclass(frozen=True)
 class Way:
     step: Step = Step.TRAIN
-    source: Stored | None = None
+    source: StoredModel | None = None
 
     @property
     def updates_done(self) -> int:
@@ -65,7 +65,7 @@ def chosen_in(record: Record) -> list[int]:
     return list(record.get("averaged") or record.get("not_averaged") or [record["best_update"]])
 
 
-def _by_the_curve(stored: Stored, record: Record, job: TrainJob, same_dev: bool) -> Step:
+def _by_the_curve(stored: StoredModel, record: Record, job: TrainJob, same_dev: bool) -> Step:
     schedule = job.schedule(record["train_pairs"], job.applied())
     wanted, store = schedule.to_choose(record), stored.store
     are_kept, end = set(wanted) <= set(store.kept()), schedule.last_update(record)
@@ -84,7 +84,7 @@ def _by_the_curve(stored: Stored, record: Record, job: TrainJob, same_dev: bool)
     return Step.RESCORE if wanted and are_kept else Step.TRAIN
 
 
-def _may_go_on(stored: Stored, wanted: Origin) -> bool:
+def _may_go_on(stored: StoredModel, wanted: Origin) -> bool:
     """For a training whose curve only torch can read."""
     then, now, store = stored.origin.ending, wanted.ending, stored.store
     if "updates" in then and store.progress.exists():  # It is written no later than a checkpoint.
@@ -100,7 +100,7 @@ def is_touched_as(stored: Origin, wanted: Origin) -> bool:
     return any((one.settings["system"], one.mark) == (name, wanted.mark) for one in stored.touched)
 
 
-def step_from(stored: Stored, wanted: Origin) -> Step:
+def step_from(stored: StoredModel, wanted: Origin) -> Step:
     origin, record = stored.origin, stored.record
     if stored.has_model and is_touched_as(origin, wanted):
         return Step.REUSE
@@ -118,7 +118,7 @@ def step_from(stored: Stored, wanted: Origin) -> Step:
     return _by_the_curve(stored, record, job, same_dev)
 
 
-def cheapest(candidates: Iterable[Stored], wanted: Origin, own: RunFiles) -> Way:
+def cheapest(candidates: Iterable[StoredModel], wanted: Origin, own: RunFiles) -> Way:
     """The way that leaves least to do. Of equal ones the run's own wins, and then the first."""
     ways = [Way(step_from(one, wanted), one) for one in candidates]
     for way in ways:

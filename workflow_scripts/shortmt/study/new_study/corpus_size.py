@@ -18,10 +18,10 @@ from shortmt.formats.prepared import HELD_OUT
 from shortmt.progress import counted
 from shortmt.study.new_study.file_discovery import Found, path_of, targets_of
 from shortmt.text import countable
+from shortmt.text.hashes import likeness
 from shortmt.text.languages import languages_of
 from shortmt.text.messages import MAX_CHARACTERS
 from shortmt.text.words import tokenizer
-from shortmt.training.corpus.holdout import likeness
 
 SAMPLE = 5000
 MOST_REMEMBERED = 500_000  # Distinct sources. A higher count would change no decision.

@@ -17,15 +17,15 @@ from shortmt.study.receipts import receipted
 from shortmt.study.stages.registry import NAMING_KEYS, STAGES
 
 FUNCTIONS = {
-    "fetch": "study.stages.collect:fetch",
-    "collect": "study.stages.collect:collect",
-    "tokenize": "study.stages.prepare:tokenize",
-    "learn": "study.stages.prepare:learn",
-    "segment": "study.stages.prepare:segment",
-    "prepare": "study.stages.prepare:prepare",
+    "fetch": "study.stages.corpus:fetch",
+    "collect": "study.stages.corpus:collect",
+    "tokenize": "study.stages.corpus:tokenize",
+    "learn": "study.stages.corpus:learn",
+    "segment": "study.stages.corpus:segment",
+    "prepare": "study.stages.corpus:prepare",
     "retrieve": "study.stages.remedy_data:retrieve",
     "fragments": "study.stages.remedy_data:fragments",
-    "binarize": "study.stages.prepare:binarize",
+    "binarize": "study.stages.corpus:binarize",
     "train": "study.stages.train:run",
     "phrase-train": "study.stages.phrase_based:train",
     "obtain": "study.stages.obtain:run",

@@ -12,8 +12,7 @@ from statistics import fmean
 
 from shortmt.errors import UserError
 from shortmt.formats.corpora.base import SegmentPair
-from shortmt.text.hashes import likeness as likeness
-from shortmt.text.hashes import lot
+from shortmt.text.hashes import likeness, lot
 from shortmt.training.corpus.settings import HoldOut
 
 # Precedes a run's number in a document id. Cleaned text never contains this character.
@@ -137,10 +136,8 @@ def cut(
         spool.seek(0)
         for number, split in enumerate(_assign(runs, settings), 1):
             for part, segment in pickle.load(spool):
-                yield (
-                    split,
-                    (part, segment._replace(document=f"{segment.document}{RUN_MARK}{number}")),
-                )
+                document = f"{segment.document}{RUN_MARK}{number}"
+                yield split, (part, segment._replace(document=document))
 
 
 def cut_by_group(

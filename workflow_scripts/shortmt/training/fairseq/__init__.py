@@ -1,1 +1,1 @@
-"""Feeds and updates a fairseq model."""
+"""Feeds and updates a Transformer or an LSTM of fairseq."""

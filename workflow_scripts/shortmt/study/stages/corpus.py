@@ -1,4 +1,7 @@
-"""The stages `fetch`, after which no stage needs the network, and `collect`."""
+"""The stages from a pair's sources to the text that a model trains on.
+
+`fetch` downloads every file, so that the later ones need no network.
+"""
 
 from itertools import chain
 from pathlib import Path
@@ -11,9 +14,12 @@ from shortmt.formats.prepared import HELD_OUT, SPLITS, DataFiles
 from shortmt.progress import log
 from shortmt.sealing import sealed_url
 from shortmt.study.held_out import check_split
-from shortmt.study.jobs import CollectJob, FetchJob
+from shortmt.study.jobs import BinarizeJob, CollectJob, FetchJob, PrepareJob, ShardJob
 from shortmt.study.place import Place
 from shortmt.training.corpus import collect as collecting
+from shortmt.training.corpus import prepare as preparing
+from shortmt.training.corpus import shards
+from shortmt.training.fairseq import binarize as binarizing
 
 
 def fetch(job: FetchJob, place: Place) -> None:
@@ -54,3 +60,25 @@ def collect(job: CollectJob, place: Place) -> None:
     for split in HELD_OUT:
         check_split(data, job.pair, split, job.corpus.overrule)
     log.info("Collected %s", ", ".join(f"{sizes[split]:,} {split}" for split in SPLITS))
+
+
+def tokenize(job: ShardJob, place: Place) -> None:
+    shards.tokenize(job.pair, job.prepare, place.data(job), job.shard, place.threads)
+
+
+def learn(job: PrepareJob, place: Place) -> None:
+    shards.learn(job.prepare, place.data(job), place.threads)
+
+
+def segment(job: ShardJob, place: Place) -> None:
+    shards.segment(job.prepare, place.data(job), job.shard)
+
+
+def prepare(job: PrepareJob, place: Place) -> None:
+    preparing.prepare(job.pair, job.prepare, place.data(job), place.threads)
+
+
+def binarize(job: BinarizeJob, place: Place) -> None:
+    data = place.data(job)
+    out, remedies = data.binary(job.view), job.applied()
+    binarizing.binarize(job.pair, data, job.input_view, out, job.joint, remedies, job.max_tokens)
