@@ -28,7 +28,7 @@ def report_outputs() -> Outputs:
     return Outputs("run", "Give the study another `name`")
 
 
-class Recipe(NamedTuple):
+class FigureRecipe(NamedTuple):
     """How a figure or a LaTeX table is made."""
 
     maker: str
@@ -70,7 +70,7 @@ def plotted_split(pair: PairPlan, *others: str) -> HeldOut:
     return "dev" if all("dev" in system.splits for system in shown) else "test"
 
 
-def _of_a_pair(study: Study, pair: PairPlan) -> Iterator[Recipe]:
+def _of_a_pair(study: Study, pair: PairPlan) -> Iterator[FigureRecipe]:
     scoring = study.scoring
     for name, table, lacks in (
         ("ter-by-length", "summary", ""),
@@ -81,30 +81,32 @@ def _of_a_pair(study: Study, pair: PairPlan) -> Iterator[Recipe]:
         ("changes", "comparisons", "" if len(pair.systems) > 1 else "a second system"),
         ("word-accuracy", "word_accuracy", ""),
     ):
-        yield Recipe(SCORES, pair.name, name, PICTURES, (table,), lacks)
+        yield FigureRecipe(SCORES, pair.name, name, PICTURES, (table,), lacks)
     for name, tables in (
         ("corpus", ("corpus",)),
         ("gaps", ("gaps",)),
         ("short-texts.test", ("summary", "comparisons")),
     ):
-        yield Recipe(LATEX, pair.name, name, TYPESET, tables)
+        yield FigureRecipe(LATEX, pair.name, name, TYPESET, tables)
     lacks = "" if PAPERS_SPLIT in pair.combined else f"a `combined` split `{PAPERS_SPLIT}`"
     name, splits = f"short-texts.{PAPERS_SPLIT}", (PAPERS_SPLIT,)
-    yield Recipe(LATEX, pair.name, name, TYPESET, ("summary",), lacks, splits=splits)
+    yield FigureRecipe(LATEX, pair.name, name, TYPESET, ("summary",), lacks, splits=splits)
 
 
-def _wan_figure(pair: str, number: int, tables: tuple[str, ...], *others: str) -> Recipe:
+def _wan_figure(pair: str, number: int, tables: tuple[str, ...], *others: str) -> FigureRecipe:
     """A figure of the baseline and `others`. Its LaTeX is a float with its caption."""
     forms = (*PICTURES, *TYPESET)
-    return Recipe(PAPERS, pair, f"wan-figure{number}", forms, tables, systems=(BASELINE, *others))
+    return FigureRecipe(
+        PAPERS, pair, f"wan-figure{number}", forms, tables, systems=(BASELINE, *others)
+    )
 
 
-def _by_length(pair: PairPlan, number: int, other: str) -> Recipe:
+def _by_length(pair: PairPlan, number: int, other: str) -> FigureRecipe:
     recipe = _wan_figure(pair.name, number, ("summary",), other)
     return recipe._replace(splits=(plotted_split(pair, other),))
 
 
-def _analysed(pair: PairPlan, number: int, analysis: str, *others: str) -> Recipe:
+def _analysed(pair: PairPlan, number: int, analysis: str, *others: str) -> FigureRecipe:
     # Which point of a grid will be the baseline is not known yet.
     points = pair.grids.get(pair.baseline.listed_as, [pair.baseline])
     lacks = "" if any(analysis in one.analyses for one in points) else f"the analysis `{analysis}`"
@@ -112,7 +114,7 @@ def _analysed(pair: PairPlan, number: int, analysis: str, *others: str) -> Recip
     return recipe._replace(lacks=lacks, analysis=analysis)
 
 
-def _ter_and_calibration(pair: PairPlan) -> Recipe:
+def _ter_and_calibration(pair: PairPlan) -> FigureRecipe:
     recipe = _by_length(pair, 4, "upsample")._replace(tables=("summary", "corpus"))
     if not (lacks := _analysed(pair, 4, "calibration").lacks):
         return recipe._replace(tables=(*recipe.tables, "analyses"), analysis="calibration")
@@ -121,22 +123,22 @@ def _ter_and_calibration(pair: PairPlan) -> Recipe:
     return recipe._replace(lacks=f"the system `upsample` or {lacks}")
 
 
-def _examples(pair: PairPlan) -> Recipe:
+def _examples(pair: PairPlan) -> FigureRecipe:
     others = [one.listed_as for one in pair.systems if one.listed_as != pair.baseline.listed_as]
-    return Recipe(PAPERS, pair.name, EXAMPLES, TYPESET, (), systems=(BASELINE, *others[:1]))
+    return FigureRecipe(PAPERS, pair.name, EXAMPLES, TYPESET, (), systems=(BASELINE, *others[:1]))
 
 
-def of_papers(pairs: Sequence[PairPlan]) -> Iterator[Recipe]:
+def of_papers(pairs: Sequence[PairPlan]) -> Iterator[FigureRecipe]:
     """The tables and figures of Wan et al. (2022) and Shi et al. (2016), in the papers' order."""
 
-    def table(name: str, *tables: str) -> Recipe:
-        return Recipe(PAPERS, "", name, TYPESET, tables)
+    def table(name: str, *tables: str) -> FigureRecipe:
+        return FigureRecipe(PAPERS, "", name, TYPESET, tables)
 
-    def scores(number: int, system: str) -> Recipe:
+    def scores(number: int, system: str) -> FigureRecipe:
         recipe = table(f"wan-table{number}", "summary", "comparisons", "corpus")
         return recipe._replace(systems=(BASELINE, system), splits=("test", PAPERS_SPLIT))
 
-    def edits(number: int, system: str) -> Recipe:
+    def edits(number: int, system: str) -> FigureRecipe:
         lacks = "" if any(system in pair.names for pair in pairs) else f"the system `{system}`"
         return _wan_figure("", number, ("summary", "comparisons"), system)._replace(lacks=lacks)
 
@@ -156,9 +158,9 @@ def of_papers(pairs: Sequence[PairPlan]) -> Iterator[Recipe]:
     yield from (table(f"shi-table{n}", *tables) for n in (1, 2))
 
 
-def recipes(study: Study) -> dict[str, Recipe]:
+def recipes(study: Study) -> dict[str, FigureRecipe]:
     """Each file that the folder `figures` of one part of a study can hold, by its name."""
-    pairs, found = plan(study, study.analyses), list[Recipe]()
+    pairs, found = plan(study, study.analyses), list[FigureRecipe]()
     for pair, fully in zip(pairs, plan(study, list(ANALYSES)), strict=True):
         found += _of_a_pair(study, pair)
         for name, analysis in ANALYSES.items():
@@ -167,12 +169,12 @@ def recipes(study: Study) -> dict[str, Recipe]:
                 lacks = "" if figure in drawn else f"the analysis `{name}`"
                 named = analysis.figure_systems(pair, figure)
                 shown = None if named is None else tuple(named), analysis.drawn_on, name
-                found.append(Recipe(name, pair.name, figure, PICTURES, tables, lacks, *shown))
+                found.append(FigureRecipe(name, pair.name, figure, PICTURES, tables, lacks, *shown))
     found += of_papers(pairs)
     return {f"{recipe.stem}.{form}": recipe for recipe in found for form in recipe.forms}
 
 
-def require_figure(study: Study, file: Path) -> Recipe:
+def require_figure(study: Study, file: Path) -> FigureRecipe:
     """Raise `UserError` unless that part of the study can make this file of its `figures`."""
     known = recipes(study)
     if file.name not in known:
@@ -195,7 +197,7 @@ class FigureJob(SummingJob):
 
     version = 2
     figure: str
-    recipe: Recipe
+    recipe: FigureRecipe
     pairs: list[PairPlan]
     buckets: Buckets
     statistics: Statistics

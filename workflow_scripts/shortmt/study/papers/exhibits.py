@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from shortmt.report.drawing import Drawing
 from shortmt.report.latex import floating
-from shortmt.study.figures import Recipe
+from shortmt.study.figures import FigureRecipe
 from shortmt.study.papers import shi_tables, wan_figures, wan_tables
 from shortmt.study.papers.results import Results
 from shortmt.study.papers.table import PaperTable
@@ -27,19 +27,19 @@ MAKERS: dict[str, Callable[..., Exhibit]] = {
 }
 
 
-def exhibit(results: Results, recipe: Recipe) -> Exhibit:
+def exhibit(results: Results, recipe: FigureRecipe) -> Exhibit:
     make = MAKERS[recipe.name]
     return make(results, recipe.pair) if recipe.pair else make(results)
 
 
-def label(recipe: Recipe) -> str:
+def label(recipe: FigureRecipe) -> str:
     """Such as `Wan et al., table 3`."""
     author, _, part = recipe.name.partition("-")
     text = f"{author.title()} et al., {part[:-1]} {part[-1]}"
     return f"{text}, {recipe.pair}" if recipe.pair else text
 
 
-def latex_of(made: Exhibit, recipe: Recipe) -> str:
+def latex_of(made: Exhibit, recipe: FigureRecipe) -> str:
     if isinstance(made, PaperTable):
         return made.latex(recipe.stem)
     picture = rf"\includegraphics[width=\linewidth]{{{recipe.stem}.pdf}}"
