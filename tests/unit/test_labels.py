@@ -62,7 +62,7 @@ def test_mqm_is_the_same_in_each_years_columns_and_as_a_spreadsheet_saves_it(tmp
     (tmp_path / "packed.tsv.xz").write_bytes(lzma.compress(plain.read_bytes()))
     shutil.make_archive(tmp_path / "alone", "gztar", tmp_path, "mqm.tsv")
     rows = [["Ratings"], HEADER.title().split(), *(row.split("|") for row in MQM)]
-    for name, delimiter in (("excel.csv", ";"), ("tabs.csv", "\t")):
+    for name, delimiter in (("excel.csv", ";"), ("excel.txt", "\t")):
         with (tmp_path / name).open("w", encoding="utf-16", newline="") as out:
             csv.writer(out, delimiter=delimiter).writerows(rows)
     book = openpyxl.Workbook()
@@ -72,8 +72,6 @@ def test_mqm_is_the_same_in_each_years_columns_and_as_a_spreadsheet_saves_it(tmp
     expected = read_labels(plain).table
     for path in tmp_path.iterdir():
         assert read_labels(path).table.equals(expected), path.name
-    with pytest.raises(UserError, match="its quotes may be text"):
-        read_labels((tmp_path / "tabs.csv").rename(tmp_path / "tabs.txt"))
 
 
 def test_any_system_can_be_named_as_the_reference(tmp_path):

@@ -13,6 +13,7 @@ class MetricOptions(Section):
     pyter: bool = False
     """Add the column `ter_pyter`, from the slow pyter3 package."""
     metrics: list[str] = Field(default=[])
+    """The names of the optional metrics to compute."""
     semantic: Literal["labse", "small"] | None = None
     """The encoder for the semantic scores and flags, which are computed only if this is set."""
     comet_model: str = "Unbabel/wmt22-comet-da"
