@@ -55,9 +55,9 @@ class ToyJob(Job):
 
 
 def _measure(job: ToyJob, place: Place) -> None:
-    from shortmt.analyses.toy.copier import Setup, measure
+    from shortmt.analyses.toy.copier import Design, measure
 
-    measure(Setup(**job.toy.model_dump(exclude={"seeds"})), job.seed, place.layout.toy(job.seed))
+    measure(Design(**job.toy.model_dump(exclude={"seeds"})), job.seed, place.layout.toy(job.seed))
 
 
 class CopyingToy(BuiltInAnalysis):

@@ -25,7 +25,7 @@ SHOWN, LONG = "ababbb", "b" * 28  # The strings that the paper discusses.
 TRIED_AT_EACH_LENGTH = 256
 
 
-class Setup(NamedTuple):
+class Design(NamedTuple):
     """The keys of the study's section `toy`, which describes them."""
 
     units: int
@@ -96,11 +96,11 @@ def _draw(lengths: list[int], random: np.random.Generator) -> list[str]:
     return ["".join(random.choice(list(SYMBOLS), length)) for length in lengths]
 
 
-def _sample(toy: Setup, random: np.random.Generator) -> list[str]:
+def _sample(toy: Design, random: np.random.Generator) -> list[str]:
     return _draw(random.integers(1, toy.longest + 1, toy.strings).tolist(), random)
 
 
-def train(toy: Setup, strings: list[str], random: np.random.Generator) -> Copier:
+def train(toy: Design, strings: list[str], random: np.random.Generator) -> Copier:
     torch.manual_seed(int(random.integers(2**31)))
     model = Copier(toy.units)
     optimiser = torch.optim.SGD(model.parameters(), toy.learning_rate)
@@ -143,7 +143,7 @@ def _by_length(model: Copier, length: int, random: np.random.Generator) -> dict[
     }
 
 
-def _pictures(model: Copier, toy: Setup) -> dict[str, Any]:
+def _pictures(model: Copier, toy: Design) -> dict[str, Any]:
     scattered = [
         string for length in range(1, min(toy.longest, 9) + 1) for string in _every(length)
     ]
@@ -162,7 +162,7 @@ def _pictures(model: Copier, toy: Setup) -> dict[str, Any]:
     }
 
 
-def measure(toy: Setup, seed: int, file: Path) -> None:
+def measure(toy: Design, seed: int, file: Path) -> None:
     use_threads(1)
     random = np.random.default_rng(internal_seed(seed, "toy"))
     strings, fresh = _sample(toy, random), _sample(toy, random)
