@@ -13,8 +13,8 @@ from shortmt.errors import UserError
 from shortmt.study.health import doctor
 from shortmt.systems.ctranslate2 import beam_search
 from shortmt.systems.fairseq.engine import tiny_engine
-from shortmt.training import checkup, passes
-from shortmt.training.passes import pool
+from shortmt.training import checkup
+from shortmt.training.passes import pool, training_tokens
 from shortmt.training.settings import Model
 
 CUDA_13 = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120"]
@@ -201,9 +201,9 @@ def test_an_engine_cuts_its_batches_by_its_gpus_memory(node, monkeypatch):
 
 def test_batches_follow_the_memory_and_the_model():
     cards = [size * 2**30 for size in (16, 32, 40, 80, 141)]
-    passes = [passes.training_tokens(memory, Model(), 32000, 4096) for memory in cards]
+    passes = [training_tokens(memory, Model(), 32000, 4096) for memory in cards]
     assert passes[0] < 2 * 4096 < passes[1] < passes[2] < passes[3] == passes[4] == 4 * 4096
-    assert passes.training_tokens(cards[3], Model(), 32000, 1024) == 4096
+    assert training_tokens(cards[3], Model(), 32000, 1024) == 4096
     for model_bytes, needs in ((250e6, 340e3), (2400e6, 2e6)):
         tokens = [usage.decoding_tokens(memory, model_bytes) for memory in cards]
         assert all(a < b for a, b in pairwise(tokens))
