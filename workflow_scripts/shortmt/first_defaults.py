@@ -21,7 +21,7 @@ Values = dict[str, Any]
 Registries = Sequence[Mapping[str, Any]]
 
 
-class Stored(Section):
+class StoredSettings(Section):
     """Settings that are written down whole, for a later release to read."""
 
     # A command starts sooner if only the classes that it uses get a validator.
@@ -41,7 +41,7 @@ class Stored(Section):
         return self.model_dump(mode="json", exclude=self.unused())
 
 
-S = TypeVar("S", bound=Stored)
+S = TypeVar("S", bound=StoredSettings)
 
 
 @cache
@@ -83,7 +83,7 @@ def _fill(value: Any, stored: Any, whole: Any, registries: Registries) -> None:
             _fill(item, own, dump, registries)
 
 
-def resolved(kind: type[Stored], stored: Values) -> Values:
+def resolved(kind: type[StoredSettings], stored: Values) -> Values:
     """A stored job's settings with every key. Raises `ValidationError` if they are damaged."""
     job = kind.model_validate(stored)
     _fill(job, stored, whole := job.resolved(), kind.registries)
@@ -112,6 +112,6 @@ def _left_out(value: Any, whole: Any, registries: Registries) -> Any:
     return whole
 
 
-def left_out(job: Stored, whole: Values) -> Any:
+def left_out(job: StoredSettings, whole: Values) -> Any:
     """`whole`, which is the dump of `job`, without the keys that format 2 left out."""
     return _left_out(job, whole, job.registries)

@@ -12,6 +12,7 @@ A string's way:
 
 import os
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -84,12 +85,9 @@ def _segments(
 class OpenSystem:
     """A system with its remedies, ready to translate one pair. `open_system` makes it."""
 
-    def __init__(
-        self, translator: Translator, added: Sequence[Remedy] = (), plain: Translator | None = None
-    ) -> None:
-        """`translator` has the remedies `added`. If there are none, `answers` asks `plain`."""
-        self.translator, self._added = translator, added
-        self._measured = translator if added else plain or translator
+    def __init__(self, bare: Translator, translator: Translator, added: Sequence[Remedy]) -> None:
+        """`translator` is `bare` with all its remedies, of which the user has `added` some."""
+        self._bare, self.translator, self._added = bare, translator, added
         self.pair, self.usage = translator.pair, translator.usage
         self.warnings = translator.warnings
         """What has been logged about lost characters and answers that were cut off."""
@@ -112,10 +110,15 @@ class OpenSystem:
     def answers(self, texts: Iterable[str | Segment]) -> list[Answer]:
         """One answer for each text, to be measured. With no remedy added, it stands as it came."""
         segments = _segments(texts)
-        with self._measured.run():
-            found = self._measured.answers(segments)
-        self._measured.name_unwritable_letters()
+        translator = self.translator if self._added else self._as_it_came
+        with translator.run():
+            found = translator.answers(segments)
+        translator.name_unwritable_letters()
         return found
+
+    @cached_property
+    def _as_it_came(self) -> Translator:
+        return self._bare
 
     def translate_file(
         self,
@@ -163,7 +166,11 @@ class ExportedSystem(OpenSystem):
     def __init__(self, spec: Spec, pair: str, threads: int, added: Sequence[Remedy]) -> None:
         """The remedies `added` join the folder's own, and amend any of the same name."""
         self._folder = folder = ExportedFolder(spec, pair, threads, Recipe)
-        super().__init__(Export(folder, added), added, None if added else ScoredExport(folder))
+        super().__init__(folder, Export(folder, added), added)
+
+    @cached_property
+    def _as_it_came(self) -> Translator:
+        return ScoredExport(self._folder)
 
     def translate_document(self, texts: Iterable[str]) -> list[str]:
         """Translate the segments of one document. `tm` looks for each one's match in all of it."""
@@ -205,7 +212,7 @@ def open_system(
         if checked.folder:
             return ExportedSystem(checked, pair, threads, chosen)
         bare = open_client(checked, pair, threads)
-    return OpenSystem(remedied(bare, chosen), chosen, bare)
+    return OpenSystem(bare, remedied(bare, chosen), chosen)
 
 
 def load(

@@ -8,8 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from shortmt.cli import gate
 from shortmt.cli.arguments import positive
-from shortmt.cli.remedy_options import add_remedy_options, remedies_from
-from shortmt.cli.system_options import SPEC_HELP, add_system_options, spec_from
+from shortmt.cli.system_options import (
+    SPEC_HELP,
+    add_remedy_options,
+    add_system_options,
+    remedies_from,
+    spec_from,
+)
 from shortmt.errors import UserError
 from shortmt.progress import start_logging
 from shortmt.report.plain_text import paragraph

@@ -1,4 +1,4 @@
-"""The options of a system that `--system SPEC` names, which several commands share."""
+"""The options of a SPEC, and `--remedy` with its files, which `translate` and `check` share."""
 
 import argparse
 import json
@@ -10,6 +10,7 @@ from shortmt.errors import UserError
 
 if TYPE_CHECKING:
     from shortmt.systems.spec import Spec
+
 
 SPEC_HELP = (
     "command:COMMAND, openai:URL, libretranslate:URL, hf:NAME, python:MODULE:FUNCTION or an "
@@ -94,3 +95,39 @@ def spec_from(arguments: argparse.Namespace) -> "Spec":
     from shortmt.systems.spec import checked_spec
 
     return checked_spec(arguments.system, system_options(arguments), _flag)
+
+
+def add_remedy_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("remedies that need no training").add_argument
+    add(
+        "--remedy",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME",
+        help="protect, normalise, guard, lookup, context or contrastive. translate adds protect "
+        "unless none is named, and check adds nothing. NAME.KEY=VALUE also "
+        "changes a setting, as in guard.encoder=labse or normalise.forms=lower,sentence",
+    )
+    for name, what in (("memory", "a translation memory"), ("glossary", "a table of terms")):
+        text = f"{what} for the remedy lookup, which this switches on; may be repeated"
+        add(f"--{name}", type=Path, action="append", metavar="FILE", help=text)
+
+
+def remedies_from(arguments: argparse.Namespace) -> dict[str, dict[str, Any]]:
+    """The settings of each remedy that the user named."""
+    found: dict[str, dict[str, Any]] = {}
+    for written in arguments.remedy:
+        place, has_value, value = written.partition("=")
+        name, has_key, key = place.partition(".")
+        if bool(has_key) != bool(has_value):
+            raise UserError(f"--remedy {written}: write NAME, or NAME.KEY=VALUE.")
+        # `protect,guard` is what many will type for two remedies.
+        for one in name.split(","):
+            found.setdefault(one, {}).update({key: value} if key else {})
+    for key in ("memory", "glossary"):
+        if files := getattr(arguments, key):
+            found.setdefault("lookup", {})[key] = files
+            if arguments.encoding:
+                found["lookup"].setdefault("encoding", arguments.encoding)
+    return found

@@ -7,8 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from shortmt.cli.arguments import STUDY_HELP, open_study, positive
 from shortmt.cli.chosen_run import chosen_run
-from shortmt.cli.remedy_options import add_remedy_options, remedies_from
-from shortmt.cli.system_options import SPEC_HELP, add_system_options, spec_from, system_options
+from shortmt.cli.system_options import (
+    SPEC_HELP,
+    add_remedy_options,
+    add_system_options,
+    remedies_from,
+    spec_from,
+    system_options,
+)
 from shortmt.errors import UserError
 from shortmt.installation import check_extra
 from shortmt.progress import log, start_logging, warn

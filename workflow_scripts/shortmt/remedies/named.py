@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from shortmt.errors import UserError, suggest
 from shortmt.remedies.base import ON_TEXT, Remedy
 from shortmt.remedies.registry import REMEDIES
+from shortmt.sections import explain
 
 Named = Iterable[str] | Mapping[str, Mapping[str, Any] | None]
 """Names, or for each name the keys of its section in a study."""
@@ -43,8 +44,6 @@ def for_translating(named: Named, has_contexts: bool) -> Named:
 
 def remedies_named(named: Named) -> list[Remedy]:
     """The remedies in the order in which they apply, whatever the order of `named`."""
-    from shortmt.study.schema.load import explain
-
     wanted, found = dict(_settings_by_name(named)), {}
     if wanted.pop(NONE, None):
         raise UserError(f"The remedy '{NONE}' has no settings. Remove them.")

@@ -22,12 +22,12 @@ from shortmt.systems.exported.folder import ExportedFolder
 from shortmt.systems.registry import BACKENDS, Setup
 from shortmt.systems.translator import LINE_BREAKS, Answer, Around, Segment, Translator, Wrapper
 from shortmt.text.cleaning import clean
+from shortmt.text.words import tokenizer
 
 
 def _prepared(task: Task, sources: Sequence[str]) -> tuple[list[list[str]], list[list[str]]]:
     """Their words and subwords. A pair with no training text has no subwords of its own."""
     from shortmt.formats.preprocessing import prepared
-    from shortmt.text.words import tokenizer
 
     if task.joint is not None:
         return prepared(sources, task.pair, task.data, task.joint)

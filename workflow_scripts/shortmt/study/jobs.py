@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import Field
 
 from shortmt.extensions import Configured
-from shortmt.first_defaults import Stored
+from shortmt.first_defaults import StoredSettings
 from shortmt.formats.corpora.settings import File
 from shortmt.formats.doubts import OfTexts
 from shortmt.formats.prepared import ADDED_PAIRS, SIDES, HeldOut
@@ -59,7 +59,7 @@ def existing_files(files: Iterable[File]) -> list[Path]:
     return [path for path in paths if path.is_file()]
 
 
-class Job(Stored):
+class Job(StoredSettings):
     registries = (BACKENDS, REMEDIES)
 
     @classmethod

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from shortmt.extensions import Configured, Extension
-from shortmt.first_defaults import Stored
+from shortmt.first_defaults import StoredSettings
 from shortmt.formats.prepared import DataFiles
 from shortmt.registry import Registry
 from shortmt.systems.base import Backend, Task
@@ -24,7 +24,7 @@ BACKENDS: Registry[Backend] = Registry(
 )
 
 
-class Setup(Stored):
+class Setup(StoredSettings):
     """All that opens a bare system, but for the places of its files."""
 
     pair: str

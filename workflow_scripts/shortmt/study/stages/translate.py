@@ -44,7 +44,8 @@ def open_run(
         warn_once(f"{system} is fed training pairs here, which is not how the study scored it.")
     job = TranslateJob.of(study, Names(pair=pair, system=system, seed=seed, split="test"))
     task = _task(job, place, where)
-    return OpenSystem(job.around(job.bare(task), task, place.run(job).rewards, added), added)
+    bare = job.bare(task)
+    return OpenSystem(bare, job.around(bare, task, place.run(job).rewards, added), added)
 
 
 class _Reusing(Wrapper):
