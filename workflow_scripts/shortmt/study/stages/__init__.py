@@ -1,5 +1,5 @@
 """The workflow's steps. `registry.py` describes each stage, and `running.py` runs one job of it.
 
-Every other module is a thin adapter: its function takes a job and a `Place`, and hands settings and
-paths down to code that knows nothing of studies.
+The other modules are thin adapters, with one function for each stage. It takes a job and a `Place`,
+and hands settings and paths down to code that knows nothing of studies.
 """

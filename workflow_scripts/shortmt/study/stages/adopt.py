@@ -14,7 +14,7 @@ from shortmt.study.place import Place
 from shortmt.text.languages import languages_of
 
 
-def run(job: AdoptJob, place: Place) -> None:
+def adopt(job: AdoptJob, place: Place) -> None:
     local_checksums(job.files)
     files = [located(file, {}) for file in job.files]
     languages = languages_of(job.pair)

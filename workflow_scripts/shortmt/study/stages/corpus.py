@@ -1,6 +1,7 @@
 """The stages from a pair's sources to the text that a model trains on.
 
-`fetch` downloads every file, so that the later ones need no network.
+`fetch` downloads every file, so that the later ones need no network. `retrieve` and `fragments`
+make a remedy's data once for all systems.
 """
 
 from itertools import chain
@@ -12,9 +13,18 @@ from shortmt.formats.corpora.download import obtain
 from shortmt.formats.corpora.readers import reader_of
 from shortmt.formats.prepared import HELD_OUT, SPLITS, DataFiles
 from shortmt.progress import log
+from shortmt.remedies.fragments import write_fragments
 from shortmt.sealing import sealed_url
 from shortmt.study.held_out import check_split
-from shortmt.study.jobs import BinarizeJob, CollectJob, FetchJob, PrepareJob, ShardJob
+from shortmt.study.jobs import (
+    BinarizeJob,
+    CollectJob,
+    FetchJob,
+    FragmentsJob,
+    PrepareJob,
+    RetrieveJob,
+    ShardJob,
+)
 from shortmt.study.place import Place
 from shortmt.training.corpus import collect as collecting
 from shortmt.training.corpus import prepare as preparing
@@ -76,6 +86,16 @@ def segment(job: ShardJob, place: Place) -> None:
 
 def prepare(job: PrepareJob, place: Place) -> None:
     preparing.prepare(job.pair, job.prepare, place.data(job), place.threads)
+
+
+def retrieve(job: RetrieveJob, place: Place) -> None:
+    job.write_inputs(place.data(job), place.threads)
+
+
+def fragments(job: FragmentsJob, place: Place) -> None:
+    from shortmt.systems.thot.aligner import align  # The other stages do without Thot.
+
+    write_fragments(job.fragments, job.short, job.pair, place.data(job), align)
 
 
 def binarize(job: BinarizeJob, place: Place) -> None:

@@ -1,16 +1,24 @@
-"""The stages `decode` and `propose`, which write the best hypothesis and the n-best list."""
+"""The stages that decode a neural model from subwords.
 
-from collections.abc import Sequence
+`decode` writes the best hypothesis, and `propose` the n-best lists. Those are reranked by `choose`,
+with the length rewards that `fit-reward` has fitted on dev.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from shortmt.files import write_lines
+from shortmt.files import write_json, write_lines
+from shortmt.formats.prepared import read_segments
 from shortmt.progress import log
-from shortmt.study.jobs import DecodeJob, ProposeJob
+from shortmt.remedies.base import Source
+from shortmt.remedies.reranking import Reranker
+from shortmt.study.jobs import ChooseJob, DecodeJob, ProposeJob, RerankJob, RewardJob
 from shortmt.study.layout import RunFiles
 from shortmt.study.place import Place
 from shortmt.systems import candidates
-from shortmt.systems.candidates import Candidate
+from shortmt.systems.candidates import Candidate, Pools, read_lists
 from shortmt.systems.neural.translator import NeuralTranslator
+from shortmt.text.languages import languages_of
 
 
 def write_output(
@@ -41,3 +49,30 @@ def propose(job: ProposeJob, place: Place) -> None:
     usual = None if job.alone else candidates.read_chosen(files.tokens(job.split))
     found = translator.pools(translator.model.inputs(job.split), job.beam, usual)
     candidates.write_lists(files.pool(job.split), dict(enumerate(found, 1)))
+
+
+def _lists(job: RerankJob, place: Place, split: str) -> Pools:
+    return list(read_lists(place.layout.run(job.pair, job.proposer, job.seed).pool(split)).values())
+
+
+def fit_reward(job: RewardJob, place: Place) -> None:
+    reranker = Reranker(job.applied(), languages_of(job.pair).target)
+    lists = _lists(job, place, "dev")
+    found = reranker.fit(place.data(job), lists, job.buckets, job.choice.case_sensitive)
+    write_json(place.run(job).rewards, found)
+
+
+def choose(job: ChooseJob, place: Place) -> None:
+    model, files = place.model(job, job.owner), place.run(job)
+
+    def sources() -> Iterator[Source]:
+        segments = read_segments(model.data, job.split, ["words", "subwords"])
+        for row, lengths in enumerate(zip(segments["words"], segments["subwords"], strict=True)):
+            yield Source(*lengths, dev_row=row if job.split == "dev" else None)
+
+    reranker = Reranker(job.applied(), languages_of(job.pair).target)
+    chosen = reranker.chosen(_lists(job, place, job.split), files.rewards, sources)
+    if job.split == "dev":  # Only Inf-ECE needs each subword's probability.
+        translator = NeuralTranslator(model, job.decoding)
+        chosen = translator.with_probabilities(model.inputs("dev"), chosen)
+    write_output(files, job.split, chosen, job.pretrained)

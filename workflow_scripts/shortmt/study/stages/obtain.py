@@ -37,7 +37,7 @@ def _assemble(job: ObtainJob, place: Place, origin: str) -> None:
     write_json(run.pretrained, about | {"files": files, "finetuned": True})
 
 
-def run(job: ObtainJob, place: Place) -> None:
+def obtain(job: ObtainJob, place: Place) -> None:
     if job.origin:
         return _assemble(job, place, job.origin)
     model = job.model

@@ -1,4 +1,4 @@
-"""How a stage is described to the workflow."""
+"""How a stage is described to the workflow, by `registry.py` or by an analysis."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path

@@ -80,7 +80,7 @@ def _requeue(slurm_job: str) -> None:
             time.sleep(0.1)
 
 
-def run(job: TrainJob, place: Place, at_most: Step = Step.TRAIN) -> None:
+def train(job: TrainJob, place: Place, at_most: Step = Step.TRAIN) -> None:
     files = place.run(job)
     also_log_to(files.history)
     slurm_job = gpus.own_job() if place.requeue else None
@@ -97,5 +97,5 @@ def run(job: TrainJob, place: Place, at_most: Step = Step.TRAIN) -> None:
 
 
 def rescore(job: TrainJob, place: Place) -> None:
-    """As `run`, for a job whose resources are not those of a training."""
-    run(job, place, Step.RESCORE)
+    """As `train`, for a job whose resources are not those of a training."""
+    train(job, place, Step.RESCORE)

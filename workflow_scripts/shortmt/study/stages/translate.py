@@ -73,7 +73,7 @@ def segments_in(job: TranslateJob, place: Place) -> list[Segment]:
     return list(map(Segment, sources, read_contexts(place.data(job), job.split)))
 
 
-def run(job: TranslateJob, place: Place) -> None:
+def translate(job: TranslateJob, place: Place) -> None:
     """The stages `translate` and `translate-neural`."""
     segments = segments_in(job, place)
     task = _task(job, place, where=place.data(job).raw(job.split, "src"))
