@@ -1,19 +1,18 @@
-import re
-from importlib import import_module
 from pathlib import Path
+from typing import get_args
 
 import pytest
 import yaml
+from pydantic import BaseModel
 from snakemake.iocontainers import Wildcards
 
 from helpers import ROOT, write
-from shortmt import sections as base
 from shortmt.cli import main
 from shortmt.errors import UserError
-from shortmt.statistics.plans import PairPlan, SystemPlan
-from shortmt.study.jobs import Job, TrainJob
+from shortmt.study.jobs import TrainJob
 from shortmt.study.schema.load import check_files, load, validate
 from shortmt.study.schema.reference import meaning
+from shortmt.study.schema.study import Study
 from shortmt.text.buckets import Buckets
 from shortmt.text.languages import languages_of
 
@@ -149,23 +148,21 @@ def test_a_pair_overrides_single_keys_even_with_a_default_value():
     assert (training.updates, training.warmup) == (150_000, 7)
 
 
-def descendants(cls):
-    return [found for child in cls.__subclasses__() for found in (child, *descendants(child))]
+def sections_in(annotation):
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+        inner = [field.annotation for field in annotation.model_fields.values()]
+    else:
+        inner = get_args(annotation)
+    for one in inner:
+        yield from sections_in(one)
 
 
-def test_every_key_has_a_description():
-    # Python lists only the subclasses that have been imported, which other tests would decide.
-    source = ROOT / "workflow_scripts"
-    for file in source.glob("shortmt/**/*.py"):
-        if re.search(r"(?m)^class \w+\(.*Section\b", file.read_text()):
-            parts = file.relative_to(source).with_suffix("").parts
-            import_module(".".join(parts).removesuffix(".__init__"))
-    sections = set(descendants(base.Section)) - {Job, PairPlan, SystemPlan, *descendants(Job)}
-    sections = {one for one in sections if one.__module__.startswith("shortmt.")}
-    assert len(sections) > 20
-    for section in sections:
-        for key in section.model_fields:
-            assert meaning(section, key), f"{section.__name__}.{key}"
+def test_every_key_of_a_study_has_a_description():
+    sections = set(sections_in(Study))
+    assert {"File", "Spec", "Guarding", "HuggingFace"} < {one.__name__ for one in sections}
+    keys = [(section, key) for section in sections for key in section.model_fields]
+    assert [one for one in keys if not meaning(*one)] == []
 
 
 @pytest.mark.parametrize("file", [ROOT / "config.yaml", *ROOT.glob("studies/*.yaml")], ids=str)
