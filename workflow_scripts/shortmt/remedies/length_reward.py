@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from shortmt.formats.prepared import bucket_indices, can_be_scored
+from shortmt.metrics.registry import Scoring
 from shortmt.progress import counted, log
 from shortmt.remedies.base import Dev, Remedy, Source
 from shortmt.systems.candidates import Candidate
@@ -47,7 +48,6 @@ def _counts(dev: Dev) -> Counts:
     import numpy as np
 
     from shortmt.metrics.chrf import CHRF_COUNTS
-    from shortmt.metrics.registry import Scoring
     from shortmt.metrics.scorer import Scorer
     from shortmt.metrics.ter import ERROR_TYPES
 

@@ -11,7 +11,9 @@ import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
+from typing import Any
+from typing import Self
 
 from pydantic import Field
 
@@ -19,10 +21,14 @@ from shortmt.extensions import Configured
 from shortmt.first_defaults import StoredSettings
 from shortmt.formats.corpora.settings import File
 from shortmt.formats.doubts import OfTexts
-from shortmt.formats.prepared import ADDED_PAIRS, SIDES, HeldOut
-from shortmt.metrics.registry import METRICS, Scoring
+from shortmt.formats.prepared import ADDED_PAIRS
+from shortmt.formats.prepared import SIDES
+from shortmt.formats.prepared import HeldOut
+from shortmt.metrics.registry import METRICS
+from shortmt.metrics.registry import Scoring
 from shortmt.remedies.base import Remedy
-from shortmt.remedies.finetune import Finetune, PretrainedTuning
+from shortmt.remedies.finetune import Finetune
+from shortmt.remedies.finetune import PretrainedTuning
 from shortmt.remedies.fragments import Fragments
 from shortmt.remedies.length_reward import RewardGoal
 from shortmt.remedies.mbr import Choice
@@ -34,15 +40,22 @@ from shortmt.remedies.reranking import rerankers
 from shortmt.remedies.upsample import Sampling
 from shortmt.study.layout import Layout
 from shortmt.systems.registry import BACKENDS
-from shortmt.systems.settings import Decoding, HuggingFace, Pretrained
+from shortmt.systems.settings import Decoding
+from shortmt.systems.settings import HuggingFace
+from shortmt.systems.settings import Pretrained
 from shortmt.systems.thot import PhraseBased
 from shortmt.text.buckets import Buckets
-from shortmt.training.corpus.settings import Corpus, Prepare
-from shortmt.training.settings import Model, Training, TrainingSettings, TuningSettings
+from shortmt.training.corpus.settings import Corpus
+from shortmt.training.corpus.settings import Prepare
+from shortmt.training.settings import Model
+from shortmt.training.settings import Training
+from shortmt.training.settings import TrainingSettings
+from shortmt.training.settings import TuningSettings
 
-if TYPE_CHECKING:  # The schema loads every extension, which a job can do without.
+if TYPE_CHECKING:
     from shortmt.study.schema.study import Study
     from shortmt.study.schema.systems import System
+
 
 CATALOGUE = re.compile(r"\.(po|\w*xli?ff?|xcstrings|tmx)(\.(gz|xz|bz2))?$", re.IGNORECASE)
 
@@ -160,10 +173,12 @@ def _remedy(name: str, **values: Any) -> Remedy:
     return REMEDIES[name].model_validate(values)
 
 
-def configured(study: Study, system: System, remedies: Iterable[type[Remedy]]) -> list[Configured]:
+def _configured(
+    study: Study, system: System, remedies: Iterable[type[Remedy]]
+) -> tuple[Configured, ...]:
     """Those of a system's `remedies` that have no fields of their own, as jobs store them."""
     listed = (one for one in remedies if one.name not in _IN_OWN_FIELDS)
-    return [remedy.of(study.for_system(system.name), system).configured() for remedy in listed]
+    return tuple(one.of(study.for_system(system.name), system).configured() for one in listed)
 
 
 def _files_of(remedies: Iterable[Configured]) -> list[Path]:
@@ -186,7 +201,7 @@ class RetrieveJob(Retrieval, PairJob):
             "random": system.random_context,
             "memory": Memory(**memory.model_dump(exclude={unused})),
             "max_tokens": study.pair(wildcards.pair).prepare.max_tokens,
-            "plug_in": next(iter(configured(study, system, system.using("prefix"))), None),
+            "plug_in": next(iter(_configured(study, system, system.using("prefix"))), None),
         }
 
 
@@ -233,7 +248,7 @@ class BinarizeJob(PairJob):
         if ADDED_PAIRS not in wildcards.view:
             return {"joint": prepare.joint}
         system = next(one for one in study.every_system if one.training_view == wildcards.view)
-        remedies = configured(study, system, system.using("data"))
+        remedies = _configured(study, system, system.using("data"))
         return {"joint": prepare.joint, "remedies": remedies, "max_tokens": prepare.max_tokens}
 
 
@@ -261,24 +276,16 @@ class Tuning(TuningSettings):
 
     @classmethod
     def of(cls, study: Study, system: System, seed: Any) -> Self:
-        listed = [one for one in system.remedies if one.name != "fragments"]
         unused = "learning_rate" if system.lora else "lora_learning_rate"
+        presenting = (one for one in system.remedies if one.presents())
         return cls(
             settings=PretrainedTuning(**study.finetune.pretrained.model_dump(exclude={unused})),
             lora=system.lora,
             base_seed=seed if study.system(str(system.base)).finetune else 1,
             fragments=system.fragments,
             variant=system.variant("fragments"),
-            adding=tuple(
-                r.of(study.for_system(system.name), system).configured()
-                for r in listed
-                if "data" in r.hooks
-            ),
-            presenting=tuple(
-                r.of(study.for_system(system.name), system).configured()
-                for r in listed
-                if r.presents()
-            ),
+            adding=_configured(study, system, system.using("data")),
+            presenting=_configured(study, system, presenting),
         )
 
 
@@ -368,7 +375,7 @@ class TrainJob(RunJob, TrainingSettings):
                 "model": Model(),
                 "training": Training(max_repeats=training.max_repeats),
                 "tuning": Tuning.of(study, system, wildcards.seed),
-                "remedies": configured(study, system, system.using("sampling")),
+                "remedies": _configured(study, system, system.using("sampling")),
             }
         finetune = Finetune(**study.finetune.model_dump(exclude={"pretrained"}))
         return mix | {
@@ -377,7 +384,7 @@ class TrainJob(RunJob, TrainingSettings):
             "lstm": pair.lstm if is_lstm else None,
             "model": Model() if is_lstm else pair.model,
             "training": training,
-            "remedies": configured(study, system, system.using("sampling", "start", "training")),
+            "remedies": _configured(study, system, system.using("sampling", "start", "training")),
         }
 
 
@@ -484,7 +491,7 @@ class RerankJob(RunJob):
             "owner": owner.name,
             "choice": Choice(mbr=system.mbr, sharpness=sharpness, case_sensitive=keep_case),
             "own_pool": study.proposer(system.name).name != owner.name,
-            "remedies": configured(study, system, system.using("choice")),
+            "remedies": _configured(study, system, system.using("choice")),
         }
 
 

@@ -66,7 +66,7 @@ if TYPE_CHECKING:
     from shortmt.systems.files import ReadyMade
     from shortmt.systems.spec import Spec
 
-    class _Keys(Keys):
+    class _AddedKeys(Keys):
         """For the type checker: the extensions' keys that other code reads as attributes."""
 
         architecture: Architecture = "transformer"
@@ -85,10 +85,10 @@ if TYPE_CHECKING:
         thin: float | None = None
 
 else:
-    _Keys = keys_added("system", BACKENDS, REMEDIES)
+    _AddedKeys = keys_added("system", BACKENDS, REMEDIES)
 
 
-class System(_Keys):
+class System(_AddedKeys):
     """A back end, and any remedies. A bare string is the name of a built-in system."""
 
     name: Name
@@ -298,7 +298,7 @@ class System(_Keys):
 
     @property
     def training_remedies(self) -> set[str]:
-        """The keys and sections of the wrappers that also change the pairs that it is tuned on."""
+        """The keys and sections of the remedies around it that change the pairs it is tuned on."""
         shown = (one for one in self.using("around") if self.finetune and one.presents())
         return {key for one in shown for key in (*one.system_keys(), *one.study_keys())}
 
