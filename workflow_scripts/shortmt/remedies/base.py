@@ -76,6 +76,7 @@ class Dev(NamedTuple):
 
     sources: list[str]
     references: list[list[str]]
+    """The sources' first references, and then any further set."""
     lists: Pools
     """Each source's n-best list, with the output of plain decoding first."""
     segments: DataFrame

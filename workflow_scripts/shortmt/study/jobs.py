@@ -552,7 +552,7 @@ class TranslateJob(Recipe, ChooseJob):
             "backend": owner.backend_for(wildcards.pair)
             .of(study.for_system(owner.name), owner)
             .configured(),
-            "remedies": configured(
+            "remedies": _configured(
                 study, system, system.using("input", "choice", "output", "around")
             ),
             "candidates": study.candidates.beam if system.chooses else 0,
