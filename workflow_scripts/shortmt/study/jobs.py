@@ -11,9 +11,7 @@ import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
-from typing import Any
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field
 
@@ -21,14 +19,10 @@ from shortmt.extensions import Configured
 from shortmt.first_defaults import StoredSettings
 from shortmt.formats.corpora.settings import File
 from shortmt.formats.doubts import OfTexts
-from shortmt.formats.prepared import ADDED_PAIRS
-from shortmt.formats.prepared import SIDES
-from shortmt.formats.prepared import HeldOut
-from shortmt.metrics.registry import METRICS
-from shortmt.metrics.registry import Scoring
+from shortmt.formats.prepared import ADDED_PAIRS, SIDES, HeldOut
+from shortmt.metrics.registry import METRICS, Scoring
 from shortmt.remedies.base import Remedy
-from shortmt.remedies.finetune import Finetune
-from shortmt.remedies.finetune import PretrainedTuning
+from shortmt.remedies.finetune import Finetune, PretrainedTuning
 from shortmt.remedies.fragments import Fragments
 from shortmt.remedies.length_reward import RewardGoal
 from shortmt.remedies.mbr import Choice
@@ -40,17 +34,11 @@ from shortmt.remedies.reranking import rerankers
 from shortmt.remedies.upsample import Sampling
 from shortmt.study.layout import Layout
 from shortmt.systems.registry import BACKENDS
-from shortmt.systems.settings import Decoding
-from shortmt.systems.settings import HuggingFace
-from shortmt.systems.settings import Pretrained
+from shortmt.systems.settings import Decoding, HuggingFace, Pretrained
 from shortmt.systems.thot import PhraseBased
 from shortmt.text.buckets import Buckets
-from shortmt.training.corpus.settings import Corpus
-from shortmt.training.corpus.settings import Prepare
-from shortmt.training.settings import Model
-from shortmt.training.settings import Training
-from shortmt.training.settings import TrainingSettings
-from shortmt.training.settings import TuningSettings
+from shortmt.training.corpus.settings import Corpus, Prepare
+from shortmt.training.settings import Model, Training, TrainingSettings, TuningSettings
 
 if TYPE_CHECKING:
     from shortmt.study.schema.study import Study
