@@ -17,7 +17,7 @@ from shortmt.study.layout import Layout
 from shortmt.study.needs import DATA_TABLES
 from shortmt.study.schema.study import Pair, Study
 from shortmt.study.schema.systems import System
-from shortmt.study.stages.registry import STAGES
+from shortmt.study.stages.registry import LIGHTER_RULES, STAGES
 from shortmt.study.stages.stage import CostRate
 
 BYTES_PER_PAIR = 290  # Both sides of a news sentence.
@@ -197,7 +197,7 @@ def _beyond_the_rate(study: Study, stage: str, wildcards: dict[str, str], size: 
         records = size.held_out * len(study.systems) * len(study.seeds) / 1e6
         return Cost(2000 * records, 5 * records, 0)
     if "system" in wildcards:
-        cells = STAGES[stage].passes(study)
+        cells = 1 if stage in LIGHTER_RULES.values() else STAGES[stage].passes(study)
         return Cost(SCORING_MEGABYTES * size.held_out, SCORING_MINUTES * size.held_out * cells, 0)
     return Cost(0, 0, 0)
 
