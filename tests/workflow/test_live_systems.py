@@ -67,8 +67,9 @@ def test_a_study_compares_a_command_a_server_and_a_model(tmp_path, monkeypatch):
 def test_commands_and_servers_load_no_torch(tmp_path):
     code = """if True:
         import sys
-        from shortmt.systems.live import chat, libretranslate, system
-        assert system.open_system("command:cat", "en-de").translate(["a"]) == ["a"]
+        from shortmt import open_system
+        from shortmt.systems.live import chat, libretranslate
+        assert open_system("command:cat", "en-de").translate(["a"]) == ["a"]
         assert not {"torch", "transformers", "snakemake"} & set(sys.modules)"""
     done = run([sys.executable, "-c", code], tmp_path)
     assert done.returncode == 0, done.stdout

@@ -63,10 +63,15 @@ class Recipe(Setup):
     registries = (BACKENDS, REMEDIES)
 
     system: str
+    """The system's name in its study."""
     choice: Choice
+    """How `mbr` chooses from an n-best list."""
     rewarded: bool
+    """Whether a length reward has a part in that choice."""
     remedies: tuple[Configured, ...] = ()
+    """The other remedies that act on raw text or on n-best lists."""
     retrieve: Retrieval | None = None
+    """What is put before each source, if the model was trained so."""
 
     @property
     def is_fitted(self) -> bool:

@@ -28,11 +28,15 @@ class Setup(StoredSettings):
     """All that opens a bare system, but for the places of its files."""
 
     pair: str
+    """The languages, such as en-de."""
     view: str
     """The form of the training text that a trained model has learnt from."""
     pretrained: bool = False
+    """Whether the model came from outside the study, and so has a tokeniser of its own."""
     decoding: Decoding
+    """How a neural model searches."""
     backend: Configured
+    """The back end, with its keys."""
     candidates: int = 0
     """The size of the n-best list, if a remedy reranks one."""
     joint: bool | None = None
