@@ -1,1 +1,1 @@
-"""The back ends: each is one way to turn source text into a translation."""
+"""The systems that translate. Each is a `Translator`, which a `Backend` or a SPEC opens."""
