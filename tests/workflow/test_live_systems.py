@@ -70,7 +70,7 @@ def test_commands_and_servers_load_no_torch(tmp_path):
         from shortmt import open_system
         from shortmt.systems.live import chat, libretranslate
         assert open_system("command:cat", "en-de").translate(["a"]) == ["a"]
-        assert not {"torch", "transformers", "snakemake"} & set(sys.modules)"""
+        assert not {"torch", "transformers", "snakemake", "subword_nmt"} & set(sys.modules)"""
     done = run([sys.executable, "-c", code], tmp_path)
     assert done.returncode == 0, done.stdout
 
