@@ -2,7 +2,7 @@
 
     python benchmarks/semantic_agreement.py DATA DJANGO
 
-docs/semantic.md says what the two arguments are, and gives the results.
+docs/metrics.md says what the two arguments are, and docs/results.md gives the results.
 """
 
 import random

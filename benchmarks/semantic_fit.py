@@ -2,7 +2,7 @@
 
     python benchmarks/semantic_fit.py DATA DJANGO
 
-docs/semantic.md says what the two arguments are. Raise `Semantic.version` after a new fit.
+docs/metrics.md says what the two arguments are. Raise `Semantic.version` after a new fit.
 """
 
 import random

@@ -205,9 +205,10 @@ def test_a_faulty_plugin_is_named(tmp_path, entry, message):
 
 
 def test_the_manual_shows_the_example_as_it_is_and_lists_the_whole_api():
-    page = (ROOT / "docs" / "extending.md").read_text()
+    page = (ROOT / "docs" / "developing.md").read_text()
     shown = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
     assert len(shown) == 4 and set(shown) <= {f.read_text() for f in EXAMPLE.glob("*/*.py")}
-    listed = re.findall(r"^\| `(\w+)", (ROOT / "docs" / "api.md").read_text(), re.MULTILINE)
+    cells = re.findall(r"(?m)^\| (`.*?) \|", page.partition("## Plug-ins")[0])
+    listed = re.findall(r"\w+", " ".join(cells))
     assert sorted(listed) == sorted(shortmt.__all__)
     assert all(getattr(shortmt, name) for name in listed)

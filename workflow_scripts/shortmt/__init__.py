@@ -1,6 +1,6 @@
 """Find out why machine translation fails on short texts, and fix it.
 
-`__all__` lists the supported API, which docs/api.md describes.
+`__all__` lists the supported API, which docs/developing.md describes.
 """
 
 from importlib import import_module

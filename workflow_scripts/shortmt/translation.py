@@ -258,7 +258,7 @@ def translate(
         remedies: A list of names such as `normalise`, or a mapping from each name to its settings.
             `protect` is added unless `none` is among them.
         contexts: The body or comment of each string. This switches the remedy `context` on.
-        options: The options of docs/systems.md, such as `model` or `prompt`.
+        options: The options of docs/check.md, such as `model` or `prompt`.
 
     Raises:
         UserError: For a mistake in the input, or a system that fails.
@@ -301,7 +301,7 @@ def translate_file(
         remedies: A list of names such as `normalise`, or a mapping from each name to its settings.
             `protect` is added unless `none` is among them.
         context: A file with the body of each line of a text file. It switches `context` on.
-        options: The options of docs/systems.md, such as `model` or `prompt`.
+        options: The options of docs/check.md, such as `model` or `prompt`.
     """
     remedies = for_translating(remedies, context is not None)
     opened = open_system(system, pair, remedies=remedies, **options)

@@ -1,1 +1,1 @@
-"""An example of each way to extend shortmt. docs/extending.md shows these files."""
+"""An example of each way to extend shortmt. docs/developing.md shows these files."""

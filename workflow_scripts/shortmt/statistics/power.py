@@ -1,7 +1,7 @@
 """The table `power`: how many seeds and short test segments it takes to show a difference.
 
 The variance of a comparison's interval is split by what would shrink it: more segments, more seeds,
-or either. docs/power.md gives the formulas.
+or either. docs/studies.md gives the formulas.
 """
 
 from bisect import bisect_left

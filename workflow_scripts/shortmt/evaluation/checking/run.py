@@ -65,7 +65,7 @@ def check(
         pair: The languages, such as `en-de`.
         system: A SPEC such as `hf:google-t5/t5-small`, or a function from a list of strings to a
             list of their translations. A mapping names several, and the first is the baseline.
-        source: A file in any format of docs/formats.md, a folder of locales, or a list of strings.
+        source: A file in any format of docs/files.md, a folder of locales, or a list of strings.
             By default, the English strings that come with shortmt.
         variants: The variants to make, by the names in docs/check.md. The original is always made.
         sample: Check only this many strings, drawn at random.
@@ -75,11 +75,11 @@ def check(
             encoder's name, `labse` or `small`. True stands for `labse`.
         resamples: Bootstrap resamples for each confidence interval.
         seed: The random seed of the bootstrap and of the sample.
-        overrule: The checks of docs/input-checks.md that gave a false alarm. They are recorded.
+        overrule: The checks of docs/diagnose.md that gave a false alarm. They are recorded.
         out: A folder for the tables and the report. It is checked before anything is translated.
         write: False only checks `out`, so that a gate can still refuse before anything is written.
         remedies: For every system, names such as `protect`, or a mapping to their settings.
-        options: For every system, the options of docs/systems.md, such as `model` or `prompt`.
+        options: For every system, the options of docs/check.md, such as `model` or `prompt`.
 
     Raises:
         UserError: For a mistake in the input, or a system that fails.

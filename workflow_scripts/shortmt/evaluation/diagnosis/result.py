@@ -56,7 +56,7 @@ def check_folder(
 
 @dataclass(frozen=True)
 class Diagnosis(Gated):
-    """The tables have the columns of docs/outputs.md. A figure that does not exist is NaN."""
+    """The tables have the columns of docs/files.md. A figure that does not exist is NaN."""
 
     quality: pd.DataFrame
     """Counts and scores for each system, seed, split and bucket."""

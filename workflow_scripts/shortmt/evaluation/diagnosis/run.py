@@ -61,7 +61,7 @@ def diagnose(
 ) -> Diagnosis:
     """Find how much worse some systems are on short inputs, in which way, and on which lines.
 
-    A file is a path, or `-` for standard input, in any format of docs/formats.md. `FORMAT:` may
+    A file is a path, or `-` for standard input, in any format of docs/files.md. `FORMAT:` may
     stand before it and `::COLUMN` after it. If the systems are folders of locales, the pair's
     locale is read from them.
 
@@ -93,7 +93,7 @@ def diagnose(
         keep_untranslated: In a folder with no reference, score what no system translated too.
         resamples: Bootstrap resamples for each confidence interval.
         seed: The random seed of the bootstrap.
-        overrule: The checks of docs/input-checks.md that gave a false alarm. They are recorded.
+        overrule: The checks of docs/diagnose.md that gave a false alarm. They are recorded.
         out: A folder for the tables and the report. It is checked before anything is scored.
         write: False only checks `out`, so that a gate can still refuse before anything is written.
 

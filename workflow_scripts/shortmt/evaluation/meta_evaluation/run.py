@@ -36,7 +36,7 @@ SHOWN = ("system", "segment", "document", "bucket", "source", "output", "raters"
 
 @dataclass(frozen=True)
 class MetaEvaluation:
-    """The tables have the columns of docs/meta-evaluate.md. A figure that does not exist is NaN."""
+    """docs/human-evaluation.md has the tables' columns. A figure that does not exist is NaN."""
 
     agreement: pd.DataFrame
     """A row for each bucket, metric, label and statistic, with its 95% confidence interval."""
@@ -180,7 +180,7 @@ def meta_evaluate(
         encoding: The encoding of every file that has no byte-order mark.
         resamples: Bootstrap resamples for each confidence interval.
         seed: The random seed of the bootstrap.
-        overrule: The checks of docs/input-checks.md that gave a false alarm. They are recorded.
+        overrule: The checks of docs/diagnose.md that gave a false alarm. They are recorded.
         out: A folder for the tables and the page. It is checked before anything is scored.
 
     Raises:

@@ -62,7 +62,7 @@ class File(Section):
     encoding: str | None = None
     """The text's encoding, if it is neither UTF-8 nor UTF-16 with a byte-order mark."""
     format: str | None = None
-    """A format from docs/formats.md. By default it is detected from the file's name or content."""
+    """A format from docs/files.md. By default it is detected from the file's name or content."""
     column: Count | str | None = None
     """The column to read, by name or number, if the file has several."""
     obtain: str | None = None

@@ -60,7 +60,7 @@ def read_labels(
     protocol: str | None = None,
     encoding: str | None = None,
 ) -> Labels:
-    """Read people's labels, in any form of docs/meta-evaluate.md.
+    """Read people's labels, in any form of docs/human-evaluation.md.
 
     Args:
         path: A table, a test set of mt-metrics-eval as a folder or an archive, or rating sheets.

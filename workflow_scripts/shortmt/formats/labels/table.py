@@ -92,7 +92,7 @@ def open_table(file: Input) -> tuple[list[str], Iterator[Row]]:
     cure = " If no tabs part its cells, end its name in .csv." if is_tsv else ""
     raise UserError(
         f"{file} has no header with the columns `source` and `output` (or `target`). Name the "
-        f"columns as docs/meta-evaluate.md does.{cure}"
+        f"columns as docs/human-evaluation.md does.{cure}"
     )
 
 

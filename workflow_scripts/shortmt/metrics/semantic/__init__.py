@@ -26,7 +26,7 @@ def _embedder(name: str) -> Embedder:
 
 
 class Semantic(Metric):
-    """docs/semantic.md describes each score and flag, and how far it agrees with people."""
+    """docs/metrics.md describes each score and flag, and how far it agrees with people."""
 
     better = "higher"
     needs_reference = False

@@ -78,7 +78,7 @@ def require_extra() -> None:
     if missing := [name for name in EXTRA if not find_spec(name)]:
         raise UserError(
             f"The semantic scores need {', '.join(missing)}. Install shortmt with its extra "
-            "`semantic`, as docs/semantic.md shows."
+            "`semantic`, as docs/install.md shows."
         )
 
 

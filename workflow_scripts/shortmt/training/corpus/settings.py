@@ -81,7 +81,7 @@ class Corpus(Section):
     disjoint: bool | None = None
     """Let no source text stand in two splits. On by default with Debian's text or a `sample`."""
     overrule: Annotated[list[OfTexts], Distinct] = Field(default=[])
-    """The [checks](input-checks.md) of dev, test and ready-made output that gave a false alarm."""
+    """The [checks](diagnose.md#checks-of-the-input) of held-out text that gave a false alarm."""
 
     @property
     def is_disjoint(self) -> bool:
