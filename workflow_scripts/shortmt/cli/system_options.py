@@ -73,10 +73,9 @@ def add_system_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _prompt_in(file: Path) -> str:
-    from shortmt.formats.streams import Input
-    from shortmt.formats.text import raw_lines
+    from shortmt.formats.text import whole_text
 
-    return "\n".join(line.rstrip("\r\n") for line in raw_lines(Input(file))).rstrip("\n")
+    return whole_text(file)
 
 
 def system_options(arguments: argparse.Namespace) -> dict[str, Any]:

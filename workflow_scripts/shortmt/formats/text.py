@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 from shortmt.errors import UserError
 from shortmt.formats import sizes
@@ -138,3 +139,8 @@ def read(file: Input) -> Iterator[Row]:
             next((rest for rest in pieces if rest[-1] == "\n"), None)
         else:
             raise sizes.over_limit(file, number)
+
+
+def whole_text(path: Path) -> str:
+    """A file as one text, with LF between its lines and none at its end."""
+    return "\n".join(line.rstrip("\r\n") for line in raw_lines(Input(path))).rstrip("\n")
