@@ -11,6 +11,7 @@ from shortmt import facts
 from shortmt.errors import UserError
 from shortmt.extensions import Configured, Extension
 from shortmt.files import iter_lines
+from shortmt.formats.preprocessing import prepared
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.mbr import Choice
 from shortmt.remedies.prefixing import Prefixed, Retrieval
@@ -27,8 +28,6 @@ from shortmt.text.words import tokenizer
 
 def _prepared(task: Task, sources: Sequence[str]) -> tuple[list[list[str]], list[list[str]]]:
     """Their words and subwords. A pair with no training text has no subwords of its own."""
-    from shortmt.formats.preprocessing import prepared  # The plain install lacks subword-nmt.
-
     if task.joint is not None:
         return prepared(sources, task.pair, task.data, task.joint)
     words = list(map(tokenizer(task.languages.source).split, sources))

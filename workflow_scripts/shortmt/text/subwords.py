@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain, islice
 
-from subword_nmt.apply_bpe import BPE
-
 from shortmt.errors import UserError
 from shortmt.progress import counted
 
@@ -28,6 +26,8 @@ class Splitter:
     """With a `vocabulary`, a subword that is not in it is split further, into ones that are."""
 
     def __init__(self, codes: str, vocabulary: set[str] | None = None) -> None:
+        from subword_nmt.apply_bpe import BPE  # The plain install lacks it.
+
         bpe = BPE(io.StringIO(codes), vocab=vocabulary)
 
         @lru_cache(REMEMBERED_WORDS)
