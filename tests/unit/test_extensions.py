@@ -1,5 +1,7 @@
 """What the base classes and receipts must get right for any extension."""
 
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -84,3 +86,10 @@ def test_a_file_that_leaves_a_models_folder_is_a_change(tmp_path):
     assert Staleness(layout).in_study(receipt, job) is None
     (tmp_path / "model" / "model.safetensors").unlink()
     assert Staleness(layout).in_study(receipt, job) == "a file of the model has gone"
+
+
+def test_the_remedies_load_no_large_library_when_a_study_is_read():
+    code = "import sys, shortmt.study.schema.study; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "shortmt.remedies.length_reward" in loaded
+    assert not {"numpy", "pandas", "numba", "torch"} & set(loaded)

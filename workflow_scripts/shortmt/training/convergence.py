@@ -8,8 +8,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 Curve = Sequence[Sequence[float]]
 Record = dict[str, Any]  # How far a training is, as training.json gives it.
 LAST_SHARE = 0.2
@@ -85,6 +83,8 @@ def late_fall(curve: Curve) -> float | None:
     Between validations the loss is interpolated. If the first one lies inside that fifth, only a
     part of the fall is seen. The result is then None, unless that part is already too large.
     """
+    import numpy as np
+
     if not curve:
         return None
     updates, losses = np.array(curve, dtype=float).T

@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field
 
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.finetune import PretrainedTuning
-from shortmt.remedies.mix import Indices, Mix
 from shortmt.sections import Count, Fraction, Section
 from shortmt.text.buckets import Buckets
 from shortmt.text.hashes import internal_seed
 from shortmt.training.convergence import Schedule
 
 UNITS = ("words", "subwords")  # In which the lengths of the sources are counted.
+
+if TYPE_CHECKING:
+    from shortmt.remedies.mix import Indices, Mix
 
 
 class Model(Section):
@@ -143,7 +145,11 @@ class TrainingSettings(Section):
             updates = remedy.updates(updates)
         return Schedule(updates, own.checkpoint_every, own.patience, own.average)
 
-    def mix(self, lengths: Mapping[str, Indices], given: int, remedies: Sequence[Remedy]) -> Mix:
+    def mix(
+        self, lengths: "Mapping[str, Indices]", given: int, remedies: Sequence[Remedy]
+    ) -> "Mix":
         """What an epoch draws from sources of these lengths, of which `given` were not added."""
+        from shortmt.remedies.mix import Mix  # Reading a study loads no numpy.
+
         seed, repeats = internal_seed(self.seed, "sampling"), self.training.max_repeats
         return Mix.of(lengths[self.buckets.unit], given, self.buckets, seed, repeats, remedies)
