@@ -19,6 +19,7 @@ import yaml
 from filelock import FileLock
 from snakemake.iocontainers import Wildcards
 
+import warm_snakemake
 from shortmt.cli import main
 from shortmt.study.layout import Layout
 from shortmt.study.schema.load import validate
@@ -148,7 +149,11 @@ class Workspace:
         return [sys.executable, "-m", "snakemake", *map(str, arguments), *fixed]
 
     def snakemake(self, *arguments):
-        done = run(self.command(*arguments), self.folder)
+        command = self.command(*arguments)
+        if "-n" in arguments:
+            done = warm_snakemake.run(command[3:], self.folder, PATIENCE)
+        else:
+            done = run(command, self.folder)
         assert done.returncode == 0, done.stdout[-5000:]
         return done.stdout
 

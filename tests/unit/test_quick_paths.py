@@ -23,7 +23,7 @@ from shortmt.remedies.memory.index import Index
 from shortmt.remedies.memory.matching import Pool
 from shortmt.text import casing, subwords
 from shortmt.text.words import tokenizer
-from shortmt.training.batches import in_batch_order
+from shortmt.training.batches import WORTH_COMPILING, in_batch_order
 
 PIECES = [*"aB15   .,'(-`\"é:!\x07\u00a0", "No", "Mr", "s", "MULTI", "&amp;", "<skipped>", "한"]
 
@@ -110,10 +110,11 @@ def test_the_index_is_exact_for_near_copies_long_texts_and_full_blocks(words, le
     assert np.array_equal(ours.similarity, theirs.similarity, equal_nan=True)
 
 
-def test_batch_order_is_a_stable_sort_by_repeat_and_sizes():
+@pytest.mark.parametrize("count", [2000, WORTH_COMPILING])
+def test_batch_order_is_a_stable_sort_by_repeat_and_sizes(count):
     random = np.random.default_rng(1)
     (source, target) = random.integers(1, 9, (2, 300), np.int32)
-    drawn = random.integers(0, 300, 2000)
+    drawn = random.integers(0, 300, count)
     repeat = pd.Series(drawn).groupby(drawn).cumcount()
     wanted = drawn[np.lexsort((source[drawn], target[drawn], repeat))]
     assert in_batch_order(drawn, source, target).tolist() == wanted.tolist()

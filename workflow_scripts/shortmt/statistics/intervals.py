@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy  # It loads `special` at its first use, which most tables never make.
 from numpy.typing import NDArray
-from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from shortmt import spool
 from shortmt.metrics.sums import Values
@@ -174,8 +174,8 @@ def interval(
             return Estimate(effect, np.nan, np.nan, p, NO_SPREAD)
     else:
         freedom = total**2 / sum(part**2 / n for part, n in parts)  # Welch and Satterthwaite.
-        margin = float(stdtrit(freedom, (1 + LEVEL) / 2) * np.sqrt(total))
-        p = float(2 * stdtr(freedom, -abs(effect) / np.sqrt(total)))
+        margin = float(scipy.special.stdtrit(freedom, (1 + LEVEL) / 2) * np.sqrt(total))
+        p = float(2 * scipy.special.stdtr(freedom, -abs(effect) / np.sqrt(total)))
     low, high, exact = effect - margin, effect + margin, None
     if exposure:
         exact = (
@@ -209,9 +209,11 @@ def allowing_for(gap: Estimate, first: Estimate, second: Estimate) -> Estimate:
     below = float(np.hypot(first.effect - first.low, second.high - second.effect))
     above = float(np.hypot(first.high - first.effect, second.effect - second.low))
     toward_zero = below if gap.effect > 0 else above
-    score = abs(gap.effect) / toward_zero * ndtri((1 + LEVEL) / 2) if toward_zero else 0
+    critical = scipy.special.ndtri((1 + LEVEL) / 2)
+    score = abs(gap.effect) / toward_zero * critical if toward_zero else 0
     low, high = min(gap.low, gap.effect - below), max(gap.high, gap.effect + above)
-    return replace(gap, low=low, high=high, p=max(gap.p, float(2 * ndtr(-score))), is_rough=True)
+    p = max(gap.p, float(2 * scipy.special.ndtr(-score)))
+    return replace(gap, low=low, high=high, p=p, is_rough=True)
 
 
 def cannot_be_judged(comparisons: pd.DataFrame) -> "pd.Series[bool]":
@@ -230,7 +232,8 @@ def over_seeds(values: Sequence[float]) -> Estimate:
         return Estimate(mean, np.nan, np.nan, np.nan, "one seed gives no interval")
     if _is_nil(float(np.var(values)), mean):
         return Estimate(mean, np.nan, np.nan, np.nan, "no interval: every seed gives the same")
-    margin = float(stdtrit(freedom, (1 + LEVEL) / 2) * np.std(values, ddof=1) / len(values) ** 0.5)
+    critical = scipy.special.stdtrit(freedom, (1 + LEVEL) / 2)
+    margin = float(critical * np.std(values, ddof=1) / len(values) ** 0.5)
     return Estimate(mean, mean - margin, mean + margin, np.nan, f"over {len(values)} seeds")
 
 

@@ -11,7 +11,7 @@ from math import ceil, nan, sqrt
 from typing import Any
 
 import numpy as np
-from scipy.special import nctdtr, stdtrit
+import scipy  # It loads `special` at its first use, which most tables never make.
 
 from shortmt.metrics.measures import lowest, metrics_for
 from shortmt.metrics.sums import Values
@@ -115,9 +115,9 @@ class Variances:
     def power(self, goal: Goal, seeds: int, segments: int) -> float:
         """The chance that the test shows the goal's difference, with the right sign."""
         true, estimated, freedom = self.spread(seeds, segments)
-        critical = stdtrit(freedom, 1 - goal.level / 2) * sqrt(estimated / true)
+        critical = scipy.special.stdtrit(freedom, 1 - goal.level / 2) * sqrt(estimated / true)
         shift = goal.difference / sqrt(true)
-        missed = nctdtr(freedom, shift, critical)
+        missed = scipy.special.nctdtr(freedom, shift, critical)
         # Far out in a tail, SciPy gives NaN in place of 0 or 1.
         return float(shift > critical if np.isnan(missed) else 1 - missed)
 
@@ -130,7 +130,7 @@ class Variances:
             return self.power(other, self.seeds, self.segments) - goal.power
 
         _, estimated, freedom = self.spread(self.seeds, self.segments)
-        beyond = 20 * stdtrit(freedom, 1 - goal.level / 2) * sqrt(estimated)
+        beyond = 20 * scipy.special.stdtrit(freedom, 1 - goal.level / 2) * sqrt(estimated)
         return float(brentq(surplus, 0, beyond, rtol=1e-6))
 
     def seeds_needed(self, goal: Goal) -> int | None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import inf
 
-from scipy.special import betaincinv, gammaincinv
+import scipy  # It loads `special` at its first use, which most tables never make.
 
 from shortmt.metrics.flags import FLAGS
 from shortmt.metrics.semantic import SEMANTIC_FLAGS
@@ -23,15 +23,16 @@ Bounds = tuple[float, float]
 def clopper_pearson(share: float, trials: float) -> Bounds:
     """The exact binomial interval. The counts need not be whole numbers."""
     hits, misses = share * trials, (1 - share) * trials
-    low = betaincinv(hits, misses + 1, TAIL) if hits > 0 else 0
-    return float(low), float(betaincinv(hits + 1, misses, 1 - TAIL) if misses > 0 else 1)
+    low = scipy.special.betaincinv(hits, misses + 1, TAIL) if hits > 0 else 0
+    high = scipy.special.betaincinv(hits + 1, misses, 1 - TAIL) if misses > 0 else 1
+    return float(low), float(high)
 
 
 def garwood(rate: float, words: float) -> Bounds:
     """The exact Poisson interval. The count need not be a whole number."""
     events = rate * words
-    low = gammaincinv(events, TAIL) if events > 0 else 0
-    return float(low / words), float(gammaincinv(events + 1, 1 - TAIL) / words)
+    low = scipy.special.gammaincinv(events, TAIL) if events > 0 else 0
+    return float(low / words), float(scipy.special.gammaincinv(events + 1, 1 - TAIL) / words)
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,19 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shortmt.compiled import compiled
 from shortmt.remedies.mix import Indices, Mix
 from shortmt.training.convergence import Record
 
+# On fewer pairs, Python runs the loops below many times before Numba has loaded.
+WORTH_COMPILING = 10_000
 
-@compiled
+
 def _counting_sort(items: Indices, keys: NDArray[np.int32]) -> Indices:
     places = np.zeros(keys.max() + 2, np.int64)
     for key in keys:
@@ -24,7 +27,6 @@ def _counting_sort(items: Indices, keys: NDArray[np.int32]) -> Indices:
     return ordered
 
 
-@compiled
 def _earlier_draws(drawn: Indices, pairs: int) -> NDArray[np.int32]:
     seen, earlier = np.zeros(pairs, np.int32), np.empty(len(drawn), np.int32)
     for at, pair in enumerate(drawn):
@@ -33,14 +35,24 @@ def _earlier_draws(drawn: Indices, pairs: int) -> NDArray[np.int32]:
     return earlier
 
 
+@cache
+def _compiled(loop: Callable[..., Any]) -> Callable[..., Any]:
+    from shortmt.compiled import compiled
+
+    return compiled(loop)
+
+
 def in_batch_order(drawn: Indices, source_sizes: Indices, target_sizes: Indices) -> Indices:
     """Sort `drawn` stably by repeat number, then target length, then source length, in linear time.
 
     If sorted by length alone, copies of an upsampled pair would share a batch and add nothing.
     """
     sizes = target_sizes.astype(np.int32) * (int(source_sizes.max()) + 1) + source_sizes
-    by_size = _counting_sort(drawn, sizes.astype(np.int32)[drawn])
-    return _counting_sort(by_size, _earlier_draws(by_size, len(sizes)))
+    sort, earlier_draws = _counting_sort, _earlier_draws
+    if len(drawn) >= WORTH_COMPILING:
+        sort, earlier_draws = _compiled(sort), _compiled(earlier_draws)
+    by_size = sort(drawn, sizes.astype(np.int32)[drawn])
+    return sort(by_size, earlier_draws(by_size, len(sizes)))
 
 
 def cut(ordered: Indices, target_sizes: Indices, tokens: float) -> list[Indices]:

@@ -10,6 +10,7 @@ from typing import Any
 
 from shortmt.cli.workflow import patches
 from shortmt.gpus import has_gpus
+from shortmt.registry import load
 from shortmt.study.cluster import costs
 from shortmt.study.cluster.launches import REHEARSAL
 from shortmt.study.cluster.slurm import CPUS_PER_GPU, Request
@@ -34,10 +35,9 @@ class Scheduling:
         patches.keep_one_timer()
         patches.answer_sigterm_apart()
         if self.workflow.is_main_process:
-            from shortmt.cli.workflow import rehearsal, slurm_executor
-
-            chosen = rehearsal.Rehearsal if REHEARSAL in os.environ else slurm_executor.Executor
-            patches.use_executor("slurm", chosen)
+            # The rehearsal loads sacrebleu and all else that `shortmt doctor` needs.
+            chosen = "rehearsal:Rehearsal" if REHEARSAL in os.environ else "slurm_executor:Executor"
+            patches.use_executor("slurm", load(f"cli.workflow.{chosen}"))
         for rule in (RESCORING, *(STAGES[name].rule for name in costs.ON_GPU if name != "train")):
             patches.inherit_resources(self.workflow, rule, STAGES["decode"].rule)
         # Training uses every visible GPU, so GPU jobs run one at a time. The executor is not

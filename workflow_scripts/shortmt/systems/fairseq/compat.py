@@ -5,6 +5,7 @@ Import this module before any of fairseq's.
 
 import argparse
 import dataclasses
+import inspect
 import logging
 import sys
 import warnings
@@ -64,6 +65,7 @@ with _hashable_configs(), _without("tensorboardX"), warnings.catch_warnings(acti
     from fairseq.dataclass.utils import convert_namespace_to_omegaconf
     from fairseq.modules import SinusoidalPositionalEmbedding
     from fairseq.modules.transformer_layer import TransformerEncoderLayerBase
+    from fairseq.optim.adam import Adam
 
 # The one class in a checkpoint that torch's safe loader does not know.
 torch.serialization.add_safe_globals([argparse.Namespace])
@@ -110,7 +112,14 @@ def _clear_dummy_buffer() -> None:
     SinusoidalPositionalEmbedding.__init__ = build_cleared
 
 
+def _spare_the_compiler() -> None:
+    """Unwrap the methods that torch hides from its compiler, which takes a second to load."""
+    for name in ("add_param_group", "zero_grad", "state_dict", "load_state_dict"):
+        setattr(Adam, name, inspect.unwrap(getattr(Adam, name)))
+
+
 # After a NaN, fairseq runs the batch again under hooks that crash today's torch and hide the cause.
 trainer.NanDetector = nullcontext
 _remove_fused_path()
 _clear_dummy_buffer()
+_spare_the_compiler()
