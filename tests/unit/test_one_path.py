@@ -8,6 +8,7 @@ from shortmt import Backend, Candidate, UserError, load
 from shortmt.files import write_json
 from shortmt.formats.prepared import DataFiles
 from shortmt.remedies.recipe import Recipe
+from shortmt.remedies.registry import REMEDIES
 from shortmt.systems.exported.manifest import FORMAT, MANIFEST
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.translator import Segment
@@ -82,3 +83,16 @@ def test_a_folder_keeps_its_warnings_and_says_which_answers_are_whole(tmp_path):
 def test_a_key_of_a_later_release_is_not_passed_over(tmp_path):
     with pytest.raises(UserError, match="cannot be read at `later`"):
         load(exported(recipe_for(Shouting()), tmp_path, later=True))
+
+
+def test_a_back_end_is_never_asked_for_nothing(tmp_path, monkeypatch):
+    calls = []
+
+    def translate(self, sources, task):
+        calls.append(sources)
+        return [source.upper() for source in sources]
+
+    monkeypatch.setattr(Shouting, "translate", translate)
+    recipe = recipe_for(Shouting(), remedies=[REMEDIES["protect"](protect=True).configured()])
+    assert translated(recipe, tmp_path, scored=True)[0] == ["SAVE", "SAVE ALL"]
+    assert calls == [["save", "save all"]]

@@ -42,6 +42,8 @@ class _AsInTheStudy(Wrapper):
         self._task, self.searches = task, searches
 
     def answers(self, segments: Sequence[Segment]) -> list[Answer]:
+        if not segments:  # A plug-in may fail on none, and `tm` would index its corpus in vain.
+            return []
         segments = [one.saying(clean(one.text)) for one in segments]
         found = self.inner.answers(segments)
         both = zip(segments, found, strict=True)
