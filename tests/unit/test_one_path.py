@@ -68,6 +68,18 @@ def test_an_output_that_was_cut_off_is_scored_but_not_used(tmp_path, is_exported
         assert cut_off == {"save all"}
 
 
+def test_an_output_stays_cut_off_in_a_back_ends_own_cache(tmp_path, monkeypatch):
+    kept = []
+
+    def translate(_, sources, task):
+        kept[:] = kept or [task.output(source.upper(), "HALF", whole=False) for source in sources]
+        return kept
+
+    monkeypatch.setattr(Shouting, "translate", translate)
+    for _ in range(2):
+        assert translated(recipe_for(Shouting()), tmp_path, scored=False)[0] == ["", ""]
+
+
 def test_a_back_end_is_told_the_size_of_its_n_best_lists(tmp_path):
     outputs, _ = translated(recipe_for(Shouting(), candidates=3), tmp_path, scored=True)
     assert outputs == ["save 2", "save all 2"]

@@ -14,6 +14,10 @@ from shortmt.systems.translator import Answer, Segment, Translator
 from shortmt.text.languages import Languages, languages_of
 
 
+class _CutOff(str):
+    """An output that is not whole. The mark stays with it, also in a plug-in's own cache."""
+
+
 @dataclass(frozen=True)
 class Task:
     """What a back end is told beside the text: the languages, and settings and paths."""
@@ -43,9 +47,7 @@ class Task:
 
     def output(self, source: str, text: str, whole: bool) -> str:
         """An output that was cut off is scored as it stands, but it is no translation to use."""
-        if not whole:
-            self.cut_off.add(source)
-        return text
+        return text if whole else _CutOff(text)
 
 
 class Backend(Extension):
@@ -93,11 +95,9 @@ class _PlugIn(Translator):
 
     def answers(self, segments: Sequence[Segment]) -> list[Answer]:
         sources = [one.text for one in segments]
-        self._task.cut_off.difference_update(sources)  # Another try may give a whole output.
         outputs = self._backend.translate(sources, self._task)
         self._require_one_each(outputs, sources)
-        both = zip(sources, outputs, strict=True)
-        return [Answer(output, source not in self._task.cut_off) for source, output in both]
+        return [Answer(output, not isinstance(output, _CutOff)) for output in outputs]
 
     def n_best(self, segments: Sequence[Segment], size: int) -> list[list[Candidate]]:
         sources = [one.text for one in segments]
