@@ -363,6 +363,28 @@ def test_a_large_gpus_merged_passes_make_the_same_updates(brief, monkeypatch):
     assert dict(merged["dev_losses"]) == pytest.approx(dict(apart["dev_losses"]), abs=1e-4)
 
 
+@pytest.mark.parametrize("has_ended", [False, True])
+def test_on_several_gpus_checkpoints_are_scored_on_the_gpu(brief, monkeypatch, has_ended):
+    """With several processes, only fairseq's wrapper of the model moves it to its device."""
+    if has_ended:
+        train(brief)
+    else:
+        interrupt(brief, monkeypatch)
+    dev = brief.values["pairs"]["en-de"]["dev"]
+    for side, file in dev.items():
+        dev[side] = write(brief.folder / f"fewer.{side}", read_lines(Path(file))[:-1])
+    brief.prepare()
+    assert brief.stage("binarize", pair="en-de", view="plain") == 0
+    is_moved, dev_loss = [], FairseqSteps.dev_loss
+
+    def watched(self):
+        is_moved.append(self.trainer._wrapped_model is not None)
+        return dev_loss(self)
+
+    monkeypatch.setattr(FairseqSteps, "dev_loss", watched)
+    assert train(brief)["rescored"] and is_moved and all(is_moved)
+
+
 def test_batches_are_those_of_fairseqs_collater(brief):
     folder = brief.layout.data("en-de").binary("plain")
     config = TranslationConfig(data=str(folder), source_lang="src", target_lang="tgt")

@@ -119,6 +119,9 @@ class FairseqSteps(Steps):
             self.restore(weights)
         task.train_step = as_a_pass(task.train_step)
         self.trainer = Trainer(cfg, task, self.model, criterion)
+        # With several processes, the model stays on the CPU until fairseq is asked for its wrapper.
+        # Checkpoints may be scored before any update has asked.
+        self._wrapped = self.trainer.model
         super().__init__(settings, remedies, Checkpoints(folder), team, self.trainer.device.type)
         self._binary = binary
         self._batch_tokens = min(cfg.dataset.max_tokens, settings.training.batch_tokens)
@@ -165,7 +168,7 @@ class FairseqSteps(Steps):
 
     def _train_on(self, pieces: list[Indices]) -> Any:
         if self.team.size > 1:  # An exception leaves fairseq's `no_sync` switched on.
-            self.trainer.model.module.accumulate_grads = False
+            self._wrapped.module.accumulate_grads = False
         # fairseq miscounts tokens if a device gets both real and dummy batches, so never mix them.
         samples = [collate(self._pairs, piece) for piece in pieces] or [{}]
         return self.trainer.train_step(samples, raise_oom=True)
