@@ -23,7 +23,7 @@ class PretrainedTuning(Section):
     lora_learning_rate: float = Field(default=0.001, gt=0)
     """The peak learning rate of a system with `lora`."""
     dropout: Fraction | None = None
-    """Every dropout rate during fine-tuning. By default, the model's own. 0 is faster on a CPU."""
+    """The dropout of activations and attention. By default, the model's. 0 is faster on a CPU."""
     label_smoothing: Fraction = 0
     """Label smoothing."""
     checkpoint_every: Count = 200

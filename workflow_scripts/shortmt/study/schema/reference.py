@@ -6,7 +6,6 @@ import json
 import textwrap
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
@@ -26,8 +25,15 @@ from shortmt.training.corpus.settings import Clean, HoldOut
 INTRODUCTION = """\
 # Study settings
 
-Every key of a study file, as `shortmt settings` prints it. [studies.md](studies.md) shows them in
-use. A key with no default is required, and any other key is an error."""
+Look up here what a key of a study file means, and its default. To print this page for your own
+installation, with the keys of its plug-ins, run:
+
+```sh
+shortmt settings
+```
+
+[Running a study](studies.md) shows the keys in use. A key with no default is required, and a key
+that is not listed is an error."""
 
 
 def _fields(section: type[Section]) -> list[tuple[str, FieldInfo]]:
@@ -39,13 +45,15 @@ def _fields(section: type[Section]) -> list[tuple[str, FieldInfo]]:
     )
 
 
+def _nested(section: type[Section], path: str = "") -> Iterator[tuple[str, type[Section]]]:
+    """The sections inside one, at any depth, each under its dotted key."""
+    for key, field in _fields(section):
+        if inspect.isclass(kind := field.annotation) and issubclass(kind, Section):
+            yield f"`{path}{key}`", kind
+            yield from _nested(kind, f"{path}{key}.")
+
+
 def _sections() -> dict[str, type[Section]]:
-    fields: dict[str, Any] = {key: field.annotation for key, field in _fields(Study)}
-    nested = {
-        f"`{key}`": kind
-        for key, kind in fields.items()
-        if inspect.isclass(kind) and issubclass(kind, Section)
-    }
     return {
         "Top level": Study,
         "A pair": Pair,
@@ -60,7 +68,7 @@ def _sections() -> dict[str, type[Section]]:
         "A run in a system's `hypotheses`": load("systems.files:ReadyMade"),
         "A system's `system`": Spec,
         **{f"A `pretrained` model with `{key}`": kind for key, kind in pretrained.KINDS.items()},
-        **nested,
+        **dict(_nested(Study)),
     }
 
 
