@@ -32,9 +32,7 @@ pairs:
     combined: {test-paper: [dev, test]}
 
   zh-en:
-    # The three corpora have 25.1M pairs. `clean` and `max_ratio` are the filters of the usual
-    # recipes, except their limits on length, which would drop short texts. Those recipes are
-    # twairball/t2t_wmt_zhen and sanxing-chen/NMT2017-ZH-EN, which leave about 18M pairs.
+    # docs/papers.md says where the filters `clean` and `max_ratio` come from.
     expected_pairs: 20600000
     clean: {duplicates: true, wrong_script: true}
     train:
@@ -128,8 +126,8 @@ sweep:
 uncertainty: {dropout: 0.1, passes: 5}
 
 # Retrieval for tm-train is exact, so its time grows with the memory: 20.6M queries take about 3
-# core-hours with 100,000 entries, and 11 with a million. Cutting a memory to a tenth left 44% of
-# queries an equally good match.
+# core-hours with 100,000 entries, and 11 with a million. Both are extrapolated from the benchmark
+# `memory`. Cutting a memory to a tenth leaves 44% of queries an equally good match.
 memory: {max_entries: 100000}
 
 # Thot, the phrase-based toolkit, cannot train on all of WMT. With its data capped, the claim
