@@ -11,7 +11,8 @@ from shortmt.files import read_json
 from shortmt.remedies.base import Source
 from shortmt.remedies.length_reward import LengthReward, Rewarding
 from shortmt.remedies.mbr import Choice, utilities
-from shortmt.remedies.reranking import Reranker, best, rerankers
+from shortmt.remedies.reranking import Reranker, best
+from shortmt.remedies.stored import rerankers
 from shortmt.systems.candidates import Candidate, write_lists
 
 

@@ -176,10 +176,11 @@ class ExportedSystem(OpenSystem):
         """Translate the segments of one document. `tm` looks for each one's match in all of it."""
         segments = _segments(texts)
         translator = self.translator
-        if self._folder.setup.retrieve:
+        remedies = (*self._folder.setup.every_remedy(), *self._added)
+        if any(one.overrides("for_document") for one in remedies):
             # A segment may be cut into sentences, but into no more than it has characters.
-            window = sum(len(one.text) + 1 for one in segments) + 1
-            translator = Export(self._folder, self._added, window)
+            size = sum(len(one.text) + 1 for one in segments) + 1
+            translator = Export(self._folder, self._added, size)
         with translator.run():
             return translator.translations(segments)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator
 
-from shortmt.extensions import Ability, Extension
+from shortmt.extensions import Ability, Extension, Keys
 from shortmt.files import LinesOnDisk
 from shortmt.sections import Section
 from shortmt.text.cleaning import one_line
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from shortmt.metrics.sums import Values
     from shortmt.remedies.mix import Indices, Mix
     from shortmt.systems.candidates import Candidate, Pools
+    from shortmt.systems.exported.manifest import Extra
     from shortmt.systems.translator import Segment, Translator
     from shortmt.text.buckets import Buckets
 
@@ -114,6 +115,8 @@ class Remedy(Extension):
     """The abilities that the back end must have. Those of the hooks are added automatically."""
     reads_contexts: ClassVar[bool] = False
     """Whether a study must give the segments of dev and test their `context`."""
+    reads_flags: ClassVar[bool] = False
+    """Whether it chooses outputs by the flags, so that `check` cannot judge it by them."""
     keeps_order: ClassVar[bool] = False
     """Whether `translations` hands its segments on in their order, each with its neighbours."""
     keeps_subwords: ClassVar[bool] = False
@@ -189,6 +192,34 @@ class Remedy(Extension):
         """Whether it asks for a search that CTranslate2 cannot do."""
         return False
 
+    @property
+    def reads_neighbours(self) -> bool:
+        """Whether a segment's output depends on the other segments that are translated with it."""
+        return False
+
+    def for_document(self, size: int) -> Self:
+        """The remedy for calls that each hold one whole document, of at most `size` segments."""
+        return self
+
+    @classmethod
+    def why_not_exported(cls, system: Keys) -> str | None:
+        """Why no folder could translate as `system` was scored, in words that follow "it"."""
+        return None
+
+    def for_export(self) -> Self:
+        """The remedy as an exported folder stores it. Its `local_files` are copied there."""
+        return self
+
+    @property
+    def extras(self) -> list[Extra]:
+        """The extras of shortmt that an exported folder needs for it."""
+        return []
+
+    @property
+    def card_notes(self) -> list[str]:
+        """What an exported folder's model card should tell its users."""
+        return []
+
     def amending(self, stored: Self) -> Self:
         """The remedy that results if a user names this one for a system that has it already."""
         if (own := getattr(self, "settings", None)) is None:
@@ -202,7 +233,7 @@ class Remedy(Extension):
         """Before anything is translated, read any files, or raise `UserError`."""
 
     def needed_files(self, data: DataFiles, has_training_text: bool) -> list[Path]:
-        """The result files that other jobs must write before the remedy can translate."""
+        """The result files that it needs before it can translate. An export copies them."""
         return []
 
     def stored(self, segment: Segment) -> str | None:

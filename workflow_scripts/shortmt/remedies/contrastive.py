@@ -45,6 +45,10 @@ class Contrastive(Remedy):
     def needs_torch(self) -> bool:
         return True
 
+    @property
+    def reads_neighbours(self) -> bool:
+        return True
+
     def prepare(self, inner: Translator) -> None:
         if not inner.searches:
             raise UserError(

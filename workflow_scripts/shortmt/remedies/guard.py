@@ -23,6 +23,7 @@ from shortmt.text.languages import codes_of, labels_of, languages_of
 if TYPE_CHECKING:
     from shortmt.metrics.semantic.embedding import Embedder
     from shortmt.metrics.semantic.encoders import Encoder
+    from shortmt.systems.exported.manifest import Extra
 
 
 Flag = Literal[
@@ -168,6 +169,7 @@ def _is_right_to_copy(outputs: Sequence[str], flags: Sequence[set[str]], forms: 
 
 class Guard(Remedy):
     version = 2
+    reads_flags = True
     systems: ClassVar[dict[str, dict[str, Any]]] = {"guard": {"guard": True}}
 
     guard: bool = False
@@ -178,6 +180,19 @@ class Guard(Remedy):
     @property
     def needs_torch(self) -> bool:
         return self.settings.samples > 0
+
+    @property
+    def extras(self) -> list[Extra]:
+        return ["semantic"] if self.settings.model else []
+
+    def for_export(self) -> Self:
+        """Name the encoder's files, which are then copied as any others."""
+        from shortmt.metrics.semantic.encoders import folder_of
+
+        if not (model := self.settings.model):
+            return self
+        settings = self.settings.model_copy(update={"encoder_folder": folder_of(model)})
+        return self.model_copy(update={"settings": settings})
 
     def local_files(self) -> list[Path]:
         model = self.settings.model

@@ -14,9 +14,10 @@ from shortmt.files import iter_lines
 from shortmt.formats.preprocessing import prepared
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.mbr import Choice
-from shortmt.remedies.prefixing import Prefixed, Retrieval
+from shortmt.remedies.prefixing import Prefixed
 from shortmt.remedies.registry import REMEDIES
-from shortmt.remedies.reranking import Reranked, rerankers
+from shortmt.remedies.reranking import Reranked
+from shortmt.remedies.stored import Retrieval, rerankers
 from shortmt.remedies.wrapping import as_lines, remedied
 from shortmt.systems.base import Task
 from shortmt.systems.exported.folder import ExportedFolder
@@ -65,6 +66,7 @@ class Recipe(Setup):
 
     system: str
     """The system's name in its study."""
+    # Only `remedies.stored` turns `choice`, `rewarded` and `retrieve` into remedies, and says why.
     choice: Choice
     """How `mbr` chooses from an n-best list."""
     rewarded: bool
@@ -74,10 +76,17 @@ class Recipe(Setup):
     retrieve: Retrieval | None = None
     """What is put before each source, if the model was trained so."""
 
+    def every_remedy(self) -> list[Remedy]:
+        """The remedies that act when it translates, however each is stored."""
+        listed = [one.load(REMEDIES) for one in self.remedies]
+        found = [one for one in listed if "choice" not in one.hooks]
+        found += rerankers(self.choice, self.rewarded, listed)
+        return [*found, self.retrieve.remedy()] if self.retrieve else found
+
     @property
     def is_fitted(self) -> bool:
         """Whether a remedy needs the file of what it has fitted on dev."""
-        return self.rewarded or any("fit" in REMEDIES[one.name].hooks for one in self.remedies)
+        return any("fit" in one.hooks for one in self.every_remedy())
 
     def unused(self) -> dict[str, Any]:
         return {"retrieve": self.retrieve.unused()} if self.retrieve else {}
@@ -114,15 +123,23 @@ class Recipe(Setup):
         rewards: Path,
         added: Sequence[Remedy] = (),
         scored: bool = False,
+        document: int | None = None,
     ) -> Translator:
         """Put its remedies around `bare`, and those `added`, which amend any of the same name.
 
-        `rewards` is the file of what a remedy has fitted on dev, if one has.
+        `rewards` is the file of what a remedy has fitted on dev, if one has. `document` is the
+        most segments in a call, if each call is one document.
         """
-        remedies, inner = self._remedies_with(added), bare
+
+        def sized(remedy: Remedy) -> Remedy:
+            return remedy.for_document(document) if document else remedy
+
+        remedies, inner = list(map(sized, self._remedies_with(added))), bare
         encode = partial(_prepared, task)
         if self.retrieve:
-            inner = Prefixed(inner, self.retrieve, task.data, encode, task.threads)
+            inner = Prefixed(
+                inner, sized(self.retrieve.remedy()), task, encode, self.retrieve.max_tokens
+            )
         if self.candidates:
             choosers = rerankers(self.choice, self.rewarded, remedies)
             inner = Reranked(inner, choosers, self.candidates, rewards, encode)
@@ -140,16 +157,13 @@ class Export(Around):
         self,
         folder: ExportedFolder[Recipe],
         added: Sequence[Remedy] = (),
-        window: int | None = None,
+        document: int | None = None,
     ) -> None:
-        """`window` is how many neighbours `tm` searches for a match, if not the stored number."""
-        recipe = folder.setup
-        if window and recipe.retrieve:
-            memory = recipe.retrieve.memory.model_copy(update={"window": window})
-            retrieve = recipe.retrieve.model_copy(update={"memory": memory})
-            recipe = recipe.model_copy(update={"retrieve": retrieve})
+        """`added` and `document` are as for `Recipe.around`."""
         self.task, rewards = folder.task, folder.layout.rewards
-        super().__init__(recipe.around(folder, folder.task, rewards, added, self.scored))
+        super().__init__(
+            folder.setup.around(folder, self.task, rewards, added, self.scored, document)
+        )
 
     def _lines(self, lines: Sequence[Segment]) -> list[str]:
         return self.inner.translations(lines)

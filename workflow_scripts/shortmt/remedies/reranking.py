@@ -12,8 +12,6 @@ from shortmt.files import read_json, read_lines
 from shortmt.formats.prepared import DataFiles, read_references, read_segments
 from shortmt.progress import counted
 from shortmt.remedies.base import Dev, Remedy, Source
-from shortmt.remedies.length_reward import LengthReward
-from shortmt.remedies.mbr import Choice, MinimumBayesRisk
 from shortmt.sections import Count, Section
 from shortmt.systems.candidates import Candidate, Pools
 from shortmt.systems.translator import Answer, Segment, Translator, Wrapper, split_searches
@@ -33,16 +31,6 @@ class Candidates(Section):
     """The beam size for the n-best list. The output of plain decoding is added to the list."""
     sharpness: float = Field(default=1, ge=0)
     """`mbr` weights each candidate by its probability to this power. At 0 the weights are equal."""
-
-
-def rerankers(choice: Choice, rewarded: bool, others: Iterable[Remedy]) -> list[Remedy]:
-    """The remedies that rerank, from the form in which jobs and exported folders store them.
-
-    `mbr` comes last, since it takes its expectation under the scores that the others have adjusted.
-    """
-    found: list[Remedy] = [LengthReward()] if rewarded else []
-    found += (one for one in others if "choice" in one.hooks)
-    return [*found, MinimumBayesRisk(mbr=choice.mbr, settings=choice)] if choice.mbr else found
 
 
 def best(candidates: Sequence[Candidate], remedies: Iterable[Remedy], language: str) -> Indices:

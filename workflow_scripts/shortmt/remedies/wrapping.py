@@ -26,8 +26,8 @@ class Remedied(Around):
     def local_files(self) -> list[Path]:
         return [*self.remedy.local_files(), *self.inner.local_files()]
 
-    def uses(self, remedy: str) -> bool:
-        return self.remedy.name == remedy or self.inner.uses(remedy)
+    def flag_reader(self) -> str | None:
+        return self.remedy.name if self.remedy.reads_flags else self.inner.flag_reader()
 
 
 class AsScored(Around):

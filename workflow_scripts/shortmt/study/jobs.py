@@ -27,10 +27,9 @@ from shortmt.remedies.fragments import Fragments
 from shortmt.remedies.length_reward import RewardGoal
 from shortmt.remedies.mbr import Choice
 from shortmt.remedies.memory import Memory
-from shortmt.remedies.prefixing import Retrieval
 from shortmt.remedies.recipe import Recipe
 from shortmt.remedies.registry import REMEDIES
-from shortmt.remedies.reranking import rerankers
+from shortmt.remedies.stored import Retrieval, rerankers
 from shortmt.remedies.upsample import Sampling
 from shortmt.study.layout import Layout
 from shortmt.systems.registry import BACKENDS
@@ -152,8 +151,8 @@ def short_bucket(study: Study) -> Buckets:
     return Buckets(edges=study.buckets.edges[:1], unit=study.buckets.unit)
 
 
-# Jobs store these remedies in fields of their own, from which `applied` makes them again. Any other
-# is stored whole, as `Configured`.
+# Jobs store these remedies in fields of their own, from which `applied` makes them again. Users'
+# receipts hold those fields, so they cannot change. Any other is stored whole, as `Configured`.
 _IN_OWN_FIELDS = ("upsample", "thin", "finetune", "fragments", "memory", "length_reward", "mbr")
 
 

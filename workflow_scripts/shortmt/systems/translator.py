@@ -219,8 +219,9 @@ class Translator(ABC):
         """The user's files that its remedies read."""
         return []
 
-    def uses(self, remedy: str) -> bool:
-        return False
+    def flag_reader(self) -> str | None:
+        """The name of a remedy of its own that chooses outputs by the flags, if it has one."""
+        return None
 
 
 def split_searches(
@@ -279,8 +280,8 @@ class Wrapper(Translator):
     def local_files(self) -> list[Path]:
         return self.inner.local_files()
 
-    def uses(self, remedy: str) -> bool:
-        return self.inner.uses(remedy)
+    def flag_reader(self) -> str | None:
+        return self.inner.flag_reader()
 
 
 class Around(Wrapper):

@@ -112,9 +112,9 @@ def check(
         warnings.append(f"The variant `sentence` is left out: {reason}.")
     systems, outputs = _opened(system, pair, {**options, "remedies": remedies}), {}
     for name, one in systems.items():
-        if one.translator.uses("guard"):
+        if remedy := one.translator.flag_reader():
             warnings.append(
-                f"{name} has `guard`, which chooses outputs by the flags that are counted here. "
+                f"{name} has `{remedy}`, which chooses outputs by the flags that are counted here. "
                 "Fewer flags do not show that they are right: judge it by references."
             )
         log.info(f"{name}: {len(strings):,} strings make {len(cases):,} texts to translate")

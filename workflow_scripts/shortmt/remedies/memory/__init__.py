@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from shortmt.extensions import Keys
 from shortmt.files import LinesOnDisk, iter_lines, text_writer
-from shortmt.formats.prepared import Side, read_segments
+from shortmt.formats.prepared import DataFiles, Side, read_segments
 from shortmt.formats.preprocessing import SEPARATOR
 from shortmt.remedies.base import Remedy, Sources, Texts
 from shortmt.sections import BadKey, Count, Fraction, Section
@@ -23,6 +24,11 @@ FED: dict[Context, tuple[Side, ...]] = {
     "train": ("tgt",),
 }
 COLUMNS = ("line", "searched", "match", "similarity", "context_tokens", "cut", "equals_reference")
+NEIGHBOURS = (
+    "Each string is translated with the most similar of its neighbours, so give the lines of a "
+    "text together and in order. In Python, `translate_document` searches a whole document, as "
+    "the study did where its test set had documents."
+)
 
 
 class Memory(Section):
@@ -66,6 +72,33 @@ class TranslationMemory(Remedy):
     def check(cls, system: Keys) -> None:
         if not system.context:
             raise BadKey("this needs `context` too.", "random_context")
+
+    @classmethod
+    def why_not_exported(cls, system: Keys) -> str | None:
+        if system.context == "pair":
+            return (
+                "was scored with references as its context, and new text has none. Try `tm-train`"
+            )
+        if system.random_context:
+            return "is a control, whose context is drawn at random. Export another system"
+        return None
+
+    @property
+    def reads_neighbours(self) -> bool:
+        return self.context == "source"
+
+    @property
+    def card_notes(self) -> list[str]:
+        return [NEIGHBOURS] if self.reads_neighbours else []
+
+    def for_document(self, size: int) -> Self:
+        settings = self.settings.model_copy(update={"window": size})
+        return self.model_copy(update={"settings": settings})
+
+    def needed_files(self, data: DataFiles, has_training_text: bool) -> list[Path]:
+        if self.context != "train":
+            return []
+        return [data.words("train", "src"), data.subwords("train", "tgt")]
 
     def prefixes(self, sources: Sources) -> Iterator[list[str]]:
         from shortmt.remedies.memory.retrieval import Search

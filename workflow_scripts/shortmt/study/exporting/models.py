@@ -92,9 +92,6 @@ def _copy_preparation(job: TranslateJob, data: DataFiles, to: DataFiles) -> None
     known = sorted(known_subwords(data, bool(job.joint)))
     write_lines(to.binary("plain") / "dict.src.txt", (f"{subword} 1" for subword in known))
     write_json(to.prepared, {"truecased": read_json(data.prepared)["truecased"]})
-    if job.retrieve and job.retrieve.context == "train":
-        copy(data.words("train", "src"), to.words("train", "src"))
-        copy(data.subwords("train", "tgt"), to.subwords("train", "tgt"))
 
 
 def copy_run(

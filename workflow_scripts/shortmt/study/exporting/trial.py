@@ -56,8 +56,7 @@ def trial(job: TranslateJob, place: Place, folder: Path, as_it_is: bool) -> Agre
             f"The exported system does not run, so nothing was written: {error} Only the files "
             "that a system names are copied, and not those that its script opens."
         ) from None
-    contrasts = any(one.name == "contrastive" for one in job.remedies)
-    if contrasts or (job.retrieve and job.retrieve.context == "source"):
+    if any(one.reads_neighbours for one in job.every_remedy()):
         return Agreement()  # Such outputs depend on the other lines, which are not all here.
     differing = [n for n, (a, b) in enumerate(zip(found, wanted, strict=False), 1) if a != b]
     said = (

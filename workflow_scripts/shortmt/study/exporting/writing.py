@@ -1,13 +1,9 @@
 """Writes one of a study's systems as a folder that translates without the study."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from shortmt.errors import UserError
 from shortmt.files import checksum, write_json, write_lines
-from shortmt.metrics.semantic.encoders import folder_of
-from shortmt.remedies.base import Remedy
-from shortmt.remedies.guard import Guard
 from shortmt.remedies.registry import REMEDIES
 from shortmt.study.exporting import named
 from shortmt.study.exporting.card import Card
@@ -23,38 +19,18 @@ from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.registry import BACKENDS
 from shortmt.versions import __version__
 
-NEIGHBOURS = (
-    "Each string is translated with the most similar of its neighbours, so give the lines of a "
-    "text together and in order. In Python, `translate_document` searches a whole document, as "
-    "the study did where its test set had documents."
-)
-
 
 def refuse_if_unfit(system: System) -> None:
     """Raise `UserError` if no folder could translate new text as the study scored the system."""
+    reasons = [one.why_not_exported(system) for one in system.remedies]
     if system.hypotheses is not None:
-        reason = "is ready-made output, which cannot translate new text. Export another system"
-    elif system.context == "pair":
-        reason = "was scored with references as its context, and new text has none. Try `tm-train`"
-    elif system.random_context:
-        reason = "is a control, whose context is drawn at random. Export another system"
-    else:
-        return
-    raise UserError(f"'{system.name}' cannot be exported: it {reason}.")
+        reasons = ["is ready-made output, which cannot translate new text. Export another system"]
+    for reason in filter(None, reasons):
+        raise UserError(f"'{system.name}' cannot be exported: it {reason}.")
 
 
-def _with_encoder(remedy: Remedy) -> Remedy:
-    """Let `guard` name its encoder's files, which are then copied as any others."""
-    if not isinstance(remedy, Guard) or not remedy.settings.model:
-        return remedy
-    folder = folder_of(remedy.settings.model)
-    settings = remedy.settings.model_copy(update={"encoder_folder": folder})
-    return remedy.model_copy(update={"settings": settings})
-
-
-def _with_own_files(
-    job: TranslateJob, remedies: Sequence[Remedy], layout: FolderLayout
-) -> TranslateJob:
+def _with_own_files(job: TranslateJob, layout: FolderLayout) -> TranslateJob:
+    remedies = (one.load(REMEDIES).for_export() for one in job.remedies)
     own = tuple(named.with_own_files(one, layout.folder) for one in remedies)
     job = job.model_copy(update={"remedies": own})
     if job.spec:
@@ -99,19 +75,18 @@ def export(
     """
     refuse_if_unfit(study.system(run["system"]))
     job = TranslateJob.of(study, Names(run, split="test"))
-    remedies = [_with_encoder(one.load(REMEDIES)) for one in job.remedies]
+    remedies = job.every_remedy()
     with_torch = with_torch or any(one.needs_torch for one in remedies)
     with whole_export(out) as draft:
         layout, data = FolderLayout(draft), place.data(job).folder
-        stored = _with_own_files(job, remedies, layout)
+        stored = _with_own_files(job, layout)
         if job.spec and not with_command:
             named.refuse_if_private(job.spec, layout)
         extras = copy_run(job, place, layout, with_torch)
         for remedy in remedies:
             for file in remedy.needed_files(place.data(job), job.joint is not None):
                 copy(file, layout.data.folder / file.relative_to(data))
-            if isinstance(remedy, Guard) and remedy.settings.model:
-                extras.append("semantic")
+            extras += remedy.extras
         manifest = Manifest(
             format=FORMAT,
             shortmt=__version__,
@@ -124,9 +99,8 @@ def export(
         )
         manifest = _write_manifest(manifest, draft)
         tried = trial(job, place, draft, as_it_is)
-        notes = [*tried.notes, *on_sentences(job, place)]
-        if job.retrieve and job.retrieve.context == "source":
-            notes.insert(0, NEIGHBOURS)
+        notes = [note for one in remedies for note in one.card_notes]
+        notes += [*tried.notes, *on_sentences(job, place)]
         with_scores = with_scores and tried.agrees
         card = Card(study, place.layout, job, baseline, manifest, notes, with_scores)
         write_lines(draft / CARD, card.lines())

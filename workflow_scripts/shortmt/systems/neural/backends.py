@@ -101,5 +101,5 @@ class Transformers(PretrainedBackend):
 
     @classmethod
     def abilities_for(cls, system: Keys) -> set[Ability]:
-        own: set[Ability] = {"training"} if system.finetune else set()
+        own: set[Ability] = {"training"} if system.continues else set()
         return own.union(cls.abilities)
