@@ -8,6 +8,7 @@ import shortmt
 from shortmt import first_defaults
 from shortmt.cli import main
 from shortmt.errors import UserError
+from shortmt.remedies.registry import REMEDIES
 from shortmt.study.jobs import Names, TranslateJob
 from shortmt.study.schema.load import validate
 from shortmt.study.staleness import changed_settings
@@ -68,6 +69,22 @@ def test_guard_votes_and_loads_no_encoder(monkeypatch):
     assert shortmt.translate("en-de", system, ["Save file"], remedies="guard") == [
         "Datei speichern"
     ]
+
+
+@pytest.mark.parametrize("reads_flags", [False, True])
+def test_check_warns_of_any_remedy_that_reads_the_flags(reads_flags, monkeypatch):
+    monkeypatch.setattr(REMEDIES["normalise"], "reads_flags", reads_flags)
+    found = shortmt.check("en-de", list, ["Open"], resamples=100, remedies=["protect", "normalise"])
+    assert any("has `normalise`, which chooses" in text for text in found.warnings) == reads_flags
+
+
+def test_an_exported_guard_names_its_encoders_files(tmp_path, monkeypatch):
+    monkeypatch.setattr("shortmt.metrics.semantic.encoders.folder_of", lambda model: tmp_path)
+    voting, encoding = (REMEDIES["guard"](settings={"encoder": one}) for one in ("none", "small"))
+    assert (voting.for_export().local_files(), voting.extras) == ([], [])
+    files = encoding.for_export().local_files()
+    assert files and all(file.is_relative_to(tmp_path) for file in files)
+    assert encoding.extras == ["semantic"]
 
 
 @pytest.mark.parametrize(

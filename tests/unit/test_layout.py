@@ -81,11 +81,13 @@ def classes_with_one_name(package):
 
 def texts_times_conditions(package):
     for name, node in package.nodes(ast.BinOp):
-        is_text = isinstance(node.left, ast.JoinedStr | ast.List | ast.Tuple) or (
-            isinstance(node.left, ast.Constant) and isinstance(node.left.value, str)
+        is_text = (
+            isinstance(node.left, ast.JoinedStr | ast.List | ast.Tuple)
+            or (isinstance(node.left, ast.Constant) and isinstance(node.left.value, str))
+            or re.fullmatch(r"(\w+\.)*_?[A-Z][A-Z\d_]*", ast.unparse(node.left))  # It may be one.
         )
-        is_condition = isinstance(node.right, ast.Compare | ast.BoolOp | ast.UnaryOp) or re.match(
-            r"(bool|any|all)\(|(\w+\.)*(is|has)_", ast.unparse(node.right)
+        is_condition = isinstance(node.right, ast.Compare | ast.BoolOp) or re.match(
+            r"not |(bool|any|all)\(|(\w+\.)*(is|has)_", ast.unparse(node.right)
         )
         if isinstance(node.op, ast.Mult) and is_text and is_condition:
             yield name, node.lineno
@@ -111,3 +113,8 @@ def shortmt():
 def test_the_code_has_no(rule):
     assert len(list(rule(Package(RULES[rule])))) == 1
     assert list(rule(shortmt())) == []
+
+
+def test_a_constant_times_a_condition_is_found():
+    code = "FOLDER * (name in names)\nlayout.FOLDER * (not name)\nSHARE * -count"
+    assert list(texts_times_conditions(Package({"a": code}))) == [("a", 1), ("a", 2)]

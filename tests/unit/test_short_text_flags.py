@@ -132,9 +132,9 @@ def test_a_blank_side_raises_only_its_own_flag():
     assert [[name for name in one if one[name]] for one in raised] == [["invented"], ["empty"]]
 
 
-def test_records_without_the_later_flags_give_no_rate_for_them():
-    older = [flag for flag in FLAGS if flag not in CASES]
-    assert list(metrics_for(older)) == [f"{flag}_rate" for flag in older]
+def test_records_give_a_rate_only_for_the_flags_that_they_hold():
+    held = [flag for flag in FLAGS if flag not in CASES]
+    assert list(metrics_for(held)) == [f"{flag}_rate" for flag in held]
     assert list(metrics_for(list(FLAGS))) == [f"{flag}_rate" for flag in FLAGS]
 
 

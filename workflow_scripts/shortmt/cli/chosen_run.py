@@ -63,7 +63,7 @@ def chosen_run(study: "Study", arguments: argparse.Namespace, option: str) -> Ch
 
     pairs = (pair for part in ("", LENGTH) for pair in plan(study.part(part), []))
     pair = choose_pair(pairs, arguments.pair)
-    layout = Layout.of(study.name).under(LENGTH * (pair.name in study.length.pairs))
+    layout = Layout.of(study.name).under(LENGTH if pair.name in study.length.pairs else "")
     system = _system(study, layout, pair, arguments.system, option)
     seed = system.seeds[0] if arguments.seed is None else arguments.seed
     files = needed_files(study, layout, pair.name, system.name, seed)

@@ -108,7 +108,8 @@ NOTE = re.compile(
     r"[(\[（.。] ?(?:note|explanation|literally|hinweis|anmerkung|erklärung|wörtlich|remarque|nota"
     r"|opmerking|uwaga|примечание|注意?|참고) ?[:：]"
 )
-NOTING = re.compile(r"\bnote\b|[.!?。] ?\w|[(（]")  # `Note that` may become `Hinweis:`.
+# `Note that` may become `Hinweis:`.
+NOTING = re.compile(rf"\bnote\b|[{marks('.')}{marks('!?', 'latin')}] ?\w|[(（]")
 COLON = re.compile(f"[{marks(':')}]")
 QUESTION_MARKS = marks("?", "latin", "wide", "arabic")
 MEANS = re.compile(
@@ -164,7 +165,7 @@ def _is_introduced(source: str, output: str) -> bool:
 
 def _talks_of_the_source(source: str, output: str) -> bool:
     """Whether the source is quoted, or repeated before an arrow, with more words around it."""
-    wording = source.strip(f" .!?:…{QUOTES}")
+    wording = source.strip(f" {marks('.!?:…', 'latin')}{QUOTES}")
     if len(wording) < 2 or wording not in output:
         return False
     again, quote = re.escape(wording), f"[{QUOTES}]"

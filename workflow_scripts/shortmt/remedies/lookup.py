@@ -33,6 +33,7 @@ from shortmt.systems.translator import Segment, Translator
 from shortmt.text import casing, messages
 from shortmt.text.cleaning import clean
 from shortmt.text.languages import Languages, codes_of
+from shortmt.text.marks import marks
 from shortmt.text.messages import check_size, faults
 
 Pattern: TypeAlias = "regex.Pattern[str]"
@@ -45,6 +46,7 @@ TWO_FACED = frozenset(
     polish so teams the to turkey up us we who will windows word you""".split()  # noqa: SIM905
 )
 SHORT = 3  # In other languages, any word of up to this many letters is taken for such a one.
+AROUND_A_LABEL = " \0" + marks(".:…", "latin")
 # The places in which a capital is the word's own, and not that of a sentence, a title or a shout.
 AS_ACRONYM = r"(?<!\b\p{Lu}+[^\p{L}.!?]+)@(?![^\p{L}.!?]+\p{Lu}{2,}\b)"
 AS_NAME = r"(?:(?<=(?:\b\p{Ll}\p{L}*|\d[.,]?),? )@(?! \p{Lu})|@(?= \d))"
@@ -234,7 +236,7 @@ class Terms:
         )
 
     def _in_its_place(self, term: str, text: str) -> str:
-        if not self._is_two_faced(term) or folded(text.strip(" .:…\0")) == folded(term):
+        if not self._is_two_faced(term) or folded(text.strip(AROUND_A_LABEL)) == folded(term):
             return self._spelling(term)
         return (AS_ACRONYM if term.isupper() else AS_NAME).replace("@", regex.escape(term))
 

@@ -30,7 +30,7 @@ def portable(settings: Any) -> Any:
         return [portable(value) for value in settings]
     if not isinstance(settings, dict):
         return settings
-    if settings.get("engine") == "fairseq":  # The older name of the same engine.
+    if settings.get("engine") == "fairseq":  # A study may name the same engine either way.
         settings = settings | {"engine": "torch"}
     return {
         key: PurePath(value).name if key == "path" and isinstance(value, str) else portable(value)

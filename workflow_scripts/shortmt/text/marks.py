@@ -39,3 +39,4 @@ _SCRIPTS = {
 STOPS = {code: marks(".", script)[0] for code, script in _SCRIPTS.items()} | {"th": "", "lo": ""}
 COLONS = {code: marks(":", _SCRIPTS[code]) for code in ("zh", "ja", "km", "am", "ti", "bo", "dz")}
 COLONS["fr"] = " :"
+ELLIPSES = {"zh": marks("…") * 2}

@@ -18,7 +18,7 @@ from shortmt.text import casing, messages
 from shortmt.text.casing import folded
 from shortmt.text.endings import FINAL_MARK, stem_of
 from shortmt.text.languages import CARRIERS, Languages
-from shortmt.text.marks import COLONS, STOPS
+from shortmt.text.marks import COLONS, ELLIPSES, STOPS
 from shortmt.text.placeholders.code import Code
 
 ORIGINAL = "original"
@@ -141,11 +141,7 @@ def _swap_placeholder(text: str, syntax: str) -> Variant | None:
 
 def _endings(text: str, syntax: str, language: str) -> Iterator[Variant]:
     if stem := stem_of(text, syntax, language):
-        marks = (
-            STOPS.get(language, "."),
-            COLONS.get(language, ":"),
-            "……" if language == "zh" else "…",
-        )
+        marks = STOPS.get(language, "."), COLONS.get(language, ":"), ELLIPSES.get(language, "…")
         yield from (
             Variant(n, stem + mark) for n, mark in zip(ENDINGS, marks, strict=False) if mark
         )

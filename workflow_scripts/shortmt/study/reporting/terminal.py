@@ -33,7 +33,7 @@ def _verdicts(claims: pd.DataFrame) -> Iterator[str]:
 
 
 def _of_pair(layout: Layout, name: str, pair: str) -> pd.DataFrame | None:
-    """A pair's rows of a table, or None if the study is older than that table."""
+    """A pair's rows of a table, or None if the results lack it, as most lack `grid`."""
     if not layout.table(name).exists():
         return None
     table = read_table(layout.table(name))

@@ -66,7 +66,7 @@ def preparation(evidence: Evidence) -> Iterator[Row]:
         yield {"split": split, "fact": "kept", "segments": prepared["segments"][split]}
     for split in HELD_OUT:
         if prepared["segments"]["train"]:  # Otherwise no model reads the prepared text.
-            # The count in prepared.json may be from an earlier release's detokeniser.
+            # Counted anew: a change to the detokeniser does not make `prepare` run again.
             trips = round_trips(
                 evidence.data, split, Restorer.of(evidence.pair.name, evidence.data)
             )
