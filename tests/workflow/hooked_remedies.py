@@ -1,5 +1,7 @@
 """A plug-in's remedies, one for each hook that `tests/plugin` does not show."""
 
+from pathlib import Path
+
 from shortmt import Remedy
 
 
@@ -35,11 +37,15 @@ class Openings(Remedy):
 
 
 class Tagging(Remedy):
-    tagged: bool = False
-    """Tell the model how many words the source has."""
+    tagged: Path | None = None
+    """A file with the form of a tag, which tells the model how many words the source has."""
+
+    def local_files(self):
+        return [self.tagged]
 
     def prefixes(self, sources):
-        return ([f"<{len(words.split())}>"] for words in sources.words)
+        form = self.tagged.read_text().strip()
+        return ([form.format(len(words.split()))] for words in sources.words)
 
 
 class UsualSize(Remedy):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 from statistics import mean
 
@@ -20,7 +21,7 @@ REMEDIES = ("Halving", "Skipping", "Openings", "Tagging", "UsualSize")
 SYSTEMS = [
     "baseline",
     {"name": "halved", "halved": True, "skipped": 100, "openings": 7},
-    {"name": "tagged", "tagged": True},
+    {"name": "tagged", "tagged": "tag.txt"},
     {"name": "sized", "usual_size": 0.5},
 ]
 
@@ -40,6 +41,7 @@ def installed(tmp_path_factory):
 
 def with_systems(folder, systems):
     unpack(f"format-{FORMAT}", folder)
+    write(folder / "tag.txt", ["<{}>"])
     values = yaml.safe_load((folder / "study.yaml").read_text())
     return Workspace(folder, values | {"systems": systems, "analyses": []})
 
@@ -91,6 +93,15 @@ def test_a_model_reads_a_remedys_prefix_in_training_and_on_new_text(study):
     assert translated(study, "tagged") == scored and len(set(scored)) > 1
 
 
+def test_an_export_holds_the_file_that_a_prefix_is_read_from(study, tmp_path):
+    done = study.shortmt("export", "tagged", "--out", str(tmp_path / "out"), "--out-of-date")
+    assert done.returncode == 0, done.stdout
+    words = ["--system", "out", "--remedy", "none", "--input", str(study.folder / "en-de.test.en")]
+    done = run([sys.executable, "-m", "shortmt", "translate", *words, "--output", "de"], tmp_path)
+    assert done.returncode == 0, done.stdout
+    assert read_lines(tmp_path / "de") == read_lines(files_of(study, "tagged").hypotheses("test"))
+
+
 def test_a_remedy_reranks_with_what_it_has_fitted_on_dev(study):
     size = 0.5 * mean(map(len, read_lines(study.layout.data("en-de").raw("dev", "tgt"))))
     assert read_json(files_of(study, "sized").rewards) == {"usual_size": pytest.approx(size)}
@@ -105,7 +116,7 @@ def test_a_remedy_reranks_with_what_it_has_fitted_on_dev(study):
 @pytest.mark.parametrize(
     ("keys", "first"),
     [
-        ({"context": "source", "tagged": True}, "context"),
+        ({"context": "source", "tagged": "tag.txt"}, "context"),
         ({"length_reward": "ter", "usual_size": 1}, "length_reward"),
     ],
 )

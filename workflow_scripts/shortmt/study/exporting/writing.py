@@ -33,6 +33,10 @@ def _with_own_files(job: TranslateJob, layout: FolderLayout) -> TranslateJob:
     remedies = (one.load(REMEDIES).for_export() for one in job.remedies)
     own = tuple(named.with_own_files(one, layout.folder) for one in remedies)
     job = job.model_copy(update={"remedies": own})
+    if job.retrieve and job.retrieve.plug_in:
+        prefixing = named.with_own_files(job.retrieve.remedy().for_export(), layout.folder)
+        retrieve = job.retrieve.model_copy(update={"plug_in": prefixing})
+        job = job.model_copy(update={"retrieve": retrieve})
     if job.spec:
         return job.with_spec(named.with_own_program(job.spec, layout))
     backend = named.with_own_files(job.backend.load(BACKENDS), layout.folder)
