@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from shortmt.files import read_json, write_lines
 from shortmt.first_defaults import TABLE
+from shortmt.remedies.recipe import Recipe
 from shortmt.remedies.registry import REMEDIES
 from shortmt.study.plan import SummingJob
 from shortmt.study.stages.registry import STAGES, job_class
@@ -38,7 +39,7 @@ def todays_defaults():
     """By class and key. Tables and reports are left out, since they are made again in moments."""
     jobs = [one for one in map(job_class, STAGES) if not issubclass(one, SummingJob)]
     extensions = [kind[name] for kind in (BACKENDS, REMEDIES) for name in kind.built_in]
-    sections = {one for kind in (*jobs, *extensions) for one in _sections(kind)}
+    sections = {one for kind in (*jobs, Recipe, *extensions) for one in _sections(kind)}
     sections = {one for one in sections if one.__module__.startswith("shortmt.")}
     assert len({one.__name__ for one in sections}) == len(sections), "Two classes share a name."
     found = {

@@ -91,6 +91,15 @@ def test_a_translation_model_names_what_it_loses_before_it_translates(tmp_path, 
     assert again.answers(texts) == first and (again.usage.calls, again.usage.cache_hits) == (0, 3)
 
 
+def test_a_translation_model_counts_the_tokens_of_each_call_once(tmp_path):
+    spec, counts = f"hf:{tiny_model(tmp_path / 'model', 'm2m')}", []
+    for size in (1, 2):
+        system = open_system(spec, "en-de", threads=1, max_tokens=3, batch_size=size, cache=False)
+        system.answers(["cat dog", "house"])
+        counts.append((system.usage.input_tokens, system.usage.output_tokens))
+    assert counts[0] == counts[1] and all(counts[0])
+
+
 def test_max_tokens_limits_a_remedys_search_as_it_does_the_usual_one(tmp_path):
     # On an untrained model, the two engines agree only in greedy search.
     spec = Spec(spec=f"hf:{tiny_model(tmp_path / 'model', 'm2m')}", max_tokens=3, beam=1)

@@ -95,11 +95,6 @@ def stored_job(kind: type[S], stored: Values) -> S:
     return kind.model_validate(resolved(kind, stored))
 
 
-def completed(name: str, stored: Values) -> Values:
-    """The stored settings of the class `name`, with the top-level keys that they lack."""
-    return _table()[name] | stored
-
-
 def _left_out(value: Any, whole: Any, registries: Registries) -> Any:
     if isinstance(value, Configured) and (extension := _extension(value, registries)):
         return whole | {"values": _left_out(extension, whole["values"], registries)}

@@ -11,8 +11,8 @@ A string's way:
 """
 
 import os
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -25,9 +25,8 @@ from shortmt.metrics.flags import empty
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.catalogues import sound_translations
 from shortmt.remedies.named import Named, for_translating, remedies_named
-from shortmt.remedies.recipe import Export, Recipe, ScoredExport
+from shortmt.remedies.recipe import Export, OpenFolder
 from shortmt.remedies.wrapping import remedied
-from shortmt.systems.exported.folder import ExportedFolder
 from shortmt.systems.exported.manifest import pair_of
 from shortmt.systems.live import open_client
 from shortmt.systems.live.function import Function, GivenFunction, spec_of
@@ -85,9 +84,10 @@ def _segments(
 class OpenSystem:
     """A system with its remedies, ready to translate one pair. `open_system` makes it."""
 
-    def __init__(self, bare: Translator, translator: Translator, added: Sequence[Remedy]) -> None:
-        """`translator` is `bare` with all its remedies, of which the user has `added` some."""
-        self._bare, self.translator, self._added = bare, translator, added
+    def __init__(self, wrap: Callable[[bool], Translator], added: Sequence[Remedy]) -> None:
+        """`wrap(scored)` gives the system with all its remedies. The user has `added` some."""
+        self._wrap, self._added = wrap, added
+        self.translator = translator = wrap(False)
         self.pair, self.usage = translator.pair, translator.usage
         self.warnings = translator.warnings
         """What has been logged about lost characters and answers that were cut off."""
@@ -110,15 +110,15 @@ class OpenSystem:
     def answers(self, texts: Iterable[str | Segment]) -> list[Answer]:
         """One answer for each text, to be measured. With no remedy added, it stands as it came."""
         segments = _segments(texts)
-        translator = self.translator if self._added else self._as_it_came
-        with translator.run():
-            found = translator.answers(segments)
-        translator.name_unwritable_letters()
+        with self._measured.run():
+            found = self._measured.answers(segments)
+        self._measured.name_unwritable_letters()
         return found
 
     @cached_property
-    def _as_it_came(self) -> Translator:
-        return self._bare
+    def _measured(self) -> Translator:
+        """Added remedies are measured as they are used, and a system alone as a study scores it."""
+        return self.translator if self._added else self._wrap(True)
 
     def translate_file(
         self,
@@ -165,22 +165,18 @@ class ExportedSystem(OpenSystem):
 
     def __init__(self, spec: Spec, pair: str, threads: int, added: Sequence[Remedy]) -> None:
         """The remedies `added` join the folder's own, and amend any of the same name."""
-        self._folder = folder = ExportedFolder(spec, pair, threads, Recipe)
-        super().__init__(folder, Export(folder, added), added)
-
-    @cached_property
-    def _as_it_came(self) -> Translator:
-        return ScoredExport(self._folder)
+        self._folder = OpenFolder(spec, pair, threads)
+        super().__init__(partial(Export, self._folder, added), added)
 
     def translate_document(self, texts: Iterable[str]) -> list[str]:
         """Translate the segments of one document. `tm` looks for each one's match in all of it."""
         segments = _segments(texts)
         translator = self.translator
-        remedies = (*self._folder.setup.every_remedy(), *self._added)
+        remedies = (*self._folder.recipe.every_remedy(), *self._added)
         if any(one.overrides("for_document") for one in remedies):
             # A segment may be cut into sentences, but into no more than it has characters.
             size = sum(len(one.text) + 1 for one in segments) + 1
-            translator = Export(self._folder, self._added, size)
+            translator = Export(self._folder, self._added, document=size)
         with translator.run():
             return translator.translations(segments)
 
@@ -213,7 +209,7 @@ def open_system(
         if checked.folder:
             return ExportedSystem(checked, pair, threads, chosen)
         bare = open_client(checked, pair, threads)
-    return OpenSystem(bare, remedied(bare, chosen), chosen)
+    return OpenSystem(partial(remedied, bare, chosen), chosen)
 
 
 def load(

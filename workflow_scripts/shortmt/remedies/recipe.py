@@ -7,11 +7,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from shortmt import facts
+from pydantic import ValidationError
+
+from shortmt import facts, first_defaults
 from shortmt.errors import UserError
 from shortmt.extensions import Configured, Extension
-from shortmt.files import iter_lines
+from shortmt.files import checksum, iter_lines
 from shortmt.formats.preprocessing import prepared
+from shortmt.progress import warn_once
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.mbr import Choice
 from shortmt.remedies.prefixing import Prefixed
@@ -20,9 +23,25 @@ from shortmt.remedies.reranking import Reranked
 from shortmt.remedies.stored import Retrieval, rerankers
 from shortmt.remedies.wrapping import as_lines, remedied
 from shortmt.systems.base import Task
-from shortmt.systems.exported.folder import ExportedFolder
+from shortmt.systems.exported.folder import (
+    check_libraries,
+    check_listed,
+    checked_manifest,
+    permitted,
+    stored_settings,
+)
+from shortmt.systems.exported.manifest import MANIFEST, FolderLayout, Manifest, damaged
 from shortmt.systems.registry import BACKENDS, Setup
-from shortmt.systems.translator import LINE_BREAKS, Answer, Around, Segment, Translator, Wrapper
+from shortmt.systems.spec import Spec
+from shortmt.systems.translator import (
+    LINE_BREAKS,
+    Answer,
+    Around,
+    Segment,
+    Translator,
+    Usage,
+    Wrapper,
+)
 from shortmt.text.cleaning import clean
 from shortmt.text.words import tokenizer
 
@@ -100,8 +119,7 @@ class Recipe(Setup):
     def bare(self, task: Task, scored: bool = False) -> Translator:
         """The system without these remedies. If it is an exported folder, it has its own."""
         if self.spec and self.spec.folder:
-            folder = ExportedFolder(self.spec, task.pair, task.threads, Recipe)
-            return ScoredExport(folder) if scored else Export(folder)
+            return Export(OpenFolder(self.spec, task.pair, task.threads), scored=scored)
         return self.backend.load(BACKENDS).open(task)
 
     def _remedies_with(self, added: Sequence[Remedy]) -> list[Remedy]:
@@ -148,24 +166,66 @@ class Recipe(Setup):
         return remedied(inner, remedies, scored)
 
 
+def _recipe_in(manifest: Manifest, folder: Path) -> Recipe:
+    """Read an exported folder's recipe, and warn of what this release does otherwise."""
+    try:
+        recipe = first_defaults.stored_job(Recipe, stored_settings(manifest, folder))
+        extensions = recipe.extensions()
+    except ValidationError as error:
+        raise damaged(folder / MANIFEST, error, manifest.shortmt) from None
+    changed = [then.name for then, now in extensions if then.version != now.version]
+    if manifest.job_version != recipe.version:
+        changed.append("translate")
+    for name in changed:
+        warn_once(
+            f"shortmt {manifest.shortmt} exported {folder}, and `{name}` differs in this release. "
+            "It translates as this release does, so its card's scores are those of the earlier one."
+        )
+    # What a SPEC names may be installed, and runs only with the user's trust.
+    files = (file for _, now in extensions if now.name != "live" for file in now.local_files())
+    check_listed(files, manifest, folder)
+    return recipe
+
+
+class OpenFolder:
+    """An exported folder that has been checked, with its recipe, and its bare system opened."""
+
+    def __init__(self, spec: Spec, pair: str, threads: int) -> None:
+        assert spec.folder
+        manifest, layout = checked_manifest(spec, pair), FolderLayout(spec.folder.resolve())
+        recipe = _recipe_in(manifest, layout.folder)
+        if recipe.spec:
+            recipe = recipe.with_spec(permitted(recipe.spec, spec, layout))
+        check_libraries(manifest, spec.target)
+        self.recipe, self.rewards = recipe, layout.rewards
+        self.task = recipe.task(layout.data, layout.model, threads, exported=True)
+        self.bare = recipe.bare(self.task)
+        self.usage = Usage()  # It counts the folder's strings, and not what its remedies ask.
+        self.settings = {"spec": spec.spec, "manifest": checksum(layout.folder / MANIFEST)}
+
+
 class Export(Around):
     """An exported folder with its remedies. Each line of a text goes alone, as in the study."""
 
-    scored = False
-
     def __init__(
         self,
-        folder: ExportedFolder[Recipe],
+        folder: OpenFolder,
         added: Sequence[Remedy] = (),
+        scored: bool = False,
         document: int | None = None,
     ) -> None:
-        """`added` and `document` are as for `Recipe.around`."""
-        self.task, rewards = folder.task, folder.layout.rewards
-        super().__init__(
-            folder.setup.around(folder, self.task, rewards, added, self.scored, document)
-        )
+        """The rest is as for `Recipe.around`. If `scored`, it gives what its study scored."""
+        around = folder.recipe.around
+        super().__init__(around(folder.bare, folder.task, folder.rewards, added, scored, document))
+        self.task, self.usage = folder.task, folder.usage
+        self._settings, self._scored = folder.settings, scored
+
+    def settings(self) -> dict[str, Any]:
+        return self._settings
 
     def _lines(self, lines: Sequence[Segment]) -> list[str]:
+        if self._scored:
+            return as_lines(self.inner, [one.saying(clean(one.text)) for one in lines])
         return self.inner.translations(lines)
 
     def translations(self, segments: Sequence[Segment]) -> list[str]:
@@ -181,15 +241,7 @@ class Export(Around):
             pieces[::2] = [output if piece.strip() else piece for piece, output in own]
         return list(map("".join, split))
 
-
-class ScoredExport(Export):
-    """An exported folder that gives the very outputs that its study scored."""
-
-    scored = True
-
-    def _lines(self, lines: Sequence[Segment]) -> list[str]:
-        return as_lines(self.inner, [one.saying(clean(one.text)) for one in lines])
-
     def answers(self, segments: Sequence[Segment]) -> list[Answer]:
         both = zip(segments, self.translations(segments), strict=True)
-        return [Answer(text, clean(one.text) not in self.task.cut_off) for one, text in both]
+        cut_off = self.task.cut_off if self._scored else ()
+        return [Answer(text, clean(one.text) not in cut_off) for one, text in both]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.by_sentence import BySentence
-from shortmt.systems.translator import Answer, Around, Segment, Translator
+from shortmt.systems.translator import Answer, Around, Segment, Translator, Wrapper
 from shortmt.text.cleaning import clean
 
 
@@ -30,7 +30,7 @@ class Remedied(Around):
         return self.remedy.name if self.remedy.reads_flags else self.inner.flag_reader()
 
 
-class AsScored(Around):
+class AsScored(Wrapper):
     """Gives a system each segment whole, and lets an output stand although it was cut off."""
 
     def translations(self, segments: Sequence[Segment]) -> list[str]:

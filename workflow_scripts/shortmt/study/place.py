@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING
 from shortmt.formats.prepared import DataFiles
 from shortmt.study.jobs import ModelJob, PairJob, RunJob
 from shortmt.study.layout import Layout, RunFiles
-from shortmt.systems.neural.backends import open_model
+from shortmt.systems.base import Task
+from shortmt.systems.neural.backends import NeuralBackend, open_model
+from shortmt.systems.settings import Decoding
 
 if TYPE_CHECKING:
     from shortmt.systems.neural.model import TranslationModel
+    from shortmt.systems.neural.translator import NeuralTranslator
 
 
 @dataclass(frozen=True)
@@ -38,3 +41,20 @@ class Place:
         return open_model(
             job.pair, self.data(job), files, self.threads, pretrained=job.pretrained, view=job.view
         )
+
+    def translator(
+        self, job: ModelJob, decoding: Decoding, owner: str | None = None
+    ) -> "NeuralTranslator":
+        """That model, ready to search. The job names no back end, since all neural ones open so."""
+        task = Task(
+            pair=job.pair,
+            view=job.view,
+            pretrained=job.pretrained,
+            decoding=decoding,
+            candidates=0,
+            joint=True,  # Only new text is cut into subwords, and these jobs read prepared text.
+            data=self.data(job),
+            folder=self.layout.run(job.pair, owner or job.system, job.seed).folder,
+            threads=self.threads,
+        )
+        return NeuralBackend().open(task)

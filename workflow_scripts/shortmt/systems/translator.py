@@ -118,6 +118,12 @@ class Usage:
     """None if the system told no numbers of tokens."""
     output_tokens: int | None = None
 
+    def add_tokens(self, taken: int | None, given: int | None) -> None:
+        if taken is not None:
+            self.input_tokens = (self.input_tokens or 0) + taken
+        if given is not None:
+            self.output_tokens = (self.output_tokens or 0) + given
+
     def counts(self) -> dict[str, int]:
         return {name: count for name, count in asdict(self).items() if count is not None}
 

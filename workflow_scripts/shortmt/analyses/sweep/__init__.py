@@ -108,9 +108,7 @@ class SweepJob(SplitJob):
 
 
 def _search(job: SearchJob | SearchAllJob, place: Place) -> None:
-    from shortmt.systems.neural.translator import NeuralTranslator
-
-    translator = NeuralTranslator(place.model(job), job.limits)
+    translator = place.translator(job, job.limits)
     lengths = read_lengths(place.data(job), job.split, job.short.unit)
     rows = [row for row, length in enumerate(lengths) if job.short.index(length) == 0]
     inputs = translator.model.inputs(job.split).only(rows)

@@ -17,7 +17,6 @@ from shortmt.study.layout import RunFiles
 from shortmt.study.place import Place
 from shortmt.systems import candidates
 from shortmt.systems.candidates import Candidate, Pools, read_lists
-from shortmt.systems.neural.translator import NeuralTranslator
 from shortmt.text.languages import languages_of
 
 
@@ -37,14 +36,14 @@ def write_output(
 
 
 def decode(job: DecodeJob, place: Place) -> None:
-    translator = NeuralTranslator(place.model(job, job.owner), job.decoding)
+    translator = place.translator(job, job.decoding, job.owner)
     inputs = translator.model.inputs(job.split)
     chosen = translator.with_probabilities(inputs, translator.best(inputs))
     write_output(place.run(job), job.split, chosen, job.pretrained)
 
 
 def propose(job: ProposeJob, place: Place) -> None:
-    translator = NeuralTranslator(place.model(job, job.owner), job.decoding)
+    translator = place.translator(job, job.decoding, job.owner)
     files = place.run(job)
     usual = None if job.alone else candidates.read_chosen(files.tokens(job.split))
     found = translator.pools(translator.model.inputs(job.split), job.beam, usual)
@@ -63,16 +62,16 @@ def fit_reward(job: RewardJob, place: Place) -> None:
 
 
 def choose(job: ChooseJob, place: Place) -> None:
-    model, files = place.model(job, job.owner), place.run(job)
+    files = place.run(job)
 
     def sources() -> Iterator[Source]:
-        segments = read_segments(model.data, job.split, ["words", "subwords"])
+        segments = read_segments(place.data(job), job.split, ["words", "subwords"])
         for row, lengths in enumerate(zip(segments["words"], segments["subwords"], strict=True)):
             yield Source(*lengths, dev_row=row if job.split == "dev" else None)
 
     reranker = Reranker(job.applied(), languages_of(job.pair).target)
     chosen = reranker.chosen(_lists(job, place, job.split), files.rewards, sources)
     if job.split == "dev":  # Only Inf-ECE needs each subword's probability.
-        translator = NeuralTranslator(model, job.decoding)
-        chosen = translator.with_probabilities(model.inputs("dev"), chosen)
+        translator = place.translator(job, job.decoding, job.owner)
+        chosen = translator.with_probabilities(translator.model.inputs("dev"), chosen)
     write_output(files, job.split, chosen, job.pretrained)

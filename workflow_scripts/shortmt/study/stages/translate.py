@@ -1,6 +1,7 @@
 """Translates raw text with one of a study's systems: its dev and test sets, or a user's text."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from shortmt.files import read_lines, write_lines
@@ -44,8 +45,8 @@ def open_run(
         warn_once(f"{system} is fed training pairs here, which is not how the study scored it.")
     job = TranslateJob.of(study, Names(pair=pair, system=system, seed=seed, split="test"))
     task = _task(job, place, where)
-    bare = job.bare(task)
-    return OpenSystem(bare, job.around(bare, task, place.run(job).rewards, added), added)
+    wrap = partial(job.around, job.bare(task), task, place.run(job).rewards, added)
+    return OpenSystem(wrap, added)
 
 
 class _Reusing(Wrapper):

@@ -72,9 +72,9 @@ class Manifest(Section):
     needs_fairseq: bool
     """Whether `shortmt setup` must have installed fairseq."""
     job: dict[str, JsonValue]
-    """The study's job `translate` for this system."""
+    """The settings with which the system translates: its back end, decoding and remedies."""
     job_version: int
-    """The version of that job in the release that wrote the folder."""
+    """The version of those settings in the release that wrote the folder."""
     files: dict[Annotated[str, AfterValidator(_inside)], str]
     """The SHA-256 of every other file."""
 

@@ -253,6 +253,9 @@ class LooseModel(HuggingFaceModel):
         super().__init__(pair, DataFiles(scratch), ModelFiles(scratch), threads)
         self.folder, self.about = folder, feeding(model, folder, pair)
 
+    def name_lost_characters(self, sources: Sequence[str]) -> None:
+        """Its client names them, since that also sees the texts whose answers are in the cache."""
+
     def _some_pairs(self) -> list[tuple[str, str]]:
         # A faithful copy gives the same scores for any text, whether it is a translation or not.
         return [("The file was saved.", "Die Datei wurde gespeichert."), ("Open 12 items", "12")]

@@ -239,20 +239,13 @@ class Client(Translator):
         """Whether there is no point in asking again in a later run."""
         return self.is_pinned or answer.is_usable
 
-    def _count(self, reply: Reply) -> None:
-        usage = self.usage
-        usage.calls += 1
-        usage.translated += len(reply.answers)
-        if reply.input_tokens is not None:
-            usage.input_tokens = (usage.input_tokens or 0) + reply.input_tokens
-        if reply.output_tokens is not None:
-            usage.output_tokens = (usage.output_tokens or 0) + reply.output_tokens
-
     def _keep(self, reply: Reply) -> None:
         if any(SURROGATE.search(answer.text) for answer in reply.answers.values()):
             raise self.error("gave text that is not valid Unicode. Mend the system.")
         with self._lock:
-            self._count(reply)
+            self.usage.calls += 1
+            self.usage.translated += len(reply.answers)
+            self.usage.add_tokens(reply.input_tokens, reply.output_tokens)
             self._known |= reply.answers
             if self._cache:
                 self._cache.put({t: a for t, a in reply.answers.items() if self._is_final(a)})

@@ -12,12 +12,11 @@ from shortmt.systems.live.client import Reply
 from shortmt.systems.live.hub_client import HubClient, section_of
 from shortmt.systems.settings import Decoding
 from shortmt.systems.spec import Spec
-from shortmt.systems.translator import Answer, Segment, Side
+from shortmt.systems.translator import Answer, Segment, Side, Translator, Usage
 from shortmt.text.cleaning import clean
 
 if TYPE_CHECKING:
     from shortmt.systems.huggingface.model import LooseModel
-    from shortmt.systems.neural.translator import NeuralTranslator
 
 LIBRARIES = ("torch", "transformers", "ctranslate2", "sentencepiece")
 CHAT_FILES = ("*.jinja", "merges.txt")  # Only a language model's tokeniser needs these.
@@ -42,7 +41,7 @@ class EncoderDecoder(HubClient):
         return LooseModel(section, self.folder, self.pair, self.threads, scratch)
 
     @cached_property
-    def _translator(self) -> "NeuralTranslator":
+    def _translator(self) -> Translator:
         from shortmt.systems.neural.translator import NeuralTranslator
 
         keys: dict[str, Any] = {"beam": self.spec.beam} if self.spec.beam else {}
@@ -51,17 +50,12 @@ class EncoderDecoder(HubClient):
         return NeuralTranslator(self._model, Decoding(**keys), self.name)
 
     def call(self, texts: Sequence[str]) -> Iterator[Reply]:
-        inputs = self._translator.fed([Segment(clean(text)) for text in texts])
-        chosen = self._translator.best(inputs)
-        answers = (Answer(str(one.text), not one.at_limit) for one in chosen)
-        yield Reply(
-            dict(zip(texts, answers, strict=True)),
-            input_tokens=sum(map(len, inputs.subwords)),
-            output_tokens=sum(len(one.subwords) for one in chosen),
-        )
+        used = self._translator.usage = Usage()  # A reply tells the tokens of one call.
+        answers = self._translator.answers([Segment(clean(text)) for text in texts])
+        yield Reply(dict(zip(texts, answers, strict=True)), used.input_tokens, used.output_tokens)
 
     def searched(self, segments: Sequence[Segment]) -> list[Answer]:
-        return self._translator.searched([one.saying(clean(one.text)) for one in segments])
+        return self._translator.answers([one.saying(clean(one.text)) for one in segments])
 
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
         return self._model.lacking(characters, side)

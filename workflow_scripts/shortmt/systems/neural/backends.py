@@ -12,10 +12,10 @@ from shortmt.sections import Section
 from shortmt.systems.base import Backend, Task
 from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.settings import FairseqCheckpoint, HuggingFace
-from shortmt.systems.translator import Translator
 
 if TYPE_CHECKING:
     from shortmt.systems.neural.model import TranslationModel
+    from shortmt.systems.neural.translator import NeuralTranslator
 
 
 def open_model(
@@ -48,7 +48,7 @@ class NeuralBackend(Backend):
 
     kind = "neural"
 
-    def open(self, task: Task) -> Translator:
+    def open(self, task: Task) -> "NeuralTranslator":
         from shortmt.systems.neural.translator import NeuralTranslator
 
         model = open_model(

@@ -56,16 +56,19 @@ class NeuralTranslator(Translator):
 
     def answers(self, segments: Sequence[Segment]) -> list[Answer]:
         self._name_lost_characters(segments)
-        return split_searches(segments, self._usual, self.searched)
+        return split_searches(segments, self._usual, self._searched)
 
     def _usual(self, segments: Sequence[Segment]) -> list[Answer]:
-        return [Answer(str(one.text), not one.at_limit) for one in self.best(self.fed(segments))]
+        inputs = self._fed(segments)
+        chosen = self.best(inputs)
+        self.usage.add_tokens(sum(map(len, inputs.subwords)), sum(len(c.subwords) for c in chosen))
+        return [Answer(str(one.text), not one.at_limit) for one in chosen]
 
     def n_best(self, segments: Sequence[Segment], size: int) -> Pools:
         self._name_lost_characters(segments)
-        return self.pools(self.fed(segments), size)
+        return self.pools(self._fed(segments), size)
 
-    def fed(self, segments: Sequence[Segment]) -> Inputs:
+    def _fed(self, segments: Sequence[Segment]) -> Inputs:
         inputs = self.model.encode([one.text for one in segments])
         subwords = [[*one.match, *own] for one, own in zip(segments, inputs.subwords, strict=True)]
         # Remedies and the cutting into sentences have left the line numbers behind.
@@ -137,7 +140,7 @@ class NeuralTranslator(Translator):
 
     # The searches that remedies ask for.
 
-    def searched(self, segments: Sequence[Segment]) -> list[Answer]:
+    def _searched(self, segments: Sequence[Segment]) -> list[Answer]:
         """What each segment's `search` finds. A spare candidate that is cut off is left empty."""
         if all(isinstance(one.search, Respelled) for one in segments):
             return list(map(Answer, self._respelled(segments)))
@@ -162,7 +165,7 @@ class NeuralTranslator(Translator):
 
     def _ranked(self, segments: Sequence[Segment], beam: int) -> list[Candidate | None]:
         distinct, in_order = {one.text: one for one in segments}, {}
-        lists = self.search(self.fed(list(distinct.values())), beam)
+        lists = self.search(self._fed(list(distinct.values())), beam)
         for text, left in zip(distinct, lists, strict=True):
             for rank in range(len(left)):
                 in_order[text, rank] = left.pop(left.index(self._best_of(left)))
@@ -175,14 +178,14 @@ class NeuralTranslator(Translator):
     def _sampled(self, segments: Sequence[Segment]) -> list[Candidate]:
         from shortmt.systems.neural.steering import samples
 
-        inputs, seeds = self.fed(segments), [f"{one.search}{one.text}" for one in segments]
+        inputs, seeds = self._fed(segments), [f"{one.search}{one.text}" for one in segments]
         return samples(self._torch, inputs.subwords, self._limits(inputs), seeds)
 
     def _contrasted(self, segments: Sequence[Segment], weight: float) -> list[Candidate]:
         from shortmt.systems.neural.steering import contrastive_lists
 
         sources = [one.search.source for one in segments if isinstance(one.search, Contrasted)]
-        inputs, others = self.fed(segments), self.fed(list(map(Segment, sources))).subwords
+        inputs, others = self._fed(segments), self._fed(list(map(Segment, sources))).subwords
         limits, beam = self._limits(inputs), self.decoding.beam
         lists = contrastive_lists(self._torch, inputs.subwords, limits, beam, others, weight)
         return list(map(self._best_of, lists))
@@ -192,7 +195,7 @@ class NeuralTranslator(Translator):
         texts = [one.search.output for one in segments if isinstance(one.search, Respelled)]
         if not isinstance(model, PretrainedModel):
             return texts
-        inputs = self.fed(segments)
+        inputs = self._fed(segments)
         return self._run(
             inputs, lambda engine: Respeller(model, engine.score, inputs.subwords).respelled(texts)
         )
