@@ -18,7 +18,7 @@ from shortmt.study.stages.registry import STAGES, job_class
 from shortmt.systems.registry import BACKENDS
 
 
-def _sections(annotation):
+def sections_in(annotation):
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         annotation.model_rebuild()
         yield annotation
@@ -26,7 +26,7 @@ def _sections(annotation):
     else:
         inner = get_args(annotation)
     for one in inner:
-        yield from _sections(one)
+        yield from sections_in(one)
 
 
 def _stored(default):
@@ -39,7 +39,7 @@ def todays_defaults():
     """By class and key. Tables and reports are left out, since they are made again in moments."""
     jobs = [one for one in map(job_class, STAGES) if not issubclass(one, SummingJob)]
     extensions = [kind[name] for kind in (BACKENDS, REMEDIES) for name in kind.built_in]
-    sections = {one for kind in (*jobs, Recipe, *extensions) for one in _sections(kind)}
+    sections = {one for kind in (*jobs, Recipe, *extensions) for one in sections_in(kind)}
     sections = {one for one in sections if one.__module__.startswith("shortmt.")}
     assert len({one.__name__ for one in sections}) == len(sections), "Two classes share a name."
     found = {

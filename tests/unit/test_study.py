@@ -1,9 +1,7 @@
 from pathlib import Path
-from typing import get_args
 
 import pytest
 import yaml
-from pydantic import BaseModel
 from snakemake.iocontainers import Wildcards
 
 from helpers import ROOT, write
@@ -15,6 +13,7 @@ from shortmt.study.schema.reference import meaning
 from shortmt.study.schema.study import Study
 from shortmt.text.buckets import Buckets
 from shortmt.text.languages import languages_of
+from stored.write_defaults import sections_in
 
 FILES = {"source": "a.en", "target": "a.de"}
 PAIR = {"train": FILES, "dev": FILES, "test": FILES}
@@ -146,16 +145,6 @@ def test_a_pair_overrides_single_keys_even_with_a_default_value():
         validate(STUDY | own | {"training": {"updates": 9, "warmup": 7}}).pair("en-de").training
     )
     assert (training.updates, training.warmup) == (150_000, 7)
-
-
-def sections_in(annotation):
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-        inner = [field.annotation for field in annotation.model_fields.values()]
-    else:
-        inner = get_args(annotation)
-    for one in inner:
-        yield from sections_in(one)
 
 
 def test_every_key_of_a_study_has_a_description():
