@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -61,18 +61,21 @@ def route_messages() -> None:
 
     has_failed = False
 
-    def is_kept(record: logging.LogRecord) -> bool:
+    def write_if_wanted(record: logging.LogRecord) -> bool:
+        """Stands in for Snakemake's handler, which hangs the launch if the reader was killed."""
         nonlocal has_failed
         event = getattr(record, "event", None)
-        if event == LogEvent.PROGRESS or record.msg == NOTHING_TO_BE_DONE_MSG:
-            sys.stderr.write(f"{SHOW}{terminal.format(record)}\n")
-            return False
         has_failed |= record.levelno >= logging.ERROR  # What follows says where the logs are.
-        return record.levelno >= logging.WARNING or (has_failed and event is None)
+        with suppress(BrokenPipeError):
+            if event == LogEvent.PROGRESS or record.msg == NOTHING_TO_BE_DONE_MSG:
+                sys.stderr.write(f"{SHOW}{terminal.format(record)}\n")
+            elif record.levelno >= logging.WARNING or (has_failed and event is None):
+                sys.stderr.write(f"{terminal.format(record) or ''}\n")
+        return False
 
     if os.environ.pop(QUIETLY, None):
         for terminal in (one for one in logger.handlers if one.name == "DefaultStreamHandler"):
-            terminal.addFilter(is_kept)
+            terminal.addFilter(write_if_wanted)
     if file := os.environ.pop(ERRORS, None):
         logger.addHandler(copier := logging.FileHandler(file, encoding="utf-8"))
         copier.setLevel(logging.ERROR)
