@@ -13,6 +13,7 @@ from on_cluster import megabytes, release
 
 from helpers import same
 from shortmt.files import checksum
+from shortmt.formats.corpora.download import RETRIES
 from shortmt.study.cluster import slurm
 from shortmt.study.cluster.slurm import ask
 from shortmt.systems.fairseq import checkpoints
@@ -56,7 +57,7 @@ def test_a_bad_download_is_named_and_a_rerun_mends_it(cluster, server, fault, ca
         "sha256": checksum(space.folder / "en-de.train.en"),
     }
     served.write_bytes(whole[:-1] if fault == "sum" else whole)
-    server.faults += ["cut"] * 4 * (fault == "cut")
+    server.faults += ["cut"] * (1 + RETRIES) if fault == "cut" else []
     target = "results/toy/en-de/data/downloads.json"
 
     space.start(target, "--retries", "0").ends(well=False)
