@@ -19,6 +19,7 @@ import yaml
 from filelock import FileLock
 from snakemake.iocontainers import Wildcards
 
+import warm_jobs
 import warm_snakemake
 from shortmt.cli import main
 from shortmt.study.layout import Layout
@@ -153,7 +154,8 @@ class Workspace:
         if "-n" in arguments:
             done = warm_snakemake.run(command[3:], self.folder, PATIENCE)
         else:
-            done = run(command, self.folder)
+            cold = "--profile" in arguments  # SLURM must see its jobs' processes.
+            done = run(command, self.folder, **({} if cold else warm_jobs.environment()))
         assert done.returncode == 0, done.stdout[-5000:]
         return done.stdout
 
