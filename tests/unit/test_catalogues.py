@@ -11,7 +11,7 @@ import pytest
 
 import shortmt
 from shortmt.errors import UserError
-from shortmt.formats.columns import aligned
+from shortmt.formats.pairing import aligned
 from shortmt.formats.plurals import gettext_forms
 from shortmt.formats.streams import Input
 from shortmt.text.languages import codes_of

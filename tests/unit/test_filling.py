@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 from shortmt import UserError, open_system
+from shortmt.formats.gettext import po_entries
 from shortmt.formats.plurals import usual_header
-from shortmt.formats.po_syntax import entries
 from shortmt.formats.registry import read_rows
 from shortmt.formats.streams import Input
 from shortmt.formats.translatable import format_to_write
@@ -149,7 +149,7 @@ def filled(tmp_path):
 def translation(filled, tmp_path):
     def run(source, system=shouting, flags=""):
         found = filled(f'{HEADER}#, {flags}\nmsgid "{source}"\nmsgstr ""\n', system=system)
-        text = entries(Input(tmp_path / "out.po"))[1].translations[0]
+        text = po_entries(Input(tmp_path / "out.po"))[1].translations[0]
         return text or re.search("because (.*): '", found.left_empty[0], re.DOTALL)[1]
 
     return run
@@ -210,7 +210,7 @@ msgstr[1] ""
 @pytest.mark.parametrize("header", [TEMPLATE, "", HEADER.replace(": de", ": ")])
 def test_a_template_gets_the_languages_plural_forms(filled, tmp_path, language, forms, header):
     filled(header + PLURALS, "in.pot", f"en-{language}")
-    first, files, _ = entries(Input(tmp_path / "out.pot"))
+    first, files, _ = po_entries(Input(tmp_path / "out.pot"))
     assert list(files.translations.values()) == forms
     assert f"nplurals={len(forms)};" in first.translations[0]
     assert "charset=UTF-8\n" in first.translations[0]
@@ -348,4 +348,4 @@ def test_only_text_po_and_xliff_are_translated(tmp_path, name, content, output, 
 
 def test_a_hexadecimal_escape_may_have_one_digit(tmp_path):
     (path := tmp_path / "a.po").write_text('msgid "a\\x9\\xc3\\xbc\\xa"\nmsgstr ""\n')
-    assert [entry.msgid for entry in entries(Input(path))] == ["a\tü\n"]
+    assert [entry.msgid for entry in po_entries(Input(path))] == ["a\tü\n"]

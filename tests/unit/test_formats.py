@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from samples import PAIRS, SAMPLES
 from shortmt.errors import UserError
-from shortmt.formats.columns import aligned, column
+from shortmt.formats.columns import column
+from shortmt.formats.pairing import aligned
 from shortmt.formats.streams import Input
 from shortmt.text.cleaning import clean
 

@@ -133,7 +133,7 @@ sys.modules["language_data"] = None
 from shortmt.formats.corpora.readers import reader_of
 from shortmt.study.schema.load import validate
 study = validate({{"name": "s", "pairs": {{"eng-de": {{"corpus": {files!r}}}}}}})
-print(next(reader_of(study.pairs["eng-de"].corpus[0], "eng-de").segments({{}}, None)).target)
+print(next(reader_of(study.pairs["eng-de"].corpus[0], "eng-de").segments()).target)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "Text\n", done.stderr

@@ -18,7 +18,8 @@ from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines
 from shortmt.formats import sizes, spreadsheet
-from shortmt.formats.columns import aligned, column
+from shortmt.formats.columns import column
+from shortmt.formats.pairing import aligned
 from shortmt.formats.streams import Input
 
 LIMIT = 200_000

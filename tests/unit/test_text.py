@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from helpers import write
 from shortmt.errors import UserError
 from shortmt.files import write_lines
-from shortmt.formats.columns import aligned, column
+from shortmt.formats.columns import column
+from shortmt.formats.pairing import aligned
 from shortmt.formats.streams import Input, unpack
 from shortmt.text.cleaning import clean
 

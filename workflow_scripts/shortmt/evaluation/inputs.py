@@ -18,11 +18,11 @@ import numpy as np
 import pandas as pd
 
 from shortmt.errors import UserError, suggest
-from shortmt.formats.columns import aligned, names_in
+from shortmt.formats.columns import Cell, names_in
+from shortmt.formats.pairing import aligned
 from shortmt.formats.columns import column as column_of
 from shortmt.formats.drafts import REVIEW_THEM
 from shortmt.formats.outputs import STANDARD_INPUT
-from shortmt.formats.pairing import Cell
 from shortmt.formats.registry import FORMATS
 from shortmt.formats.roles import TEXT_ROLES, Role, labelled, matching, roles_of
 from shortmt.formats.streams import Input, keep
@@ -264,11 +264,6 @@ class Opener:
         if not found:
             raise UserError("There is no system to diagnose. Give one: --system NAME=FILE.")
         return found
-
-    def documents_in(self, source: Input) -> Input | None:
-        """The source file's own column of documents, if it has one."""
-        found = matching(names_in(source, self.languages), "document", self.languages)
-        return replace(source, column=found[0]) if found else None
 
 
 def _syntax_of(cells: Sequence[Cell]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from shortmt.formats import plurals
-from shortmt.formats.rows import Row, last_of_each, message
+from shortmt.formats.rows import Row, message
 from shortmt.formats.streams import Input
 from shortmt.formats.xmltree import LINE, line_of, parse
 
@@ -34,9 +34,10 @@ def _text(element: Element) -> str:
     return "".join(parts)
 
 
-def _rows(root: Element) -> Iterator[Row]:
+def read(file: Input) -> Iterator[Row]:
+    root = parse(file)
     for resource in root:
-        if resource.get("translatable") == "false":
+        if "false" in (root.get("translatable"), resource.get("translatable")):
             continue
         name, product = resource.get("name", ""), resource.get("product", "default")
         name += f" ({product})" if product != "default" else ""
@@ -50,8 +51,3 @@ def _rows(root: Element) -> Iterator[Row]:
                 is_plural = resource.tag == "plurals"
                 form = plurals.named(item.get("quantity", "")) if is_plural else None
                 yield message(line_of(item), key, _text(item), form)
-
-
-def read(file: Input) -> Iterator[Row]:
-    root = parse(file)
-    return last_of_each(_rows(root) if root.get("translatable") != "false" else ())

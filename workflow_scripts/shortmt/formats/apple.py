@@ -6,10 +6,10 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from shortmt.errors import UserError
-from shortmt.formats import json_tree, plurals
+from shortmt.formats import json_catalogue, plurals
 from shortmt.formats.plurals import CATEGORIES, Form
 from shortmt.formats.roles import closest
-from shortmt.formats.rows import Identity, Row, last_of_each, message
+from shortmt.formats.rows import Identity, Row, message
 from shortmt.formats.streams import Input
 from shortmt.formats.text import line_finder, raw_lines
 from shortmt.formats.xmltree import line_of, parse
@@ -34,7 +34,7 @@ def _unquoted(word: str) -> str:
     return ESCAPE.sub(plain, word[1:-1]) if word.startswith('"') else word
 
 
-def _strings(file: Input) -> Iterator[Row]:
+def read_strings(file: Input) -> Iterator[Row]:
     text = "".join(raw_lines(file))
     line_at, end = line_finder(text), 0
     while (gap := BETWEEN.match(text, end)) and gap.end() < len(text):
@@ -46,10 +46,6 @@ def _strings(file: Input) -> Iterator[Row]:
             )
         yield message(line, _unquoted(entry["key"]), _unquoted(entry["text"] or entry["key"]))
         end = entry.end()
-
-
-def read_strings(file: Input) -> Iterator[Row]:
-    return last_of_each(_strings(file))
 
 
 def _members(plist: Element) -> dict[str, Element]:
@@ -100,7 +96,7 @@ def _units(key: str, node: dict[str, Any], form: Form | None = None) -> Iterator
 
 def _catalogue(file: Input) -> tuple[str, dict[Any, dict[str, list[Row]]]]:
     """The source language, and each string's rows in each language."""
-    tree = json_tree.parse(file)
+    tree = json_catalogue.parse(file)
     try:
         return tree["sourceLanguage"], {
             key: {

@@ -1,19 +1,19 @@
-"""Reads a column of segments from a file of any format, and aligns several columns by row."""
+"""Chooses the column for a role in a file of any format, and reads its segments."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice, zip_longest
+from itertools import islice
+from typing import NamedTuple
 
 from shortmt.errors import UserError, suggest
-from shortmt.formats import pairing
 from shortmt.formats.delimited import HEADER_WITHIN
-from shortmt.formats.pairing import Cell
-from shortmt.formats.plurals import in_language
-from shortmt.formats.registry import FORMATS, format_of, read_rows
+from shortmt.formats.plurals import Form, in_language
+from shortmt.formats.registry import read_rows
 from shortmt.formats.roles import (
     KNOWN,
+    ORIGIN_ROLES,
     TEXT_ROLES,
     Codes,
     Role,
@@ -32,6 +32,20 @@ from shortmt.text.messages import check_size
 NOT_TEXTS = {"document", "origin", "domain"}
 
 
+class Cell(NamedTuple):
+    text: str
+    line: int
+    key: str | None
+    column: str
+    source: str | None = None
+    """The source as this file gives it, if that is in another column."""
+    syntax: str = ""
+    form: Form | None = None
+    context: str = ""
+    is_draft: bool = False
+    """Whether it is a reference that nobody has reviewed. Its text is then empty."""
+
+
 def names_in(file: Input, languages: Codes) -> list[str]:
     rows = read_rows(replace(file, languages=languages, passes_long_lines=True))
     return next((list(row.cells) for row in rows), [])
@@ -43,6 +57,16 @@ def references_in(file: Input, languages: Codes) -> list[Input]:
         return [file]
     named = labelled(names_in(file, languages), "reference", languages)
     return [replace(file, column=name) for name in named] or [file]
+
+
+def origins_in(source: Input, languages: Codes) -> dict[Role, Input]:
+    """The file's own columns of documents and of original languages, where it has them."""
+    names = names_in(source, languages)
+    return {
+        role: replace(source, column=found[0])
+        for role in ORIGIN_ROLES
+        if (found := matching(names, role, languages))
+    }
 
 
 def _choose(file: Input, names: list[str], role: Role, languages: Codes) -> str:
@@ -127,92 +151,6 @@ def column(file: Input, role: Role, languages: Codes) -> Iterator[Cell]:
         yield Cell(text, row.line, row.key, name, beside, row.syntax, form, context, is_draft)
     if drafts:
         warn_of_drafts(file, drafts)
-
-
-def _check_distinct(wanted: Sequence[tuple[Input, Role]], firsts: Sequence[Cell | None]) -> None:
-    """Refuse a column that was chosen automatically for two roles, such as source and target."""
-    taken: dict[object, tuple[Input, Role]] = {}
-    for (file, role), first in zip(wanted, firsts, strict=True):
-        if first is None or role not in TEXT_ROLES:
-            continue
-        other, its_role = taken.setdefault((file.path, file.member, first.column), (file, role))
-        guessed = None in (file.column, other.column)
-        # A plain file may be reused on purpose, for example to score a copy of the source.
-        is_plain = format_of(file) == "text" or FORMATS[format_of(file)].keys == "resources"
-        meant = role == "hypothesis" and is_plain
-        if its_role != role and guessed and not meant:
-            raise UserError(
-                f"{file} would give the same text ('{first.column}') as the {its_role} and as the "
-                f"{role}. Check its delimiter, or say which column is which: FILE::COLUMN, or in a "
-                "study `column` or `columns`."
-            )
-
-
-class _BlankRows:
-    """Blank rows held back until a row with text follows, run-length encoded to save memory."""
-
-    def __init__(self) -> None:
-        self._runs: list[tuple[tuple[Cell, ...], int]] = []
-
-    @staticmethod
-    def _below(row: tuple[Cell, ...], lines: int) -> tuple[Cell, ...]:
-        return tuple(cell and cell._replace(line=cell.line + lines) for cell in row)
-
-    def append(self, row: tuple[Cell, ...]) -> None:
-        if self._runs and row == self._below(*self._runs[-1]):
-            self._runs[-1] = self._runs[-1][0], self._runs[-1][1] + 1
-        else:
-            self._runs.append((row, 1))
-
-    def __len__(self) -> int:
-        return sum(count for _, count in self._runs)
-
-    def __iter__(self) -> Iterator[tuple[Cell, ...]]:
-        return (self._below(row, lines) for row, count in self._runs for lines in range(count))
-
-
-def aligned(
-    wanted: Sequence[tuple[Input, Role]], languages: Codes, partial: bool = False
-) -> Iterator[tuple[Cell, ...]]:
-    """Yield a tuple of cells for each segment. The columns must have the same length.
-
-    Rows at the end that are blank in every column are not segments, and are left out. With
-    `partial`, a message that a catalogue lacks is an empty cell.
-    """
-    files = [file for file, _ in wanted]
-    streams = [column(file, role, languages) for file, role in wanted]
-    firsts = [next(stream, None) for stream in streams]
-    columns = [
-        pairing.Column(file, role, first, chain([first] if first else [], rest))
-        for (file, role), first, rest in zip(wanted, firsts, streams, strict=True)
-    ]
-    if not partial:
-        _check_distinct(wanted, firsts)
-    pairing.put_in_one_order(columns, partial)
-    blank: _BlankRows | None = None
-    rows = zip_longest(*(one.cells for one in columns))
-    for number, row in enumerate(rows):
-        if not any(cell and cell.text for cell in row):
-            blank = _BlankRows() if blank is None else blank
-            blank.append(row)
-        elif None in row:
-            sizes = [number - len(blank or ())] * len(files)
-            for rest in chain(blank or (), [row], rows):
-                sizes = [size + (cell is not None) for size, cell in zip(sizes, rest, strict=True)]
-            # Name the first file and every file whose length differs from it.
-            counts = dict.fromkeys(
-                f"{file} has {size:,}"
-                for index, (file, size) in enumerate(zip(files, sizes, strict=True))
-                if not index or size != sizes[0]
-            )
-            raise UserError(
-                f"These must have the same number of segments, but {', '.join(counts)}. "
-                "Find the line that is missing or broken in two."
-            )
-        else:
-            yield from blank or ()
-            blank = None
-            yield row
 
 
 def heads_of(file: Input) -> list[str]:

@@ -7,7 +7,7 @@ from fluent.syntax.serializer import is_select_expr, serialize_element, serializ
 
 from shortmt.errors import UserError
 from shortmt.formats.plurals import CATEGORIES, Form
-from shortmt.formats.rows import Row, last_of_each, message
+from shortmt.formats.rows import Row, message
 from shortmt.formats.streams import Input
 from shortmt.formats.text import line_finder, raw_lines
 from shortmt.text.messages import DEEPEST
@@ -61,7 +61,7 @@ def _rows(file: Input) -> Iterator[Row]:
 
 def read(file: Input) -> Iterator[Row]:
     try:
-        return last_of_each(_rows(file))
+        yield from _rows(file)
     except RecursionError:
         raise UserError(
             f"{file} has braces that are nested too deeply, past the limit of {DEEPEST} levels. "

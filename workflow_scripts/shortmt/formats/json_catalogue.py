@@ -1,16 +1,17 @@
 """Reads one language's messages from nested JSON, as i18next, Flutter and browsers keep them."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from shortmt.errors import UserError
-from shortmt.formats import json_tree, plurals
-from shortmt.formats.json_tree import Text
+from shortmt.formats import plurals, sizes
 from shortmt.formats.plurals import CATEGORIES, Form
 from shortmt.formats.roles import is_header
-from shortmt.formats.rows import Row, last_of_each, message
+from shortmt.formats.rows import Row, message
 from shortmt.formats.streams import Input
+from shortmt.formats.text import line_finder, raw_pieces
 from shortmt.text.languages import short_code
 
 # i18next writes `files_one`. Rails writes `one` inside `files`.
@@ -18,6 +19,51 @@ SUFFIXED = re.compile(rf"(?:(.*)_)?({'|'.join(CATEGORIES)})")
 # A browser extension or FormatJS keeps a message's text beside notes for its translator.
 TEXT_KEYS = ("message", "defaultMessage")
 NOTES = {"description", "placeholders", "id", "meaning"}
+STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+
+
+class Text(str):
+    """A string that knows its line."""
+
+    line: int
+
+
+class _Members(list[tuple[str, Any]]):
+    """An object's members as they are written, so that each string can be found again."""
+
+
+def _placed(value: Any, lines: Iterator[int], depth: int = 1) -> Any:
+    if isinstance(value, str):
+        text = Text(value)
+        text.line = next(lines)
+        return text
+    if not isinstance(value, list):
+        return value
+    if depth > sizes.MAX_DEPTH:
+        raise RecursionError
+    if isinstance(value, _Members):
+        return {_placed(key, lines): _placed(inner, lines, depth + 1) for key, inner in value}
+    return [_placed(inner, lines, depth + 1) for inner in value]
+
+
+def parse(file: Input) -> Any:
+    """The file's value, in which every key and string is a `Text`."""
+    pieces, size = [], 0
+    for piece in raw_pieces(file):
+        pieces.append(piece)
+        sizes.check_unpacked(file, size := size + len(piece), "Write it as JSON Lines")
+    text = "".join(pieces)
+    try:
+        value = json.loads(text, strict=False, object_pairs_hook=_Members, parse_int=float)
+        starts = (string.start() for string in STRING.finditer(text))
+        return _placed(value, map(line_finder(text), starts))
+    except RecursionError:
+        raise sizes.too_deep(file, "JSON") from None
+    except json.JSONDecodeError as error:
+        raise UserError(
+            f"{file}, line {error.lineno}: this is not JSON ({error.msg}). Correct it, or export "
+            "the file again."
+        ) from None
 
 
 def _plural(name: str, members: dict[str, Any]) -> tuple[str, Form | None]:
@@ -61,7 +107,7 @@ def _rows(key: str, value: Any, syntax: str) -> Iterator[Row]:
 
 
 def read(file: Input) -> Iterator[Row]:
-    tree = json_tree.parse(file)
+    tree = parse(file)
     first = tree[0] if isinstance(tree, list) and tree else None
     if isinstance(first, dict) and is_header(first.keys(), file.languages):
         raise UserError(
@@ -69,4 +115,4 @@ def read(file: Input) -> Iterator[Row]:
         )
     if isinstance(tree, dict) and list(tree) == [file.path.stem] and short_code(file.path.stem):
         (tree,) = tree.values()  # As in Rails, de.json may hold everything under `de`.
-    return last_of_each(_rows("", tree, "icu" if file.path.suffix == ".arb" else ""))
+    return _rows("", tree, "icu" if file.path.suffix == ".arb" else "")

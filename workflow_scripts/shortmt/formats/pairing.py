@@ -1,48 +1,37 @@
-"""Puts the segments of several files into one order: by their keys, and then by their sources."""
+"""Pairs the segments of several files: by their keys, then by their sources, then by position."""
 
 import html
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import chain, zip_longest
 
 from shortmt.errors import UserError
 from shortmt.formats import plurals
+from shortmt.formats.columns import Cell
+from shortmt.formats.columns import column as read_column
 from shortmt.formats.plurals import Form
 from shortmt.formats.registry import FORMATS, format_of
-from shortmt.formats.roles import TEXT_ROLES, Role
+from shortmt.formats.roles import TEXT_ROLES, Codes, Role
 from shortmt.formats.streams import Input
 from shortmt.progress import warn_once
+from shortmt.spool import Spool
 from shortmt.text.cleaning import clean
 
+BLANK_ROWS_IN_MEMORY = 256
 SHOWN = 40  # The characters of a text that a message quotes.
-
-
-class Cell(NamedTuple):
-    text: str
-    line: int
-    key: str | None
-    column: str
-    source: str | None = None
-    """The source as this file gives it, if that is in another column."""
-    syntax: str = ""
-    form: Form | None = None
-    context: str = ""
-    is_draft: bool = False
-    """Whether it is a reference that nobody has reviewed. Its text is then empty."""
 
 
 Key = tuple[str | None, int]
 Messages = dict[Key, list[Cell]]
 
 
-@dataclass(eq=False)
 class Column:
-    file: Input
-    role: Role
-    first: Cell | None
-    cells: Iterable[Cell]
+    def __init__(self, file: Input, role: Role, languages: Codes) -> None:
+        self.file, self.role = file, role
+        rest = read_column(file, role, languages)
+        self.first = next(rest, None)
+        self.cells: Iterable[Cell] = chain([self.first] if self.first else [], rest)
 
     @property
     def family(self) -> str:
@@ -187,7 +176,8 @@ def _reordered(column: Column, cells: list[Cell], own: list[str], wanted: list[s
     return [next(rest_of[source]) for source in wanted]
 
 
-def _by_source(leader: Column, sources: list[Cell], column: Column) -> None:
+def _by_source(leader: Column, column: Column) -> None:
+    sources = leader.cells = list(leader.cells)
     cells = column.cells = list(column.cells)
     if len(sources) < len(cells) or any(cell.text for cell in sources[len(cells) :]):
         return  # The difference in length is reported later.
@@ -234,11 +224,8 @@ def _with_keys_of(resource: Column, tables: list[Column]) -> Iterator[Column]:
             yield table
 
 
-def put_in_one_order(columns: Sequence[Column], partial: bool = False) -> None:
-    """Reorder each column's cells to match the source's. Plain files are left to be streamed.
-
-    With `partial`, a message that a file lacks is an empty cell, in any format with keys.
-    """
+def _put_in_one_order(columns: Sequence[Column], partial: bool) -> None:
+    """Reorder each column's cells to match the source's. Plain files are left to be streamed."""
     families: dict[str, list[Column]] = defaultdict(list)
     for column in columns:
         if column.first and column.first.key is not None:
@@ -256,5 +243,62 @@ def put_in_one_order(columns: Sequence[Column], partial: bool = False) -> None:
         # A gettext key is the source, and an MO file has lost any `Default:` comment.
         is_gettext = leader.family == column.family == "gettext"
         if not column.shares_file(leader) and not is_gettext:
-            sources = leader.cells = list(leader.cells)
-            _by_source(leader, sources, column)
+            _by_source(leader, column)
+
+
+def _check_distinct(columns: Sequence[Column]) -> None:
+    """Refuse a column that was chosen automatically for two roles, such as source and target."""
+    taken: dict[object, Column] = {}
+    for one in columns:
+        if one.first is None or one.role not in TEXT_ROLES:
+            continue
+        other = taken.setdefault((one.file.path, one.file.member, one.first.column), one)
+        guessed = None in (one.file.column, other.file.column)
+        # A plain file may be reused on purpose, for example to score a copy of the source.
+        meant = one.role == "hypothesis" and one.family in ("text", "resources")
+        if other.role != one.role and guessed and not meant:
+            raise UserError(
+                f"{one.file} would give the same text ('{one.first.column}') as the {other.role} "
+                f"and as the {one.role}. Check its delimiter, or say which column is which: "
+                "FILE::COLUMN, or in a study `column` or `columns`."
+            )
+
+
+def _unequal(columns: Sequence[Column], done: int, rest: Iterable[Sequence[Cell]]) -> UserError:
+    """Name the first file, and every file whose length differs from it."""
+    left = Counter(index for row in rest for index, cell in enumerate(row) if cell)
+    counts = dict.fromkeys(
+        f"{column.file} has {done + left[index]:,}"
+        for index, column in enumerate(columns)
+        if not index or left[index] != left[0]
+    )
+    return UserError(
+        f"These must have the same number of segments, but {', '.join(counts)}. "
+        "Find the line that is missing or broken in two."
+    )
+
+
+def aligned(
+    wanted: Sequence[tuple[Input, Role]], languages: Codes, partial: bool = False
+) -> Iterator[tuple[Cell, ...]]:
+    """Yield a tuple of cells for each segment. The columns must have the same length.
+
+    Rows at the end that are blank in every column are not segments, and are left out. With
+    `partial`, a message that a catalogue lacks is an empty cell.
+    """
+    columns = [Column(file, role, languages) for file, role in wanted]
+    if not partial:
+        _check_distinct(columns)
+    _put_in_one_order(columns, partial)
+    blank: Spool[tuple[Cell, ...]] | None = None  # Held back until a row with text follows.
+    rows = zip_longest(*(one.cells for one in columns))
+    for number, row in enumerate(rows):
+        if not any(cell and cell.text for cell in row):
+            blank = blank or Spool(per_block=BLANK_ROWS_IN_MEMORY)
+            blank.append(row)
+        elif None in row:
+            raise _unequal(columns, number - len(blank or ()), chain(blank or (), [row], rows))
+        else:
+            yield from blank or ()
+            blank = None
+            yield row

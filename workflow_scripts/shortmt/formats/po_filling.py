@@ -6,16 +6,14 @@ from dataclasses import replace
 from functools import partial
 
 from shortmt.errors import UserError
-from shortmt.formats import po_syntax
 from shortmt.formats.filling import Catalogue, Edit, Gap, Wanted, edited, exact_text, line_end_of
-from shortmt.formats.gettext import PLONE_HEADERS, comment_of, header_of, identity_of, singular_of
+from shortmt.formats.gettext import CHARSET, ESCAPED, Entry, header_of, parse_po, po_entries
 from shortmt.formats.plurals import COUNT, Form, gettext_forms, usual_header
-from shortmt.formats.po_syntax import Entry
 from shortmt.formats.streams import Input
 from shortmt.text.languages import contradicts, other_region
 from shortmt.text.messages import breaks, check_size, codes
 
-ESCAPES = str.maketrans({c: f"\\{name}" for name, c in po_syntax.ESCAPED.items() if c})
+ESCAPES = str.maketrans({c: f"\\{name}" for name, c in ESCAPED.items() if c})
 OPEN_CHARSETS = ("", "charset", "ascii", "us-ascii")  # UTF-8 can take their place.
 
 
@@ -24,7 +22,7 @@ def _placed(file: Input, text: str, entries: list[Entry]) -> Iterator[Entry]:
     # A byte-order mark or a CR becomes a space or an LF, so that nothing moves.
     text = re.sub("\\A\ufeff", " ", text if "\n" in text else text.replace("\r", "\n"))
     text = re.sub("(?<!\r)\r++\n", lambda end: "\n".ljust(len(end[0])), text)
-    for entry, exact in zip(entries, po_syntax.parse(file, text), strict=True):
+    for entry, exact in zip(entries, parse_po(file, text), strict=True):
         yield replace(entry, start=exact.start, flags_at=exact.flags_at, spans=exact.spans)
 
 
@@ -117,10 +115,10 @@ def _unwritable(encoding: str, text: str) -> str | None:
 
 
 def open_po(file: Input, languages: tuple[str, str]) -> Catalogue:
-    entries = po_syntax.entries(file)
+    entries = po_entries(file)
     if not entries:
         raise UserError(f"{file} holds no message. Check the file.")
-    text, encoding = exact_text(file, po_syntax.CHARSET)
+    text, encoding = exact_text(file, CHARSET)
     header, end = header_of(entries), line_end_of(text)
     for name, code in zip(("X-Source-Language", "Language"), languages, strict=True):
         declared = header.get(name.lower(), "")
@@ -136,7 +134,7 @@ def open_po(file: Input, languages: tuple[str, str]) -> Catalogue:
         if not entry.msgid:
             of_header = of_header if entry.context else of_header or entry
             continue
-        singular = singular_of(entry, not PLONE_HEADERS.isdisjoint(header))
+        singular = entry.singular(header)
         syntax, line = entry.syntax, min(entry.lines.values())
         for source in (singular, entry.plural or ""):
             check_size(source, file, line)
@@ -146,8 +144,8 @@ def open_po(file: Input, languages: tuple[str, str]) -> Catalogue:
             texts = {
                 n: _text_for(f, singular, entry.plural, syntax, line) for n, f in enumerate(forms)
             }
-        comment = comment_of(entry) or entry.context
-        own, sources = identity_of(entry, singular), [one.source for one in texts.values()]
+        comment = entry.comment or entry.context
+        own, sources = entry.identity(singular), [one.source for one in texts.values()]
         for index, one in texts.items():
             numbers = forms[index].numbers if sources.count(one.source) > 1 else ()
             texts[index] = one._replace(comment=comment, identity=own._replace(numbers=numbers))

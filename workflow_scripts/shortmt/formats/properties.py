@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from shortmt.errors import UserError
-from shortmt.formats.rows import Row, last_of_each, message
+from shortmt.formats.rows import Row, message
 from shortmt.formats.streams import Input
 from shortmt.formats.text import raw_lines
 
 
-def _rows(file: Input) -> Iterator[Row]:
+def read(file: Input) -> Iterator[Row]:
     import javaproperties  # It is slow to import.
 
     line = 1
@@ -22,7 +22,3 @@ def _rows(file: Input) -> Iterator[Row]:
             f"{file}, line {line}: {error.escape} is not a valid escape. Write four hexadecimal "
             "digits after \\u, or double the backslash."
         ) from None
-
-
-def read(file: Input) -> Iterator[Row]:
-    return last_of_each(_rows(file))

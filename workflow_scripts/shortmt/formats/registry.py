@@ -1,4 +1,4 @@
-"""The readable file formats, and how each is recognised by its suffix or content."""
+"""Recognises a file's format by its suffix or content, and refuses those that are not text."""
 
 import codecs
 import json
@@ -23,7 +23,6 @@ from shortmt.formats import (
     properties,
     spreadsheet,
     text,
-    unread,
     wmt,
 )
 from shortmt.formats.roles import is_header, roles_of
@@ -75,6 +74,70 @@ COMPRESSED = re.compile(r"\.(gz|xz|bz2)$")
 SAMPLE_BYTES = 1 << 16
 
 
+class Unread(NamedTuple):
+    """A format that shortmt cannot read, and would spoil if it took its lines for text."""
+
+    name: str
+    suffixes: tuple[str, ...]
+    mark: str
+    """A regular expression that matches the start of such a file."""
+    cure: str
+
+
+TIME = r"\d+:\d\d(?::\d\d)?[,.]\d+"
+COMMENTS = r"(?:\s*+(?:[#;!]|//)[^\n]*+|\s*+/\*.*?\*/)*+\s*+"
+SETTING = r"[\w.-]++[ \t]*+=[^\n]*+"
+QUOTED = r'"(?:[^"\\\n]++|\\.)*+"'
+CONVERT = "Convert it to PO or XLIFF"
+
+NEVER_TEXT = (
+    Unread(
+        "subtitles",
+        (".srt", ".vtt", ".ass", ".ssa", ".sbv", ".ttml", ".dfxp", ".smi", ".scc", ".lrc"),
+        rf"\s*+(?:WEBVTT\b|\[Script Info\]|<SAMI>|\{{\d+\}}\{{\d+\}}"
+        rf"|(?:\d+\s+)?{TIME}(?: *--> *|,){TIME})",
+        "Convert it to PO, as the Translate Toolkit's sub2po does",
+    ),
+    Unread(
+        "an unsupported kind of catalogue",
+        (".yml", ".yaml", ".ini", ".toml", ".php", ".rc", ".js", ".resx", ".resw"),
+        r"\s*+<\?php",
+        CONVERT,
+    ),
+    Unread("a formatted document", (".pdf", ".rtf"), r"%PDF-|\{\\rtf", "Save it as text"),
+)
+# Their lines can be scored, but a file of the translated lines would no longer work.
+STRUCTURED = (
+    Unread(
+        "a document with markup",
+        (".html", ".htm", ".xhtml", ".md", ".mdx", ".markdown", ".rst", ".adoc", ".tex"),
+        r"\s*+(?:<!doctype\s|<html[\s>]|\\documentclass)|---\n[\w-]+:|(?:.*\n)?```"
+        r"|\s*+<([\w:]+)[^<>\n]*+>\n\s*+<.*</\1>\s*\Z",
+        CONVERT,
+    ),
+    Unread(
+        "a catalogue that translate cannot fill",
+        (".ts",),
+        rf"{COMMENTS}(?:{QUOTED}\s*+=\s*+{QUOTED};"  # Apple's strings.
+        rf"|(?:\[[\w. -]+\]{COMMENTS}{SETTING}|{SETTING}{COMMENTS}{SETTING})"  # INI, Java, Fluent.
+        rf"|(?:---\s+)?[\w-]+:\n +[\w-]+:\s"  # YAML.
+        rf'|\[\s*+(?:\{{\s*+"|{QUOTED}\s*+[,\]]))',  # A list in JSON.
+        CONVERT,
+    ),
+)
+
+
+def refuse(kinds: tuple[Unread, ...], file: Input, start: str) -> None:
+    suffix, start = suffix_of(file), re.sub(r"\r\n?", "\n", start)
+    for kind in kinds:
+        if suffix in kind.suffixes or re.match(kind.mark, start, re.DOTALL | re.IGNORECASE):
+            raise UserError(
+                f"{file} looks like {kind.name}, in which not every line is text. {kind.cure} "
+                "or, if it is plain text, say so: `--format text` in translate, and elsewhere "
+                "text:FILE or `format: text`."
+            )
+
+
 def _is_json_lines(file: Input, sample: str) -> bool:
     """Whether a `.json` file has a row on each line, and is not one tree of messages."""
     first, *rest = re.split(r"[\r\n]+", sample.strip(), maxsplit=1)
@@ -115,7 +178,7 @@ def format_of(file: Input) -> str:
     for name, known in FORMATS.items():
         if known.mark and re.match(known.mark, sample, re.DOTALL | re.IGNORECASE):
             return name
-    unread.refuse(unread.NEVER_TEXT, file, suffix, sample)
+    refuse(NEVER_TEXT, file, sample)
     if suffix == ".xml" or sample.lstrip().startswith("<?xml"):
         raise UserError(
             f"{file} is XML, but not WMT's, TMX or XLIFF, nor Android's strings. Export it as one "
@@ -126,4 +189,8 @@ def format_of(file: Input) -> str:
 
 
 def read_rows(file: Input) -> Iterator[Row]:
-    return FORMATS[format_of(file)].read(file)
+    known = FORMATS[format_of(file)]
+    if known.keys != "resources":
+        return known.read(file)
+    # Of a key that is given twice, the app that loads the file keeps the last text.
+    return iter({(row.key, row.form and row.form.name): row for row in known.read(file)}.values())

@@ -25,6 +25,7 @@ from shortmt.text.languages import (
 Codes = tuple[str, str]  # Of the source and the target language.
 Role = Literal["source", "reference", "hypothesis", "document", "origin", "value"]
 TEXT_ROLES: tuple[Role, ...] = ("source", "reference", "hypothesis")
+ORIGIN_ROLES: tuple[Role, ...] = ("document", "origin")
 
 # Column names for each role, in order of preference. A label may follow, as in `ref:A`.
 NAMES: dict[Role, tuple[str, ...]] = {
@@ -171,7 +172,7 @@ def matching(names: Collection[str], role: Role, languages: Codes) -> list[str]:
             # Next to a column `en`, `source` may mean the text's provenance, so both count.
             return found if role == "hypothesis" else found + by_language
     plain = [name for name in names if name.lower() == "text"]
-    return by_language or ([] if role in ("document", "origin") else plain)
+    return by_language or ([] if role in ORIGIN_ROLES else plain)
 
 
 def labelled(names: Collection[str], role: Role, languages: Codes) -> list[str]:

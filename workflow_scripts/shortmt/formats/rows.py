@@ -1,6 +1,6 @@
 """The row that every reader yields for a segment, with its key, its context and its identity."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection
 from typing import NamedTuple
 
 from shortmt.formats import drafts
@@ -73,8 +73,3 @@ def message(line: int, key: str, text: str, form: Form | None = None, syntax: st
     # An escape can give a surrogate, which is text only as half of a pair.
     whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return Row(line, {"text": whole}, key, syntax, form)
-
-
-def last_of_each(rows: Iterable[Row]) -> Iterator[Row]:
-    """Keep the last text of a key that is given twice, as the program that loads the file does."""
-    return iter({(row.key, row.form and row.form.name): row for row in rows}.values())

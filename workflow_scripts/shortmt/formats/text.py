@@ -37,15 +37,11 @@ def check_encoding(name: str | None) -> None:
 
 
 def _is_utf_8_beyond_ascii(file: Input) -> bool:
-    decoder, is_ascii = codecs.getincrementaldecoder("utf-8")(), True
-    with open_bytes(file) as stream:
-        try:
-            while block := stream.read(BUFFER_BYTES):
-                is_ascii &= decoder.decode(block).isascii()
-            decoder.decode(b"", final=True)
-        except UnicodeDecodeError:
-            return False
-    return not is_ascii
+    """Judged by the first block that is not ASCII."""
+    with open_bytes(file) as stream, suppress(UnicodeDecodeError):
+        blocks = iter(partial(stream.read, BUFFER_BYTES), b"")
+        return not all(text.isascii() for text in codecs.iterdecode(blocks, "utf-8"))
+    return False
 
 
 def encoding_of(file: Input, start: bytes, declaration: re.Pattern[bytes] | None) -> str:
@@ -143,4 +139,4 @@ def read(file: Input) -> Iterator[Row]:
 
 def whole_text(path: Path) -> str:
     """A file as one text, with LF between its lines and none at its end."""
-    return "\n".join(line.rstrip("\r\n") for line in raw_lines(Input(path))).rstrip("\n")
+    return "".join(raw_lines(Input(path))).rstrip("\n")

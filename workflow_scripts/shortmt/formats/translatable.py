@@ -11,11 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shortmt.errors import UserError
-from shortmt.formats import unread
 from shortmt.formats.filling import Catalogue, Edit, Wanted
 from shortmt.formats.outputs import STANDARD_INPUT, Outputs
 from shortmt.formats.po_filling import open_po
-from shortmt.formats.registry import FORMATS, format_of, read_rows, start_of, suffix_of
+from shortmt.formats.registry import FORMATS, STRUCTURED, format_of, read_rows, refuse, start_of
 from shortmt.formats.roles import is_header
 from shortmt.formats.streams import Input, keep
 from shortmt.formats.text import check_encoding, raw_lines
@@ -55,7 +54,7 @@ def format_to_write(file: Input, output: Path | None) -> str:
     """Return `text`, `po` or `xliff`. Refuse a file that translating would corrupt."""
     name = format_of(file)
     if name == "text" and not file.format:
-        unread.refuse(unread.STRUCTURED, file, suffix_of(file), start := start_of(file))
+        refuse(STRUCTURED, file, start := start_of(file))
         name = "tsv" if is_header(start.partition("\n")[0].strip().split("\t"), None) else name
     elif name in ("tsv", "csv") and all(len(row.cells) == 1 for row in read_rows(file)):
         name = "text"

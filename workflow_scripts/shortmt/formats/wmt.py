@@ -23,7 +23,6 @@ SGML_SEGMENT = re.compile(r"<seg\b", re.IGNORECASE)
 ATTRIBUTE = re.compile(r"""(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""")
 ESCAPE = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);")
 SET_KINDS = {"srcset": "source", "refset": "ref", "tstset": "hyp"}
-ABOUT_DOCUMENT = {"origlang": "origin", "domain": "domain", "genre": "domain"}
 
 
 class _Seg(NamedTuple):
@@ -39,9 +38,10 @@ def _rows(file: Input, segments: Iterable[_Seg]) -> Iterator[Row]:
     rows: dict[str, Row] = {}
     for one in segments:
         key = f"{one.document}, segment {one.number}"
-        about = {name: one.about.get(attribute, "") for attribute, name in ABOUT_DOCUMENT.items()}
-        about["domain"] = one.about.get("domain") or about["domain"]
-        row = rows.setdefault(key, Row(one.line, {"document": one.document, **about}, key))
+        origin = one.about.get("origlang", "")
+        domain = one.about.get("domain") or one.about.get("genre", "")
+        cells = {"document": one.document, "origin": origin, "domain": domain}
+        row = rows.setdefault(key, Row(one.line, cells, key))
         if one.column in row.cells:
             raise UserError(
                 f"{file}, line {one.line}: {key} is there already, from line {row.line}. Give "

@@ -11,6 +11,7 @@ from shortmt.evaluation.diagnosis.scoring import score, screened
 from shortmt.evaluation.gate.decision import Screening
 from shortmt.evaluation.inputs import AlignedTexts, Files, Given, Opener, Systems, Texts, listed
 from shortmt.evaluation.options import check_tool_name, checked_codes, options_of
+from shortmt.formats.columns import origins_in
 from shortmt.formats.doubts import Overruling
 from shortmt.formats.labels.read import read_labels
 from shortmt.formats.roles import TEXT_ROLES
@@ -128,7 +129,7 @@ def diagnose(
             gold,
             outputs,
             _outside_scores(scores or {}, outputs, opener),
-            ids or (None if in_folders else opener.documents_in(original)),
+            ids or (None if in_folders else origins_in(original, codes).get("document")),
             None if labels is None else opener.input(labels, "the labels"),
             None if weights is None else opener.input(weights, "the weights", exact=True),
         )

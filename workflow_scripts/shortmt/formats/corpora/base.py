@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from shortmt.formats.columns import aligned
+from shortmt.formats.pairing import aligned
 from shortmt.formats.corpora.download import Download
 from shortmt.formats.roles import TEXT_ROLES, Role
 from shortmt.formats.rows import COLUMNS
@@ -42,10 +42,12 @@ class SegmentPair(NamedTuple):
 class Reader(ABC, Generic[S]):
     spec: S
     pair: str
-    for_training: bool = False
-    """If true, an overlong line is no error, because it will be dropped from the training data."""
     key: str = "corpus"
     """The key under which the study lists the source, such as `dev`."""
+    fetched: Mapping[str, Path] = field(default_factory=dict)
+    """The downloads' files, by address."""
+    dropped: Counter[str] = field(default_factory=Counter)
+    """Counts the segments that are skipped, by reason."""
 
     @cached_property
     def languages(self) -> Languages:
@@ -58,13 +60,13 @@ class Reader(ABC, Generic[S]):
     @abstractmethod
     def downloads(self) -> list[Download]: ...
 
-    def listed_downloads(self, fetched: Mapping[str, Path]) -> Iterator[Download]:
+    def listed_downloads(self) -> Iterator[Download]:
         """The files that earlier downloads name. Each is in `fetched` before the next is asked."""
         return iter(())
 
     @abstractmethod
-    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[SegmentPair]:
-        """The clean text. `fetched` maps addresses to files; `dropped` counts skips, by reason."""
+    def segments(self) -> Iterator[SegmentPair]:
+        """The clean text."""
 
     def read_aligned(
         self, files: Mapping[Role, Input], others: Sequence[Input] = ()
@@ -76,8 +78,9 @@ class Reader(ABC, Generic[S]):
         given = list(files.items())
         if self.key != "train":
             given += [("reference", file) for file in others]
+        drops_long_lines = self.key in ("train", "corpus")  # Elsewhere they are an error.
         wanted = [
-            (replace(file, passes_long_lines=self.for_training and role in TEXT_ROLES), role)
+            (replace(file, passes_long_lines=drops_long_lines and role in TEXT_ROLES), role)
             for role, file in given
         ]
         for row in aligned(wanted, codes_of(self.pair)):

@@ -9,7 +9,7 @@ import io
 import re
 import tarfile
 from abc import abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, TypeVar
@@ -101,40 +101,40 @@ class ArchiveReader(Reader[S]):
         advice = f"Check the release's name. {MOVED}, or update its `sha256`"
         return [Download(address, (name, f"*_{name}"), self.spec.sha256, advice=advice)]
 
-    def listing(self, fetched: Mapping[str, Path]) -> dict[str, str]:
+    def _listing_file(self) -> Path:
+        return self.fetched[self.downloads()[0].address]
+
+    def listing(self) -> dict[str, str]:
         """The SHA-256 of each of the release's indexes, by its path."""
-        (release,) = self.downloads()
-        listed = {name: digest for digest, name in LISTED.findall(_text(fetched[release.address]))}
-        if not listed:
+        file = self._listing_file()
+        if not (listed := {name: digest for digest, name in LISTED.findall(_text(file))}):
             raise UserError(
-                f"{fetched[release.address]}, from {release.address}, is not the file of a Debian "
+                f"{file}, from {self.downloads()[0].address}, is not the file of a Debian "
                 "release. Delete it, and check the source's `archive` and any proxy."
             )
         return listed
 
-    def _listed(
-        self, path: str, digest: str, other_name: str, fetched: Mapping[str, Path]
-    ) -> Download:
+    def _listed(self, path: str, digest: str, other_name: str) -> Download:
         names = glob.escape(PurePosixPath(path).name), other_name
-        advice = f"{MOVED}. To take today's files, delete {fetched[self.downloads()[0].address]}"
+        advice = f"{MOVED}. To take today's files, delete {self._listing_file()}"
         return Download(f"{self.spec.archive}/{path}", names, digest, advice=advice)
 
-    def index(self, name: str, fetched: Mapping[str, Path]) -> Download:
-        listed = self.listing(fetched)
+    def index(self, name: str) -> Download:
+        listed = self.listing()
         for path in (name + suffix for suffix in COMPRESSIONS):
             if path in listed:
                 in_apt = f"*_{PurePosixPath(path).name}"
-                return self._listed(f"dists/{self.release}/{path}", listed[path], in_apt, fetched)
+                return self._listed(f"dists/{self.release}/{path}", listed[path], in_apt)
         raise UserError(f"Debian's release '{self.release}' has no {name}. Choose another release.")
 
-    def packages(self, fetched: Mapping[str, Path]) -> dict[str, Package]:
-        index = self.index(PACKAGES, fetched)
-        return _packages(fetched[index.address], index.digest)
+    def packages(self) -> dict[str, Package]:
+        index = self.index(PACKAGES)
+        return _packages(self.fetched[index.address], index.digest)
 
-    def package(self, name: str, fetched: Mapping[str, Path]) -> Download:
-        if not (found := self.packages(fetched).get(name)):
+    def package(self, name: str) -> Download:
+        if not (found := self.packages().get(name)):
             raise UserError(f"Debian's '{self.release}' has no {name}. Choose another release.")
-        return self._listed(found.file, found.sha256, f"{name}_*.deb", fetched)
+        return self._listed(found.file, found.sha256, f"{name}_*.deb")
 
     def locales(self, present: Collection[str], what: str) -> list[str]:
         """The locales of the source and the target, among those `present`. English is `en`."""

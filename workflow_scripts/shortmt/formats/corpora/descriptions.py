@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -110,20 +110,20 @@ class DescriptionsReader(ArchiveReader[Descriptions]):
     def name(self) -> str:
         return self.spec.text
 
-    def _translations(self, fetched: Mapping[str, Path]) -> list[Download]:
+    def _translations(self) -> list[Download]:
         """The indexes of English, the source language and the target language."""
-        named = (re.fullmatch(rf"{TRANSLATION}(\w+)(\.\w+)?", one) for one in self.listing(fetched))
+        named = (re.fullmatch(rf"{TRANSLATION}(\w+)(\.\w+)?", one) for one in self.listing())
         locales = self.locales({match[1] for match in named if match}, "descriptions")
-        return [self.index(TRANSLATION + locale, fetched) for locale in ("en", *locales)]
+        return [self.index(TRANSLATION + locale) for locale in ("en", *locales)]
 
-    def listed_downloads(self, fetched: Mapping[str, Path]) -> Iterator[Download]:
-        yield from self._translations(fetched)
-        yield self.index(PACKAGES, fetched)
+    def listed_downloads(self) -> Iterator[Download]:
+        yield from self._translations()
+        yield self.index(PACKAGES)
 
-    def _families(self, fetched: Mapping[str, Path]) -> dict[str, list[list[Description]]]:
+    def _families(self) -> dict[str, list[list[Description]]]:
         """Each family's descriptions that exist in both languages, with the English one first."""
-        sides = [_descriptions(fetched[i.address], i.digest) for i in self._translations(fetched)]
-        owners = {one.description: one.source for one in self.packages(fetched).values()}
+        sides = [_descriptions(self.fetched[i.address], i.digest) for i in self._translations()]
+        owners = {one.description: one.source for one in self.packages().values()}
         families = defaultdict(list)
         for md5, source_package in owners.items():
             if all(md5 in side for side in sides):
@@ -153,13 +153,13 @@ class DescriptionsReader(ArchiveReader[Descriptions]):
         wanted = {"corpus": ("train", "dev", "test"), "halves": ("dev", "test")}
         return split_of(family, self.spec.packages) in wanted.get(self.key, (self.key,))
 
-    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[SegmentPair]:
+    def segments(self) -> Iterator[SegmentPair]:
         seen: set[bytes] = set()
         sentences: set[bytes] = set()
         # The other splits' packages are read too, so that a text that recurs is in one split only.
-        for family, descriptions in self._families(fetched).items():
+        for family, descriptions in self._families().items():
             is_wanted = self._is_wanted(family)
-            counts = dropped if is_wanted else Counter()
+            counts = self.dropped if is_wanted else Counter()
             texts = list(self._texts(descriptions, counts))
             kept = _without_near_duplicates(texts, self.spec.text == "titles", seen)
             counts.update(["near-duplicate"] * (len(texts) - len(kept)))
@@ -169,7 +169,7 @@ class DescriptionsReader(ArchiveReader[Descriptions]):
                     pairs = sentence_pairs(text.source, text.target, self.languages)
                 for source, target in pairs:
                     if likeness(source) in sentences:
-                        dropped["duplicate"] += 1
+                        self.dropped["duplicate"] += 1
                         continue
                     sentences.add(likeness(source))
                     document = SHARED_MARK + family

@@ -2,7 +2,6 @@
 
 import glob
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -11,7 +10,15 @@ from typing import TypeVar
 
 from shortmt.errors import UserError
 from shortmt.files import checksum
-from shortmt.formats.columns import by_language, column, heads_of, names_in, references_in
+from shortmt.formats.columns import (
+    Cell,
+    by_language,
+    column,
+    heads_of,
+    names_in,
+    origins_in,
+    references_in,
+)
 from shortmt.formats.corpora.base import Reader, SegmentPair
 from shortmt.formats.corpora.download import Download
 from shortmt.formats.corpora.settings import (
@@ -22,8 +29,7 @@ from shortmt.formats.corpora.settings import (
     as_list,
     file_name,
 )
-from shortmt.formats.pairing import Cell
-from shortmt.formats.roles import Role, matching
+from shortmt.formats.roles import Role
 from shortmt.formats.streams import Input
 from shortmt.text.languages import code_of
 
@@ -88,32 +94,22 @@ class FilesReader(Reader[S]):
         ]
 
     def _read(
-        self,
-        source: Input,
-        targets: Sequence[Input],
-        documents: Input | None,
-        contexts: Input | None = None,
+        self, source: Input, targets: Sequence[Input], named: dict[Role, Input]
     ) -> Iterator[SegmentPair]:
-        """Documents and original languages come with the source, where its format has them."""
-        names = names_in(source, self.languages)
+        """Documents and original languages come with the source, unless they are `named`."""
+        origins = origins_in(source, self.languages)
         first, *others = (one for file in targets for one in references_in(file, self.languages))
-        files: dict[Role, Input] = {"source": source, "reference": first}
-        if documents:
-            files["document"] = documents
-        if contexts:
-            files["value"] = contexts
-        for role in ("document", "origin"):
-            if role not in files and (found := matching(names, role, self.languages)):
-                files[role] = replace(source, column=found[0])
-        return self.read_aligned(files, others)
+        return self.read_aligned({"source": source, "reference": first, **origins, **named}, others)
 
 
 class AlignedReader(FilesReader[AlignedFiles]):
-    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[SegmentPair]:
+    def segments(self) -> Iterator[SegmentPair]:
         spec = self.spec
-        documents = located(spec.documents, fetched) if spec.documents else None
-        targets = [located(file, fetched) for file in as_list(spec.target)]
-        return self._read(located(spec.source, fetched), targets, documents)
+        named: dict[Role, Input] = {}
+        if spec.documents:
+            named["document"] = located(spec.documents, self.fetched)
+        targets = [located(file, self.fetched) for file in as_list(spec.target)]
+        return self._read(located(spec.source, self.fetched), targets, named)
 
 
 class ParallelReader(FilesReader[ParallelFile]):
@@ -132,8 +128,8 @@ class ParallelReader(FilesReader[ParallelFile]):
                 f"the languages of {self.pair}. Say which column is which, with `columns`."
             )
 
-    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[SegmentPair]:
-        file, columns = located(self.spec.file, fetched), self.spec.columns
+    def segments(self) -> Iterator[SegmentPair]:
+        file, columns = located(self.spec.file, self.fetched), self.spec.columns
         source, target = columns.source, columns.target
         names = names_in(replace(file, column=source), self.languages)
         if len(names) == 1:
@@ -144,10 +140,13 @@ class ParallelReader(FilesReader[ParallelFile]):
         if names[:1] == ["1"] and not source:  # A table with no header.
             self._check_order(file)
             source, target = 1, 2
-        documents = replace(file, column=columns.document) if columns.document else None
-        contexts = replace(file, column=columns.context) if columns.context else None
         targets = [replace(file, column=one) for one in as_list(target)]
-        read = self._read(replace(file, column=source), targets, documents, contexts)
+        named: dict[Role, Input] = {}
+        if columns.document:
+            named["document"] = replace(file, column=columns.document)
+        if columns.context:
+            named["value"] = replace(file, column=columns.context)
+        read = self._read(replace(file, column=source), targets, named)
         return self._of_split(read, file) if self.spec.split else read
 
     def _of_split(self, segments: Iterator[SegmentPair], file: Input) -> Iterator[SegmentPair]:

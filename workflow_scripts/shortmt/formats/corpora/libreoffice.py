@@ -3,7 +3,7 @@
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,28 +82,28 @@ class LibreOfficeReader(ArchiveReader[LibreOffice]):
     def name(self) -> str:
         return f"libreoffice-{self.spec.text}"
 
-    def _debs(self, fetched: Mapping[str, Path]) -> dict[int, Download]:
+    def _debs(self) -> dict[int, Download]:
         """The package of each side. The interface's English is in the other language's package."""
         prefix, names = PREFIXES[self.spec.text], {}
-        for name in filter(lambda name: name.startswith(prefix), self.packages(fetched)):
+        for name in filter(lambda name: name.startswith(prefix), self.packages()):
             language, *region = name.removeprefix(prefix).split("-")
             names["_".join([language, *map(str.upper, region)])] = name
         locales = self.locales(names, f"LibreOffice {self.spec.text}")
         names["en"] = f"{prefix}en-us"
         return {
-            side: self.package(names[locale], fetched)
+            side: self.package(names[locale])
             for side, locale in enumerate(locales)
             if locale != "en" or self.spec.text == "help"
         }
 
-    def listed_downloads(self, fetched: Mapping[str, Path]) -> Iterator[Download]:
-        yield self.index(PACKAGES, fetched)
-        yield from self._debs(fetched).values()
+    def listed_downloads(self) -> Iterator[Download]:
+        yield self.index(PACKAGES)
+        yield from self._debs().values()
 
-    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[SegmentPair]:
+    def segments(self) -> Iterator[SegmentPair]:
         is_help = self.spec.text == "help"
         read = _help if is_help else _interface
-        sides = {side: read(fetched[deb.address]) for side, deb in self._debs(fetched).items()}
+        sides = {side: read(self.fetched[deb.address]) for side, deb in self._debs().items()}
         seen = set()
         for key, text in next(iter(sides.values())).items():
             source, target = (
@@ -112,11 +112,11 @@ class LibreOfficeReader(ArchiveReader[LibreOffice]):
             )
             # A help page shows the English where it has no translation. A label may be the same.
             if not (source and target) or (is_help and source == target):
-                dropped["untranslated"] += 1
+                self.dropped["untranslated"] += 1
             elif not self.spec.keep_markup and MARKUP.search(f"{source} {target}"):
-                dropped["markup"] += 1
+                self.dropped["markup"] += 1
             elif (source, target) in seen:
-                dropped["duplicate"] += 1
+                self.dropped["duplicate"] += 1
             else:
                 seen.add((source, target))
                 page = key[0] if is_help else ""

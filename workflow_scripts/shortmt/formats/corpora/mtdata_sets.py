@@ -6,11 +6,9 @@ replaces bytes that it cannot decode.
 
 import glob
 import logging
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from shortmt.errors import UserError, suggest
@@ -87,9 +85,9 @@ class MtdataReader(Reader[MtdataSet]):
             for url in self.urls
         ]
 
-    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[SegmentPair]:
-        members = self.entry.in_paths or [None]
-        files = [Input(fetched[url], one, format="text") for url in self.urls for one in members]
+    def segments(self) -> Iterator[SegmentPair]:
+        paths, members = (self.fetched[url] for url in self.urls), self.entry.in_paths or [None]
+        files = [Input(path, member, format="text") for path in paths for member in members]
         if self._is_tsv():
             columns = (self.entry.cols or (0, 1))[:2]
             files = [replace(files[0], format="plain-tsv", column=index + 1) for index in columns]

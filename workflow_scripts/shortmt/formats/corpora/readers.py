@@ -22,7 +22,6 @@ READERS: dict[type[settings.SourceBase], type[Reader[Any]]] = {
 }
 
 
-def reader_of(
-    source: settings.SourceBase, pair: str, for_training: bool = False, key: str = "corpus"
-) -> Reader[Any]:
-    return READERS[type(source)](source, pair, for_training, key)
+def reader_of(source: settings.SourceBase, pair: str, **state: Any) -> Reader[Any]:
+    """`state` has any further fields of `Reader`."""
+    return READERS[type(source)](source, pair, **state)

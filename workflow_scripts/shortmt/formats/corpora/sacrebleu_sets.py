@@ -3,8 +3,7 @@
 import copy
 import shutil
 import tempfile
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +36,7 @@ class SacrebleuReader(Reader[SacrebleuSet]):
             for url, digest in zip(entry.data, digests, strict=True)
         ]
 
-    def segments(self, fetched: Mapping[str, Path], dropped: Counter[str]) -> Iterator[SegmentPair]:
+    def segments(self) -> Iterator[SegmentPair]:
         pair = "-".join(self.languages)
         with tempfile.TemporaryDirectory() as folder:
             entry: Any = copy.copy(DATASETS[self.spec.sacrebleu])
@@ -45,9 +44,9 @@ class SacrebleuReader(Reader[SacrebleuSet]):
             entry.maybe_download = lambda: None
             for download in self.downloads():
                 if download.address.endswith(ARCHIVES):
-                    unpack(fetched[download.address], Path(folder))
+                    unpack(self.fetched[download.address], Path(folder))
                 else:
-                    shutil.copy(fetched[download.address], Path(folder, download.names[0]))
+                    shutil.copy(self.fetched[download.address], Path(folder, download.names[0]))
             fields = dict(zip(entry.fieldnames(pair), entry.get_files(pair), strict=True))
             first, *others = sorted(entry.get_reference_files(pair))
             paths: dict[Role, str | None] = {

@@ -1,6 +1,5 @@
 """Reads every line of a corpus as a study will, and previews it, so that a fault shows at once."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -66,8 +65,8 @@ def _segments(
     source: Source, pair: str, size: SplitSize, is_held_out: bool
 ) -> Iterator[SegmentPair]:
     name = str(next(iter(source.files().values())).path)
-    reader = reader_of(source, pair, for_training=not is_held_out)
-    every = counted(reader.segments({}, Counter()), f"lines of {name}")
+    reader = reader_of(source, pair, key="test" if is_held_out else "corpus")
+    every = counted(reader.segments(), f"lines of {name}")
     whole = _usable(every, pair, name, is_held_out)
     if not (first := list(islice(whole, 100))):
         raise UserError(f"{name} holds no text with a translation. Check it, or leave it out.")

@@ -35,8 +35,8 @@ from shortmt.training.fairseq import binarize as binarizing
 def fetch(job: FetchJob, place: Place) -> None:
     paths: dict[str, Path] = {}
     for source in job.corpus.sources().values():
-        reader = reader_of(source, job.pair)
-        for download in chain(reader.downloads(), reader.listed_downloads(paths)):
+        reader = reader_of(source, job.pair, fetched=paths)
+        for download in chain(reader.downloads(), reader.listed_downloads()):
             if download.address not in paths:
                 paths[download.address] = obtain(download, place.layout.downloads, place.mirrors)
             elif not download.accepts(paths[download.address]):

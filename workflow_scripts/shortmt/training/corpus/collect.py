@@ -82,8 +82,8 @@ def _rows(
     """Yield the segments of the sources that the study lists under `key`."""
     sources: list[Source] = getattr(corpus, key)
     for source, part in zip(sources, _parts(sources, pair), strict=True):
-        reader = reader_of(source, pair, key in ("train", "corpus"), key)
-        segments = counted(reader.segments(fetched, dropped), f"lines of {part}")
+        reader = reader_of(source, pair, key=key, fetched=fetched, dropped=dropped)
+        segments = counted(reader.segments(), f"lines of {part}")
         segments = _reviewed(segments, dropped)
         if source.sample:
             segments = sampled(segments, source.sample, reader.languages.source, dropped)
