@@ -18,8 +18,8 @@ import shortmt
 from shortmt.evaluation.screening import Side, doubts
 from shortmt.evaluation.screening.traits import oddities
 from shortmt.formats.columns import column, names_in
-from shortmt.formats.pairing import aligned
 from shortmt.formats.locale_folders import locale_of
+from shortmt.formats.pairing import aligned
 from shortmt.formats.roles import labelled
 from shortmt.formats.streams import Input
 from shortmt.text.languages import Languages, languages_of, without_varieties

@@ -19,10 +19,10 @@ import pandas as pd
 
 from shortmt.errors import UserError, suggest
 from shortmt.formats.columns import Cell, names_in
-from shortmt.formats.pairing import aligned
 from shortmt.formats.columns import column as column_of
 from shortmt.formats.drafts import REVIEW_THEM
 from shortmt.formats.outputs import STANDARD_INPUT
+from shortmt.formats.pairing import aligned
 from shortmt.formats.registry import FORMATS
 from shortmt.formats.roles import TEXT_ROLES, Role, labelled, matching, roles_of
 from shortmt.formats.streams import Input, keep

@@ -7,9 +7,9 @@ from pathlib import Path
 from shortmt.errors import UserError, suggest
 from shortmt.evaluation.inputs import AlignedTexts, Opener
 from shortmt.formats.columns import Cell, names_in
-from shortmt.formats.pairing import aligned
 from shortmt.formats.doubts import Doubt
 from shortmt.formats.locale_folders import BILINGUAL, NO_LOCALE, LocaleFolder, kind_of
+from shortmt.formats.pairing import aligned
 from shortmt.formats.roles import Role
 from shortmt.formats.streams import Input
 from shortmt.text.languages import Languages, tag_of

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from shortmt.formats.pairing import aligned
 from shortmt.formats.corpora.download import Download
+from shortmt.formats.pairing import aligned
 from shortmt.formats.roles import TEXT_ROLES, Role
 from shortmt.formats.rows import COLUMNS
 from shortmt.formats.streams import Input

@@ -7,9 +7,9 @@ from typing import Any
 
 from shortmt.errors import UserError
 from shortmt.formats.columns import by_language, heads_of, names_in
-from shortmt.formats.pairing import aligned
 from shortmt.formats.corpora.files import split_in, split_named
 from shortmt.formats.gettext import CHARSET
+from shortmt.formats.pairing import aligned
 from shortmt.formats.registry import format_of, read_rows
 from shortmt.formats.roles import Role, closest, matching
 from shortmt.formats.streams import Input
