@@ -62,9 +62,7 @@ def test_a_checkpoint_is_not_reused_once_a_remedys_file_has_changed(study, tmp_p
     found = set()
     for content in ("a", "b"):
         write(tmp_path / "options", [content])
-        found.add(
-            Origin.planned("train", TrainJob.of(study, RUN), Staleness(Layout(tmp_path))).mark
-        )
+        found.add(Origin.planned(TrainJob.of(study, RUN), Staleness(Layout(tmp_path))).mark)
     assert len(found) == 2
 
 

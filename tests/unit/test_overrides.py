@@ -5,13 +5,13 @@ import json
 import pytest
 
 from shortmt.errors import UserError
-from shortmt.study.job_files import JobFiles
 from shortmt.study.jobs import Names
 from shortmt.study.layout import Layout
 from shortmt.study.plan import ProvenanceJob, plan
 from shortmt.study.schema.load import load, validate
 from shortmt.study.schema.study import study_in
 from shortmt.study.stages.registry import job_class
+from shortmt.study.stages.stage import JobFiles
 
 FILES = {"source": "a.en", "target": "a.de"}
 PAIR = {"train": FILES, "dev": FILES, "test": FILES}

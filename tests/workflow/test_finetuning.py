@@ -88,7 +88,7 @@ def opened(space, system="tuned"):
 
 def started(space, *rank_and_size):
     job = TrainJob.of(validate(space.values), Names(RUN))
-    shelf.claim(space.layout, "train", job)
+    shelf.claim(space.layout, job)
     return train._steps(job, Place(space.layout), Team(*rank_and_size), None)
 
 
@@ -423,7 +423,7 @@ def test_changed_data_or_settings_start_afresh_but_a_moved_model_does_not(tmp_pa
 
     def mark():
         job = TrainJob.of(validate(space.values), Names(RUN))
-        return Origin.of("train", job, Staleness(space.layout)).mark
+        return Origin.of(job, Staleness(space.layout)).mark
 
     marks = [mark()]
     moved = (tmp_path / "a model").rename(tmp_path / "moved")

@@ -13,7 +13,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
+
+
+def in_folder(name: str) -> Path:
+    """In the body of a class that has a `folder`: the property for the path `folder / name`."""
+    return cast(Path, property(lambda self: self.folder / name))
 
 
 def draft_of(path: Path) -> Path:

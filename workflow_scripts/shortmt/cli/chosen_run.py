@@ -57,12 +57,11 @@ def _system(
 def chosen_run(study: "Study", arguments: argparse.Namespace, option: str) -> ChosenRun:
     """Raise `UserError` if the run is not finished. `option` is what names the system."""
     from shortmt.study.layout import LENGTH, Layout
-    from shortmt.study.plan import plan
+    from shortmt.study.plan import every_pair
     from shortmt.study.stages.translate import needed_files
     from shortmt.study.staleness import Staleness
 
-    pairs = (pair for part in ("", LENGTH) for pair in plan(study.part(part), []))
-    pair = choose_pair(pairs, arguments.pair)
+    pair = choose_pair(every_pair(study), arguments.pair)
     layout = Layout.of(study.name).under(LENGTH if pair.name in study.length.pairs else "")
     system = _system(study, layout, pair, arguments.system, option)
     seed = system.seeds[0] if arguments.seed is None else arguments.seed

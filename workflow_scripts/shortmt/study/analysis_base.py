@@ -33,8 +33,8 @@ if TYPE_CHECKING:
     from shortmt.statistics.intervals import Estimate
     from shortmt.statistics.plans import PairPlan, SystemPlan
     from shortmt.statistics.scored import Row, Scored, Table
-    from shortmt.study.job_files import JobFiles
     from shortmt.study.schema.study import Study
+    from shortmt.study.stages.stage import JobFiles
     from shortmt.study.tables.effects import Claim, Effects
     from shortmt.study.tables.evidence import Evidence
     from shortmt.systems.neural.model import TranslationModel

@@ -11,7 +11,7 @@ import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import Field
 
@@ -21,7 +21,7 @@ from shortmt.formats.corpora.settings import File
 from shortmt.formats.doubts import OfTexts
 from shortmt.formats.prepared import ADDED_PAIRS, SIDES, HeldOut
 from shortmt.metrics.registry import METRICS, Scoring
-from shortmt.remedies.base import Remedy
+from shortmt.remedies.base import ON_TEXT, Remedy
 from shortmt.remedies.finetune import Finetune, PretrainedTuning
 from shortmt.remedies.fragments import Fragments
 from shortmt.remedies.length_reward import RewardGoal
@@ -31,7 +31,7 @@ from shortmt.remedies.recipe import Recipe
 from shortmt.remedies.registry import REMEDIES
 from shortmt.remedies.stored import Retrieval, rerankers
 from shortmt.remedies.upsample import Sampling
-from shortmt.study.layout import Layout
+from shortmt.study.layout import Layout, RunFiles
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import Decoding, HuggingFace, Pretrained
 from shortmt.systems.thot import PhraseBased
@@ -59,19 +59,28 @@ def existing_files(files: Iterable[File]) -> list[Path]:
     return [path for path in paths if path.is_file()]
 
 
+def files_in(corpus: Corpus) -> list[File]:
+    return [file for source in corpus.sources().values() for file in source.files().values()]
+
+
 class Job(StoredSettings):
     registries = (BACKENDS, REMEDIES)
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
-        """What the job takes from the study, beside the wildcards that name it."""
+        """The fields that `of` cannot find by their names. `study` is as the system sees it."""
         return {}
 
     @classmethod
     def of(cls, study: Study, wildcards: Any) -> Self:
-        named = {key: value for key, value in wildcards.items() if key in cls.model_fields}
-        seen = study.for_system(named.get("system", ""))
-        return cls(**named, **cls.settings(seen, wildcards))
+        """A field is the wildcard of its name or, if it has no default, the study's section."""
+        own = {key: value for key, value in wildcards.items() if key in cls.model_fields}
+        seen = study.for_system(own.get("system", ""))
+        own |= cls.settings(seen, wildcards)
+        for key, field in cls.model_fields.items():
+            if key not in own and field.is_required() and key in type(study).model_fields:
+                own[key] = seen.section(key, own.get("pair", ""))
+        return cls(**own)
 
     def local_files(self) -> list[Path]:
         """The user's files that the job reads."""
@@ -97,6 +106,10 @@ class RunJob(PairJob):
     system: str
     seed: int
 
+    def run_in(self, layout: Layout, system: str | None = None) -> RunFiles:
+        """The files of its run, or of another system's with the same pair and seed."""
+        return layout.run(self.pair, system or self.system, self.seed)
+
 
 class SplitJob(RunJob):
     split: HeldOut
@@ -116,14 +129,13 @@ class CollectJob(PairJob):
         pair = study.pairs[wildcards.pair]
         keys = [key for key in Corpus.model_fields if key != "hold_out" or pair.corpus]
         corpus = Corpus(**{key: getattr(pair, key) for key in keys})
-        files = (file for source in corpus.sources().values() for file in source.files().values())
+        files = files_in(corpus)
         names = (f".{f.format}" if f.format else f.member or f.path or f.url or "" for f in files)
         is_read = cls is CollectJob and any(map(CATALOGUE.search, names))
         return {"corpus": corpus, "catalogue_version": int(is_read)}
 
     def local_files(self) -> list[Path]:
-        sources = self.corpus.sources().values()
-        return existing_files(file for source in sources for file in source.files().values())
+        return existing_files(files_in(self.corpus))
 
 
 class FetchJob(CollectJob):
@@ -136,10 +148,6 @@ class FetchJob(CollectJob):
 class PrepareJob(PairJob):
     version = 1
     prepare: Prepare
-
-    @classmethod
-    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
-        return {"prepare": study.pair(wildcards.pair).prepare}
 
 
 class ShardJob(PrepareJob):
@@ -268,7 +276,7 @@ class Tuning(TuningSettings):
         return cls(
             settings=PretrainedTuning(**study.finetune.pretrained.model_dump(exclude={unused})),
             lora=system.lora,
-            base_seed=seed if study.system(str(system.base)).finetune else 1,
+            base_seed=seed if study.system(str(system.base)).continues else 1,
             fragments=system.fragments,
             variant=system.variant("fragments"),
             adding=_configured(study, system, system.using("data")),
@@ -278,6 +286,7 @@ class Tuning(TuningSettings):
 
 class TrainJob(RunJob, TrainingSettings):
     version = 1
+    stage: ClassVar[str] = "train"
     view: str
     sampling: Sampling
     temperature: float | None = None
@@ -348,26 +357,18 @@ class TrainJob(RunJob, TrainingSettings):
             training = Training(
                 checkpoint_every=pair.lstm.checkpoint_every, max_repeats=training.max_repeats
             )
-        mix = {
-            "view": system.training_view,
-            "temperature": system.temperature,
-            "thin": system.thin,
-            "base": system.base,
-            "sampling": system.sampling,
-            "buckets": buckets,
-        }
-        if system.pretrained and system.finetune:
-            return mix | {
-                "joint": pair.prepare.joint,
+        own = {key: getattr(system, key) for key in ("sampling", "temperature", "thin", "base")}
+        own |= {"view": system.training_view, "buckets": buckets, "joint": pair.prepare.joint}
+        if system.pretrained and system.continues:
+            return own | {
                 "model": Model(),
                 "training": Training(max_repeats=training.max_repeats),
                 "tuning": Tuning.of(study, system, wildcards.seed),
                 "remedies": _configured(study, system, system.using("sampling")),
             }
         finetune = Finetune(**study.finetune.model_dump(exclude={"pretrained"}))
-        return mix | {
+        return own | {
             "finetune": finetune if system.finetune else None,
-            "joint": pair.prepare.joint,
             "lstm": pair.lstm if is_lstm else None,
             "model": Model() if is_lstm else pair.model,
             "training": training,
@@ -377,11 +378,15 @@ class TrainJob(RunJob, TrainingSettings):
 
 class PhraseTrainJob(RunJob):
     version = 1
+    stage: ClassVar[str] = "phrase-train"
     phrase_based: PhraseBased
+    # What a `TrainJob` has, and this lacks.
+    base: ClassVar[None] = None
+    batch_tokens: ClassVar[None] = None
+    free_keys: ClassVar[tuple[str, ...]] = ()
 
-    @classmethod
-    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
-        return {"phrase_based": study.phrase_based}
+
+TrainingJob = TrainJob | PhraseTrainJob
 
 
 class PhraseDecodeJob(SplitJob):
@@ -397,7 +402,7 @@ class ObtainJob(RunJob):
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
         system = study.system(wildcards.system)
-        origin = study.origin(system.name).name if system.finetune else None
+        origin = study.origin(system.name).name if system.continues else None
         return {"model": (system.pretrained or {})[wildcards.pair], "origin": origin}
 
     def local_files(self) -> list[Path]:
@@ -428,10 +433,7 @@ class DecodeJob(SplitJob, ModelJob):
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
         system = study.system(wildcards.system)
-        own = {
-            "decoding": study.pair(wildcards.pair).decoding,
-            "owner": system.base if system.borrows and not system.chooses else None,
-        }
+        own = {"owner": system.base if system.borrows and not system.chooses else None}
         return super().settings(study, wildcards) | own
 
 
@@ -493,7 +495,7 @@ class RewardJob(RerankJob):
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
-        own = {"goal": study.system(wildcards.system).length_reward, "buckets": study.buckets}
+        own = {"goal": study.system(wildcards.system).length_reward}
         return super().settings(study, wildcards) | own
 
 
@@ -525,23 +527,17 @@ class TranslateJob(Recipe, ChooseJob):
         system, owner = study.system(wildcards.system), study.owner(wildcards.system)
         pair, retrieve = study.pair(wildcards.pair), None
         if system.using("prefix"):
-            retrieve = RetrieveJob.of(
-                study, Names(pair=wildcards.pair, view=owner.view, split="test")
-            )
+            names = Names(pair=wildcards.pair, view=owner.view, split="test")
+            retrieve = RetrieveJob.of(study, names)
         if retrieve and system.context == "pair":  # New text has no references to feed.
             retrieve = retrieve.model_copy(update={"memory": study.memory})
-        is_plain = owner.kind == "neural" and not (
-            owner.chooses or owner.translates_text or owner.using("prefix")
-        )
-        alike = study.for_system(owner.name).pair(wildcards.pair).decoding == pair.decoding
+        is_plain = owner.kind == "neural" and owner.is_decoded_plainly and not owner.using("prefix")
+        owners = study.for_system(owner.name)
+        alike = owners.pair(wildcards.pair).decoding == pair.decoding
         return super().settings(study, wildcards) | {
             "reuses": bool(system.using("around")) and not system.chooses and is_plain and alike,
-            "backend": owner.backend_for(wildcards.pair)
-            .of(study.for_system(owner.name), owner)
-            .configured(),
-            "remedies": _configured(
-                study, system, system.using("input", "choice", "output", "around")
-            ),
+            "backend": owner.backend_for(wildcards.pair).of(owners, owner).configured(),
+            "remedies": _configured(study, system, system.using("choice", *ON_TEXT)),
             "candidates": study.candidates.beam if system.chooses else 0,
             "joint": pair.prepare.joint if pair.has_training_text else None,
             "retrieve": retrieve and dict(retrieve),
@@ -577,8 +573,5 @@ class ScoreJob(SplitJob):
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
         system = study.system(wildcards.system)
-        return {
-            "scoring": study.scoring,
-            "neural": system.kind == "neural" and not system.translates_text,
-            "metric_versions": study.scoring.metric_versions,
-        }
+        neural = system.kind == "neural" and not system.translates_text
+        return {"neural": neural, "metric_versions": study.scoring.metric_versions}

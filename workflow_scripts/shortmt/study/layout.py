@@ -4,8 +4,10 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from shortmt.files import in_folder
 from shortmt.formats.prepared import DataFiles
 from shortmt.systems.model_files import ModelFiles
+from shortmt.training.checkpoints import Checkpoints
 
 LENGTH = "length/"
 
@@ -14,9 +16,19 @@ LENGTH = "length/"
 class RunFiles(ModelFiles):
     """One system's model, outputs and measurements, for one pair and seed."""
 
+    submitit = in_folder("submitit")
+    rewards = in_folder("rewards.json")
+    calibration = in_folder("dev.calibration.tsv")
+    uncertainty = in_folder("dev.uncertainty.tsv")
+    probe = in_folder("probe.tsv")
+    probe_records = in_folder("test.probe.tsv")
+    trajectories = in_folder("trajectories.json")
+    remaining = in_folder("test.remaining.tsv")
+    stopping = in_folder("test.stopping.tsv")
+
     @property
-    def submitit(self) -> Path:
-        return self.folder / "submitit"
+    def store(self) -> Checkpoints:
+        return Checkpoints(self.checkpoints)
 
     @property
     def slurm_name(self) -> str:
@@ -40,40 +52,8 @@ class RunFiles(ModelFiles):
         """The n-best lists of this run's model, which the reranking remedies choose from."""
         return self.folder / f"{split}.candidates.jsonl"
 
-    @property
-    def rewards(self) -> Path:
-        return self.folder / "rewards.json"
-
     def sweep(self, split: str) -> Path:
         return self.folder / f"{split}.sweep.tsv"
-
-    @property
-    def calibration(self) -> Path:
-        return self.folder / "dev.calibration.tsv"
-
-    @property
-    def uncertainty(self) -> Path:
-        return self.folder / "dev.uncertainty.tsv"
-
-    @property
-    def probe(self) -> Path:
-        return self.folder / "probe.tsv"
-
-    @property
-    def probe_records(self) -> Path:
-        return self.folder / "test.probe.tsv"
-
-    @property
-    def trajectories(self) -> Path:
-        return self.folder / "trajectories.json"
-
-    @property
-    def remaining(self) -> Path:
-        return self.folder / "test.remaining.tsv"
-
-    @property
-    def stopping(self) -> Path:
-        return self.folder / "test.stopping.tsv"
 
 
 @dataclass(frozen=True)
@@ -81,6 +61,14 @@ class Layout:
     folder: Path
     prefix: str = ""
     """The path prefix of the tables and the report: `length/` for that target, or else empty."""
+
+    logs = in_folder("logs")
+    downloads = in_folder("downloads")
+    format = in_folder("format.json")
+    owner = in_folder("study-file.json")
+    """Names the study file that these results belong to."""
+    checksums = in_folder(".checksums")
+    """A cache, so that a large file is read again only after it has changed."""
 
     @classmethod
     def of(cls, study_name: str) -> "Layout":
@@ -101,30 +89,8 @@ class Layout:
     def table(self, name: str) -> Path:
         return self.folder / f"{self.prefix}tables" / f"{name}.tsv"
 
-    @property
-    def format(self) -> Path:
-        return self.folder / "format.json"
-
-    @property
-    def owner(self) -> Path:
-        """Names the study file that these results belong to."""
-        return self.folder / "study-file.json"
-
-    @property
-    def checksums(self) -> Path:
-        """A cache, so that a large file is read again only after it has changed."""
-        return self.folder / ".checksums"
-
-    @property
-    def logs(self) -> Path:
-        return self.folder / "logs"
-
     def log(self, name: str) -> Path:
         return self.logs / f"{name}.log"
-
-    @property
-    def downloads(self) -> Path:
-        return self.folder / "downloads"
 
     @property
     def report(self) -> Path:

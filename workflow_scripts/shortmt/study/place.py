@@ -32,12 +32,12 @@ class Place:
     def data(self, job: PairJob) -> DataFiles:
         return self.layout.data(job.pair).with_variant(job.fragments_variant)
 
-    def run(self, job: RunJob) -> RunFiles:
-        return self.layout.run(job.pair, job.system, job.seed)
+    def run(self, job: RunJob, system: str | None = None) -> RunFiles:
+        return job.run_in(self.layout, system)
 
     def model(self, job: ModelJob, owner: str | None = None) -> "TranslationModel":
         """The run's neural model. `owner` is the system that holds it, if that is another."""
-        files = self.layout.run(job.pair, owner or job.system, job.seed)
+        files = self.run(job, owner)
         return open_model(
             job.pair, self.data(job), files, self.threads, pretrained=job.pretrained, view=job.view
         )
@@ -54,7 +54,7 @@ class Place:
             candidates=0,
             joint=True,  # Only new text is cut into subwords, and these jobs read prepared text.
             data=self.data(job),
-            folder=self.layout.run(job.pair, owner or job.system, job.seed).folder,
+            folder=self.run(job, owner).folder,
             threads=self.threads,
         )
         return NeuralBackend().open(task)

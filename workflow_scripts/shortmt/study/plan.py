@@ -14,10 +14,10 @@ from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.statistics.settings import Advice, Statistics
 from shortmt.study.analysis_base import ANALYSES
 from shortmt.study.jobs import Job
-from shortmt.study.layout import LENGTH, Layout
+from shortmt.study.layout import Layout
 from shortmt.study.needs import ANALYSIS_TABLES, TABLES, inputs_of, shown_in
 from shortmt.study.schema.controls import Controls
-from shortmt.study.schema.overrides import DECODING_SECTIONS, OF_A_PAIR, dotted
+from shortmt.study.schema.overrides import DECODING_SECTIONS, dotted
 from shortmt.study.schema.study import Analysis, Study, study_in
 from shortmt.study.schema.systems import DECODING_KEYS, System
 from shortmt.systems.registry import BACKENDS
@@ -31,10 +31,7 @@ SHAPE_NOTHING: Any = {
 
 def _own_settings(study: Study, pair: str, system: System) -> dict[str, Any]:
     """A system's settings by their dotted keys, less those that only repeat the pair's."""
-    usual = {
-        key: getattr(study.pair(pair) if key in OF_A_PAIR else study, key).model_dump(mode="json")
-        for key in system.settings
-    }
+    usual = {key: study.section(key, pair).model_dump(mode="json") for key in system.settings}
     same = list(dotted(usual))
     return dict(one for one in dotted(system.settings) if one not in same)
 
@@ -61,31 +58,23 @@ def _system_plan(
         splits = [split for split in HELD_OUT if all(getattr(run, split) for run in runs)]
     owner = study.owner(system.name)
     pretrained = owner.pretrained is not None
-    if (pretrained and not owner.finetune) or system.kind == "external":
+    if (pretrained and not owner.continues) or system.kind == "external":
         seeds = [1]
     # An analysis whose settings list `systems` runs on those alone.
     only = {a: getattr(getattr(study, a, None), "systems", None) for a in analyses}
     is_named = {system.name, system.listed_as}
     off = {a for a, names in only.items() if names is not None and not is_named & {*names}}
+    same = ("name", "kind", "architecture", "base", "borrows", "point", "view")
     return SystemPlan(
-        name=system.name,
+        **{key: getattr(system, key) for key in (*same, "sampling", "context", "thin")},
         seeds=seeds,
         splits=splits,
-        kind=system.kind,
-        architecture=system.architecture,
-        sampling=system.sampling,
-        context=system.context,
-        view=system.view,
         analyses=tuple(a for a in analyses if system.allows(a) and a not in off),
-        base=system.base,
-        borrows=system.borrows,
         pretrained=pretrained,
         rewarded=system.length_reward is not None,
-        candidates=study.for_system(system.name).candidates.beam * system.chooses,
-        thin=system.thin,
+        candidates=study.for_system(system.name).candidates.beam if system.chooses else 0,
         recipe=_recipe(study, pair, system),
         control=control,
-        point=system.point,
     )
 
 
@@ -106,6 +95,11 @@ def plan(study: Study, analyses: list[Analysis]) -> list[PairPlan]:
         )
         for name, pair in study.pairs.items()
     ]
+
+
+def every_pair(study: Study) -> list[PairPlan]:
+    """The pairs of the main study and of the target `length`, without analyses."""
+    return [pair for part in study.parts.values() for pair in plan(part, [])]
 
 
 def runs(pairs: list[PairPlan]) -> Iterator[tuple[PairPlan, SystemPlan, int]]:
@@ -160,12 +154,7 @@ class TableJob(SummingJob):
         table = wildcards.table
         own = [ANALYSIS_TABLES[table]] if table in ANALYSIS_TABLES else []
         pairs = plan(study, study.analyses if table in ("claims", "analyses") else own)
-        return {
-            "pairs": pairs,
-            "advice": study.advice if table in ("advice", "grid") else Advice(),
-            "buckets": study.buckets,
-            "statistics": study.statistics,
-        }
+        return {"pairs": pairs, "advice": study.advice if table in ("advice", "grid") else Advice()}
 
     @property
     def shown(self) -> list[PairPlan]:
@@ -212,7 +201,6 @@ class ProvenanceJob(SummingJob):
             "study": resolved.model_dump(mode="json", exclude=SHAPE_NOTHING),
             "tables": tables_of(study),
             "pairs": plan(study, study.analyses),
-            "scoring": study.scoring,
         }
 
 
@@ -225,12 +213,7 @@ class ReportJob(SummingJob):
 
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
-        return {
-            "tables": tables_of(study),
-            "pairs": plan(study, study.analyses),
-            "buckets": study.buckets,
-            "statistics": study.statistics,
-        }
+        return {"tables": tables_of(study), "pairs": plan(study, study.analyses)}
 
     def examples(self, layout: Layout) -> list[Path]:
         """The files from which the report takes its examples, in addition to the tables."""
@@ -245,10 +228,9 @@ class ReportJob(SummingJob):
 def download_lists(study: Study) -> list[Path]:
     """The download manifests of all corpora and pretrained models, including those of `length`."""
     layout = Layout.of(study.name)
-    pairs = [pair for part in ("", LENGTH) for pair in plan(study.part(part), [])]
     models = [
         layout.run(pair.name, system.name, seed).pretrained
-        for pair, system, seed in runs(pairs)
+        for pair, system, seed in runs(every_pair(study))
         if system.pretrained and not system.base
     ]
     return list(dict.fromkeys([*(layout.data(pair).downloads for pair in study.pairs), *models]))

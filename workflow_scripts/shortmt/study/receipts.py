@@ -19,11 +19,12 @@ from pydantic import BaseModel, ValidationError
 from shortmt import facts
 from shortmt.errors import UserError
 from shortmt.files import checksum, read_json, write_json, write_lines
+from shortmt.first_defaults import stored_job
 from shortmt.sealing import sealed_settings
 from shortmt.study.jobs import Job
 from shortmt.study.layout import Layout
 from shortmt.study.migration import format_2
-from shortmt.study.stages.registry import NAMING_KEYS
+from shortmt.study.stages.registry import NAMING_KEYS, job_class
 from shortmt.versions import __version__, versions
 
 # Raise FORMAT only with a migration, and add a folder of the new format to tests/stored.
@@ -136,6 +137,10 @@ class Receipt(BaseModel):
         except (KeyError, ValidationError):
             return sealed
         return sealed.model_copy(update=changes)
+
+    @property
+    def job(self) -> Any:
+        return stored_job(job_class(self.stage), self.settings)
 
     @property
     def label(self) -> str:

@@ -1,7 +1,7 @@
 """Decides whether stored results are up to date, from job receipts and not from file dates."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from shortmt import first_defaults
 from shortmt.study.jobs import Job, Names, ObtainJob
 from shortmt.study.layout import Layout
-from shortmt.study.plan import plan
+from shortmt.study.plan import every_pair
 from shortmt.study.receipts import Checksums, JobNames, Receipt, Receipts
 from shortmt.study.schema.study import Study
 from shortmt.study.schema.systems import System
@@ -75,30 +75,24 @@ def changed_settings(then: dict[str, Any], job: Job) -> str | None:
     return ", ".join(found[:MOST_NAMED]) or None
 
 
-def _stages_of(system: System) -> set[str]:
-    """The stages that make this system's model and translations."""
-    if system.kind == "neural":
-        needs = {"obtain": bool(system.pretrained), "train": system.trains}
-        model = {stage for stage in needs if needs[stage]}
-        decoding = "choose" if system.chooses else "decode"
-        return model | {"translate-neural" if system.translates_text else decoding}
-    if system.kind == "ready-made":
-        return {"adopt"}
-    # The second is for a SPEC that runs a model.
-    decodes = {"translate", "translate-neural"} if system.translates_text else {"phrase-decode"}
-    return decodes | {"phrase-train"} if system.kind == "phrase-based" else decodes
-
-
-DEPEND_ON_KIND = {
-    *("obtain", "train", "phrase-train"),
-    *("choose", "decode", "phrase-decode", "adopt", "translate", "translate-neural"),
+# The stages that make a system's model and translations, and which systems each one serves.
+_SERVES: dict[str, Callable[[System], object]] = {
+    "obtain": lambda one: one.kind == "neural" and one.pretrained,
+    "train": lambda one: one.kind == "neural" and one.trains,
+    "decode": lambda one: one.kind == "neural" and one.is_decoded_plainly,
+    "choose": lambda one: one.kind == "neural" and one.chooses and not one.translates_text,
+    "phrase-train": lambda one: one.kind == "phrase-based",
+    "phrase-decode": lambda one: one.kind == "phrase-based" and not one.translates_text,
+    "adopt": lambda one: one.kind == "ready-made",
+    "translate": lambda one: one.kind != "neural" and one.translates_text,
+    "translate-neural": lambda one: one.translates_text,  # A SPEC may run a model too.
 }
 
 
 def job_in(study: Study, stage: str, names: JobNames) -> Job | None:
     """A job as the study sets it, or None if the study has no such job."""
     try:
-        if stage in DEPEND_ON_KIND and stage not in _stages_of(study.system(str(names["system"]))):
+        if stage in _SERVES and not _SERVES[stage](study.system(str(names["system"]))):
             return None
         job: Job = job_class(stage).of(study, Names(names))
     except (LookupError, StopIteration, ValidationError):  # Its pair, system or view has gone.
@@ -156,8 +150,7 @@ class Staleness:
         """Why `files` are out of date, with each cause named once, at its earliest job."""
         causes: dict[str, str] = {}
         stale: set[str] = set()
-        pairs = (pair for part in study.parts.values() for pair in plan(part, []))
-        present = {(pair.name, system.name) for pair in pairs for system in pair.systems}
+        present = {(pair.name, one.name) for pair in every_pair(study) for one in pair.systems}
         for receipt in self.receipts.behind(files):
             if stale.isdisjoint(receipt.inputs):
                 names, job = receipt.names, None

@@ -11,9 +11,9 @@ from shortmt.study.layout import RunFiles
 from shortmt.study.stages.stage import Stage
 
 if TYPE_CHECKING:
-    from shortmt.study.job_files import JobFiles
     from shortmt.study.place import Place
     from shortmt.study.schema.study import Study
+    from shortmt.study.stages.stage import JobFiles
 
 
 class CalibrateJob(ModelJob):

@@ -11,10 +11,9 @@ from shortmt.analyses.base import BuiltInAnalysis
 from shortmt.formats.prepared import HELD_OUT, read_lengths
 from shortmt.metrics.registry import Scoring
 from shortmt.sections import Count, Distinct, Name, Section
-from shortmt.study.job_files import JobFiles
 from shortmt.study.jobs import ModelJob, SplitJob, short_bucket
 from shortmt.study.layout import Layout, RunFiles
-from shortmt.study.stages.stage import RUN, Stage, one_of
+from shortmt.study.stages.stage import RUN, JobFiles, Stage, one_of
 from shortmt.systems import candidates
 from shortmt.systems.settings import Decoding
 from shortmt.text.buckets import Buckets

@@ -9,10 +9,9 @@ from pydantic import Field
 
 from shortmt.analyses.base import BuiltInAnalysis
 from shortmt.sections import Fraction, Name, Section
-from shortmt.study.job_files import JobFiles
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import RunFiles
-from shortmt.study.stages.stage import Stage
+from shortmt.study.stages.stage import JobFiles, Stage
 
 if TYPE_CHECKING:
     from shortmt.statistics.plans import PairPlan

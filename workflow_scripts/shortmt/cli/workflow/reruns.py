@@ -66,9 +66,9 @@ class Reruns:
         amended = receipt.model_copy(update={"settings": wanted.resolved()})
         if self.staleness.of(amended, wanted, inputs):
             return False
-        if not (model := self.outlook.as_it_is(receipt.stage, wanted)):
+        if not (model := self.outlook.as_it_is(wanted)):
             return False
-        amended.touched = is_touched_as(model.origin, self.outlook.wanted(receipt.stage, wanted))
+        amended.touched = is_touched_as(model.origin, self.outlook.wanted(wanted))
         amended.facts = amended.facts | shelf.begun_otherwise(model.origin, wanted)
         self._amended.append(amended)
         self.staleness.receipts.add(amended)
@@ -123,7 +123,7 @@ class Reruns:
         """The rule that does no more than a job that has to run needs."""
         if (stage := stage_of(job)) not in TRAINING_STAGES:
             return str(job.rule.name)
-        step = self.outlook.way(stage, self._planned(job).wanted).step
+        step = self.outlook.way(self._planned(job).wanted).step
         return LIGHTER_RULES.get((stage, step.name.lower()), STAGES[stage].rule)
 
     def begin(self, jobs: Sequence[Any]) -> None:
@@ -154,4 +154,4 @@ class Reruns:
             write(self.layout, new)
             staleness.receipts.add(new)
             if stage in TRAINING_STAGES:
-                shelf.touch(stage, wanted, staleness)
+                shelf.touch(wanted, staleness)

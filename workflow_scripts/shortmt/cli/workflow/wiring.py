@@ -8,12 +8,11 @@ from typing import Any
 from shortmt.extensions import Kind
 from shortmt.formats.prepared import SIDES
 from shortmt.study import plan
-from shortmt.study.job_files import JobFiles
 from shortmt.study.jobs import Names
 from shortmt.study.layout import LENGTH, Layout, RunFiles
 from shortmt.study.schema.study import Study
 from shortmt.study.stages.registry import NAMING_KEYS, STAGES, job_class
-from shortmt.study.stages.stage import RUN, one_of
+from shortmt.study.stages.stage import RUN, JobFiles, one_of
 
 
 @dataclass(frozen=True)

@@ -269,9 +269,9 @@ def model_lines(pending: Sequence[Pending], outlook: Outlook) -> Iterator[str]:
     """What becomes of the models that exist."""
     counts, unsure = Counter[Step](), 0
     for one in (job for job in pending if job.stage in TRAINING):
-        stage, job = outlook.training(Names(one.wildcards))
-        counts[step := outlook.way(stage, job).step] += 1
-        unsure += step == Step.TRAIN and bool(outlook.hopes(stage, job))
+        job = outlook.training(Names(one.wildcards))
+        counts[step := outlook.way(job).step] += 1
+        unsure += step == Step.TRAIN and bool(outlook.hopes(job))
     if counts:
         yield f"Models: {', '.join(f'{counts[one]:,} {FATES[one]}' for one in sorted(counts))}."
     if unsure:

@@ -85,12 +85,12 @@ def _figures(outlook: Outlook, named: dict[str, Any], trained: bool) -> dict[str
     with suppress(FileNotFoundError):
         if trained:
             note = read_json(outlook.files(job).training)
-        elif not (source := (way := outlook.way("train", job)).source):
+        elif not (source := (way := outlook.way(job)).source):
             return found
-        elif source.has_model or source.store.ended.exists():
+        elif source.has_model or source.files.store.ended.exists():
             note = dict(source.record or {})
         else:
-            note = read_json(source.store.progress)
+            note = read_json(source.files.store.progress)
         if "update" not in note:
             note |= {"update": note["updates"]}
             note |= {"seconds_per_update": note["seconds"] / note["updates"]}

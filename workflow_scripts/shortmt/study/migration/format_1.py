@@ -17,7 +17,7 @@ from typing import Any
 from shortmt.files import read_json, write_json
 from shortmt.study import receipts
 from shortmt.study.figures import report_outputs
-from shortmt.study.jobs import CollectJob, Job
+from shortmt.study.jobs import CollectJob, Job, files_in
 from shortmt.study.layout import LENGTH, Layout
 from shortmt.study.migration import format_2
 from shortmt.study.plan import ProvenanceJob, plan, runs, tables_of
@@ -218,10 +218,9 @@ class Upgrade:
             sources = [read_json(collected)] if collected.exists() else about
             if not sources:
                 return None if files else []
-            named = (file for one in job.corpus.sources().values() for file in one.files().values())
             return [
                 (str(Path(file.path).expanduser()), sources[0]["sources"].get(file.path))
-                for file in named
+                for file in files_in(job.corpus)
                 if file.path
             ]
         if stage == "obtain" and output.exists():  # Its output lists only the files that are read.

@@ -28,7 +28,7 @@ from shortmt.formats.corpora.settings import (
 from shortmt.formats.prepared import DataFiles
 from shortmt.formats.streams import Input
 from shortmt.sealing import sealed_url
-from shortmt.study.jobs import CollectJob, RunJob, TrainJob
+from shortmt.study.jobs import CollectJob, RunJob, TrainJob, files_in
 from shortmt.study.layout import Layout
 from shortmt.study.stages.registry import job_class
 from shortmt.text.languages import Languages, codes_of, fits, languages_of
@@ -89,17 +89,16 @@ def _collected_rightly(job: CollectJob, version: int, layout: Layout) -> bool:
     Up to version 3, it read only the first of several references.
     """
     corpus = job.corpus
-    sources = corpus.sources().values()
     if has_unread_references(corpus, job.pair, layout.data(job.pair)):
         return False
     if version <= 2 and not corpus.has_training_text:
-        files = (file.model_dump_json() for one in sources for file in one.files().values())
+        files = (file.model_dump_json() for file in files_in(corpus))
         has_codes = any(re.search(r"\b(tmx|xlf|xliff)\b", file) for file in files)
         if has_codes or (corpus.halves and not corpus.halves_in_order):
             return False
     codes = zip(codes_of(job.pair), languages_of(job.pair), strict=True)
     other_chinese = any(bare == "zh" and not fits(code, "zh_Hans") for code, bare in codes)
-    listed = any(isinstance(one, Wheel | MtdataSet) for one in sources)
+    listed = any(isinstance(one, Wheel | MtdataSet) for one in corpus.sources().values())
     return not (version == 1 and other_chinese and listed)
 
 
@@ -118,7 +117,7 @@ def _read_by(job: TrainJob, layout: Layout) -> str:
     own = "".join(map(checksum, job.local_files()))
     if not job.tuning:
         listed = (layout.data(job.pair).binary(job.view) / "checksums.json").read_text()
-        start = checksum(layout.run(job.pair, job.base, job.seed).model) if job.base else ""
+        start = checksum(job.run_in(layout, job.base).model) if job.base else ""
         return listed + start + own
     start_file, *data = job.tuning.inputs(layout, job.pair, str(job.base))
     about = {k: v for k, v in read_json(start_file).items() if k not in ("model", "commit")}
@@ -127,13 +126,10 @@ def _read_by(job: TrainJob, layout: Layout) -> str:
     return f"{about} {''.join(map(checksum, files))}{own}"
 
 
-def _mark(job: RunJob, layout: Layout) -> Path:
-    return layout.run(job.pair, job.system, job.seed).checkpoints / "fingerprint"
-
-
 def fingerprint_agrees(job: RunJob, layout: Layout) -> bool | None:
     """Whether the run's checkpoints are of `job` and today's text. None if that cannot be told."""
-    if not (isinstance(job, TrainJob) and _mark(job, layout).exists()):
+    mark = job.run_in(layout).checkpoints / "fingerprint"
+    if not (isinstance(job, TrainJob) and mark.exists()):
         return None
     settings = first_defaults.left_out(job, job.resolved())
     try:
@@ -141,4 +137,4 @@ def fingerprint_agrees(job: RunJob, layout: Layout) -> bool | None:
     except FileNotFoundError:
         return None
     text = f"1 {json.dumps(settings, sort_keys=True, separators=(',', ':'))} {read}"
-    return hashlib.sha256(text.encode()).hexdigest() == _mark(job, layout).read_text().strip()
+    return hashlib.sha256(text.encode()).hexdigest() == mark.read_text().strip()

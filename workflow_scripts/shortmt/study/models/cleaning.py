@@ -7,24 +7,22 @@ from shortmt.errors import UserError
 from shortmt.report.plain_text import aligned
 from shortmt.study.cluster import attempts, launches
 from shortmt.study.jobs import Names
-from shortmt.study.layout import LENGTH, Layout, RunFiles
+from shortmt.study.layout import Layout, RunFiles
 from shortmt.study.models import shelf
 from shortmt.study.models.outlook import Outlook
 from shortmt.study.models.steps import StoredModel
-from shortmt.study.plan import plan, runs
+from shortmt.study.plan import every_pair, runs
 from shortmt.study.schema.study import Study
 from shortmt.study.staleness import Staleness, changed_settings, job_in
 
 
 def _needed(outlook: Outlook) -> Iterator[RunFiles]:
     """The folders that the study's next run takes a model from, or may once its text is made."""
-    for part in ("", LENGTH):
-        for pair, system, seed in runs(plan(outlook.study.part(part), [])):
-            if not system.trains:
-                continue
-            stage, job = outlook.training(Names(pair=pair.name, system=system.name, seed=seed))
-            source = outlook.way(stage, job).source
-            yield from (one.files for one in ([source] if source else outlook.hopes(stage, job)))
+    for pair, system, seed in runs(every_pair(outlook.study)):
+        if system.trains:
+            job = outlook.training(Names(pair=pair.name, system=system.name, seed=seed))
+            source = outlook.way(job).source
+            yield from (one.files for one in ([source] if source else outlook.hopes(job)))
 
 
 def _difference(stored: StoredModel | None, study: Study) -> str:

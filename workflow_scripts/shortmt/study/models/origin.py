@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from shortmt import first_defaults
 from shortmt.files import read_json, write_json
 from shortmt.formats.prepared import SIDES
-from shortmt.study.jobs import RunJob, TrainJob
+from shortmt.study.jobs import TrainingJob, TrainJob
 from shortmt.study.layout import Layout
 from shortmt.study.receipts import Receipt, inside
 from shortmt.study.stages.registry import job_class
@@ -27,7 +28,7 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def text_inputs(job: RunJob, layout: Layout) -> list[Path]:
+def text_inputs(job: TrainingJob, layout: Layout) -> list[Path]:
     """The result files that a training reads, apart from a model that the study trained."""
     data = layout.data(job.pair)
     if not isinstance(job, TrainJob):
@@ -37,7 +38,7 @@ def text_inputs(job: RunJob, layout: Layout) -> list[Path]:
     return [data.binary(job.view)]
 
 
-def starting_model(job: RunJob, layout: Layout) -> Path | None:
+def starting_model(job: TrainingJob, layout: Layout) -> Path | None:
     """The model of the study's own that a job fine-tunes."""
     if not (isinstance(job, TrainJob) and job.base):
         return None
@@ -46,29 +47,13 @@ def starting_model(job: RunJob, layout: Layout) -> Path | None:
     return None if is_as_it_came else base.model
 
 
-def pretrained_content(file: Path) -> dict[str, Any]:
+def _pretrained_content(file: Path) -> dict[str, Any]:
     """A pretrained.json without the model's name and paths, which differ between machines."""
     about = {key: value for key, value in read_json(file).items() if key not in ("model", "commit")}
     return about | {"files": [one["sha256"] for one in about["files"].values()]}
 
 
-def _text_checksums(job: RunJob, staleness: Staleness) -> tuple[str, str]:
-    """One checksum of all that shapes the weights, and one of dev."""
-    found: list[tuple[str, object]] = []
-    for file in text_inputs(job, staleness.layout):
-        if file.parent.name == "binary":
-            found += read_json(file / "checksums.json").items()
-        elif file.name == "pretrained.json":
-            found.append((file.name, pretrained_content(file)))
-        elif checksum := staleness.checksums.of(file):
-            found.append((file.name, checksum))
-        else:
-            raise FileNotFoundError(2, "No such file or directory", str(file))
-    dev = [one for one in found if one[0].startswith(("dev.", "valid."))]
-    return digest([one for one in found if one not in dev]), digest(dev)
-
-
-def text_receipts(inputs: Sequence[Path], staleness: Staleness) -> list[Receipt]:
+def _text_receipts(inputs: Sequence[Path], staleness: Staleness) -> list[Receipt]:
     """The jobs that made `inputs`, or none if one of them has run again since the next one did."""
     chain = staleness.receipts.behind(inputs)
     direct = inside(staleness.layout, inputs)
@@ -85,6 +70,31 @@ def text_receipts(inputs: Sequence[Path], staleness: Staleness) -> list[Receipt]
     return [Receipt(**one.model_dump(include=brief)) for one in found]
 
 
+def _whole(checksums: Iterable[str | None]) -> str:
+    return digest(sorted(map(str, checksums)))
+
+
+def read_text(job: TrainingJob, staleness: Staleness) -> dict[str, Any]:
+    """The fields of an `Origin` that describe the text, as it lies in the results folder."""
+    inputs, found = text_inputs(job, staleness.layout), list[tuple[str, object]]()
+    for file in inputs:
+        if file.parent.name == "binary":
+            found += read_json(file / "checksums.json").items()
+        elif file.name == "pretrained.json":
+            found.append((file.name, _pretrained_content(file)))
+        elif checksum := staleness.checksums.of(file):
+            found.append((file.name, checksum))
+        else:
+            raise FileNotFoundError(2, "No such file or directory", str(file))
+    dev = [one for one in found if one[0].startswith(("dev.", "valid."))]
+    return {
+        "train": digest([one for one in found if one not in dev]),
+        "dev": digest(dev),
+        "whole": _whole(map(staleness.checksums.of, inputs)),
+        "text_jobs": _text_receipts(inputs, staleness),
+    }
+
+
 class Origin(BaseModel):
     """Lies beside a model's checkpoints, so that it is found under any name and in any folder."""
 
@@ -96,7 +106,7 @@ class Origin(BaseModel):
     """The checksum of the model that is fine-tuned, if the study trained it."""
     train: str | None = None
     dev: str | None = None
-    """In a plan, `train` and `dev` are None if they will be known only once the text is made."""
+    """Checksums of the text. In a plan they are None if that is known only once it is made."""
     whole: str | None = None
     """A checksum of both. It stands for each where the text had gone before they were known."""
     text_jobs: list[Receipt] = []
@@ -111,26 +121,43 @@ class Origin(BaseModel):
     """The other origins that the user has declared it to have, with `--touch`."""
 
     @classmethod
-    def planned(cls, stage: str, job: RunJob, staleness: Staleness, **known: Any) -> Self:
+    def planned(cls, job: TrainingJob, staleness: Staleness, **known: Any) -> Self:
         """The origin that `job` asks for, as far as its settings and `known` say."""
         return cls(
-            stage=stage,
+            stage=job.stage,
             version=job.version,
             settings=job.resolved(),
             local_files=[staleness.checksums.of(file) for file in job.local_files()],
-            batch_tokens=job.batch_tokens if isinstance(job, TrainJob) else None,
+            batch_tokens=job.batch_tokens,
             first_dev=known.get("dev"),
             **known,
         )
 
     @classmethod
-    def of(cls, stage: str, job: RunJob, staleness: Staleness) -> Self:
+    def of(cls, job: TrainingJob, staleness: Staleness) -> Self:
         """The origin that `job` would give its model now. Its inputs must exist."""
-        start = starting_model(job, staleness.layout)
-        text = read_text(job, staleness)
-        return cls.planned(
-            stage, job, staleness, start=start and staleness.checksums.of(start), **text
-        )
+        model = starting_model(job, staleness.layout)
+        start = model and staleness.checksums.of(model)
+        return cls.planned(job, staleness, start=start, **read_text(job, staleness))
+
+    @classmethod
+    def by_receipt(cls, receipt: Receipt, staleness: Staleness) -> Self:
+        """The origin of the model that a job made. Its text may have gone or changed since."""
+        job, layout = receipt.job, staleness.layout
+        inputs = text_inputs(job, layout)
+        read = {name: receipt.inputs.get(name) for name in inside(layout, inputs)}
+        text: dict[str, Any] = dict.fromkeys(("train", "dev", "whole"), _whole(read.values()))
+        if all(staleness.checksum_of(name) == then for name, then in read.items()):
+            text["text_jobs"] = _text_receipts(inputs, staleness)
+            with suppress(FileNotFoundError):
+                text = read_text(job, staleness)
+        start = next((then for name, then in receipt.inputs.items() if name not in read), None)
+        if isinstance(job, TrainJob) and job.tuning:  # Its base's `obtain` read the model, if any.
+            obtain = staleness.receipts.of_output(inputs[0])
+            models = (obtain.inputs if obtain else {}).items()
+            start = next((then for name, then in models if name.endswith("model.pt")), None)
+        own = {"version": receipt.version, "local_files": [then for _, then in receipt.local_files]}
+        return cls.planned(job, staleness, start=start, **text).model_copy(update=own)
 
     @classmethod
     def at(cls, store: Checkpoints) -> Self | None:
@@ -155,9 +182,8 @@ class Origin(BaseModel):
         settings = portable(job.resolved())
         for name in ("system", "base", "view"):
             settings.pop(name, None)
-        if isinstance(job, TrainJob):
-            for key in job.free_keys:
-                del settings["lstm" if job.lstm else "training"][key]
+        for key in job.free_keys:
+            del settings["lstm" if job.lstm else "training"][key]
         return self.stage, self.version, settings, self.local_files
 
     def runs_as(self, other: "Origin") -> bool:
@@ -168,8 +194,7 @@ class Origin(BaseModel):
     def ending(self) -> dict[str, Any]:
         """What decides where training ends, and which checkpoints make the model."""
         job = self.job
-        free = job.free_keys if isinstance(job, TrainJob) else ()
-        return {key: getattr(job.lstm or job.training, key) for key in free}
+        return {key: getattr(job.lstm or job.training, key) for key in job.free_keys}
 
     @property
     def mark(self) -> str:
@@ -187,20 +212,3 @@ def holds(store: Checkpoints, mark: str) -> bool:
     """Whether the checkpoints are those of a job with this `Origin.mark`."""
     origin = Origin.at(store)
     return origin is not None and origin.mark == mark
-
-
-def whole_checksum(checksums: Iterable[str | None]) -> str:
-    return digest(sorted(map(str, checksums)))
-
-
-def read_text(job: RunJob, staleness: Staleness) -> dict[str, Any]:
-    """The fields of an `Origin` that describe the text, as it lies in the results folder."""
-    inputs = text_inputs(job, staleness.layout)
-    train, dev = _text_checksums(job, staleness)
-    whole = whole_checksum(map(staleness.checksums.of, inputs))
-    return {
-        "train": train,
-        "dev": dev,
-        "whole": whole,
-        "text_jobs": text_receipts(inputs, staleness),
-    }

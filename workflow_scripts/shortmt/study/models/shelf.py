@@ -3,21 +3,20 @@
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from shortmt import facts
 from shortmt.errors import UserError
-from shortmt.files import read_json, whole_folder, write_json
+from shortmt.files import link_or_copy, read_json, whole_folder, write_json
 from shortmt.progress import log
-from shortmt.study.jobs import RunJob
+from shortmt.study.jobs import TrainingJob
 from shortmt.study.layout import Layout, RunFiles
 from shortmt.study.migration import format_2
-from shortmt.study.models.origin import Origin, holds
+from shortmt.study.models.origin import TRAINING_STAGES, Origin, holds
 from shortmt.study.models.steps import Step, StoredModel, Way, cheapest, is_touched_as, published
 from shortmt.study.place import Place
 from shortmt.study.staleness import Staleness
@@ -38,17 +37,14 @@ def set_aside_in(layout: Layout) -> list[RunFiles]:
 
 def model_files(files: RunFiles, stage: str) -> tuple[Path, Path]:
     """A run's model: as the stage's output, and among the checkpoints."""
-    store = Checkpoints(files.checkpoints)
-    return (
-        (files.model, store.best) if stage == "train" else (files.phrase_model, store.phrase_model)
-    )
+    if stage == "train":
+        return files.model, files.store.best
+    return files.phrase_model, files.store.phrase_model
 
 
-@contextmanager
-def moving(layout: Layout) -> Iterator[None]:
-    """Keep other jobs from looking for a model while this one moves some."""
-    with FileLock(layout.folder / ".models.lock"):
-        yield
+def moving(layout: Layout) -> BaseFileLock:
+    """Keeps other jobs from looking for a model while this one moves some."""
+    return FileLock(layout.folder / ".models.lock")
 
 
 def set_aside(layout: Layout, files: RunFiles, *parts: Path) -> None:
@@ -58,7 +54,7 @@ def set_aside(layout: Layout, files: RunFiles, *parts: Path) -> None:
     with whole_folder(entry) as draft:
         for part in filter(Path.exists, parts):
             link(part, draft / part.name)
-        Checkpoints(RunFiles(draft).checkpoints).afresh.unlink(missing_ok=True)
+        RunFiles(draft).store.afresh.unlink(missing_ok=True)
     log.info("The earlier model is kept in %s", entry)
 
 
@@ -68,22 +64,21 @@ def is_free(stored: StoredModel, own: RunFiles) -> bool:
 
 
 def _way(layout: Layout, files: RunFiles, wanted: Origin) -> Way:
-    if Checkpoints(files.checkpoints).afresh.exists():
+    if files.store.afresh.exists():
         return Way()
     found = filter(None, map(StoredModel.at, (*runs_in(layout), *set_aside_in(layout))))
     return cheapest((one for one in found if is_free(one, files)), wanted, files)
 
 
 def _clear(files: RunFiles) -> None:
-    store = Checkpoints(files.checkpoints)
-    store.origin_file.unlink(missing_ok=True)  # First, in case this is killed half-way.
-    shutil.rmtree(store.folder, ignore_errors=True)
+    files.store.origin_file.unlink(missing_ok=True)  # First, in case this is killed half-way.
+    shutil.rmtree(files.checkpoints, ignore_errors=True)
 
 
 def _bring(layout: Layout, way: Way, source: StoredModel, files: RunFiles) -> None:
     log.info("Using what was trained in %s", source.files.folder)
     link(source.files.checkpoints, files.checkpoints)
-    Checkpoints(files.checkpoints).afresh.unlink(missing_ok=True)
+    files.store.afresh.unlink(missing_ok=True)
     if source.files.tensorboard.exists():
         link(source.files.tensorboard, files.tensorboard)
     if way.step == Step.REUSE and source.files in set_aside_in(layout):
@@ -107,10 +102,10 @@ def _reopen(store: Checkpoints, step: Step) -> None:
             file.unlink()
 
 
-def claim(layout: Layout, stage: str, job: RunJob, at_most: Step = Step.TRAIN) -> Step:
+def claim(layout: Layout, job: TrainingJob, at_most: Step = Step.TRAIN) -> Step:
     """Put into the run's `checkpoints` the best start that `job` can have. Hold the run's lock."""
-    files, staleness = layout.run(job.pair, job.system, job.seed), Staleness(layout)
-    store, wanted = Checkpoints(files.checkpoints), Origin.of(stage, job, staleness)
+    files, staleness = job.run_in(layout), Staleness(layout)
+    store, wanted = files.store, Origin.of(job, staleness)
     with moving(layout):
         if not Origin.at(store) and format_2.fingerprint_agrees(job, layout):
             wanted.label(store)
@@ -127,12 +122,12 @@ def claim(layout: Layout, stage: str, job: RunJob, at_most: Step = Step.TRAIN) -
         is_replaced = not is_own or (store.has_model and way.step != Step.REUSE)
         if is_replaced and store.has_work:
             set_aside(layout, files, files.checkpoints, files.tensorboard)
-        if source is None:
+        if not is_own:
             _clear(files)
+        if source is None:
             wanted.model_copy(update={"forced": is_forced}).label(store)
             return way.step
         if not is_own:
-            _clear(files)
             _bring(layout, way, source, files)
         _reopen(store, way.step)
         if is_touched_as(source.origin, wanted):
@@ -149,54 +144,70 @@ def claim(layout: Layout, stage: str, job: RunJob, at_most: Step = Step.TRAIN) -
     return way.step
 
 
-def begun_otherwise(origin: Origin, job: RunJob) -> dict[str, str]:
+def begun_otherwise(origin: Origin, job: TrainingJob) -> dict[str, str]:
     """A fact for the receipt of `job`, if its `batch_tokens` is not what the model began with."""
-    if origin.batch_tokens == getattr(job, "batch_tokens", None):
+    if origin.batch_tokens == job.batch_tokens:
         return {}
     return {"begun_with_batch_tokens": str(origin.batch_tokens)}
 
 
-def publish(files: RunFiles, job: RunJob) -> None:
+def publish(files: RunFiles, job: TrainingJob) -> None:
     """Write the outputs of a training that has its model."""
-    store = Checkpoints(files.checkpoints)
-    origin, record = Origin.at(store), read_json(store.finished)
+    origin, record = Origin.at(files.store), read_json(files.store.finished)
     assert origin
     output, model = model_files(files, origin.stage)
     link(model, output)
     write_json(files.training, record := published(record, origin.job))
     if origin.stage != "train":
         return
-    known: dict[str, str] = {
-        key: str(record[key]) for key in ("device", "peak_memory_mb") if key in record
-    }
-    known |= begun_otherwise(origin, job)
-    facts.note(engine="transformers" if origin.job.tuning else "fairseq", **known)
+    known = {key: str(record[key]) for key in ("device", "peak_memory_mb") if key in record}
+    engine = "transformers" if origin.job.tuning else "fairseq"
+    facts.note(engine=engine, **known, **begun_otherwise(origin, job))
     if record["dev_loss"] is not None:
         log.info("Best dev loss %.3f, at update %s", record["dev_loss"], record["best_update"])
 
 
 def take_in(files: RunFiles, stage: str) -> None:
     """Put a run's outputs among its checkpoints, unless they are there."""
-    store = Checkpoints(files.checkpoints)
-    output, model = model_files(files, stage)
-    if not store.has_model:
-        link(output, model)
-        link(files.training, store.finished)
+    if not files.store.has_model:
+        link(*model_files(files, stage))
+        link(files.training, files.store.finished)
 
 
-def touch(stage: str, job: RunJob, staleness: Staleness) -> None:
+def secure(stored: StoredModel) -> None:
+    """Make sure that a run loses no model when Snakemake deletes the outputs of its training."""
+    store, record = stored.files.store, stored.record if stored.has_model else None
+    if not Origin.at(store):
+        if stored.has_model:
+            take_in(stored.files, stored.origin.stage)
+        stored.origin.label(store)
+    # The best checkpoint may be left only as the model.
+    is_best = record and "best_update" in record and not {"averaged", "pretrained"} & record.keys()
+    if record and is_best and not store.weights(record["best_update"]).exists():
+        link_or_copy(store.best, store.weights(record["best_update"]))
+
+
+def keep_strangers(files: RunFiles, staleness: Staleness) -> None:
+    """Set aside an output that is not among the checkpoints, such as one put there by hand."""
+    for output, model in (model_files(files, stage) for stage in TRAINING_STAGES):
+        is_apart = output.exists() and not (model.exists() and output.samefile(model))
+        if is_apart and staleness.checksums.of(output) != staleness.checksums.of(model):
+            set_aside(staleness.layout, files, output, files.training)
+
+
+def touch(job: TrainingJob, staleness: Staleness) -> None:
     """Let a run's model serve `job` too, as the user says. It keeps its true origin."""
-    store = Checkpoints(staleness.layout.run(job.pair, job.system, job.seed).checkpoints)
+    store = job.run_in(staleness.layout).store
     if not (store.has_model and (origin := Origin.at(store))):
         return
     with suppress(FileNotFoundError):  # Its text has been deleted.
-        wanted = Origin.of(stage, job, staleness)
+        wanted = Origin.of(job, staleness)
         if wanted.mark != origin.mark and not is_touched_as(origin, wanted):
             origin.model_copy(update={"touched": [*origin.touched, wanted]}).label(store)
 
 
-def reuse(stage: str, job: RunJob, place: Place) -> None:
+def reuse(job: TrainingJob, place: Place) -> None:
     """The whole of a training job whose model exists. It loads no torch."""
     with locked(place.run(job)):
-        claim(place.layout, stage, job, Step.REUSE)
+        claim(place.layout, job, Step.REUSE)
         publish(place.run(job), job)

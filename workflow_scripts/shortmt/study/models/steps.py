@@ -8,7 +8,6 @@ from shortmt.files import read_json
 from shortmt.study.jobs import TrainJob
 from shortmt.study.layout import RunFiles
 from shortmt.study.models.origin import Origin
-from shortmt.training.checkpoints import Checkpoints
 from shortmt.training.convergence import Record, curve_of
 
 # The keys of a record that only serve to use the model again, and stay out of training.json.
@@ -36,13 +35,8 @@ class StoredModel:
 
     @classmethod
     def at(cls, files: RunFiles) -> "StoredModel | None":
-        store = Checkpoints(files.checkpoints)
-        origin = Origin.at(store)
+        origin = Origin.at(store := files.store)
         return cls(files, origin, store.record(), store.has_model) if origin else None
-
-    @property
-    def store(self) -> Checkpoints:
-        return Checkpoints(self.files.checkpoints)
 
     @property
     def is_being_forced(self) -> bool:
@@ -55,10 +49,6 @@ class Way:
     step: Step = Step.TRAIN
     source: StoredModel | None = None
 
-    @property
-    def updates_done(self) -> int:
-        return int(((self.source and self.source.record) or {}).get("updates", 0))
-
 
 def chosen_in(record: Record) -> list[int]:
     """What `Schedule.to_choose` gave when the model was made."""
@@ -67,7 +57,7 @@ def chosen_in(record: Record) -> list[int]:
 
 def _by_the_curve(stored: StoredModel, record: Record, job: TrainJob, same_dev: bool) -> Step:
     schedule = job.schedule(record["train_pairs"], job.applied())
-    wanted, store = schedule.to_choose(record), stored.store
+    wanted, store = schedule.to_choose(record), stored.files.store
     are_kept, end = set(wanted) <= set(store.kept()), schedule.last_update(record)
     made = [one for one in schedule.points(curve_of(record)) if not end or one[0] <= end]
     is_other_average = schedule.average != stored.origin.ending["average"]
@@ -86,7 +76,7 @@ def _by_the_curve(stored: StoredModel, record: Record, job: TrainJob, same_dev: 
 
 def _may_go_on(stored: StoredModel, wanted: Origin) -> bool:
     """For a training whose curve only torch can read."""
-    then, now, store = stored.origin.ending, wanted.ending, stored.store
+    then, now, store = stored.origin.ending, wanted.ending, stored.files.store
     if "updates" in then and store.progress.exists():  # It is written no later than a checkpoint.
         then["updates"] = read_json(store.progress)["update"]
     lengths = ("updates", "epochs")
@@ -111,7 +101,7 @@ def step_from(stored: StoredModel, wanted: Origin) -> Step:
         return Step.REUSE
     if not isinstance(job, TrainJob):  # A phrase-based system's weights are tuned on dev.
         return Step.TRAIN
-    if job.tuning and (stored.has_model or stored.store.ended.exists()):
+    if job.tuning and (stored.has_model or stored.files.store.ended.exists()):
         return Step.RESCORE
     if record is None or job.tuning:
         return Step.CONTINUE if _may_go_on(stored, wanted) else Step.TRAIN
@@ -129,8 +119,9 @@ def cheapest(candidates: Iterable[StoredModel], wanted: Origin, own: RunFiles) -
                 return Way()
 
     def cost(way: Way) -> tuple[object, ...]:
-        ahead = way.updates_done if way.step == Step.CONTINUE else 0
-        return way.step, -ahead, way.source is None or way.source.files != own
+        assert way.source
+        ahead = (way.source.record or {}).get("updates", 0) if way.step == Step.CONTINUE else 0
+        return way.step, -ahead, way.source.files != own
 
     return min((way for way in ways if way.step < Step.TRAIN), key=cost, default=Way())
 

@@ -48,8 +48,7 @@ else:
     _Sections = keys_added("study", BACKENDS, REMEDIES, DECLARED)
 
 S = TypeVar("S", bound=Section)
-
-
+_BY_PAIR = ("prepare", *OF_A_PAIR)  # The sections that a pair may override.
 Seeds = Annotated[list[Annotated[int, Field(ge=0)]], Distinct]
 Systems = Annotated[list[System], AfterValidator(fanned_out)]
 
@@ -163,10 +162,12 @@ class Study(_Sections):
     def pair(self, name: str) -> Pair:
         """A pair, with the study's sections filled in where it does not override them."""
         own = self.pairs[name]
-        sections = ("prepare", "model", "training", "decoding", "lstm")
-        return own.model_copy(
-            update={key: _overridden(getattr(self, key), getattr(own, key)) for key in sections}
-        )
+        filled = {key: _overridden(getattr(self, key), getattr(own, key)) for key in _BY_PAIR}
+        return own.model_copy(update=filled)
+
+    def section(self, key: str, pair: str) -> Any:
+        """A section of the study, as it holds for a pair."""
+        return getattr(self.pair(pair) if key in _BY_PAIR else self, key)
 
     def for_system(self, name: str) -> "Study":
         """The study as a system sees it: its own settings lie over the pairs' and the study's."""
@@ -312,7 +313,7 @@ class Study(_Sections):
                 raise BadKey(f"the study has no such pair. {suggest(pair, self.pairs)}", key, pair)
         for pair in self.pairs if system.settings else ():
             for key, own in system.settings.items():
-                checked(key, own, getattr(self.pair(pair) if key in OF_A_PAIR else self, key))
+                checked(key, own, self.section(key, pair))
             if problem := _uneven_heads(self.for_system(system.name).pair(pair).model):
                 key = "width" if "width" in system.settings["model"] else "heads"
                 raise BadKey(problem, "model", key)

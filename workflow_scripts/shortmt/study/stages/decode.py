@@ -13,24 +13,20 @@ from shortmt.progress import log
 from shortmt.remedies.base import Source
 from shortmt.remedies.reranking import Reranker
 from shortmt.study.jobs import ChooseJob, DecodeJob, ProposeJob, RerankJob, RewardJob
-from shortmt.study.layout import RunFiles
 from shortmt.study.place import Place
 from shortmt.systems import candidates
 from shortmt.systems.candidates import Candidate, Pools, read_lists
 from shortmt.text.languages import languages_of
 
 
-def write_output(
-    files: RunFiles, split: str, chosen: Sequence[Candidate], keep_text: bool = False
-) -> None:
+def _write_output(job: DecodeJob, place: Place, chosen: Sequence[Candidate]) -> None:
     """Write the chosen hypotheses, as text and as subwords with log probabilities.
 
-    `keep_text` stores the text with the subwords too. A pretrained model needs that, because only
-    its own tokeniser can turn its subwords into text.
+    A pretrained model's subwords keep their text, which only its own tokeniser could restore.
     """
-    kept = chosen if keep_text else [replace(one, text=None) for one in chosen]
-    candidates.write_chosen(files.tokens(split), kept)
-    write_lines(files.hypotheses(split), (str(one.text) for one in chosen))
+    kept = chosen if job.pretrained else [replace(one, text=None) for one in chosen]
+    candidates.write_chosen(place.run(job).tokens(job.split), kept)
+    write_lines(place.run(job).hypotheses(job.split), (str(one.text) for one in chosen))
     cut = sum(candidate.at_limit for candidate in chosen)
     log.info(f"Translated {len(chosen):,} segments, of which {cut:,} reached the length limit")
 
@@ -38,8 +34,7 @@ def write_output(
 def decode(job: DecodeJob, place: Place) -> None:
     translator = place.translator(job, job.decoding, job.owner)
     inputs = translator.model.inputs(job.split)
-    chosen = translator.with_probabilities(inputs, translator.best(inputs))
-    write_output(place.run(job), job.split, chosen, job.pretrained)
+    _write_output(job, place, translator.with_probabilities(inputs, translator.best(inputs)))
 
 
 def propose(job: ProposeJob, place: Place) -> None:
@@ -51,7 +46,7 @@ def propose(job: ProposeJob, place: Place) -> None:
 
 
 def _lists(job: RerankJob, place: Place, split: str) -> Pools:
-    return list(read_lists(place.layout.run(job.pair, job.proposer, job.seed).pool(split)).values())
+    return list(read_lists(place.run(job, job.proposer).pool(split)).values())
 
 
 def fit_reward(job: RewardJob, place: Place) -> None:
@@ -62,16 +57,14 @@ def fit_reward(job: RewardJob, place: Place) -> None:
 
 
 def choose(job: ChooseJob, place: Place) -> None:
-    files = place.run(job)
-
     def sources() -> Iterator[Source]:
         segments = read_segments(place.data(job), job.split, ["words", "subwords"])
         for row, lengths in enumerate(zip(segments["words"], segments["subwords"], strict=True)):
             yield Source(*lengths, dev_row=row if job.split == "dev" else None)
 
     reranker = Reranker(job.applied(), languages_of(job.pair).target)
-    chosen = reranker.chosen(_lists(job, place, job.split), files.rewards, sources)
+    chosen = reranker.chosen(_lists(job, place, job.split), place.run(job).rewards, sources)
     if job.split == "dev":  # Only Inf-ECE needs each subword's probability.
         translator = place.translator(job, job.decoding, job.owner)
         chosen = translator.with_probabilities(translator.model.inputs("dev"), chosen)
-    write_output(files, job.split, chosen, job.pretrained)
+    _write_output(job, place, chosen)

@@ -12,10 +12,10 @@ from shortmt.training.thot import train as thot
 
 def train(job: PhraseTrainJob, place: Place) -> None:
     with locked(files := place.run(job)):
-        if shelf.claim(place.layout, "phrase-train", job) == Step.REUSE:
+        if shelf.claim(place.layout, job) == Step.REUSE:
             return shelf.publish(files, job)
         thot.train(place.data(job), files, job.phrase_based, job.seed)
-        shelf.take_in(files, "phrase-train")
+        shelf.take_in(files, job.stage)
 
 
 def decode(job: PhraseDecodeJob, place: Place) -> None:

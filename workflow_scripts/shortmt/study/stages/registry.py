@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shortmt.registry import load, merged
+from shortmt.study import jobs
 from shortmt.study.analysis_base import ANALYSES
-from shortmt.study.stages.stage import RUN, CostRate, Stage, one_of
+from shortmt.study.stages.stage import RUN, CostRate, JobFiles, Stage, one_of
 
 if TYPE_CHECKING:
-    from shortmt.study.job_files import JobFiles
     from shortmt.study.schema.study import Study
 
 NAMING_KEYS = (
@@ -37,8 +37,8 @@ LIGHTER_RULES = {
 }
 
 
-def _translated_files(files: "JobFiles") -> list[Path]:
-    split, job = files.names.split, job_class("translate").of(files.study, files.names)
+def _translated_files(files: JobFiles) -> list[Path]:
+    split, job = files.names.split, jobs.TranslateJob.of(files.study, files.names)
     reused = [files.owners_run.hypotheses(split)] if job.reuses else []
     return [*files.backend_files, files.data.raw(split, "src"), *reused]
 
@@ -51,7 +51,7 @@ def _translation(neural: bool) -> Stage:
         return {"system": one_of(n for n in names if study.owner(n).runs_a_model == neural)}
 
     return Stage(
-        "study.jobs:TranslateJob",
+        jobs.TranslateJob,
         rule="translate_neural" if neural else "translate",
         runs_on="gpu" if neural else "cpu",
         batched=True,
@@ -62,8 +62,8 @@ def _translation(neural: bool) -> Stage:
     )
 
 
-def _scored_files(files: "JobFiles") -> list[Path]:
-    split, job = files.names.split, job_class("score-neural").of(files.study, files.names)
+def _scored_files(files: JobFiles) -> list[Path]:
+    split, job = files.names.split, jobs.ScoreJob.of(files.study, files.names)
     texts = [files.run.hypotheses(split), *(files.data.raw(split, side) for side in ("src", "tgt"))]
     return [*texts, files.data.collected, *([files.run.tokens(split)] if job.neural else [])]
 
@@ -77,34 +77,34 @@ def scored_systems(study: "Study", neural: bool) -> str:
 # linearly. Thot's memory comes from 1,950 pairs of NTREX, and probably overstates large corpora.
 _TABLES = CostRate(250, 0.2)  # The largest reads the match of each training pair.
 _BUILT_IN = {
-    "fetch": Stage("study.jobs:FetchJob", runs_on="login"),
-    "collect": Stage("study.jobs:CollectJob", rate=CostRate(150, 2, 410)),
+    "fetch": Stage(jobs.FetchJob, runs_on="login"),
+    "collect": Stage(jobs.CollectJob, rate=CostRate(150, 2, 410)),
     # Words are split on one core for each language, and jieba is given five times Moses' time.
-    "tokenize": Stage("study.jobs:ShardJob", rate=CostRate(600, 10)),
-    "learn": Stage("study.jobs:PrepareJob", rate=CostRate(300, 1)),
-    "segment": Stage("study.jobs:ShardJob", rate=CostRate(400, 3)),
-    "prepare": Stage("study.jobs:PrepareJob", rate=CostRate(400, 10, 930)),
+    "tokenize": Stage(jobs.ShardJob, rate=CostRate(600, 10)),
+    "learn": Stage(jobs.PrepareJob, rate=CostRate(300, 1)),
+    "segment": Stage(jobs.ShardJob, rate=CostRate(400, 3)),
+    "prepare": Stage(jobs.PrepareJob, rate=CostRate(400, 10, 930)),
     # Measured for `tm-train`, with a memory of 100,000 entries, on one core.
-    "retrieve": Stage("study.jobs:RetrieveJob", rate=CostRate(400, 15, 460)),
+    "retrieve": Stage(jobs.RetrieveJob, rate=CostRate(400, 15, 460)),
     # Estimated from the number of pairs aligned.
-    "fragments": Stage("study.jobs:FragmentsJob", rate=CostRate(10_000, 45, 20)),
-    "binarize": Stage("study.jobs:BinarizeJob", rate=CostRate(150, 1, 190)),
-    "train": Stage("study.jobs:TrainJob", rule="train_neural", runs_on="gpu", rate=CostRate(600)),
+    "fragments": Stage(jobs.FragmentsJob, rate=CostRate(10_000, 45, 20)),
+    "binarize": Stage(jobs.BinarizeJob, rate=CostRate(150, 1, 190)),
+    "train": Stage(jobs.TrainJob, rule="train_neural", runs_on="gpu", rate=CostRate(600)),
     "phrase-train": Stage(
-        "study.jobs:PhraseTrainJob", rule="train_phrase_based", rate=CostRate(110_000, 600, 3000)
+        jobs.PhraseTrainJob, rule="train_phrase_based", rate=CostRate(110_000, 600, 3000)
     ),
-    "obtain": Stage("study.jobs:ObtainJob", runs_on="login"),
-    "decode": Stage("study.jobs:DecodeJob", rule="decode_neural", runs_on="gpu", batched=True),
-    "phrase-decode": Stage("study.jobs:PhraseDecodeJob", rule="decode_phrase_based", batched=True),
-    "adopt": Stage("study.jobs:AdoptJob", batched=True),
-    "propose": Stage("study.jobs:ProposeJob", runs_on="gpu", batched=True),
-    "fit-reward": Stage("study.jobs:RewardJob", rule="fit_reward"),
-    "choose": Stage("study.jobs:ChooseJob", batched=True),
+    "obtain": Stage(jobs.ObtainJob, runs_on="login"),
+    "decode": Stage(jobs.DecodeJob, rule="decode_neural", runs_on="gpu", batched=True),
+    "phrase-decode": Stage(jobs.PhraseDecodeJob, rule="decode_phrase_based", batched=True),
+    "adopt": Stage(jobs.AdoptJob, batched=True),
+    "propose": Stage(jobs.ProposeJob, runs_on="gpu", batched=True),
+    "fit-reward": Stage(jobs.RewardJob, rule="fit_reward"),
+    "choose": Stage(jobs.ChooseJob, batched=True),
     "translate": _translation(neural=False),
     "translate-neural": _translation(neural=True),
-    "score": Stage("study.jobs:ScoreJob", batched=True),
+    "score": Stage(jobs.ScoreJob, batched=True),
     "score-neural": Stage(
-        "study.jobs:ScoreJob",
+        jobs.ScoreJob,
         rule="score_neural",
         runs_on="gpu",
         batched=True,
@@ -113,6 +113,7 @@ _BUILT_IN = {
         log=f"score/{RUN}.{{split}}",
         constraints=lambda study: {"system": scored_systems(study, neural=True)},
     ),
+    # These jobs' classes import the schema, and with it every analysis.
     "table": Stage("study.plan:TableJob", rate=_TABLES),
     "report": Stage("study.plan:ReportJob", rule="page"),
     "figure": Stage("study.figures:FigureJob", rate=_TABLES),

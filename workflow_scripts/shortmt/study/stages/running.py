@@ -86,7 +86,7 @@ def run(
 ) -> None:
     """`only` is what is left of a training whose model exists. A `request` sends one to SLURM."""
     if only == "reuse":
-        load("study.models.shelf:reuse")(stage, job, place)
+        load("study.models.shelf:reuse")(job, place)
     elif only == "rescore":
         load("study.stages.train:rescore")(job, place)
     elif request:

@@ -27,7 +27,7 @@ from shortmt.study.models.origin import Origin, holds
 from shortmt.study.place import Place
 from shortmt.study.staleness import Staleness
 from shortmt.training import stopping
-from shortmt.training.checkpoints import Checkpoints, locked
+from shortmt.training.checkpoints import locked
 from shortmt.training.stopping import Stopped
 
 LONGEST_WAIT = 60  # Seconds. The interval between polls of the queue grows from 1 to this.
@@ -50,7 +50,7 @@ class Node:
         from shortmt.training import team
 
         where, files = submitit.JobEnvironment(), self.place.run(self.job)
-        store, first = Checkpoints(files.checkpoints), where.global_rank == 0
+        store, first = files.store, where.global_rank == 0
         start_logging(self.place.label, self.place.log)
         also_log_to(files.history)
         if store.finished.exists() or not holds(store, self.mark):
@@ -176,7 +176,7 @@ def _wait(name: str, job_id: str) -> str:
 
 def _train(job: TrainJob, place: Place, request: Request, mark: str) -> None:
     files = place.run(job)
-    store, name = Checkpoints(files.checkpoints), files.slurm_name
+    store, name = files.store, files.slurm_name
     while True:
         live = [one for one in slurm.queue(name) if not one.ended]
         if live and live[0].comment == mark and holds(store, mark) and not store.afresh.exists():
@@ -185,7 +185,7 @@ def _train(job: TrainJob, place: Place, request: Request, mark: str) -> None:
         else:
             slurm.cancel(name)  # Any job that is still queued has other settings.
             with locked(files):
-                shelf.claim(place.layout, "train", job)
+                shelf.claim(place.layout, job)
             if store.finished.exists():
                 return
             job_id = _submit(job, place, request, mark)
@@ -204,7 +204,7 @@ def run(job: TrainJob, place: Place, request: Request) -> None:
     files = place.run(job)
     also_log_to(files.history)
     try:
-        _train(job, place, request, Origin.of("train", job, Staleness(place.layout)).mark)
+        _train(job, place, request, Origin.of(job, Staleness(place.layout)).mark)
     except KeyboardInterrupt:  # Cancel the job, as Snakemake cancels the jobs that it submitted.
         slurm.cancel(files.slurm_name)
         raise

@@ -12,7 +12,7 @@ from shortmt.study.models.origin import Origin, starting_model
 from shortmt.study.models.steps import Step
 from shortmt.study.place import Place
 from shortmt.systems.ctranslate2.conversion import converted
-from shortmt.training.checkpoints import Checkpoints, locked
+from shortmt.training.checkpoints import locked
 from shortmt.training.loop import Loop
 from shortmt.training.steps import Steps
 from shortmt.training.stopping import SECONDS_TO_SAVE, OutOfTime, Stop, TimeLimit
@@ -45,13 +45,13 @@ def _threads(place: Place, team: Team) -> int:
 def _train(job: TrainJob, place: Place, team: Team, stop: Stop) -> None:
     devices.use_threads(_threads(place, team))
     files = place.run(job)
-    origin = Origin.at(store := Checkpoints(files.checkpoints))
+    origin = Origin.at(files.store)
     assert origin
     steps = _steps(job, place, team, origin.batch_tokens)
     Loop(steps, origin.dev, origin.first_dev).run(stop, files.tensorboard)
     # Convert to CTranslate2 now, so that no decoding job has to import fairseq.
     if team.is_first and not (job.lstm or job.tuning):
-        converted(store.best, files.converted)
+        converted(files.store.best, files.converted)
 
 
 def _start_logging(job: TrainJob, place: Place) -> None:
@@ -86,7 +86,7 @@ def train(job: TrainJob, place: Place, at_most: Step = Step.TRAIN) -> None:
     slurm_job = gpus.own_job() if place.requeue else None
     time_limit = partial(_time_limit, slurm_job) if slurm_job else None
     with locked(files):
-        if (step := shelf.claim(place.layout, "train", job, at_most)) > Step.REUSE:
+        if (step := shelf.claim(place.layout, job, at_most)) > Step.REUSE:
             doing = "Scoring checkpoints" if step == Step.RESCORE else "Training"
             try:
                 launch(work(job, place, time_limit), place.processes, doing)

@@ -10,11 +10,11 @@ from shortmt.progress import log, warn_once
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.registry import REMEDIES
 from shortmt.remedies.wrapping import as_lines
-from shortmt.study.job_files import JobFiles
 from shortmt.study.jobs import Names, TranslateJob
 from shortmt.study.layout import Layout
 from shortmt.study.place import Place
 from shortmt.study.schema.study import Study
+from shortmt.study.stages.stage import JobFiles
 from shortmt.systems.base import Task
 from shortmt.systems.translator import Answer, Segment, Translator, Wrapper, split_searches
 from shortmt.translation import OpenSystem
@@ -27,8 +27,7 @@ def needed_files(study: Study, layout: Layout, pair: str, system: str, seed: int
 
 
 def _task(job: TranslateJob, place: Place, where: object) -> Task:
-    owners = place.layout.run(job.pair, job.owner, job.seed)
-    return job.task(place.data(job), owners.folder, place.threads, where=where)
+    return job.task(place.data(job), place.run(job, job.owner).folder, place.threads, where=where)
 
 
 def open_run(
@@ -80,7 +79,7 @@ def translate(job: TranslateJob, place: Place) -> None:
     task = _task(job, place, where=place.data(job).raw(job.split, "src"))
     bare = job.bare(task, scored=True)
     if job.reuses:
-        plain = read_lines(place.layout.run(job.pair, job.owner, job.seed).hypotheses(job.split))
+        plain = read_lines(place.run(job, job.owner).hypotheses(job.split))
         bare = _Reusing(bare, dict(zip((one.text for one in segments), plain, strict=True)))
     translator = job.around(bare, task, place.run(job).rewards, scored=True)
     with translator.run():
