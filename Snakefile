@@ -1,9 +1,9 @@
-from shortmt.cli.workflow.launch import Launch
+from shortmt.cli.workflow.launch import Launch, launched
 from shortmt.cli.workflow.wiring import Wiring
 from shortmt.formats.prepared import HELD_OUT, SIDES, SPLITS
 from shortmt.study.needs import DATA_TABLES, TABLES
 from shortmt.study.plan import download_lists
-from shortmt.study.stages.registry import scored_systems
+from shortmt.study.stages.registry import STAGES, scored_systems
 from shortmt.study.stages.stage import RUN, one_of
 
 # A study stands alone, so config.yaml is read only when no other is named.
@@ -12,10 +12,10 @@ if not workflow.overwrite_configfiles:
     configfile: workflow.current_basedir.join("config.yaml").get_path_or_uri(secret_free=True)
 
 
-launch = Launch.of(config, workflow.configfiles, workflow.is_main_process)
-launch.attach(workflow)
-study, layout = launch.study, launch.layout
-wiring = Wiring(study, layout)
+study, study_files = launched(config, workflow.configfiles, workflow.is_main_process)
+launch = Launch(study, study_files, workflow)
+wiring = Wiring(study, study_files, workflow)
+layout = wiring.layout
 
 
 onstart:

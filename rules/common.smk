@@ -1,5 +1,5 @@
 # What all rules share. A rule declares files and resources; `shortmt stage` does the work.
-# Inputs that depend on the study come from `wiring`.
+# All that depends on the study comes from `wiring`.
 
 from shortmt.study.cluster import attempts
 

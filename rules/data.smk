@@ -10,8 +10,8 @@ rule fetch:
     conda:
         ENVIRONMENT
     params:
-        **launch.params("fetch"),
-        mirrors=lambda wildcards, output: launch.mirrors,
+        **wiring.params("fetch"),
+        mirrors=wiring.mirrors,
     shell:
         "{params.shortmt} fetch {params.arguments} --log {log} --mirror {params.mirrors}"
 
@@ -30,9 +30,9 @@ rule collect:
     conda:
         ENVIRONMENT
     resources:
-        **launch.resources("collect"),
+        **wiring.resources("collect"),
     params:
-        **launch.params("collect"),
+        **wiring.params("collect"),
     shell:
         "{params.shortmt} collect {params.arguments} --log {log}"
 
@@ -53,9 +53,9 @@ rule tokenize:
         ENVIRONMENT
     threads: 2
     resources:
-        **launch.resources("tokenize"),
+        **wiring.resources("tokenize"),
     params:
-        **launch.params("tokenize"),
+        **wiring.params("tokenize"),
     shell:
         "{params.shortmt} tokenize {params.arguments} --log {log} --threads {threads}"
 
@@ -73,9 +73,9 @@ rule learn:
         ENVIRONMENT
     threads: 2
     resources:
-        **launch.resources("learn"),
+        **wiring.resources("learn"),
     params:
-        **launch.params("learn"),
+        **wiring.params("learn"),
     shell:
         "{params.shortmt} learn {params.arguments} --log {log} --threads {threads}"
 
@@ -93,9 +93,9 @@ rule segment:
     conda:
         ENVIRONMENT
     resources:
-        **launch.resources("segment"),
+        **wiring.resources("segment"),
     params:
-        **launch.params("segment"),
+        **wiring.params("segment"),
     shell:
         "{params.shortmt} segment {params.arguments} --log {log}"
 
@@ -118,9 +118,9 @@ rule prepare:
         ENVIRONMENT
     threads: study.resources.data_threads
     resources:
-        **launch.resources("prepare"),
+        **wiring.resources("prepare"),
     params:
-        **launch.params("prepare"),
+        **wiring.params("prepare"),
     shell:
         "{params.shortmt} prepare {params.arguments} --log {log} --threads {threads}"
 
@@ -139,14 +139,14 @@ rule retrieve:
         view=wiring.views_with_context(),
         split=one_of(SPLITS),
     group:
-        launch.group("retrieve")
+        wiring.group("retrieve")
     conda:
         ENVIRONMENT
     threads: wiring.retrieval_threads
     resources:
-        **launch.resources("retrieve"),
+        **wiring.resources("retrieve"),
     params:
-        **launch.params("retrieve"),
+        **wiring.params("retrieve"),
     shell:
         "{params.shortmt} retrieve {params.arguments} --log {log} --threads {threads}"
 
@@ -163,9 +163,9 @@ rule fragments:
     conda:
         ENVIRONMENT
     resources:
-        **launch.resources("fragments"),
+        **wiring.resources("fragments"),
     params:
-        **launch.params("fragments"),
+        **wiring.params("fragments"),
     shell:
         "{params.shortmt} fragments {params.arguments} --log {log}"
 
@@ -184,8 +184,8 @@ rule binarize:
     conda:
         ENVIRONMENT
     resources:
-        **launch.resources("binarize"),
+        **wiring.resources("binarize"),
     params:
-        **launch.params("binarize"),
+        **wiring.params("binarize"),
     shell:
         "{params.shortmt} binarize {params.arguments} --log {log}"

@@ -14,14 +14,14 @@ rule decode_neural:
     wildcard_constraints:
         system=wiring.systems("neural", chooses=False, translates_text=False),
     group:
-        launch.group("decode")
+        wiring.group("decode")
     conda:
         ENVIRONMENT
     threads: study.resources.model_threads
     resources:
-        **launch.resources("decode"),
+        **wiring.resources("decode"),
     params:
-        **launch.params("decode"),
+        **wiring.params("decode"),
     shell:
         "{params.shortmt} decode {params.arguments} --log {log} --threads {threads}"
 
@@ -38,14 +38,14 @@ rule propose:
     benchmark:
         benchmark_of(f"propose/{RUN}.{{split}}")
     group:
-        launch.group("propose")
+        wiring.group("propose")
     conda:
         ENVIRONMENT
     threads: study.resources.model_threads
     resources:
-        **launch.resources("propose"),
+        **wiring.resources("propose"),
     params:
-        **launch.params("propose"),
+        **wiring.params("propose"),
     shell:
         "{params.shortmt} propose {params.arguments} --log {log} --threads {threads}"
 
@@ -63,9 +63,9 @@ rule fit_reward:
     conda:
         ENVIRONMENT
     resources:
-        **launch.resources("fit-reward"),
+        **wiring.resources("fit-reward"),
     params:
-        **launch.params("fit-reward"),
+        **wiring.params("fit-reward"),
     shell:
         "{params.shortmt} fit-reward {params.arguments} --log {log}"
 
@@ -85,14 +85,14 @@ rule choose:
     wildcard_constraints:
         system=wiring.systems("neural", chooses=True, translates_text=False),
     group:
-        launch.group("choose")
+        wiring.group("choose")
     conda:
         ENVIRONMENT
     threads: study.resources.model_threads
     resources:
-        **launch.resources("choose"),
+        **wiring.resources("choose"),
     params:
-        **launch.params("choose"),
+        **wiring.params("choose"),
     shell:
         "{params.shortmt} choose {params.arguments} --log {log} --threads {threads}"
 
@@ -111,14 +111,14 @@ rule decode_phrase_based:
     wildcard_constraints:
         system=wiring.systems("phrase-based", translates_text=False),
     group:
-        launch.group("phrase-decode")
+        wiring.group("phrase-decode")
     conda:
         ENVIRONMENT
     threads: study.resources.model_threads
     resources:
-        **launch.resources("phrase-decode"),
+        **wiring.resources("phrase-decode"),
     params:
-        **launch.params("phrase-decode"),
+        **wiring.params("phrase-decode"),
     shell:
         "{params.shortmt} phrase-decode {params.arguments} --log {log} --threads {threads}"
 
@@ -136,12 +136,12 @@ rule adopt:
     wildcard_constraints:
         system=wiring.systems("ready-made"),
     group:
-        launch.group("adopt")
+        wiring.group("adopt")
     conda:
         ENVIRONMENT
     resources:
-        **launch.resources("adopt"),
+        **wiring.resources("adopt"),
     params:
-        **launch.params("adopt"),
+        **wiring.params("adopt"),
     shell:
         "{params.shortmt} adopt {params.arguments} --log {log}"

@@ -1,29 +1,29 @@
 # One rule for each stage that declares its files in Python: analyses, and raw-text translation.
 
-for generated in wiring.generated_rules():
+for stage in filter(wiring.outputs, STAGES):
 
     rule:
         name:
-            generated.name
+            STAGES[stage].rule
         input:
-            generated.inputs,
+            wiring.inputs(stage),
         output:
-            generated.outputs,
+            wiring.outputs(stage),
         log:
-            generated.log,
+            layout.log(wiring.log_name(stage)),
         benchmark:
-            attempts.benchmark_beside(generated.log)
+            benchmark_of(wiring.log_name(stage))
         wildcard_constraints:
-            **generated.constraints,
+            **STAGES[stage].constraints(study),
         group:
-            launch.group(generated.stage)
+            wiring.group(stage)
         conda:
             ENVIRONMENT
-        threads: generated.threads
+        threads: wiring.threads(stage)
         resources:
-            **launch.resources(generated.stage),
+            **wiring.resources(stage),
         params:
-            **launch.params(generated.stage),
-            stage=generated.stage,
+            **wiring.params(stage),
+            stage=stage,
         shell:
             "{params.shortmt} {params.stage} {params.arguments} --log {log} --threads {threads}"

@@ -11,13 +11,13 @@ rule table:
     benchmark:
         benchmark_of("{prefix}table/{table}")
     group:
-        launch.group("table")
+        wiring.group("table")
     conda:
         ENVIRONMENT
     resources:
-        **launch.resources("table"),
+        **wiring.resources("table"),
     params:
-        **launch.params("table"),
+        **wiring.params("table"),
     shell:
         "{params.shortmt} table {params.arguments} --log {log}"
 
@@ -32,13 +32,13 @@ rule provenance:
     benchmark:
         benchmark_of("{prefix}provenance")
     group:
-        launch.group("provenance")
+        wiring.group("provenance")
     conda:
         ENVIRONMENT
     resources:
-        **launch.resources("provenance"),
+        **wiring.resources("provenance"),
     params:
-        **launch.params("provenance"),
+        **wiring.params("provenance"),
     shell:
         "{params.shortmt} provenance {params.arguments} --log {log}"
 
@@ -55,13 +55,13 @@ rule page:
     benchmark:
         benchmark_of("{prefix}report")
     group:
-        launch.group("report")
+        wiring.group("report")
     conda:
         ENVIRONMENT
     resources:
-        **launch.resources("report"),
+        **wiring.resources("report"),
     params:
-        **launch.params("report"),
+        **wiring.params("report"),
     shell:
         "{params.shortmt} report {params.arguments} --log {log}"
 
@@ -79,12 +79,12 @@ rule figure:
     wildcard_constraints:
         figure=r"[^/]+\.(svg|pdf|tex)",
     group:
-        launch.group("figure")
+        wiring.group("figure")
     conda:
         ENVIRONMENT
     resources:
-        **launch.resources("figure"),
+        **wiring.resources("figure"),
     params:
-        **launch.params("figure"),
+        **wiring.params("figure"),
     shell:
         "{params.shortmt} figure {params.arguments} --log {log}"

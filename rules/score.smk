@@ -3,7 +3,7 @@
 
 rule score:
     input:
-        wiring.scored_files,
+        wiring.inputs("score-neural"),
     output:
         run_files.records("{split}"),
     log:
@@ -13,12 +13,12 @@ rule score:
     wildcard_constraints:
         system=scored_systems(study, neural=False),
     group:
-        launch.group("score")
+        wiring.group("score")
     conda:
         ENVIRONMENT
     resources:
-        **launch.resources("score"),
+        **wiring.resources("score"),
     params:
-        **launch.params("score"),
+        **wiring.params("score"),
     shell:
         "{params.shortmt} score {params.arguments} --log {log}"

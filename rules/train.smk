@@ -20,10 +20,10 @@ rule train_neural:
         ENVIRONMENT
     threads: study.resources.model_threads
     resources:
-        **launch.resources("train"),
+        **wiring.resources("train"),
     params:
-        **launch.params("train"),
-        options=launch.training_options,
+        **wiring.params("train"),
+        options=wiring.training_options,
     shell:
         "{params.shortmt} train {params.arguments} --log {log} {params.options}"
 
@@ -42,7 +42,7 @@ rule obtain:
     conda:
         ENVIRONMENT
     params:
-        **launch.params("obtain"),
+        **wiring.params("obtain"),
     shell:
         "{params.shortmt} obtain {params.arguments} --log {log}"
 
@@ -64,9 +64,9 @@ rule train_phrase_based:
         ENVIRONMENT
     threads: study.resources.model_threads
     resources:
-        **launch.resources("phrase-train"),
+        **wiring.resources("phrase-train"),
     params:
-        **launch.params("phrase-train"),
+        **wiring.params("phrase-train"),
     shell:
         "{params.shortmt} phrase-train {params.arguments} --log {log} --threads {threads}"
 
@@ -94,9 +94,9 @@ rule rescore_model:
         ENVIRONMENT
     threads: study.resources.model_threads
     resources:
-        **launch.resources("decode"),
+        **wiring.resources("decode"),
     params:
-        **launch.params("train"),
+        **wiring.params("train"),
     shell:
         "{params.shortmt} train {params.arguments} --log {log} --threads {threads} --only rescore"
 
@@ -115,7 +115,7 @@ rule reuse_model:
     conda:
         ENVIRONMENT
     params:
-        **launch.params("train"),
+        **wiring.params("train"),
     shell:
         "{params.shortmt} train {params.arguments} --log {log} --only reuse"
 
@@ -134,6 +134,6 @@ rule reuse_phrase_model:
     conda:
         ENVIRONMENT
     params:
-        **launch.params("phrase-train"),
+        **wiring.params("phrase-train"),
     shell:
         "{params.shortmt} phrase-train {params.arguments} --log {log} --only reuse"

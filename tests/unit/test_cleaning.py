@@ -5,7 +5,7 @@ from collecting import attempt, collected
 from helpers import ROOT, write
 from shortmt.errors import UserError
 from shortmt.files import read_lines, write_json
-from shortmt.study.health.obstacles import size_fault
+from shortmt.study.health.obstacles import text_fault
 from shortmt.study.layout import Layout
 from shortmt.study.schema.load import validate
 
@@ -105,11 +105,13 @@ def test_scripts_cannot_tell_english_from_german(tmp_path):
         ("en-de", 4_508_785, False),
     ],
 )
-def test_the_sizes_at_which_the_papers_study_stops(tmp_path, pair, found, stops):
-    study, layout = validate(yaml.safe_load((ROOT / "config.yaml").read_text())), Layout(tmp_path)
-    assert size_fault(study, layout, pair) is None
-    write_json(layout.data(pair).prepared, {"segments": {"train": found}})
-    fault = size_fault(study, layout, pair)
+def test_the_sizes_at_which_the_papers_study_stops(tmp_path, monkeypatch, pair, found, stops):
+    monkeypatch.chdir(tmp_path)
+    study = validate(yaml.safe_load((ROOT / "config.yaml").read_text()))
+    assert text_fault(study, pair) is None
+    prepared = Layout.of(study.name).data(pair).prepared
+    write_json(prepared, {"segments": {"train": found}, "overlaps": {}})
+    fault = text_fault(study, pair)
     assert (fault is not None) == stops
     assert not stops or (f"{found:,}" in fault and "20,600,000" in fault)
 

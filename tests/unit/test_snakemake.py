@@ -13,8 +13,8 @@ from snakemake.scheduling.job_scheduler import JobScheduler
 
 from helpers import ROOT, toy_study, write
 from shortmt.cli.workflow import patches
+from shortmt.cli.workflow.launch import _prepare_scheduler
 from shortmt.cli.workflow.process import call, snakemake_command
-from shortmt.cli.workflow.scheduling import Scheduling
 from shortmt.errors import UserError
 from shortmt.study.cluster.launches import ERRORS
 from shortmt.study.health.pending import pending_jobs
@@ -51,7 +51,7 @@ def test_the_tested_releases_are_the_pinned_and_installed_ones():
 def test_another_release_is_refused_with_the_cure(package, monkeypatch, capsys):
     monkeypatch.setattr(patches, "version", (patches.TESTED | {package: "99"}).get)
     with pytest.raises(SystemExit, match="2"):
-        Scheduling().prepare_scheduler()
+        _prepare_scheduler(None)
     said = " ".join(capsys.readouterr().err.split())
     assert f"only with {package} " in said and "finds 99. Run: pip install snakemake==" in said
 

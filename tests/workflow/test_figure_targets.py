@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from helpers import run
-from shortmt.cli.workflow.figure_targets import check_targets
 from shortmt.errors import UserError
 from shortmt.study.figures import recipes
+from shortmt.study.health.obstacles import check_targets
 from shortmt.study.schema.load import validate
 
 FIGURES = "results/toy/figures"

@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from helpers import ROOT, Workspace, jobs_in, run, toy_study, write
-from shortmt.cli.workflow.launch import LAUNCHED, Launch
+from shortmt.cli.workflow.launch import LAUNCHED, launched
 from shortmt.study.jobs import ScoreJob
 
 RUN = "results/toy/en-de/baseline/seed1"
@@ -164,8 +164,8 @@ def test_a_mistake_in_the_data_ends_a_run_with_one_plain_message(tmp_path):
 def test_a_cluster_job_gets_the_study_as_it_was_launched(tmp_path, monkeypatch):
     monkeypatch.setenv(LAUNCHED, json.dumps({}))
     study = toy_study(tmp_path)
-    Launch.of(study, [], is_main=True)
-    assert Launch.of(study | {"seeds": [7]}, [], is_main=False).study.seeds == [1]
+    launched(study, [], is_main=True)
+    assert launched(study | {"seeds": [7]}, [], is_main=False)[0].seeds == [1]
 
 
 def test_planning_and_help_load_no_model_library():

@@ -146,7 +146,8 @@ def ignore_dates() -> None:
     _IOFile.is_newer = never
 
 
-def judge_by(
+def plan_by(
+    check_targets: Callable[[list[str]], None],
     why_stale: Callable[[list[Any]], Iterable[tuple[Any, str]]],
     rule_for: Callable[[Any], str],
     stood_in_for: Mapping[str, str],
@@ -154,6 +155,7 @@ def judge_by(
 ) -> None:
     """Make Snakemake rerun the jobs that `why_stale` returns, each by the rule `rule_for` names.
 
+    `check_targets` first gets the files asked for, which are unknown while the Snakefile is read.
     `why_stale` gets all jobs in dependency order. `planned` is called once the plan is final.
     `stood_in_for` has, for each rule that `rule_for` may name, the rule whose place it takes.
     """
@@ -163,25 +165,29 @@ def judge_by(
 
     async def judging(self: Any, create_inventory: bool = False) -> None:
         DAG.update_needrun = update_needrun  # Later calls keep the reasons that are given here.
-        for job, reason in why_stale(in_order(self)):
-            self.reason(job).params_changed = reason
+        with refusing():
+            for job, reason in why_stale(in_order(self)):
+                self.reason(job).params_changed = reason
         await update_needrun(self, create_inventory)
         # Snakemake's hints on `--cleanup-metadata` and on missing metadata do not apply here.
         self.workflow.log_provenance_info = self.workflow.log_missing_metadata_info = lambda: None
 
     async def planning(self: Any, progress: bool = False) -> None:
         DAG.init = init
+        with refusing():
+            check_targets(sorted(map(str, self.targetfiles)))
         for named in (self.untilrules, self.omitrules):
             named.update({stood_in_for.get(rule, rule) for rule in named})
         await init(self, progress)
         self.cleanup()  # Drops the jobs that come after `--until`.
         # Snakemake starts nothing after such a job, not even what a second one is waiting for.
         self.untilrules, self.untilfiles = set(), set()
-        for job in list(self.needrun_jobs()):
-            if (rule := rule_for(job)) != job.rule.name:
-                await _change_rule(self, job, rule)
-        await self.update_needrun()
-        planned()
+        with refusing():
+            for job in list(self.needrun_jobs()):
+                if (rule := rule_for(job)) != job.rule.name:
+                    await _change_rule(self, job, rule)
+            await self.update_needrun()
+            planned()
 
     DAG.update_needrun, DAG.init = judging, planning
 
@@ -206,20 +212,6 @@ async def _change_rule(dag: Any, job: Any, rule: str) -> None:
 def is_forced(job: Any) -> bool:
     """Whether `--forcerun`, `--force` or `--forceall` names the job itself."""
     return job.rule in job.dag.forcerules or not job.dag.forcefiles.isdisjoint(job.output)
-
-
-def before_planning(check: Callable[[list[str]], None]) -> None:
-    """Call `check` with the files asked for. They are unknown while the Snakefile is read."""
-    from snakemake.dag import DAG
-
-    init = DAG.init
-
-    async def checking(self: Any, progress: bool = False) -> None:
-        DAG.init = init
-        check(sorted(map(str, self.targetfiles)))
-        await init(self, progress)
-
-    DAG.init = checking
 
 
 def on_unmade_input(found: Callable[[Any, Path], None]) -> None:

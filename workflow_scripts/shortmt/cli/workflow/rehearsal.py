@@ -7,24 +7,15 @@ import shlex
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from shortmt.cli.workflow import slurm_executor
 from shortmt.errors import UserError, suggest
 from shortmt.study.cluster import launches, slurm
-from shortmt.study.cluster.slurm import Request
 from shortmt.study.health.doctor import Finding, fault, note, ok
 
 # The options that only name a job or its files.
 LABELS = ("--job-name", "--output", "--comment", "-D")
-
-
-class Submission(NamedTuple):
-    """One job's request."""
-
-    job: Any
-    shown: str
-    test: Callable[[], object]
 
 
 def _rules_of(job: Any) -> str:
@@ -38,18 +29,15 @@ def _without_labels(command: str) -> str:
     return " ".join(word for word in kept if word not in ("--parsable", "--export=ALL"))
 
 
-def _through_submitit(job: Any) -> Submission:
+def _through_submitit(job: Any) -> tuple[str, Callable[[], object]]:
     from shortmt.study.stages import submit
 
     words = shlex.split(job.params.options)
     threads, text = (words[words.index(option) + 1] for option in ("--threads", "--submit"))
-    request = Request.model_validate_json(text)
-    shown = request.model_dump(exclude_none=True) | {"threads": threads}
-    return Submission(
-        job,
-        " ".join(f"{key}={value}" for key, value in shown.items()),
-        partial(submit.rehearse, request, int(threads)),
-    )
+    request = slurm.Request.model_validate_json(text)
+    asked = request.model_dump(exclude_none=True) | {"threads": threads}
+    shown = " ".join(f"{key}={value}" for key, value in asked.items())
+    return shown, partial(submit.rehearse, request, int(threads))
 
 
 def _check_partition(job: Any, partitions: dict[str, float]) -> None:
@@ -70,9 +58,9 @@ def _check_partition(job: Any, partitions: dict[str, float]) -> None:
             )
 
 
-def _verdict(submission: Submission) -> Finding | None:
+def _verdict(job: Any, shown: str, test: Callable[[], object]) -> Finding | None:
     try:
-        submission.test()
+        test()
     except slurm.JobRefused as refusal:
         if refusal.full_queue:
             return note(
@@ -81,7 +69,7 @@ def _verdict(submission: Submission) -> Finding | None:
                 "queue, the limit may be 0: ask the administrators."
             )
         return fault(
-            f"SLURM would refuse {_rules_of(submission.job)} ({submission.shown}): "
+            f"SLURM would refuse {_rules_of(job)} ({shown}): "
             f"{refusal.said}. Set the profile's `gpu`, `gpu_model`, `mem_mb` or account to what "
             "`sinfo -a -o '%P %G %m'` and `sshare -U` list."
         )
@@ -97,12 +85,13 @@ class Rehearsal(slurm_executor.Executor):
     def clean_old_logs(self) -> None:
         """A rehearsal removes nothing."""
 
-    def _submission(self, job: Any) -> Submission:
+    def _submission(self, job: Any) -> tuple[str, Callable[[], object]]:
+        """A job's request in words, and a function that tests it."""
         if job.is_local:
             return _through_submitit(job)
         command = self.request(job)
         test = partial(slurm.sbatch, f"{command} --test-only", "#!/bin/sh\ntrue\n")
-        return Submission(job, _without_labels(command), test)
+        return _without_labels(command), test
 
     def _findings(self) -> Iterator[Finding]:
         jobs = {self.dag.get_job_group(job) or job for job in self.dag.needrun_jobs()}
@@ -115,9 +104,9 @@ class Rehearsal(slurm_executor.Executor):
                 continue
             try:
                 _check_partition(job, partitions)
-                submission = self._submission(job)
-                finding = None if submission.shown in tested else _verdict(submission)
-                tested.add(submission.shown)
+                shown, test = self._submission(job)
+                finding = None if shown in tested else _verdict(job, shown, test)
+                tested.add(shown)
             except UserError as error:
                 finding = fault(str(error))
             if finding:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from shortmt.cli.workflow import patches
-from shortmt.cli.workflow.figure_targets import drawn_by_report, figures_changed
+from shortmt.study.figures import FigureJob, report_outputs
 from shortmt.study.health.pending import STAGE_OF_RULE
 from shortmt.study.layout import Layout
 from shortmt.study.migration.format_1 import Upgrade
@@ -15,7 +15,7 @@ from shortmt.study.models.origin import TRAINING_STAGES
 from shortmt.study.models.outlook import Outlook
 from shortmt.study.models.steps import is_touched_as
 from shortmt.study.ownership import check_owner, record_owner
-from shortmt.study.plan import SummingJob
+from shortmt.study.plan import ReportJob, SummingJob
 from shortmt.study.receipts import JobNames, Receipt, begun, inside, names_of, write, write_format
 from shortmt.study.schema.study import Study
 from shortmt.study.stages.registry import LIGHTER_RULES, STAGES, job_class
@@ -44,8 +44,11 @@ class Reruns:
     def __init__(self, study: Study, files: Sequence[Path]) -> None:
         self.study, self.files, self.layout = study, files, Layout.of(study.name)
         self.staleness = Staleness(self.layout)
-        self.upgrade = Upgrade.if_needed(self.staleness)
         self._amended: list[Receipt] = []
+
+    @cached_property
+    def upgrade(self) -> Upgrade | None:
+        return Upgrade.if_needed(self.staleness)
 
     @cached_property
     def outlook(self) -> Outlook:
@@ -86,6 +89,21 @@ class Reruns:
             elif other := receipts.of_output(self.layout.folder / outputs[0]):
                 yield other, f"`{stage}` would take its place"
 
+    def _report_is_current(self, job: FigureJob) -> bool:
+        page, staleness = self.layout.under(job.prefix).report, self.staleness
+        return bool(staleness.receipts.of_output(page)) and not staleness.behind(self.study, [page])
+
+    def _figures_changed(self, receipt: Receipt, wanted: Any) -> str | None:
+        """Two stages write the folder `figures`, and a report's receipt lists none of its files."""
+        if isinstance(wanted, FigureJob) and self.staleness.edited(receipt):
+            return "the report has drawn it since, perhaps from other results"
+        if isinstance(wanted, ReportJob):
+            folder = self.layout.under(wanted.prefix).figures
+            for path in (folder, *report_outputs().recorded_in(folder)):
+                if not path.exists():
+                    return f"{path} is missing"
+        return None
+
     def _reason(self, planned: PlannedJob) -> str | None:
         """Why a job whose inputs are up to date must run again, or None."""
         stage, wanted, names, inputs, outputs = planned
@@ -94,10 +112,11 @@ class Reruns:
             receipt = None  # Such as that of a job that was run by hand, without `--outputs`.
         if receipt is None and not any((self.layout.folder / name).exists() for name in outputs):
             return None  # It has never run, and Snakemake says so.
-        if drawn_by_report(self.study, self.staleness, wanted, receipt):
-            return None
+        if receipt is None and isinstance(wanted, FigureJob) and self._report_is_current(wanted):
+            return None  # The report has drawn it.
         reason = self.staleness.of(receipt, wanted, inputs)
-        reason = reason or figures_changed(self.staleness, wanted, receipt)
+        if receipt and not reason:
+            reason = self._figures_changed(receipt, wanted)
         return reason if reason and not self._is_as_good(receipt, wanted, inputs) else None
 
     def why_stale(self, jobs: Sequence[Any]) -> Iterator[tuple[Any, str]]:

@@ -1,65 +1,140 @@
-"""The inputs and wildcard constraints that depend on the study, so that no rule holds logic."""
+"""All that the rules take from a study, so that none holds logic: commands, requests and files."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import json
+import math
+import re
+import shlex
+import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from shortmt import sealing
+from shortmt.cli.workflow import patches
 from shortmt.extensions import Kind
 from shortmt.formats.prepared import SIDES
 from shortmt.study import plan
-from shortmt.study.jobs import Names
+from shortmt.study.cluster import costs
+from shortmt.study.cluster.slurm import CPUS_PER_GPU, Request
+from shortmt.study.jobs import FetchJob, Names, TranslateJob
 from shortmt.study.layout import LENGTH, Layout, RunFiles
+from shortmt.study.receipts import inside
+from shortmt.study.schema import load
 from shortmt.study.schema.study import Study
 from shortmt.study.stages.registry import NAMING_KEYS, STAGES, job_class
 from shortmt.study.stages.stage import RUN, JobFiles, one_of
 
+CALLING = (FetchJob, TranslateJob)  # These need in full what their settings have sealed.
 
-@dataclass(frozen=True)
-class GeneratedRule:
-    """What rules/generated.smk needs to know of a stage that describes its own files."""
 
-    stage: str
-    study: Study
-    layout: Layout
+def named(wildcards: Any) -> dict[str, str]:
+    """Snakemake's wildcards are a list of their values, in which `in` would never find a name."""
+    return dict(wildcards.items())
 
-    @property
-    def name(self) -> str:
-        return STAGES[self.stage].rule
 
-    def inputs(self, wildcards: Any) -> list[Path]:
-        return STAGES[self.stage].inputs(JobFiles(self.study, self.layout, wildcards))
+class Wiring:
+    """Snakemake calls the methods that take `wildcards`, once for each job."""
 
-    @property
-    def outputs(self) -> list[Path]:
+    def __init__(self, study: Study, files: Sequence[Path], workflow: Any) -> None:
+        self.study, self.files, self.workflow = study, files, workflow
+        self.layout = Layout.of(study.name)
+
+    def _job(self, stage: str, wildcards: Any) -> Any:
+        return job_class(stage).of(self.study, wildcards)
+
+    # A rule's command. Snakemake does not track a parameter whose function takes `output`.
+
+    def params(self, stage: str) -> dict[str, int | Callable[..., str]]:
+        def job(wildcards: Any) -> str:
+            return str(self._job(stage, wildcards).dump())
+
+        def arguments(wildcards: Any, input: Any, output: Any) -> str:
+            words = ["--job", settings := job(wildcards)]
+            is_calling = issubclass(job_class(stage), CALLING)
+            if self.files and is_calling and sealing.MARK.search(settings):
+                words += ["--study", str(self.files[-1])]
+            for flag, files in (("--inputs", input), ("--outputs", output)):
+                words += [flag, *inside(self.layout, files)]
+            return shlex.join(words)
+
+        version = job_class(stage).version
+        return {"version": version, "job": job, "arguments": arguments, "shortmt": self._command}
+
+    def _command(self, wildcards: Any, output: Any) -> str:
+        """What a rule's command starts with. It names this Python, so no PATH need be set."""
+        python = "python" if patches.uses_conda(self.workflow) else shlex.quote(sys.executable)
+        return f"{python} -m shortmt stage --folder {self.layout.folder}"
+
+    def mirrors(self, wildcards: Any, output: Any) -> str:
+        return shlex.join(map(str, load.mirrors(self.study)))
+
+    def training_options(self, wildcards: Any, threads: int, resources: Any) -> str:
+        if self.study.launcher == "submitit":
+            # The rule runs locally, so Snakemake would cap `threads` at this node's cores.
+            options = f"--threads {self.study.resources.model_threads} --submit"
+            known = {key: value for key, value in resources.items() if key in Request.model_fields}
+            return f"{options} {shlex.quote(json.dumps(known, default=str))}"
+        # Inside a user's own allocation, a requeue would kill Snakemake too.
+        requeue = " --requeue" if self.workflow.remote_exec else ""
+        return f"--threads {threads}{requeue}"
+
+    # What a rule asks of a scheduler. None of it affects a result.
+
+    def _gpus(self, rule: str) -> int:
+        """The GPUs that a profile gives a rule, by `gpu` or by `gres`. One, if it does not say."""
+        count, gres = (patches.set_resource(self.workflow, rule, key) for key in ("gpu", "gres"))
+        if listed := re.search(r"\bgpu(?::[^:,]+)?:(\d+)(?![\w:.-])", gres):
+            return int(listed[1])
+        return int(count) if count.isdecimal() else 1
+
+    def resources(self, stage: str) -> dict[str, Any]:
+        """Memory and time for SLURM. A profile adds the account, partitions and GPUs."""
+        gpus = self._gpus(STAGES[stage].rule)
+
+        def asking(name: str) -> Callable[[Any, int], int]:
+            def amount(wildcards: Any, attempt: int) -> int:
+                expected = costs.cost(self.study, stage, named(wildcards))
+                return costs.request(expected, stage, attempt, gpus)[name]
+
+            return amount
+
+        # Memory and time are unused off a cluster, and computing them slows a dry run by a sixth.
+        asked = costs.IN_TURN in self.workflow.global_resources or self.study.launcher == "submitit"
+        found: dict[str, Any] = {name: asking(name) for name in ("mem_mb", "runtime") if asked}
+        if asked and stage in costs.ON_GPU:
+            shared = math.ceil(self.study.resources.model_threads / max(1, gpus))
+            found["cpus_per_gpu"] = max(CPUS_PER_GPU, shared)
+        if stage in costs.ON_GPU and not (stage == "train" and self.study.launcher == "submitit"):
+            found["gpu_jobs"] = 1
+        return found | ({costs.IN_TURN: 1} if stage in costs.GROUPED else {})
+
+    def group(self, stage: str) -> Callable[[Any], str | None]:
+        def name(wildcards: Any) -> str | None:
+            found = costs.group_of(stage, named(wildcards))
+            if not found or costs.IN_TURN not in self.workflow.global_resources:
+                return None
+            patches.join_group(self.workflow, found)
+            return found
+
+        return name
+
+    # The rules of the stages that declare their files in Python.
+
+    def inputs(self, stage: str) -> Callable[[Any], list[Path]]:
+        return lambda wildcards: STAGES[stage].inputs(JobFiles(self.study, self.layout, wildcards))
+
+    def outputs(self, stage: str) -> list[Path]:
+        """Their patterns, or nothing if the stage has a rule of its own."""
         patterns = Names({key: f"{{{key}}}" for key in NAMING_KEYS})
-        outputs = STAGES[self.stage].outputs
+        outputs = STAGES[stage].outputs
         return outputs(JobFiles(self.study, self.layout, patterns)) if outputs else []
 
-    @property
-    def log(self) -> Path:
-        by_split = ".{split}" if "{split}" in str(self.outputs[0]) else ""
-        return self.layout.log(STAGES[self.stage].log or f"{self.name}/{RUN}{by_split}")
+    def log_name(self, stage: str) -> str:
+        by_split = ".{split}" if "{split}" in str(self.outputs(stage)[0]) else ""
+        return STAGES[stage].log or f"{STAGES[stage].rule}/{RUN}{by_split}"
 
-    @property
-    def constraints(self) -> dict[str, str]:
-        return STAGES[self.stage].constraints(self.study)
-
-    @property
-    def threads(self) -> int:
-        return self.study.resources.model_threads if STAGES[self.stage].runs_on == "gpu" else 1
-
-
-@dataclass(frozen=True)
-class Wiring:
-    """A method that takes `wildcards` is a rule's input function."""
-
-    study: Study
-    layout: Layout
-
-    def generated_rules(self) -> list[GeneratedRule]:
-        described = (name for name, stage in STAGES.items() if stage.outputs)
-        return [GeneratedRule(name, self.study, self.layout) for name in described]
+    def threads(self, stage: str) -> int:
+        return self.study.resources.model_threads if STAGES[stage].runs_on == "gpu" else 1
 
     # Wildcard constraints.
 
@@ -87,9 +162,6 @@ class Wiring:
         return LENGTH if self.study.length.pairs else ""
 
     # From a study's sources to the text that models read.
-
-    def _job(self, stage: str, wildcards: Any) -> Any:
-        return job_class(stage).of(self.study, wildcards)
 
     def local_files(self, stage: str) -> Callable[[Any], list[Path]]:
         """The input function for the user's files that a stage reads.
@@ -158,9 +230,6 @@ class Wiring:
     def rewards(self, wildcards: Any) -> list[Path]:
         is_fitted = self.study.system(wildcards.system).using("fit")
         return [self._run(wildcards).rewards] if is_fitted else []
-
-    def scored_files(self, wildcards: Any) -> list[Path]:
-        return STAGES["score-neural"].inputs(JobFiles(self.study, self.layout, wildcards))
 
     # What sums the runs up.
 

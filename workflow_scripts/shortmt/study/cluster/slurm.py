@@ -52,8 +52,6 @@ class Request(BaseModel):
 class NoAnswer(UserError):
     """A command of SLURM's is missing, or failed."""
 
-    said = ""
-
 
 class JobRefused(UserError):
     """SLURM did not take a job."""
@@ -90,9 +88,7 @@ def ask(*command: str) -> str:
     done = _run(*command)
     if done.returncode:
         said = (done.stderr.strip().splitlines() or ["no message"])[-1]
-        error = NoAnswer(f"`{command[0]}` failed ({said}). Check SLURM with `sinfo`.")
-        error.said = said
-        raise error
+        raise NoAnswer(f"`{command[0]}` failed ({said}). Check SLURM with `sinfo`.")
     return done.stdout
 
 

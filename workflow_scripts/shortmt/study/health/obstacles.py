@@ -1,14 +1,17 @@
-"""What will stop the pending jobs: missing files, unknown languages, text not fit to train on."""
+"""What will stop a launch: wrong targets, missing files, and text that is not fit to train on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from shortmt.errors import UserError
+from shortmt.errors import UserError, suggest
 from shortmt.files import read_json
+from shortmt.study.figures import report_outputs, require_figure
 from shortmt.study.health.pending import Pending
 from shortmt.study.jobs import Names
 from shortmt.study.layout import Layout
+from shortmt.study.migration.format_1 import listed_figures
 from shortmt.study.models.origin import TRAINING_STAGES
+from shortmt.study.needs import TABLES
 from shortmt.study.schema import load
 from shortmt.study.schema.study import Study
 from shortmt.study.stages.registry import STAGES, job_class
@@ -21,9 +24,8 @@ TOLERANCE = 0.15
 MOST_OVERLAP = 0.5
 
 
-def overlap_fault(study: Study, layout: Layout, pair: str) -> str | None:
-    prepared = layout.data(pair).prepared
-    if study.pairs[pair].disjoint is not None or not prepared.is_file():
+def _overlap_fault(study: Study, pair: str, prepared: Path) -> str | None:
+    if study.pairs[pair].disjoint is not None:
         return None
     found = read_json(prepared)
     for split, shared in found["overlaps"].items():
@@ -36,17 +38,9 @@ def overlap_fault(study: Study, layout: Layout, pair: str) -> str | None:
     return None
 
 
-def text_fault(study: Study, layout: Layout, pair: str) -> str | None:
-    """Say why the pair's prepared text is not to be trained on, or return None."""
-    return size_fault(study, layout, pair) or overlap_fault(study, layout, pair)
-
-
-def size_fault(study: Study, layout: Layout, pair: str) -> str | None:
-    expected, prepared = study.pairs[pair].expected_pairs, layout.data(pair).prepared
-    if expected is None or not prepared.is_file():
-        return None
-    found = read_json(prepared)["segments"]["train"]
-    if abs(found - expected) <= TOLERANCE * expected:
+def _size_fault(study: Study, pair: str, prepared: Path) -> str | None:
+    expected, found = study.pairs[pair].expected_pairs, read_json(prepared)["segments"]["train"]
+    if expected is None or abs(found - expected) <= TOLERANCE * expected:
         return None
     cure = (
         "Check for a source that is listed twice, or drop repeated pairs with `clean`"
@@ -60,8 +54,37 @@ def size_fault(study: Study, layout: Layout, pair: str) -> str | None:
     )
 
 
-def require_files(study: Study, files: Sequence[Path], jobs: Sequence[Pending]) -> None:
-    """Refuse a missing file that a job reads. `files` are the study's own, for line numbers."""
+def text_fault(study: Study, pair: str) -> str | None:
+    """Say why the pair's prepared text is not to be trained on, or return None."""
+    if not (prepared := Layout.of(study.name).data(pair).prepared).is_file():
+        return None
+    return _size_fault(study, pair, prepared) or _overlap_fault(study, pair, prepared)
+
+
+def check_targets(study: Study, targets: Iterable[str]) -> None:
+    """Refuse a figure or a table that the study cannot make, and a figure that a user has edited.
+
+    Snakemake would name no alternative to the first, and would delete the second.
+    """
+    for target in map(Path, targets):
+        for prefix, part in study.parts.items():
+            layout = Layout.of(study.name).under(prefix)
+            tables = [layout.table(name) for name in TABLES]
+            if target.parent == layout.figures:
+                recipe = require_figure(part, target)
+                made = [target, *(layout.figures / name for name in recipe.shows(target.name))]
+                of_format_1 = listed_figures(layout)
+                report_outputs().check(*(p for p in made if p.exists() and p not in of_format_1))
+            elif target.parent == tables[0].parent and target not in tables:
+                hint = suggest(target.name, (table.name for table in tables))
+                raise UserError(f"{target}: shortmt has no such table. {hint}")
+
+
+def require_inputs(study: Study, files: Sequence[Path], jobs: Sequence[Pending]) -> None:
+    """Refuse a missing file that a job reads, and a pair that a metric's model does not know.
+
+    `files` are the study's own, for line numbers.
+    """
     load.check_files(
         study, files, [job.run[0] for job in jobs if job.stage in ("collect", "adopt")]
     )
@@ -72,10 +95,6 @@ def require_files(study: Study, files: Sequence[Path], jobs: Sequence[Pending]) 
                     f"There is no file {file}, which `{job.stage}` reads. Restore it, or correct "
                     "the study."
                 )
-
-
-def require_languages(study: Study, jobs: Sequence[Pending]) -> None:
-    """Refuse a pair that a metric's model does not know, before anything is trained for it."""
     pairs = (job.run[0] for job in jobs if job.stage == "score-neural")
     study.scoring.require_languages(code for pair in pairs for code in codes_of(pair))
 
@@ -84,15 +103,13 @@ def text_faults(study: Study, jobs: Sequence[Pending]) -> list[str]:
     """The faults of the pairs that are to be trained on text which is prepared already."""
     uncounted = {job.run[0] for job in jobs if job.stage == "prepare"}
     pairs = {job.run[0] for job in jobs if job.stage in TRAINING_STAGES} - uncounted
-    layout = Layout.of(study.name)
-    return list(filter(None, (text_fault(study, layout, pair) for pair in sorted(pairs))))
+    return list(filter(None, (text_fault(study, pair) for pair in sorted(pairs))))
 
 
 def obstacle_lines(study: Study, files: Sequence[Path], jobs: Sequence[Pending]) -> Iterator[str]:
     found = text_faults(study, jobs)
     try:
-        require_files(study, files, jobs)
-        require_languages(study, jobs)
+        require_inputs(study, files, jobs)
     except UserError as error:
         found.insert(0, str(error))
     if found:

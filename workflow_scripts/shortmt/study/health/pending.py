@@ -16,13 +16,9 @@ REUSING = [rule for (_, left), rule in LIGHTER_RULES.items() if left == "reuse"]
 @dataclass(frozen=True)
 class Pending:
     stage: str
+    """A job that stands in for a training has its rule's name here."""
     wildcards: dict[str, str]
     log: Path
-
-    @classmethod
-    def of(cls, rule: str, wildcards: dict[str, str], log: Path) -> "Pending":
-        """A job that stands in for a training has its rule's name as its `stage`."""
-        return cls(STAGE_OF_RULE.get(rule, rule), wildcards, log)
 
     @property
     def run(self) -> tuple[str, str, str]:
