@@ -9,7 +9,7 @@ from shortmt.files import write_json
 from shortmt.formats.prepared import DataFiles
 from shortmt.remedies.recipe import Recipe
 from shortmt.remedies.registry import REMEDIES
-from shortmt.systems.exported.manifest import FORMAT, MANIFEST
+from shortmt.systems.exported import FORMAT, MANIFEST
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.translator import Segment
 from shortmt.versions import __version__

@@ -78,7 +78,7 @@ def ready(folder, *arguments, **keys):
 
 
 def weights(space, system="tuned", seed=1):
-    return checkpoints.tensors_in(space.layout.run("en-de", system, seed).model)
+    return checkpoints.load(space.layout.run("en-de", system, seed).model)
 
 
 def opened(space, system="tuned"):

@@ -12,10 +12,10 @@ from helpers import Workspace, run, toy_pair
 from mock_server import serving
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines
-from shortmt.systems.live import hub
+from shortmt.systems.live import open_client
 from shortmt.systems.spec import Spec
 from shortmt.systems.translator import Contrasted, Segment
-from shortmt.systems.vocabulary import characters_of, unwritable
+from shortmt.systems.vocabulary import characters_of
 from shortmt.translation import open_system
 from tiny_models import FAMILIES, tiny_model
 
@@ -83,7 +83,7 @@ def lost_characters(system, texts):
 def test_a_translation_model_names_what_it_loses_before_it_translates(tmp_path, family):
     spec, texts = f"hf:{tiny_model(tmp_path / 'model', family)}", ["cat {dog}", "", "cat\ndog"]
     system = open_system(spec, "en-de", threads=1, max_tokens=4)
-    assert lost_characters(system, texts) == ["{", "}"] and "Ä" in unwritable(system.translator)
+    assert lost_characters(system, texts) == ["{", "}"] and "Ä" in system.translator.unwritable
     first = system.answers(texts)
     assert first[1].text == "" and first[2].text.count("\n") == 1
     assert system.warnings[0].endswith("in 1 of 3 strings and will be lost: { }")
@@ -103,7 +103,7 @@ def test_a_translation_model_counts_the_tokens_of_each_call_once(tmp_path):
 def test_max_tokens_limits_a_remedys_search_as_it_does_the_usual_one(tmp_path):
     # On an untrained model, the two engines agree only in greedy search.
     spec = Spec(spec=f"hf:{tiny_model(tmp_path / 'model', 'm2m')}", max_tokens=3, beam=1)
-    client = hub.open_model(spec, "en-de", 1)
+    client = open_client(spec, "en-de", 1)
     (usual,) = next(client.call(["cat dog"])).answers.values()
     (contrasted,) = client.searched([Segment("cat dog", search=Contrasted("house", 0))])
     assert usual.text and not usual.whole and contrasted == usual

@@ -26,8 +26,8 @@ from shortmt.remedies.base import Remedy
 from shortmt.remedies.catalogues import sound_translations
 from shortmt.remedies.named import Named, for_translating, remedies_named
 from shortmt.remedies.recipe import Export, OpenFolder
-from shortmt.remedies.wrapping import remedied
-from shortmt.systems.exported.manifest import pair_of
+from shortmt.remedies.wrapping import remedied, remedies_around
+from shortmt.systems.exported import pair_of
 from shortmt.systems.live import open_client
 from shortmt.systems.live.function import Function, GivenFunction, spec_of
 from shortmt.systems.spec import Spec, checked_spec
@@ -129,7 +129,9 @@ class OpenSystem:
         context: Path | None = None,
     ) -> TranslatedFile:
         """As the function `translate_file` does. The output is written whole or not at all."""
-        also_read = [*filter(None, [context]), *self.translator.local_files()]
+        also_read = [context] if context else []
+        for remedy in remedies_around(self.translator):
+            also_read += remedy.local_files()
         outputs = translatable.checked_outputs(source, output, also_read)
         with self.translator.run(), translatable.opened_input(source, format, encoding) as file:
             is_text = translatable.format_to_write(file, output) == "text"

@@ -126,7 +126,7 @@ def _run(arguments: argparse.Namespace) -> int:
     from shortmt.metrics.flags import FLAGS
     from shortmt.metrics.semantic import SEMANTIC_FLAGS
     from shortmt.report.what_to_try import to_try_text
-    from shortmt.systems.exported.manifest import pair_of
+    from shortmt.systems.exported import pair_of
 
     start_logging()
     gate.check_arguments(arguments)

@@ -56,7 +56,7 @@ def _run(arguments: argparse.Namespace) -> None:
     from shortmt.study.health.out_of_date import out_of_date
     from shortmt.study.jobs import Names
     from shortmt.study.place import Place
-    from shortmt.systems.exported.manifest import CARD
+    from shortmt.systems.exported import CARD
 
     start_logging("export")
     study, out = open_study(arguments.study), arguments.out

@@ -71,7 +71,7 @@ def add_commands(commands: Any) -> None:
 
 
 def _with_spec(arguments: argparse.Namespace, remedies: "Named") -> "OpenSystem":
-    from shortmt.systems.exported.manifest import pair_of
+    from shortmt.systems.exported import pair_of
     from shortmt.translation import open_system
 
     if not arguments.system:

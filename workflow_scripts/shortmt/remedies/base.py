@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from shortmt.metrics.sums import Values
     from shortmt.remedies.mix import Indices, Mix
     from shortmt.systems.candidates import Candidate, Pools
-    from shortmt.systems.exported.manifest import Extra
+    from shortmt.systems.exported import Extra
     from shortmt.systems.translator import Segment, Translator
     from shortmt.text.buckets import Buckets
 

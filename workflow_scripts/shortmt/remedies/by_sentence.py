@@ -1,7 +1,6 @@
 """Gives a system a text sentence by sentence where it needs that, and joins the answers."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import islice
 
 import regex
@@ -9,7 +8,7 @@ import regex
 from shortmt import progress
 from shortmt.errors import UserError
 from shortmt.systems.translator import Around, Respelled, Segment
-from shortmt.systems.vocabulary import listed, unwritable
+from shortmt.systems.vocabulary import listed
 from shortmt.text import messages
 from shortmt.text.scripts import size
 from shortmt.text.sentences import (
@@ -112,15 +111,11 @@ class BySentence(Around):
             )
         return ["" if one in short else output for one, output in both]
 
-    @cached_property
-    def _letters(self) -> list[str]:
-        return unwritable(self) if self.inner.is_model else []
-
     def _with_all_letters(self, segments: Sequence[Segment]) -> list[str]:
         """Have a model go over its own outputs, if its vocabulary lacks letters that they need."""
         outputs = self.inner.translations(segments)
         rows = [row for row, output in enumerate(outputs) if output.strip()]
-        if not (rows and self._letters):
+        if not (rows and self.inner.is_model and self.unwritable):
             return outputs
         asked = [segments[row]._replace(search=Respelled(outputs[row])) for row in rows]
         for row, output in zip(rows, self.inner.translations(asked), strict=True):
@@ -128,7 +123,7 @@ class BySentence(Around):
         if lost := [segments[n].text for n in rows if not (outputs[n] or segments[n].is_spare)]:
             self.warn(
                 f"{len(lost):,} answer(s) need a letter that the model cannot write, such as "
-                f"{listed(self._letters)}, and are left out. The first is to {lost[0][:80]!r}. "
+                f"{listed(self.unwritable)}, and are left out. The first is to {lost[0][:80]!r}. "
                 "Use a model whose vocabulary covers the language."
             )
         return outputs

@@ -4,6 +4,7 @@ from shortmt.formats.filling import Catalogue, Wanted
 from shortmt.formats.streams import Input
 from shortmt.progress import log
 from shortmt.remedies.masking import STYLES, Broken, Message
+from shortmt.remedies.wrapping import remedies_around
 from shortmt.systems.translator import Segment, Translator
 from shortmt.text.countable import check_length
 from shortmt.text.messages import faults
@@ -19,7 +20,8 @@ def sound_translations(
         one: Segment(one.source, one.comment, one.syntax, identity=one.identity) for one in wanted
     }
     for one, segment in whole.items():
-        if (text := translator.stored(segment)) and not catalogue.unwritable(text):
+        stored = (remedy.stored(segment) for remedy in remedies_around(translator))
+        if (text := next(filter(None, stored), None)) and not catalogue.unwritable(text):
             done[one] = text
     if done:
         log.info(f"Found {len(done):,} texts in the translation memory")

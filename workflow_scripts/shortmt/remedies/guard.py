@@ -23,7 +23,7 @@ from shortmt.text.languages import codes_of, labels_of, languages_of
 if TYPE_CHECKING:
     from shortmt.metrics.semantic.embedding import Embedder
     from shortmt.metrics.semantic.encoders import Encoder
-    from shortmt.systems.exported.manifest import Extra
+    from shortmt.systems.exported import Extra
 
 
 Flag = Literal[

@@ -23,14 +23,17 @@ from shortmt.remedies.reranking import Reranked
 from shortmt.remedies.stored import Retrieval, rerankers
 from shortmt.remedies.wrapping import as_lines, remedied
 from shortmt.systems.base import Task
-from shortmt.systems.exported.folder import (
+from shortmt.systems.exported import (
+    MANIFEST,
+    FolderLayout,
+    Manifest,
     check_libraries,
     check_listed,
     checked_manifest,
+    damaged,
     permitted,
     stored_settings,
 )
-from shortmt.systems.exported.manifest import MANIFEST, FolderLayout, Manifest, damaged
 from shortmt.systems.registry import BACKENDS, Setup
 from shortmt.systems.spec import Spec
 from shortmt.systems.translator import (

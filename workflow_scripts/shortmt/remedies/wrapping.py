@@ -1,7 +1,6 @@
 """Puts sentence splitting and remedies around a bare system, for every command and for a study."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.by_sentence import BySentence
@@ -20,14 +19,13 @@ class Remedied(Around):
     def translations(self, segments: Sequence[Segment]) -> list[str]:
         return self.remedy.translations(segments, self.inner) if segments else []
 
-    def stored(self, segment: Segment) -> str | None:
-        return self.remedy.stored(segment) or self.inner.stored(segment)
 
-    def local_files(self) -> list[Path]:
-        return [*self.remedy.local_files(), *self.inner.local_files()]
-
-    def flag_reader(self) -> str | None:
-        return self.remedy.name if self.remedy.reads_flags else self.inner.flag_reader()
+def remedies_around(translator: Translator) -> Iterator[Remedy]:
+    """The remedies that are around its bare system, the outermost first."""
+    while isinstance(translator, Wrapper):
+        if isinstance(translator, Remedied):
+            yield translator.remedy
+        translator = translator.inner
 
 
 class AsScored(Wrapper):

@@ -32,9 +32,9 @@ from shortmt.remedies.registry import REMEDIES
 from shortmt.remedies.stored import Retrieval, rerankers
 from shortmt.remedies.upsample import Sampling
 from shortmt.study.layout import Layout, RunFiles
+from shortmt.systems.backends import PhraseBased
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import Decoding, HuggingFace, Pretrained
-from shortmt.systems.thot import PhraseBased
 from shortmt.text.buckets import Buckets
 from shortmt.training.corpus.settings import Corpus, Prepare
 from shortmt.training.settings import Model, Training, TrainingSettings, TuningSettings

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from shortmt.formats.prepared import DataFiles
 from shortmt.study.jobs import ModelJob, PairJob, RunJob
 from shortmt.study.layout import Layout, RunFiles
+from shortmt.systems.backends import NeuralBackend
 from shortmt.systems.base import Task
-from shortmt.systems.neural.backends import NeuralBackend, open_model
 from shortmt.systems.settings import Decoding
 
 if TYPE_CHECKING:
@@ -37,10 +37,7 @@ class Place:
 
     def model(self, job: ModelJob, owner: str | None = None) -> "TranslationModel":
         """The run's neural model. `owner` is the system that holds it, if that is another."""
-        files = self.run(job, owner)
-        return open_model(
-            job.pair, self.data(job), files, self.threads, pretrained=job.pretrained, view=job.view
-        )
+        return self.translator(job, Decoding(), owner).model
 
     def translator(
         self, job: ModelJob, decoding: Decoding, owner: str | None = None

@@ -14,12 +14,12 @@ from shortmt.systems.spec import Spec
 BACKENDS: Registry[Backend] = Registry(
     "shortmt.backends",
     {
-        "fairseq": "systems.neural.backends:Fairseq",
-        "fairseq_checkpoint": "systems.neural.backends:PretrainedFairseq",
-        "huggingface": "systems.neural.backends:Transformers",
-        "thot": "systems.thot:Thot",
-        "files": "systems.files:ReadyMadeFiles",
-        "live": "systems.live:Live",
+        "fairseq": "systems.backends:Fairseq",
+        "fairseq_checkpoint": "systems.backends:PretrainedFairseq",
+        "huggingface": "systems.backends:Transformers",
+        "thot": "systems.backends:Thot",
+        "files": "systems.backends:ReadyMadeFiles",
+        "live": "systems.backends:Live",
     },
 )
 

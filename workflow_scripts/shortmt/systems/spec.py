@@ -13,7 +13,7 @@ from shortmt import sealing
 from shortmt.errors import UserError, suggest
 from shortmt.sealing import SERVERS
 from shortmt.sections import BadKey, Count, Section, explain
-from shortmt.systems.settings import Text
+from shortmt.systems.settings import HuggingFace, Text
 
 EXAMPLES = {
     "command": "command:./translate.sh",
@@ -154,6 +154,12 @@ class Spec(Section):
     def folder(self) -> Path | None:
         """The exported folder that the SPEC names, if it names one."""
         return Path(self.target).expanduser() if self.kind == "export" else None
+
+    @property
+    def hub_model(self) -> HuggingFace:
+        """The model that an `hf:` SPEC names."""
+        keys = self.model_dump(include={"revision", "prefix", "source_code", "target_code"})
+        return HuggingFace(huggingface=self.target, **keys)
 
     @property
     def needs_trust(self) -> bool:

@@ -7,22 +7,21 @@ are each a `Translator`. So is any of them with a remedy around it.
 from __future__ import annotations
 
 import re
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from shortmt import progress
 from shortmt.formats.rows import Identity
 from shortmt.systems.candidates import Candidate
+from shortmt.systems.vocabulary import HasVocabulary, Side
 from shortmt.text.cleaning import visible
 from shortmt.text.languages import Languages, languages_of
 from shortmt.wording import plural
 
-Side = Literal["source", "target"]
 # All that `str.splitlines` breaks at, since the user's command may read its input that way.
 LINE_BREAKS = re.compile("([\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+)")
 SURROGATE = re.compile("[\ud800-\udfff]")
@@ -134,10 +133,9 @@ class Usage:
         return f"{text}; {self.cache_hits:,} from the cache"
 
 
-class Translator(ABC):
+class Translator(HasVocabulary):
     """A subclass sets `pair` and defines `answers`. Its callers mostly want `translations`."""
 
-    pair: str
     searches = False
     """Whether a remedy may ask it for a segment's `search`."""
 
@@ -176,7 +174,7 @@ class Translator(ABC):
         """Encloses one piece of work, in which remedies may call it many times."""
         return nullcontext()
 
-    # What it tells the user.
+    # What it tells the user and the remedies.
 
     @cached_property
     def usage(self) -> Usage:
@@ -192,9 +190,6 @@ class Translator(ABC):
             self.warnings.append(message)
             progress.warn(message)
 
-    def name_unwritable_letters(self) -> None:  # noqa: B027
-        """Warn of target letters that the vocabulary lacks. Only a text for use gets them back."""
-
     def settings(self) -> dict[str, Any]:
         """Its SPEC, and all else that shapes its answers, as JSON that holds no secret."""
         return {}
@@ -203,30 +198,8 @@ class Translator(ABC):
         """Whether it has given a blank for no reason, or has refused every string."""
         return False
 
-    # What it tells a remedy.
-
-    def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
-        """Those of the `characters` that one side's vocabulary cannot spell, if that is known."""
-        return []
-
-    def word_starts(self) -> list[str]:
-        """The target vocabulary's subwords that begin a word, if they are known."""
-        return []
-
     def training_pairs(self) -> Iterable[tuple[str, str]] | None:
         """The raw pairs that it was trained on, or None if they are not at hand."""
-        return None
-
-    def stored(self, segment: Segment) -> str | None:
-        """A person's translation of the segment, if a remedy has one."""
-        return None
-
-    def local_files(self) -> list[Path]:
-        """The user's files that its remedies read."""
-        return []
-
-    def flag_reader(self) -> str | None:
-        """The name of a remedy of its own that chooses outputs by the flags, if it has one."""
         return None
 
 
@@ -279,15 +252,6 @@ class Wrapper(Translator):
 
     def training_pairs(self) -> Iterable[tuple[str, str]] | None:
         return self.inner.training_pairs()
-
-    def stored(self, segment: Segment) -> str | None:
-        return self.inner.stored(segment)
-
-    def local_files(self) -> list[Path]:
-        return self.inner.local_files()
-
-    def flag_reader(self) -> str | None:
-        return self.inner.flag_reader()
 
 
 class Around(Wrapper):

@@ -1,15 +1,14 @@
 """Names the characters that a model's vocabulary lacks, which it would lose in silence."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
+from typing import Literal
 
 from shortmt.text.languages import codes_of, script_of, tag_of
 
-if TYPE_CHECKING:
-    from shortmt.systems.translator import Translator
-
+Side = Literal["source", "target"]
 MOST_NAMED = 20
 FEWEST_NAMES = 3  # A letter that is in fewer of CLDR's names may be a foreign one.
 
@@ -18,11 +17,6 @@ def characters_of(texts: Iterable[str]) -> list[str]:
     """The characters of `texts` other than white space, the commonest first."""
     counts = Counter(character for text in texts for character in text)
     return [character for character, _ in counts.most_common() if not character.isspace()]
-
-
-def word_starts(symbols: Iterable[str]) -> list[str]:
-    """The SentencePiece `symbols` that begin a word, without their mark."""
-    return [one[1:] for one in symbols if one.startswith("▁")]
 
 
 @cache
@@ -51,30 +45,48 @@ def alphabet(language: str) -> list[str]:
     return list(dict.fromkeys(both))
 
 
-def unwritable(model: "Translator") -> list[str]:
-    """The letters of the target language that the model's vocabulary lacks."""
-    return model.lacking(alphabet(codes_of(model.pair).target), "target")
-
-
 def listed(characters: Sequence[str]) -> str:
     named = (c if c.isprintable() else f"U+{ord(c):04X}" for c in characters[:MOST_NAMED])
     more = len(characters) - MOST_NAMED
     return " ".join(named) + (f" and {more:,} more" if more > 0 else "")
 
 
-def warnings(
-    model: str, sources: Sequence[str], lost: Sequence[str], unwritable: Sequence[str]
-) -> Iterator[str]:
-    """Describe the characters of `sources` that are `lost`, and those that cannot be written."""
-    if lost:
-        lacking = set(lost)
-        hit = sum(not lacking.isdisjoint(source) for source in sources)
-        yield (
-            f"The vocabulary of {model} lacks these characters, which are in {hit:,} of "
-            f"{len(sources):,} strings and will be lost: {listed(lost)}"
-        )
-    if unwritable:
-        yield (
-            f"The vocabulary of {model} lacks these characters of the target language, so its "
-            f"own outputs will lack them too: {listed(unwritable)}"
-        )
+class HasVocabulary(ABC):
+    """What a system or a model knows of its vocabulary. By default, it knows of no gap."""
+
+    pair: str
+    name = ""
+    """What its warnings of a gap call it. With no name, it gives none."""
+
+    @abstractmethod
+    def warn(self, message: str) -> None: ...
+
+    def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
+        """Those of the `characters` that one side's vocabulary cannot spell."""
+        return []
+
+    def word_starts(self) -> list[str]:
+        """The target vocabulary's subwords that begin a word, without any mark."""
+        return []
+
+    @cached_property
+    def unwritable(self) -> list[str]:
+        """The letters of the target language that the vocabulary lacks."""
+        return self.lacking(alphabet(codes_of(self.pair).target), "target")
+
+    def name_lost_characters(self, sources: Sequence[str]) -> None:
+        if self.name and (lost := self.lacking(characters_of(sources), "source")):
+            lacking = set(lost)
+            hit = sum(not lacking.isdisjoint(source) for source in sources)
+            self.warn(
+                f"The vocabulary of {self.name} lacks these characters, which are in {hit:,} of "
+                f"{len(sources):,} strings and will be lost: {listed(lost)}"
+            )
+
+    def name_unwritable_letters(self) -> None:
+        """For outputs that are scored, since only a text for use gets those letters back."""
+        if self.name and self.unwritable:
+            self.warn(
+                f"The vocabulary of {self.name} lacks these characters of the target language, so "
+                f"its own outputs will lack them too: {listed(self.unwritable)}"
+            )

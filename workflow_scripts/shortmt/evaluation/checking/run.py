@@ -18,6 +18,7 @@ from shortmt.evaluation.screening import Side, doubts, doubts_of_outputs
 from shortmt.formats.doubts import Overruling
 from shortmt.progress import log
 from shortmt.remedies.named import Named
+from shortmt.remedies.wrapping import remedies_around
 from shortmt.systems.translator import Segment
 from shortmt.text.languages import CARRIERS, without_varieties
 from shortmt.translation import OpenSystem, SpecOrFunction, open_system
@@ -112,7 +113,7 @@ def check(
         warnings.append(f"The variant `sentence` is left out: {reason}.")
     systems, outputs = _opened(system, pair, {**options, "remedies": remedies}), {}
     for name, one in systems.items():
-        if remedy := one.translator.flag_reader():
+        if remedy := next((r.name for r in remedies_around(one.translator) if r.reads_flags), None):
             warnings.append(
                 f"{name} has `{remedy}`, which chooses outputs by the flags that are counted here. "
                 "Fewer flags do not show that they are right: judge it by references."

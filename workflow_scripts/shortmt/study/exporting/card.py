@@ -12,7 +12,7 @@ from shortmt.study.jobs import TranslateJob
 from shortmt.study.layout import Layout
 from shortmt.study.schema.study import Study
 from shortmt.study.tables.grid_choice import chosen_points
-from shortmt.systems.exported.manifest import Manifest
+from shortmt.systems.exported import Manifest
 from shortmt.systems.settings import HuggingFace
 from shortmt.text.buckets import ALL
 from shortmt.tsv import read_table

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from shortmt.errors import UserError
 from shortmt.files import draft_of, keep_access
-from shortmt.systems.exported.manifest import MANIFEST, first_fault, read_manifest
+from shortmt.systems.exported import MANIFEST, first_fault, read_manifest
 
 
 def _in_the_way(out: Path) -> str | None:

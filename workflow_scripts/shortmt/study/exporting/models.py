@@ -9,7 +9,7 @@ from shortmt.formats.prepared import DataFiles
 from shortmt.formats.preprocessing import known_subwords
 from shortmt.study.jobs import TranslateJob
 from shortmt.study.place import Place
-from shortmt.systems.exported.manifest import Extra, FolderLayout, stored_path
+from shortmt.systems.exported import Extra, FolderLayout, stored_path
 from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.neural.model import HUB_WEIGHTS, PretrainedModel
 from shortmt.systems.registry import BACKENDS

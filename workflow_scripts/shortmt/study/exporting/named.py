@@ -8,11 +8,9 @@ from pathlib import Path
 from shortmt.errors import UserError
 from shortmt.extensions import Configured, Extension
 from shortmt.study.exporting.models import copy, copy_hub_model
-from shortmt.systems.exported.manifest import FolderLayout, stored_path, with_strings
-from shortmt.systems.huggingface.files import hub_files
-from shortmt.systems.live.hub import CHAT_FILES
+from shortmt.systems.exported import FolderLayout, stored_path, with_strings
+from shortmt.systems.huggingface.files import CHAT_FILES, hub_files
 from shortmt.systems.live.named_files import files_of
-from shortmt.systems.settings import HuggingFace
 from shortmt.systems.spec import Spec
 
 ABSOLUTE = re.compile(r"""(?<![^\s"'=<>;|&(])(?:~|/(?!dev/))[^\s"';|&<>)]+""")
@@ -93,9 +91,8 @@ def _function(spec: Spec, layout: FolderLayout) -> Spec:
 
 
 def _hub_model(spec: Spec, layout: FolderLayout) -> Spec:
-    files = hub_files(HuggingFace(huggingface=spec.target, revision=spec.revision), CHAT_FILES)
     to = layout.hub_model
-    copy_hub_model(files, to, with_weights=True)
+    copy_hub_model(hub_files(spec.hub_model, CHAT_FILES), to, with_weights=True)
     return spec.model_copy(
         update={"spec": f"hf:{stored_path(to, layout.folder)}", "revision": None}
     )

@@ -14,7 +14,7 @@ from shortmt.study.jobs import Names, TranslateJob
 from shortmt.study.place import Place
 from shortmt.study.schema.study import Study
 from shortmt.study.schema.systems import System
-from shortmt.systems.exported.manifest import CARD, FORMAT, MANIFEST, FolderLayout, Manifest
+from shortmt.systems.exported import CARD, FORMAT, MANIFEST, FolderLayout, Manifest
 from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.registry import BACKENDS
 from shortmt.versions import __version__

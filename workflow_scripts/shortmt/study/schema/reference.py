@@ -65,7 +65,7 @@ def _sections() -> dict[str, type[Section]]:
         "A Debian source's `packages`": settings.Packages,
         "A file": settings.File,
         "A system": System,
-        "A run in a system's `hypotheses`": load("systems.files:ReadyMade"),
+        "A run in a system's `hypotheses`": load("systems.backends:ReadyMade"),
         "A system's `system`": Spec,
         **{f"A `pretrained` model with `{key}`": kind for key, kind in pretrained.KINDS.items()},
         **dict(_nested(Study)),

@@ -31,7 +31,7 @@ from shortmt.training.settings import Lstm, Model, Training
 
 if TYPE_CHECKING:
     from shortmt.remedies.fragments import Fragments
-    from shortmt.systems.thot import PhraseBased
+    from shortmt.systems.backends import PhraseBased
 
     Analysis = str
 

@@ -62,8 +62,8 @@ DECODING_KEYS = {
 }
 
 if TYPE_CHECKING:
+    from shortmt.systems.backends import ReadyMade
     from shortmt.systems.base import Backend
-    from shortmt.systems.files import ReadyMade
     from shortmt.systems.spec import Spec
 
     class _AddedKeys(Keys):

@@ -16,7 +16,7 @@ from shortmt.files import read_json
 from shortmt.installation import NO_CUBLAS, load_cublas
 from shortmt.progress import SearchProgress, warn
 from shortmt.systems.candidates import Candidate, Text, best, by_limit, with_probabilities
-from shortmt.systems.translator import Side
+from shortmt.systems.vocabulary import Side
 
 END = "</s>"
 BATCH_HYPOTHESES = {"cpu": 256, "cuda": 8192}  # A GPU gets fewer if its memory is too small.

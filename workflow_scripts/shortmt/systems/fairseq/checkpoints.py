@@ -1,5 +1,6 @@
 """Reads and writes checkpoints."""
 
+from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,10 @@ LSTM_ARCHITECTURE = "shortmt_lstm"
 
 
 def load(path: Path) -> dict[str, Any]:
-    import shortmt.systems.fairseq.compat  # noqa: F401
-
-    return tensors_in(path)
-
-
-def tensors_in(path: Path) -> dict[str, Any]:
-    """As `load`, for a checkpoint that holds none of fairseq's classes."""
     import torch  # Only here and in `save`, so that a login node can look at a run without it.
 
+    # The one class in a checkpoint that torch's safe loader does not know.
+    torch.serialization.add_safe_globals([Namespace])
     try:
         state: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
     except RuntimeError as error:

@@ -14,7 +14,7 @@ from shortmt.systems.candidates import Text
 from shortmt.systems.ctranslate2 import conversion
 from shortmt.systems.neural.model import Inputs, PretrainedModel
 from shortmt.systems.settings import FairseqCheckpoint
-from shortmt.systems.translator import Side
+from shortmt.systems.vocabulary import Side
 from shortmt.text.casing import truecase
 from shortmt.text.cleaning import clean
 from shortmt.text.languages import languages_of

@@ -1,45 +1,33 @@
 """A model that shortmt trained with fairseq, which reads the subwords of a prepared corpus."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from shortmt.files import read_lines
-from shortmt.formats.prepared import DataFiles, read_lengths
+from shortmt.formats.prepared import read_lengths
 from shortmt.formats.preprocessing import CONTINUES, SEPARATOR, Restorer, prepared
 from shortmt.systems.candidates import Text
 from shortmt.systems.ctranslate2 import conversion
 from shortmt.systems.ctranslate2.beam_search import symbols_in
-from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.neural.model import Inputs, TranslationModel
-from shortmt.systems.translator import Side
+from shortmt.systems.vocabulary import Side
 
 if TYPE_CHECKING:  # CTranslate2 decodes without torch.
     from shortmt.systems.fairseq.engine import TrainedEngine
 
 
+@dataclass
 class TrainedModel(TranslationModel):
-    def __init__(
-        self,
-        pair: str,
-        data: DataFiles,
-        files: ModelFiles,
-        threads: int,
-        exported: bool,
-        view: str,
-        joint: bool,
-    ) -> None:
-        """`view` names the inputs that it is fed, and `joint` tells if both sides share a BPE."""
-        super().__init__(pair, data, files, threads, exported)
-        self._view, self._joint = view, joint
-        self._characters: dict[Side, set[str]] = {}
+    _characters: dict[Side, set[str]] = field(default_factory=dict, init=False)
 
     def encode(self, sources: Sequence[str]) -> Inputs:
-        _, subwords = prepared(sources, self.pair, self.data, self._joint)
+        _, subwords = prepared(sources, self.pair, self.data, self.joint)
         return Inputs(sources, subwords, list(map(len, subwords)))
 
     def inputs(self, split: str) -> Inputs:
-        subwords = [line.split() for line in read_lines(self.data.inputs(self._view, split))]
+        subwords = [line.split() for line in read_lines(self.data.inputs(self.view, split))]
         sources = read_lines(self.data.raw(split, "src"))
         return Inputs(sources, subwords, read_lengths(self.data, split))
 

@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from shortmt.errors import UserError
+from shortmt.files import read_json
 from shortmt.progress import log
 from shortmt.systems.settings import HuggingFace
 
 # The model files to read. A model's code is never downloaded.
 SETTINGS = ("*.json", "*.model", "*.spm", "merges.txt")
 WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
+CHAT_FILES = ("*.jinja", "merges.txt")  # Only a language model's tokeniser needs these.
 SAFELY: Any = {"trust_remote_code": False, "local_files_only": True}
 
 
@@ -48,3 +50,10 @@ def hub_files(model: HuggingFace, more: Sequence[str] = ()) -> dict[str, Path]:
         )
     settings = (file for pattern in (*SETTINGS, *more) for file in folder.glob(pattern))
     return {file.name: file for file in sorted([*settings, *weights])}
+
+
+def read_settings(file: Path) -> dict[str, Any]:
+    try:
+        return dict(read_json(file))
+    except ValueError as error:
+        raise UserError(f"{file} is not JSON ({error}). Restore it.") from None

@@ -16,15 +16,14 @@ from shortmt.errors import UserError
 from shortmt.files import read_json, write_json
 from shortmt.formats.prepared import DataFiles
 from shortmt.progress import Progress
-from shortmt.systems import vocabulary
 from shortmt.systems.candidates import Text
 from shortmt.systems.ctranslate2.beam_search import END, symbols_in
 from shortmt.systems.huggingface.families import FAMILIES, Asked, end_of, steering
-from shortmt.systems.huggingface.files import SAFELY
+from shortmt.systems.huggingface.files import SAFELY, read_settings
 from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.neural.model import Inputs, PretrainedModel
 from shortmt.systems.settings import HuggingFace
-from shortmt.systems.translator import Side
+from shortmt.systems.vocabulary import Side
 from shortmt.text.cleaning import clean
 
 if TYPE_CHECKING:
@@ -66,13 +65,6 @@ def unknown_to(tokenizer: Any, characters: Sequence[str], side: Side) -> list[st
     key, unknown = "text" if side == "source" else "text_target", tokenizer.unk_token_id
     split = (tokenizer(**{key: one}, add_special_tokens=False)["input_ids"] for one in characters)
     return [one for one, numbers in zip(characters, split, strict=True) if unknown in numbers]
-
-
-def read_settings(file: Path) -> dict[str, Any]:
-    try:
-        return dict(read_json(file))
-    except ValueError as error:
-        raise UserError(f"{file} is not JSON ({error}). Restore it.") from None
 
 
 def is_translation_model(config: dict[str, Any], model: HuggingFace) -> bool:
@@ -200,7 +192,7 @@ class HuggingFaceModel(PretrainedModel):
         return clean(self.tokenizer.decode(numbers, clean_up_tokenization_spaces=False))
 
     def word_starts(self) -> list[str]:
-        return vocabulary.word_starts(self.target_numbers)
+        return [one[1:] for one in self.target_numbers if one.startswith("▁")]
 
     def load(self) -> "HuggingFaceEngine":
         from shortmt.systems.huggingface.engine import HuggingFaceEngine, Symbols
@@ -252,9 +244,7 @@ class LooseModel(HuggingFaceModel):
         """The folder `scratch` holds the converted model."""
         super().__init__(pair, DataFiles(scratch), ModelFiles(scratch), threads)
         self.folder, self.about = folder, feeding(model, folder, pair)
-
-    def name_lost_characters(self, sources: Sequence[str]) -> None:
-        """Its client names them, since that also sees the texts whose answers are in the cache."""
+        self.name = ""  # Its client warns, since that also sees the texts that the cache answers.
 
     def _some_pairs(self) -> list[tuple[str, str]]:
         # A faithful copy gives the same scores for any text, whether it is a translation or not.

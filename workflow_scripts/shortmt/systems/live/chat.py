@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from shortmt.systems.live.client import Reply
-from shortmt.systems.live.prompts import Prompter
+from shortmt.systems.live.prompts import Prompted, without_thoughts
 from shortmt.systems.live.server import ErrorStatus, Server
 from shortmt.systems.translator import Answer
 
@@ -60,7 +60,7 @@ class _ModelList(BaseModel):
     data: list[_ListedModel] | None
 
 
-class Chat(Server):
+class Chat(Prompted, Server):
     """Each string has its own request, since its neighbours would give a short text context."""
 
     concurrency = 4
@@ -71,17 +71,10 @@ class Chat(Server):
         return super().authorization() or (f"Bearer {self.key}" if self.key else None)
 
     @cached_property
-    def _prompter(self) -> Prompter:
-        return Prompter(self.spec, self.pair)
-
-    @cached_property
     def _model(self) -> str | None:
         if self.spec.model or (listed := self.ask_if_offered("models")) is None:
             return self.spec.model
-        try:
-            names = [model.id for model in _ModelList.model_validate(listed).data or []]
-        except ValidationError:
-            raise self.nonsense(listed) from None
+        names = [model.id for model in self.parsed(listed, _ModelList).data or []]
         if len(names) > 1:
             raise self.error(
                 f"has {len(names):,} models. Name one with --model, or with `model` in a study: "
@@ -90,7 +83,7 @@ class Chat(Server):
         return names[0] if names else None
 
     def identity(self) -> object:
-        return [self._model, self._prompter.messages("")]
+        return [self._model, self.messages("")]
 
     def found_out(self) -> dict[str, str]:
         return {"model": self._model} if self._model else {}
@@ -100,8 +93,8 @@ class Chat(Server):
         extra: dict[str, Any] = self.spec.request or {}
         # OpenAI's reasoning models refuse `max_tokens`, and some servers know nothing else.
         name = "max_completion_tokens" if "max_completion_tokens" in extra else "max_tokens"
-        limit = extra.get(name, self._prompter.token_limit(text))
-        body = {"model": self._model, "messages": self._prompter.messages(text), name: limit}
+        limit = extra.get(name, self.token_limit(text))
+        body = {"model": self._model, "messages": self.messages(text), name: limit}
         try:
             found = self.ask(self.endpoint, body | {"temperature": 0, "stream": False})
         except ErrorStatus as refusal:
@@ -109,10 +102,7 @@ class Chat(Server):
                 raise
             yield Reply({text: Answer("", whole=False)})
             return
-        try:
-            completion = _Completion.model_validate(found)
-        except ValidationError:
-            raise self.nonsense(found) from None
+        completion = self.parsed(found, _Completion)
         choice, usage = completion.choices[0], completion.usage or _TokenCounts()
         # Some servers say `stop` even when the limit ended the answer.
         is_at_limit = isinstance(limit, int) and 0 < limit <= (usage.completion_tokens or 0)
@@ -121,5 +111,5 @@ class Chat(Server):
             raise self.error(
                 f"gave no answer to {text[:80]!r}: {self.quote(found)}. Check its log."
             )
-        answer = Answer(self._prompter.translation(choice.message.text or "", text), not is_cut)
+        answer = Answer(without_thoughts(choice.message.text or "", text), not is_cut)
         yield self.checked(Reply({text: answer}, usage.prompt_tokens, usage.completion_tokens))

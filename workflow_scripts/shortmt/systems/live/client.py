@@ -6,9 +6,10 @@ was used, and asks again where an answer was blank.
 
 import json
 import re
+import time
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from multiprocessing.pool import ThreadPool
@@ -16,10 +17,9 @@ from threading import Lock
 from typing import Any
 
 from shortmt import facts
+from shortmt.disk_cache import DiskCache
 from shortmt.errors import UserError
 from shortmt.progress import Progress, log
-from shortmt.systems import vocabulary
-from shortmt.systems.live.cache import AnswerCache
 from shortmt.systems.live.keys import hidden, private_words
 from shortmt.systems.spec import Spec
 from shortmt.systems.translator import (
@@ -45,6 +45,9 @@ SHAPE_NO_ANSWER = {
 FEW = 5  # So many blank answers may be most of a small input by chance.
 WORDING = re.compile(r"[^\W\d_]")
 LONGEST_QUOTE = 400
+CACHE_VERSION = 2  # Raise this when a change to a client changes its answers.
+SECONDS_TO_RESUME = 24 * 60 * 60  # The longer a run has rested, the likelier its system changed.
+UNFINISHED = "unfinished"
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,35 @@ class Reply:
     """By source."""
     input_tokens: int | None = None
     output_tokens: int | None = None
+
+
+class AnswerCache:
+    """Keeps answers on disk. With `lasts`, any later run may reuse them, or else only a rerun."""
+
+    def __init__(self, identity: object, lasts: bool) -> None:
+        self._identity, self.lasts = identity, lasts
+        self._opened: list[DiskCache] = []
+
+    def open(self, texts: Sequence[str]) -> dict[str, Answer]:
+        """Start to keep the answers to `texts`, and return those that are there."""
+        if self.lasts:
+            self._opened = [DiskCache("answers", CACHE_VERSION, self._identity)]
+        else:
+            self._opened.append(DiskCache(UNFINISHED, CACHE_VERSION, self._identity, texts))
+            for file in self._opened[-1].path.parent.glob(f"{UNFINISHED}-*.sqlite"):
+                with suppress(OSError):  # Another run may delete it first.
+                    if time.time() - file.stat().st_mtime > SECONDS_TO_RESUME:
+                        file.unlink()
+        kept = self._opened[-1].get(texts)
+        return {text: Answer(*json.loads(value)) for text, value in kept.items()}
+
+    def put(self, answers: Mapping[str, Answer]) -> None:
+        self._opened[-1].put({text: json.dumps(one).encode() for text, one in answers.items()})
+
+    def finish(self) -> None:
+        for one in () if self.lasts else self._opened:
+            one.path.unlink(missing_ok=True)
+        self._opened = []
 
 
 def _run_all(
@@ -77,6 +109,8 @@ class Client(Translator):
     """If not, each line of a string is translated alone."""
     is_identifiable = True
     """Whether it can be told from other systems, so that its answers may be kept on disk."""
+    is_pinned = False
+    """Whether `identity` covers all that it does. A script or a server may change unseen."""
 
     def __init__(self, spec: Spec, pair: str, threads: int) -> None:
         self.spec, self.pair, self.threads = spec, pair, threads
@@ -91,16 +125,6 @@ class Client(Translator):
         """None until it has been asked for some."""
 
     # What each kind of system defines, or builds on.
-
-    @property
-    def is_pinned(self) -> bool:
-        """Whether `identity` covers all that it does. A script or a server may change unseen."""
-        return self.spec.kind == "hf"
-
-    @property
-    def is_prompted(self) -> bool:
-        """Whether it is a language model, whose answer may hold more than a translation."""
-        return self.spec.kind in ("openai", "hf") and not self.searches
 
     def identity(self) -> Any:
         """What the answers depend on beside the SPEC, its options and the pair, as JSON."""
@@ -121,6 +145,10 @@ class Client(Translator):
     def searched(self, segments: Sequence[Segment]) -> list[Answer]:
         """What each segment's `search` finds."""
         return [Answer("")] * len(segments)
+
+    def without_talk(self, outputs: list[str], texts: Sequence[str]) -> list[str]:
+        """The translations in its outputs for `texts`. Only a language model writes more."""
+        return outputs
 
     def quote(self, said: object) -> str:
         """What the system said, made short, printable and free of secrets."""
@@ -154,9 +182,8 @@ class Client(Translator):
     def translations_in(self, answers: Sequence[Answer], segments: Sequence[Segment]) -> list[str]:
         if not all(answer.whole for answer in answers):
             self.warn("An answer that was cut off is no translation, so it is not used.")
-        found = [answer.text if answer.whole else "" for answer in answers]
-        if self.is_prompted:
-            found = self._without_talk(found, [one.text for one in segments])
+        outputs = [answer.text if answer.whole else "" for answer in answers]
+        found = self.without_talk(outputs, [one.text for one in segments])
         self._gave_translations = self._gave_translations or any(found)
         return found
 
@@ -174,10 +201,6 @@ class Client(Translator):
         facts.note(usage=json.dumps(self.usage.counts()))
         facts.warn(*self.warnings)
 
-    def name_unwritable_letters(self) -> None:
-        for message in vocabulary.warnings(self.name, (), (), vocabulary.unwritable(self)):
-            self.warn(message)
-
     def settings(self) -> dict[str, Any]:
         return {"spec": self.name, **self._options, **self.found_out()}
 
@@ -192,9 +215,7 @@ class Client(Translator):
         split = [[text] if self.takes_line_breaks else LINE_BREAKS.split(text) for text in texts]
         asked = dict.fromkeys(piece for pieces in split for piece in pieces if piece.strip())
         if new := [piece for piece in asked if piece not in self._known]:
-            lost = self.lacking(vocabulary.characters_of(new), "source")
-            for message in vocabulary.warnings(self.name, new, lost, ()):
-                self.warn(message)
+            self.name_lost_characters(new)
             self._fetch(new)
         found = []
         for pieces in split:
@@ -205,18 +226,6 @@ class Client(Translator):
                 f"{self.name} was cut off in {len(cut):,} of {len(found):,} answers, first "
                 f"in that to {cut[0][:80]!r}. Either a server's filter refused them, or it needs "
                 "more room: then raise `max_tokens`."
-            )
-        return found
-
-    def _without_talk(self, outputs: Sequence[str], texts: Sequence[str]) -> list[str]:
-        from shortmt.systems.live.chat_answers import translation_in
-
-        pairs, codes = list(zip(outputs, texts, strict=True)), codes_of(self.pair)
-        found = [translation_in(*pair, codes) for pair in pairs]
-        if talk := [pair for pair, kept in zip(pairs, found, strict=True) if pair[0] and not kept]:
-            self.warn(
-                f"{self.name} refused or talked in {len(talk):,} of {len(found):,} answers, "
-                f"which are not used. To {talk[0][1][:80]!r} it said {talk[0][0][:80]!r}."
             )
         return found
 

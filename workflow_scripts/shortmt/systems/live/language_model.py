@@ -17,18 +17,18 @@ from shortmt.systems.huggingface.families import Asked, reads_prompts
 from shortmt.systems.huggingface.files import SAFELY
 from shortmt.systems.huggingface.model import load_tokenizer, unknown_to
 from shortmt.systems.live.client import Reply
-from shortmt.systems.live.hub_client import HubClient
-from shortmt.systems.live.prompts import Prompter
-from shortmt.systems.settings import HuggingFace
+from shortmt.systems.live.hub import HubClient
+from shortmt.systems.live.prompts import Prompted, without_thoughts
 from shortmt.systems.spec import Spec
-from shortmt.systems.translator import Answer, Side
+from shortmt.systems.translator import Answer
+from shortmt.systems.vocabulary import Side
 
 # TranslateGemma's chat template lists its languages, and writes the instructions itself.
 LISTED_LANGUAGE = re.compile(r"""["']([a-z]{2,3}(?:-\w+)*)["']\s*:\s*["']""")
 TRANSLATEGEMMA_INPUT = 2048  # Its model card's limit in tokens, far below its config's.
 
 
-class LanguageModel(HubClient):
+class LanguageModel(Prompted, HubClient):
     """A model with a chat template is sent messages. Any other continues its prompt for a line."""
 
     batch_size = 16
@@ -53,29 +53,31 @@ class LanguageModel(HubClient):
                 f"is of the type '{config.get('model_type')}' and has no chat template, so shortmt "
                 f"does not know how to ask it for {pair}. {cure}"
             )
-        self._prompter = Prompter(spec, pair, self._tokenizer.all_special_tokens)
+        self.control_tokens = self._tokenizer.all_special_tokens
+
+    def _refuse_options(self, reason: str, *keys: str) -> None:
+        for key in (key for key in keys if getattr(self.spec, key) is not None):
+            raise self.error(f"{reason}, so it takes no `{key}`. Remove that.")
 
     def _template_languages(self, config: dict[str, Any]) -> dict[str, str]:
         """The codes that TranslateGemma's template asks for. Other models take none."""
         template = str(self._tokenizer.chat_template)
         if "target_lang_code" not in template:
-            self.refuse_options("is prompted", "prefix", "source_code", "target_code")
+            self._refuse_options("is prompted", "prefix", "source_code", "target_code")
             return {}
-        self.refuse_options("has a template of its own for translating", "prefix", "prompt")
-        stated = self.spec.model_dump(include={"source_code", "target_code"})
-        model = HuggingFace(huggingface=self.spec.target, **stated)
-        asked = Asked(model, self.pair, config, self._tokenizer)
+        self._refuse_options("has a template of its own for translating", "prefix", "prompt")
+        asked = Asked(self.spec.hub_model, self.pair, config, self._tokenizer)
         codes = set(LISTED_LANGUAGE.findall(template))
         return {f"{side}_lang_code": asked.code(side, codes) for side in ("source", "target")}
 
-    def _messages(self, text: str) -> list[dict[str, Any]]:
+    def messages(self, text: str) -> list[dict[str, Any]]:
         if not self._languages:
-            return self._prompter.messages(text)
-        part = {"type": "text", "text": self._prompter.filled("{text}", text), **self._languages}
+            return super().messages(text)
+        part = {"type": "text", "text": self.filled("{text}", text), **self._languages}
         return [{"role": "user", "content": [part]}]
 
     def identity(self) -> object:
-        return [super().identity(), self._messages("")]
+        return [self.contents, self.messages("")]
 
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
         return unknown_to(self._tokenizer, characters, side)
@@ -119,7 +121,7 @@ class LanguageModel(HubClient):
         return model.to(device).eval()
 
     def _numbers(self, text: str) -> list[int]:
-        messages = self._messages(text)
+        messages = self.messages(text)
         if not self._chats:
             return list(self._tokenizer(messages[0]["content"])["input_ids"])
         try:
@@ -164,15 +166,14 @@ class LanguageModel(HubClient):
     def call(self, texts: Sequence[str]) -> Iterator[Reply]:
         prompts = list(map(self._numbers, texts))
         rooms = list(map(self._room, texts, prompts))
-        limits = list(map(min, rooms, map(self._prompter.token_limit, texts)))
+        limits = list(map(min, rooms, map(self.token_limit, texts)))
         if max(limits) > min(rooms):  # A long prompt would shorten its neighbours' answers.
             for text in texts:
                 yield from self.call([text])
             return
-        ends, answers, written = set(self._model.generation_config.eos_token_id), {}, 0
-        for text, row, limit in zip(
-            texts, self._generate(prompts, max(limits)), limits, strict=True
-        ):
+        rows, answers, written = self._generate(prompts, max(limits)), {}, 0
+        ends = set(self._model.generation_config.eos_token_id)
+        for text, row, limit in zip(texts, rows, limits, strict=True):
             end = next((at + 1 for at, number in enumerate(row[:limit]) if number in ends), None)
             numbers = row[: end or limit]
             answer = self._tokenizer.decode(
@@ -181,6 +182,6 @@ class LanguageModel(HubClient):
             answer = answer if self._chats else answer.partition("\n")[0]
             # Decoding drops the unknown token. Some tokenisers also use it as the end, the last.
             is_whole = end is not None and self._tokenizer.unk_token_id not in numbers[:-1]
-            answers[text] = Answer(self._prompter.translation(answer, text), is_whole)
+            answers[text] = Answer(without_thoughts(answer, text), is_whole)
             written += len(numbers)
         yield Reply(answers, sum(map(len, prompts)), written)

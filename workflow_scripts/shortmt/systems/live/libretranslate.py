@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel
 
 from shortmt.errors import suggest
 from shortmt.systems.huggingface.languages import choose
@@ -39,14 +40,8 @@ class LibreTranslate(Server):
             wanted = languages_of(self.pair) if "_" not in "".join(wanted) else wanted
             source, target = (code.replace("_", "-") for code in wanted)
             return {"source": spec.source_code or source, "target": spec.target_code or target}
-        try:
-            languages = TypeAdapter(list[_ListedLanguage]).validate_python(listed)
-        except ValidationError:
-            raise self.nonsense(listed) from None
-        targets = {one.code: one.targets for one in languages}
-        every = list(
-            dict.fromkeys([*targets, *(c for some in targets.values() for c in some or ())])
-        )
+        targets = {one.code: one.targets for one in self.parsed(listed, list[_ListedLanguage])}
+        every = list(dict.fromkeys(chain(targets, *filter(None, targets.values()))))
         source = _code(spec.source_code, wanted.source, every, "source_code")
         target = _code(spec.target_code, wanted.target, every, "target_code")
         if (offered := targets.get(source)) is not None and target not in offered:

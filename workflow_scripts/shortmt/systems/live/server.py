@@ -8,10 +8,11 @@ import time
 from base64 import b64encode
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import requests
+from pydantic import TypeAdapter, ValidationError
 from requests.adapters import HTTPAdapter, Retry  # type: ignore[attr-defined]
 
 from shortmt.errors import UserError
@@ -22,6 +23,7 @@ from shortmt.systems.live.client import Client, Reply
 from shortmt.systems.spec import Spec
 from shortmt.versions import __version__
 
+T = TypeVar("T")
 SECONDS, RETRIES = 120, 4
 WORTH_RETRYING = (408, 429, 500, 502, 503, 504)
 LONGEST_WAIT = 600
@@ -225,6 +227,12 @@ class Server(Client):
         return self.error(
             f"gave an answer that is not of its protocol: {said}. {self.wrong_address}"
         )
+
+    def parsed(self, answer: object, shape: type[T]) -> T:
+        try:
+            return TypeAdapter(shape).validate_python(answer)
+        except ValidationError:
+            raise self.nonsense(answer) from None
 
     def checked(self, reply: Reply) -> Reply:
         """Refuse an answer that would take the key into the cache and the tables."""

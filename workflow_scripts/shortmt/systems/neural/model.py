@@ -1,7 +1,8 @@
 """A neural model's files and subwords: what a `NeuralTranslator` needs to know of it."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,13 +12,11 @@ from shortmt.errors import UserError
 from shortmt.files import checksum, read_json, read_lines
 from shortmt.formats.prepared import DataFiles
 from shortmt.progress import warn_once
-from shortmt.systems import vocabulary
 from shortmt.systems.candidates import Text
 from shortmt.systems.ctranslate2 import conversion
-from shortmt.systems.exported.manifest import resolved
+from shortmt.systems.exported import resolved
 from shortmt.systems.model_files import ModelFiles
-from shortmt.systems.translator import Side
-from shortmt.text.languages import codes_of
+from shortmt.systems.vocabulary import HasVocabulary
 
 if TYPE_CHECKING:  # CTranslate2 decodes without torch.
     from shortmt.systems.neural.engine import Engine
@@ -42,13 +41,18 @@ class Inputs(NamedTuple):
         )
 
 
-class TranslationModel(ABC):
-    def __init__(
-        self, pair: str, data: DataFiles, files: ModelFiles, threads: int, exported: bool = False
-    ) -> None:
-        """An `exported` model's folder is only read, and its manifest has vouched for the files."""
-        self.pair, self.data, self.files = pair, data, files
-        self.threads, self.exported = threads, exported
+@dataclass
+class TranslationModel(HasVocabulary):
+    pair: str
+    data: DataFiles
+    files: ModelFiles
+    threads: int
+    exported: bool = False
+    """If so, its folder is only read, and the manifest has vouched for the files."""
+    view: str = "plain"
+    """The form of the prepared inputs that a trained model is fed."""
+    joint: bool = True
+    """Whether both sides of a trained model share a BPE."""
 
     @property
     def positions(self) -> int | None:
@@ -70,13 +74,9 @@ class TranslationModel(ABC):
     def text(self, subwords: Text, source: str) -> str:
         """An output as text. Its case may follow that of the `source`."""
 
-    @abstractmethod
-    def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
-        """Those of the `characters` that one side's vocabulary cannot spell."""
-
-    def word_starts(self) -> list[str]:
-        """The target vocabulary's subwords that begin a word, if they are known."""
-        return []
+    def warn(self, message: str) -> None:
+        warn_once(message)
+        facts.warn(message)
 
     @abstractmethod
     def load(self) -> "Engine":
@@ -133,6 +133,11 @@ class PretrainedModel(TranslationModel):
                 )
         return about
 
+    @cached_property
+    def name(self) -> str:  # type: ignore[override]
+        """A trained model has none, since it has seen its languages' letters."""
+        return str(self.about["model"].get("huggingface") or self.about["model"]["fairseq"])
+
     @property
     def positions(self) -> int | None:
         found: int | None = self.about.get("positions")
@@ -144,23 +149,6 @@ class PretrainedModel(TranslationModel):
     @abstractmethod
     def convert(self, folder: Path) -> dict[str, Any]:
         """Convert the model into `folder`. Return its metadata, or a `problem` if that fails."""
-
-    @cached_property
-    def unwritable(self) -> list[str]:
-        """The letters of the target language that the vocabulary lacks."""
-        return self.lacking(vocabulary.alphabet(codes_of(self.pair).target), "target")
-
-    def name_lost_characters(self, sources: Sequence[str]) -> None:
-        self._warn(sources, self.lacking(vocabulary.characters_of(sources), "source"), [])
-
-    def name_unwritable_letters(self) -> None:
-        self._warn([], [], self.unwritable)
-
-    def _warn(self, sources: Sequence[str], lost: list[str], unwritable: list[str]) -> None:
-        name = self.about["model"].get("huggingface") or self.about["model"]["fairseq"]
-        for message in vocabulary.warnings(name, sources, lost, unwritable):
-            warn_once(message)
-            facts.warn(message)
 
     def _check_lengths(self, texts: Iterable[Text], file: Path) -> None:
         for line, text in enumerate(texts, 1):

@@ -26,10 +26,10 @@ from shortmt.systems.translator import (
     Ranked,
     Respelled,
     Segment,
-    Side,
     Translator,
     split_searches,
 )
+from shortmt.systems.vocabulary import Side
 
 if TYPE_CHECKING:
     from shortmt.systems.neural.engine import Engine
@@ -76,7 +76,7 @@ class NeuralTranslator(Translator):
             self.model.check_length(text, f"{self._where}, at {one.text[:80]!r}")
         return inputs._replace(subwords=subwords)
 
-    # What the vocabulary lacks. A model that a study trained has seen its languages' letters.
+    # What the vocabulary lacks.
 
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
         return self.model.lacking(characters, side)
@@ -85,12 +85,11 @@ class NeuralTranslator(Translator):
         return self.model.word_starts()
 
     def name_unwritable_letters(self) -> None:
-        if isinstance(self.model, PretrainedModel):
-            self.model.name_unwritable_letters()
+        self.model.name_unwritable_letters()
 
     def _name_lost_characters(self, segments: Sequence[Segment]) -> None:
         # Later calls come from remedies, with the same texts in other forms.
-        if isinstance(self.model, PretrainedModel) and not self._has_seen_text:
+        if not self._has_seen_text:
             self.model.name_lost_characters([one.text for one in segments])
         self._has_seen_text = True
 
@@ -229,11 +228,7 @@ class NeuralTranslator(Translator):
                 self._tries_ctranslate2 = False
         return self._timed(self._torch, work)
 
-    def _timed(
-        self,
-        engine: "Searcher",
-        work: "Callable[[Searcher], T]",
-    ) -> T:
+    def _timed(self, engine: "Searcher", work: "Callable[[Searcher], T]") -> T:
         if engine.library != self._library:  # A remedy may search many times.
             log.info("Searching with %s", engine.library)
         self._library, began = engine.library, time.monotonic()

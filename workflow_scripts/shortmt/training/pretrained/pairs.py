@@ -20,7 +20,8 @@ from shortmt.remedies.finetune import PretrainedTuning
 from shortmt.remedies.mix import Indices
 from shortmt.systems import vocabulary
 from shortmt.systems.huggingface.model import HuggingFaceModel
-from shortmt.systems.translator import Answer, Segment, Side, Translator
+from shortmt.systems.translator import Answer, Segment, Translator
+from shortmt.systems.vocabulary import Side
 from shortmt.text.cleaning import clean
 from shortmt.text.languages import languages_of
 from shortmt.text.words import tokenizer

@@ -184,7 +184,7 @@ class PretrainedSteps(Steps):
         checkpoints.save(file, self.model.weights())
 
     def weights_in(self, file: Path) -> Weights:
-        return checkpoints.tensors_in(file)
+        return checkpoints.load(file)
 
     def restore(self, weights: Weights) -> None:
         self.model.restore(weights)
@@ -201,7 +201,7 @@ class PretrainedSteps(Steps):
         checkpoints.save(self.store.last, state)
 
     def bookmark(self) -> Bookmark:
-        saved = checkpoints.tensors_in(self.store.last)
+        saved = checkpoints.load(self.store.last)
         if saved["weights"].keys() != self.model.trained.keys():
             raise UserError(
                 f"{self.store.last} is of a fine-tuning that trained other weights than this one. "
@@ -210,7 +210,7 @@ class PretrainedSteps(Steps):
         return Bookmark(saved["record"], Position(*saved["position"]), saved["pace"])
 
     def resume(self) -> None:
-        saved = checkpoints.tensors_in(self.store.last)
+        saved = checkpoints.load(self.store.last)
         self.restore(saved["weights"])
         self.optimizer.load_state_dict(saved["optimizer"])
         self._scale_by(min(self._scale, float(saved["scale"])))

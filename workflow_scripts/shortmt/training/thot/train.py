@@ -19,8 +19,8 @@ from shortmt.files import iter_lines, whole_folder, write_json
 from shortmt.formats.prepared import SIDES, DataFiles
 from shortmt.metrics.sums import Values
 from shortmt.progress import Progress, log
+from shortmt.systems.backends import PhraseBased
 from shortmt.systems.model_files import ModelFiles
-from shortmt.systems.thot import PhraseBased
 from shortmt.systems.thot.aligner import Pair, thot_corpus
 from shortmt.systems.thot.translator import ALIGNER, TUNED, PhraseDecoder
 from shortmt.text.hashes import internal_seed

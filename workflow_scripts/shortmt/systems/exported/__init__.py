@@ -1,1 +1,0 @@
-"""An exported folder: one system, with all that it needs to translate."""
