@@ -27,6 +27,10 @@ def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def splits_of(found):
+    return {split: [source.written() for source in own] for split, own in found.splits.items()}
+
+
 def files(*names):
     for name in names:
         write(Path(name), TEXT[next(code for code in TEXT if name.endswith(code))])
@@ -92,7 +96,7 @@ def test_other_ways_to_name_a_language(source, target, given, pair, split):
     for name in (source, target, "source_code.py", "a.en.bak", "ids.tsv", "vocab.en"):
         write(Path(name), ["text"])
     found = find([Path()], given)
-    assert (found.pair, found.splits) == (pair, {split: [{"source": source, "target": target}]})
+    assert (found.pair, splits_of(found)) == (pair, {split: [{"source": source, "target": target}]})
     assert found.left_out == [*map(Path, ("a.en.bak", "ids.tsv", "source_code.py", "vocab.en"))]
 
 
@@ -182,7 +186,7 @@ def test_an_encoding_is_given_to_every_file():
     files("b.en", "b.fr")
     Path("b.fr").write_bytes(Path("b.fr").read_text().encode("cp1252"))
     (old,) = find([Path("b.en"), Path("b.fr")], None, "cp1252").splits["train"]
-    assert old == {
+    assert old.written() == {
         "source": {"path": "b.en", "encoding": "cp1252"},
         "target": {"path": "b.fr", "encoding": "cp1252"},
     }
@@ -513,7 +517,7 @@ def test_every_file_of_references_is_kept(names, capsys):
 def test_numbered_files_with_sources_of_their_own_are_separate_texts():
     files("src1.en", "ref1.de", "src2.en", "ref2.de", "src.en", "ref.de")
     wanted = [{"source": f"src{n}.en", "target": f"ref{n}.de"} for n in ("", 1, 2)]
-    assert find([Path()], None).splits == {"train": wanted}
+    assert splits_of(find([Path()], None)) == {"train": wanted}
 
 
 @pytest.mark.parametrize(

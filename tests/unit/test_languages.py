@@ -13,7 +13,7 @@ from shortmt.formats.corpora.mtdata_sets import MtdataReader
 from shortmt.formats.corpora.settings import MtdataSet, Wheel
 from shortmt.formats.corpora.wheels import WheelReader
 from shortmt.formats.streams import Input
-from shortmt.study.new_study.columns import columns_of
+from shortmt.study.new_study.sources import columns_of
 from shortmt.study.schema.load import validate
 from shortmt.systems.huggingface.languages import choose
 from shortmt.text.languages import UNSPLIT, code_of, codes_of, differs, languages_of, name_of

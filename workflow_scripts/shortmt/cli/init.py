@@ -90,8 +90,7 @@ def _run(arguments: argparse.Namespace) -> int:
     from shortmt.formats.text import check_encoding
     from shortmt.study.layout import Layout
     from shortmt.study.new_study.file_discovery import find_pairs
-    from shortmt.study.new_study.own_system import study_of_system
-    from shortmt.study.new_study.study_file import study_of_corpus
+    from shortmt.study.new_study.study_file import study_of_corpus, study_of_system
 
     start_logging()
     out, profile = arguments.out, Path("slurm", "config.yaml")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +12,11 @@ from pydantic import TypeAdapter
 from shortmt.errors import UserError
 from shortmt.formats.corpora.base import SegmentPair
 from shortmt.formats.corpora.readers import reader_of
-from shortmt.formats.corpora.settings import Source, Sources
+from shortmt.formats.corpora.settings import Source as SourceSettings
 from shortmt.formats.prepared import HELD_OUT
 from shortmt.progress import counted
-from shortmt.study.new_study.file_discovery import Found, path_of, targets_of
+from shortmt.study.new_study.file_discovery import Found
+from shortmt.study.new_study.sources import Source
 from shortmt.text import countable
 from shortmt.text.hashes import likeness
 from shortmt.text.languages import languages_of
@@ -25,6 +26,9 @@ from shortmt.text.words import tokenizer
 SAMPLE = 5000
 MOST_REMEMBERED = 500_000  # Distinct sources. A higher count would change no decision.
 FEWEST_PAIRS = 200
+MOST_LEFT_OUT = 8
+WIDTH = 45
+MOST_REPEATED = 0.2  # The fraction of a held-out set that may repeat. Real sets repeat a little.
 
 
 @dataclass
@@ -47,28 +51,47 @@ class PairText(NamedTuple):
 
     found: Found
     sizes: dict[str, SplitSize]
+    most_held_out: tuple[int, int] = (2000, 3000)
+
+    @property
+    def hold_out(self) -> dict[str, int]:
+        """The sizes of dev and test, if they are to be cut from the corpus."""
+        if list(self.sizes) != ["train"]:
+            return {}
+        tenth = len(self.sizes["train"].seen) // 10
+        return {key: min(n, tenth) for key, n in zip(HELD_OUT, self.most_held_out, strict=True)}
+
+    @property
+    def held_out(self) -> int:
+        """The size of the smaller of dev and test. A single held-out set is halved."""
+        given = [self.sizes[split].pairs for split in HELD_OUT if split in self.sizes]
+        return given[0] // 2 if len(given) == 1 else min(given or self.hold_out.values())
+
+    @property
+    def training_pairs(self) -> int:
+        return self.sizes["train"].pairs - sum(self.hold_out.values())
+
+    @property
+    def training_words(self) -> float:
+        return self.sizes["train"].words * self.training_pairs / self.sizes["train"].pairs
 
 
-def _usable(
-    every: Iterator[SegmentPair], pair: str, name: str, is_held_out: bool
-) -> Iterator[SegmentPair]:
-    languages = languages_of(pair)
-    for one in (one for one in every if one.source and one.target):
-        if is_held_out:
+def _usable(source: Source, pair: str, split: str) -> Iterator[SegmentPair]:
+    name, languages = str(source.source), languages_of(pair)
+    settings = TypeAdapter(SourceSettings).validate_python(source.written())
+    reader = reader_of(settings, pair, key="corpus" if split == "train" else split)
+    for one in counted(reader.segments(), f"lines of {name}"):
+        if not (one.source and one.target):
+            continue
+        if split != "train":
             for text, code in zip((one.source, one.target), languages, strict=True):
                 countable.check_length(text, code, name, one.line)
         if max(len(one.source), len(one.target)) <= MAX_CHARACTERS:  # Training drops others.
             yield one
 
 
-def _segments(
-    source: Source, pair: str, size: SplitSize, is_held_out: bool
-) -> Iterator[SegmentPair]:
-    name = str(next(iter(source.files().values())).path)
-    reader = reader_of(source, pair, key="test" if is_held_out else "corpus")
-    every = counted(reader.segments(), f"lines of {name}")
-    whole = _usable(every, pair, name, is_held_out)
-    if not (first := list(islice(whole, 100))):
+def _check_start(name: str, first: Sequence[SegmentPair]) -> None:
+    if not first:
         raise UserError(f"{name} holds no text with a translation. Check it, or leave it out.")
     for side, role in enumerate(("source", "target")):
         if sum(any(map(str.isalpha, str(one[side]))) for one in first) <= len(first) / 2:
@@ -76,16 +99,16 @@ def _segments(
                 f"{name}: the {role} is not text, but such as '{first[-1][side]}'. Choose other "
                 "--columns, or name only the files to use."
             )
-    size.examples[name] = first[0]
-    yield from first
-    yield from whole
 
 
 def _measure(found: Found, split: str, held_out: list[SplitSize]) -> SplitSize:
     size, kept, step = SplitSize(), list[SegmentPair](), 1
     drops_repeats = split == "train" and not held_out  # As a study does when it cuts the corpus.
-    for source in TypeAdapter(Sources).validate_python(found.splits[split]):
-        for segment in _segments(source, found.pair, size, split != "train"):
+    for source in found.splits[split]:
+        name, segments = str(source.source), _usable(source, found.pair, split)
+        _check_start(name, first := list(islice(segments, 100)))
+        size.examples[name] = first[0]
+        for segment in chain(first, segments):
             key = likeness(segment.source)
             if drops_repeats and key in size.seen:
                 continue
@@ -107,7 +130,7 @@ def _measure(found: Found, split: str, held_out: list[SplitSize]) -> SplitSize:
     return size
 
 
-def measure_held_out(found: Found) -> dict[str, SplitSize]:
+def measure_held_out(found: Found) -> PairText:
     sizes: dict[str, SplitSize] = {
         split: _measure(found, split, []) for split in HELD_OUT if split in found.splits
     }
@@ -115,10 +138,10 @@ def measure_held_out(found: Found) -> dict[str, SplitSize]:
         raise UserError(
             f"{found.pair}: {split} has under two segments. Add some, or leave its files out."
         )
-    return sizes
+    return PairText(found, sizes)
 
 
-def measure(found: Found) -> dict[str, SplitSize]:
+def measure(found: Found) -> PairText:
     """Measure each split. Raises `UserError` if the corpus is too small for a study."""
     if "train" not in found.splits:
         raise UserError(
@@ -126,7 +149,7 @@ def measure(found: Found) -> dict[str, SplitSize]:
             "test. Add some to train on, or study a system that you have with --system, or analyse "
             "its output with `shortmt diagnose`."
         )
-    held_out = measure_held_out(found)
+    held_out = measure_held_out(found).sizes
     train = _measure(found, "train", list(held_out.values()))
     if len(train.seen) < FEWEST_PAIRS:
         raise UserError(
@@ -134,12 +157,7 @@ def measure(found: Found) -> dict[str, SplitSize]:
             f"{FEWEST_PAIRS}. Add more, or study a system that you have with --system, or analyse "
             "its output with `shortmt diagnose`."
         )
-    return {"train": train, **held_out}
-
-
-MOST_LEFT_OUT = 8
-WIDTH = 45
-MOST_REPEATED = 0.2  # The fraction of a held-out set that may repeat. Real sets repeat a little.
+    return PairText(found, {"train": train, **held_out})
 
 
 def _start(text: str) -> str:
@@ -148,9 +166,9 @@ def _start(text: str) -> str:
 
 def preview(corpora: Sequence[PairText]) -> Iterator[str]:
     """What was read, to reveal a wrong direction, column or file before training."""
-    for found, sizes in corpora:
-        yield from _of_pair(found, sizes)
-    first, *others = (found.left_out for found, _ in corpora)
+    for corpus in corpora:
+        yield from _of_pair(corpus.found, corpus.sizes)
+    first, *others = (corpus.found.left_out for corpus in corpora)
     if left_out := [path for path in first if all(path in own for own in others)]:
         listed, more = ", ".join(map(str, left_out[:MOST_LEFT_OUT])), len(left_out[MOST_LEFT_OUT:])
         yield f"Left out: {listed}, and {more} more" if more else f"Left out: {listed}"
@@ -163,9 +181,10 @@ def _of_pair(found: Found, sizes: dict[str, SplitSize]) -> Iterator[str]:
         yield f"{'dev and test' if is_halved else split}: {size.pairs:,} pairs"
         for name, one in size.examples.items():
             yield f"  {name}\n    {_start(one.source)}  ->  {_start(one.target)}"
-        for targets in (own for own in map(targets_of, found.splits[split]) if len(own) > 1):
+        for targets in (one.targets for one in found.splits[split] if len(one.targets) > 1):
             use = ", of which training takes the first" if split == "train" else ""
-            yield f"  {len(targets)} references{use}: {', '.join(map(path_of, targets))}"
+            names = ", ".join(str(one.column or one) for one in targets)
+            yield f"  {len(targets)} references{use}: {names}"
     for split, size in (item for item in sizes.items() if item[0] != "train"):
         if (share := len(size.in_training) / len(size.seen)) > MOST_REPEATED:
             yield f"Warning: {share:.0%} of the sources of {split} are in train. Is a file in both?"

@@ -3,26 +3,17 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from shortmt.errors import UserError
 from shortmt.formats.columns import by_language, heads_of
+from shortmt.formats.registry import suffix_of
 from shortmt.formats.streams import Input
 from shortmt.study.new_study import file_names
-from shortmt.study.new_study.columns import (
-    Columns,
-    columns_of,
-    declared_pairs,
-    references_of,
-    sources_by_split,
-)
 from shortmt.study.new_study.file_names import OneSide
+from shortmt.study.new_study.sources import Columns, Source, declared_pairs, sources_in
 from shortmt.text.languages import Languages, code_of, codes_of, languages_of
-
-Source = dict[str, Any]
-Read = tuple[list[Path], Source]  # A source, after the files that it reads.
 
 
 class Found(NamedTuple):
@@ -30,6 +21,16 @@ class Found(NamedTuple):
     guessed_direction: bool
     splits: dict[str, list[Source]]
     left_out: list[Path]
+
+    def for_testing(self) -> "Found":
+        """Keep the files that are named as dev or test. If none is, all are the test set."""
+        splits = dict(self.splits)
+        train = splits.pop("train", [])
+        if not splits:
+            return self._replace(splits={"test": train})
+        used = {file for own in splits.values() for one in own for file in one.files}
+        unused = dict.fromkeys(file for one in train for file in one.files if file not in used)
+        return self._replace(splits=splits, left_out=[*unused, *self.left_out])
 
 
 def _listed(folder: Path, pairs: Sequence[str], whole: bool = False) -> Iterator[Path]:
@@ -57,10 +58,10 @@ def _everything(paths: Sequence[Path], pairs: Sequence[str]) -> list[Path]:
 def _tables(files: list[Path], paths: Sequence[Path], encoding: str | None) -> Iterator[Input]:
     """The files that hold both languages. Any that the user named is taken for text."""
     for file in files:
-        suffix, is_named = file_names.suffix_of(file), file in paths
+        table, is_named = Input(file, encoding=encoding), file in paths
+        suffix = suffix_of(table)
         if suffix in file_names.PARALLEL or (suffix == ".xml" and is_named):
             try:
-                table = Input(file, encoding=encoding)
                 if is_named or len(heads_of(table)) > 1 or suffix == ".tmx":  # One may be of ids.
                     yield table
             except UserError as error:
@@ -191,39 +192,23 @@ def _named_pairs(files: Sequence[Path], asked: Sequence[Languages]) -> dict[Path
 
 
 def _by_split(
-    sources: list[Read], directions: dict[Path, Languages], languages: Languages
-) -> dict[str, list[Read]]:
+    sources: list[Source], directions: dict[Path, Languages], languages: Languages
+) -> dict[str, list[Source]]:
     """Where a split has files for each of two `directions`, only this direction's are kept."""
-    among = [file for files, _ in sources for file in files]
-    splits: dict[str, list[Read]] = defaultdict(list)
-    for files, source in sources:
-        splits[source.get("split") or _split(files[0], among)].append((files, source))
+    among = [file for one in sources for file in one.files]
+    splits: dict[str, list[Source]] = {}
+    for one in sources:
+        splits.setdefault(one.split or _split(one.source.path, among), []).append(one)
     for split, own in splits.items():
-        said = [directions.get(files[0]) for files, _ in own]
-        if languages in said:
+        if any(directions.get(one.source.path) == languages for one in own):
             splits[split] = [
-                one for one, way in zip(own, said, strict=True) if way in (languages, None)
+                one for one in own if directions.get(one.source.path, languages) == languages
             ]
+    if "train" in splits and len(splits) > 1:  # Nothing is held out of it, so all are trained on.
+        splits["train"] = [
+            one._replace(targets=[target]) for one in splits["train"] for target in one.targets
+        ]
     return splits
-
-
-def _entry(file: Input) -> Any:
-    return {"path": str(file.path), "encoding": file.encoding} if file.encoding else str(file.path)
-
-
-def targets_of(source: Source) -> list[Any]:
-    """A source's files or columns of translations."""
-    targets = source.get("columns", source)["target"]
-    return targets if isinstance(targets, list) else [targets]
-
-
-def _with_targets(source: Source, targets: Sequence[Any]) -> Source:
-    own = {"target": list(targets) if len(targets) > 1 else targets[0]}
-    return source | ({"columns": source["columns"] | own} if "columns" in source else own)
-
-
-def path_of(entry: Any) -> str:
-    return str(entry["path"] if isinstance(entry, dict) else entry)
 
 
 def find(
@@ -261,39 +246,25 @@ def find(
     sides = {file: one for file, one in sides.items() if file in ours}
     sides = _without_other_pairs(sides, languages, asked[1:])
 
-    sources: list[Read] = []
-    for table in (replace(table, languages=languages) for table in tables):
-        if chosen := columns or columns_of(table, languages, codes_of(pair)):
-            by_key = dict(zip(("source", "target"), chosen, strict=True))
-            source = {"file": _entry(table), "columns": by_key}
-            if not columns:
-                source = _with_targets(source, references_of(table, chosen, languages))
-            parts = sources_by_split(table, chosen, codes_of(pair), source)
-            sources += (([table.path], part) for part in parts.values() or [source])
+    codes = codes_of(pair)
+    sources = [one for table in tables for one in sources_in(table, languages, codes, columns)]
     for own in _counterparts(sides, languages, paths):
-        first, *targets = (_entry(Input(file, encoding=encoding)) for file in own)
-        sources.append((own, _with_targets({"source": first}, targets)))
+        first, *targets = (Input(file, encoding=encoding) for file in own)
+        sources.append(Source(first, targets))
     if not sources:
         raise UserError(f"None of the files is in the languages of {pair}. Correct --pair.")
-    by_split = _by_split(sources, named if languages[::-1] in asked else {}, languages)
-    splits = {split: [source for _, source in own] for split, own in by_split.items()}
-    if "train" in splits and len(splits) > 1:  # Nothing is held out of it, so all are trained on.
-        splits["train"] = [
-            _with_targets(one, [target]) for one in splits["train"] for target in targets_of(one)
-        ]
-    used = {file for own in by_split.values() for read, _ in own for file in read}
+    splits = _by_split(sources, named if languages[::-1] in asked else {}, languages)
+    used = {file for own in splits.values() for one in own for file in one.files}
     return Found(pair, guessed, splits, [path for path in everything if path not in used])
 
 
 def _texts_read(found: Found) -> Iterator[tuple[str, str]]:
     """Each file or column that a pair reads, with the language that it takes it for."""
     languages = _languages(found.pair)
-    for source in (source for own in found.splits.values() for source in own):
-        read = [(source.get("columns", source)["source"], languages.source)]
-        read += [(target, languages.target) for target in targets_of(source)]
-        for text, code in read:
-            table = source.get("file")
-            yield f"column {text} of {path_of(table)}" if table else path_of(text), code
+    for one in (one for own in found.splits.values() for one in own):
+        for text in (one.source, *one.targets):
+            name = str(text) if text.column is None else f"column {text.column} of {text}"
+            yield name, languages.source if text is one.source else languages.target
 
 
 def find_pairs(

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shortmt.formats.corpora.files import SPLIT
-from shortmt.formats.registry import COMPRESSED, FORMATS
+from shortmt.formats.registry import COMPRESSED, FORMATS, suffix_of
+from shortmt.formats.streams import Input
 from shortmt.text.languages import code_of
 
 SOURCE, TARGET = "source", "target"
@@ -37,10 +38,6 @@ class OneSide(NamedTuple):
     """The stem without a reference's label, which ref.A.de and ref.B.de share with src.en."""
 
 
-def suffix_of(file: Path) -> str:
-    return Path(COMPRESSED.sub("", file.name)).suffix.lower()
-
-
 def _language(word: str, asked_for: Container[str]) -> str | None:
     return word if word in asked_for else None if word in NO_LANGUAGES else code_of(word)
 
@@ -63,7 +60,8 @@ def one_side(file: Path, asked_for: Container[str] = ()) -> OneSide | None:
 
     Examples: train.de, deu_Latn.dev, test-ref.de.sgm, train.tgt, src-val.txt and de/train.txt.
     """
-    if suffix_of(file) in PARALLEL or NO_TEXT.match(file.name):
+    suffix = suffix_of(Input(file))
+    if suffix in PARALLEL or NO_TEXT.match(file.name):
         return None
     name = re.sub(r"\.(txt|sgml?)$", "", COMPRESSED.sub("", file.name))
     split = re.search(f"[-._](?:{SPLIT})$", name, re.IGNORECASE)
@@ -79,7 +77,7 @@ def one_side(file: Path, asked_for: Container[str] = ()) -> OneSide | None:
             file.parent / f"_{one}" for one in (SIDE.sub("", rest) + end, ".".join(words))
         )
         return OneSide(stem, language, side, family)
-    if suffix_of(file) == ".txt" and (language := language_of_folder(file.parent, asked_for)):
+    if suffix == ".txt" and (language := language_of_folder(file.parent, asked_for)):
         family = file.parent.with_name(REFERENCE.sub("", name).strip("-._") or name)
         return OneSide(file.parent.with_name(name), language, None, family)
     return None

@@ -1,26 +1,34 @@
-"""The text of a first study, with a comment on each choice."""
+"""The text of a first study, of a corpus or of a system, with a comment on each choice."""
 
 import math
 import textwrap
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal
 
 import numpy as np
 import yaml
 from numpy.typing import NDArray
 
+from shortmt.errors import UserError
 from shortmt.formats.prepared import HELD_OUT
 from shortmt.installation import WORKFLOW
 from shortmt.report.plain_text import wrapped
 from shortmt.study.health.sizes import TrainingText, doubts_about
 from shortmt.study.new_study import toy_size
-from shortmt.study.new_study.corpus_size import PairText, SplitSize, measure, preview
+from shortmt.study.new_study.corpus_size import (
+    PairText,
+    measure,
+    measure_held_out,
+    preview,
+)
 from shortmt.study.new_study.file_discovery import Found
+from shortmt.study.new_study.sources import Source
 from shortmt.study.schema.load import validate
 from shortmt.study.schema.study import Pair
+from shortmt.systems.live.keys import address_variable
+from shortmt.systems.spec import Spec
 from shortmt.text.buckets import DEFAULT_EDGES
-from shortmt.text.languages import languages_of
+from shortmt.text.languages import codes_of, languages_of
 from shortmt.training import fitting
 from shortmt.training.fitting import Sections
 
@@ -32,11 +40,8 @@ SECTIONS = ("prepare", "model", "training", "decoding", "lstm", "sweep", "uncert
 LIMITS = ("memory", "phrase_based")
 # What the papers state, and config.yaml leaves out because it is the default.
 STATED_DEFAULTS = (("lstm", "optimizer"),)
-
-
 FEWEST_IN_A_BUCKET = 30  # Segments, in the smaller of dev and test.
-
-
+MANY_PAIRS = 10_000  # To send to a system that the user has.
 Scale = Literal["toy", "corpus", "full"]
 
 SYSTEMS = """\
@@ -82,9 +87,6 @@ class Papers:
         pair = self.study.pair(self.pair)
         return getattr(pair if hasattr(pair, section) else self.study, section).model_dump()[key]
 
-    def bucket_line(self) -> str:
-        return f"buckets: {flow(self.written['buckets'])}"
-
     def system_lines(self, one_seed: bool) -> Iterator[str]:
         length, seeds = self.written["length"], flow(self.study.seeds)
         decoding = self.written["pairs"][length["pairs"][0]]["decoding"]
@@ -113,50 +115,34 @@ class Papers:
         return {name: theirs.get(name, {}) | sized.get(name, {}) for name in theirs | sized}
 
 
-def _listed(key: str, sources: list[Any]) -> list[str]:
+def _listed(key: str, sources: Sequence[Source]) -> list[str]:
     if len(sources) == 1:
-        return [f"    {key}: {flow(sources[0])}"]
-    return [f"    {key}:", *(f"      - {flow(source)}" for source in sources)]
+        return [f"    {key}: {flow(sources[0].written())}"]
+    return [f"    {key}:", *(f"      - {flow(source.written())}" for source in sources)]
 
 
-def first_lines(name: str) -> list[str]:
-    return [
-        "# `shortmt settings` lists every key. Paths start from the folder in which you run this.",
-        f"name: {flow(name)}",
-        "",
-        "pairs:",
-    ]
-
-
-def pair_line(found: Found) -> str:
+def _pair_lines(corpus: PairText) -> Iterator[str]:
+    found = corpus.found
     guess = "  # The direction is a guess: `shortmt init --pair` sets it."
-    return f"  {found.pair}:{guess if found.guessed_direction else ''}"
+    yield f"  {found.pair}:{guess if found.guessed_direction else ''}"
+    if corpus.hold_out:
+        yield "    # There is no dev or test, so they are cut from this. Repeated sources go."
+        yield from _listed("corpus", found.splits["train"])
+        yield f"    hold_out: {flow(corpus.hold_out)}"
+        return
+    for split in corpus.sizes:
+        is_halved = split != "train" and not found.splits.keys() >= set(HELD_OUT)
+        if is_halved:
+            yield "    # There is one held-out set, so half of it is dev and half test."
+        yield from _listed("halves" if is_halved else split, found.splits[split])
 
 
-def held_out_lines(found: Found, sizes: dict[str, SplitSize]) -> tuple[list[str], int]:
-    """The YAML lines of dev and test, and the size of the smaller one."""
-    given = [split for split in HELD_OUT if split in sizes]
-    if len(given) == 1:
-        lines = ["    # There is one held-out set, so half of it is dev and half test."]
-        return lines + _listed("halves", found.splits[given[0]]), sizes[given[0]].pairs // 2
-    lines = [line for split in given for line in _listed(split, found.splits[split])]
-    return lines, min(sizes[split].pairs for split in given)
-
-
-def _splits(
-    found: Found, sizes: dict[str, SplitSize], scale: Scale = "corpus"
-) -> tuple[list[str], int, int]:
-    """The pair's YAML lines, the number of training pairs, and the smaller held-out set's size."""
-    train = sizes["train"]
-    if sizes.keys().isdisjoint(HELD_OUT):
-        most = [toy_size.PAIRS[split] for split in HELD_OUT] if scale == "toy" else [2000, 3000]
-        dev, test = (min(size, len(train.seen) // 10) for size in most)
-        lines = ["    # There is no dev or test, so they are cut from this. Repeated sources go."]
-        lines += _listed("corpus", found.splits["train"])
-        lines += [f"    hold_out: {{dev: {dev}, test: {test}}}"]
-        return lines, train.pairs - dev - test, dev
-    lines, held_out = held_out_lines(found, sizes)
-    return _listed("train", found.splits["train"]) + lines, train.pairs, held_out
+def _text(name: str, *blocks: Iterable[str]) -> str:
+    """A study whose first block of lines is that of its pairs."""
+    return (
+        "# `shortmt settings` lists every key. Paths start from the folder in which you run this.\n"
+        f"name: {flow(name)}\n\npairs:\n" + "\n\n".join(map("\n".join, blocks)) + "\n"
+    )
 
 
 def bucket_edges(lengths: NDArray[np.int64], segments: int) -> list[int]:
@@ -176,79 +162,58 @@ def bucket_edges(lengths: NDArray[np.int64], segments: int) -> list[int]:
     return found
 
 
-def _about_buckets(pair: str, edge: int, share: float, held_out: int) -> Iterator[str]:
-    short = round(share * held_out)
-    yield (
-        f"# Short is up to {edge} word(s): {share:.0%} of the {pair} texts, and about {short:,} of "
-        f"the {held_out:,} in the smaller held-out set."
-    )
-    if min(short, held_out - short) < FEWEST_IN_A_BUCKET:
-        yield "# That leaves too few short texts, or too few others, for firm results."
-
-
-def bucket_lines(corpora: Sequence[PairText], held_out: Sequence[int]) -> list[str]:
-    """A study has one set of buckets. `held_out` has the size of each pair's smaller set."""
+def _bucket_lines(corpora: Sequence[PairText]) -> Iterator[str]:
+    """A study has one set of buckets for all its pairs."""
     lengths = [
-        next(sizes[split] for split in ("test", "dev", "train") if split in sizes).lengths
-        for _, sizes in corpora
+        next(one.sizes[split] for split in ("test", "dev", "train") if split in one.sizes).lengths
+        for one in corpora
     ]
-    edges, lines = bucket_edges(np.concatenate(lengths), min(held_out)), list[str]()
-    for (found, _), own, size in zip(corpora, lengths, held_out, strict=True):
-        lines += _about_buckets(found.pair, edges[0], float((own <= edges[0]).mean()), size)
-    return [*lines, f"buckets: {flow({'edges': edges, 'unit': 'words'})}"]
+    edges = bucket_edges(np.concatenate(lengths), min(one.held_out for one in corpora))
+    for corpus, own in zip(corpora, lengths, strict=True):
+        share = float((own <= edges[0]).mean())
+        short = round(share * corpus.held_out)
+        yield (
+            f"# Short is up to {edges[0]} word(s): {share:.0%} of the {corpus.found.pair} texts, "
+            f"and about {short:,} of the {corpus.held_out:,} in the smaller held-out set."
+        )
+        if min(short, corpus.held_out - short) < FEWEST_IN_A_BUCKET:
+            yield "# That leaves too few short texts, or too few others, for firm results."
+    yield f"buckets: {flow({'edges': edges, 'unit': 'words'})}"
 
 
-def _too_few_to_learn(found: Found, sizes: dict[str, SplitSize]) -> str:
+def _too_few_to_learn(corpus: PairText) -> str:
     """A warning if training on this corpus makes no sense, or else an empty string."""
-    if (pairs := _splits(found, sizes)[1]) >= TOO_FEW_TO_LEARN:
+    if (pairs := corpus.training_pairs) >= TOO_FEW_TO_LEARN:
         return ""
     return (
-        f"It makes no sense to train on {pairs:,} pairs of {found.pair}, except to try the "
+        f"It makes no sense to train on {pairs:,} pairs of {corpus.found.pair}, except to try the "
         "workflow: a model needs tens of thousands to learn to translate, so the results will say "
         "nothing about a real system. To study a system that you already have on these pairs, "
         "without training, use `shortmt init --system SPEC`."
     )
 
 
-def _training_text(found: Found, sizes: dict[str, SplitSize]) -> tuple[int, float]:
-    """The number of training pairs, and of their target words."""
-    pairs = _splits(found, sizes)[1]
-    return pairs, sizes["train"].words * pairs / sizes["train"].pairs
+class _Settings:
+    """The sections that a pair would get in a study of its own, and a comment `about` them."""
 
+    def __init__(self, corpus: PairText, on_gpu: bool, paper: bool, scale: Scale) -> None:
+        pairs = corpus.training_pairs
+        self.about, sections = "# The papers' own sizes.", Sections()
+        if scale == "toy":
+            self.about = "# Toy size: a training takes seconds."
+            sections = toy_size.MODELS | (toy_size.OF_THE_PAPERS if paper else {})
+        elif scale == "corpus":
+            self.about = f"# Sized for about {pairs:,} training pairs, on " + (
+                "a GPU." if on_gpu else "a CPU, where a training takes up to a quarter of an hour."
+            )
+            sections = fitting.settings(pairs, corpus.training_words, on_gpu)
+            sections |= {"lstm": fitting.lstm(pairs, on_gpu)} if paper else {}
+        if paper and (shards := pairs // PAIRS_IN_A_SHARD) > 1:
+            sections["prepare"] = sections.get("prepare", {}) | {"shards": shards}
+        self.papers = Papers(corpus.found.pair) if paper else None
+        self.sections = self.papers.under(sections) if self.papers else sections
 
-def _sized(
-    pairs: int, words: float, on_gpu: bool, paper: bool, scale: Scale
-) -> tuple[str, fitting.Sections]:
-    """A comment on the sizes, and the sections that set them."""
-    if scale == "toy":
-        sections = toy_size.MODELS | (toy_size.OF_THE_PAPERS if paper else {})
-        return "# Toy size: a training takes seconds.", sections
-    about, sections = "# The papers' own sizes.", {}
-    if scale == "corpus":
-        about = f"# Sized for about {pairs:,} training pairs, on " + (
-            "a GPU." if on_gpu else "a CPU, where a training takes up to a quarter of an hour."
-        )
-        sections = fitting.settings(pairs, words, on_gpu)
-        sections |= {"lstm": fitting.lstm(pairs, on_gpu)} if paper else {}
-    if paper and (shards := pairs // PAIRS_IN_A_SHARD) > 1:
-        sections["prepare"] = sections.get("prepare", {}) | {"shards": shards}
-    return about, sections
-
-
-class _Settings(NamedTuple):
-    """The settings that a pair would get in a study of its own."""
-
-    about: str
-    sections: fitting.Sections
-    papers: Papers | None
-
-    @classmethod
-    def of(cls, corpus: PairText, on_gpu: bool, paper: bool, scale: Scale) -> "_Settings":
-        about, sections = _sized(*_training_text(*corpus), on_gpu, paper, scale)
-        papers = Papers(corpus.found.pair) if paper else None
-        return cls(about, papers.under(sections) if papers else sections, papers)
-
-    def lines(self, sections: fitting.Sections, indent: str = "") -> Iterator[str]:
+    def lines(self, sections: Sections, indent: str = "") -> Iterator[str]:
         for name, keys in sections.items():
             yield f"{indent}{name}:"
             for key, value in keys.items():
@@ -257,7 +222,7 @@ class _Settings(NamedTuple):
 
     def overriding(self, shared: "_Settings") -> list[str]:
         """The lines under a pair that undo the keys in which the `shared` settings differ."""
-        changed: fitting.Sections = {}
+        changed: Sections = {}
         for name in (name for name in self.sections if name in Pair.model_fields):
             defaults = Pair.model_fields[name].default.model_dump(mode="json")
             own, theirs = (defaults | one.sections[name] for one in (self, shared))
@@ -266,14 +231,7 @@ class _Settings(NamedTuple):
         return [f"    {self.about}", *self.lines(changed, "    ")] if changed else []
 
 
-def _sampled(corpus: PairText) -> PairText:
-    found, kept = toy_size.sampled(*corpus)
-    return PairText(
-        found, {key: replace(one, pairs=kept[key]) for key, one in corpus.sizes.items()}
-    )
-
-
-def _study_text(
+def _training_study(
     corpora: Sequence[PairText], name: str, on_gpu: bool, paper: bool, scale: Scale
 ) -> str:
     """With `paper`, the study is that of both papers, and otherwise one of cheap remedies.
@@ -281,38 +239,80 @@ def _study_text(
     The first pair's settings stand at the top level, and each other pair overrides them.
     """
     is_toy = scale == "toy"
-    corpora = list(map(_sampled, corpora)) if is_toy else corpora
-    settings = [_Settings.of(corpus, on_gpu, paper, scale) for corpus in corpora]
-    shared, lines, held_out = settings[0], first_lines(name), []
-    for (found, sizes), own in zip(corpora, settings, strict=True):
-        splits, _, smaller = _splits(found, sizes, scale)
-        lines += [pair_line(found), *splits, *own.overriding(shared)]
-        held_out.append(smaller)
-    buckets = bucket_lines(corpora, held_out)
+    corpora = list(map(toy_size.sampled, corpora)) if is_toy else corpora
+    settings = [_Settings(corpus, on_gpu, paper, scale) for corpus in corpora]
+    shared, pairs = settings[0], list[str]()
+    for corpus, own in zip(corpora, settings, strict=True):
+        pairs += [*_pair_lines(corpus), *own.overriding(shared)]
+    buckets = list(_bucket_lines(corpora))
     systems = [SYSTEMS, "seeds: [1]" if is_toy else SEEDS, ANALYSES]
     if shared.papers:
-        theirs = shared.papers.bucket_line()
+        theirs = f"buckets: {flow(shared.papers.written['buckets'])}"
         buckets = [theirs] if scale == "full" else [*buckets, f"# The paper has `{theirs}`."]
         systems = list(shared.papers.system_lines(is_toy))
-    caveat = [f"# {line}" for one in corpora for line in textwrap.wrap(_too_few_to_learn(*one), 98)]
+    caveat = [f"# {line}" for one in corpora for line in textwrap.wrap(_too_few_to_learn(one), 98)]
     if is_toy:
         caveat = [f"description: {toy_size.DESCRIPTION}"]
-    lines += ["", *buckets, "", *caveat, *systems, "", shared.about, *shared.lines(shared.sections)]
-    return "\n".join([*lines, ""])
+    sections = [shared.about, *shared.lines(shared.sections)]
+    return _text(name, pairs, buckets, caveat + systems, sections)
 
 
 def study_of_corpus(
     every: Sequence[Found], name: str, on_gpu: bool, paper: bool, scale: Scale
 ) -> tuple[str, list[str]]:
     """The study's text, and what to tell the user of it."""
-    corpora = [PairText(found, measure(found)) for found in every]
-    text = _study_text(corpora, name, on_gpu, paper, scale)
+    corpora = list(map(measure, every))
+    text = _training_study(corpora, name, on_gpu, paper, scale)
     study = validate(yaml.safe_load(text))
     runs = [one.name for one in study.systems if one.trains and one.kind == "neural"]
     runs *= len(study.seeds)
     said = [text, *preview(corpora), f"The study trains {len(runs) * len(corpora)} neural models."]
-    for found, sizes in corpora if scale != "toy" else ():
-        corpus = TrainingText.of_words(*_training_text(found, sizes))
-        doubts = [_too_few_to_learn(found, sizes), *doubts_about(study, found.pair, runs, corpus)]
+    for corpus in corpora if scale != "toy" else ():
+        size = TrainingText.of_words(corpus.training_pairs, corpus.training_words)
+        doubts = [_too_few_to_learn(corpus), *doubts_about(study, corpus.found.pair, runs, size)]
         said += (wrapped(doubt, "Warning: ") for doubt in doubts if doubt)
     return text, said
+
+
+def _system_lines(spec: Spec, pairs: Sequence[str], in_full: bool) -> Iterator[str]:
+    yield "# To compare another system with this one, add it with a name of its own."
+    if spec.is_sealed:
+        yield f"# Only this file has the SPEC in full. The results call it {spec.spec}."
+    if spec.key_variable:
+        yield f"# The key is sent only if {address_variable(spec.key_variable)} holds this URL."
+    yield "systems:"
+    yield f"  - {flow({'name': 'baseline', 'system': spec.as_written(in_full)})}"
+    if spec.kind == "hf":
+        keys = flow({"pretrained": dict.fromkeys(pairs, spec.target)})[1:-1]
+        yield f"# For an encoder-decoder, `{keys}` in the place of `system`"
+        yield "# lets you add the remedies `length-reward` and `mbr`."
+
+
+def _check_serves(spec: Spec, pairs: Sequence[str]) -> None:
+    """Refuse what names one language, since the study gives the same system every pair."""
+    sources, targets = map(set, zip(*map(codes_of, pairs), strict=True))
+    for_one = {
+        "--source-code names one language": spec.source_code and len(sources) > 1,
+        "--target-code names one language": spec.target_code and len(targets) > 1,
+        "--prefix asks for one pair": spec.prefix and len(pairs) > 1,
+        "An exported folder translates one pair": spec.folder and len(pairs) > 1,
+    }
+    for problem in (problem for problem in for_one if for_one[problem]):
+        raise UserError(f"{problem}. Write a study for each --pair, with its own --out.")
+
+
+def study_of_system(every: Sequence[Found], name: str, spec: Spec) -> tuple[str, list[str]]:
+    """Return the study, and what to print: first the study again, with its SPEC sealed."""
+    _check_serves(spec, pairs := [found.pair for found in every])
+    corpora = [measure_held_out(found.for_testing()) for found in every]
+    lines = [line for corpus in corpora for line in _pair_lines(corpus)]
+    text, shown = (
+        _text(name, lines, _bucket_lines(corpora), _system_lines(spec, pairs, in_full))
+        for in_full in (True, False)
+    )
+    validate(yaml.safe_load(text))
+    each = [sum(size.pairs for size in corpus.sizes.values()) for corpus in corpora]
+    cost = f"Nothing is trained. The system will be asked to translate {sum(each):,} texts."
+    if max(each) > MANY_PAIRS:
+        cost += " A few thousand are enough, so consider a sample."
+    return text, [shown, *preview(corpora), cost]

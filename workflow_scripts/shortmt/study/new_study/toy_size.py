@@ -1,9 +1,9 @@
 """The toy size of a study: a sample of the corpus, and the least work that fills every table."""
 
 import math
+from dataclasses import replace
 
-from shortmt.study.new_study.corpus_size import SplitSize
-from shortmt.study.new_study.file_discovery import Found
+from shortmt.study.new_study.corpus_size import PairText
 from shortmt.training.fitting import Sections
 
 PAIRS = {"train": 1000, "dev": 60, "test": 120}
@@ -50,14 +50,15 @@ OF_THE_PAPERS: Sections = {
 }
 
 
-def sampled(found: Found, sizes: dict[str, SplitSize]) -> tuple[Found, dict[str, int]]:
-    """The sources with a `sample` where they are too large, and the pairs that each split keeps."""
+def sampled(corpus: PairText) -> PairText:
+    """The corpus with a `sample` of each split that is too large."""
+    splits, sizes = dict(corpus.found.splits), dict(corpus.sizes)
     wanted = {split: PAIRS[split] for split in sizes}
-    if len(sizes) < len(PAIRS):  # The last split is cut up to give those that are missing.
-        wanted[list(sizes)[-1]] += sum(PAIRS[split] for split in PAIRS.keys() - sizes.keys())
-    splits = dict(found.splits)
-    for split in (split for split in sizes if sizes[split].pairs > wanted[split]):
-        each = math.ceil(wanted[split] / len(splits[split]))
-        splits[split] = [source | {"sample": each} for source in splits[split]]
-    kept = {split: min(size.pairs, wanted[split]) for split, size in sizes.items()}
-    return found._replace(splits=splits), kept
+    # The last split is cut up to give those that are missing.
+    wanted[list(sizes)[-1]] += sum(PAIRS[split] for split in PAIRS.keys() - sizes.keys())
+    for split, pairs in wanted.items():
+        if sizes[split].pairs > pairs:
+            each = math.ceil(pairs / len(splits[split]))
+            splits[split] = [source._replace(sample=each) for source in splits[split]]
+            sizes[split] = replace(sizes[split], pairs=pairs)
+    return PairText(corpus.found._replace(splits=splits), sizes, (PAIRS["dev"], PAIRS["test"]))

@@ -1,9 +1,11 @@
-"""Which columns of a file that holds both languages are the source, the target and the split."""
+"""A source of a study's text, and the sources that a file with both languages gives."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from shortmt.errors import UserError
 from shortmt.formats.columns import by_language, heads_of, names_in
@@ -20,6 +22,41 @@ from shortmt.text.cleaning import clean
 from shortmt.text.languages import Languages, code_of
 
 Columns = tuple[int | str, int | str]
+SPLIT_COLUMN = "split"
+ROWS_LOOKED_AT = 100
+
+
+class Source(NamedTuple):
+    """An entry of a split. Its texts are a file each, or the columns of one file."""
+
+    source: Input
+    targets: Sequence[Input]
+    split: str | None = None
+    """If set, only the rows whose `split_column` says so are read."""
+    split_column: int | str = SPLIT_COLUMN
+    sample: int | None = None
+
+    @property
+    def files(self) -> list[Path]:
+        return list(dict.fromkeys(one.path for one in (self.source, *self.targets)))
+
+    def written(self) -> dict[str, Any]:
+        """As a study gives it."""
+        is_table = self.source.column is not None
+        first, *targets = (
+            one.column if is_table else _entry(one) for one in (self.source, *self.targets)
+        )
+        keys = {"source": first, "target": targets if len(targets) > 1 else targets[0]}
+        if self.split_column != SPLIT_COLUMN:
+            keys["split"] = self.split_column
+        if is_table:
+            keys = {"file": _entry(self.source), "columns": keys}
+        keys |= {"split": self.split, "sample": self.sample}
+        return {key: value for key, value in keys.items() if value is not None}
+
+
+def _entry(file: Input) -> Any:
+    return {"path": str(file.path), "encoding": file.encoding} if file.encoding else str(file.path)
 
 
 def declared_pairs(file: Input) -> list[tuple[str, str]]:
@@ -37,19 +74,18 @@ def _named_references(known: list[str]) -> list[str]:
     return [name for name in known if file_names.REFERENCE.fullmatch(name.partition(":")[0])]
 
 
-def references_of(file: Input, chosen: Columns, languages: Languages) -> list[int | str]:
-    """The target column that `columns_of` has `chosen`, and the file's other references."""
-    known = names_in(file, languages)
-    named = _named_references(known)
-    if chosen[1] in named:
+def _references(file: Input, target: int | str, languages: Languages) -> list[int | str]:
+    """The `target` column, and the file's other references."""
+    named = _named_references(names_in(file, languages))
+    if target in named:
         return list(named)
     # Beside columns that are named otherwise, a bare `ref` is more often an id or an address.
     if labelled := [name for name in named if name.lower() not in ("ref", "reference")]:
         raise UserError(
-            f"{file} has {', '.join(labelled)}, but its target seems to be '{chosen[1]}'. Choose "
+            f"{file} has {', '.join(labelled)}, but its target seems to be '{target}'. Choose "
             "with --columns SOURCE TARGET, and list any further references in the study."
         )
-    return [chosen[1]]
+    return [target]
 
 
 def _by_side(heads: list[str], known: list[str], languages: Languages) -> Columns | None:
@@ -72,7 +108,7 @@ def _by_side(heads: list[str], known: list[str], languages: Languages) -> Column
     return None if any(named == other for named, other in misplaced) else (1, 2)
 
 
-def columns_of(file: Input, languages: Languages, codes: Languages | None = None) -> Columns | None:
+def columns_of(file: Input, languages: Languages, codes: Languages) -> Columns | None:
     """The file's source and target columns, or None if the file is in other languages.
 
     The pair's full `codes` choose between columns such as `pt-BR` and `pt-PT`.
@@ -82,8 +118,7 @@ def columns_of(file: Input, languages: Languages, codes: Languages | None = None
         raise UserError(f"{file} holds no text. Check it, or name only the files to use.")
     named = by_language(heads)
     ours = [named.get(code, []) for code in languages]
-    if codes:
-        ours = [closest(own, code) or own for own, code in zip(ours, codes, strict=True)]
+    ours = [closest(own, code) or own for own, code in zip(ours, codes, strict=True)]
     if list(map(len, ours)) == [1, 1]:
         return ours[0][0], ours[1][0]
     by_language_alone = "1" not in known and not matching(known, "source", languages)
@@ -101,19 +136,15 @@ def columns_of(file: Input, languages: Languages, codes: Languages | None = None
     return (found[1], found[0]) if declared and languages not in declared else found
 
 
-NAME = "split"
-ROWS_LOOKED_AT = 100
-
-
-def _column(file: Input, texts: Columns) -> int | str | None:
+def _split_column(file: Input, texts: Columns) -> int | str | None:
     """The column called `split`, or else one whose first rows all name a split."""
     rows = list(islice(read_rows(replace(file, column=texts[0])), ROWS_LOOKED_AT))
     taken = {str(one).lower() for one in texts}
     names = enumerate(rows[0].cells if rows else (), 1)
     others = [name for number, name in names if taken.isdisjoint({name.lower(), str(number)})]
-    for name in (name for name in others if name.lower() == NAME):
+    for name in (name for name in others if name.lower() == SPLIT_COLUMN):
         if any(split_named(clean(row.cells.get(name, ""))) for row in rows):
-            return NAME
+            return SPLIT_COLUMN
         warn(f"The column '{name}' of {file} does not say train, dev or test, so it is ignored.")
     for name in others:
         if all(split_named(clean(row.cells.get(name, ""))) for row in rows):
@@ -121,18 +152,20 @@ def _column(file: Input, texts: Columns) -> int | str | None:
     return None
 
 
-def sources_by_split(
-    file: Input, texts: Columns, codes: Languages, source: dict[str, Any]
-) -> dict[str, dict[str, Any]]:
-    """`source` once for each split that the file's rows name. Empty if it has no such column."""
-    file = replace(file, passes_long_lines=True)
-    if (name := _column(file, texts)) is None:
-        return {}
-    roles: tuple[Role, ...] = ("source", "reference", "value")
-    wanted = [
-        (replace(file, column=one), role) for one, role in zip((*texts, name), roles, strict=True)
-    ]
-    rows = counted(aligned(wanted, codes), f"lines of {file}")
-    splits = {split_in(file, cell) for *both, cell in rows if any(one.text for one in both)}
-    columns = source["columns"] | ({} if name == NAME else {NAME: name})
-    return {split: source | {"columns": columns, NAME: split} for split in splits}
+def sources_in(
+    table: Input, languages: Languages, codes: Languages, columns: Columns | None
+) -> list[Source]:
+    """The file as one source or, if its rows name their splits, as one for each split."""
+    table = replace(table, languages=languages)
+    if not (chosen := columns or columns_of(table, languages, codes)):
+        return []
+    names = [chosen[1]] if columns else _references(table, chosen[1], languages)
+    whole = Source(replace(table, column=chosen[0]), [replace(table, column=n) for n in names])
+    table = replace(table, passes_long_lines=True)
+    if (name := _split_column(table, chosen)) is None:
+        return [whole]
+    roles: dict[Role, int | str] = {"source": chosen[0], "reference": chosen[1], "value": name}
+    wanted = [(replace(table, column=one), role) for role, one in roles.items()]
+    rows = counted(aligned(wanted, codes), f"lines of {table}")
+    splits = {split_in(table, cell) for *both, cell in rows if any(one.text for one in both)}
+    return [whole._replace(split=split, split_column=name) for split in sorted(splits)] or [whole]
