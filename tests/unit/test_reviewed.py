@@ -14,7 +14,7 @@ from shortmt.formats.streams import Input
 from shortmt.study.jobs import CollectJob, Names
 from shortmt.study.schema.load import validate
 from shortmt.study.staleness import changed_settings
-from shortmt.training.corpus.collect import _rows
+from shortmt.training.corpus.collect import _Collector
 from shortmt.training.corpus.settings import Corpus
 
 RUSSIAN = (
@@ -159,7 +159,7 @@ def test_what_shortmt_filled_is_a_draft(file, tmp_path):
 def test_a_study_leaves_drafts_out_and_counts_them(split, tmp_path):
     source = [{"file": str(saved(tmp_path, *in_1('state="needs-translation"')))}]
     corpus = Corpus.model_validate({"train": source, "dev": source, "test": source})
-    rows = list(_rows(corpus, split, "en-de", {}, dropped := Counter()))
+    rows = list(_Collector("en-de", corpus, {}, dropped := Counter()).rows(split))
     assert ([one[:2] for _, one in rows], dropped) == ([("Open", "Auf")], {"unreviewed": 1})
 
 

@@ -28,7 +28,6 @@ from shortmt.study.jobs import (
 from shortmt.study.place import Place
 from shortmt.training.corpus import collect as collecting
 from shortmt.training.corpus import prepare as preparing
-from shortmt.training.corpus import shards
 from shortmt.training.fairseq import binarize as binarizing
 
 
@@ -72,16 +71,21 @@ def collect(job: CollectJob, place: Place) -> None:
     log.info("Collected %s", ", ".join(f"{sizes[split]:,} {split}" for split in SPLITS))
 
 
+def _shards(job: PrepareJob, place: Place) -> preparing.Shards:
+    data = place.data(job)
+    return preparing.Shards(job.pair, job.prepare, data, place.threads, out=data)
+
+
 def tokenize(job: ShardJob, place: Place) -> None:
-    shards.tokenize(job.pair, job.prepare, place.data(job), job.shard, place.threads)
+    _shards(job, place).tokenize(job.shard)
 
 
 def learn(job: PrepareJob, place: Place) -> None:
-    shards.learn(job.prepare, place.data(job), place.threads)
+    _shards(job, place).learn()
 
 
 def segment(job: ShardJob, place: Place) -> None:
-    shards.segment(job.prepare, place.data(job), job.shard)
+    _shards(job, place).segment(job.shard)
 
 
 def prepare(job: PrepareJob, place: Place) -> None:

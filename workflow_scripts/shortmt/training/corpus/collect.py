@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
@@ -28,6 +29,7 @@ from shortmt.progress import counted
 from shortmt.text import countable
 from shortmt.text.languages import languages_of
 from shortmt.training.corpus import holdout
+from shortmt.training.corpus.holdout import Placed, Row
 from shortmt.training.corpus.selection import cleaned, sampled, with_few_short
 from shortmt.training.corpus.settings import Clean, Corpus
 
@@ -68,83 +70,84 @@ def _grouped(
         yield segment._replace(group=segment.group or own)
 
 
-def _reviewed(segments: Iterable[SegmentPair], dropped: Counter[str]) -> Iterator[SegmentPair]:
-    for segment in segments:
-        if segment.is_draft:
-            dropped["unreviewed"] += 1
-        else:
-            yield segment
+@dataclass
+class _Collector:
+    """Reads a pair's sources, and counts what is left out on the way."""
 
+    pair: str
+    corpus: Corpus
+    fetched: Mapping[str, Path]
+    dropped: Counter[str] = field(default_factory=Counter)
 
-def _rows(
-    corpus: Corpus, key: str, pair: str, fetched: Mapping[str, Path], dropped: Counter[str]
-) -> Iterator[holdout.Row]:
-    """Yield the segments of the sources that the study lists under `key`."""
-    sources: list[Source] = getattr(corpus, key)
-    for source, part in zip(sources, _parts(sources, pair), strict=True):
-        reader = reader_of(source, pair, key=key, fetched=fetched, dropped=dropped)
-        segments = counted(reader.segments(), f"lines of {part}")
-        segments = _reviewed(segments, dropped)
-        if source.sample:
-            segments = sampled(segments, source.sample, reader.languages.source, dropped)
-            if _is_catalogue(source, fetched):  # Its strings were drawn one by one.
-                segments = (segment._replace(document="") for segment in segments)
-        if corpus.hold_out.by_group:
-            segments = _grouped(segments, part, _is_catalogue(source, fetched))
-        empty, drafts = True, dropped["unreviewed"]
+    def _reviewed(self, segments: Iterable[SegmentPair]) -> Iterator[SegmentPair]:
         for segment in segments:
-            empty = False
+            if segment.is_draft:
+                self.dropped["unreviewed"] += 1
+            else:
+                yield segment
+
+    def rows(self, key: str) -> Iterator[Row]:
+        """Yield the segments of the sources that the study lists under `key`."""
+        sources, pair, dropped = getattr(self.corpus, key), self.pair, self.dropped
+        for source, part in zip(sources, _parts(sources, pair), strict=True):
+            reader = reader_of(source, pair, key=key, fetched=self.fetched, dropped=dropped)
+            segments = counted(reader.segments(), f"lines of {part}")
+            segments = self._reviewed(segments)
+            if source.sample:
+                segments = sampled(segments, source.sample, reader.languages.source, dropped)
+                if _is_catalogue(source, self.fetched):  # Its strings were drawn one by one.
+                    segments = (segment._replace(document="") for segment in segments)
+            if self.corpus.hold_out.by_group:
+                segments = _grouped(segments, part, _is_catalogue(source, self.fetched))
+            empty, drafts = True, dropped["unreviewed"]
+            for segment in segments:
+                empty = False
+                yield part, segment
+            if empty and dropped["unreviewed"] > drafts:
+                raise UserError(f"{pair}: the source '{part}' holds only drafts. {REVIEW_THEM}")
+            if empty:
+                raise UserError(
+                    f"{pair}: the source '{part}' holds no text. Check it, or remove it."
+                )
+
+    def _measurable(self, key: str) -> Iterator[Row]:
+        """A segment that is too long to score is dropped from a `corpus`, and else an error."""
+        languages = languages_of(self.pair)
+        for part, segment in self.rows(key):
+            sides = zip((segment.source, segment.target), languages, strict=True)
+            if key != "corpus":
+                for side in sides:
+                    countable.check_length(*side, f"{self.pair}, the source '{part}'", segment.line)
+            elif any(countable.too_long(*side) for side in sides):
+                self.dropped["too-long"] += 1
+                continue
             yield part, segment
-        if empty and dropped["unreviewed"] > drafts:
-            raise UserError(f"{pair}: the source '{part}' holds only drafts. {REVIEW_THEM}")
-        if empty:
-            raise UserError(f"{pair}: the source '{part}' holds no text. Check it, or remove it.")
 
+    def _held_out(self) -> Iterator[Placed]:
+        if not (halves := self.corpus.halves):
+            return ((split, row) for split in HELD_OUT for row in self._measurable(split))
+        parts = zip(halves, _parts(halves, self.pair), strict=True)
+        catalogues = {part for source, part in parts if _is_catalogue(source, self.fetched)}
+        both = list(self._measurable("halves"))
+        return holdout.halves(both, self.pair, catalogues, self.corpus.halves_in_order)
 
-def _measurable(
-    rows: Iterator[holdout.Row], pair: str, dropped: Counter[str] | None
-) -> Iterator[holdout.Row]:
-    """Filter out segments that are too long to score, and count them in `dropped`.
-
-    If `dropped` is None, such a segment is an error.
-    """
-    languages = languages_of(pair)
-    for part, segment in rows:
-        sides = zip((segment.source, segment.target), languages, strict=True)
-        if dropped is None:
-            for side in sides:
-                countable.check_length(*side, f"{pair}, the source '{part}'", segment.line)
-        elif any(countable.too_long(*side) for side in sides):
-            dropped["too-long"] += 1
-            continue
-        yield part, segment
-
-
-def _placed(
-    pair: str, corpus: Corpus, data: DataFiles, fetched: Mapping[str, Path], dropped: Counter[str]
-) -> Iterator[tuple[str, holdout.Row]]:
-    """Every segment of the pair's sources, with its split."""
-    if corpus.corpus:
-        everything = _rows(corpus, "corpus", pair, fetched, dropped)
-        everything = _measurable(everything, pair, dropped)
-        cut = holdout.cut_by_group if corpus.hold_out.by_group else holdout.cut
-        rows = cut(everything, corpus.hold_out, dropped, data.folder)
-        return with_few_short(rows, corpus.hold_out, languages_of(pair).source, dropped)
-    given = {split: _rows(corpus, split, pair, fetched, dropped) for split in SPLITS}
-    # Held-out text first, so that a mistake in it does not wait for millions of lines.
-    splits = {split: _measurable(given[split], pair, None) for split in HELD_OUT}
-    splits_in_order = (*splits.items(), ("train", given["train"]))
-    rows = ((split, row) for split, some in splits_in_order for row in some)
-    if not corpus.halves:
+    def placed(self, scratch: Path) -> Iterator[Placed]:
+        """Every segment that is used, with its split."""
+        pair, corpus, dropped = self.pair, self.corpus, self.dropped
+        if corpus.corpus:
+            rows = holdout.cut(self._measurable("corpus"), corpus.hold_out, dropped, scratch)
+            rows = with_few_short(rows, corpus.hold_out, languages_of(pair).source, dropped)
+        else:  # Held-out text first, so that a mistake in it does not wait for millions of lines.
+            rows = chain(self._held_out(), (("train", row) for row in self.rows("train")))
+        if corpus.clean != Clean():  # Before `disjoint`, so that dev and test have no say in it.
+            rows = cleaned(rows, corpus.clean, pair, dropped)
+        if corpus.is_disjoint and not corpus.corpus:
+            rows = holdout.disjoint(rows, pair, dropped)
         return rows
-    both = _measurable(_rows(corpus, "halves", pair, fetched, dropped), pair, None)
-    parts = zip(corpus.halves, _parts(corpus.halves, pair), strict=True)
-    catalogues = {part for source, part in parts if _is_catalogue(source, fetched)}
-    return chain(holdout.halves(list(both), pair, catalogues, corpus.halves_in_order), rows)
 
 
 def _write(
-    rows: Iterable[tuple[str, holdout.Row]], pair: str, data: DataFiles
+    rows: Iterable[Placed], pair: str, data: DataFiles
 ) -> tuple[Counter[str], dict[str, object]]:
     """Write the raw files. Return each split's size, and the summaries of the annexes."""
     sizes, language = Counter[str](), languages_of(pair).target
@@ -162,10 +165,9 @@ def _write(
             if segment.context:
                 annexes["contexts"][split].write(sizes[split], segment.context)
             if segment.others and split != "train":
+                where = f"{pair}, the source '{part}'"
                 for text in segment.others:
-                    countable.check_length(
-                        text, language, f"{pair}, the source '{part}'", segment.line
-                    )
+                    countable.check_length(text, language, where, segment.line)
                 annexes["references"][split].write(sizes[split], SEPARATOR.join(segment.others))
             sizes[split] += 1
             out[split, "src"].write(f"{segment.source}\n")
@@ -184,18 +186,13 @@ def collect(
     """Write the raw text, and return each split's size. `fetched` has the downloads by address."""
     checksums = local_checksums(f for s in corpus.sources().values() for f in s.files().values())
     checksums |= {address: file["sha256"] for address, file in read_json(data.downloads).items()}
-    dropped: Counter[str] = Counter()
-    rows = _placed(pair, corpus, data, fetched, dropped)
-    if corpus.clean != Clean():  # Before `disjoint`, so that dev and test have no say in it.
-        rows = cleaned(rows, corpus.clean, pair, dropped)
-    if corpus.is_disjoint and not corpus.corpus:
-        rows = holdout.disjoint(rows, pair, dropped)
-    sizes, annexes = _write(rows, pair, data)
+    collector = _Collector(pair, corpus, fetched)
+    sizes, annexes = _write(collector.placed(data.folder), pair, data)
     for side, language in zip(SIDES, languages_of(pair), strict=True):
         test = data.raw("test", side)
         name = f"{pair}: the {'source' if side == 'src' else 'target'} of test"
         countable.check_script(read_lines(test), language, False, name)
     sizes["train"] += 0  # List train in the output even if it is empty.
-    summary = {"segments": sizes, "dropped": dropped, "sources": checksums}
+    summary = {"segments": sizes, "dropped": collector.dropped, "sources": checksums}
     write_json(data.collected, summary | annexes)
     return sizes

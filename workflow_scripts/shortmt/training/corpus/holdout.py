@@ -18,6 +18,7 @@ from shortmt.training.corpus.settings import HoldOut
 # Precedes a run's number in a document id. Cleaned text never contains this character.
 RUN_MARK = "\x1f"
 Row = tuple[str, SegmentPair]  # The name of a corpus part, and a segment from it.
+Placed = tuple[str, Row]  # A split, and a row of it.
 # `halves` cuts text without document ids into about this many runs, of at most this many lines.
 RUNS, LONGEST_RUN = 200, 20
 
@@ -34,26 +35,36 @@ def _distinct(rows: Iterable[Row], dropped: Counter[str]) -> Iterator[Row]:
             yield part, segment
 
 
-def _runs(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
-    for _, document in groupby(rows, lambda row: (row[0], row[1].document)):
-        while run := list(islice(document, size)):
-            yield run
+def _runs(rows: Iterable[Row], settings: HoldOut) -> Iterator[tuple[bytes, list[Row]]]:
+    """Runs of neighbours, each with a random sort key. The runs of a group share theirs."""
+
+    def unit(row: Row) -> Hashable:
+        return row[1].group if settings.by_group else (row[0], row[1].document)
+
+    for _, same in groupby(rows, unit):
+        while run := list(islice(same, settings.document_size)):
+            first = run[0][1]
+            yield lot(settings.seed, first.group if settings.by_group else first.source), run
 
 
-def _assign(runs: list[tuple[bytes, int]], settings: HoldOut) -> list[str]:
-    """Assign a split to each run of segments, given as (random sort key, size)."""
-    splits = ["train"] * len(runs)
-    needed = {"test": settings.test, "dev": settings.dev}
-    for index in sorted(range(len(runs)), key=runs.__getitem__):
-        if split := next((name for name, count in needed.items() if count > 0), None):
-            splits[index] = split
-            needed[split] -= runs[index][1]
-    if "train" not in splits:
+def _assign(sizes: Counter[bytes], settings: HoldOut) -> dict[bytes, str]:
+    """The keys that go to test and to dev, given the number of segments that have each."""
+    held, needed = dict[bytes, str](), {"test": settings.test, "dev": settings.dev}
+    for key in sorted(sizes):
+        if not (split := next((name for name, count in needed.items() if count > 0), None)):
+            return held
+        held[key] = split
+        needed[split] -= sizes[key]
+    if settings.by_group:
         raise UserError(
-            f"The corpus has {sum(size for _, size in runs):,} distinct segments: too few to hold "
-            f"out {settings.dev:,} for dev and {settings.test:,} for test. Lower `hold_out`."
+            f"The corpus has {len(sizes):,} projects or documents, and none is left for train "
+            f"once test has {settings.test:,} segments and dev has {settings.dev:,}. Lower "
+            "`hold_out`, change its `seed`, or add sources."
         )
-    return splits
+    raise UserError(
+        f"The corpus has {sizes.total():,} distinct segments: too few to hold "
+        f"out {settings.dev:,} for dev and {settings.test:,} for test. Lower `hold_out`."
+    )
 
 
 def _in_order(rows: list[Row]) -> list[str]:
@@ -112,8 +123,8 @@ def _alike(rows: list[Row], catalogues: Collection[str]) -> list[str]:
 
 def halves(
     rows: list[Row], pair: str, catalogues: Collection[str] = (), in_order: bool = False
-) -> Iterator[tuple[str, Row]]:
-    """Divide `rows` between dev and test so that the two are alike, and return (split, row) pairs.
+) -> Iterator[Placed]:
+    """Divide `rows` between dev and test so that the two are alike.
 
     Documents stay whole, except in the parts named in `catalogues`, where a document id names only
     a file of unrelated strings. With `in_order`, text without ids is cut in the middle instead.
@@ -126,57 +137,29 @@ def halves(
 
 def cut(
     rows: Iterable[Row], settings: HoldOut, dropped: Counter[str], scratch: Path
-) -> Iterator[tuple[str, Row]]:
-    """Deduplicate `rows`, and yield (split, row) pairs. Each run of segments becomes a document."""
-    runs = []
+) -> Iterator[Placed]:
+    """Deduplicate `rows`, and place them. Each run becomes a document, unless groups stay whole."""
+    keys, sizes = [], Counter[bytes]()
     with tempfile.TemporaryFile(dir=scratch) as spool:  # The corpus may not fit in memory.
-        for run in _runs(_distinct(rows, dropped), settings.document_size):
-            runs.append((lot(settings.seed, run[0][1].source), len(run)))
+        for key, run in _runs(_distinct(rows, dropped), settings):
+            keys.append(key)
+            sizes[key] += len(run)
             pickle.dump(run, spool)
+        held = _assign(sizes, settings)
         spool.seek(0)
-        for number, split in enumerate(_assign(runs, settings), 1):
+        for number, key in enumerate(keys, 1):
+            split, mark = held.get(key, "train"), "" if settings.by_group else f"{RUN_MARK}{number}"
             for part, segment in pickle.load(spool):
-                document = f"{segment.document}{RUN_MARK}{number}"
-                yield split, (part, segment._replace(document=document))
+                yield split, (part, segment._replace(document=segment.document + mark))
 
 
-def cut_by_group(
-    rows: Iterable[Row], settings: HoldOut, dropped: Counter[str], scratch: Path
-) -> Iterator[tuple[str, Row]]:
-    """Deduplicate `rows`, and yield (split, row) pairs, with each group whole in one split."""
-    sizes: Counter[str] = Counter()
-    with tempfile.TemporaryFile(dir=scratch) as spool:
-        for row in _distinct(rows, dropped):
-            sizes[row[1].group] += 1
-            pickle.dump(row, spool)
-        lots = [(lot(settings.seed, group), size) for group, size in sizes.items()]
-        try:
-            splits = dict(zip(sizes, _assign(lots, settings), strict=True))
-        except UserError:
-            raise UserError(
-                f"The corpus has {len(sizes):,} projects or documents, and none is left for train "
-                f"once test has {settings.test:,} segments and dev has {settings.dev:,}. Lower "
-                "`hold_out`, change its `seed`, or add sources."
-            ) from None
-        spool.seek(0)
-        for row in (pickle.load(spool) for _ in range(sizes.total())):
-            yield splits[row[1].group], row
-
-
-def disjoint(
-    rows: Iterable[tuple[str, Row]], pair: str, dropped: Counter[str]
-) -> Iterator[tuple[str, Row]]:
+def disjoint(rows: Iterable[Placed], pair: str, dropped: Counter[str]) -> Iterator[Placed]:
     """Keep each source text in one split: test has the first claim, and dev the second.
 
     All of dev and test must come before train, which is streamed.
     """
-    remaining = iter(rows)
-    held, training = [], []
-    for placed in remaining:
-        if placed[0] == "train":
-            training.append(placed)
-            break
-        held.append(placed)
+    stretches = (some for _, some in groupby(rows, lambda placed: placed[0] == "train"))
+    held = list(next(stretches))
     # Test sorts after dev, and so takes a text that both have.
     owners = {likeness(row[1].source): split for split, row in sorted(held, key=itemgetter(0))}
     if "dev" not in owners.values():
@@ -184,7 +167,7 @@ def disjoint(
             f"{pair}: every source of dev is also in test. Give dev other text, or write "
             "`disjoint: false`."
         )
-    for split, row in chain(held, training, remaining):
+    for split, row in chain(held, next(stretches, ())):
         owner = owners.get(likeness(row[1].source), split)
         if owner == split:
             yield split, row

@@ -1,17 +1,22 @@
 """Prepares a collected corpus: tokenisation, truecasing, BPE and the length filter.
 
 Truecasing and BPE are learned from the training split only. Text is streamed from disk.
+The training set goes in `Shards`, by processes or by cluster jobs, with the same result.
 """
 
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
+from multiprocessing import get_context
 from operator import call
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from shortmt.errors import UserError
 from shortmt.files import (
@@ -22,67 +27,170 @@ from shortmt.files import (
     whole,
     whole_folder,
     write_json,
+    write_lines,
 )
 from shortmt.formats.corpora.base import SHARED_MARK
-from shortmt.formats.prepared import COLUMNS, HELD_OUT, SIDES, SPLITS, DataFiles
+from shortmt.formats.prepared import COLUMNS, HELD_OUT, SIDES, SPLITS, DataFiles, Side
 from shortmt.formats.preprocessing import Restorer, Segmenter
 from shortmt.progress import counted, log, warn
-from shortmt.text.languages import languages_of
+from shortmt.text import casing, subwords
+from shortmt.text.languages import UNCASED, languages_of
 from shortmt.text.words import tokenizer
-from shortmt.training.corpus import checks, shards
+from shortmt.training.corpus import checks
 from shortmt.training.corpus.holdout import RUN_MARK
 from shortmt.training.corpus.settings import Prepare
 
 CHUNK_LINES = 2000  # The minimum lines that justify another process.
 
 
-def _new(folder: Path) -> Path:
-    folder.mkdir()
-    return folder
+def _run_all(tasks: Sequence[Callable[[], None]], threads: int) -> None:
+    if min(threads, len(tasks)) < 2:
+        for task in tasks:
+            task()
+        return
+    try:
+        with ProcessPoolExecutor(min(threads, len(tasks)), get_context("fork")) as pool:
+            list(pool.map(call, tasks))
+    except BrokenProcessPool:
+        raise UserError(
+            "A process was killed, most likely for want of memory. Give the job more, or lower "
+            "`resources.data_threads`."
+        ) from None
 
 
-def _shards_here(
+def _writer(path: Path) -> TextIO:
+    return path.open("w", encoding="utf-8", newline="\n")
+
+
+def _training_pairs(data: DataFiles) -> int:
+    return int(read_json(data.collected)["segments"]["train"])
+
+
+def _ratio(*lengths: int) -> float:
+    return max(lengths) / min(lengths)
+
+
+def _write_segmented(
+    pairs: Iterable[Sequence[Sequence[str]]],
+    segmenters: Sequence[Segmenter],
+    folder: Path,
+    max_tokens: int | None = None,
+    max_ratio: float | None = None,
+) -> None:
+    """Write words and subwords; and in `fates`, each source's lengths or why it was dropped."""
+    vocabularies = [set[str]() for _ in SIDES]
+    with ExitStack() as stack:
+        names = [f"{kind}.{side}" for side in SIDES for kind in ("words", "subwords")]
+        *files, fates = (stack.enter_context(_writer(folder / n)) for n in (*names, "fates"))
+        for source, target in pairs:
+            words, pieces = segmenters[0](source)
+            their_words, their_pieces = segmenters[1](target)
+            if max_tokens and not (pieces and their_pieces):
+                fates.write("empty\n")
+            elif max_tokens and max(len(pieces), len(their_pieces)) > max_tokens:
+                fates.write("too-long\n")
+            elif max_ratio and _ratio(len(words), len(their_words)) > max_ratio:
+                fates.write("length-ratio\n")
+            else:
+                fates.write(f"{len(words)}\t{len(pieces)}\n")
+                vocabularies[0].update(pieces)
+                vocabularies[1].update(their_pieces)
+                texts = words, pieces, their_words, their_pieces
+                for out, tokens in zip(files, texts, strict=True):
+                    out.write(f"{' '.join(tokens)}\n")
+    for side, vocabulary in zip(SIDES, vocabularies, strict=True):
+        write_lines(folder / f"vocabulary.{side}", sorted(vocabulary))
+
+
+@dataclass(frozen=True)
+class Shards:
+    """The three steps that take the training set in `settings.shards` parts, numbered from 1."""
+
+    pair: str
+    settings: Prepare
+    data: DataFiles
+    threads: int
+    out: DataFiles
+    """Where the steps write. Jobs share `data`, and one job's processes use a scratch folder."""
+
+    def tokenize(self, *shards: int) -> None:
+        """Split these shards into words, and count them."""
+        with ExitStack() as stack:
+            to = {n: stack.enter_context(whole_folder(self.out.tokenized_shard(n))) for n in shards}
+            tasks = [partial(self._tokenize, n, side, to[n]) for side in SIDES for n in shards]
+            _run_all(tasks, self.threads)
+
+    def _tokenize(self, number: int, side: Side, folder: Path) -> None:
+        code, total = languages_of(self.pair)[SIDES.index(side)], _training_pairs(self.data)
+        split, cased = tokenizer(code).split, self.settings.truecase and code not in UNCASED
+        start, end = (n * total // self.settings.shards for n in (number - 1, number))
+        own = islice(iter_lines(self.data.raw("train", side)), start, end)
+        texts = counted(own, "lines tokenised", end - start)
+        counts, firsts, forms = Counter[str](), Counter[str](), Counter[str]()
+        with _writer(folder / side) as out:
+            while some := list(map(split, islice(texts, 1000))):
+                out.writelines(f"{' '.join(words)}\n" for words in some)
+                counts.update(word for words in some for word in words)
+                if cased:
+                    firsts.update(filter(None, map(casing.first_word, some)))
+                    forms.update(casing.count_forms(some))
+        write_json(folder / f"{side}.json", {"words": counts, "firsts": firsts, "forms": forms})
+
+    def learn(self) -> None:
+        """Learn truecasing and BPE from the counts of all shards."""
+        groups = [SIDES] if self.settings.joint else [(side,) for side in SIDES]
+        with whole_folder(self.out.learned_from_shards) as folder:
+            _run_all([partial(self._learn, sides, folder) for sides in groups], self.threads)
+
+    def _learn(self, sides: Sequence[Side], folder: Path) -> None:
+        together = Counter[str]()
+        for side in sides:
+            together.update(self._learn_truecasing(side, folder))
+        codes = subwords.learn(together, self.settings.merges)
+        for side in sides:
+            (folder / f"bpe.{side}").write_text(codes, encoding="utf-8")
+
+    def _learn_truecasing(self, side: Side, folder: Path) -> Counter[str]:
+        """Write the words that get lowered. Return how often each word occurs once they are."""
+        totals = {kind: Counter[str]() for kind in ("words", "firsts", "forms")}
+        for shard in map(self.out.tokenized_shard, self.settings.numbers):
+            for kind, counts in read_json(shard / f"{side}.json").items():
+                totals[kind].update(counts)
+        words, lower = totals["words"], casing.usually_lower(totals["forms"])
+        write_lines(folder / f"lowercase.{side}", sorted(lower))
+        for word, count in totals["firsts"].items():
+            words[word] -= count
+            words[casing.truecase([word], lower)[0]] += count
+        return +words
+
+    def segment(self, *shards: int) -> None:
+        """Apply what was learned to these shards, and filter them by length."""
+        _run_all([partial(self._segment, number) for number in shards], self.threads)
+
+    def _segment(self, number: int) -> None:
+        tokenized, settings = self.out.tokenized_shard(number), self.settings
+        sides = (map(str.split, iter_lines(tokenized / side)) for side in SIDES)
+        pairs = counted(zip(*sides, strict=True), "pairs cut into subwords")
+        segmenters = [Segmenter.of(self.out.learned_from_shards, side) for side in SIDES]
+        with whole_folder(self.out.segmented_shard(number)) as folder:
+            _write_segmented(pairs, segmenters, folder, settings.max_tokens, settings.max_ratio)
+
+
+def _segmented(
     pair: str, settings: Prepare, data: DataFiles, threads: int, scratch: Path
 ) -> tuple[Path, list[Path]]:
-    """Tokenise, learn BPE and segment the training set in local processes, not in separate jobs.
-
-    Returns the folder of learned files, and the folders of the segmented shards.
-    """
-    total = shards.training_pairs(data)
-    count = max(1, min(threads, total // CHUNK_LINES))
-    words, pieces = ([_new(scratch / f"{k}{n}") for n in range(count)] for k in ("words", "pieces"))
-    tasks = [
-        partial(
-            shards.tokenize_side,
-            pair,
-            settings,
-            data,
-            shards.share(total, number, count),
-            folder,
-            side,
-        )
-        for side in SIDES
-        for number, folder in enumerate(words, 1)
-    ]
-    shards.each(call, tasks, count)
-    learned = _new(scratch / "learned")
-    shards.learn_from(settings, words, learned, count)
-    tasks = [
-        partial(shards.segment_shard, settings, learned, *both)
-        for both in zip(words, pieces, strict=True)
-    ]
-    shards.each(call, tasks, count)
-    for folder in words:
-        shutil.rmtree(folder)
-    return learned, pieces
-
-
-def _tokens(pair: str, data: DataFiles, split: str) -> Iterator[Sequence[list[str]]]:
-    sides = (
-        map(tokenizer(code).split, iter_lines(data.raw(split, side)))
-        for side, code in zip(SIDES, languages_of(pair), strict=True)
-    )
-    return zip(*sides, strict=False)
+    """The folders of what was learned and of the segmented shards, made now unless jobs have."""
+    out = data
+    if settings.shards == 1:
+        count = max(1, min(threads, _training_pairs(data) // CHUNK_LINES))
+        settings, out = settings.model_copy(update={"shards": count}), DataFiles(scratch)
+        shards = Shards(pair, settings, data, count, out)
+        shards.tokenize(*settings.numbers)
+        shards.learn()
+        shards.segment(*settings.numbers)
+        for number in settings.numbers:
+            shutil.rmtree(out.tokenized_shard(number))
+    return out.learned_from_shards, list(map(out.segmented_shard, settings.numbers))
 
 
 def _segmenters(joint: bool, learned: Path, training: Sequence[Path]) -> list[Segmenter]:
@@ -130,6 +238,17 @@ def _write_split(pair: str, data: DataFiles, split: str, parts: Sequence[Path]) 
     return counts
 
 
+def _write_unsharded(
+    pair: str, data: DataFiles, split: str, segmenters: Sequence[Segmenter], scratch: Path
+) -> Counter[str]:
+    sides = (
+        map(tokenizer(code).split, iter_lines(data.raw(split, side)))
+        for side, code in zip(SIDES, languages_of(pair), strict=True)
+    )
+    _write_segmented(zip(*sides, strict=False), segmenters, scratch)
+    return _write_split(pair, data, split, [scratch])
+
+
 def _report(
     pair: str, truecased: bool, data: DataFiles, counts: dict[str, Counter[str]]
 ) -> dict[str, Any]:
@@ -166,41 +285,23 @@ def _report(
 
 
 def prepare(pair: str, settings: Prepare, data: DataFiles, threads: int = 1) -> None:
-    with tempfile.TemporaryDirectory(dir=data.folder, prefix=".tokens", suffix=".part") as scratch:
-        if not shards.training_pairs(data):
-            return _without_training(pair, data, Path(scratch))
-        if settings.shards == 1:
-            learned, training = _shards_here(pair, settings, data, threads, Path(scratch))
-        else:
-            learned = data.learned_from_shards
-            training = [data.segmented_shard(number) for number in settings.numbers]
-        counts = {"train": _write_split(pair, data, "train", training)}
-        segmenters = _segmenters(settings.joint, learned, training)
-        for split in HELD_OUT:
-            folder = _new(Path(scratch, split))
-            shards.write_segmented(_tokens(pair, data, split), segmenters, folder)
-            counts[split] = _write_split(pair, data, split, [folder])
-            checks.same_text(data, split)
+    with tempfile.TemporaryDirectory(dir=data.folder, prefix=".tokens", suffix=".part") as name:
+        scratch, has_training = Path(name), _training_pairs(data) > 0
+        if has_training:
+            learned, training = _segmented(pair, settings, data, threads, scratch)
+            counts = {"train": _write_split(pair, data, "train", training)}
+            segmenters = _segmenters(settings.joint, learned, training)
+            for split in HELD_OUT:
+                counts[split] = _write_unsharded(pair, data, split, segmenters, scratch)
+                checks.same_text(data, split)
+        else:  # No BPE can be learned, so words stay whole.
+            as_it_is = [Segmenter(set(), None)] * len(SIDES)
+            counts = {one: _write_unsharded(pair, data, one, as_it_is, scratch) for one in SPLITS}
         with whole_folder(data.learned) as folder:
-            shutil.copytree(
-                learned, folder, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True
-            )
-    _conclude(pair, settings.truecase, data, counts)
-
-
-def _without_training(pair: str, data: DataFiles, scratch: Path) -> None:
-    """Prepare a corpus with no training set. No BPE can be learned, so words stay whole."""
-    counts, as_it_is = {}, [Segmenter(set(), None)] * len(SIDES)
-    for split in SPLITS:
-        shards.write_segmented(_tokens(pair, data, split), as_it_is, _new(scratch / split))
-        counts[split] = _write_split(pair, data, split, [scratch / split])
-    with whole_folder(data.learned):
-        pass
-    _conclude(pair, False, data, counts)
-
-
-def _conclude(pair: str, truecased: bool, data: DataFiles, counts: dict[str, Counter[str]]) -> None:
-    report = _report(pair, truecased, data, counts)
+            if has_training:
+                hidden = shutil.ignore_patterns(".*")
+                shutil.copytree(learned, folder, ignore=hidden, dirs_exist_ok=True)
+    report = _report(pair, settings.truecase and has_training, data, counts)
     write_json(data.prepared, report)
     dropped = Counter(report["dropped"]["sources"]) + counts["train"]
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())

@@ -15,7 +15,7 @@ from shortmt.text.hashes import fingerprint, lot
 from shortmt.text.languages import SCRIPTS, languages_of
 from shortmt.text.messages import MAX_CHARACTERS
 from shortmt.text.words import tokenizer
-from shortmt.training.corpus.holdout import Row
+from shortmt.training.corpus.holdout import Placed
 from shortmt.training.corpus.settings import Clean, HoldOut
 
 
@@ -58,10 +58,8 @@ def sampled(
     for count, segment in enumerate(segments, 1):
         own = int.from_bytes(lot(sample.seed, segment.source))
         if segment.source and segment.target and (short.wants(own) or long.wants(own)):
-            pool = (
-                short if sample.size or _is_short(segment.source, language, sample.edge) else long
-            )
-            if pool.wants(own):
+            is_short = sample.size or _is_short(segment.source, language, sample.edge)
+            if (pool := short if is_short else long).wants(own):
                 pool.add(own, count, segment)
     taken = sorted([*short.taken(), *long.taken()])
     dropped.update({"not-sampled": count - len(taken)} if count > len(taken) else {})
@@ -70,18 +68,16 @@ def sampled(
 
 
 def with_few_short(
-    rows: Iterable[tuple[str, Row]], settings: HoldOut, language: str, dropped: Counter[str]
-) -> Iterator[tuple[str, Row]]:
+    rows: Iterable[Placed], settings: HoldOut, language: str, dropped: Counter[str]
+) -> Iterator[Placed]:
     """Pass on all of dev and test, and only `settings.keep_short` of the short training pairs.
 
     Each pair's lot depends only on its source, so a smaller share keeps a subset of a larger one.
     """
 
     def is_dropped(source: str) -> bool:
-        lot = int.from_bytes(
-            hashlib.sha256(f"short {settings.seed} {source}".encode()).digest()[:4]
-        )
-        unlucky = lot >= settings.keep_short * 2**32
+        digest = hashlib.sha256(f"short {settings.seed} {source}".encode()).digest()
+        unlucky = int.from_bytes(digest[:4]) >= settings.keep_short * 2**32
         return unlucky and len(tokenizer(language).split(source)) <= settings.short_words
 
     for split, (part, segment) in rows:
@@ -112,8 +108,8 @@ class _Scripts:
 
 
 def cleaned(
-    rows: Iterable[tuple[str, Row]], clean: Clean, pair: str, dropped: Counter[str]
-) -> Iterator[tuple[str, Row]]:
+    rows: Iterable[Placed], clean: Clean, pair: str, dropped: Counter[str]
+) -> Iterator[Placed]:
     """Keep the first of each repeated pair. An empty side is left for `prepare` to count."""
     scripts, seen, misfits, kept = _Scripts(pair), set[bytes](), 0, 0
     for split, (part, segment) in rows:
