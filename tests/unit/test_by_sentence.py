@@ -8,7 +8,7 @@ import pytest
 import shortmt
 from shortmt.cli import main
 from shortmt.errors import UserError
-from shortmt.remedies.named import remedies_named
+from shortmt.remedies.registry import remedies_named
 from shortmt.remedies.wrapping import remedied
 from shortmt.systems.translator import Answer, Ranked, Segment, Translator
 

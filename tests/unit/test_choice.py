@@ -11,9 +11,13 @@ from shortmt.files import read_json
 from shortmt.remedies.base import Source
 from shortmt.remedies.length_reward import LengthReward, Rewarding
 from shortmt.remedies.mbr import Choice, utilities
-from shortmt.remedies.reranking import Reranker, best
+from shortmt.remedies.reranking import Reranker
 from shortmt.remedies.stored import rerankers
 from shortmt.systems.candidates import Candidate, write_lists
+
+
+def best(candidates, remedies, language):
+    return Reranker(remedies, language).best(None, candidates)
 
 
 def pool(**probabilities):

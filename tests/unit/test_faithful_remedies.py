@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import shortmt
 from shortmt.formats.pieces import spelled
 from shortmt.remedies.case import Case, CaseCopies
-from shortmt.remedies.named import remedies_named
+from shortmt.remedies.registry import remedies_named
 from shortmt.remedies.wrapping import remedied
 from shortmt.systems.translator import Answer, Segment, Translator
 

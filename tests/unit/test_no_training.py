@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import shortmt
 from shortmt.cli import main
 from shortmt.errors import UserError
-from shortmt.remedies.named import remedies_named
+from shortmt.remedies.registry import remedies_named
 from shortmt.remedies.wrapping import remedied
 from shortmt.systems.translator import Answer, Contrasted, Ranked, Segment, Translator
 from shortmt.text.messages import faults

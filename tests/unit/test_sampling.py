@@ -14,10 +14,9 @@ BUCKET = np.array([0] * 30 + [1] * 100 + [2] * 7 + [5] * 2)
 
 
 def mix_of(lengths, sampling, seed=1, max_repeats=None, temperature=None):
-    remedies = (
-        [] if sampling == "natural" else [Upsampling(sampling=sampling, temperature=temperature)]
-    )
-    return Mix.of(lengths, len(lengths), Buckets(), seed, max_repeats, remedies)
+    mix = Mix.natural(lengths, len(lengths), Buckets(), seed, max_repeats)
+    remedy = Upsampling(sampling=sampling, temperature=temperature)
+    return mix if sampling == "natural" else remedy.drawn(mix)
 
 
 def drawn(sampling, seed=1, epoch=1):

@@ -24,8 +24,8 @@ from shortmt.formats.translatable import Translated
 from shortmt.metrics.flags import empty
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.catalogues import sound_translations
-from shortmt.remedies.named import Named, for_translating, remedies_named
 from shortmt.remedies.recipe import Export, OpenFolder
+from shortmt.remedies.registry import Named, for_translating, remedies_named
 from shortmt.remedies.wrapping import remedied, remedies_around
 from shortmt.systems.exported import pair_of
 from shortmt.systems.live import open_client

@@ -20,7 +20,7 @@ from shortmt.installation import check_extra
 from shortmt.progress import log, start_logging, warn
 
 if TYPE_CHECKING:
-    from shortmt.remedies.named import Named
+    from shortmt.remedies.registry import Named
     from shortmt.translation import OpenSystem
 
 
@@ -89,7 +89,7 @@ def _with_spec(arguments: argparse.Namespace, remedies: "Named") -> "OpenSystem"
 def _with_study(arguments: argparse.Namespace, remedies: "Named") -> "OpenSystem":
     check_extra()
     from shortmt.formats.translatable import PIPED, checked_outputs
-    from shortmt.remedies.named import remedies_named
+    from shortmt.remedies.registry import remedies_named
     from shortmt.study.health.out_of_date import out_of_date
     from shortmt.study.place import Place
     from shortmt.study.stages.translate import open_run
@@ -105,7 +105,7 @@ def _with_study(arguments: argparse.Namespace, remedies: "Named") -> "OpenSystem
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from shortmt.remedies.named import for_translating
+    from shortmt.remedies.registry import for_translating
     from shortmt.systems.spec import is_spec
 
     if arguments.study and (is_spec(arguments.system or "") or system_options(arguments)):

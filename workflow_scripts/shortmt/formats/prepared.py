@@ -215,6 +215,14 @@ def read_lengths(data: DataFiles, split: str, unit: str = "subwords") -> list[in
     return [int(row[column]) for row in rows]
 
 
+def evenly_spaced(total: int, most: int) -> "NDArray[np.int64]":
+    """At most `most` of the rows 0 to `total` - 1."""
+    import numpy as np
+
+    count = min(total, most)
+    return np.arange(count) * total // max(1, count)
+
+
 def bucket_indices(lengths: "ArrayLike", buckets: Buckets) -> "NDArray[np.intp]":
     import numpy as np
 

@@ -101,6 +101,12 @@ class Source(NamedTuple):
     """Its place in `Dev`, if it is one of those that were fitted on."""
 
 
+def translated(segments: Iterable[Segment], inner: Translator) -> dict[Segment, str]:
+    """The translation of each distinct segment, from one call."""
+    distinct = list(dict.fromkeys(segments))
+    return dict(zip(distinct, inner.translations(distinct), strict=True))
+
+
 class Remedy(Extension):
     """A change to a system. A system switches a remedy on by setting the remedy's keys.
 
@@ -220,14 +226,16 @@ class Remedy(Extension):
         """What an exported folder's model card should tell its users."""
         return []
 
+    def with_settings(self, **changes: Any) -> Self:
+        settings = vars(self)["settings"].model_copy(update=changes)
+        return self.model_copy(update={"settings": settings})
+
     def amending(self, stored: Self) -> Self:
         """The remedy that results if a user names this one for a system that has it already."""
         if (own := getattr(self, "settings", None)) is None:
             return self
-        changes = {key: getattr(own, key) for key in own.model_fields_set}
-        return self.model_copy(
-            update={"settings": vars(stored)["settings"].model_copy(update=changes)}
-        )
+        kept = {k: one for k, one in vars(stored)["settings"] if k not in own.model_fields_set}
+        return self.with_settings(**kept)
 
     def prepare(self, inner: Translator) -> None:
         """Before anything is translated, read any files, or raise `UserError`."""

@@ -33,6 +33,8 @@ def others(texts: Sequence[str]) -> dict[str, str]:
 
 
 class Contrastive(Remedy):
+    needs_torch: ClassVar[bool] = True
+    reads_neighbours: ClassVar[bool] = True
     needs: ClassVar[set[Ability]] = {"probabilities"}
     systems: ClassVar[dict[str, dict[str, Any]]] = {"contrastive": {"contrastive": True}}
 
@@ -40,14 +42,6 @@ class Contrastive(Remedy):
     """Prefer outputs that are likely for the source, and unlikely for another line of the input."""
     settings: Contrast = Contrast()
     """The remedy `contrastive`."""
-
-    @property
-    def needs_torch(self) -> bool:
-        return True
-
-    @property
-    def reads_neighbours(self) -> bool:
-        return True
 
     def prepare(self, inner: Translator) -> None:
         if not inner.searches:

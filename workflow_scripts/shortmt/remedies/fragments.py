@@ -7,15 +7,15 @@ import math
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import Field
 
 from shortmt.errors import UserError
 from shortmt.files import iter_lines, write_lines
 from shortmt.formats.pieces import FINAL_MARKS, Piece
-from shortmt.formats.prepared import SIDES, DataFiles, read_segments
+from shortmt.formats.prepared import SIDES, DataFiles, evenly_spaced, read_segments
 from shortmt.formats.preprocessing import Segmenter, training_subwords
 from shortmt.progress import counted, log
 from shortmt.remedies.base import Remedy
@@ -23,14 +23,13 @@ from shortmt.sections import Count, Section
 from shortmt.text.buckets import Buckets
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from shortmt.systems.thot.aligner import Links, Pair, Words
 
     Aligner = Callable[[Sequence[Pair]], Iterable[Links]]
 
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Span = tuple[int, int]  # The index of a phrase's first word, and of the word after its last.
 FEWEST_LINKED = 0.6  # The share of a fragment's words that must be aligned, on each side.
 CASES = ("small", "title", "capitals")
 
@@ -50,14 +49,7 @@ class Fragments(Section):
     """Cut fragments from at most this many training pairs, evenly spaced through the corpus."""
 
 
-class Span(NamedTuple):
-    """A phrase pair, as a (start, end) range of word indices on each side. `end` is exclusive."""
-
-    source: tuple[int, int]
-    target: tuple[int, int]
-
-
-def spans(links: Links, longest: int) -> Iterator[Span]:
+def spans(links: Links, longest: int) -> Iterator[tuple[Span, Span]]:
     """Yield the phrase pairs of up to `longest` source words that are consistent with `links`.
 
     A phrase must start and end on aligned words, and most of its words must be aligned.
@@ -69,9 +61,8 @@ def spans(links: Links, longest: int) -> Iterator[Span]:
         back.setdefault(target, []).append(source)
     for first in sorted(forward):
         reached: list[int] = []
-        for linked, last in enumerate(
-            filter(forward.__contains__, range(first, first + longest)), 1
-        ):
+        aligned = (word for word in range(first, first + longest) if word in forward)
+        for linked, last in enumerate(aligned, 1):
             reached += forward[last]
             theirs = range(min(reached), max(reached) + 1)
             owners = [back[word] for word in theirs if word in back]
@@ -80,7 +71,7 @@ def spans(links: Links, longest: int) -> Iterator[Span]:
                 and linked >= FEWEST_LINKED * (last + 1 - first)
                 and len(owners) >= FEWEST_LINKED * len(theirs)
             ):
-                yield Span((first, last + 1), (theirs.start, theirs.stop))
+                yield (first, last + 1), (theirs.start, theirs.stop)
 
 
 def _body(words: Words) -> Words:
@@ -132,14 +123,16 @@ def recased(pair: Pair, case: str) -> Pair:
     return [w.lower() if case == "small" else w[:1].upper() + w[1:] for w in source], target
 
 
-@dataclass
 class Cutter:
-    settings: Fragments
-    short: Buckets
-    segmenters: Sequence[Segmenter]
-    vocabularies: Sequence[set[str]]
-    edges: Sequence[Edges]
-    random: np.random.Generator
+    def __init__(
+        self, settings: Fragments, short: Buckets, data: DataFiles, pairs: Sequence[Pair]
+    ) -> None:
+        import numpy as np
+
+        self.settings, self.short, self.random = settings, short, np.random.default_rng(0)
+        self.vocabularies = [training_subwords(data, side) for side in SIDES]
+        self.segmenters = list(map(partial(Segmenter.of, data.learned), SIDES, self.vocabularies))
+        self.edges = [Edges(side) for side in zip(*pairs, strict=True)]
 
     def subwords(self, pair: Pair) -> Pair | None:
         """Split `pair` into subwords; None if the source is not short or a subword is unknown."""
@@ -181,30 +174,19 @@ def write_fragments(
     Dev and test are never read. A fragment is skipped if its source equals an earlier fragment's,
     or a source in the sample. Training pairs outside the sample are not checked.
     """
-    import numpy as np
-
     segments = read_segments(data, "train", ["line", short.unit])
-    count = min(len(segments), settings.max_pairs)
-    rows = np.arange(count) * len(segments) // count
+    rows = evenly_spaced(len(segments), settings.max_pairs)
     wanted_rows = set(rows.tolist())
     lines = enumerate(zip(*(iter_lines(data.words("train", s)) for s in SIDES), strict=True))
     pairs = [(source.split(), target.split()) for n, (source, target) in lines if n in wanted_rows]
-    vocabularies = [training_subwords(data, side) for side in SIDES]
-    cutter = Cutter(
-        settings,
-        short,
-        [Segmenter.of(data.learned, *own) for own in zip(SIDES, vocabularies, strict=True)],
-        vocabularies,
-        [Edges(side) for side in zip(*pairs, strict=True)],
-        np.random.default_rng(0),
-    )
+    cutter = Cutter(settings, short, data, pairs)
     is_long = segments[short.unit].to_numpy()[rows] > short.edges[0]
     wanted = math.ceil(settings.share * len(segments))
     # Draw spares: some fragments will be too long, or duplicates.
     each = 2 + math.ceil(wanted / max(1, is_long.sum()))
     drawn = [
         (lot, row, fragment)
-        for row, links in enumerate(counted(align(pairs), "pairs cut", count))
+        for row, links in enumerate(counted(align(pairs), "pairs cut", len(pairs)))
         if is_long[row]
         for lot, fragment in heapq.nsmallest(each, cutter.candidates(pairs[row], links))
     ]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import chain, compress, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
@@ -12,12 +12,12 @@ from pydantic import Field
 
 from shortmt.errors import UserError
 from shortmt.progress import log
-from shortmt.remedies.base import Listed, Remedy
+from shortmt.remedies.base import Listed, Remedy, translated
 from shortmt.remedies.mbr import agreements
 from shortmt.remedies.normalise import Forms, in_forms
 from shortmt.remedies.omission import omits
 from shortmt.sections import Distinct, Section
-from shortmt.systems.translator import Ranked, Sampled, Segment, Translator
+from shortmt.systems.translator import Ranked, Sampled, Search, Segment, Translator
 from shortmt.text.languages import codes_of, labels_of, languages_of
 
 if TYPE_CHECKING:
@@ -137,34 +137,34 @@ class Judge:
         return [[float(source @ one) for one in others] for source, *others in vectors]
 
 
-def _searches(one: Segment, settings: Guarding) -> Iterator[Segment]:
-    yield from (one._replace(search=Ranked(settings.beam, rank)) for rank in range(settings.beam))
-    yield from (one._replace(search=Sampled(number)) for number in range(settings.samples))
-
-
 def _candidates(
     flagged: Sequence[Segment], inner: Translator, settings: Guarding
 ) -> dict[Segment, list[str]]:
+    searches: list[Search] = []
+    if inner.searches:
+        searches += (Ranked(settings.beam, rank) for rank in range(settings.beam))
+        searches += map(Sampled, range(settings.samples))
     formed = {one: [one._replace(form=form) for form in settings.forms] for one in flagged}
-    searched = {one: list(_searches(one, settings)) if inner.searches else [] for one in flagged}
-    outputs = in_forms([variant for some in formed.values() for variant in some], inner)
-    asked = [variant for some in searched.values() for variant in some]
-    outputs |= zip(asked, inner.translations(asked), strict=True)
+    searched = {one: [one._replace(search=search) for search in searches] for one in flagged}
+    outputs = in_forms(chain(*formed.values()), inner)
+    outputs |= translated(chain(*searched.values()), inner)
     # Striking out words is the easiest way to be rid of a flag, so such a candidate is void.
     whole = {variant: "" if omits(variant, text) else text for variant, text in outputs.items()}
     return {one: [whole[v] for v in (*formed[one], *searched[one])] for one in flagged}
 
 
-def _harm(flags: set[str]) -> tuple[bool, int, int]:
+def _harm(text: str, flags: set[str]) -> tuple[bool, int, int]:
+    flags = flags if text else flags | {"empty"}
     return "empty" in flags, len(flags - MILD), len(flags)
 
 
-def _is_right_to_copy(outputs: Sequence[str], flags: Sequence[set[str]], forms: int) -> bool:
-    """A text that the model copies in every form is taken for a name."""
-    return all(
-        "copy" in own or not text
-        for text, own in islice(zip(outputs, flags, strict=True), forms + 1)
-    )
+def _least_harmful(texts: Sequence[str], flags: Sequence[set[str]], forms: int) -> list[str]:
+    """The best of an output's candidates, if they beat it. It comes first, and then its `forms`."""
+    copies = ("copy" in own or not text for text, own in zip(texts, flags, strict=True))
+    if flags[0] == {"copy"} and all(islice(copies, 1 + forms)):
+        return []  # A text that the model copies in every form is taken for a name.
+    harms = list(map(_harm, texts, flags))
+    return [text for text, harm in zip(texts, harms, strict=True) if harm == min(harms) < harms[0]]
 
 
 class Guard(Remedy):
@@ -189,51 +189,37 @@ class Guard(Remedy):
         """Name the encoder's files, which are then copied as any others."""
         from shortmt.metrics.semantic.encoders import folder_of
 
-        if not (model := self.settings.model):
-            return self
-        settings = self.settings.model_copy(update={"encoder_folder": folder_of(model)})
-        return self.model_copy(update={"settings": settings})
+        model = self.settings.model
+        return self.with_settings(encoder_folder=folder_of(model)) if model else self
 
     def local_files(self) -> list[Path]:
         model = self.settings.model
         return [model.copy / name for name in model.files] if model and model.copy else []
 
     def amending(self, stored: Self) -> Self:
-        settings = super().amending(stored).settings
-        if settings.encoder != stored.settings.encoder:  # The stored copy is of another model.
-            settings = settings.model_copy(update={"encoder_folder": self.settings.encoder_folder})
-        return self.model_copy(update={"settings": settings})
+        both = super().amending(stored)
+        if both.settings.encoder == stored.settings.encoder:
+            return both
+        # The stored copy is of another model.
+        return both.with_settings(encoder_folder=self.settings.encoder_folder)
 
     def prepare(self, inner: Translator) -> None:
-
         Judge(self.settings, inner.pair).require_encoder()
 
     def translations(self, segments: Sequence[Segment], inner: Translator) -> list[str]:
         """An output is replaced only by a candidate whose flags are fewer or milder."""
-        judge, distinct = Judge(self.settings, inner.pair), list(dict.fromkeys(segments))
-        outputs = dict(zip(distinct, inner.translations(distinct), strict=True))
-        raised = judge.flags(list(outputs.items()))
-        flagged = [one for one, flags in zip(distinct, raised, strict=True) if flags]
+        judge, outputs = Judge(self.settings, inner.pair), translated(segments, inner)
+        flagged = list(compress(outputs, judge.flags(list(outputs.items()))))
         if not flagged:
             return [outputs[one] for one in segments]
-        lists = {
-            one: [outputs[one], *some]
-            for one, some in _candidates(flagged, inner, self.settings).items()
-        }
+        others = _candidates(flagged, inner, self.settings)
+        lists = {one: [outputs[one], *others[one]] for one in flagged}
         judged = iter(judge.flags([(one, text) for one, texts in lists.items() for text in texts]))
         better = []
         for one, texts in lists.items():
             flags = list(islice(judged, len(texts)))
-            harms = [
-                _harm(own | ({"empty"} if not text else set()))
-                for text, own in zip(texts, flags, strict=True)
-            ]
-            if flags[0] == {"copy"} and _is_right_to_copy(texts, flags, len(self.settings.forms)):
-                continue
-            if min(harms) < harms[0]:
-                better.append(
-                    (one, [t for t, harm in zip(texts, harms, strict=True) if harm == min(harms)])
-                )
+            if best := _least_harmful(texts, flags, len(self.settings.forms)):
+                better.append((one, best))
         for (one, texts), scores in zip(better, judge.meanings(better), strict=True):
             outputs[one] = texts[scores.index(max(scores))]
         log.info(f"`guard` replaced {len(better):,} of {len(flagged):,} flagged outputs")

@@ -1,7 +1,5 @@
 """The remedy `context`: translates a title along with its body, and keeps only the title."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -10,7 +8,7 @@ import regex
 
 from shortmt.formats.prepared import DataFiles
 from shortmt.progress import warn_once
-from shortmt.remedies.base import Remedy
+from shortmt.remedies.base import Remedy, translated
 from shortmt.remedies.omission import omits
 from shortmt.sections import Count, Section
 from shortmt.systems.translator import Segment, Translator
@@ -30,9 +28,8 @@ def _first_sentence(text: str, language: str) -> tuple[str, str]:
     """The text up to the first mark that ends a sentence, and not an abbreviation, and the rest."""
     for end in END.finditer(text):
         head = text[: end.end()]
-        if end[0] != "." or (stem_of(head, "", language) and not head[-2:-1].isdigit()):
-            return head, text[end.end() :].strip()
-        if regex.search(r"\w\d\.\Z", head):  # As in `Python3.`, which is no ordinal.
+        is_final = end[0] != "." or (stem_of(head, "", language) and not head[-2:-1].isdigit())
+        if is_final or regex.search(r"\w\d\.\Z", head):  # As in `Python3.`, which is no ordinal.
             return head, text[end.end() :].strip()
     return text, ""
 
@@ -95,7 +92,6 @@ class InContext(Remedy):
         return [data.collected]  # It has the checksums of the contexts.
 
     def translations(self, segments: Sequence[Segment], inner: Translator) -> list[str]:
-
         how = inner.languages, self.settings.longest, self.settings.words
         whole = {
             one: one._replace(text=text, stays_whole=True)
@@ -106,6 +102,5 @@ class InContext(Remedy):
             warn_once("`context` changes nothing for strings that have no body or comment.")
         outputs = zip(whole, inner.translations(list(whole.values())), strict=True)
         found = {one: title_of(output, one, inner.languages) for one, output in outputs}
-        alone = [one for one in dict.fromkeys(segments) if not found.get(one)]
-        found |= zip(alone, inner.translations(alone), strict=True)
+        found |= translated([one for one in segments if not found.get(one)], inner)
         return [found[one] for one in segments]

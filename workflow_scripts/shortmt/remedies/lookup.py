@@ -1,7 +1,5 @@
 """The remedy `lookup`: exact matches from a translation memory, and terms from a glossary."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import starmap
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, NamedTuple, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import regex
 from pydantic import BeforeValidator, PrivateAttr
@@ -36,7 +34,6 @@ from shortmt.text.languages import Languages, codes_of
 from shortmt.text.marks import marks
 from shortmt.text.messages import check_size, faults
 
-Pattern: TypeAlias = "regex.Pattern[str]"
 FILE_NAME = r"(?<![\w.-])[A-Za-z\d-]++(?:\.[A-Za-z][A-Za-z\d]+)+\b"
 IN_A_WORD = r"[^\W\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
 # Everyday English words that are also acronyms or names, so that only a capital tells them apart.
@@ -192,15 +189,12 @@ def folded(text: str) -> str:
     return text.casefold().replace("ı", "i").replace("i\u0307", "i")
 
 
-def _whole(terms: str) -> str:
-    """Matches whole words. A word in an address, a path or a file's name is no term."""
-    passed = f"(?i:{'|'.join((*LITERALS, FILE_NAME))})(*SKIP)(*FAIL)"
-    return f"{passed}|(?<!{IN_A_WORD}(?={IN_A_WORD}))(?:{terms})(?!(?<={IN_A_WORD}){IN_A_WORD})"
-
-
 @lru_cache(1024)
-def _compiled(choices: tuple[str, ...]) -> Pattern:
-    return regex.compile(_whole("|".join(choices)))
+def _as_whole_words(choices: tuple[str, ...]) -> regex.Pattern[str]:
+    """A word in an address, a path or a file's name is no term."""
+    passed = f"(?i:{'|'.join((*LITERALS, FILE_NAME))})(*SKIP)(*FAIL)"
+    start, end = f"(?<!{IN_A_WORD}(?={IN_A_WORD}))", f"(?!(?<={IN_A_WORD}){IN_A_WORD})"
+    return regex.compile(f"{passed}|{start}(?:{'|'.join(choices)}){end}")
 
 
 class Terms:
@@ -240,10 +234,10 @@ class Terms:
             return self._spelling(term)
         return (AS_ACRONYM if term.isupper() else AS_NAME).replace("@", regex.escape(term))
 
-    def pattern(self, terms: Iterable[str], text: str) -> Pattern:
+    def pattern(self, terms: Iterable[str], text: str) -> regex.Pattern[str]:
         """Matches `terms` where `text` uses them, and the longest where several begin."""
         in_order = sorted(terms, key=lambda term: (-len(term), term))
-        return _compiled(tuple(self._in_its_place(term, text) for term in in_order))
+        return _as_whole_words(tuple(self._in_its_place(term, text) for term in in_order))
 
     def term_of(self, found: str) -> str:
         """The term that a pattern has matched."""
@@ -254,9 +248,8 @@ class Terms:
         longest = self._in_any_case.findall(clean(text), overlapped=True)
         starts = {one[:end] for one in longest for end in range(1, len(one) + 1)}
         possible = {term for one in starts for term in self._alike.get(folded(one), ())}
-        return set(
-            map(self.term_of, self.pattern(possible, text).findall(text) if possible else ())
-        )
+        found = self.pattern(possible, text).findall(text) if possible else ()
+        return set(map(self.term_of, found))
 
 
 def _wording(segment: Segment) -> str:
@@ -368,12 +361,9 @@ class Lookup(Remedy):
 
     def amending(self, stored: Self) -> Self:
         """The user's files come before the stored ones, and so win a tie."""
-        both = {
-            key: (*getattr(self.settings, key), *getattr(stored.settings, key))
-            for key in ("memory", "glossary")
-        }
-        settings = super().amending(stored).settings.model_copy(update=both)
-        return self.model_copy(update={"settings": settings})
+        ours, theirs = self.settings, stored.settings
+        memory, glossary = ours.memory + theirs.memory, ours.glossary + theirs.glossary
+        return super().amending(stored).with_settings(memory=memory, glossary=glossary)
 
     def stored(self, segment: Segment) -> str | None:
         return self._matches.translation(segment)

@@ -1,8 +1,7 @@
 """Which training pairs an epoch draws. Only indices are drawn: no text is copied."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,21 +40,12 @@ class Mix:
     warnings: tuple[str, ...] = ()
 
     @classmethod
-    def of(
-        cls,
-        lengths: Indices,
-        given: int,
-        buckets: Buckets,
-        seed: int,
-        max_repeats: float | None = None,
-        remedies: Iterable["DrawsPairs"] = (),
-    ) -> "Mix":
-        """Every pair once in an epoch, unless one of `remedies` decides otherwise."""
+    def natural(
+        cls, lengths: Indices, given: int, buckets: Buckets, seed: int, max_repeats: float | None
+    ) -> Self:
+        """Every pair once in an epoch."""
         every = Group(np.arange(len(lengths)), np.ones_like(lengths), len(lengths))
-        mix = Mix(lengths, given, buckets, seed, max_repeats, (every,))
-        for remedy in remedies:
-            mix = remedy.drawn(mix)
-        return mix
+        return cls(lengths, given, buckets, seed, max_repeats, (every,))
 
     @property
     def pairs(self) -> int:
@@ -82,9 +72,3 @@ class Mix:
                 count = np.searchsorted(np.cumsum(group.weights[order]), remainder, side="right")
                 drawn.append(group.members[order[:count]])
         return random.permutation(np.concatenate(drawn))
-
-
-class DrawsPairs(Protocol):
-    """A remedy, as far as a mix needs it. `Remedy` names `Mix`, so this cannot name `Remedy`."""
-
-    def drawn(self, mix: Mix) -> Mix: ...

@@ -1,7 +1,5 @@
 """The remedy `normalise`: presents a fragment in a form that the model translates well."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -9,7 +7,7 @@ import regex
 from pydantic import Field
 
 from shortmt.errors import UserError
-from shortmt.remedies.base import Listed, Remedy
+from shortmt.remedies.base import Listed, Remedy, translated
 from shortmt.remedies.masking import LAYOUT
 from shortmt.remedies.mbr import agreements
 from shortmt.remedies.omission import omits
@@ -123,14 +121,13 @@ def _to_present(one: Segment) -> Segment:
     return one.saying(one.text.strip())
 
 
-def in_forms(segments: Sequence[Segment], inner: Translator) -> dict[Segment, str]:
+def in_forms(segments: Iterable[Segment], inner: Translator) -> dict[Segment, str]:
     """Translate each segment in its `form`. Forms that give the same text are translated once."""
     bare = {one: _to_present(one) for one in segments}
     given = {
         one: one._replace(text=shown(one, inner.languages), form="plain") for one in bare.values()
     }
-    distinct = list(dict.fromkeys(given.values()))
-    outputs, found = dict(zip(distinct, inner.translations(distinct), strict=True)), {}
+    outputs, found = translated(given.values(), inner), {}
     for one, its in bare.items():
         text = restored(outputs[given[its]], its, inner.languages)
         found[one] = text and one.text.replace(its.text, text, 1)  # With the source's white space.
@@ -142,9 +139,9 @@ def most_agreed(segment: Segment, outputs: Sequence[str], languages: Languages) 
     from shortmt.metrics.flags import Context, copy
 
     outputs = [text for text in outputs if text]
-    translated = [text for text in outputs if not copy(segment.text, text, Context(segment.syntax))]
-    if 2 * len(translated) >= len(outputs):
-        outputs = translated
+    no_copies = [text for text in outputs if not copy(segment.text, text, Context(segment.syntax))]
+    if 2 * len(no_copies) >= len(outputs):
+        outputs = no_copies
     if len(set(outputs)) < 2:
         return next(iter(outputs), "")
     scores = agreements(outputs, languages.target)

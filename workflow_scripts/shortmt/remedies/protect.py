@@ -1,7 +1,5 @@
 """The remedy `protect`: hides what a model would damage behind stand-ins, and puts it back."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -11,7 +9,7 @@ from typing import Any, ClassVar
 import regex
 
 from shortmt.progress import warn
-from shortmt.remedies.base import Remedy
+from shortmt.remedies.base import Remedy, translated
 from shortmt.remedies.masking import IN_PIECES, MODIFIER, STAND_INS, Broken, Message
 from shortmt.sections import Section
 from shortmt.systems.translator import Segment, Translator
@@ -115,8 +113,7 @@ class Protect(Remedy):
                 left = pieced = [one for one in left if one not in done]
             messages = {one: Message(one.text, one.syntax, style, fragile) for one in left}
             lines = {one: list(map(one.saying, its.sources)) for one, its in messages.items()}
-            new = [line for line in dict.fromkeys(chain(*lines.values())) if line not in outputs]
-            outputs |= zip(new, inner.translations(new), strict=True)
+            outputs |= translated([t for t in chain(*lines.values()) if t not in outputs], inner)
             for one, message in messages.items():
                 with suppress(Broken):
                     text = message.translation({line.text: outputs[line] for line in lines[one]})

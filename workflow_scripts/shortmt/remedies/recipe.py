@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,14 +14,14 @@ from shortmt.extensions import Configured, Extension
 from shortmt.files import checksum, iter_lines
 from shortmt.formats.preprocessing import prepared
 from shortmt.progress import warn_once
-from shortmt.remedies.base import Remedy
+from shortmt.remedies.base import Remedy, Source, Sources
 from shortmt.remedies.mbr import Choice
-from shortmt.remedies.prefixing import Prefixed
 from shortmt.remedies.registry import REMEDIES
-from shortmt.remedies.reranking import Reranked
+from shortmt.remedies.reranking import Reranker
 from shortmt.remedies.stored import Retrieval, rerankers
 from shortmt.remedies.wrapping import as_lines, remedied
 from shortmt.systems.base import Task
+from shortmt.systems.candidates import Pools
 from shortmt.systems.exported import (
     MANIFEST,
     FolderLayout,
@@ -44,17 +43,59 @@ from shortmt.systems.translator import (
     Translator,
     Usage,
     Wrapper,
+    split_searches,
 )
 from shortmt.text.cleaning import clean
 from shortmt.text.words import tokenizer
 
 
-def _prepared(task: Task, sources: Sequence[str]) -> tuple[list[list[str]], list[list[str]]]:
+def _prepared(task: Task, segments: Sequence[Segment]) -> tuple[list[list[str]], list[list[str]]]:
     """Their words and subwords. A pair with no training text has no subwords of its own."""
+    sources = [one.text for one in segments]
     if task.joint is not None:
         return prepared(sources, task.pair, task.data, task.joint)
     words = list(map(tokenizer(task.languages.source).split, sources))
     return words, words
+
+
+class _Prefixed(Wrapper):
+    """Gives each segment the subwords of a remedy's hook `prefix`, as its model was trained."""
+
+    def __init__(self, inner: Translator, remedy: Remedy, task: Task, max_tokens: int) -> None:
+        super().__init__(inner)
+        self._remedy, self._task, self._max_tokens = remedy, task, max_tokens
+
+    def _prefixed(self, segments: Sequence[Segment]) -> list[Segment]:
+        words, subwords = (list(map(" ".join, texts)) for texts in _prepared(self._task, segments))
+        sources = Sources(words, subwords, self._task.data, self._max_tokens, self._task.threads)
+        both = zip(segments, self._remedy.prefixes(sources), strict=True)
+        return [one._replace(match=tuple(prefix)) for one, prefix in both]
+
+    def answers(self, segments: Sequence[Segment]) -> list[Answer]:
+        return self.inner.answers(self._prefixed(segments))
+
+    def n_best(self, segments: Sequence[Segment], size: int) -> Pools:
+        return self.inner.n_best(self._prefixed(segments), size)
+
+
+class _Reranked(Wrapper):
+    """Answers with what remedies choose from n-best lists."""
+
+    def __init__(self, inner: Translator, reranker: Reranker, task: Task, fitted: Path) -> None:
+        super().__init__(inner)
+        self._reranker, self._task, self._fitted = reranker, task, fitted
+
+    def _chosen(self, segments: Sequence[Segment]) -> list[Answer]:
+        def sources() -> Iterable[Source]:
+            words, subwords = _prepared(self._task, segments)
+            return map(Source, map(len, words), map(len, subwords))
+
+        lists = self.inner.n_best(segments, self._task.candidates)
+        chosen = self._reranker.chosen(lists, self._fitted, sources)
+        return [Answer(str(one.text), not one.at_limit) for one in chosen]
+
+    def answers(self, segments: Sequence[Segment]) -> list[Answer]:
+        return split_searches(segments, self._chosen, self.inner.answers)
 
 
 class _AsInTheStudy(Wrapper):
@@ -156,14 +197,11 @@ class Recipe(Setup):
             return remedy.for_document(document) if document else remedy
 
         remedies, inner = list(map(sized, self._remedies_with(added))), bare
-        encode = partial(_prepared, task)
         if self.retrieve:
-            inner = Prefixed(
-                inner, sized(self.retrieve.remedy()), task, encode, self.retrieve.max_tokens
-            )
+            inner = _Prefixed(inner, sized(self.retrieve.remedy()), task, self.retrieve.max_tokens)
         if self.candidates:
             choosers = rerankers(self.choice, self.rewarded, remedies)
-            inner = Reranked(inner, choosers, self.candidates, rewards, encode)
+            inner = _Reranked(inner, Reranker(choosers, inner.languages.target), task, rewards)
         # To a study's remedies, a SPEC gives only text, even if it names a model.
         inner = _AsInTheStudy(inner, task, searches=bare.searches and not self.spec)
         return remedied(inner, remedies, scored)

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -15,58 +14,30 @@ from shortmt.systems.model_files import ModelFiles
 from shortmt.training.convergence import Record
 
 
-@dataclass(frozen=True)
 class Checkpoints:
     """Each file is replaced and never rewritten, so a copy may be made of hard links."""
 
-    folder: Path
-    weights_prefix: str = "update"
-    """A file of weights is named after its update, so that a kill cannot part it from `last`."""
-
-    @property
-    def best(self) -> Path:
+    def __init__(self, folder: Path, weights_prefix: str = "update") -> None:
+        self.folder, self.weights_prefix = folder, weights_prefix
+        self.best = folder / "best.pt"
         """The model of a finished training."""
-        return self.folder / "best.pt"
-
-    @property
-    def phrase_model(self) -> Path:
-        return self.folder / "phrase-model"
-
-    @property
-    def last(self) -> Path:
+        self.phrase_model = folder / "phrase-model"
+        self.last = folder / "last.pt"
         """The weights and the optimiser's state, from which training goes on."""
-        return self.folder / "last.pt"
-
-    @property
-    def saved(self) -> Path:
+        self.saved = folder / "saved.json"
         """How far `last` is, for those who load no torch. It is written just before."""
-        return self.folder / "saved.json"
-
-    @property
-    def ended(self) -> Path:
+        self.ended = folder / "ended.json"
         """The record of a training whose model has to be chosen again among its checkpoints."""
-        return self.folder / "ended.json"
-
-    @property
-    def finished(self) -> Path:
+        self.finished = folder / "finished.json"
         """The record of a training that has its model."""
-        return self.folder / "finished.json"
-
-    @property
-    def progress(self) -> Path:
-        return self.folder / "progress.json"
-
-    @property
-    def afresh(self) -> Path:
+        self.progress = folder / "progress.json"
+        self.afresh = folder / "afresh"
         """Tells the run's next job to use no earlier model."""
-        return self.folder / "afresh"
-
-    @property
-    def origin_file(self) -> Path:
+        self.origin_file = folder / "origin.json"
         """Where a study says what the model is made from."""
-        return self.folder / "origin.json"
 
     def weights(self, update: int) -> Path:
+        """It is named after its update, so that a kill cannot part it from `last`."""
         return self.folder / f"{self.weights_prefix}{update}.pt"
 
     def kept(self) -> list[int]:

@@ -1,16 +1,17 @@
 """The training loop: updates, validation, checkpoints, stopping, resuming and choosing the model.
 
-Every process of a team runs it, around the `Steps` of fairseq or of a pretrained model.
+Every process of a team runs it. `Steps` is what it needs of fairseq or of a pretrained model.
 """
 
 import math
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 
@@ -18,11 +19,15 @@ from shortmt import usage
 from shortmt.errors import UserError
 from shortmt.files import link_or_copy, read_json, write_json
 from shortmt.progress import Progress, log, warn
-from shortmt.training.batches import Batches
+from shortmt.remedies.base import Remedy
+from shortmt.remedies.mix import Indices
+from shortmt.training.batches import Batches, Position
+from shortmt.training.checkpoints import Checkpoints
 from shortmt.training.convergence import Curve, Record, Schedule, best_updates, note_rescoring
 from shortmt.training.monitor import Monitor, Pace
-from shortmt.training.steps import Bookmark, Steps, Update, Weights
+from shortmt.training.settings import TrainingSettings
 from shortmt.training.stopping import OutOfTime, Stop, Stopped
+from shortmt.training.team import Team
 from shortmt.versions import versions
 
 # fp16 training skips updates while it adjusts its loss scale. More consecutive skips than this mean
@@ -31,6 +36,90 @@ MAX_SKIPPED = 100
 FEWEST_KEPT = 2  # So that there is a runner-up to score if dev changes.
 TALLIED = ("drawn", "source_tokens", "target_tokens", "seconds")
 SAVED = {"updates", "train_pairs", "dev_losses", "earlier_dev_losses"}
+Weights = dict[str, torch.Tensor]
+
+
+class Update(NamedTuple):
+    loss: float
+    """In nats per target token."""
+    learning_rate: float
+
+
+class Bookmark(NamedTuple):
+    """What the last checkpoint holds for the loop, beside the weights and the optimiser's state."""
+
+    record: Record
+    position: Position
+    pace: dict[str, Any] | None
+
+
+@dataclass
+class Steps(ABC):
+    """A model with its optimiser and its pairs, in one process of a team.
+
+    All processes call `update` and `dev_loss` together. Only the first one saves.
+    """
+
+    is_pretrained: ClassVar[bool]
+    """Whether the model comes from elsewhere. Then it is a candidate as it came, so that a worse
+    one is never kept. And its learning rate falls to 0, so that no longer training can go on from
+    its checkpoints, and only the best of them is kept."""
+
+    settings: TrainingSettings
+    remedies: Sequence[Remedy]
+    store: Checkpoints
+    team: Team
+    device: str
+    """`cpu` or `cuda`."""
+
+    @abstractmethod
+    def batches(self) -> Batches:
+        """The training pairs. Choosing among stored checkpoints does without them."""
+
+    @abstractmethod
+    def update(self, batches: list[Indices], number: int) -> Update | None:
+        """Make the update `number`, counted from 1. Return None if fp16 overflowed instead."""
+
+    @abstractmethod
+    def dev_loss(self) -> float:
+        """The cross-entropy on dev in nats per target token, smoothed as in training."""
+
+    @abstractmethod
+    def diverged(self) -> UserError:
+        """The error for a loss that is no number, with its cure."""
+
+    @abstractmethod
+    def save_weights(self, file: Path) -> None: ...
+
+    @abstractmethod
+    def weights_in(self, file: Path) -> Weights:
+        """Read what `save_weights` or `save_model` wrote."""
+
+    @abstractmethod
+    def restore(self, weights: Weights) -> None: ...
+
+    @abstractmethod
+    def save(self, bookmark: Bookmark) -> None:
+        """Write `store.last`, with all that training needs to go on."""
+
+    @abstractmethod
+    def bookmark(self) -> Bookmark:
+        """Read `store.last`, and raise `UserError` if training cannot go on from it here."""
+
+    @abstractmethod
+    def resume(self) -> None:
+        """Take the weights and the optimiser's state from `store.last`."""
+
+    @abstractmethod
+    def save_model(self) -> None:
+        """Write `store.best`, the model to translate with. No more training may follow."""
+
+    def warnings(self) -> list[str]:
+        """What the user should know about the pairs."""
+        return []
+
+    def conclude(self, record: Record) -> None:  # noqa: B027 (it is optional)
+        """Add what only this library knows to the record of a training that has its model."""
 
 
 class Loop:
@@ -141,9 +230,8 @@ class Loop:
                 if monitor:
                     monitor.note(update)
                 raise reason(f"Stopped and saved after update {update:,}. The next start resumes.")
-            progress.advance(
-                detail=f"dev loss {losses[-1][1]:.2f}" if losses else f"loss {loss:.2f}"
-            )
+            detail = f"dev loss {losses[-1][1]:.2f}" if losses else f"loss {loss:.2f}"
+            progress.advance(detail=detail)
         if record["updates"] < total:
             log.info("Stopped early, after update %s of %s", record["updates"], total)
 

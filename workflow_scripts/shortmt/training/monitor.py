@@ -26,7 +26,7 @@ class Monitor:
         folder: Path,
         update: int,
         about: dict[str, Any],
-        measured: Callable[[], dict[str, Any]] = dict,
+        measured: Callable[[], dict[str, Any]],
     ) -> None:
         """Each write of the file `progress` holds `about` and the result of `measured()`."""
         self._measured = measured

@@ -152,4 +152,7 @@ class TrainingSettings(Section):
         from shortmt.remedies.mix import Mix  # Reading a study loads no numpy.
 
         seed, repeats = internal_seed(self.seed, "sampling"), self.training.max_repeats
-        return Mix.of(lengths[self.buckets.unit], given, self.buckets, seed, repeats, remedies)
+        mix = Mix.natural(lengths[self.buckets.unit], given, self.buckets, seed, repeats)
+        for remedy in remedies:
+            mix = remedy.drawn(mix)
+        return mix

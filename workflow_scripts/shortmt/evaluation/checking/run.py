@@ -17,7 +17,7 @@ from shortmt.evaluation.options import checked_codes, options_of
 from shortmt.evaluation.screening import Side, doubts, doubts_of_outputs
 from shortmt.formats.doubts import Overruling
 from shortmt.progress import log
-from shortmt.remedies.named import Named
+from shortmt.remedies.registry import Named
 from shortmt.remedies.wrapping import remedies_around
 from shortmt.systems.translator import Segment
 from shortmt.text.languages import CARRIERS, without_varieties

@@ -92,8 +92,7 @@ class TranslationMemory(Remedy):
         return [NEIGHBOURS] if self.reads_neighbours else []
 
     def for_document(self, size: int) -> Self:
-        settings = self.settings.model_copy(update={"window": size})
-        return self.model_copy(update={"settings": settings})
+        return self.with_settings(window=size)
 
     def needed_files(self, data: DataFiles, has_training_text: bool) -> list[Path]:
         if self.context != "train":

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from shortmt.files import LinesOnDisk
-from shortmt.formats.prepared import DataFiles
+from shortmt.formats.prepared import DataFiles, evenly_spaced
 from shortmt.progress import Progress
 from shortmt.remedies.base import Texts
 from shortmt.remedies.memory.matching import NONE, Matches, Pool
@@ -75,8 +75,7 @@ class Search:
 
     def in_training(self, data: DataFiles, max_entries: int | None) -> Matches:
         lines = LinesOnDisk(data.words("train", "src"))
-        count = min(len(lines), max_entries or len(lines))
-        pool = np.arange(count) * len(lines) // count
+        pool = evenly_spaced(len(lines), max_entries or len(lines))
         entries = (lines[row].split() for row in pool.tolist())
         search: Callable[[list[list[str]]], Matches]
         # The random control needs every eligible entry, which `Index` does not list.

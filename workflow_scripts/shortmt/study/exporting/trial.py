@@ -9,7 +9,7 @@ from typing import NamedTuple
 from shortmt.errors import UserError
 from shortmt.files import read_lines
 from shortmt.progress import log
-from shortmt.remedies.named import NONE
+from shortmt.remedies.registry import NONE
 from shortmt.study.jobs import TranslateJob
 from shortmt.study.place import Place
 from shortmt.study.stages.translate import segments_in

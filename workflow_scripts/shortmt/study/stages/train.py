@@ -13,8 +13,7 @@ from shortmt.study.models.steps import Step
 from shortmt.study.place import Place
 from shortmt.systems.ctranslate2.conversion import converted
 from shortmt.training.checkpoints import locked
-from shortmt.training.loop import Loop
-from shortmt.training.steps import Steps
+from shortmt.training.loop import Loop, Steps
 from shortmt.training.stopping import SECONDS_TO_SAVE, OutOfTime, Stop, TimeLimit
 from shortmt.training.team import Team, Work, launch
 

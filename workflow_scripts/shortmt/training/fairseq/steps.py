@@ -34,9 +34,9 @@ from shortmt.training.batches import Batches, Position
 from shortmt.training.checkpoints import Checkpoints
 from shortmt.training.fairseq.arguments import fairseq_arguments
 from shortmt.training.fairseq.binarize import added_pairs, source_lengths
+from shortmt.training.loop import Bookmark, Steps, Update, Weights
 from shortmt.training.passes import Passes, as_a_pass, deal, pool, training_tokens
 from shortmt.training.settings import TrainingSettings
-from shortmt.training.steps import Bookmark, Steps, Update, Weights
 from shortmt.training.team import Team
 
 SMALLER = "make the model smaller, or use a GPU with more memory."

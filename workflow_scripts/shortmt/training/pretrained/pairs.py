@@ -12,7 +12,7 @@ import numpy as np
 from shortmt.errors import UserError
 from shortmt.files import count_lines
 from shortmt.formats.pieces import spelled_out
-from shortmt.formats.prepared import raw_pairs, read_segments
+from shortmt.formats.prepared import evenly_spaced, raw_pairs, read_segments
 from shortmt.formats.preprocessing import Segmenter
 from shortmt.progress import counted, log
 from shortmt.remedies.base import Remedy
@@ -52,8 +52,7 @@ class Pairs:
     """How many come from the corpus. Those that remedies added follow them."""
     dropped: dict[str, int]
     """How many were left out, for each reason."""
-    lacking: list[str]
-    """The characters for which pairs were left out, the commonest first."""
+    warnings: list[str]
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -71,13 +70,6 @@ class Pairs:
     def longer_sizes(self) -> Indices:
         return np.maximum(self.source_sizes, self.target_sizes)
 
-    def warnings(self, split: str) -> Iterator[str]:
-        total = len(self) + sum(self.dropped.values())
-        for reason, count in self.dropped.items():
-            if count > MUCH * total:
-                which = f" ({vocabulary.listed(self.lacking)})" if reason == UNSPELLABLE else ""
-                yield f"{count:,} of {total:,} {split} pairs are left out: those {reason}{which}."
-
 
 class _Speller(Translator):
     """The little of a translator that `Remedy.presented` may ask for."""
@@ -90,11 +82,6 @@ class _Speller(Translator):
 
     def answers(self, segments: Sequence[Segment]) -> list[Answer]:
         raise UserError("A remedy's `presented` cannot translate. Mend its plug-in.")
-
-
-def _evenly(total: int, most: int) -> Indices:
-    count = min(total, most)
-    return np.arange(count) * total // max(1, count)
 
 
 def _added(
@@ -127,6 +114,7 @@ def _presented(
 
 
 def _lacking(model: HuggingFaceModel, pairs: list[Pair]) -> list[str]:
+    """The characters of these pairs that the model lacks, the commonest first."""
     sources, targets = (vocabulary.characters_of(one[side] for one in pairs) for side in (0, 1))
     lacking = {*model.lacking(sources, "source"), *model.lacking(targets, "target")}
     return [one for one in vocabulary.characters_of(map("".join, pairs)) if one in lacking]
@@ -163,13 +151,20 @@ def encoded(
             "`protect: true`, or raise `finetune.pretrained.max_tokens`."
         )
     log.info(f"Using {len(kept):,} {split} pairs, and leaving out {dropped.total():,}{reasons}")
+    lacking = _lacking(model, list(compress(pairs, (one == UNSPELLABLE for one in faults))))
+    warnings = [
+        f"{count:,} of {len(raw):,} {split} pairs are left out: those {reason}"
+        + (f" ({vocabulary.listed(lacking)})." if reason == UNSPELLABLE else ".")
+        for reason, count in dropped.items()
+        if count > MUCH * len(raw)
+    ]
     return Pairs(
         [one for one in compress(sources, usable) if one is not None],
         [one for one in compress(targets, usable) if one is not None],
         {unit: np.array([getattr(one, unit) for one in kept]) for unit in UNITS},
         sum(not one.is_added for one in kept),
         dict(dropped),
-        _lacking(model, list(compress(pairs, (one == UNSPELLABLE for one in faults)))),
+        warnings,
     )
 
 
@@ -179,7 +174,7 @@ def training_pairs(
     """The pairs of the model's prepared corpus, and then those that remedies add."""
     data = model.data
     every = read_segments(data, "train", ["line", *UNITS])
-    rows = every.iloc[_evenly(len(every), settings.max_pairs)]
+    rows = every.iloc[evenly_spaced(len(every), settings.max_pairs)]
     given = list(raw_pairs(data, "train", rows["line"].tolist()).values())
     raw = list(map(RawPair, given, *(rows[unit].tolist() for unit in UNITS)))
     pieces = [
@@ -187,10 +182,8 @@ def training_pairs(
         for remedy in remedies
         for pair, piece in spelled_out(remedy.pieces(data), data)
     ]
-    # They are thinned as the corpus is.
-    raw += [
-        pieces[row] for row in _evenly(len(pieces), len(pieces) * len(rows) // max(1, len(every)))
-    ]
+    wanted = len(pieces) * len(rows) // max(1, len(every))  # They are thinned as the corpus is.
+    raw += [pieces[row] for row in evenly_spaced(len(pieces), wanted)]
     raw += _added(remedies, model, given)
     return encoded(raw, "training", settings, remedies, model)
 
@@ -198,6 +191,6 @@ def training_pairs(
 def dev_pairs(
     settings: PretrainedTuning, remedies: Sequence[Remedy], model: HuggingFaceModel
 ) -> Pairs:
-    rows = _evenly(count_lines(model.data.raw("dev", "src")), settings.max_dev_pairs)
+    rows = evenly_spaced(count_lines(model.data.raw("dev", "src")), settings.max_dev_pairs)
     raw = list(map(RawPair, raw_pairs(model.data, "dev", (rows + 1).tolist()).values()))
     return encoded(raw, "dev", settings, remedies, model)

@@ -28,11 +28,11 @@ from shortmt.text.hashes import internal_seed
 from shortmt.training.batches import Batches, Position, cut
 from shortmt.training.checkpoints import Checkpoints
 from shortmt.training.convergence import Record
+from shortmt.training.loop import Bookmark, Steps, Update, Weights
 from shortmt.training.passes import Passes, as_a_pass, deal
 from shortmt.training.pretrained.pairs import Pairs
 from shortmt.training.pretrained.trainable import Trainable
 from shortmt.training.settings import TrainingSettings
-from shortmt.training.steps import Bookmark, Steps, Update, Weights
 from shortmt.training.team import Team
 
 KEY = "finetune.pretrained"
@@ -219,7 +219,7 @@ class PretrainedSteps(Steps):
         checkpoints.save(self.store.best, self.model.merged())
 
     def warnings(self) -> list[str]:
-        return [*self.pairs.warnings("training"), *self.dev.warnings("dev")]
+        return self.pairs.warnings + self.dev.warnings
 
     def conclude(self, record: Record) -> None:
         record.setdefault("trained_weights", sum(weight.numel() for weight in self._weights))

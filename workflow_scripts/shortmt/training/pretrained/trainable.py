@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from shortmt.systems.huggingface.engine import fixed_weights
 from shortmt.systems.huggingface.model import HuggingFaceModel
-from shortmt.training.steps import Weights
+from shortmt.training.loop import Weights
 
 Numbers = NDArray[np.int32]
 
