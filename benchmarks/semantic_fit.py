@@ -36,7 +36,7 @@ from shortmt.metrics.semantic.embedding import Embedder
 from shortmt.metrics.semantic.encoders import ENCODERS
 from shortmt.metrics.semantic.signals import Measured, measure, wording
 from shortmt.progress import start_logging
-from shortmt.statistics.rare import clopper_pearson
+from shortmt.statistics.intervals import clopper_pearson
 from shortmt.text.languages import codes_of, labels_of, languages_of, standard
 
 # Each detector's signals without a reference, and the further ones with a reference.

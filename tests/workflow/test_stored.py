@@ -11,7 +11,7 @@ from helpers import Workspace, jobs_in
 from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.files import checksum, read_json, read_lines, write_json
-from shortmt.statistics.rare import PER_SEGMENT, PER_WORD
+from shortmt.statistics.intervals import PER_SEGMENT, PER_WORD
 from shortmt.study.figures import report_outputs
 from shortmt.study.receipts import FORMAT
 from shortmt.systems.candidates import read_chosen

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from shortmt.report.plain_text import inert_line
-from shortmt.statistics.rare import LEVEL
+from shortmt.statistics.intervals import LEVEL
 from shortmt.wording import plural
 
 LONGEST_TEXT, MOST_WARNINGS = 200, 20

@@ -1,12 +1,14 @@
 """One system's per-segment counts over all its seeds, and their sums."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from shortmt.metrics.scorer import NOT_COUNTS
 from shortmt.metrics.sums import Values
 from shortmt.spool import Array
 
@@ -22,14 +24,28 @@ class Counts:
     """The counts, with the shape (segment, seed, column). A large diagnosis has them on disk."""
 
     @classmethod
-    def of(cls, seeds: Sequence[pd.DataFrame], segments: int) -> "Counts":
-        """From one frame of counts for each seed, indexed by segment."""
-        columns = [name for name in seeds[0].columns if all(name in frame for frame in seeds)]
-        values = np.zeros((segments, len(seeds), 1 + len(columns)))
-        for seed, frame in enumerate(seeds):
-            values[frame.index, seed, 0] = 1
-            values[frame.index, seed, 1:] = frame[columns].to_numpy(float)
-        return cls(["segments", *columns], values)
+    def of(
+        cls,
+        seeds: Sequence[pd.DataFrame | Iterable[pd.DataFrame]],
+        segments: int,
+        weights: Values | None = None,
+        zeros: Callable[[tuple[int, ...]], Array] = np.zeros,
+    ) -> "Counts":
+        """From each seed's records, whole or in blocks, which are indexed by segment."""
+        blocks = [iter([own] if isinstance(own, pd.DataFrame) else own) for own in seeds]
+        firsts = [next(own) for own in blocks]
+        shared = (name for name in firsts[0].columns if all(name in first for first in firsts))
+        names = [name for name in shared if name not in NOT_COUNTS]
+        columns = ["segments", *names] + ([] if weights is None else ["weight"])
+        values = zeros((segments, len(seeds), len(columns)))
+        for seed, first in enumerate(firsts):
+            for block in chain([first], blocks[seed]):
+                rows = np.ones((len(block), len(columns)))
+                rows[:, 1 : 1 + len(names)] = block[names].to_numpy(float)
+                if weights is not None:
+                    rows[:, 1:] *= weights[block.index, None]  # All but `segments`.
+                values[block.index, seed] = rows
+        return cls(columns, values)
 
     def _blocks(self, rows: Mask) -> Iterator[Values]:
         """At least one block, which may be empty."""

@@ -15,10 +15,9 @@ from shortmt.metrics.ter import REMOVED, SUBSTITUTED
 from shortmt.progress import counted
 from shortmt.spool import Spool, in_blocks
 from shortmt.statistics.plans import SystemPlan
-from shortmt.statistics.scored import Row, Scored
+from shortmt.statistics.scored import Row, Scored, with_columns
 from shortmt.text.words import remembering_split
 
-COLUMNS = "system seed kind words phrase replacement count occurrences baseline_count first_line"
 KINDS = ("added", "dropped", "changed")
 LONGEST = 4  # In words, as in compare-mt.
 MOST_LISTED = 50  # For each system and kind: so many words, and as many longer phrases.
@@ -143,6 +142,9 @@ def _occurrences(lines: Iterable[Words], wanted: Collection[Words]) -> Counter[W
     return Counter(filter(wanted.__contains__, found))
 
 
+@with_columns(
+    "system seed kind words phrase replacement count occurrences baseline_count first_line"
+)
 def phrases(scored: Scored) -> Iterator[Row]:
     if not scored.test_set.references:
         return

@@ -16,8 +16,8 @@ import scipy  # It loads `special` at its first use, which most tables never mak
 from shortmt.metrics.measures import lowest, metrics_for
 from shortmt.metrics.sums import Values
 from shortmt.metrics.ter import ERROR_TYPES
-from shortmt.statistics.rare import FEW, LEVEL
-from shortmt.statistics.scored import Row, Scored, notes
+from shortmt.statistics.intervals import FEW, LEVEL
+from shortmt.statistics.scored import Row, Scored, notes, with_columns
 
 COLUMNS = (
     "system baseline metric difference power detectable seeds_needed segments_needed joint_seeds "
@@ -175,6 +175,7 @@ def differences_of(metric: str, score: float) -> list[float]:
     return [difference / (1 if in_points else 100) for difference in DIFFERENCES]
 
 
+@with_columns(COLUMNS)
 def power(scored: Scored) -> Iterator[Row]:
     pair, rows = scored.pair, scored.short_test
     others = [system for system in pair.systems if system != pair.baseline]
@@ -188,14 +189,12 @@ def power(scored: Scored) -> Iterator[Row]:
         theirs = sums_of[against.name]
         before = {name: metric(theirs) for name, metric in metrics_for(theirs).items()}
         sums = draws.sums(scored.quality(system.name))
-        # As in the intervals, seeds are paired if both systems derive from one trained model.
-        is_paired = pair.lineage(system)[-1].name == pair.lineage(against)[-1].name
         fixed = [one.name for one in (system, against) if len(one.seeds) == 1]
         caveat = f"{fixed[0]} has one seed, so its training is left out" if len(fixed) == 1 else ""
         for name, metric in metrics_for(sums).items():
             if not (differences := differences_of(name, before[name][0].mean())):
                 continue
-            terms = [metric(sums) - before[name]] if is_paired else [metric(sums), -before[name]]
+            terms = scored.by_model((system, metric(sums)), (against, -before[name]))
             where: Row = {"system": system.name, "baseline": against.name, "metric": name}
             if not (found := Variances.of(terms, segments, draws.units)):
                 yield where | {"segments": segments, "note": NO_VARIANCE}

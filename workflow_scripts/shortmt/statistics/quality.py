@@ -11,12 +11,16 @@ from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.statistics import paper
 from shortmt.statistics.counts import Counts, Mask
 from shortmt.statistics.plans import BASELINE
-from shortmt.statistics.scored import Row, Scored, Term, notes
+from shortmt.statistics.scored import Row, Scored, Term, notes, with_columns
 from shortmt.text.buckets import ALL
 from shortmt.text.languages import languages_of
 
 TOTALS = ("segments", "ref_tokens", "hyp_tokens", *ERROR_TYPES)
 NO_FOUR_GRAMS = "BLEU is 0 by definition: no output has four tokens"
+# Every other flag and score follows these columns, in the tables of records that have it.
+_FIRST = ("empty", "invented", "repetition", "runaway", "copy", "number", "placeholder")
+_FLAGS = [*_FIRST, *(f"{flag}_rate" for flag in _FIRST)]
+SCORES = " ".join([*TOTALS, *REFERENCE_SCORES, *_FLAGS, "at_limit", "note"])
 
 
 def _bleu_note(sums: Sums, index: int) -> str:
@@ -38,6 +42,7 @@ def scores(counts: Counts, rows: Mask, note: str = "") -> Iterator[Row]:
         yield row | {"note": notes(note, _bleu_note(sums, seed))}
 
 
+@with_columns(f"system seed split bucket {SCORES}")
 def quality(scored: Scored) -> Iterator[Row]:
     for system in scored.pair.systems:
         counts, note = scored.quality(system.name), scored.note(system)
@@ -60,6 +65,7 @@ def _published(scored: Scored) -> dict[tuple[str | None, str, str, str], tuple[f
     return found
 
 
+@with_columns("system split bucket metric mean sd seeds low high segments paper_mean paper_sd note")
 def summary(scored: Scored) -> Iterator[Row]:
     published = _published(scored)
     for split in scored.splits:
@@ -89,6 +95,7 @@ def summary(scored: Scored) -> Iterator[Row]:
                     }
 
 
+@with_columns("system baseline split bucket metric delta low high p segments resampled note")
 def comparisons(scored: Scored) -> Iterator[Row]:
     baseline = scored.pair.baseline
     others = [system for system in scored.pair.systems if system != baseline]
@@ -123,15 +130,7 @@ def comparisons(scored: Scored) -> Iterator[Row]:
                     }
 
 
-# Every other flag and score follows these columns, in the tables of records that have it.
-_FIRST = ("empty", "invented", "repetition", "runaway", "copy", "number", "placeholder")
-_FLAGS = [*_FIRST, *(f"{flag}_rate" for flag in _FIRST)]
-SCORES = " ".join([*TOTALS, *REFERENCE_SCORES, *_FLAGS, "at_limit", "note"])
-
-
-GAPS = "system split metric short rest delta low high p segments segments_rest note"
-
-
+@with_columns("system split metric short rest delta low high p segments segments_rest note")
 def gaps(scored: Scored) -> Iterator[Row]:
     for system in scored.pair.systems:
         counts = scored.quality(system.name)

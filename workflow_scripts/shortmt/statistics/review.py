@@ -11,7 +11,7 @@ from shortmt.metrics.semantic import SEMANTIC_FLAGS
 from shortmt.progress import counted
 from shortmt.spool import Spool
 from shortmt.statistics.lines import line_chrf, marked_words, picked, raised_flags
-from shortmt.statistics.scored import Row, Scored
+from shortmt.statistics.scored import Row, Scored, with_columns
 
 COLUMNS = "rank system seed line bucket source output reason flags"
 MOST_UNFLAGGED = 100  # For each run. Every flagged line is listed.
@@ -122,6 +122,7 @@ class Review:
             yield pd.concat(parts).sort_values("rank", ignore_index=True)
 
 
+@with_columns(COLUMNS)
 def review(scored: Scored) -> Iterator[Row]:
     for block in Review(scored).blocks():
         rows: Any = block.to_dict("records")

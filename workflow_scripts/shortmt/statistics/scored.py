@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +14,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from shortmt.formats.prepared import bucket_indices
 from shortmt.metrics.measures import REFERENCE_SCORES, flag_columns
-from shortmt.metrics.scorer import NOT_COUNTS
 from shortmt.metrics.sums import Statistic, Sums, Values
 from shortmt.statistics.counts import Counts, Mask
-from shortmt.statistics.intervals import Bootstrap, Estimate, allowing_for
+from shortmt.statistics.intervals import Bootstrap, Estimate, Exposure, allowing_for
 from shortmt.statistics.plans import PairPlan, SystemPlan
-from shortmt.statistics.rare import Exposure
 from shortmt.statistics.settings import Statistics
 from shortmt.text.buckets import ALL, Buckets
 from shortmt.text.languages import Languages, codes_of
@@ -58,6 +57,7 @@ class Term(NamedTuple):
 
 
 class Scored(ABC):
+    test_set: TestSet
     weights: Values | None = None
     """Each test line's weight, if any were given."""
 
@@ -83,10 +83,6 @@ class Scored(ABC):
     @abstractmethod
     def test_text(self, system: SystemPlan, seed: int) -> Sequence[str]:
         """One run's translation of the split `test`."""
-
-    @property
-    @abstractmethod
-    def test_set(self) -> TestSet: ...
 
     @cached_property
     def codes(self) -> Languages:
@@ -119,13 +115,8 @@ class Scored(ABC):
         """How often each word occurs in the training text, if that is known."""
         return Counter()
 
-    def counts(self, seeds: list[pd.DataFrame]) -> Counts:
-        frames = [frame.drop(columns=NOT_COUNTS, errors="ignore") for frame in seeds]
-        return Counts.of(frames, len(self.bucket))
-
-    def counts_of_blocks(self, seeds: Sequence[Iterable[pd.DataFrame]]) -> Counts:
-        """As `counts`, where each seed's frame comes in blocks."""
-        return self.counts([pd.concat(blocks) for blocks in seeds])
+    def counts(self, seeds: Sequence[pd.DataFrame | Iterable[pd.DataFrame]]) -> Counts:
+        return Counts.of(seeds, len(self.bucket))
 
     def _quality(self, name: str) -> Counts:
         system = next(system for system in self.pair.systems if system.name == name)
@@ -144,21 +135,23 @@ class Scored(ABC):
     def bootstrap(self, rows: Mask) -> Bootstrap:
         return Bootstrap(rows, self.documents, self.statistics)
 
-    def contrast(
-        self,
-        draws: Bootstrap,
-        *terms: tuple[SystemPlan, Values],
-        exposure: Exposure | None = None,
-    ) -> Estimate:
-        """Estimate the sum of signed `terms`, each with values of the shape (resample, seed).
+    def by_model(self, *terms: tuple[SystemPlan, Values]) -> list[Values]:
+        """Add up the signed `terms` of systems that derive from the same trained model.
 
-        Seeds are paired if, and only if, the systems derive from the same trained model.
+        Each has the shape (resample, seed). So seeds are paired for such systems, and no others.
         """
-        by_model: dict[str, Values] = {}
+        sums: dict[str, Values] = {}
         for system, values in terms:
             model = self.pair.lineage(system)[-1].name
-            by_model[model] = by_model.get(model, 0) + values
-        return draws.estimate(*by_model.values(), exposure=exposure, is_difference=len(terms) > 1)
+            sums[model] = sums.get(model, 0) + values
+        return list(sums.values())
+
+    def contrast(
+        self, draws: Bootstrap, *terms: tuple[SystemPlan, Values], exposure: Exposure | None = None
+    ) -> Estimate:
+        """Estimate the sum of signed `terms`."""
+        models = self.by_model(*terms)
+        return draws.estimate(*models, exposure=exposure, is_difference=len(terms) > 1)
 
     def change(
         self,
@@ -210,3 +203,18 @@ class Table(NamedTuple):
     rows: Callable[[Any], Iterable[Row]]
     columns: str
     """The columns after `pair`, which are written even for an empty table. Rows may add others."""
+
+    def frame(self, pairs: Iterable[Scored]) -> pd.DataFrame:
+        rows = pd.DataFrame({"pair": p.pair.name} | row for p in pairs for row in self.rows(p))
+        return rows.reindex(columns=list(dict.fromkeys(["pair", *self.columns.split(), *rows])))
+
+
+def with_columns(columns: str) -> Callable[[Callable[[Any], Iterable[Row]]], Table]:
+    """Make a `Table` of a function that yields one pair's rows."""
+    return partial(Table, columns=columns)
+
+
+def tables_in(*modules: ModuleType) -> dict[str, Table]:
+    """The tables that these modules define, by name."""
+    defined = (item for module in modules for item in vars(module).items())
+    return {name: value for name, value in defined if isinstance(value, Table)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, compress
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 from shortmt import spool
 from shortmt.formats.roles import OUTSIDE
 from shortmt.metrics.registry import Scoring
-from shortmt.metrics.scorer import NOT_COUNTS, Scorer
+from shortmt.metrics.scorer import Scorer
 from shortmt.metrics.sums import Values
 from shortmt.spool import Spool
 from shortmt.statistics.counts import Counts
@@ -56,7 +56,7 @@ class ScoredTexts(Scored):
         weights: Values | None = None,
         caveat: str = "",
     ) -> None:
-        self.codes, self._test_set, self.runs, self.scoring = codes, test_set, runs, options.scoring
+        self.codes, self.test_set, self.runs, self.scoring = codes, test_set, runs, options.scoring
         self.labels, self.weights, self.caveat = labels, weights, caveat
         languages = without_varieties(codes)
         systems = [
@@ -109,35 +109,17 @@ class ScoredTexts(Scored):
     def test_text(self, system: SystemPlan, seed: int) -> Sequence[str]:
         return self._texts[system.name, seed]
 
-    @property
-    def test_set(self) -> TestSet:
-        return self._test_set
-
     def raised(self, run: RunTexts) -> pd.DataFrame:
         """Whether each line of a run raises each flag."""
         flags, blocks = self.flags, self._records[run.system, run.seed]
         raised = pd.concat(block[list(flags.values())] > 0 for block in blocks)
         return raised.set_axis(list(flags), axis=1)
 
-    def counts(self, seeds: list[pd.DataFrame]) -> Counts:
-        return self.counts_of_blocks([[frame] for frame in seeds])
-
-    def counts_of_blocks(self, seeds: Sequence[Iterable[pd.DataFrame]]) -> Counts:
-        blocks = ((seed, block) for seed, own in enumerate(seeds) for block in own)
-        first = next(blocks)
-        names = [name for name in first[1].columns if name not in NOT_COUNTS]
-        columns = ["segments", *names] + ([] if self.weights is None else ["weight"])
-        values = spool.zeros((len(self.bucket), len(seeds), len(columns)))
-        for seed, block in chain([first], blocks):
-            rows = np.ones((len(block), len(columns)))
-            rows[:, 1 : 1 + len(names)] = block[names].to_numpy(float)
-            if self.weights is not None:
-                rows[:, 1:] *= self.weights[block.index, None]  # All but `segments`.
-            values[block.index, seed] = rows
-        return Counts(columns, values)
+    def counts(self, seeds: Sequence[pd.DataFrame | Iterable[pd.DataFrame]]) -> Counts:
+        return Counts.of(seeds, len(self.bucket), self.weights, spool.zeros)
 
     def _quality(self, name: str) -> Counts:
-        return self.counts_of_blocks([own for key, own in self._records.items() if key[0] == name])
+        return self.counts([own for key, own in self._records.items() if key[0] == name])
 
 
 def against_first_reference(scored: Scored, scoring: Scoring) -> ScoredTexts | None:

@@ -17,13 +17,9 @@ from numpy.typing import NDArray
 from shortmt.metrics.sums import Values, ratio
 from shortmt.progress import counted
 from shortmt.spool import Spool, in_blocks
-from shortmt.statistics.scored import Row, Scored
+from shortmt.statistics.scored import Row, Scored, with_columns
 from shortmt.text.words import remembering_tokens, tokenizer
 
-COLUMNS = (
-    "system bucket frequency counted_in reference_words output_words matches precision recall f1 "
-    "low high note"
-)
 CUTOFFS = (1, 2, 3, 4, 5, 10, 100, 1000)
 BANDS = ("0", "1", "2", "3", "4", "[5,9]", "[10,99]", "[100,999]", "[1000,inf)")
 TOTALS = ("reference_words", "output_words", "matches")
@@ -50,6 +46,10 @@ def _f1(reference_words: Values, output_words: Values, matches: Values) -> Value
     return np.where(reference_words > 0, score, np.nan)  # Without any, there is no recall.
 
 
+@with_columns(
+    "system bucket frequency counted_in reference_words output_words matches precision recall f1 "
+    "low high note"
+)
 def word_accuracy(scored: Scored) -> Iterator[Row]:
     if not scored.test_set.references:
         return
@@ -95,7 +95,7 @@ def word_accuracy(scored: Scored) -> Iterator[Row]:
 
     for system in counted(scored.pair.systems, "systems' words matched", len(scored.pair.systems)):
         seeds = [counts_of(scored.test_text(system, seed)) for seed in system.seeds]
-        counts = scored.counts_of_blocks(seeds)
+        counts = scored.counts(seeds)
         for bucket, rows in scored.by_bucket("test"):
             bootstrap = scored.bootstrap(rows)
             sums = bootstrap.sums(counts)

@@ -20,9 +20,8 @@ from shortmt.formats.preprocessing import Segmenter, known_subwords
 from shortmt.metrics.sums import Sums, Values, ratio
 from shortmt.metrics.ter import KEPT, SHIFTED, align_all
 from shortmt.statistics.counts import Counts, Mask
-from shortmt.statistics.intervals import TOO_FEW, Estimate
+from shortmt.statistics.intervals import TOO_FEW, Estimate, Exposure
 from shortmt.statistics.plans import BASELINE, SystemPlan
-from shortmt.statistics.rare import Exposure
 from shortmt.statistics.scored import Row, Table
 from shortmt.study.layout import RunFiles
 from shortmt.study.tables.analyses import change_on_short_dev, unsigned_row

@@ -11,7 +11,7 @@ from shortmt.evaluation.checking.tables import CONSISTENCY, FAILURE, ScoredVaria
 from shortmt.evaluation.gate.lines import EVERY_FLAG, check_counted
 from shortmt.evaluation.gate.regressions import ONE_SYSTEM, Compared, Obstacle
 from shortmt.statistics.counts import Mask
-from shortmt.statistics.rare import LEVEL
+from shortmt.statistics.intervals import LEVEL
 from shortmt.text.buckets import ALL
 from shortmt.tsv import rows_where
 

@@ -15,8 +15,7 @@ from shortmt.evaluation.segments import segments_of
 from shortmt.metrics.sums import ratio
 from shortmt.report.gate import DOUBTFUL_FLAGS
 from shortmt.statistics.counts import Counts, Mask
-from shortmt.statistics.intervals import Estimate
-from shortmt.statistics.rare import PER_SEGMENT
+from shortmt.statistics.intervals import PER_SEGMENT, Estimate
 from shortmt.statistics.scored import Row, TestSet
 from shortmt.statistics.tables import build
 from shortmt.statistics.texts import Options, RunTexts, ScoredTexts

@@ -13,7 +13,7 @@ from shortmt.formats.roles import OUTSIDE
 from shortmt.metrics.measures import better, metrics_for
 from shortmt.report.verdicts import on_short_test
 from shortmt.statistics.counts import Mask
-from shortmt.statistics.rare import LEVEL, PER_WORD
+from shortmt.statistics.intervals import LEVEL, PER_WORD
 from shortmt.statistics.texts import ScoredTexts
 
 MORE_SEGMENTS = "Add segments, raise the first of --edges, or use --forbid."

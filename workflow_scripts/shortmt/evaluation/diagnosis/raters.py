@@ -14,8 +14,7 @@ from shortmt.metrics.sums import Sums, Values, ratio
 from shortmt.report.names import EDITS
 from shortmt.report.raters import GAP, TAKEN_FOR
 from shortmt.statistics.counts import Counts, Mask
-from shortmt.statistics.intervals import Bootstrap, Estimate, allowing_for, are_clear
-from shortmt.statistics.rare import Exposure
+from shortmt.statistics.intervals import Bootstrap, Estimate, Exposure, allowing_for, are_clear
 from shortmt.statistics.texts import ScoredTexts
 from shortmt.tsv import rows_where
 

@@ -11,8 +11,7 @@ import pandas as pd
 
 from shortmt.errors import UserError
 from shortmt.statistics.counts import Mask
-from shortmt.statistics.intervals import cannot_be_judged, holm
-from shortmt.statistics.rare import LEVEL
+from shortmt.statistics.intervals import LEVEL, cannot_be_judged, holm
 from shortmt.statistics.texts import ScoredTexts
 
 # With fewer, every segment gets worse by chance alone too often for that to be significant.

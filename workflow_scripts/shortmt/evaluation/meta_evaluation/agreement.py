@@ -13,8 +13,7 @@ from shortmt.evaluation.meta_evaluation.statistics import Detection, kendall_tau
 from shortmt.formats.labels.tidy import KINDS
 from shortmt.metrics.sums import Values, ratio
 from shortmt.statistics.counts import Mask
-from shortmt.statistics.intervals import TOO_FEW, Bootstrap
-from shortmt.statistics.rare import FEW, TAIL, Exposure
+from shortmt.statistics.intervals import FEW, TAIL, TOO_FEW, Bootstrap, Exposure
 from shortmt.statistics.settings import Statistics
 
 COLUMNS = "pair bucket metric kind label statistic value low high translations cases note"

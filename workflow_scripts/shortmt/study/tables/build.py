@@ -7,7 +7,7 @@ import pandas as pd
 from shortmt.registry import merged
 from shortmt.statistics.plans import PairPlan
 from shortmt.statistics.scored import Row, Scored, Table
-from shortmt.statistics.tables import OF_SCORES, frame_of
+from shortmt.statistics.tables import OF_SCORES
 from shortmt.study.analysis_base import ANALYSES
 from shortmt.study.figures import FigureJob
 from shortmt.study.layout import Layout
@@ -64,7 +64,7 @@ def study_table(name: str, pairs: Iterable[Scored]) -> pd.DataFrame:
     table = TABLES[name]
     if name in OF_NO_PAIR:
         return pd.DataFrame(list(table.rows(next(iter(pairs)))), columns=table.columns.split())
-    return frame_of(table, pairs)
+    return table.frame(pairs)
 
 
 def table_of(

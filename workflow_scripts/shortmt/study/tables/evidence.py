@@ -130,7 +130,7 @@ class Evidence(Scored):
         return list(compress(lines, self._scored_on_test))
 
     @cached_property
-    def test_set(self) -> TestSet:
+    def test_set(self) -> TestSet:  # type: ignore[override]
         rows = self._scored_on_test
         sources = list(compress(read_lines(self.data.raw("test", "src")), rows))
         by_line = compress(references_by_line(self.data, "test"), rows)
