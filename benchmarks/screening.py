@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import shortmt
 from shortmt.evaluation.screening import Side, doubts
-from shortmt.evaluation.screening.traits import oddities
+from shortmt.evaluation.screening.baseline import oddities
 from shortmt.formats.columns import column, names_in
 from shortmt.formats.locale_folders import locale_of
 from shortmt.formats.pairing import aligned

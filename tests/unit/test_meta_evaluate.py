@@ -12,9 +12,9 @@ from sklearn.metrics import precision_score, roc_auc_score, roc_curve
 from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.evaluation.meta_evaluation import agreement
+from shortmt.evaluation.meta_evaluation.agreement import Detection, kendall_tau
 from shortmt.evaluation.meta_evaluation.measures import measures_of
 from shortmt.evaluation.meta_evaluation.run import meta_evaluate
-from shortmt.evaluation.meta_evaluation.statistics import Detection, kendall_tau
 from shortmt.formats.labels.read import read_labels
 from shortmt.metrics.flags import FLAGS
 
@@ -154,6 +154,16 @@ def test_the_command_writes_texts_that_another_tool_can_score(path, capsys):
     taus = {row["metric"]: row["value"] for row in rows if row["statistic"] == "kendall_tau"}
     assert taus["score_tool"] == taus["ter"] > 0
     assert taus["empty"] is None
+
+
+def test_a_name_from_the_labels_commands_no_terminal_or_ci_runner(path, capsys):
+    labels = pd.read_csv(path).replace({"system": {"B": "##[error]\x1b[2J"}})
+    labels.assign(output=labels["output"].str.replace("ein", "e@@ in")).to_csv(path, index=False)
+    command = ["meta-evaluate", str(path), "--pair", "en-de", "--resamples", "100", "--tokenized"]
+    assert main([*command, "--overrule", "subwords", "--json"]) == 0
+    out, err = capsys.readouterr()
+    assert "The output of ##[error]" in " ".join(json.loads(out)["warnings"])
+    assert "[error]" in err and "##" not in out + err and "\x1b" not in err
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,9 @@ from sacrebleu.metrics import CHRF, TER
 import shortmt
 from helpers import write
 from parallel_text import BAD, ENGLISH, FRENCH, GERMAN, GOOD
+from shortmt.evaluation.screening.baseline import oddities
 from shortmt.evaluation.screening.languages import untranslated
 from shortmt.evaluation.screening.marks import stand_in
-from shortmt.evaluation.screening.traits import oddities
 from shortmt.text.cleaning import unless_filler
 
 

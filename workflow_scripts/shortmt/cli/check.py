@@ -17,7 +17,6 @@ from shortmt.cli.system_options import (
 )
 from shortmt.errors import UserError
 from shortmt.progress import start_logging
-from shortmt.report.plain_text import paragraph
 
 if TYPE_CHECKING:
     from shortmt.systems.spec import Spec
@@ -119,13 +118,11 @@ def _systems(arguments: argparse.Namespace) -> dict[str, "Spec"]:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from shortmt.evaluation.checking.compared import metrics_to_test
-    from shortmt.evaluation.checking.display import check_text
+    from shortmt.evaluation.checking.result import metrics_to_test
     from shortmt.evaluation.checking.run import check
     from shortmt.evaluation.gate.lines import check_counted
     from shortmt.metrics.flags import FLAGS
     from shortmt.metrics.semantic import SEMANTIC_FLAGS
-    from shortmt.report.what_to_try import to_try_text
     from shortmt.systems.exported import pair_of
 
     start_logging()
@@ -140,6 +137,4 @@ def _run(arguments: argparse.Namespace) -> int:
     given["remedies"] = remedies_from(arguments)
     pair = arguments.pair or pair_of(min(systems.values(), key=lambda one: not one.folder))
     found = check(pair, systems, arguments.source, write=False, threads=arguments.threads, **given)
-    text = check_text(found.summary, found.findings, found.segments, found.review)
-    text = "\n".join([text, *paragraph(to_try_text(found.what_to_try()))])
-    return gate.finish(found, text, fail_on, arguments)
+    return gate.finish(found, fail_on, arguments)

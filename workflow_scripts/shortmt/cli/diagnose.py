@@ -120,7 +120,30 @@ def add_commands(commands: Any) -> None:
     )
     add("--seed", type=int, default=1, metavar="N", help="the random seed of the bootstrap")
     add("--json", action="store_true", help="print JSON in place of the table")
-    gate.add_arguments(parser)
+    add(
+        "--fail-on",
+        nargs="*",
+        action="extend",
+        metavar="METRIC",
+        help="exit 1 if short texts are significantly worse than the baseline's in ter (the "
+        "default), chrf, bleu, an error type, a flag, flags, or a TOOL",
+    )
+    add(
+        "--lower-is-better",
+        nargs="+",
+        default=[],
+        metavar="TOOL",
+        help="for --fail-on: tools whose lower scores are better",
+    )
+    gate.add_forbid_arguments(parser)
+    add(
+        "--assume-aligned",
+        action="append_const",
+        const="alignment",
+        dest="overrule",
+        default=[],
+        help="the same as --overrule alignment",
+    )
     gate.add_overrule(parser)
     parser.set_defaults(command=_run)
 
@@ -168,23 +191,20 @@ def _source_language(arguments: argparse.Namespace) -> str | None:
     return pair if first.exists() and has_locales and "-" not in pair else None
 
 
-def _of_locales(arguments: argparse.Namespace, language: str) -> tuple["Gated", str]:
+def _of_locales(arguments: argparse.Namespace, language: str) -> "Gated":
     from shortmt.evaluation.diagnosis.locales import diagnose_locales
-    from shortmt.report.locales import locales_text
 
     for option in ("documents", "labels", "weights", "scores", "human"):
         if getattr(arguments, option):
             raise UserError(f"--{option} cannot be given for a folder of locales. Remove it.")
-    found = diagnose_locales(
+    return diagnose_locales(
         source=arguments.source, language=language, locales=arguments.locales, **_shared(arguments)
     )
-    return found, locales_text(found.overview)
 
 
-def _of_one_pair(arguments: argparse.Namespace) -> tuple["Gated", str]:
+def _of_one_pair(arguments: argparse.Namespace) -> "Gated":
     from shortmt.evaluation.diagnosis.run import diagnose
     from shortmt.evaluation.inputs import FileName
-    from shortmt.report.terminal import diagnosis_text
 
     if arguments.locales:
         raise UserError(
@@ -201,13 +221,12 @@ def _of_one_pair(arguments: argparse.Namespace) -> tuple["Gated", str]:
     if arguments.source is None and not Path(first).is_dir():
         raise UserError("Give the text that was translated: --source FILE.")
     own = {key: getattr(arguments, key) for key in ("documents", "labels", "weights", "human")}
-    found = diagnose(arguments.pair, arguments.source or first, scores=scores, **own, **shared)
-    return found, diagnosis_text(found.tables_to_show(), found.findings)
+    return diagnose(arguments.pair, arguments.source or first, scores=scores, **own, **shared)
 
 
 def _run(arguments: argparse.Namespace) -> int:
     start_logging()
     gate.check_arguments(arguments)
     language = _source_language(arguments)
-    found, text = _of_locales(arguments, language) if language else _of_one_pair(arguments)
-    return gate.finish(found, text, gate.metrics_named(arguments, ["ter"]), arguments)
+    found = _of_locales(arguments, language) if language else _of_one_pair(arguments)
+    return gate.finish(found, gate.metrics_named(arguments, ["ter"]), arguments)

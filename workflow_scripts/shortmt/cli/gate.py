@@ -12,7 +12,9 @@ from shortmt.progress import warn
 from shortmt.report.plain_text import inert_text, without_commands
 
 if TYPE_CHECKING:
-    from shortmt.evaluation.gate.decision import Gated, GateResult
+    from shortmt.evaluation.gate.decision import Gated
+    from shortmt.evaluation.gate.verdict import GateResult
+    from shortmt.evaluation.meta_evaluation.run import MetaEvaluation
 
 
 LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
@@ -29,34 +31,6 @@ def add_overrule(parser: argparse.ArgumentParser) -> None:
         metavar="CHECK",
         help="go on although this check, which a refusal names, doubts the input; the results "
         "record that",
-    )
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
-        "--fail-on",
-        nargs="*",
-        action="extend",
-        metavar="METRIC",
-        help="exit 1 if short texts are significantly worse than the baseline's in ter (the "
-        "default), chrf, bleu, an error type, a flag, flags, or a TOOL",
-    )
-    add(
-        "--lower-is-better",
-        nargs="+",
-        default=[],
-        metavar="TOOL",
-        help="for --fail-on: tools whose lower scores are better",
-    )
-    add_forbid_arguments(parser)
-    add(
-        "--assume-aligned",
-        action="append_const",
-        const="alignment",
-        dest="overrule",
-        default=[],
-        help="the same as --overrule alignment",
     )
 
 
@@ -101,14 +75,14 @@ def _judge(
     found: "Gated", fail_on: Sequence[str], arguments: argparse.Namespace
 ) -> tuple["GateResult", list[str]]:
     """The verdict, and what to print of it. The accepted file changes only if there is one."""
-    from shortmt.evaluation.gate.lines import add_accepted, entries, forbidden, read_accepted
+    from shortmt.evaluation.gate.lines import add_accepted, read_accepted, to_accept
 
     file, forbid = arguments.accepted, arguments.forbid
     accepted = read_accepted(file) if file and file.exists() else set()
     raised = []
     if arguments.update_accepted:
         texts = (scored for one in found.compared().values() for scored in one.texts)
-        raised = [entry for one in texts for entry in entries(one, forbidden(one, forbid))]
+        raised = [entry for one in texts for entry in to_accept(one, forbid)]
     result = found.gate(
         fail_on, forbid, lower_is_better=arguments.lower_is_better, accepted=accepted.union(raised)
     )
@@ -119,22 +93,34 @@ def _judge(
     return result, said
 
 
-def finish(found: "Gated", text: str, fail_on: Sequence[str], arguments: argparse.Namespace) -> int:
-    """Judge `found`, write it, and print `text` with the verdict. Return the exit status.
+def show(
+    found: "Gated | MetaEvaluation",
+    arguments: argparse.Namespace,
+    said: Sequence[str],
+    verdict: "GateResult | None" = None,
+) -> None:
+    """Print `found`, as JSON with the `verdict`, or as text before the paragraphs `said`."""
+    if arguments.json:
+        values = found.as_json()
+        if verdict:
+            values |= verdict.as_json()
+            values["overruled"] += (doubt._asdict() for doubt in verdict.overruled)
+        print(without_commands(json.dumps(values)))
+    else:
+        print("\n\n".join(filter(None, [inert_text(found.as_text()), *said])))
+    for warning in found.warnings:  # Printed last, so that they are seen.
+        warn(inert_text(warning))
+
+
+def finish(found: "Gated", fail_on: Sequence[str], arguments: argparse.Namespace) -> int:
+    """Judge `found`, write it, and print it with the verdict. Return the exit status.
 
     The gate comes first, so that nothing is written if it refuses.
     """
     result, said = _judge(found, fail_on, arguments) if fail_on or arguments.forbid else (None, [])
-    overruled = result.overruled if result else ()
-    found.warnings.extend(doubt.warning for doubt in overruled)
+    if result:
+        found.warnings.extend(doubt.warning for doubt in result.overruled)
     if arguments.out:
         said.append(f"Report: {found.write(arguments.out)}")
-    if arguments.json:
-        values = found.as_json() | (result.as_json() if result else {})
-        values["overruled"] += (doubt._asdict() for doubt in overruled)
-        print(without_commands(json.dumps(values)))
-    else:
-        print("\n\n".join(filter(None, [inert_text(text), *said])))
-    for warning in found.warnings:  # Printed last, so that they are seen.
-        warn(inert_text(warning))
+    show(found, arguments, said, result)
     return int(bool(result and result.failed))

@@ -1,13 +1,12 @@
 """`shortmt meta-evaluate`."""
 
 import argparse
-import json
 from pathlib import Path
 from typing import Any
 
 from shortmt.cli import gate
 from shortmt.errors import UserError
-from shortmt.progress import start_logging, warn
+from shortmt.progress import start_logging
 
 LABELS = """\
 an MQM table as WMT publishes it, a table of scores or yes/no labels, a test set of \
@@ -60,7 +59,7 @@ def add_commands(commands: Any) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from shortmt.evaluation.meta_evaluation.overview import PAGE, terminal_text
+    from shortmt.evaluation.meta_evaluation.display import PAGE
     from shortmt.evaluation.meta_evaluation.run import meta_evaluate
     from shortmt.formats.labels.read import read_labels
 
@@ -80,11 +79,4 @@ def _run(arguments: argparse.Namespace) -> None:
     )
     passed = {key: getattr(arguments, key) for key in (*gate.SHARED, *PASSED_ON.split())}
     found = meta_evaluate(labels, arguments.pair, metrics=arguments.metric, scores=scores, **passed)
-    if arguments.json:
-        print(json.dumps(found.as_json()))
-    else:
-        print(terminal_text(found.agreement))
-        if arguments.out:
-            print(f"\nReport: {arguments.out / PAGE}")
-    for warning in found.warnings:
-        warn(warning)
+    gate.show(found, arguments, [f"Report: {arguments.out / PAGE}"] if arguments.out else [])

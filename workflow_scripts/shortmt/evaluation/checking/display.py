@@ -1,9 +1,10 @@
-"""A check's results for a reader: its findings, its tables and its worst strings."""
+"""A check's results for a reader: its tables, its worst strings, its findings and its figures."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from shortmt.evaluation.checking.tables import (
@@ -22,16 +23,20 @@ from shortmt.statistics.intervals import are_clear
 from shortmt.text.buckets import ALL
 from shortmt.tsv import rows_where
 
+if TYPE_CHECKING:
+    from shortmt.report.drawing import Drawing
+    from shortmt.report.figures import Painter
+
 STRINGS_IN_TERMINAL, VARIANTS_SHOWN = 5, 3
 FEWEST_TO_NAME, MOST_NAMED = 10, 3
 HEADINGS = {FAILURE: "failure rate", CHANGE: "against original", CONSISTENCY: "consistency"}
+LENGTH_LEGEND = "Lengths are those of the strings as written, in words."
 LEGEND = (
     "In percent, with 95% intervals that resample strings. A text fails if it raises a flag or is "
     "cut off. Against original is the change in that rate from the same strings as written. A "
     "variant is consistent if its translation is the original's, apart from the variant's own "
-    "change."
+    f"change. {LENGTH_LEGEND}"
 )
-LENGTH_LEGEND = "Lengths are those of the strings as written, in words."
 
 
 def _cell(row: Mapping[Any, Any]) -> str:
@@ -112,16 +117,16 @@ def _examples(worst: Sequence[Sequence[Any]], several: bool) -> Iterator[str]:
             yield f"    {row['variant']:<11} {_cut(row['source'])} -> {_cut(row['output'])}{reason}"
 
 
-def check_text(
+def terminal_lines(
     summary: pd.DataFrame, findings: Sequence[str], segments: pd.DataFrame, review: pd.DataFrame
-) -> str:
+) -> list[str]:
     lines: list[str] = []
     for table in grids(summary).values():
         lines += [*table.lines(), ""]
-    lines += [wrapped(f"{LEGEND} {LENGTH_LEGEND}"), "", *(wrapped(text, "- ") for text in findings)]
+    lines += [wrapped(LEGEND), "", *(wrapped(text, "- ") for text in findings)]
     if worst := worst_strings(segments, review, STRINGS_IN_TERMINAL):
         lines += ["", "The worst strings:", *_examples(worst, summary["system"].nunique() > 1)]
-    return "\n".join(lines)
+    return lines
 
 
 def _percent(row: Any) -> str:
@@ -189,3 +194,28 @@ def findings(scored: ScoredVariants, summary: pd.DataFrame, comparisons: pd.Data
         found += [*_failures(name, own), *_harmful_variants(scored, name), *_consistency(own)]
     found += _against_baseline(comparisons)
     return [*found, FALSE_ALARMS] if scored.scoring.semantic else found
+
+
+def drawings(painter: "Painter") -> Iterator["Drawing"]:
+    from shortmt.report.drawing import Drawing, error_bars  # Matplotlib is slow to import.
+
+    titles = {
+        FAILURE: "failure rate (lower is better)",
+        CONSISTENCY: "consistency (higher is better)",
+    }
+    rows = painter.rows("summary", bucket=ALL)
+    names = [name for name in VARIANTS if name in set(rows["variant"])]
+    figure, panels = painter.panels(1, 2, height=1 + 0.22 * len(names))
+    for axes, (metric, title) in zip(panels, titles.items(), strict=True):
+        for index, system in enumerate(painter.systems):
+            own = rows_where(rows, metric=metric, system=system)
+            own = own.set_index("variant").loc[names]
+            places = np.arange(len(names)) + 0.6 * ((index + 0.5) / len(painter.systems) - 0.5)
+            axes.errorbar(own["mean"], places, xerr=error_bars(own), ls="", **painter.style(system))
+        axes.set(title=title, xlim=(-2, 102), ylim=(len(names) - 0.5, -0.5), xlabel="percent")
+        axes.set_yticks(range(len(names)), names)
+    caption = "Each variant is made only of the strings that it applies to."
+    yield Drawing("by-variant", "By variant", caption, painter.finish(figure, rows))
+    figure = painter.by_bucket(painter.rows("summary", variant=ALL), "metric", titles, "percent")
+    yield Drawing("by-length", "By length", f"Over all variants. {LENGTH_LEGEND}", figure)
+    yield from painter.on_scores()

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Iterator
-from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,11 +32,7 @@ def _bundled(language: str) -> list[String]:
             f"The bundled strings are in English, but the pair's source language is '{language}'. "
             "Give your own, with --source FILE."
         )
-    lines = (
-        (files("shortmt.evaluation.checking") / "english.txt")
-        .read_text(encoding="utf-8")
-        .splitlines()
-    )
+    lines = Path(__file__).with_name("english.txt").read_text(encoding="utf-8").splitlines()
     return [String(text, "", BUNDLED, line) for line, text in enumerate(lines, 1)]
 
 

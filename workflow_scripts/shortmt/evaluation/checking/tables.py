@@ -3,7 +3,7 @@
 The tables have a diagnosis's columns, and add the variants and their metrics.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +11,9 @@ import pandas as pd
 
 from shortmt.evaluation.checking.strings import String
 from shortmt.evaluation.checking.variants import ORIGINAL, VARIANTS, Variant, overlap
+from shortmt.evaluation.gate.verdict import DOUBTFUL_FLAGS
 from shortmt.evaluation.segments import segments_of
 from shortmt.metrics.sums import ratio
-from shortmt.report.gate import DOUBTFUL_FLAGS
 from shortmt.statistics.counts import Counts, Mask
 from shortmt.statistics.intervals import PER_SEGMENT, Estimate
 from shortmt.statistics.scored import Row, TestSet
@@ -100,96 +100,76 @@ def share(scored: ScoredVariants, rows: Mask, values: Any, minus: Any = None) ->
     return draws.estimate(percent, exposure=exposure, is_difference=minus is not None)
 
 
-def _groups(scored: ScoredVariants) -> Iterator[tuple[Row, Mask]]:
+Figures = Iterator[tuple[Mask, Row]]
+"""The check's own figures on some rows, each with the rows on which it rests."""
+
+
+def _means(scored: ScoredVariants, rows: Mask) -> Figures:
+    varied = ~scored.splits[f"test:{ORIGINAL}"]
+    for system, own in scored.outcomes.items():
+        for metric, among, *values in (
+            (FAILURE, rows, own["failed"]),
+            (CHANGE, rows & varied, own["failed"], own["original_failed"]),
+            (CONSISTENCY, rows & own["consistent"].notna().to_numpy(), own["consistent"]),
+        ):
+            cells = share(scored, among, *values).cells("mean")
+            yield among, {"system": system, "metric": metric, "seeds": 1, **cells}
+
+
+def _differences(scored: ScoredVariants, rows: Mask) -> Figures:
+    (baseline, before), *others = scored.outcomes.items()
+    for system, after in others:
+        for metric, column in OUTCOMES.items():
+            among = rows & (after[column].notna() & before[column].notna()).to_numpy()
+            found = share(scored, among, after[column], before[column])
+            cells = {**found.cells("delta"), "p": found.p, "note": found.note}
+            yield among, {"system": system, "baseline": baseline, "metric": metric, **cells}
+
+
+def _joined(
+    scored: ScoredVariants, name: str, figures: Callable[[ScoredVariants, Mask], Figures]
+) -> pd.DataFrame:
+    """The check's own rows, and then a diagnosis's rows on the flags and semantic scores."""
+
+    def sizes(rows: Mask) -> Row:
+        return {"segments": rows.sum(), "strings": len(np.unique(scored.documents[rows]))}
+
+    own: list[Row] = []
+    usual, strings = build(name, [scored]), {}
     for split in scored.splits:
         for bucket, rows in scored.by_bucket(split):
-            yield {"pair": scored.pair.name, "split": split, "bucket": bucket}, rows
-
-
-def _sizes(scored: ScoredVariants, rows: Mask) -> Row:
-    return {"segments": rows.sum(), "strings": len(np.unique(scored.documents[rows]))}
-
-
-def _figures(scored: ScoredVariants) -> Iterator[Row]:
-    varied = ~scored.splits[f"test:{ORIGINAL}"]
-    for where, rows in _groups(scored):
-        for system, own in scored.outcomes.items():
-            for metric, among, *values in (
-                (FAILURE, rows, own["failed"]),
-                (CHANGE, rows & varied, own["failed"], own["original_failed"]),
-                (CONSISTENCY, rows & own["consistent"].notna().to_numpy(), own["consistent"]),
-            ):
-                found = share(scored, among, *values)
-                yield {
-                    **where,
-                    **_sizes(scored, among),
-                    "system": system,
-                    "metric": metric,
-                    **found.cells("mean"),
-                    "seeds": 1,
-                    "note": "",
-                }
-
-
-def _differences(scored: ScoredVariants) -> Iterator[Row]:
-    (baseline, before), *others = scored.outcomes.items()
-    for where, rows in _groups(scored):
-        for system, after in others:
-            for metric, column in OUTCOMES.items():
-                among = rows & (after[column].notna() & before[column].notna()).to_numpy()
-                found = share(scored, among, after[column], before[column])
-                yield {
-                    **where,
-                    **_sizes(scored, among),
-                    "system": system,
-                    "baseline": baseline,
-                    "metric": metric,
-                    **found.cells("delta"),
-                    "p": found.p,
-                    "note": found.note,
-                }
-
-
-def _joined(scored: ScoredVariants, name: str, own: Iterator[Row]) -> pd.DataFrame:
-    """The check's own rows, and then a diagnosis's rows on the flags and semantic scores."""
-    usual = build(name, [scored])
-    strings = {(w["split"], w["bucket"]): _sizes(scored, r)["strings"] for w, r in _groups(scored)}
+            where = {"pair": scored.pair.name, "split": split, "bucket": bucket}
+            own += (where | sizes(among) | cells for among, cells in figures(scored, rows))
+            strings[split, bucket] = sizes(rows)["strings"]
     usual["strings"] = [strings[key] for key in zip(usual["split"], usual["bucket"], strict=True)]
     table = pd.DataFrame([*own, *usual.to_dict("records")], columns=usual.columns)
     return table.assign(variant=[split.partition(":")[2] or ALL for split in table["split"]])
 
 
 def summary(scored: ScoredVariants) -> pd.DataFrame:
-    table = _joined(scored, "summary", _figures(scored))
-    return table.assign(note="")  # A check has no seeds, of which a study's notes speak.
+    # A check has no seeds, of which a study's notes speak.
+    return _joined(scored, "summary", _means).assign(note="")
 
 
 def comparisons(scored: ScoredVariants) -> pd.DataFrame:
-    return _joined(scored, "comparisons", _differences(scored)).assign(resampled="strings")
+    return _joined(scored, "comparisons", _differences).assign(resampled="strings")
 
 
 def segments(scored: ScoredVariants) -> pd.DataFrame:
     """A row for each system, string and variant."""
     cases = pd.DataFrame(
         [
-            (c.number, c.string.file, c.string.line, c.variant.name, c.variant.text)
-            for c in scored.cases
+            (number, string.file, string.line, variant.name, variant.text)
+            for number, string, variant in scored.cases
         ],
         columns=["string", "file", "line", "variant", "source"],
     )
-    own = pd.concat(
-        [
-            cases.assign(output=run.texts).join(
-                scored.outcomes[run.system].drop(columns="original_failed")
-            )
-            for run in scored.runs
-        ],
-        ignore_index=True,
-    ).astype({"consistent": "Int64"})
+    runs = [cases.assign(output=run.texts).join(scored.outcomes[run.system]) for run in scored.runs]
+    own = pd.concat(runs, ignore_index=True).drop(columns="original_failed")
     usual = segments_of(scored).drop(columns=["seed", "line", "label"])
     usual = usual.drop(columns=[c for c in usual if usual[c].isna().all()])  # TER's counts.
     first = ["system", *cases.columns[:4], "bucket", "source", "output", "flags"]
-    table = usual.join(own)
+    table = usual.join(own).astype({"consistent": "Int64"})
     return table[list(dict.fromkeys([*first, *own.columns, *table.columns]))]
 
 

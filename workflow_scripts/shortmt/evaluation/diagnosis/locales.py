@@ -13,17 +13,16 @@ import pandas as pd
 from shortmt.errors import UserError
 from shortmt.evaluation.diagnosis.catalogues import Catalogues
 from shortmt.evaluation.diagnosis.result import Diagnosis
-from shortmt.evaluation.diagnosis.scoring import score, screened
+from shortmt.evaluation.diagnosis.scoring import PairTexts
 from shortmt.evaluation.gate import lines
-from shortmt.evaluation.gate.decision import Gated, Screening, over_locales
-from shortmt.evaluation.gate.regressions import Compared
+from shortmt.evaluation.gate.decision import Compared, Gated, Screening, over_locales
 from shortmt.evaluation.inputs import File, Files, Given, Opener, Systems, listed
 from shortmt.evaluation.options import options_of
 from shortmt.formats.doubts import Doubt, Overruling
 from shortmt.formats.text import check_encoding
 from shortmt.progress import counted
 from shortmt.report.folder import PAGE, ResultsFolder
-from shortmt.report.locales import locales_page, raised_flags
+from shortmt.report.locales import locales_page, locales_text, raised_flags
 from shortmt.report.what_to_try import advice_on
 from shortmt.text.languages import Languages, code_in, tag_of
 from shortmt.tsv import records_of
@@ -113,6 +112,9 @@ class LocalesDiagnosis(Gated):
         advice = advice_on(raised_flags(self.overview))
         return {"warnings": self.warnings, **said, "what_to_try": advice, **tables}
 
+    def as_text(self) -> str:
+        return locales_text(self.overview)
+
     def write(self, folder: Path | str) -> Path:
         findings = {locale: found.findings for locale, found in self.locales.items()}
         short = next(iter(self.locales.values())).scored.buckets.edges[0]
@@ -181,7 +183,11 @@ def diagnose_locales(
     unchecked = [Doubt("coverage", said, locale) for locale in lacking]
     unchecked += [doubt for one in read.values() for doubt in one.unchecked]
     warnings += [f"{locale}: {text}" for locale, one in read.items() for text in one.warnings]
-    translated = {locale: one.columns for locale, one in read.items() if one.columns}
+    translated = {
+        locale: PairTexts(Languages(code, locale), given, one.columns, options)
+        for locale, one in read.items()
+        if one.columns
+    }
     side = "reference" if gold else "translation"
     if not translated:
         raise UserError(
@@ -194,14 +200,13 @@ def diagnose_locales(
         tables = ("locales", "flagged", "quality", "summary", "segments")
         ResultsFolder.of("diagnose", out, opener.opened).check(tables, [PAGE])
     overruled = {
-        n: screened(Languages(code, n), given, columns, options.tokenized, overruling, n)
-        for n, columns in counted(translated.items(), "locales checked", len(translated))
+        locale: texts.screened(overruling, locale)
+        for locale, texts in counted(translated.items(), "locales checked", len(translated))
     }
     diagnoses = {}
-    for locale, columns in counted(translated.items(), "locales scored", len(translated)):
-        segments = score(Languages(code, locale), given, columns, options, overruled[locale])
+    for locale, texts in counted(translated.items(), "locales scored", len(translated)):
         own = Screening(overruling, overruled[locale], read[locale].unchecked)
-        diagnoses[locale] = Diagnosis.of(segments, own, [], opener.opened)
+        diagnoses[locale] = Diagnosis.of(texts, own, [], opener.opened)
         warnings += [f"{locale}: {text}" for text in diagnoses[locale].warnings]
     untranslated = {n: read[n].untranslated + one.without_reference for n, one in diagnoses.items()}
     screening = Screening(overruling, [*chain.from_iterable(overruled.values())], unchecked)

@@ -7,7 +7,7 @@ from pathlib import Path
 from shortmt.errors import UserError, suggest
 from shortmt.evaluation.diagnosis.catalogues import Catalogues, Locale, is_folder
 from shortmt.evaluation.diagnosis.result import Diagnosis, check_folder
-from shortmt.evaluation.diagnosis.scoring import score, screened
+from shortmt.evaluation.diagnosis.scoring import PairTexts
 from shortmt.evaluation.gate.decision import Screening
 from shortmt.evaluation.inputs import AlignedTexts, Files, Given, Opener, Systems, Texts, listed
 from shortmt.evaluation.options import check_tool_name, checked_codes, options_of
@@ -23,14 +23,7 @@ from shortmt.text.buckets import DEFAULT_EDGES
 from shortmt.text.languages import without_varieties
 
 # An optional metric such as `comet` may share its name with a tool, whose column is `score_comet`.
-OUR_METRICS = {
-    *REFERENCE_SCORES,
-    *ERROR_TYPES,
-    *FLAGS,
-    *FLAG_RATES,
-    "flags",
-    "ter_pyter",
-}
+OUR_METRICS = {*REFERENCE_SCORES, *ERROR_TYPES, *FLAGS, *FLAG_RATES, "flags", "ter_pyter"}
 
 
 def diagnose(
@@ -142,14 +135,9 @@ def diagnose(
             columns, read = _one_locale(given, opener, keep_untranslated)
         else:
             columns, read = AlignedTexts.read(given.wanted(), codes), Locale(None, 0)
-    overruled = screened(codes, given, columns, options.tokenized, overruling)
-    found = Diagnosis.of(
-        score(codes, given, columns, options, overruled),
-        Screening(overruling, overruled, read.unchecked),
-        read.warnings,
-        opener.opened,
-        labelled,
-    )
+    texts = PairTexts(codes, given, columns, options)
+    screening = Screening(overruling, texts.screened(overruling), read.unchecked)
+    found = Diagnosis.of(texts, screening, read.warnings, opener.opened, labelled)
     if out is not None and write:
         found.write(out)
     return found

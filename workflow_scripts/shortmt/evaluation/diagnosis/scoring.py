@@ -1,8 +1,9 @@
 """Checks a diagnosis's texts, and scores them. Segments that have no reference are set apart."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import compress
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -36,56 +37,6 @@ def effective_short(scored: ScoredTexts) -> float:
     return effective_size(short) if short.any() else 0
 
 
-class Segments(NamedTuple):
-    scored: ScoredTexts
-    unreferenced: ScoredTexts | None
-    """The segments that have no reference. Only their flags are counted, for a gate."""
-
-    def warnings(self) -> Iterator[str]:
-        scored, rest = self
-        if rest:
-            count, first = len(rest.bucket), rest.test_set.line(0)
-            yield (
-                f"{count:,} of {count + len(scored.bucket):,} segments have no reference, and are "
-                f"left out of every figure. The first is segment {first}."
-            )
-        effective = effective_short(scored)
-        if 0 < effective < min(FEWEST_EFFECTIVE, scored.short_test.sum() / 2):
-            yield (
-                "A few lines carry most of the weight: the short texts count as about "
-                f"{effective:.0f} lines, so their intervals are rough."
-            )
-
-
-def screened(
-    codes: Languages,
-    given: Given,
-    columns: AlignedTexts,
-    tokenized: bool,
-    overruling: Overruling,
-    locale: str = "",
-) -> list[Doubt]:
-    """Refuse files that would give wrong scores. Return the doubts that are overruled."""
-    languages = without_varieties(codes)
-
-    def side(name: str, file: Input, role: Role) -> Side:
-        texts = columns.measured(file, role, languages[role != "source"], tokenized)
-        return Side(name, texts, columns.places[file, role])
-
-    source = side("The source", given.source, "source")
-    references = [
-        side(f"Reference {n}" if len(given.references) > 1 else "The reference", file, "reference")
-        for n, file in enumerate(given.references, 1)
-    ]
-    outputs = [
-        side(f"{name} (file {seed})" if len(files) > 1 else name, file, "hypothesis")
-        for name, files in given.outputs.items()
-        for seed, file in enumerate(files, 1)
-    ]
-    found = doubts(codes, source, references, outputs)
-    return overruling.settle(doubt._replace(locale=locale) for doubt in found)
-
-
 def _check_for_pyter(
     texts: Sequence[str], places: Sequence[tuple[str, int]], language: str | None
 ) -> None:
@@ -98,74 +49,115 @@ def _check_for_pyter(
             )
 
 
-def _scored(
-    codes: Languages, given: Given, columns: AlignedTexts, options: Options, rows: Mask, note: str
-) -> ScoredTexts:
-    languages, tokenized, is_whole = without_varieties(codes), options.tokenized, rows.all()
+@dataclass(frozen=True)
+class PairTexts:
+    """One pair's files, read and aligned, and how they are to be measured."""
 
-    def kept(values: Iterable[T]) -> Sequence[T]:
-        if is_whole and isinstance(values, Sequence):
-            return values
-        return Spool(compress(values, rows))
+    codes: Languages
+    given: Given
+    columns: AlignedTexts
+    options: Options
 
-    def run(name: str, seed: int, file: Input) -> RunTexts:
-        tools = given.scores.get((name, seed), {})
-        scores = {tool: kept(columns.converted(one, number)) for tool, one in tools.items()}
-        texts, places = columns.texts[file, "hypothesis"], columns.places[file, "hypothesis"]
-        if options.scoring.pyter:
-            _check_for_pyter(texts, places, None if tokenized else languages.target)
-        return RunTexts(name, seed, kept(texts), scores, kept(places))
+    def screened(self, overruling: Overruling, locale: str = "") -> list[Doubt]:
+        """Refuse files that would give wrong scores. Return the doubts that are overruled."""
+        given, languages = self.given, without_varieties(self.codes)
 
-    test_set = TestSet(
-        kept(columns.texts[given.source, "source"]),
-        [kept(columns.texts[file, "reference"]) for file in given.references],
-        None if tokenized else languages.target,
-        kept(columns.syntaxes),
-        None if is_whole else np.flatnonzero(rows),
-    )
-    runs = [
-        run(name, seed, file)
-        for name, files in given.outputs.items()
-        for seed, file in enumerate(files, 1)
-    ]
-    shares = np.array([*columns.converted(given.weights, weight)])[rows] if given.weights else None
-    if shares is not None and not shares.any():
-        raise UserError(
-            f"{given.weights}: every weight is 0. Give how often each line is asked for."
+        def side(name: str, file: Input, role: Role) -> Side:
+            language = languages.source if role == "source" else languages.target
+            texts = self.columns.measured(file, role, language, self.options.tokenized)
+            return Side(name, texts, self.columns.places[file, role])
+
+        source, several = side("The source", given.source, "source"), len(given.references) > 1
+        references = [
+            side(f"Reference {n}" if several else "The reference", file, "reference")
+            for n, file in enumerate(given.references, 1)
+        ]
+        outputs = [
+            side(f"{name} (file {seed})" if len(files) > 1 else name, file, "hypothesis")
+            for name, files in given.outputs.items()
+            for seed, file in enumerate(files, 1)
+        ]
+        found = doubts(self.codes, source, references, outputs)
+        return overruling.settle(doubt._replace(locale=locale) for doubt in found)
+
+    def scored(self, overruled: Sequence[Doubt]) -> tuple[ScoredTexts, ScoredTexts | None]:
+        """The segments that can be scored, and any others, of which only the flags are counted."""
+        given, texts, options = self.given, self.columns.texts, self.options
+        references = [texts[file, "reference"] for file in given.references]
+        rows = can_be_scored(texts[given.source, "source"], references)
+        checks = ", ".join(dict.fromkeys(doubt.check for doubt in overruled))
+        scored = self._scored(rows, checks and f"overruled: {checks}")
+        if rows.all():
+            return scored, None
+        only_flags = options._replace(scoring=Scoring(semantic=options.scoring.semantic))
+        bare = replace(self, given=Given(given.source, [], given.outputs), options=only_flags)
+        return scored, bare._scored(~rows, "")
+
+    def _scored(self, rows: Mask, note: str) -> ScoredTexts:
+        codes, given, columns, options = self.codes, self.given, self.columns, self.options
+        languages, tokenized, is_whole = without_varieties(codes), options.tokenized, rows.all()
+
+        def kept(values: Iterable[T]) -> Sequence[T]:
+            if is_whole and isinstance(values, Sequence):
+                return values
+            return Spool(compress(values, rows))
+
+        def run(name: str, seed: int, file: Input) -> RunTexts:
+            tools = given.scores.get((name, seed), {})
+            scores = {tool: kept(columns.converted(one, number)) for tool, one in tools.items()}
+            texts, places = columns.texts[file, "hypothesis"], columns.places[file, "hypothesis"]
+            if options.scoring.pyter:
+                _check_for_pyter(texts, places, None if tokenized else languages.target)
+            return RunTexts(name, seed, kept(texts), scores, kept(places))
+
+        test_set = TestSet(
+            kept(columns.texts[given.source, "source"]),
+            [kept(columns.texts[file, "reference"]) for file in given.references],
+            None if tokenized else languages.target,
+            kept(columns.syntaxes),
+            None if is_whole else np.flatnonzero(rows),
         )
-    sources = counted(
-        zip(test_set.sources, test_set.syntaxes, strict=True),
-        "sources measured",
-        len(test_set.sources),
-    )
-    splitter = None if tokenized else languages.source
-    return ScoredTexts(
-        codes,
-        test_set,
-        runs,
-        options,
-        lengths=[source_length(text, splitter, syntax) for text, syntax in sources],
-        documents=kept(columns.texts[given.documents, "document"]) if given.documents else None,
-        labels=kept(columns.texts[given.labels, "value"]) if given.labels else None,
-        weights=shares,
-        caveat=note,
-    )
+        runs = [
+            run(name, seed, file)
+            for name, files in given.outputs.items()
+            for seed, file in enumerate(files, 1)
+        ]
+        shares = None
+        if given.weights:
+            shares = np.array([*columns.converted(given.weights, weight)])[rows]
+            if not shares.any():
+                cure = "Give how often each line is asked for."
+                raise UserError(f"{given.weights}: every weight is 0. {cure}")
+        sources = counted(
+            zip(test_set.sources, test_set.syntaxes, strict=True),
+            "sources measured",
+            len(test_set.sources),
+        )
+        splitter = None if tokenized else languages.source
+        return ScoredTexts(
+            codes,
+            test_set,
+            runs,
+            options,
+            lengths=[source_length(text, splitter, syntax) for text, syntax in sources],
+            documents=kept(columns.texts[given.documents, "document"]) if given.documents else None,
+            labels=kept(columns.texts[given.labels, "value"]) if given.labels else None,
+            weights=shares,
+            caveat=note,
+        )
 
 
-def score(
-    codes: Languages,
-    given: Given,
-    columns: AlignedTexts,
-    options: Options,
-    overruled: Sequence[Doubt],
-) -> Segments:
-    sources = columns.texts[given.source, "source"]
-    references = [columns.texts[file, "reference"] for file in given.references]
-    rows = can_be_scored(sources, references)
-    checks = ", ".join(dict.fromkeys(doubt.check for doubt in overruled))
-    scored = _scored(codes, given, columns, options, rows, checks and f"overruled: {checks}")
-    if rows.all():
-        return Segments(scored, None)
-    only_flags = options._replace(scoring=Scoring(semantic=options.scoring.semantic))
-    bare = Given(given.source, [], given.outputs)
-    return Segments(scored, _scored(codes, bare, columns, only_flags, ~rows, ""))
+def cautions(scored: ScoredTexts, unreferenced: ScoredTexts | None) -> Iterator[str]:
+    """Warn where the figures rest on fewer lines than were given."""
+    if unreferenced:
+        count, first = len(unreferenced.bucket), unreferenced.test_set.line(0)
+        yield (
+            f"{count:,} of {count + len(scored.bucket):,} segments have no reference, and are "
+            f"left out of every figure. The first is segment {first}."
+        )
+    effective = effective_short(scored)
+    if 0 < effective < min(FEWEST_EFFECTIVE, scored.short_test.sum() / 2):
+        yield (
+            "A few lines carry most of the weight: the short texts count as about "
+            f"{effective:.0f} lines, so their intervals are rough."
+        )

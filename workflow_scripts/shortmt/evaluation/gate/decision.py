@@ -1,21 +1,35 @@
-"""Decides whether a result passes a build, and refuses to pass what it could not judge."""
+"""Decides whether a result passes a build, and refuses to pass what it could not judge.
+
+A pass would say less than it seems to if the baseline is broken, too little was tested, or a score
+is upside down.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from math import log2
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+from scipy.stats import spearmanr
 
 from shortmt.errors import UserError
 from shortmt.evaluation.gate import lines
-from shortmt.evaluation.gate.doubts import of_baseline, of_coverage, of_directions
-from shortmt.evaluation.gate.regressions import Compared, Obstacle, tested
+from shortmt.evaluation.gate.verdict import GateResult
+from shortmt.evaluation.screening.baseline import of_baseline
 from shortmt.formats.doubts import Doubt, Overruling
-from shortmt.report import gate as report
+from shortmt.formats.roles import OUTSIDE
+from shortmt.statistics.counts import Mask
+from shortmt.statistics.intervals import LEVEL, cannot_be_judged, holm
+from shortmt.statistics.lines import line_chrf
 from shortmt.statistics.texts import ScoredTexts
-from shortmt.tsv import records_of
+
+# With fewer, every segment gets worse by chance alone too often for that to be significant.
+FEWEST_SEGMENTS = int(1 - log2(1 - LEVEL)) + 1
+ONE_SYSTEM = "--fail-on compares systems with the first. Give a second --system, or use --forbid."
+CLEARLY = 0.01
 
 
 class Screening(NamedTuple):
@@ -27,48 +41,69 @@ class Screening(NamedTuple):
     """The catalogues and locales that could not be scored. A gate does not pass over them."""
 
 
-@dataclass(frozen=True)
-class GateResult:
-    """What a gate found. A table is None if its check was not asked for.
+class Obstacle(NamedTuple):
+    """Why no regression could have been found."""
 
-    For a folder of locales, each table starts with the column `locale`.
+    reason: str
+    cure: str
+
+    def __str__(self) -> str:
+        return f"{self.reason} {self.cure}"
+
+
+@dataclass(frozen=True)
+class Compared(ABC):
+    """One pair's systems, as a gate sees them. A subclass says what its command tests.
+
+    A test is a row of `comparisons`.
     """
 
-    tests: pd.DataFrame | None
-    """The rows of `comparisons` that were tested, with `p_corrected`, `regressed`, `better`,
-    `detectable`, and `bound`: the worst change that the confidence interval allows."""
-    forbidden: pd.DataFrame | None
-    """The lines that raise a forbidden flag: system, seed, file, line, flag, source and output."""
-    newly_flagged: pd.DataFrame | None
-    """The other lines that raise a flag where the baseline does not. They fail nothing."""
-    not_judged: dict[str, str] = field(default_factory=dict)
-    """The locales in which no regression could have been detected, each with the reason."""
-    overruled: Sequence[Doubt] = ()
-    """The gate's own doubts that were overruled."""
+    scored: ScoredTexts
+    comparisons: pd.DataFrame
+    unreferenced: ScoredTexts | None = None
+    """The segments that have no reference. Only their flags are read."""
 
     @property
-    def regressions(self) -> pd.DataFrame | None:
-        return None if self.tests is None else self.tests[self.tests["regressed"]]
+    def texts(self) -> list[ScoredTexts]:
+        return [self.scored, self.unreferenced] if self.unreferenced else [self.scored]
 
     @property
-    def failed(self) -> bool:
-        return any(rows is not None and len(rows) for rows in (self.regressions, self.forbidden))
+    @abstractmethod
+    def segments(self) -> Mask:
+        """The segments on which the systems are compared."""
 
-    def as_json(self) -> dict[str, Any]:
-        values: dict[str, Any] = {"failed": self.failed}
-        for name in ("regressions", "tests", "forbidden", "newly_flagged"):
-            if (rows := getattr(self, name)) is not None:
-                values[name] = records_of(rows)
-        return values | ({"not_judged": self.not_judged} if self.not_judged else {})
+    @abstractmethod
+    def choose(self, fail_on: Sequence[str], lower_is_better: Collection[str]) -> pd.DataFrame:
+        """The tests for which these names stand, each with the direction that is `better`."""
 
-    def paragraphs(self, github: bool) -> Iterator[str]:
-        """The verdict for a terminal. With `github`, flagged lines become its annotations."""
-        if self.tests is not None and self.newly_flagged is not None:
-            yield report.tests_text(self.tests, self.failed)
-            yield report.not_judged_text(self.not_judged)
-            yield report.newly_flagged_text(self.newly_flagged, github)
-        if self.forbidden is not None:
-            yield report.forbidden_text(self.forbidden, self.failed, github)
+    @abstractmethod
+    def size(self, tests: pd.DataFrame) -> "int | pd.Series[int]":
+        """The number of independent cases on which the tests rest."""
+
+    @abstractmethod
+    def detectable(self, tests: pd.DataFrame, family: int) -> list[bool]:
+        """Whether each test, as one of `family`, would catch a system that fails on every line."""
+
+    @abstractmethod
+    def cannot_pass(self, tests: pd.DataFrame) -> Obstacle | None:
+        """Why it says nothing that these tests, which have been run, found no regression."""
+
+    def cannot_test(self, tests: pd.DataFrame) -> Obstacle | None:
+        """Why these tests should not be run, and so not count in Holm's correction."""
+        return None
+
+    def too_few(self, tests: pd.DataFrame) -> "pd.Series[bool]":
+        return cannot_be_judged(tests) | (self.size(tests) < FEWEST_SEGMENTS)
+
+    def doubts_of_pass(self, tests: pd.DataFrame) -> Iterator[Doubt]:
+        yield from of_baseline(self.scored, self.segments)
+        rest, judged = self.unreferenced, int(self.segments.sum())
+        if rest and (lacking := int(rest.short_test.sum())) > judged / 2:  # Over a third.
+            said = f"{lacking:,} of {lacking + judged:,} short segments have no reference"
+            yield Doubt("coverage", f"{said}, and were not tested. Add their references.")
+        if blind := ", ".join(tests["metric"][~tests["detectable"]].unique()):
+            said = f"A system would pass in {blind} even if it failed on every short line."
+            yield Doubt("coverage", f"{said} Add segments, or test only the other metrics.")
 
 
 def over_locales(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -91,16 +126,63 @@ def _lines(
     return over_locales({name: of(one) for name, one in locales.items()})
 
 
-def _doubts_of_pass(
-    locales: Mapping[str, Compared],
-    tests: Mapping[str, pd.DataFrame],
-    obstacles: Mapping[str, Obstacle],
-) -> Iterator[Doubt]:
-    for name, rows in tests.items():
-        for doubt in (*of_baseline(locales[name]), *of_coverage(locales[name], rows)):
-            yield doubt._replace(locale=name)
-    for name, obstacle in obstacles.items():
-        yield Doubt("coverage", str(obstacle), name)
+def _tested(
+    locales: Mapping[str, Compared], fail_on: Sequence[str], lower_is_better: Collection[str]
+) -> tuple[dict[str, pd.DataFrame], dict[str, Obstacle]]:
+    """Return the tests of each locale that can be judged, and for each other one the obstacle.
+
+    `p_corrected` is Holm's, over all locales, and `regressed` is the outcome. `bound` is the worst
+    change that the confidence interval allows.
+    """
+    chosen = {name: one.choose(fail_on, lower_is_better) for name, one in locales.items()}
+    obstacles = {n: why for n, rows in chosen.items() if (why := locales[n].cannot_test(rows))}
+    chosen = {name: rows for name, rows in chosen.items() if name not in obstacles}
+    p_values = holm([p for rows in chosen.values() for p in rows["p"]])
+    corrected, tests = iter(p_values), {}
+    for name, rows in chosen.items():
+        compared, rising = locales[name], rows["better"] == "higher"
+        p = np.fromiter(corrected, float, len(rows))
+        is_worse = np.where(rising, rows["delta"] < 0, rows["delta"] > 0)
+        rows = rows.assign(
+            p_corrected=p,
+            regressed=is_worse & (p < 1 - LEVEL) & ~compared.too_few(rows),
+            bound=np.where(rising, rows["low"], rows["high"]),
+            detectable=compared.detectable(rows, len(p_values)),
+        )
+        # A regression stands: a mute system has no consistency to judge, but must still fail.
+        if not rows["regressed"].any() and (why := compared.cannot_pass(rows)):
+            obstacles[name] = why
+        else:
+            tests[name] = rows
+    if not tests:
+        name, why = next(iter(obstacles.items()))
+        raise UserError(f"No locale can be judged. {name}: {why}" if name else str(why))
+    return tests, obstacles
+
+
+def _of_directions(scored: ScoredTexts, tests: pd.DataFrame) -> Iterator[Doubt]:
+    """Doubt a tool whose scores are taken for better where chrF is worse."""
+    tools = tests[tests["metric"].str.startswith(OUTSIDE)].drop_duplicates("metric")
+    if tools.empty or not scored.test_set.references:
+        return
+    lines = pd.concat(
+        block[list(tools["metric"])].assign(chrf=line_chrf(block))
+        for run in scored.pair.runs
+        for block in scored.record_blocks(*run)
+    ).dropna()
+    for metric, good in zip(tools["metric"], tools["better"], strict=True):
+        if not (np.ptp(lines[metric]) and np.ptp(lines["chrf"])):
+            continue
+        is_higher, tool = good == "higher", metric.removeprefix(OUTSIDE)
+        against = spearmanr(
+            lines[metric], lines["chrf"], alternative="less" if is_higher else "greater"
+        )
+        if against.pvalue < CLEARLY:
+            yield Doubt(
+                "direction",
+                f"The {good} scores of {tool} count as better, but they go with a worse chrF. "
+                f"{'Add' if is_higher else 'Remove'} --lower-is-better {tool}.",
+            )
 
 
 def decide(
@@ -108,16 +190,15 @@ def decide(
     fail_on: Sequence[str] = (),
     forbid: Collection[str] = (),
     lower_is_better: Collection[str] = (),
-    accepted: lines.Accepted = None,
+    known: Collection[lines.Flagged] = (),
     screening: Screening = Screening(),  # noqa: B008 (It cannot change.)
 ) -> GateResult:
-    """Test the metrics `fail_on` for regressions, and look for lines with the flags `forbid`."""
+    """Test `fail_on` for regressions, and look for the flags `forbid` on lines not yet `known`."""
     fail_on, forbid = ([one] if isinstance(one, str) else list(one) for one in (fail_on, forbid))
     if not (fail_on or forbid):
         raise UserError("A gate needs something to check. Give `fail_on`, `forbid`, or both.")
-    known = lines.entries_of(accepted)
     forbidden = _lines(locales, lambda one: lines.forbidden(one, forbid, known)) if forbid else None
-    tests, obstacles = tested(locales, fail_on, lower_is_better) if fail_on else ({}, {})
+    tests, obstacles = _tested(locales, fail_on, lower_is_better) if fail_on else ({}, {})
     result = GateResult(None, forbidden, None)
     if fail_on:
         new = _lines(locales, lambda one: lines.newly_flagged(one, known))
@@ -125,9 +206,12 @@ def decide(
             new = new[~new["flag"].isin(forbidden["flag"])].reset_index(drop=True)
         reasons = {name: obstacle.reason for name, obstacle in obstacles.items()}
         result = GateResult(over_locales(tests), forbidden, new, reasons)
-    doubts = [one for n, rows in tests.items() for one in of_directions(locales[n].scored, rows)]
+    doubts = [one for n, rows in tests.items() for one in _of_directions(locales[n].scored, rows)]
     if not result.failed:  # A failure stands, however little else could be judged.
-        doubts += [*_doubts_of_pass(locales, tests, obstacles), *screening.unchecked]
+        for name, rows in tests.items():
+            doubts += (one._replace(locale=name) for one in locales[name].doubts_of_pass(rows))
+        doubts += (Doubt("coverage", str(why), name) for name, why in obstacles.items())
+        doubts += screening.unchecked
     return replace(result, overruled=screening.overruling.settle(doubts))
 
 
@@ -149,6 +233,10 @@ class Gated(ABC):
         """What `--json` prints, apart from a gate's verdict."""
 
     @abstractmethod
+    def as_text(self) -> str:
+        """What the command prints without `--json`, apart from a gate's verdict."""
+
+    @abstractmethod
     def write(self, folder: Path | str) -> Path:
         """Write the tables, figures and report into `folder`, and give the report's path.
 
@@ -162,11 +250,14 @@ class Gated(ABC):
         forbid: Collection[str] = (),
         *,
         lower_is_better: Collection[str] = (),
-        accepted: lines.Accepted = None,
+        accepted: Path | str | set[lines.Flagged] | None = None,
     ) -> GateResult:
         """Decide as `--fail-on` and `--forbid` do. The result's `failed` is the verdict.
 
         Holm's correction covers every system, metric and locale. Raises `UserError` in place of a
         pass that would say nothing, as with a broken baseline.
         """
-        return decide(self.compared(), fail_on, forbid, lower_is_better, accepted, self.screening)
+        if isinstance(accepted, Path | str):
+            accepted = lines.read_accepted(Path(accepted))
+        known = accepted or ()
+        return decide(self.compared(), fail_on, forbid, lower_is_better, known, self.screening)

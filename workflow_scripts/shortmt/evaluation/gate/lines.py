@@ -6,7 +6,7 @@ survives a change in a catalogue's order, and an entry lapses when the source or
 
 import json
 import shutil
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,10 +39,6 @@ class Flagged(NamedTuple):
         return self in accepted or self._replace(pair="") in accepted
 
 
-Accepted = Path | str | set[Flagged] | None
-"""A file of accepted lines, or its entries."""
-
-
 def _entry(line: str) -> Flagged:
     values = {"pair": ""} | json.loads(line)
     return Flagged(*(clean(values[key]) for key in Flagged._fields))
@@ -62,10 +58,6 @@ def read_accepted(file: Path) -> set[Flagged]:
                 'the texts "flag", "source" and "output", as --update-accepted writes it.'
             ) from None
     return entries
-
-
-def entries_of(accepted: Accepted) -> set[Flagged]:
-    return read_accepted(Path(accepted)) if isinstance(accepted, Path | str) else accepted or set()
 
 
 def add_accepted(file: Path, entries: Iterable[Flagged]) -> int:
@@ -99,11 +91,6 @@ def check_flags(names: Iterable[str]) -> None:
             raise UserError(f"--forbid: there is no flag '{name}'. {suggest(name, valid)}")
 
 
-def entries(scored: ScoredTexts, lines: pd.DataFrame) -> Iterator[Flagged]:
-    for texts in zip(lines["flag"], lines["source"], lines["output"], strict=True):
-        yield Flagged(scored.pair.name, *texts)
-
-
 def _lines(
     scored: ScoredTexts, flags: Collection[str], accepted: Collection[Flagged], only_new: bool
 ) -> pd.DataFrame:
@@ -129,6 +116,12 @@ def forbidden(
     check_flags(flags)
     check_counted("--forbid", flags, scored.flags)
     return _lines(scored, scored.flags if EVERY_FLAG in flags else flags, accepted, only_new=False)
+
+
+def to_accept(scored: ScoredTexts, flags: Collection[str]) -> list[Flagged]:
+    """The entries that would let every `forbidden` line pass."""
+    rows = forbidden(scored, flags)[["flag", "source", "output"]].to_numpy()
+    return [Flagged(scored.pair.name, *row) for row in rows]
 
 
 def newly_flagged(scored: ScoredTexts, accepted: Collection[Flagged] = ()) -> pd.DataFrame:

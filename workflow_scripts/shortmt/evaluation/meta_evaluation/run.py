@@ -11,8 +11,8 @@ import pandas as pd
 
 from shortmt.errors import UserError, suggest
 from shortmt.evaluation.meta_evaluation.agreement import COLUMNS, LABELS, Bucket
+from shortmt.evaluation.meta_evaluation.display import FIGURE, PAGE, agreement_page, terminal_text
 from shortmt.evaluation.meta_evaluation.measures import measures_of, outside_scores, score
-from shortmt.evaluation.meta_evaluation.overview import FIGURE, PAGE
 from shortmt.evaluation.options import checked_codes, options_of
 from shortmt.evaluation.screening import Side, doubts, doubts_of_outputs
 from shortmt.formats.doubts import Doubt, Overruling
@@ -53,9 +53,12 @@ class MetaEvaluation:
         said = {"warnings": self.warnings, "overruled": [one._asdict() for one in self.overruled]}
         return said | {"signatures": self.signatures, "agreement": rows}
 
+    def as_text(self) -> str:
+        """What the command prints without `--json`."""
+        return terminal_text(self.agreement)
+
     def write(self, folder: Path | str) -> Path:
         """Write the tables, the figure and the page into `folder`, and give the page's path."""
-        from shortmt.evaluation.meta_evaluation.page import agreement_page  # It is slow to import.
 
         results = ResultsFolder.of("meta-evaluate", folder, self.inputs, PAGE)
         page = agreement_page(self.agreement, self.warnings, self.signatures)

@@ -1,14 +1,17 @@
-"""A gate's verdict as text, with flagged lines in the forms that editors and CI annotate."""
+"""A gate's verdict, and its text, with flagged lines in the forms that editors and CI annotate."""
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
+from shortmt.formats.doubts import Doubt
 from shortmt.report.plain_text import inert_line
 from shortmt.statistics.intervals import LEVEL
+from shortmt.tsv import records_of
 from shortmt.wording import plural
 
 LONGEST_TEXT, MOST_WARNINGS = 200, 20
@@ -62,7 +65,7 @@ def _ruled_out(row: Any) -> str:
     return f"That rules out a {way} of more than {worst:.3g}."
 
 
-def tests_text(tests: pd.DataFrame, gate_failed: bool) -> str:
+def _tests_text(tests: pd.DataFrame, gate_failed: bool) -> str:
     """The regressions or, if there are none, how large a regression each test rules out."""
     worse = tests[tests["regressed"]]
     if len(worse):
@@ -77,11 +80,7 @@ def tests_text(tests: pd.DataFrame, gate_failed: bool) -> str:
     return "\n".join([f"{text} {basis}", *bounds])
 
 
-def not_judged_text(reasons: Mapping[str, str]) -> str:
-    return "\n".join(inert_line(f"Not judged, {locale}: {why}") for locale, why in reasons.items())
-
-
-def forbidden_text(lines: pd.DataFrame, gate_failed: bool, github: bool) -> str:
+def _forbidden_text(lines: pd.DataFrame, gate_failed: bool, github: bool) -> str:
     if lines.empty:
         return f"{'No' if gate_failed else 'Passed: no'} line raises a forbidden flag."
     lines = _by_line(lines)
@@ -90,7 +89,7 @@ def forbidden_text(lines: pd.DataFrame, gate_failed: bool, github: bool) -> str:
     return "\n".join([head, *_annotations(lines, "error", github), cure])
 
 
-def newly_flagged_text(lines: pd.DataFrame, github: bool) -> str:
+def _newly_flagged_text(lines: pd.DataFrame, github: bool) -> str:
     if lines.empty:
         return ""
     lines = _by_line(lines.sort_values("flag", key=lambda f: f.isin(DOUBTFUL_FLAGS), kind="stable"))
@@ -98,3 +97,48 @@ def newly_flagged_text(lines: pd.DataFrame, github: bool) -> str:
     rest = len(lines) - MOST_WARNINGS
     more = [f"And {rest:,} more, which --json lists."] if rest > 0 else []
     return "\n".join([head, *_annotations(lines[:MOST_WARNINGS], "warning", github), *more])
+
+
+@dataclass(frozen=True)
+class GateResult:
+    """What a gate found. A table is None if its check was not asked for.
+
+    For a folder of locales, each table starts with the column `locale`.
+    """
+
+    tests: pd.DataFrame | None
+    """The rows of `comparisons` that were tested, with `p_corrected`, `regressed`, `better`,
+    `detectable`, and `bound`: the worst change that the confidence interval allows."""
+    forbidden: pd.DataFrame | None
+    """The lines that raise a forbidden flag: system, seed, file, line, flag, source and output."""
+    newly_flagged: pd.DataFrame | None
+    """The other lines that raise a flag where the baseline does not. They fail nothing."""
+    not_judged: dict[str, str] = field(default_factory=dict)
+    """The locales in which no regression could have been detected, each with the reason."""
+    overruled: Sequence[Doubt] = ()
+    """The gate's own doubts that were overruled."""
+
+    @property
+    def regressions(self) -> pd.DataFrame | None:
+        return None if self.tests is None else self.tests[self.tests["regressed"]]
+
+    @property
+    def failed(self) -> bool:
+        return any(rows is not None and len(rows) for rows in (self.regressions, self.forbidden))
+
+    def as_json(self) -> dict[str, Any]:
+        values: dict[str, Any] = {"failed": self.failed}
+        for name in ("regressions", "tests", "forbidden", "newly_flagged"):
+            if (rows := getattr(self, name)) is not None:
+                values[name] = records_of(rows)
+        return values | ({"not_judged": self.not_judged} if self.not_judged else {})
+
+    def paragraphs(self, github: bool) -> Iterator[str]:
+        """The verdict for a terminal. With `github`, flagged lines become its annotations."""
+        if self.tests is not None and self.newly_flagged is not None:
+            yield _tests_text(self.tests, self.failed)
+            reasons = (f"Not judged, {locale}: {why}" for locale, why in self.not_judged.items())
+            yield "\n".join(map(inert_line, reasons))
+            yield _newly_flagged_text(self.newly_flagged, github)
+        if self.forbidden is not None:
+            yield _forbidden_text(self.forbidden, self.failed, github)
