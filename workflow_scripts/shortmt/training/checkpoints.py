@@ -3,38 +3,48 @@
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from shortmt.errors import UserError
-from shortmt.files import link_or_copy, read_json, remove_drafts, whole_folder, write_json
+from shortmt.files import (
+    in_folder,
+    link_or_copy,
+    read_json,
+    remove_drafts,
+    whole_folder,
+    write_json,
+)
 from shortmt.processes import is_held
 from shortmt.systems.model_files import ModelFiles
 from shortmt.training.convergence import Record
 
 
+@dataclass(frozen=True)
 class Checkpoints:
     """Each file is replaced and never rewritten, so a copy may be made of hard links."""
 
-    def __init__(self, folder: Path, weights_prefix: str = "update") -> None:
-        self.folder, self.weights_prefix = folder, weights_prefix
-        self.best = folder / "best.pt"
-        """The model of a finished training."""
-        self.phrase_model = folder / "phrase-model"
-        self.last = folder / "last.pt"
-        """The weights and the optimiser's state, from which training goes on."""
-        self.saved = folder / "saved.json"
-        """How far `last` is, for those who load no torch. It is written just before."""
-        self.ended = folder / "ended.json"
-        """The record of a training whose model has to be chosen again among its checkpoints."""
-        self.finished = folder / "finished.json"
-        """The record of a training that has its model."""
-        self.progress = folder / "progress.json"
-        self.afresh = folder / "afresh"
-        """Tells the run's next job to use no earlier model."""
-        self.origin_file = folder / "origin.json"
-        """Where a study says what the model is made from."""
+    folder: Path
+    weights_prefix: str = "update"
+
+    best = in_folder("best.pt")
+    """The model of a finished training."""
+    phrase_model = in_folder("phrase-model")
+    last = in_folder("last.pt")
+    """The weights and the optimiser's state, from which training goes on."""
+    saved = in_folder("saved.json")
+    """How far `last` is, for those who load no torch. It is written just before."""
+    ended = in_folder("ended.json")
+    """The record of a training whose model has to be chosen again among its checkpoints."""
+    finished = in_folder("finished.json")
+    """The record of a training that has its model."""
+    progress = in_folder("progress.json")
+    afresh = in_folder("afresh")
+    """Tells the run's next job to use no earlier model."""
+    origin_file = in_folder("origin.json")
+    """Where a study says what the model is made from."""
 
     def weights(self, update: int) -> Path:
         """It is named after its update, so that a kill cannot part it from `last`."""

@@ -6,8 +6,8 @@ from shortmt.study.models import shelf
 from shortmt.study.models.steps import Step
 from shortmt.study.place import Place
 from shortmt.systems.thot.translator import ThotTranslator
+from shortmt.training import thot
 from shortmt.training.checkpoints import locked
-from shortmt.training.thot import train as thot
 
 
 def train(job: PhraseTrainJob, place: Place) -> None:

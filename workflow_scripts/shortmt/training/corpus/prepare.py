@@ -210,12 +210,10 @@ def _write_split(pair: str, data: DataFiles, split: str, parts: Sequence[Path]) 
     counts: Counter[str] = Counter()
     documents: dict[tuple[str, str], int] = {}
     fates = chain.from_iterable(iter_lines(part / "fates") for part in parts)
-    rows = counted(
-        zip(fates, iter_lines(data.raw(split, "meta")), strict=True), f"lines of {split}"
-    )
+    rows = zip(fates, iter_lines(data.raw(split, "meta")), strict=True)
     with text_writer(data.segments(split)) as table:
         print(*COLUMNS, sep="\t", file=table)
-        for line, (fate, meta) in enumerate(rows, 1):
+        for line, (fate, meta) in enumerate(counted(rows, f"lines of {split}"), 1):
             counts["kept" if fate[0].isdigit() else fate] += 1
             if fate[0].isdigit():
                 part, name, origin = meta.split("\t")

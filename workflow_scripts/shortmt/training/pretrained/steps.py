@@ -187,7 +187,7 @@ class PretrainedSteps(Steps):
         return checkpoints.load(file)
 
     def restore(self, weights: Weights) -> None:
-        self.model.restore(weights)
+        self.model.model.load_state_dict(weights, strict=False)
 
     def save(self, bookmark: Bookmark) -> None:
         state = {

@@ -99,9 +99,6 @@ class Trainable:
         """The weights that training changes. With LoRA these are few."""
         return {name: weight.detach() for name, weight in self.trained.items()}
 
-    def restore(self, weights: Weights) -> None:
-        self.model.load_state_dict(weights, strict=False)
-
     def merged(self) -> Weights:
         """All weights, as a model without LoRA reads them. No more training may follow."""
         model = self.model.merge_and_unload() if self._lora else self.model

@@ -1,10 +1,12 @@
 """Trains the phrase-based system with Thot.
 
 Thot's own trainer holds out training pairs and decodes them again for every set of weights that it
-tries. Here it only builds the tables, and the weights are tuned on dev over n-best lists.
+tries. Here it only builds the tables, and the weights are tuned on dev over n-best lists, by
+minimum error rate training (Och 2003).
 """
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from sacrebleu import BLEU
 from shortmt.errors import UserError
 from shortmt.files import iter_lines, whole_folder, write_json
 from shortmt.formats.prepared import SIDES, DataFiles
+from shortmt.metrics.bleu import BLEU_COUNTS, bleu
 from shortmt.metrics.sums import Values
 from shortmt.progress import Progress, log
 from shortmt.systems.backends import PhraseBased
@@ -24,7 +27,6 @@ from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.thot.aligner import Pair, thot_corpus
 from shortmt.systems.thot.translator import ALIGNER, TUNED, PhraseDecoder
 from shortmt.text.hashes import internal_seed
-from shortmt.training.thot import mert
 from shortmt.versions import versions
 
 LM_ORDER = 3
@@ -34,6 +36,11 @@ N_BEST = 100
 START = np.array([1.0, 1, 1, 1, 1, 1, 1, 0])
 LOWEST = np.array([-np.inf, 0, -np.inf, 0, 0, 0, 0, 0])
 HIGHEST = np.array([*[np.inf] * 7, 0])
+# The moves tried along each weight, as multiples of the weights' mean size.
+STEPS = np.array([sign * 0.02 * 1.5**n for n in range(13) for sign in (1, -1)])
+RESTARTS = 4
+CandidateList = Sequence[Values]
+"""A segment's n-best list, as two tables: each candidate's feature values, and its BLEU counts."""
 
 
 def _draw(
@@ -68,6 +75,44 @@ def _build_tables(folder: Path, training: list[Pair], tuning: list[Pair]) -> Non
         scratch.unlink()
 
 
+def _corpus_bleu(totals: Values) -> Values:
+    return bleu({"segments": 1, **dict(zip(BLEU_COUNTS, totals.T, strict=True))})
+
+
+def _scores(lists: Sequence[CandidateList], weights: Values) -> Values:
+    """BLEU for each row of `weights`."""
+    chosen = (counts[(features @ weights.T).argmax(axis=0)] for features, counts in lists)
+    return _corpus_bleu(np.sum(list(chosen), axis=0))
+
+
+def optimise(
+    lists: Sequence[CandidateList],
+    start: Values,
+    lowest: Values,
+    highest: Values,
+    random: np.random.Generator,
+) -> Values:
+    """Return the weights with the best BLEU, by coordinate ascent within the given bounds.
+
+    The search begins at `start`, and restarts from random points near it.
+    """
+    scale = np.abs(start).mean()
+    moves = scale * np.concatenate([np.outer(STEPS, axis) for axis in np.eye(len(start))])
+    best, best_score = start, float(_scores(lists, start[None])[0])
+    for restart in range(1 + RESTARTS):
+        weights = start + bool(restart) * random.normal(0, scale / 3, len(start))
+        score = -np.inf
+        while True:
+            trials = np.clip(weights + moves, lowest, highest)
+            scores = _scores(lists, trials)
+            if scores.max() <= score:
+                break
+            weights, score = trials[scores.argmax()], float(scores.max())
+        if score > best_score:
+            best, best_score = weights, score
+    return best
+
+
 def _tune(
     decoder: PhraseDecoder, pairs: list[Pair], rounds: int, random: np.random.Generator
 ) -> tuple[Values, list[float]]:
@@ -77,10 +122,8 @@ def _tune(
     weights, tried = START, []
     for number in range(1, rounds + 1):
         decoder.model.weights = weights.tolist()
-        firsts = []
-        for (_, reference), known, found in zip(
-            pairs, seen, decoder.n_best([source for source, _ in pairs], N_BEST), strict=True
-        ):
+        firsts, n_best = [], decoder.n_best([source for source, _ in pairs], N_BEST)
+        for (_, reference), known, found in zip(pairs, seen, n_best, strict=True):
             texts = [" ".join(one.target) for one in found]
             references = [[" ".join(reference)] * len(texts)]
             counts = np.array(metric._extract_corpus_statistics(texts, references))
@@ -88,16 +131,12 @@ def _tune(
                 features = np.array(one.score_components)
                 known[text, *features.round(2)] = (features, own)
             firsts += list(counts[:1])
-        tried.append((float(mert.corpus_bleu(np.sum(firsts, axis=0))), weights))
+        tried.append((float(_corpus_bleu(np.sum(firsts, axis=0))), weights))
         log.info("Tuning, round %s of %s: BLEU %.1f on tokens", number, rounds, tried[-1][0])
         if number == rounds:
             break
-        lists = [
-            mert.CandidateList(*map(np.array, zip(*known.values(), strict=True)))
-            for known in seen
-            if known
-        ]
-        better = mert.optimise(lists, weights, LOWEST, HIGHEST, random)
+        lists = [list(map(np.array, zip(*known.values(), strict=True))) for known in seen if known]
+        better = optimise(lists, weights, LOWEST, HIGHEST, random)
         if np.array_equal(better, weights):
             break
         weights = better / np.abs(better).sum() * np.abs(START).sum()

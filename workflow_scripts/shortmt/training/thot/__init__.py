@@ -1,1 +1,0 @@
-"""Trains the phrase-based system."""
