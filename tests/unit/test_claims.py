@@ -177,7 +177,7 @@ def test_no_claim_compares_systems_that_differ_in_a_key_that_it_does_not_know(tm
     (pair,) = plan(study, study.analyses)
 
     def not_run():
-        rows = claims(Evidence(space.layout, pair, study.buckets, study.statistics))
+        rows = claims.rows(Evidence(space.layout, pair, study.buckets, study.statistics))
         return {row["claim"]: row["note"] for row in rows if row["verdict"] == "not-run"}
 
     before = not_run()

@@ -108,7 +108,7 @@ def test_a_claim_allows_its_remedys_settings_and_no_others(tmp_path):
     space.built("grid")
     study = validate(space.values)
     evidence = Evidence(space.layout, plan(study, [])[0], study.buckets, study.statistics)
-    rows = {row["claim"]: row for row in claims(evidence)}
+    rows = {row["claim"]: row for row in claims.rows(evidence)}
     assert rows["upsample-helps"]["verdict"] == "holds"
     assert "has temperature=5; upsample was chosen on dev" in rows["upsample-helps"]["note"]
     assert "tm has memory.floor=0.5" in rows["tm-helps"]["note"]

@@ -7,7 +7,7 @@ import numpy as np
 from shortmt.metrics.measures import metrics_for
 from shortmt.metrics.semantic import RATES
 from shortmt.statistics.plans import PairPlan, SystemPlan
-from shortmt.statistics.scored import Row, notes
+from shortmt.statistics.scored import Row, notes, with_columns
 from shortmt.study.tables.convergence import caveat
 from shortmt.study.tables.evidence import Evidence
 
@@ -112,6 +112,10 @@ def _has_one_seed(pair: PairPlan, system: SystemPlan) -> bool:
     return len(system.seeds) == 1 and not as_it_came
 
 
+@with_columns(
+    f"system baseline verdict {' '.join(FIGURES)} training_updates training_seconds "
+    "beam margin note differs_in judged_against"
+)
 def advice(evidence: Evidence) -> Iterator[Row]:
     pair, margin = evidence.pair, evidence.advice.margin
     baseline = pair.baseline

@@ -1,4 +1,4 @@
-"""The `table` stage, and each table's columns."""
+"""The `table` stage, which builds any of a study's tables by its name."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -6,7 +6,7 @@ import pandas as pd
 
 from shortmt.registry import merged
 from shortmt.statistics.plans import PairPlan
-from shortmt.statistics.scored import Row, Scored, Table
+from shortmt.statistics.scored import Row, Scored, tables_in, with_columns
 from shortmt.statistics.tables import OF_SCORES
 from shortmt.study.analysis_base import ANALYSES
 from shortmt.study.figures import FigureJob
@@ -19,6 +19,7 @@ from shortmt.study.tables.evidence import Evidence, ToyEvidence
 from shortmt.tsv import write_table
 
 
+@with_columns("analysis system split bucket beam alpha site bin metric mean low high note layer")
 def _analyses(evidence: Evidence) -> Iterator[Row]:
     """Each analysis over all seeds, with intervals."""
     for analysis, kind in ANALYSES.items():
@@ -27,36 +28,7 @@ def _analyses(evidence: Evidence) -> Iterator[Row]:
             yield from (about | row for row in kind.estimates(evidence, system))
 
 
-_CORE = {
-    "corpus": Table(corpus.corpus, "split bucket segments tokens share copy_chrf"),
-    "preparation": Table(corpus.preparation, "split fact segments"),
-    "memory": Table(
-        corpus.memory,
-        "system split bucket segments match_rate similarity equals_reference context_tokens cut "
-        "searched note",
-    ),
-    "training": Table(
-        training.training,
-        "system seed train_pairs tune_pairs updates source_tokens_per_update "
-        "target_tokens_per_update best_update dev_loss seconds device note converged late_fall "
-        "stopped_early averaged averaged_dev_loss",
-    ),
-    "sampling": Table(training.sampling, "system seed bucket segments tokens share note"),
-    "analyses": Table(
-        _analyses,
-        "analysis system split bucket beam alpha site bin metric mean low high note layer",
-    ),
-    "grid": Table(grid.grid, grid.COLUMNS),
-    "rewards": Table(training.rewards, "system seed bucket reward segments note"),
-    "advice": Table(
-        advice.advice,
-        f"system baseline verdict {' '.join(advice.FIGURES)} training_updates training_seconds "
-        "beam margin note differs_in judged_against",
-    ),
-    "claims": Table(
-        claims.claims, "claim effect low high verdict expected paper statement source note"
-    ),
-}
+_CORE = tables_in(advice, claims, corpus, grid, training) | {"analyses": _analyses}
 TABLES = merged("table", [OF_SCORES, _CORE, *(analysis.tables() for analysis in ANALYSES.values())])
 
 

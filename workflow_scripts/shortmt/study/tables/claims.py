@@ -6,7 +6,7 @@ from dataclasses import replace
 from shortmt.registry import merged
 from shortmt.statistics import paper
 from shortmt.statistics.plans import BASELINE
-from shortmt.statistics.scored import Row, notes
+from shortmt.statistics.scored import Row, notes, with_columns
 from shortmt.study.analysis_base import ANALYSES
 from shortmt.study.tables.convergence import caveat
 from shortmt.study.tables.effects import ABOVE, BELOW, Claim, Effects, NotRun
@@ -118,6 +118,7 @@ _EVERY = merged("claim", [_ON_SCORES, *(analysis.claims() for analysis in ANALYS
 CLAIMS = {name: _EVERY[name] for name in (*_ORDER, *_EVERY)}
 
 
+@with_columns("claim effect low high verdict expected paper statement source note")
 def claims(evidence: Evidence) -> Iterator[Row]:
     effects, published = Effects(evidence), paper.results(evidence.pair.name, evidence.buckets)
     # Installing a plug-in must not change the tables of a study that does not use it.

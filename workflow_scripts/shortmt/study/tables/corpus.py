@@ -18,7 +18,7 @@ from shortmt.formats.prepared import (
 from shortmt.formats.preprocessing import Restorer
 from shortmt.metrics.sums import ratio
 from shortmt.statistics.counts import Mask
-from shortmt.statistics.scored import Row
+from shortmt.statistics.scored import Row, with_columns
 from shortmt.study.tables.evidence import Evidence
 from shortmt.text.buckets import ALL, Buckets
 from shortmt.training.corpus.checks import round_trips
@@ -38,6 +38,7 @@ def _size(lengths: Any, rows: Mask, split_size: int) -> Row:
     return {"segments": segments, "tokens": tokens, "share": 100 * segments / split_size}
 
 
+@with_columns("split bucket segments tokens share copy_chrf")
 def corpus(evidence: Evidence) -> Iterator[Row]:
     lengths = evidence.training_lengths
     for bucket, rows in by_length(lengths, evidence.buckets) if len(lengths) else ():
@@ -49,16 +50,14 @@ def corpus(evidence: Evidence) -> Iterator[Row]:
         for bucket, rows in evidence.by_bucket(split):
             row = {"split": split, "bucket": bucket, **_size(lengths, rows, int(whole.sum()))}
             if rows.any() and split in HELD_OUT:
-                copied = (
-                    list(compress(sources, rows)),
-                    list(zip_longest(*compress(references, rows))),
-                )
-                row["copy_chrf"] = CHRF().corpus_score(*copied).score
+                wanted = list(zip_longest(*compress(references, rows)))
+                row["copy_chrf"] = CHRF().corpus_score(list(compress(sources, rows)), wanted).score
             yield row
 
 
+@with_columns("split fact segments")
 def preparation(evidence: Evidence) -> Iterator[Row]:
-    prepared = evidence.prepared
+    data, prepared = evidence.data, evidence.prepared
     for stage, reasons in prepared["dropped"].items():
         for reason, count in reasons.items():
             yield {"split": stage, "fact": f"dropped-{reason}", "segments": count}
@@ -67,22 +66,23 @@ def preparation(evidence: Evidence) -> Iterator[Row]:
     for split in HELD_OUT:
         if prepared["segments"]["train"]:  # Otherwise no model reads the prepared text.
             # Counted anew: a change to the detokeniser does not make `prepare` run again.
-            trips = round_trips(
-                evidence.data, split, Restorer.of(evidence.pair.name, evidence.data)
-            )
+            trips = round_trips(data, split, Restorer.of(evidence.pair.name, data))
             yield {"split": split, "fact": "round-trips", "segments": trips}
         for other, count in prepared["overlaps"][split].items():
             yield {"split": split, "fact": f"source-in-{other}", "segments": count}
 
 
+@with_columns(
+    "system split bucket segments match_rate similarity equals_reference context_tokens cut "
+    "searched note"
+)
 def memory(evidence: Evidence) -> Iterator[Row]:
     data, unit = evidence.data, evidence.buckets.unit
     for system in filter(lambda system: system.context, evidence.pair.systems):
         for split in SPLITS:
             matches = read_table(data.matches(system.view, split))
-            for bucket, rows in by_length(
-                read_segments(data, split, [unit])[unit], evidence.buckets
-            ):
+            lengths = read_segments(data, split, [unit])[unit]
+            for bucket, rows in by_length(lengths, evidence.buckets):
                 some = matches[rows]
                 yield {
                     "system": system.name,

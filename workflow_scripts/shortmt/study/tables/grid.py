@@ -8,16 +8,12 @@ from shortmt.metrics.measures import REFERENCE_SCORES
 from shortmt.metrics.sums import Values
 from shortmt.statistics.intervals import Bootstrap
 from shortmt.statistics.plans import SystemPlan
-from shortmt.statistics.scored import Row, notes
+from shortmt.statistics.scored import Row, notes, with_columns
 from shortmt.study.tables.advice import UNFIT, judged
 from shortmt.study.tables.convergence import caveat
 from shortmt.study.tables.evidence import Evidence
 
 FIGURES = ("short_ter", "short_chrf", "ter", "chrf")
-COLUMNS = (
-    f"grid system chosen chosen_by values split seeds {' '.join(FIGURES)} behind behind_low "
-    "behind_high verdict note"
-)
 
 
 def _draws(evidence: Evidence, figure: str) -> Bootstrap:
@@ -71,6 +67,10 @@ def _rows(evidence: Evidence, points: list[SystemPlan], baseline: SystemPlan | N
     return list(rows.values())
 
 
+@with_columns(
+    f"grid system chosen chosen_by values split seeds {' '.join(FIGURES)} behind behind_low "
+    "behind_high verdict note"
+)
 def grid(evidence: Evidence) -> Iterator[Row]:
     """`evidence` lists every point, and holds no results on test."""
     baseline, grids = evidence.pair.baseline, dict(evidence.pair.grids)

@@ -1,23 +1,117 @@
-"""The `provenance` stage: records the data, settings and software behind a study's results."""
+"""The `provenance` stage: records the data, settings and software behind a study's results.
 
-from collections.abc import Iterable, Iterator
+What it says of the jobs comes from the receipt that each one wrote.
+"""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from shortmt.files import checksum, read_json, write_json
 from shortmt.metrics.measures import with_papers_bleu
+from shortmt.metrics.registry import Scoring
 from shortmt.statistics.plans import PairPlan
 from shortmt.study.layout import Layout
 from shortmt.study.needs import TABLES
 from shortmt.study.place import Place
-from shortmt.study.plan import ProvenanceJob
+from shortmt.study.plan import ProvenanceJob, SummingJob
+from shortmt.study.receipts import Receipt
 from shortmt.study.schema.study import Study, study_in
 from shortmt.study.schema.systems import lacks_its_remedy
+from shortmt.study.stages.registry import job_class
 from shortmt.study.stages.score import signatures
-from shortmt.study.staleness import Staleness
-from shortmt.study.tables import jobs_run
+from shortmt.study.staleness import Staleness, changed_settings, job_in
 from shortmt.study.tables.convergence import Trainings
 from shortmt.versions import versions
+
+# The other facts, such as peak memory, differ from job to job.
+SHAPING_FACTS = ("engine", "device", "begun_with_batch_tokens")
+TRANSLATING = ("decode", "choose", "translate-neural")
+
+
+def _jobs_label(receipts: Sequence[Receipt]) -> str:
+    first, *others = receipts
+    return f"{first.label} and {len(others)} more job(s)" if others else first.label
+
+
+def _grouped(receipts: Sequence[Receipt]) -> list[dict[str, Any]]:
+    """One entry for all the jobs that differ only in their names."""
+    groups: dict[str, dict[str, Any]] = {}
+    now = versions().items()
+    for receipt in receipts:
+        if issubclass(job_class(receipt.stage), SummingJob):
+            continue  # The settings of these jobs only repeat the study's.
+        entry = {
+            "stage": receipt.stage,
+            "version": receipt.version,
+            "settings": {k: v for k, v in receipt.settings.items() if k not in receipt.names},
+            **{fact: receipt.facts[fact] for fact in SHAPING_FACTS if fact in receipt.facts},
+            "other_versions": dict(one for one in receipt.versions.items() if one not in now),
+            **({"inferred_from": receipt.inferred_from} if receipt.inferred_from else {}),
+            **({"touched": True} if receipt.touched else {}),
+        }
+        group = groups.setdefault(json.dumps(entry, sort_keys=True), entry | {"jobs": []})
+        group["jobs"].append(receipt.label)
+    return list(groups.values())
+
+
+def _engines(receipts: Sequence[Receipt], pair: str) -> dict[str, str]:
+    """Map each run to the library that decoded its test set.
+
+    A reranked run gets the library that produced its n-best lists.
+    """
+    searched = {name: one.facts.get("engine") for one in receipts for name in one.outputs}
+    found = {}
+    for one in receipts:
+        if one.stage in TRANSLATING and (one.names["pair"], one.names["split"]) == (pair, "test"):
+            pools = (name for name in one.inputs if name.endswith(".candidates.jsonl"))
+            if engine := searched.get(next(pools, next(iter(one.outputs)))):
+                found[f"{one.names['system']}/seed{one.names['seed']}"] = engine
+    return found
+
+
+def _usage(receipts: Sequence[Receipt], pair: str) -> dict[str, dict[str, dict[str, int]]]:
+    """The calls and tokens that each system with a SPEC used, by system and then by split."""
+    found: dict[str, dict[str, dict[str, int]]] = defaultdict(dict)
+    for one in receipts:
+        if "usage" in one.facts and one.names["pair"] == pair:
+            system, split = str(one.names["system"]), str(one.names["split"])
+            found[system][split] = json.loads(one.facts["usage"])
+    return dict(found)
+
+
+def _job_warnings(study: Study, staleness: Staleness, receipts: Sequence[Receipt]) -> Iterator[str]:
+    """Each way in which the results may not be what `study` describes."""
+    checking = (one for one in receipts if one.stage in ("collect", "adopt"))
+    translating = (one for one in receipts if one.stage in (*TRANSLATING, "translate"))
+    for receipt in (*checking, *(one for one in translating if one.names["split"] == "test")):
+        for warning in receipt.facts.get("warnings", "").splitlines():
+            yield f"{receipt.names['pair']}: {warning}"
+    differing: dict[str, list[Receipt]] = defaultdict(list)
+    for receipt in receipts:
+        for file in staleness.edited(receipt):
+            yield f"{file} was changed after shortmt wrote it."
+        # A `search-all` job also covers the beam sizes of pairs outside `study`, so only the
+        # `sweep` job is checked.
+        if not (issubclass(job_class(receipt.stage), SummingJob) or receipt.stage == "search-all"):
+            job = job_in(study, receipt.stage, receipt.names)
+            if change := changed_settings(receipt.settings, job) if job else "the study lacks it":
+                differing[change].append(receipt)
+    for change, some in differing.items():
+        yield f"{_jobs_label(some)} did not run as this study is set: {change}."
+    if touched := [one for one in receipts if one.touched]:
+        yield (
+            f"{_jobs_label(touched)} did not run as stated here, and `snakemake --touch` declared "
+            "the results up to date."
+        )
+    inferred = Counter(one.inferred_from for one in receipts if one.inferred_from)
+    for evidence, count in inferred.items():
+        yield (
+            f"{count} job(s) ran under an earlier release of shortmt. Their settings were taken "
+            f"from {evidence}."
+        )
 
 
 def _trainings(pair: PairPlan, layout: Layout) -> dict[str, Any]:
@@ -37,7 +131,7 @@ def _pretrained(pair: PairPlan, layout: Layout) -> dict[str, Any]:
     return found
 
 
-def _warnings(pair: PairPlan, layout: Layout) -> Iterator[str]:
+def _pair_warnings(pair: PairPlan, layout: Layout) -> Iterator[str]:
     yield from read_json(layout.data(pair.name).prepared)["warnings"]
     if any(system.misnamed for system in pair.systems):
         yield "The system called lstm is a Transformer. Give it `architecture: lstm`, or rename it."
@@ -90,35 +184,35 @@ def _set_aside(study: Study, staleness: Staleness, tables: Iterable[Path]) -> No
             table.replace(folder / table.name)
 
 
+def _of_pair(
+    pair: PairPlan, layout: Layout, scoring: Scoring, receipts: Sequence[Receipt]
+) -> dict[str, Any]:
+    data, trainings = layout.data(pair.name), _trainings(pair, layout).items()
+    prepared = read_json(data.prepared)
+    runs = {f"{one.name}/seed{n}": layout.run(pair.name, one.name, n) for one, n in pair.runs}
+    found = {
+        "sources": prepared["sources"],
+        "checksums": prepared["checksums"],
+        "signatures": signatures(data, pair.name, with_papers_bleu(scoring, pair.name)),
+        "outputs": {name: checksum(run.hypotheses("test")) for name, run in runs.items()},
+        "searched_with": _engines(receipts, pair.name),
+        "trained_with": {run: r["versions"] for run, r in trainings},
+        "pretrained": _pretrained(pair, layout),
+    }
+    if rescored := {run: r["rescored"] for run, r in trainings if "rescored" in r}:
+        found["rescored"] = rescored
+    if used := _usage(receipts, pair.name):
+        found["usage"] = used
+    return found
+
+
 def run(job: ProvenanceJob, place: Place) -> None:
-    layout, pairs = place.layout, {}
-    staleness = Staleness(layout)
+    layout, staleness = place.layout, Staleness(place.layout)
     receipts = staleness.receipts.behind(map(layout.table, job.tables))
-    for pair in job.pairs:
-        prepared = read_json(layout.data(pair.name).prepared)
-        scoring = with_papers_bleu(job.scoring, pair.name)
-        trainings = _trainings(pair, layout).items()
-        pairs[pair.name] = {
-            "sources": prepared["sources"],
-            "checksums": prepared["checksums"],
-            "signatures": signatures(layout.data(pair.name), pair.name, scoring),
-            "outputs": {
-                f"{system.name}/seed{seed}": checksum(
-                    layout.run(pair.name, system.name, seed).hypotheses("test")
-                )
-                for system, seed in pair.runs
-            },
-            "searched_with": jobs_run.engines(receipts, pair.name),
-            "trained_with": {run: r["versions"] for run, r in trainings},
-            "pretrained": _pretrained(pair, layout),
-        }
-        if rescored := {run: r["rescored"] for run, r in trainings if "rescored" in r}:
-            pairs[pair.name]["rescored"] = rescored
-        if used := jobs_run.usage(receipts, pair.name):
-            pairs[pair.name]["usage"] = used
-    warnings = [text for pair in job.pairs for text in _warnings(pair, layout)]
+    pairs = {pair.name: _of_pair(pair, layout, job.scoring, receipts) for pair in job.pairs}
+    warnings = [text for pair in job.pairs for text in _pair_warnings(pair, layout)]
     study = study_in(job.study)
-    warnings += [*jobs_run.warnings(study, staleness, receipts), *_skipped(study)]
+    warnings += [*_job_warnings(study, staleness, receipts), *_skipped(study)]
     for system in job.study["systems"]:
         if key := lacks_its_remedy(system):
             name = system["name"]
@@ -126,4 +220,4 @@ def run(job: ProvenanceJob, place: Place) -> None:
     _set_aside(study, staleness, (layout.table(one) for one in TABLES if one not in job.tables))
     found: dict[str, Any] = {"study": job.study, "versions": versions(), "pairs": pairs}
     found |= {"warnings": list(dict.fromkeys(warnings)), "skipped": study.skipped()}
-    write_json(layout.provenance, found | {"jobs": jobs_run.grouped(receipts)})
+    write_json(layout.provenance, found | {"jobs": _grouped(receipts)})

@@ -7,13 +7,15 @@ import numpy as np
 
 from shortmt.files import read_json
 from shortmt.remedies.length_reward import FEWEST_TO_FIT
-from shortmt.statistics.scored import Row, notes
+from shortmt.statistics.scored import Row, notes, with_columns
 from shortmt.study.tables.corpus import by_length
 from shortmt.study.tables.evidence import Evidence
 from shortmt.training.convergence import curve_of, has_converged, late_fall
 
 RECORDED = ("train_pairs", "tune_pairs", "updates", "best_update", "dev_loss", "seconds", "device")
 ANSWERS = {True: "yes", False: "no", None: None}
+NO_REWARD = "none: no reward beats plain decoding on dev"
+TOO_FEW = "too few dev segments: fitted on all of dev"
 
 
 def _ending(record: dict[str, Any]) -> Row:
@@ -28,20 +30,22 @@ def _ending(record: dict[str, Any]) -> Row:
     }
 
 
+@with_columns(
+    "system seed train_pairs tune_pairs updates source_tokens_per_update target_tokens_per_update "
+    "best_update dev_loss seconds device note converged late_fall stopped_early averaged "
+    "averaged_dev_loss"
+)
 def training(evidence: Evidence) -> Iterator[Row]:
     for system in evidence.pair.systems:
         for seed, record in evidence.training(system).items():
-            row = {
-                "system": system.name,
-                "seed": seed,
-                **{key: record.get(key) for key in RECORDED},
-            }
+            row = {"system": system.name, "seed": seed} | {key: record.get(key) for key in RECORDED}
             if system.kind == "neural":
                 for side in ("source", "target"):
                     row[f"{side}_tokens_per_update"] = record[f"{side}_tokens"] / record["updates"]
             yield row | _ending(record) | {"note": evidence.note(system)}
 
 
+@with_columns("system seed bucket segments tokens share note")
 def sampling(evidence: Evidence) -> Iterator[Row]:
     for system in filter(lambda system: system.kind == "neural", evidence.pair.systems):
         for seed, record in evidence.training(system).items():
@@ -59,10 +63,7 @@ def sampling(evidence: Evidence) -> Iterator[Row]:
                 }
 
 
-NO_REWARD = "none: no reward beats plain decoding on dev"
-TOO_FEW = "too few dev segments: fitted on all of dev"
-
-
+@with_columns("system seed bucket reward segments note")
 def rewards(evidence: Evidence) -> Iterator[Row]:
     buckets = evidence.buckets
     sizes = np.bincount(evidence.bucket[evidence.splits["dev"]], minlength=len(buckets.labels))
