@@ -7,6 +7,7 @@ from shortmt.study.jobs import Names, TrainJob
 from shortmt.study.plan import plan
 from shortmt.study.schema.load import validate
 from shortmt.study.schema.study import study_in
+from shortmt.study.schema.systems import lacks_its_remedy
 
 READY = {"name": "baseline", "pretrained": {"en-de": "a/model"}}
 TUNED = {"name": "tuned", "finetune": True}
@@ -161,3 +162,16 @@ def test_no_control_is_added_where_the_baseline_trains_as_long():
         ("baseline", None),
         ("upsample", None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("system", "key"),
+    [
+        ({"name": "length-reward", "mbr": "chrf"}, "length_reward"),
+        ({"name": "guard", "protect": True}, "guard"),
+        ({"name": "guard", "protect": True, "guard": True}, None),
+        ({"name": "context", "in_context": True}, None),
+    ],
+)
+def test_a_system_that_only_bears_a_remedys_name_is_found(system, key):
+    assert lacks_its_remedy(study_of("baseline", system).systems[1].model_dump()) == key

@@ -1,7 +1,8 @@
 """What back ends, remedies and analyses have in common: each adds its own keys to the schema."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import copy
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar, get_args, get_origin
 
@@ -58,11 +59,15 @@ class Extension(Section):
         return {key: cls.model_fields["settings"]} if key and "settings" in cls.model_fields else {}
 
     @classmethod
+    @cache  # A plan asks thousands of times which extensions a system has chosen.
+    def defaults(cls) -> dict[str, Any]:
+        """The keys of a system that does not use the extension."""
+        fields = cls.system_keys().items()
+        return {key: field.get_default(call_default_factory=True) for key, field in fields}
+
+    @classmethod
     def is_chosen_by(cls, system: Keys) -> bool:
-        return any(
-            getattr(system, key) != field.get_default(call_default_factory=True)
-            for key, field in cls.system_keys().items()
-        )
+        return any(getattr(system, key) != default for key, default in cls.defaults().items())
 
     @classmethod
     def of(cls, sections: Section, system: Keys | None = None) -> Self:
@@ -101,6 +106,14 @@ class Configured(Section):
         if self.name not in registry:
             raise UserError(f"The plug-in that adds '{self.name}' is missing here. Install it.")
         return registry[self.name].model_validate(self.values)
+
+
+def keys_of(extensions: Iterable[type[Extension]]) -> set[str]:
+    return {key for one in extensions for key in one.system_keys()}
+
+
+def sections_of(extensions: Iterable[type[Extension]]) -> set[str]:
+    return {key for one in extensions for key in one.study_keys()}
 
 
 def _holds_a_set(annotation: Any) -> bool:

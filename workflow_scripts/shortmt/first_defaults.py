@@ -5,7 +5,7 @@ each key that had its default. first_defaults.json says what such a key stood fo
 an entry there, with the value that does what shortmt did without it. No entry ever changes.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -54,16 +54,6 @@ def _extension(stored: Configured, registries: Registries) -> BaseModel | None:
     return next((stored.load(kind) for kind in registries if stored.name in kind), None)
 
 
-def _members(value: Any, *dumps: Any) -> Iterator[tuple[Any, ...]]:
-    """Each item of a list or a mapping, with its counterpart in each of `dumps`."""
-    if isinstance(value, list | tuple):
-        yield from zip(value, *dumps, strict=False)
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            if all(key in dump for dump in dumps):
-                yield item, *(dump[key] for dump in dumps)
-
-
 def _fill(value: Any, stored: Any, whole: Any, registries: Registries) -> None:
     """In `whole`, which is the dump of `value`, correct each key that `stored` lacks."""
     if isinstance(value, Configured):
@@ -78,9 +68,12 @@ def _fill(value: Any, stored: Any, whole: Any, registries: Registries) -> None:
                 _fill(own, known[key], whole[key], registries)
             else:
                 whole[key] = known[key]
-    elif isinstance(stored, list | dict):
-        for item, own, dump in _members(value, stored, whole):
+    elif isinstance(value, list | tuple) and isinstance(stored, list):
+        for item, own, dump in zip(value, stored, whole, strict=False):
             _fill(item, own, dump, registries)
+    elif isinstance(value, dict) and isinstance(stored, dict):
+        for key in value.keys() & stored.keys() & whole.keys():
+            _fill(value[key], stored[key], whole[key], registries)
 
 
 def resolved(kind: type[StoredSettings], stored: Values) -> Values:
@@ -103,7 +96,7 @@ def _left_out(value: Any, whole: Any, registries: Registries) -> Any:
         short = {key: _left_out(getattr(value, key), own, registries) for key, own in whole.items()}
         return {key: own for key, own in short.items() if key not in first or own != first[key]}
     if isinstance(value, list | tuple):
-        return [_left_out(item, dump, registries) for item, dump in _members(value, whole)]
+        return [_left_out(*both, registries) for both in zip(value, whole, strict=False)]
     return whole
 
 

@@ -36,10 +36,7 @@ def merged(what: str, parts: Iterable[Mapping[str, T]]) -> dict[str, T]:
     return found
 
 
-@cache
-def _entry_points() -> Any:
-    """All installed entry points. Cached, since finding them scans every package."""
-    return entry_points()
+_entry_points = cache(entry_points)  # Finding them scans every package.
 
 
 class Registry(Mapping[str, type[T]]):

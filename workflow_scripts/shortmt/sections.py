@@ -1,7 +1,8 @@
 """What all parts of the schema share: unknown keys and unsafe names are refused."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
@@ -19,6 +20,15 @@ class BadKey(ValueError):
     def __init__(self, message: str, *key: str | int) -> None:
         super().__init__(message)
         self.key = key
+
+
+@contextmanager
+def below(*key: str | int) -> Iterator[None]:
+    """The keys of a `BadKey` that this block raises lie below `key`."""
+    try:
+        yield
+    except BadKey as error:
+        raise BadKey(str(error), *key, *error.key) from None
 
 
 def holds_a_spec(written: object) -> bool:

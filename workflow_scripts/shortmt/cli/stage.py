@@ -89,5 +89,4 @@ def _run(arguments: argparse.Namespace) -> None:
         arguments.log,
         arguments.requeue,
     )
-    with running.recording(stage, job, place, arguments.inputs, arguments.outputs, request):
-        running.run(stage, job, place, only, request)
+    running.run(stage, job, place, arguments.inputs, arguments.outputs, only, request)

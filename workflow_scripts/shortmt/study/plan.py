@@ -17,9 +17,9 @@ from shortmt.study.jobs import Job
 from shortmt.study.layout import Layout
 from shortmt.study.needs import ANALYSIS_TABLES, TABLES, inputs_of, shown_in
 from shortmt.study.schema.controls import Controls
-from shortmt.study.schema.overrides import DECODING_SECTIONS, dotted
+from shortmt.study.schema.overrides import DECODING_KEYS, DECODING_SECTIONS, dotted
 from shortmt.study.schema.study import Analysis, Study, study_in
-from shortmt.study.schema.systems import DECODING_KEYS, System
+from shortmt.study.schema.systems import System
 from shortmt.systems.registry import BACKENDS
 from shortmt.text.buckets import Buckets
 

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
-from shortmt.remedies.base import IN_TRAINING
+from shortmt.extensions import keys_of, sections_of
+from shortmt.remedies.base import IN_TRAINING, Remedy
 from shortmt.remedies.registry import REMEDIES
 from shortmt.statistics.plans import LONGEST_NAME
 from shortmt.study.schema.overrides import dotted
@@ -18,40 +19,35 @@ from shortmt.study.schema.systems import System
 _IN_TRAINING = [
     one for one in REMEDIES.values() if one.hooks & IN_TRAINING and "start" not in one.hooks
 ]
-_KEYS = {key for one in _IN_TRAINING for key in one.system_keys()}
-_SECTIONS = {key for one in _IN_TRAINING for key in one.study_keys()}
+_KEYS = keys_of(_IN_TRAINING)
+_OF_UPSAMPLING = "training.max_repeats"
 _LENGTHS = {"training.updates", "lstm.epochs"}
 
 
 def _is_of_a_remedy(key: str) -> bool:
-    return key.partition(".")[0] in _KEYS | _SECTIONS or key == "training.max_repeats"
+    return key.partition(".")[0] in _KEYS | sections_of(_IN_TRAINING) or key == _OF_UPSAMPLING
 
 
 def _keys(system: System) -> dict[str, Any]:
     return system.own_keys | dict(dotted(system.settings))
 
 
-def _without_remedies(system: System) -> System:
-    """The system with no remedy in its own step of training."""
-    if not system.own_keys.keys() & _KEYS:
-        return system
-    fields = type(system).model_fields
-    changes = {key: fields[key].get_default(call_default_factory=True) for key in _KEYS}
+def _without(system: System, remedies: Sequence[type[Remedy]], *settings: str) -> System:
+    """The system without these remedies' keys and sections, nor these dotted `settings`."""
+    changes = {key: default for one in remedies for key, default in one.defaults().items()}
     kept = {
-        section: {key: v for key, v in own.items() if not _is_of_a_remedy(f"{section}.{key}")}
+        section: {key: value for key, value in own.items() if f"{section}.{key}" not in settings}
         for section, own in system.settings.items()
+        if section not in sections_of(remedies)
     }
     changes["settings"] = {section: own for section, own in kept.items() if own}
     return system.model_copy(update=changes)
 
 
-def _without_context(system: System) -> System:
-    feeding = system.using("prefix")
-    fields = {key: field for one in feeding for key, field in one.system_keys().items()}
-    changes = {key: field.get_default(call_default_factory=True) for key, field in fields.items()}
-    sections = {key for one in feeding for key in one.study_keys()}
-    settings = {key: own for key, own in system.settings.items() if key not in sections}
-    return system.model_copy(update=changes | {"settings": settings})
+def _without_remedies(system: System) -> System:
+    """The system with no remedy in its own step of training."""
+    has_some = system.own_keys.keys() & _KEYS
+    return _without(system, _IN_TRAINING, _OF_UPSAMPLING) if has_some else system
 
 
 class Controls:
@@ -86,7 +82,7 @@ class Controls:
             return system.name
         wanted = _without_remedies(system).model_copy(update={"base": self._natural(base)})
         if system.using("prefix") and not self.systems[str(wanted.base)].using("prefix"):
-            wanted = _without_context(wanted)
+            wanted = _without(wanted, wanted.using("prefix"))
         if _keys(wanted) == self._keys[system.name]:
             return system.name
         is_chain = system.continues and wanted.base != system.base
@@ -99,7 +95,7 @@ class Controls:
         if not self._keys[system.name].keys() & _LENGTHS or system.listed_as == self._baseline:
             # It trains as long as the baseline, so it is worth no second training.
             return system.name if plain is system else self._like(plain) or system.name
-        plain = _without_context(plain)
+        plain = _without(plain, plain.using("prefix"))
         if _keys(plain) == self._keys[system.name]:
             return system.name
         name = self._like(plain) or self._add(plain, "-control")
@@ -111,9 +107,8 @@ class Controls:
         point = control.point
         if point:  # Points that differ only in a remedy share a control.
             point = point.serving(key for key in point.values if not _is_of_a_remedy(key))
-        taken = {
-            name.lower() for one in self.systems.values() for name in (one.name, one.listed_as)
-        }
+        every = self.systems.values()
+        taken = {name.lower() for one in every for name in (one.name, one.listed_as)}
         suffixes = (suffix if n == 1 else f"{suffix}{n}" for n in count(1))
         names = (
             point.name(end) if point else control.name[: LONGEST_NAME - len(end)] + end

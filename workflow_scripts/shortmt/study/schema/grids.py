@@ -8,24 +8,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from shortmt.sections import BadKey, Key, explain
+from shortmt.sections import BadKey, Key, below, explain
 from shortmt.statistics.plans import BASELINE, GridPoint
+from shortmt.study.schema import overrides
+from shortmt.study.schema.controls import Controls
 from shortmt.study.schema.inheritance import with_inherited
-from shortmt.study.schema.overrides import (
-    DECODING_SECTIONS,
-    DOTTED_KEYS,
-    SECTIONS,
-    meant,
-    switch_of,
-)
-from shortmt.study.schema.systems import (
-    BUILT_IN,
-    DECODING_KEYS,
-    KNOBS,
-    NOT_REMEDIES,
-    RESERVED,
-    System,
-)
+from shortmt.study.schema.overrides import DECODING_KEYS, DECODING_SECTIONS, DOTTED_KEYS, SECTIONS
+from shortmt.study.schema.systems import BUILT_IN, KNOBS, NOT_REMEDIES, RESERVED, System
 
 MOST_POINTS = 64
 Written = dict[str, Any]
@@ -49,7 +38,7 @@ def _check_grid(system: System, written: Written) -> None:
     for key, values in system.grid.items():
         head = _head(key)
         if key not in valid and (head in SECTIONS or not isinstance(written.get(head), dict)):
-            raise BadKey(f"a grid cannot vary this. {meant(key, valid)}", "grid", key)
+            raise BadKey(f"a grid cannot vary this. {overrides.meant(key, valid)}", "grid", key)
         if not isinstance(values, list) or not values:
             raise BadKey("give a list of the values to try, such as `[2, 5]`.", "grid", key)
         for index, value in enumerate(values):
@@ -73,7 +62,7 @@ def _with_values(written: Written, values: Mapping[str, Any]) -> Written:
         for part in above:
             inner = inner.setdefault(part, {})
         inner[end] = value
-    for section in filter(switch_of, list(point.get("settings", ()))):
+    for section in filter(overrides.switch_of, list(point.get("settings", ()))):
         if not point.setdefault(section, True) and section in values:  # The grid turns it off.
             del point["settings"][section]
     return point
@@ -174,11 +163,12 @@ def fanned_out(written: list[System]) -> list[System]:
         taken = {one.listed_as.lower() for one in systems}
         if not system.point and system.name.lower() in taken:
             raise BadKey(f"'{system.name}' is listed twice. Remove one.", index)
-        try:
+        with below(index):
             systems += _points(system) if system.grid else [system]
+    done: dict[str, System] = {}
+    for index, system in enumerate(systems):
+        try:
+            done[system.name] = with_inherited(system, done, systems)
         except BadKey as error:
-            raise BadKey(str(error), index, *error.key) from None
-    try:
-        return with_inherited(systems)
-    except BadKey as error:
-        raise BadKey(str(error), *place_of(systems, int(error.key[0]), *error.key[1:])) from None
+            raise BadKey(str(error), *place_of(systems, index, *error.key)) from None
+    return list(Controls(list(done.values())).systems.values())

@@ -1,41 +1,27 @@
 """What a system takes over from its `base`, and the settings that would have no effect on it."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 from shortmt.errors import suggest
+from shortmt.extensions import keys_of, sections_of
 from shortmt.remedies.registry import REMEDIES
 from shortmt.sections import BadKey
-from shortmt.study.schema.controls import Controls
 from shortmt.study.schema.overrides import DECODING_SECTIONS, EXTENSIONS, OF_A_PAIR, joined
 from shortmt.study.schema.systems import System
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import HuggingFace
 
-if TYPE_CHECKING:
-    from shortmt.study.schema.systems import System
-
-
 # A model must be fed as it was trained, so a system takes over its parent's remedy for that.
 _FEEDING = [one for one in REMEDIES.values() if "prefix" in one.hooks]
-INHERITED_KEYS = ("architecture", *(key for one in _FEEDING for key in one.system_keys()))
-FED_SECTIONS = {key for one in _FEEDING for key in one.study_keys()}
+_NOT_NEURAL = [one for one in BACKENDS.values() if one.kind != "neural"]
+INHERITED_KEYS = {"architecture", *keys_of(_FEEDING), *keys_of(_NOT_NEURAL)}
+FED_SECTIONS = sections_of(_FEEDING)
 # The keys of `model` that leave the shape of the weights as it is.
 DROPOUTS = ("dropout", "attention_dropout", "activation_dropout")
 
 
-def _misfits(system: System, parent: System | None) -> Iterator[BadKey]:
-    """The settings of a system that would have no effect on it, each with the cure."""
-    for section, own in system.settings.items():
-        inherited = parent.settings.get(section, {}) if parent else {}
-        for key in (key for key in own if key not in inherited or own[key] != inherited[key]):
-            if problem := _misfit(system, parent, section, key):
-                yield BadKey(problem, section, key)
-
-
 def _misfit(system: System, parent: System | None, section: str, key: str) -> str | None:
+    """Why a setting would have no effect on the system, with the cure. None if it has one."""
     if (section, key) == ("candidates", "sharpness"):
         return None if system.mbr else "only `mbr` reads this. Add that, or remove this."
     if section == "candidates":
@@ -55,10 +41,9 @@ def _misfit(system: System, parent: System | None, section: str, key: str) -> st
             return f"this is taken over from '{parent.name}'. Remove it."
         if section == "finetune" and (key == "pretrained") != bool(system.pretrained):
             ours = "a model that the study trains"
-            wanted, found = (
-                (ours, "pretrained") if system.pretrained else ("a pretrained one", ours)
-            )
-            return f"this is for fine-tuning {wanted}, and the base is {found}. Remove this."
+            if system.pretrained:
+                return f"this is for fine-tuning {ours}, and the base is pretrained. Remove this."
+            return f"this is for fine-tuning a pretrained one, and the base is {ours}. Remove this."
         return None
     if section == "decoding":
         return None
@@ -68,11 +53,9 @@ def _misfit(system: System, parent: System | None, section: str, key: str) -> st
         return None
     if system.pretrained:
         return f"a pretrained base ignores `{section}`. Use the keys of `finetune.pretrained`."
-    if system.architecture == "lstm":
-        return (
-            None if section == "lstm" else f"an LSTM ignores `{section}`. Use the keys of `lstm`."
-        )
-    if section == "lstm":
+    if system.architecture == "lstm" and section != "lstm":
+        return f"an LSTM ignores `{section}`. Use the keys of `lstm`."
+    if system.architecture != "lstm" and section == "lstm":
         return "this system is a Transformer. Add `architecture: lstm`, or remove this."
     if parent and section == "model" and key not in DROPOUTS:
         return f"a fine-tuned model keeps the architecture of '{parent.name}'. Remove this."
@@ -85,10 +68,8 @@ def _check_base(system: System, base: System, *key: str) -> None:
         if base.architecture != "transformer":
             raise BadKey("only a Transformer can be fine-tuned.", *key)
         if system.lora:
-            raise BadKey(
-                f"LoRA needs a `pretrained` base, and the study trains '{base.name}'. Remove this.",
-                "lora",
-            )
+            cause = f"LoRA needs a `pretrained` base, and the study trains '{base.name}'"
+            raise BadKey(f"{cause}. Remove this.", "lora")
         return
     if not all(isinstance(model, HuggingFace) for model in base.pretrained.values()):
         raise BadKey(
@@ -98,10 +79,8 @@ def _check_base(system: System, base: System, *key: str) -> None:
         )
     for remedy in system.using("start", "training"):
         if remedy is not REMEDIES["finetune"]:
-            raise BadKey(
-                f"this sets options of fairseq, which does not train '{base.name}'. Remove it.",
-                system.key_of(remedy),
-            )
+            message = f"this sets options of fairseq, which does not train '{base.name}'."
+            raise BadKey(f"{message} Remove it.", system.key_of(remedy))
 
 
 def _parent_of(system: System, done: Mapping[str, System], every: list[System]) -> System | None:
@@ -130,29 +109,22 @@ def _parent_of(system: System, done: Mapping[str, System], every: list[System]) 
     if parent.using("prefix") and system.translates_text:
         raise BadKey(f"'{name}' is fed context, which this system's remedies cannot be.", *key)
     if parent.keeps_remedies:
-        raise BadKey(
-            f"'{name}' has remedies that this would not inherit. Set another `base`.", *key
-        )
+        message = f"'{name}' has remedies that this would not inherit. Set another `base`."
+        raise BadKey(message, *key)
     return parent
 
 
 def _inheriting(system: System, parent: System) -> System:
-    backends = (one for one in BACKENDS.values() if one.kind != "neural")
-    fixed = {*INHERITED_KEYS, *(key for one in backends for key in one.system_keys())}
-    fixed |= {"pretrained"} if system.continues else set()
+    fixed = INHERITED_KEYS | ({"pretrained"} if system.continues else set())
     for key in system.own_keys.keys() & fixed:
         if getattr(system, key) != getattr(parent, key):
             raise BadKey(f"this is taken over from '{parent.name}'. Remove it.", key)
-    wrapping = {key for one in parent.using("around") for key in one.system_keys()}
+    wrapping = keys_of(parent.using("around"))
     keys = {key: getattr(parent, key) for key in fixed | (wrapping - system.model_fields_set)}
     # A parent that itself borrows has no model, so the two share its base.
     base = parent.base if parent.borrows else parent.name
     system = system.model_copy(update={"base": base, **keys})
-    sections = {
-        "decoding",
-        *FED_SECTIONS,
-        *(k for one in system.using("around") for k in one.study_keys()),
-    }
+    sections = {"decoding", *FED_SECTIONS, *sections_of(system.using("around"))}
     sections |= {"candidates"} if system.chooses else set()
     sections |= {"model", "training"} if system.continues else set()
     settings = {
@@ -165,18 +137,15 @@ def _inheriting(system: System, parent: System) -> System:
     return system
 
 
-def with_inherited(systems: list[System]) -> list[System]:
-    """Fill in the keys that each system inherits from its parent, which must be listed earlier."""
-    done: dict[str, System] = {}
-    for index, system in enumerate(systems):
-        if system.name.lower() in map(str.lower, done):
-            raise BadKey(f"'{system.name}' is listed twice. Remove one.", index)
-        try:
-            if parent := _parent_of(system, done, systems):
-                system = _inheriting(system, parent)
-            for misfit in _misfits(system, parent):
-                raise misfit
-        except BadKey as error:
-            raise BadKey(str(error), index, *error.key) from None
-        done[system.name] = system
-    return list(Controls(list(done.values())).systems.values())
+def with_inherited(system: System, done: Mapping[str, System], every: list[System]) -> System:
+    """Fill in what a system inherits from its parent, which must be among those `done`."""
+    if system.name.lower() in map(str.lower, done):
+        raise BadKey(f"'{system.name}' is listed twice. Remove one.")
+    if parent := _parent_of(system, done, every):
+        system = _inheriting(system, parent)
+    for section, own in system.settings.items():
+        inherited = parent.settings.get(section, {}) if parent else {}
+        for key in (key for key in own if key not in inherited or own[key] != inherited[key]):
+            if problem := _misfit(system, parent, section, key):
+                raise BadKey(problem, section, key)
+    return system

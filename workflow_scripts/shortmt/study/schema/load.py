@@ -7,13 +7,11 @@ from typing import Any
 
 import yaml
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
 
-from shortmt import sections
 from shortmt.errors import UserError, suggest
 from shortmt.formats import sizes
 from shortmt.formats.corpora.settings import KINDS, File
-from shortmt.sections import Key
+from shortmt.sections import Key, explain
 from shortmt.study.schema.grids import place_of
 from shortmt.study.schema.study import Study
 from shortmt.systems import settings
@@ -86,11 +84,6 @@ def _parse(file: Path) -> tuple[dict[str, Any], dict[Key, int]]:
     return values, _key_lines(file, yaml.compose(content, yaml.SafeLoader))
 
 
-def explain(error: ErrorDetails) -> tuple[Key, str]:
-    key, problem = sections.explain(error)
-    return tuple(part for part in key if part not in NOT_KEYS), problem
-
-
 def _refuse(problems: Iterable[tuple[Key, str]], files: Sequence[Path]) -> None:
     lines = {key: (file, line) for file in files for key, line in _parse(file)[1].items()}
     messages = {}
@@ -158,11 +151,12 @@ def check_files(study: Study, files: Sequence[Path], needed_pairs: Sequence[str]
 
 def validate(values: dict[str, Any], files: Sequence[Path] = ()) -> Study:
     """Check `values` against the schema. Error messages cite lines of the study's `files`."""
-    problems: Iterable[tuple[Key, str]] = ()
+    problems = []
     try:
         study = Study.model_validate(values)
     except ValidationError as invalid:
-        problems = map(explain, invalid.errors())
+        for key, problem in map(explain, invalid.errors()):
+            problems.append((tuple(part for part in key if part not in NOT_KEYS), problem))
     _refuse(problems, files)
     return study
 

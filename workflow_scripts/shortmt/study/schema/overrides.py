@@ -1,22 +1,18 @@
 """The sections of a study that one system can set for itself."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from shortmt.errors import suggest
-from shortmt.extensions import Extension
+from shortmt.extensions import Extension, keys_of, sections_of
 from shortmt.remedies.registry import REMEDIES
 from shortmt.remedies.reranking import Candidates
 from shortmt.sections import BadKey, Section, explain
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import Decoding
 from shortmt.training.settings import Lstm, Model, Training
-
-if TYPE_CHECKING:
-    pass
-
 
 S = TypeVar("S", bound=Section)
 Settings = dict[str, dict[str, Any]]
@@ -36,10 +32,10 @@ SECTIONS: dict[str, Any] = {
     "candidates": Candidates,
     **{key: one.model_fields["settings"].annotation for key, one in EXTENSIONS.items()},
 }
-# The sections that act on a finished model.
-DECODING_SECTIONS = {"decoding", "candidates"} | {
-    key for one in REMEDIES.values() if "training" not in one.needs for key in one.study_keys()
-}
+# The keys and the sections that act on a finished model.
+_AFTER_TRAINING = [one for one in REMEDIES.values() if "training" not in one.needs]
+DECODING_KEYS = keys_of(_AFTER_TRAINING)
+DECODING_SECTIONS = {"decoding", "candidates", *sections_of(_AFTER_TRAINING)}
 SHARED = ("prepare", "buckets", "scoring", "statistics", "seeds", "resources")
 
 
@@ -58,16 +54,16 @@ def dotted(nested: Mapping[Any, Any], above: str = "") -> Iterator[tuple[str, An
             yield f"{above}{key}", value
 
 
-def _keys_of(section: Any, above: str) -> Iterator[str]:
+def _dotted_keys(section: Any, above: str) -> Iterator[str]:
     """The dotted keys of a section, and of the sections inside it."""
     for key, field in section.model_fields.items():
-        is_section = hasattr(field.annotation, "model_fields")
-        yield from (
-            _keys_of(field.annotation, f"{above}.{key}") if is_section else [f"{above}.{key}"]
-        )
+        if hasattr(field.annotation, "model_fields"):
+            yield from _dotted_keys(field.annotation, f"{above}.{key}")
+        else:
+            yield f"{above}.{key}"
 
 
-DOTTED_KEYS = [key for name, section in SECTIONS.items() for key in _keys_of(section, name)]
+DOTTED_KEYS = [key for name, section in SECTIONS.items() for key in _dotted_keys(section, name)]
 
 
 def meant(key: str, valid: Iterable[str]) -> str:

@@ -14,7 +14,7 @@ from shortmt.remedies.finetune import Finetune
 from shortmt.remedies.memory import Memory
 from shortmt.remedies.registry import REMEDIES
 from shortmt.remedies.reranking import Candidates
-from shortmt.sections import BadKey, Count, Distinct, Name, Section
+from shortmt.sections import BadKey, Count, Distinct, Name, Section, below
 from shortmt.statistics.plans import BASELINE
 from shortmt.statistics.settings import Advice, Statistics
 from shortmt.study.analyses import DECLARED
@@ -225,7 +225,7 @@ class Study(_Sections):
         """Why each enabled analysis is skipped for a system, by system and then by analysis."""
         found: dict[str, dict[str, str]] = {}
         for system in (one for one in self.systems if not one.only_serves):
-            for analysis in (name for name in self.analyses if name != "toy"):
+            for analysis in (name for name in self.analyses if DECLARED[name].of_a_system):
                 if reason := system.obstacle(analysis):
                     found.setdefault(system.name, {})[analysis] = reason
         return found
@@ -257,32 +257,18 @@ class Study(_Sections):
     @model_validator(mode="after")
     def _check_pairs(self) -> Self:
         for name in self.pairs:
-            try:
-                languages = languages_of(name)
-            except ValueError as error:
-                raise BadKey(str(error), "pairs", name) from None
-            if self.pairs[name].clean.wrong_script and SCRIPTS.keys().isdisjoint(languages):
-                message = f"this can judge only a pair with one of {', '.join(SCRIPTS)}. Remove it."
-                raise BadKey(message, "pairs", name, "clean", "wrong_script")
-            for language in set(UNSPLIT) & set(languages):
-                raise BadKey(
-                    f"{name_of(language)} has no spaces between words, and shortmt has no word "
-                    "splitter for it, so it cannot be trained on. `shortmt diagnose --tokenized` "
-                    "scores such text once you have split it.",
-                    "pairs",
-                    name,
-                )
             pair = self.pair(name)
+            with below("pairs", name):
+                _check_languages(name, pair)
             if problem := _uneven_heads(pair.model):
                 own = self.pairs[name].model.model_fields_set & {"width", "heads"}
                 raise BadKey(problem, *(("pairs", name) if own else ()), "model", "width")
-            for split in pair.combined.keys() & set(SPLITS):
-                raise BadKey(
-                    "this name is taken. Choose another.", "pairs", name, "combined", split
-                )
-            for place, source in pair.sources().items():
-                if problem := _unfit(source, name):
-                    raise BadKey(problem, "pairs", name, *place)
+            with below("pairs", name):
+                for split in pair.combined.keys() & set(SPLITS):
+                    raise BadKey("this name is taken. Choose another.", "combined", split)
+                for place, source in pair.sources().items():
+                    if problem := _unfit(source, name):
+                        raise BadKey(problem, *place)
         return self
 
     @model_validator(mode="after")
@@ -295,16 +281,12 @@ class Study(_Sections):
             raise BadKey("this leaves the study no pair. Remove `length`.", "length", "pairs")
         self.part()._check_systems()
         if self.length.pairs:
-            try:
-                self.part("length")._check_systems()
-            except BadKey as error:
-                raise BadKey(str(error), "length", *error.key) from None
-            for index, system in enumerate(self.length.systems):
-                if system != self.system(system.name):
-                    message = "the study has another system of this name. Rename this."
-                    raise BadKey(
-                        message, "length", "systems", *place_of(self.length.systems, index)
-                    )
+            with below("length"):
+                self.part(LENGTH)._check_systems()
+                for index, system in enumerate(self.length.systems):
+                    if system != self.system(system.name):
+                        message = "the study has another system of this name. Rename this."
+                        raise BadKey(message, "systems", *place_of(self.length.systems, index))
         return self
 
     def _check_system(self, system: System) -> None:
@@ -327,9 +309,8 @@ class Study(_Sections):
                 raise BadKey(str(error), "systems", *place) from None
         for pair, corpus in self.pairs.items():
             if not self.systems_of(pair):
-                raise BadKey(
-                    "no system translates this pair. Add one, or remove it.", "pairs", pair
-                )
+                message = "no system translates this pair. Add one, or remove it."
+                raise BadKey(message, "pairs", pair)
             if corpus.has_training_text:
                 continue
             for system in filter(lambda system: system.trains, self.systems):
@@ -341,13 +322,16 @@ class Study(_Sections):
             if self.buckets.unit != "words":
                 message = f"{pair} has no training text to learn subwords from. Write `words`."
                 raise BadKey(message, "buckets", "unit")
+        self._check_analyses()
+
+    def _check_analyses(self) -> None:
         neural = {
             name: system
             for system in self.systems
             if system.kind == "neural" and not system.only_serves
             for name in (system.listed_as, system.name)
         }
-        for analysis in (analysis for analysis in self.analyses if analysis != "toy"):
+        for analysis in (name for name in self.analyses if DECLARED[name].of_a_system):
             if not any(system.allows(analysis) for system in self.systems):
                 first = self.systems[0]
                 wanted = "lstm" if analysis == "probe" else BASELINE
@@ -367,6 +351,22 @@ class Study(_Sections):
 
 
 refuse_taken_keys(Study)
+
+
+def _check_languages(name: str, pair: Pair) -> None:
+    try:
+        languages = languages_of(name)
+    except ValueError as error:
+        raise BadKey(str(error)) from None
+    if pair.clean.wrong_script and SCRIPTS.keys().isdisjoint(languages):
+        message = f"this can judge only a pair with one of {', '.join(SCRIPTS)}. Remove it."
+        raise BadKey(message, "clean", "wrong_script")
+    for language in set(UNSPLIT) & set(languages):
+        raise BadKey(
+            f"{name_of(language)} has no spaces between words, and shortmt has no word splitter "
+            "for it, so it cannot be trained on. `shortmt diagnose --tokenized` scores such text "
+            "once you have split it."
+        )
 
 
 def _uneven_heads(model: Model) -> str | None:

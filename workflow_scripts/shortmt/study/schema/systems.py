@@ -14,27 +14,19 @@ from shortmt.extensions import (
     Keys,
     Kind,
     keys_added,
+    keys_of,
     refuse_taken_keys,
+    sections_of,
 )
 from shortmt.formats.prepared import ADDED_PAIRS
 from shortmt.registry import merged
 from shortmt.remedies.base import IN_TRAINING, Hook, Remedy
-from shortmt.remedies.length_reward import RewardGoal
-from shortmt.remedies.mbr import Utility
-from shortmt.remedies.memory import Context
 from shortmt.remedies.registry import REMEDIES
-from shortmt.remedies.upsample import Sampling
 from shortmt.sections import MISPLACED_SPEC, BadKey, Name, holds_a_spec
 from shortmt.statistics.plans import BASELINE, Criterion, GridPoint, digest
 from shortmt.study.analyses import DECLARED
 from shortmt.study.schema import overrides
-from shortmt.study.schema.overrides import (
-    DECODING_SECTIONS,
-    EXTENSIONS,
-    SECTIONS,
-    Settings,
-    switch_of,
-)
+from shortmt.study.schema.overrides import DECODING_KEYS, EXTENSIONS, SECTIONS, Settings, switch_of
 from shortmt.systems.registry import BACKENDS
 from shortmt.systems.settings import Pretrained
 
@@ -50,16 +42,9 @@ RESERVED = (BASELINE, "upsample", "upsample-tokens", "tm", "tm-pair", "tm-train"
 # The keys that tune a built-in system and leave its meaning as it is.
 KNOBS = {"temperature"}
 # The keys that affect training.
-TRAINING_KEYS = tuple(
-    key for one in REMEDIES.values() if one.hooks & IN_TRAINING for key in one.system_keys()
-)
+TRAINING_KEYS = keys_of(one for one in REMEDIES.values() if one.hooks & IN_TRAINING)
 # The keys of a system that choose neither a back end nor a remedy.
 NOT_REMEDIES = ("name", "settings", "grid", "choose_by", "point")
-
-# The keys of the remedies that act on a finished model.
-DECODING_KEYS = {
-    key for one in REMEDIES.values() if "training" not in one.needs for key in one.system_keys()
-}
 
 if TYPE_CHECKING:
     from shortmt.systems.backends import ReadyMade
@@ -67,22 +52,11 @@ if TYPE_CHECKING:
     from shortmt.systems.spec import Spec
 
     class _AddedKeys(Keys):
-        """For the type checker: the extensions' keys that other code reads as attributes."""
+        """For the type checker: the back ends' keys that other code reads as attributes."""
 
         architecture: Architecture = "transformer"
-        phrase_based: bool = False
         hypotheses: dict[str, list[ReadyMade]] | None = None
         system: Spec | None = None
-        sampling: Sampling = "natural"
-        temperature: float | None = None
-        context: Context | None = None
-        random_context: bool = False
-        fragments: bool = False
-        finetune: bool = False
-        lora: int | None = None
-        length_reward: RewardGoal | None = None
-        mbr: Utility | None = None
-        thin: float | None = None
 
 else:
     _AddedKeys = keys_added("system", BACKENDS, REMEDIES)
@@ -178,7 +152,7 @@ class System(_AddedKeys):
             extension.check(self)
         self._check_hooks()
         if self.base and not self.continues:
-            for key in own.keys() & set(TRAINING_KEYS):
+            for key in own.keys() & TRAINING_KEYS:
                 raise BadKey("with `base`, this needs `finetune: true`.", key)
             if not (own.keys() & DECODING_KEYS or self.settings or self.point):
                 keys = ", ".join(f"`{key}`" for key in sorted(DECODING_KEYS))
@@ -192,10 +166,8 @@ class System(_AddedKeys):
         if feeding and self.architecture == "lstm":
             raise BadKey("an LSTM takes no context. Remove this.", self.key_of(feeding[0]))
         if feeding and self.translates_text and self.kind == "neural":
-            raise BadKey(
-                "a plug-in's remedy for inputs or outputs takes no context. Remove this.",
-                self.key_of(feeding[0]),
-            )
+            message = "a plug-in's remedy for inputs or outputs takes no context. Remove this."
+            raise BadKey(message, self.key_of(feeding[0]))
         if fitting and self.translates_text:
             raise BadKey(
                 "this is fitted to a neural model's own n-best lists, so it cannot be joined with "
@@ -207,8 +179,7 @@ class System(_AddedKeys):
         others = [
             one for one in BACKENDS.values() if one.kind != "neural" and one.is_chosen_by(self)
         ]
-        theirs = {key for one in others for key in one.system_keys()}
-        neural = own.keys() - theirs - DECODING_KEYS - {"base"}
+        neural = own.keys() - keys_of(others) - DECODING_KEYS - {"base"}
         if len(others) + bool(neural) > 1:
             raise ValueError(
                 "a system is neural (`sampling`, `context`), `phrase_based`, or made of "
@@ -253,11 +224,9 @@ class System(_AddedKeys):
         """A message naming the `needs` that the system's back end cannot meet, or None."""
         offered = self.backend.abilities_for(self)
         missing = [text for one, text in ABILITIES.items() if one in needs and one not in offered]
-        return (
-            f"the back end `{self.backend.name}` offers no {' or '.join(missing)}"
-            if missing
-            else None
-        )
+        if not missing:
+            return None
+        return f"the back end `{self.backend.name}` offers no {' or '.join(missing)}"
 
     @property
     def runs_a_model(self) -> bool:
@@ -299,8 +268,8 @@ class System(_AddedKeys):
     @property
     def training_remedies(self) -> set[str]:
         """The keys and sections of the remedies around it that change the pairs it is tuned on."""
-        shown = (one for one in self.using("around") if self.finetune and one.presents())
-        return {key for one in shown for key in (*one.system_keys(), *one.study_keys())}
+        shown = [one for one in self.using("around") if self.finetune and one.presents()]
+        return keys_of(shown) | sections_of(shown)
 
     @property
     def chooses(self) -> bool:
@@ -316,7 +285,7 @@ class System(_AddedKeys):
     def parent(self) -> str | None:
         """The system whose model this one fine-tunes or reuses, if any."""
         own = {*self.own_keys, *self.settings}
-        only_decodes = bool(own) and own <= DECODING_KEYS | DECODING_SECTIONS
+        only_decodes = bool(own) and own <= DECODING_KEYS | overrides.DECODING_SECTIONS
         only_decodes &= self.listed_as != BASELINE
         return self.base or (BASELINE if self.continues or only_decodes else None)
 
@@ -327,7 +296,7 @@ class System(_AddedKeys):
 
     @property
     def trains(self) -> bool:
-        as_it_is = self.borrows or (self.pretrained is not None and not self.finetune)
+        as_it_is = self.borrows or (self.pretrained is not None and not self.continues)
         return self.kind in ("neural", "phrase-based") and not as_it_is
 
     @property
@@ -373,7 +342,7 @@ class System(_AddedKeys):
 
     def _digest(self, remedies: list[type[Remedy]]) -> str:
         """A short name for the keys and settings that it gives these remedies."""
-        keys = self.model_dump_json(include={key for one in remedies for key in one.system_keys()})
+        keys = self.model_dump_json(include=keys_of(remedies))
         return digest(keys + "".join(self.variant(k) for one in remedies for k in one.study_keys()))
 
     def variant(self, section: str) -> str:
@@ -400,5 +369,5 @@ def lacks_its_remedy(system: Mapping[str, Any]) -> str | None:
     A built-in name brings its keys only when the system has no other key.
     """
     key = system["name"].replace("-", "_")
-    is_remedy = key in ("temperature", "fragments", "finetune", "length_reward", "mbr", "thin")
+    is_remedy = any(key in keys for name, keys in BUILT_IN.items() if name.replace("-", "_") == key)
     return key if is_remedy and not (system.get(key) or system.get("hypotheses")) else None

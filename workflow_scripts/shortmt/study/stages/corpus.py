@@ -15,23 +15,15 @@ from shortmt.formats.prepared import HELD_OUT, SPLITS, DataFiles
 from shortmt.progress import log
 from shortmt.remedies.fragments import write_fragments
 from shortmt.sealing import sealed_url
+from shortmt.study import jobs
 from shortmt.study.held_out import check_split
-from shortmt.study.jobs import (
-    BinarizeJob,
-    CollectJob,
-    FetchJob,
-    FragmentsJob,
-    PrepareJob,
-    RetrieveJob,
-    ShardJob,
-)
 from shortmt.study.place import Place
 from shortmt.training.corpus import collect as collecting
 from shortmt.training.corpus import prepare as preparing
 from shortmt.training.fairseq import binarize as binarizing
 
 
-def fetch(job: FetchJob, place: Place) -> None:
+def fetch(job: jobs.FetchJob, place: Place) -> None:
     paths: dict[str, Path] = {}
     for source in job.corpus.sources().values():
         reader = reader_of(source, job.pair, fetched=paths)
@@ -63,7 +55,7 @@ def _fetched_files(data: DataFiles) -> dict[str, Path]:
     return files
 
 
-def collect(job: CollectJob, place: Place) -> None:
+def collect(job: jobs.CollectJob, place: Place) -> None:
     data = place.data(job)
     sizes = collecting.collect(job.pair, job.corpus, data, _fetched_files(data))
     for split in HELD_OUT:
@@ -71,38 +63,38 @@ def collect(job: CollectJob, place: Place) -> None:
     log.info("Collected %s", ", ".join(f"{sizes[split]:,} {split}" for split in SPLITS))
 
 
-def _shards(job: PrepareJob, place: Place) -> preparing.Shards:
+def _shards(job: jobs.PrepareJob, place: Place) -> preparing.Shards:
     data = place.data(job)
     return preparing.Shards(job.pair, job.prepare, data, place.threads, out=data)
 
 
-def tokenize(job: ShardJob, place: Place) -> None:
+def tokenize(job: jobs.ShardJob, place: Place) -> None:
     _shards(job, place).tokenize(job.shard)
 
 
-def learn(job: PrepareJob, place: Place) -> None:
+def learn(job: jobs.PrepareJob, place: Place) -> None:
     _shards(job, place).learn()
 
 
-def segment(job: ShardJob, place: Place) -> None:
+def segment(job: jobs.ShardJob, place: Place) -> None:
     _shards(job, place).segment(job.shard)
 
 
-def prepare(job: PrepareJob, place: Place) -> None:
+def prepare(job: jobs.PrepareJob, place: Place) -> None:
     preparing.prepare(job.pair, job.prepare, place.data(job), place.threads)
 
 
-def retrieve(job: RetrieveJob, place: Place) -> None:
+def retrieve(job: jobs.RetrieveJob, place: Place) -> None:
     job.write_inputs(place.data(job), place.threads)
 
 
-def fragments(job: FragmentsJob, place: Place) -> None:
+def fragments(job: jobs.FragmentsJob, place: Place) -> None:
     from shortmt.systems.thot.aligner import align  # The other stages do without Thot.
 
     write_fragments(job.fragments, job.short, job.pair, place.data(job), align)
 
 
-def binarize(job: BinarizeJob, place: Place) -> None:
+def binarize(job: jobs.BinarizeJob, place: Place) -> None:
     data = place.data(job)
     out, remedies = data.binary(job.view), job.applied()
     binarizing.binarize(job.pair, data, job.input_view, out, job.joint, remedies, job.max_tokens)

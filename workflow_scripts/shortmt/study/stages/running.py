@@ -3,8 +3,8 @@
 Such a function takes the job and a `Place`. A job imports only its own, as several load torch.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
+from contextlib import nullcontext
 
 from shortmt.errors import plainly
 from shortmt.progress import log, start_logging
@@ -44,6 +44,7 @@ FUNCTIONS = {
     "figure": "study.stages.report:figure",
     "provenance": "study.tables.provenance:run",
 }
+LIGHTER = {"reuse": "study.models.shelf:reuse", "rescore": "study.stages.train:rescore"}
 
 
 def label_of(stage: str, job: Job) -> str:
@@ -56,40 +57,34 @@ def label_of(stage: str, job: Job) -> str:
     return " ".join([stage, *parts])
 
 
-@contextmanager
-def recording(
+def run(
     stage: str,
     job: Job,
     place: Place,
     inputs: Sequence[str],
     outputs: Sequence[str],
+    only: str | None,
     request: Request | None,
-) -> Iterator[None]:
-    """Keep the log, the state and the receipt of the job that runs in this block."""
+) -> None:
+    """Run a job, and keep its log, state and receipt.
+
+    `only` is what is left of a training whose model exists. A `request` sends one to SLURM.
+    """
     start_logging(place.label, place.log)
     try:
         with (
             attempts.recorded(place.log, stage, request) if place.log else nullcontext(),
             receipted(place.layout, stage, job, inputs, outputs),
         ):
-            yield
+            if only:
+                load(LIGHTER[only])(job, place)
+            elif request:
+                load("study.stages.submit:run")(job, place, request)
+            else:
+                load(STAGES[stage].run or FUNCTIONS[stage])(job, place)
     except Exception as error:
         # `main` prints the error to the terminal, so write it only to the log file here.
         log.handlers = log.handlers[1:]
         if log.handlers:
             log.error("%s", plainly(error) or error, exc_info=not plainly(error))
         raise
-
-
-def run(
-    stage: str, job: Job, place: Place, only: str | None = None, request: Request | None = None
-) -> None:
-    """`only` is what is left of a training whose model exists. A `request` sends one to SLURM."""
-    if only == "reuse":
-        load("study.models.shelf:reuse")(job, place)
-    elif only == "rescore":
-        load("study.stages.train:rescore")(job, place)
-    elif request:
-        load("study.stages.submit:run")(job, place, request)
-    else:
-        load(STAGES[stage].run or FUNCTIONS[stage])(job, place)
