@@ -103,6 +103,14 @@ def test_three_kinds_of_hallucination_are_one_label(tmp_path):
     assert found[["hallucination", "errors"]].to_numpy().tolist() == [[1, 1], [0, 1], [0, 0]]
 
 
+def test_a_region_chooses_between_pairs_of_the_same_languages(tmp_path):
+    rows = ["en-zh_CN|Network|网络|1", "en-zh_TW|Network|網路|2"]
+    file = table(tmp_path / "t.tsv", "lp source output score", rows)
+    assert list(read_labels(file, "en-zh-TW").table["output"]) == ["網路"]
+    with pytest.raises(UserError, match="Choose --pair from en-zh_CN, en-zh_TW"):
+        read_labels(file, "en-zh")
+
+
 def test_a_table_of_several_pairs_needs_one_to_be_chosen(tmp_path):
     path = table(tmp_path / "t.tsv", "lp src mt score", ["en-de|a|x|1", "en-fr|a|y|2"])
     assert list(read_labels(path, "EN-FR").table["output"]) == ["y"]

@@ -29,7 +29,7 @@ DEVICE_IN_ID = re.compile(r"\|==\|(device\.(?!other)\w+)")
 CONTEXT_TYPES = ("msgctxt", "x-plural-form")
 
 
-class Codes:
+class _InlineCodes:
     """Writes a unit's segments as text, with each inline code as one tag: `<ph id="1"/>`.
 
     Write the source first, which numbers the codes that have no id.
@@ -97,7 +97,7 @@ def _variants(unit: Element) -> dict[str, Element]:
 
 
 def _tmx_row(unit: Element, sources: list[str]) -> Row:
-    variants, codes = _variants(unit), Codes()
+    variants, codes = _variants(unit), _InlineCodes()
     in_order = sorted(variants, key=lambda name: name not in sources)
     texts = {name: codes.text(variants[name].find("seg")) for name in in_order}
     cells = {name: texts[name] for name in variants}
@@ -142,12 +142,12 @@ def read_tmx(file: Input) -> Iterator[Row]:
     return iter(kept)
 
 
-def units_of(element: Element, translate: str = "yes") -> Iterator[Element]:
+def _units(element: Element, translate: str = "yes") -> Iterator[Element]:
     """Yield the XLIFF units to translate. The nearest `translate` attribute decides."""
     translate = element.get("translate", translate)
     if element.tag not in ("trans-unit", "unit"):
         for child in element:
-            yield from units_of(child, translate)
+            yield from _units(child, translate)
     elif translate != "no" or any(part.get("translate") == "yes" for part in element.iter()):
         yield element
 
@@ -187,12 +187,12 @@ def read_xliff(file: Input) -> Iterator[Row]:
     for document in documents:
         name = document.get("original") or document.get("id", "")
         language = declared_in(document, root)[1] or ""
-        for unit in units_of(document):
+        for unit in _units(document):
             # Ids start again in each <file>.
             key = f"{name}, {unit.get('id')}" if len(documents) > 1 else unit.get("id")
             notes, own = notes_of(unit), identity_of(unit)
             for segment in unit.findall("segment") or [unit]:
-                codes = Codes()
+                codes = _InlineCodes()
                 cells = {side: codes.text(segment.find(side)) for side in ("source", "target")}
                 target = segment.find("target")
                 line = line_of(segment if target is None else target)

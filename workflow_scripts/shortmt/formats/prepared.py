@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TextIO
 
 from shortmt.errors import UserError
-from shortmt.files import checksum, count_lines, iter_lines, read_json, text_writer
+from shortmt.files import checksum, count_lines, in_folder, iter_lines, read_json, text_writer
 from shortmt.text.buckets import Buckets
 from shortmt.text.cleaning import real_ones
 
@@ -52,20 +52,19 @@ class DataFiles:
     variant: str = ""
     """Tells apart the fragments of systems that cut them with settings of their own."""
 
+    downloads = in_folder("downloads.json")
+    collected = in_folder("collected.json")
+    learned = in_folder("learned")
+    """The truecasing lists and BPE merges."""
+    learned_from_shards = in_folder("shards/learned")
+    prepared = in_folder("prepared.json")
+
     def with_variant(self, variant: str) -> "DataFiles":
         return DataFiles(self.folder, variant)
-
-    @property
-    def downloads(self) -> Path:
-        return self.folder / "downloads.json"
 
     def raw(self, split: str, side: str) -> Path:
         """Clean text; the side `meta` has each line's part, document and original language."""
         return self.folder / "raw" / f"{split}.{side}"
-
-    @property
-    def collected(self) -> Path:
-        return self.folder / "collected.json"
 
     def words(self, split: str, side: str) -> Path:
         return self.folder / "words" / f"{split}.{side}"
@@ -76,24 +75,11 @@ class DataFiles:
     def segments(self, split: str) -> Path:
         return self.folder / f"{split}.segments.tsv"
 
-    @property
-    def learned(self) -> Path:
-        """The truecasing lists and BPE merges."""
-        return self.folder / "learned"
-
     def tokenized_shard(self, shard: int | str) -> Path:
         return self.folder / "shards" / f"words{shard}"
 
-    @property
-    def learned_from_shards(self) -> Path:
-        return self.folder / "shards" / "learned"
-
     def segmented_shard(self, shard: int | str) -> Path:
         return self.folder / "shards" / f"subwords{shard}"
-
-    @property
-    def prepared(self) -> Path:
-        return self.folder / "prepared.json"
 
     def inputs(self, view: str, split: str) -> Path:
         """The file of model inputs: each source's subwords, preceded by any context."""

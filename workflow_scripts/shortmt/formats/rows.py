@@ -7,7 +7,7 @@ from shortmt.formats import drafts
 from shortmt.formats.plurals import Form
 from shortmt.text.cleaning import clean
 
-COLUMNS = ("context", "Context", "CONTEXT")
+CONTEXT_COLUMNS = ("context", "Context", "CONTEXT")
 ID_COLUMNS = ("id", "ID", "Id", "key", "Key", "KEY")
 
 
@@ -53,7 +53,7 @@ def context_of(row: Row, text_column: str = "") -> str:
     """The row's comment, or else its column `context`, unless that is the text itself."""
     if row.comment:
         return clean(row.comment)
-    for name in COLUMNS:
+    for name in CONTEXT_COLUMNS:
         if name in row.cells and name != text_column:
             return clean(row.cells[name])
     return ""
@@ -63,7 +63,8 @@ def identity_of(row: Row, text_columns: Collection[str]) -> Identity:
     """A catalogue's own, or else what a table's columns `msgctxt` or `context` say."""
     if row.identity:
         return row.identity
-    name = next((n for n in ("msgctxt", *COLUMNS) if n in row.cells and n not in text_columns), "")
+    names = (name for name in ("msgctxt", *CONTEXT_COLUMNS) if name not in text_columns)
+    name = next((name for name in names if name in row.cells), "")
     context = row.cells[name] if name else ""
     return Identity(context, row.key or "", is_description=name != "msgctxt")
 

@@ -126,7 +126,7 @@ def diagnose(
             None if labels is None else opener.input(labels, "the labels"),
             None if weights is None else opener.input(weights, "the weights", exact=True),
         )
-        labelled = [read_labels(opener.whole(f), name, encoding=encoding) for f in listed(human)]
+        labelled = [read_labels(opener.whole(f), pair, encoding=encoding) for f in listed(human)]
         if out is not None:
             inputs = [*opener.opened, *(file for one in labelled for file in one.files)]
             extras = bool(options.scoring.semantic), bool(labelled)

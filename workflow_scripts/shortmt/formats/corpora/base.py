@@ -11,7 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 from shortmt.formats.corpora.download import Download
 from shortmt.formats.pairing import aligned
 from shortmt.formats.roles import TEXT_ROLES, Role
-from shortmt.formats.rows import COLUMNS
+from shortmt.formats.rows import CONTEXT_COLUMNS
 from shortmt.formats.streams import Input
 from shortmt.text.languages import Languages, codes_of, languages_of
 
@@ -88,7 +88,7 @@ class Reader(ABC, Generic[S]):
             about = texts.get("document", ""), texts.get("origin", "")
             references = row[1], *row[len(files) :]
             # A reference must never be given away as context.
-            is_reference = any(cell.column in COLUMNS for cell in references)
+            is_reference = any(cell.column in CONTEXT_COLUMNS for cell in references)
             context = texts.get("value", "" if is_reference else row[0].context)
             target, *more = [one.text for one in references if not one.is_draft] or [""]
             more += [""] * (len(references) - 1 - len(more))

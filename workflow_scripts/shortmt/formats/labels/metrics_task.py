@@ -8,12 +8,11 @@ from typing import TypeVar
 from shortmt.errors import UserError, suggest
 from shortmt.formats.labels.mqm import SEVERITIES, Error, cleaned_span, figures, plain, spans
 from shortmt.formats.labels.table import number_in
-from shortmt.formats.labels.tidy import HUMAN, Rating, chosen_references
+from shortmt.formats.labels.tidy import HUMAN, Rating, chosen_pair, chosen_references
 from shortmt.formats.roles import OUTSIDE
 from shortmt.formats.streams import Input
 from shortmt.formats.text import raw_lines
 from shortmt.text.cleaning import clean
-from shortmt.text.languages import same_pair
 
 T = TypeVar("T")
 SCORES, SPANS = ".seg.score", ".seg.rating"
@@ -74,14 +73,8 @@ class MetricsTask:
             )
         self.root = found[0]
         rated = _between(self.root / "human-scores", "", SCORES)
-        pairs = list(dict.fromkeys(name.partition(".")[0] for name in rated))
-        if pair is None and len(pairs) > 1:
-            raise UserError(f"{shown_as} has several pairs. Choose --pair from {', '.join(pairs)}.")
-        same = [one for one in pairs if one.lower() == (pair or one).lower()]
-        same = same or [one for one in pairs if pair and same_pair(one, pair)]
-        if len(same) != 1:
-            raise UserError(f"{shown_as} has no human scores for {pair}. {suggest(pair, pairs)}")
-        self.pair = same[0]
+        pairs = (name.partition(".")[0] for name in rated)
+        self.pair = chosen_pair(pair, pairs, shown_as, "human scores")
         self.sources = list(raw_lines(self._input(self.root / "sources" / f"{self.pair}.txt")))
 
     def _input(self, path: Path) -> Input:

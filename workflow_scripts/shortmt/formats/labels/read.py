@@ -1,31 +1,20 @@
 """`read_labels`: tells the forms of labels apart, and reads any of them."""
 
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from shortmt.errors import UserError, suggest
+from shortmt.errors import UserError
 from shortmt.formats.labels import mqm, sheets, table
 from shortmt.formats.labels.metrics_task import MetricsTask
 from shortmt.formats.labels.table import open_table
-from shortmt.formats.labels.tidy import Labels, Row, averaged
+from shortmt.formats.labels.tidy import Labels, Row, averaged, chosen_pair
 from shortmt.formats.streams import Input, unpack
 from shortmt.formats.text import check_encoding
 from shortmt.text.cleaning import clean
-from shortmt.text.languages import same_pair
 
 ARCHIVES = (".tar", ".tgz", ".zip")
-
-
-def _the_pair(stated: Iterable[str], pair: str | None, place: object) -> str | None:
-    """The pair to read, of those that the labels state."""
-    known = list(dict.fromkeys(stated))
-    if pair is None and len(known) > 1:
-        raise UserError(f"{place} has several pairs. Choose --pair from {', '.join(known)}.")
-    fitting = [one for one in known if pair is None or same_pair(one, pair)]
-    if known and not fitting:
-        raise UserError(f"{place} has no labels for {pair}. {suggest(pair, known)}")
-    return pair if pair in fitting or not fitting else fitting[0]
 
 
 def _table(
@@ -35,8 +24,8 @@ def _table(
         raise UserError(f"{file} is a table, with one kind of score. Leave out --protocol.")
     names, every = open_table(file)
     rows: list[Row] = list(every)
-    if "pair" in names:
-        pair = _the_pair((clean(row["pair"]) for _, row in rows), pair, file)
+    if "pair" in names and rows:
+        pair = chosen_pair(pair, (clean(row["pair"]) for _, row in rows), file, "labels")
         rows = [(place, row) for place, row in rows if clean(row["pair"]) == pair]
     if {"category", "severity"} <= set(names):
         ratings = mqm.ratings(rows, references, file)
@@ -48,7 +37,8 @@ def _table(
 def _sheets(path: Path, key: Path, pair: str | None, encoding: str | None) -> Labels:
     scored = sheets.read_ratings([path], key, encoding)
     rated = averaged(sheets.ratings(scored, [path], encoding), path)
-    return Labels(rated, _the_pair(scored["pair"], pair, key), [key, *sheets.sheets_in([path])])
+    pair = chosen_pair(pair, scored["pair"], key, "labels")
+    return Labels(rated, pair, [key, *sheets.sheets_in([path])])
 
 
 def read_labels(
@@ -88,8 +78,7 @@ def read_labels(
             files = [one for one in folder.rglob("[!.]*") if one.is_file()]
             if len(files) == 1:
                 file = Input(files[0], encoding=encoding, shown_as=str(path))
-                found = _table(file, pair, references, protocol)
-                return Labels(found.table, found.pair, [path])
+                return replace(_table(file, pair, references, protocol), files=[path])
         if folder.is_dir():
             task = MetricsTask(folder, str(path), pair, encoding)
             return Labels(averaged(task.ratings(references, protocol), path), task.pair, [path])

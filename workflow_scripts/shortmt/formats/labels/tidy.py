@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from shortmt.errors import UserError, suggest
+from shortmt.text.languages import codes_of, same_pair
 
 KINDS = ("addition", "omission", "mistranslation", "hallucination", "wrong_language", "severe")
 FIGURES = ("score", "errors", *KINDS)
@@ -111,3 +112,18 @@ def chosen_references(wanted: Sequence[str], known: Sequence[str], place: object
         if name not in known:
             raise UserError(f"{place} has no reference '{name}'. {suggest(name, known)}")
     return list(dict.fromkeys(wanted or known))
+
+
+def chosen_pair(wanted: str | None, stated: Iterable[str], place: object, what: str) -> str:
+    """The pair to read, of those that the labels state. `what` is what a message calls them."""
+    known = list(dict.fromkeys(stated))
+    fitting = [one for one in known if wanted is None or same_pair(one, wanted)]
+    if not fitting:
+        raise UserError(f"{place} has no {what} for {wanted}. {suggest(wanted, known)}")
+    if wanted in fitting:
+        return wanted
+    if wanted and len(fitting) > 1:  # They may differ in their regions or scripts.
+        fitting = [one for one in fitting if codes_of(one) == codes_of(wanted)] or fitting
+    if len(fitting) > 1:
+        raise UserError(f"{place} has several pairs. Choose --pair from {', '.join(fitting)}.")
+    return fitting[0]

@@ -12,11 +12,11 @@ from pydantic import TypeAdapter
 from shortmt.errors import UserError
 from shortmt.formats.corpora.base import SegmentPair
 from shortmt.formats.corpora.readers import reader_of
-from shortmt.formats.corpora.settings import Source as SourceSettings
+from shortmt.formats.corpora.settings import Source
 from shortmt.formats.prepared import HELD_OUT
 from shortmt.progress import counted
 from shortmt.study.new_study.file_discovery import Found
-from shortmt.study.new_study.sources import Source
+from shortmt.study.new_study.sources import FoundSource
 from shortmt.text import countable
 from shortmt.text.hashes import likeness
 from shortmt.text.languages import languages_of
@@ -76,9 +76,9 @@ class PairText(NamedTuple):
         return self.sizes["train"].words * self.training_pairs / self.sizes["train"].pairs
 
 
-def _usable(source: Source, pair: str, split: str) -> Iterator[SegmentPair]:
+def _usable(source: FoundSource, pair: str, split: str) -> Iterator[SegmentPair]:
     name, languages = str(source.source), languages_of(pair)
-    settings = TypeAdapter(SourceSettings).validate_python(source.written())
+    settings = TypeAdapter(Source).validate_python(source.written())
     reader = reader_of(settings, pair, key="corpus" if split == "train" else split)
     for one in counted(reader.segments(), f"lines of {name}"):
         if not (one.source and one.target):

@@ -12,14 +12,14 @@ from shortmt.formats.registry import suffix_of
 from shortmt.formats.streams import Input
 from shortmt.study.new_study import file_names
 from shortmt.study.new_study.file_names import OneSide
-from shortmt.study.new_study.sources import Columns, Source, declared_pairs, sources_in
+from shortmt.study.new_study.sources import Columns, FoundSource, declared_pairs, sources_in
 from shortmt.text.languages import Languages, code_of, codes_of, languages_of
 
 
 class Found(NamedTuple):
     pair: str
     guessed_direction: bool
-    splits: dict[str, list[Source]]
+    splits: dict[str, list[FoundSource]]
     left_out: list[Path]
 
     def for_testing(self) -> "Found":
@@ -192,11 +192,11 @@ def _named_pairs(files: Sequence[Path], asked: Sequence[Languages]) -> dict[Path
 
 
 def _by_split(
-    sources: list[Source], directions: dict[Path, Languages], languages: Languages
-) -> dict[str, list[Source]]:
+    sources: list[FoundSource], directions: dict[Path, Languages], languages: Languages
+) -> dict[str, list[FoundSource]]:
     """Where a split has files for each of two `directions`, only this direction's are kept."""
     among = [file for one in sources for file in one.files]
-    splits: dict[str, list[Source]] = {}
+    splits: dict[str, list[FoundSource]] = {}
     for one in sources:
         splits.setdefault(one.split or _split(one.source.path, among), []).append(one)
     for split, own in splits.items():
@@ -250,7 +250,7 @@ def find(
     sources = [one for table in tables for one in sources_in(table, languages, codes, columns)]
     for own in _counterparts(sides, languages, paths):
         first, *targets = (Input(file, encoding=encoding) for file in own)
-        sources.append(Source(first, targets))
+        sources.append(FoundSource(first, targets))
     if not sources:
         raise UserError(f"None of the files is in the languages of {pair}. Correct --pair.")
     splits = _by_split(sources, named if languages[::-1] in asked else {}, languages)

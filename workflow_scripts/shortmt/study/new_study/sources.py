@@ -26,7 +26,7 @@ SPLIT_COLUMN = "split"
 ROWS_LOOKED_AT = 100
 
 
-class Source(NamedTuple):
+class FoundSource(NamedTuple):
     """An entry of a split. Its texts are a file each, or the columns of one file."""
 
     source: Input
@@ -154,13 +154,13 @@ def _split_column(file: Input, texts: Columns) -> int | str | None:
 
 def sources_in(
     table: Input, languages: Languages, codes: Languages, columns: Columns | None
-) -> list[Source]:
+) -> list[FoundSource]:
     """The file as one source or, if its rows name their splits, as one for each split."""
     table = replace(table, languages=languages)
     if not (chosen := columns or columns_of(table, languages, codes)):
         return []
     names = [chosen[1]] if columns else _references(table, chosen[1], languages)
-    whole = Source(replace(table, column=chosen[0]), [replace(table, column=n) for n in names])
+    whole = FoundSource(replace(table, column=chosen[0]), [replace(table, column=n) for n in names])
     table = replace(table, passes_long_lines=True)
     if (name := _split_column(table, chosen)) is None:
         return [whole]

@@ -22,7 +22,7 @@ from shortmt.study.new_study.corpus_size import (
     preview,
 )
 from shortmt.study.new_study.file_discovery import Found
-from shortmt.study.new_study.sources import Source
+from shortmt.study.new_study.sources import FoundSource
 from shortmt.study.schema.load import validate
 from shortmt.study.schema.study import Pair
 from shortmt.systems.live.keys import address_variable
@@ -115,7 +115,7 @@ class Papers:
         return {name: theirs.get(name, {}) | sized.get(name, {}) for name in theirs | sized}
 
 
-def _listed(key: str, sources: Sequence[Source]) -> list[str]:
+def _listed(key: str, sources: Sequence[FoundSource]) -> list[str]:
     if len(sources) == 1:
         return [f"    {key}: {flow(sources[0].written())}"]
     return [f"    {key}:", *(f"      - {flow(source.written())}" for source in sources)]
