@@ -6,10 +6,11 @@ that reads one must depend on `collected.json` or `prepared.json`, which have it
 are validated and tuned on the first reference alone, which is in the split's `tgt` files.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from math import lcm
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TextIO
@@ -99,29 +100,30 @@ class DataFiles:
 
 
 class AnnexWriter:
-    def __init__(self, path: Path, stack: ExitStack) -> None:
-        self._path, self._stack = path, stack
-        self._out: TextIO | None = None
-        self.count = 0
+    """Writes the annexes that get any text. They are closed with `stack`."""
 
-    def write(self, index: int, text: str) -> None:
-        self._out = self._out or self._stack.enter_context(text_writer(self._path))
-        self._out.write(f"{index}\t{text}\n")
-        self.count += 1
+    def __init__(self, data: DataFiles, stack: ExitStack) -> None:
+        self._data, self._stack = data, stack
+        self._files: dict[tuple[Annex, str], TextIO] = {}
+        self._counts = Counter[tuple[Annex, str]]()
 
-    def summary(self) -> dict[str, object]:
-        """The entry in `collected.json`, once the file is closed."""
-        return {"segments": self.count, "sha256": checksum(self._path)}
+    def write(self, annex: Annex, split: str, index: int, text: str) -> None:
+        if (annex, split) not in self._files:
+            path = self._data.raw(split, SUFFIXES[annex])
+            self._files[annex, split] = self._stack.enter_context(text_writer(path))
+        self._files[annex, split].write(f"{index}\t{text}\n")
+        self._counts[annex, split] += 1
 
-
-@contextmanager
-def annex_writer(data: DataFiles, split: str, annex: Annex) -> Iterator[AnnexWriter]:
-    path = data.raw(split, SUFFIXES[annex])
-    with ExitStack() as stack:
-        writer = AnnexWriter(path, stack)
-        yield writer
-    if not writer.count:
-        path.unlink(missing_ok=True)  # It is from the study's earlier sources.
+    def finish(self) -> dict[str, dict[str, object]]:
+        """Once the files are closed, return their entries for `collected.json`."""
+        entries = defaultdict[str, dict[str, object]](dict)
+        for annex, split in product(SUFFIXES, SPLITS):
+            path = self._data.raw(split, SUFFIXES[annex])
+            if count := self._counts[annex, split]:
+                entries[annex][split] = {"segments": count, "sha256": checksum(path)}
+            else:
+                path.unlink(missing_ok=True)  # It is from the study's earlier sources.
+        return entries
 
 
 def read_annex(data: DataFiles, split: str, annex: Annex) -> dict[int, str]:

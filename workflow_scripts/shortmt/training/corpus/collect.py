@@ -20,9 +20,8 @@ from shortmt.formats.prepared import (
     SEPARATOR,
     SIDES,
     SPLITS,
-    SUFFIXES,
+    AnnexWriter,
     DataFiles,
-    annex_writer,
 )
 from shortmt.formats.registry import format_of
 from shortmt.progress import counted
@@ -148,7 +147,7 @@ class _Collector:
 
 def _write(
     rows: Iterable[Placed], pair: str, data: DataFiles
-) -> tuple[Counter[str], dict[str, object]]:
+) -> tuple[Counter[str], dict[str, dict[str, object]]]:
     """Write the raw files. Return each split's size, and the summaries of the annexes."""
     sizes, language = Counter[str](), languages_of(pair).target
     with ExitStack() as stack:
@@ -157,27 +156,20 @@ def _write(
             for split in SPLITS
             for side in (*SIDES, "meta")
         }
-        annexes = {
-            name: {split: stack.enter_context(annex_writer(data, split, name)) for split in SPLITS}
-            for name in SUFFIXES
-        }
+        annexes = AnnexWriter(data, stack)
         for split, (part, segment) in rows:
             if segment.context:
-                annexes["contexts"][split].write(sizes[split], segment.context)
+                annexes.write("contexts", split, sizes[split], segment.context)
             if segment.others and split != "train":
                 where = f"{pair}, the source '{part}'"
                 for text in segment.others:
                     countable.check_length(text, language, where, segment.line)
-                annexes["references"][split].write(sizes[split], SEPARATOR.join(segment.others))
+                annexes.write("references", split, sizes[split], SEPARATOR.join(segment.others))
             sizes[split] += 1
             out[split, "src"].write(f"{segment.source}\n")
             out[split, "tgt"].write(f"{segment.target}\n")
             out[split, "meta"].write(f"{part}\t{segment.document}\t{_label(segment.origin)}\n")
-    return sizes, {
-        name: written
-        for name, own in annexes.items()
-        if (written := {split: one.summary() for split, one in own.items() if one.count})
-    }
+    return sizes, annexes.finish()
 
 
 def collect(
