@@ -22,7 +22,7 @@ from shortmt.analyses.calibration.work import BINS, reference_subwords, right_to
 from shortmt.cli.arguments import open_study
 from shortmt.files import read_lines, write_lines
 from shortmt.formats.prepared import read_lengths
-from shortmt.metrics.ter import KEPT, SHIFTED, align
+from shortmt.metrics.ter import KEPT, SHIFTED, align_all
 from shortmt.study.jobs import Names
 from shortmt.study.layout import Layout
 from shortmt.study.place import Place
@@ -76,7 +76,7 @@ def word_of_each(subwords, words):
 def other_labels(changed, subwords, reference, words, reference_words):
     """A segment's labels, if the rules in `changed` were not InfECE's."""
     compared = (words or [""], reference_words) if "unit" in changed else (subwords, reference)
-    found = align(*compared, keep_case="case" not in changed)
+    (found,) = align_all([compared[0]], [compared[1]], keep_case="case" not in changed)
     right = [
         (edit == KEPT or (edit == SHIFTED and "shifts" not in changed))
         and ("omissions" in changed or link == 0 or link - 1 in found.links)

@@ -87,15 +87,12 @@ def calibration_and_marks(table: pd.DataFrame) -> None:
 def flagged(table: pd.DataFrame, encoder: str, has_reference: bool) -> pd.DataFrame:
     """Whether `diagnose --semantic` raises any flag on each line of a set, and any rule's."""
     pair, references = table["pair"].iloc[0], [[own[0] for own in table["references"] if own]]
-    source, target = languages_of(pair)
     (found,) = Scorer(
         list(table["source"]),
         references * has_reference,
-        target,
+        codes_of(pair),
         Scoring(semantic=encoder),
-        source_language=source,
         syntaxes=list(table["syntax"]),
-        locales=codes_of(pair),
     ).records([list(table["output"])])
     raised = found[list(flag_columns(found.columns).values())].set_axis(table.index) > 0
     return table.assign(any=raised.any(axis=1), rules=raised[list(FLAGS)].any(axis=1))

@@ -16,7 +16,7 @@ from shortmt.metrics.semantic.encoders import ENCODERS
 from shortmt.text.cleaning import clean
 from shortmt.text.languages import codes_of, languages_of, tag_of
 from shortmt.text.scripts import words
-from shortmt.text.words import source_length
+from shortmt.text.tokens import source_length
 
 # Each set's file, pair and reference. TED's first Zh-En reference is rated below every system.
 SETS = {

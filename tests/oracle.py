@@ -2,6 +2,8 @@
 
 from sacrebleu.metrics import lib_ter
 
+from shortmt.metrics.ter import align_all
+
 
 def sacrebleu_edits(hypothesis, reference):
     """over, under, mistranslation and misorder. sacrebleu edits the hypothesis: d is `over`."""
@@ -18,3 +20,7 @@ def sacrebleu_edits(hypothesis, reference):
 
 def counts(alignment):
     return alignment.over, alignment.under, alignment.mistranslation, alignment.misorder
+
+
+def align(hypothesis, reference, keep_case=False):
+    return align_all([hypothesis], [reference], keep_case)[0]

@@ -6,7 +6,7 @@ import shortmt
 from helpers import public_data, write
 from made_up import MadeUp
 from shortmt.files import read_lines
-from shortmt.metrics.bleu_tokenized import COUNTS, tokens
+from shortmt.metrics.bleu import TOKENIZED_COUNTS, tokens
 from shortmt.report.grid import grid, score_headings
 from shortmt.report.latex import latex_tables
 from shortmt.study.papers import wan_tables
@@ -62,7 +62,7 @@ def test_a_study_computes_it_for_the_papers_pairs(tmp_path, pair, has_it):
     run = space.layout.run(pair, "baseline", 1)
     write(run.hypotheses("test"), read_lines(space.layout.data(pair).raw("test", "tgt")))
     assert space.stage("score", pair=pair, system="baseline", seed=1, split="test") == 0
-    assert (set(COUNTS) <= set(read_table(run.records("test")))) == has_it
+    assert (set(TOKENIZED_COUNTS) <= set(read_table(run.records("test")))) == has_it
 
 
 @pytest.mark.parametrize(("part", "split"), [("2014", "test:newstest2014"), (".+", "test")])
@@ -72,7 +72,7 @@ def test_the_papers_figures_stand_beside_it_and_both_kinds_are_named(tmp_path, p
     file = space.layout.data("en-de").segments("test")
     segments = read_table(file).astype({"part": str})
     write_table(file, segments.replace({"part": {part: "newstest2014"}}, regex=True))
-    counts = {count: 1 if "match" in count else 4 for count in COUNTS}  # This gives 25.
+    counts = {count: 1 if "match" in count else 4 for count in TOKENIZED_COUNTS}  # This gives 25.
     for file in space.layout.folder.rglob("*.records.tsv"):
         write_table(file, read_table(file).assign(**counts))
     tables = {name: space.built(name) for name in ("corpus", "summary", "comparisons")}

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from shortmt.metrics.flags import Context, flags_of
 from shortmt.report.examples import CUT, cut
 from shortmt.text import messages
-from shortmt.text.words import remembering_tokens, source_length
+from shortmt.text.tokens import remembering_tokens, source_length
 
 FILES = "{n, plural, one {# file} other {# files}}"
 NESTED = "{g, select, male {{n, plural, one {He has {x}} other {He has # {x}}}} other {They}}"

@@ -143,7 +143,9 @@ def test_the_command_writes_texts_that_another_tool_can_score(path, capsys):
     command = ["meta-evaluate", str(path), "--pair", "en-de", "--resamples", "100", "--tokenized"]
     assert main([*command, "--out", str(out)]) == 0
     assert "Addition: in 4 of 36 translations" in capsys.readouterr().out
-    assert "Addition: in 4 of 36 translations" in (out / "agreement.html").read_text()
+    page = (out / "agreement.html").read_text()
+    assert "Addition: in 4 of 36 translations" in page
+    assert "\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\"" in page
     assert "nan" not in (out / "agreement.tsv").read_text().lower().split("\t")
     written = pd.read_csv(out / "translations.tsv", sep="\t")
     assert written["source"][0] == "'-one word"

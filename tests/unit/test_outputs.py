@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -98,6 +99,11 @@ def test_every_file_of_a_diagnosis_is_checked_before_the_work(written_once):
         write(Path(str(number), name), ["mine"])
         with pytest.raises(UserError, match=f"{name} exists, .* Choose another --out"):
             check_folder(Path(str(number)), [], "en-de", 2, 2)
+
+
+def test_the_page_may_load_nothing_and_run_only_its_own_script(written_once):
+    policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-"
+    assert re.search(f"\"{policy}[^' ]+'\"", (written_once / "report.html").read_text())
 
 
 def test_a_second_run_replaces_its_own_files_and_clears_the_stale_ones(out):

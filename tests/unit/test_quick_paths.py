@@ -22,6 +22,7 @@ from shortmt.metrics.scorer import Scorer
 from shortmt.remedies.memory.index import Index
 from shortmt.remedies.memory.matching import Pool
 from shortmt.text import casing, subwords
+from shortmt.text.languages import Languages
 from shortmt.text.words import tokenizer
 from shortmt.training.batches import WORTH_COMPILING, in_batch_order
 
@@ -63,7 +64,9 @@ def test_merges_are_subword_nmts(seed):
 def test_counts_for_bleu_and_chrf_are_sacrebleus(language, references):
     pieces = [*PIECES[:13], "a ", "a ", "&amp;", "<skipped>", "猫"]
     hypotheses, *wanted = (scraps(n, 200, pieces, 25) for n in range(references + 1))
-    (found,) = Scorer(hypotheses, wanted, language, Scoring(), tokenized=True).records([hypotheses])
+    (found,) = Scorer(
+        hypotheses, wanted, Languages("", language), Scoring(), tokenized=True
+    ).records([hypotheses])
     bleu = sacrebleu.BLEU(tokenize="zh" if language == "zh" else "13a")
     # A blank among several references is no reference, for which sacrebleu takes None.
     lines = [
@@ -76,7 +79,7 @@ def test_counts_for_bleu_and_chrf_are_sacrebleus(language, references):
 
 
 def test_a_sweep_with_no_short_segment_has_no_records():
-    scorer = Scorer(["a"], [["b"]], "de", Scoring())
+    scorer = Scorer(["a"], [["b"]], Languages("", "de"), Scoring())
     assert scorer.of_lines({})[scorer.counts].empty
 
 

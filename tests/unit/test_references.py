@@ -18,6 +18,7 @@ from shortmt.study.migration.format_2 import has_unread_references
 from shortmt.study.schema.load import validate
 from shortmt.study.stages.score import signatures
 from shortmt.systems.candidates import Candidate, write_lists
+from shortmt.text.languages import Languages
 from shortmt.tsv import read_table
 
 ROWS = [("One", "Eins", "Ein"), ("Two", "Zwei", "Zwo")]
@@ -160,7 +161,7 @@ def test_parts_with_different_numbers_of_references_score_as_in_sacrebleu(tmp_pa
     parts = [{"source": source, "target": files[:count]} for count in (1, 2, 3)]
     data = collected(tmp_path, {"train": parts[0], "dev": parts[1], "test": parts}).data
     outputs = ["a b c", "a b c d e", "b c d e f y"]
-    scorer = Scorer(["One"] * 3, read_references(data, "test"), "de", Scoring())
+    scorer = Scorer(["One"] * 3, read_references(data, "test"), Languages("", "de"), Scoring())
     sums = scorer.records([outputs])[0][scorer.counts].assign(segments=1).sum()
     theirs = [[texts[0]] * 3, [None, texts[1], texts[1]], [None, None, texts[2]]]
     said = signatures(data, "en-de", Scoring())

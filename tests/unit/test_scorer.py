@@ -9,11 +9,13 @@ from shortmt.metrics.measures import metrics_for
 from shortmt.metrics.registry import Scoring
 from shortmt.metrics.scorer import Scorer
 from shortmt.report.examples import CUT, cut
-from shortmt.text.words import remembering_split, tokenizer
+from shortmt.text.languages import Languages
+from shortmt.text.tokens import remembering_split
+from shortmt.text.words import tokenizer
 
 
 def scores(hypotheses, references, language="en", tokenized=False, **scoring):
-    scorer = Scorer(hypotheses, references, language, Scoring(**scoring), tokenized)
+    scorer = Scorer(hypotheses, references, Languages("", language), Scoring(**scoring), tokenized)
     sums = dict(scorer.records([hypotheses])[0][scorer.counts].sum()) | {
         "segments": len(hypotheses)
     }
@@ -69,7 +71,9 @@ def test_pyter_is_a_second_column_on_request():
 
 
 def test_the_signature_names_the_tokeniser_and_the_case():
-    signature = Scorer(["a"], [["a"]], "de", Scoring(case_sensitive=True)).signatures()["ter"]
+    signature = Scorer(
+        ["a"], [["a"]], Languages("", "de"), Scoring(case_sensitive=True)
+    ).signatures()["ter"]
     assert "tok:moses-de" in signature and "case:mixed" in signature
 
 
@@ -136,9 +140,7 @@ def test_flags_know_each_lines_references_syntax_and_locale():
     outputs = ["Status", "Save", "Tippen", "Tippen", "1,500"]
     syntaxes = ["", "", "no-c-format", "c-format", ""]
     for locale, number in (("es", 1), ("es_MX", 0)):
-        scorer = Scorer(
-            sources, [references], "es", Scoring(), False, "en", syntaxes, ("en", locale)
-        )
+        scorer = Scorer(sources, [references], Languages("en", locale), Scoring(), False, syntaxes)
         (found,) = scorer.records([outputs])
         assert found["copy"].tolist() == [0, 1, 0, 0, 0]
         assert found["placeholder"].tolist() == [0, 0, 0, 1, 0]

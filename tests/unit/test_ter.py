@@ -3,8 +3,7 @@ import random
 import pytest
 from sacrebleu.metrics.lib_ter import translation_edit_rate
 
-from oracle import counts, sacrebleu_edits
-from shortmt.metrics.ter import align
+from oracle import align, counts, sacrebleu_edits
 
 
 @pytest.mark.parametrize(

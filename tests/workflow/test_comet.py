@@ -18,6 +18,7 @@ from shortmt import UserError, diagnose
 from shortmt.metrics.comet_process import PYTHON_VARIABLE, CometProcess, comet_process
 from shortmt.metrics.registry import METRICS, Scoring
 from shortmt.metrics.scorer import Scorer
+from shortmt.text.languages import Languages
 
 pytestmark = [
     pytest.mark.xdist_group("comet"),
@@ -117,7 +118,7 @@ def asked(models, monkeypatch, tmp_path):
 
 def scorer(metric, model, sources=SOURCES, references=(FIRST,)):
     scoring = Scoring(metrics=[metric], **{f"{metric}_model": str(model)})
-    return Scorer(sources, references, "de", scoring)
+    return Scorer(sources, references, Languages("", "de"), scoring)
 
 
 def scores(metric, model, sources=SOURCES, outputs=OUTPUTS, references=(FIRST,)):

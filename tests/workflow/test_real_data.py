@@ -11,10 +11,10 @@ from sacrebleu.dataset.wmt_xml import WMTXMLDataset
 import planted
 import shortmt
 from helpers import Workspace, public_data, run, write
-from oracle import counts, sacrebleu_edits
+from oracle import align, counts, sacrebleu_edits
 from shortmt.files import read_lines
 from shortmt.metrics.flags import FLAGS
-from shortmt.metrics.ter import ERROR_TYPES, align
+from shortmt.metrics.ter import ERROR_TYPES
 
 
 @pytest.mark.parametrize("system", ["sys1", "sys2"])

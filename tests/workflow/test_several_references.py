@@ -9,7 +9,7 @@ import shortmt
 from helpers import Workspace, public_data, write
 from shortmt.files import read_json, read_lines
 from shortmt.text.cleaning import clean
-from shortmt.text.words import remembering_tokens
+from shortmt.text.tokens import remembering_tokens
 
 # One bucket has all segments: a study counts `doesn’t` as three words, and `diagnose` as two.
 EDGES = [500]

@@ -44,14 +44,14 @@ class Batch:
     """The outputs and references together, as the compiled metrics take them."""
     lines: Lines
     """Says which of `texts` belong together."""
-    source_language: str = ""
+    source_language: str
     """Empty if it is not known."""
-    syntaxes: Sequence[str] = ()
-    """The message syntax of each source, such as `c-format`. Empty if no catalogue states any."""
-    compared: Callable[[str], Sequence[str]] | None = None
+    syntaxes: Sequence[str]
+    """Each source's message syntax, such as `c-format`. Empty where no catalogue states one."""
+    compared: Callable[[str], Sequence[str]]
     """Like `split`, but without the differences that cost no edit, such as invisible marks."""
-    locales: tuple[str, str] | None = None
-    """The pair's full codes, such as `en` and `de_CH`, where they are known."""
+    locales: tuple[str, str]
+    """The pair's full codes, such as `en` and `de_CH`."""
 
     @cached_property
     def outputs(self) -> list[str]:

@@ -1,28 +1,36 @@
-"""BLEU (Papineni et al. 2002), exactly as sacrebleu computes it."""
+"""BLEU (Papineni et al. 2002), exactly as sacrebleu computes it, and as papers did before."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
+from importlib.metadata import version
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from shortmt.metrics.base import Batch, Metric
+from shortmt.metrics.options import MetricOptions
 from shortmt.metrics.sums import Sums, Values, ratio, total_weight
 from shortmt.ragged import Numbering, Ragged
+from shortmt.text.words import tokenizer
 
 if TYPE_CHECKING:
     import sacrebleu
 
+
 BLEU_ORDERS = range(1, 5)
-
-
 # In the order of sacrebleu's segment statistics.
 BLEU_COUNTS = (
     "bleu_hyp",
     "bleu_ref",
     *(f"bleu_{kind}{n}" for kind in ("match", "total") for n in BLEU_ORDERS),
 )
+TOKENIZED_BLEU = "bleu_tokenized"
+TOKENIZED_COUNTS = {count.replace("bleu", TOKENIZED_BLEU): count for count in BLEU_COUNTS}
+# As in fairseq's script, this works on bytes, and a match uses up the byte after the hyphen. So
+# the second hyphen of `Verkehrs-U-Bahn` stays, and that of `Verkehrs-Ü-Wagen` does not.
+HYPHEN = re.compile(rb"(\S)-(\S)")
 
 
 def bleu(sums: Sums) -> Values:
@@ -59,12 +67,13 @@ def _words(text: str, language: str) -> list[str]:
     return list(chain.from_iterable(map(_pieces(language), text.split(" "))))
 
 
-def ngram_counts(words: Sequence[Sequence[str]], batch: Batch) -> Any:
-    """A row for each of `BLEU_COUNTS`, from the words of each of the batch's texts."""
+def _counts(names: Sequence[str], split: Callable[..., list[str]], batch: Batch) -> dict[str, Any]:
+    """`names` stand for `BLEU_COUNTS`, and `split` gives the words of a text in a language."""
     from shortmt.metrics.ngrams import bleu_counts  # Numba is slow to import.
 
+    words = Ragged.of_words([split(text, batch.language) for text in batch.texts], Numbering())
     sizes = np.array([len(text.strip()) for text in batch.texts], np.int64)
-    return bleu_counts(Ragged.of_words(words, Numbering()), batch.lines, sizes).T
+    return dict(zip(names, bleu_counts(words, batch.lines, sizes).T, strict=True))
 
 
 class Bleu(Metric):
@@ -73,8 +82,40 @@ class Bleu(Metric):
     counts = BLEU_COUNTS
 
     def count(self, batch: Batch) -> Mapping[str, Any]:
-        words = [_words(text, batch.language) for text in batch.texts]
-        return dict(zip(BLEU_COUNTS, ngram_counts(words, batch), strict=True))
+        return _counts(self.counts, _words, batch)
 
     def value(self, sums: Sums) -> Values:
         return bleu(sums)
+
+
+def tokens(text: str, language: str) -> list[str]:
+    words = tokenizer(language).split(text)
+    if language != "de" or "-" not in text:
+        return words
+    return HYPHEN.sub(rb"\1 ##AT##-##AT## \2", " ".join(words).encode()).decode().split(" ")
+
+
+class TokenizedBleu(Metric):
+    """BLEU on Moses tokens, with German compounds split.
+
+    This is what fairseq's compound_split_bleu.sh and Moses' multi-bleu.perl compute. It depends on
+    the tokeniser, so it serves only for a comparison with papers that used it. Output and reference
+    are treated alike. tensor2tensor's get_ende_bleu.sh also replaces Unicode punctuation in the
+    output alone, which can cost 0.8 BLEU.
+    """
+
+    better = "higher"
+    counts = tuple(TOKENIZED_COUNTS)
+
+    def count(self, batch: Batch) -> Mapping[str, Any]:
+        return _counts(self.counts, tokens, batch)
+
+    def value(self, sums: Sums) -> Values:
+        own = {**sums, **{usual: sums[count] for count, usual in TOKENIZED_COUNTS.items()}}
+        # Nothing is smoothed, so an order with no match gives 0.
+        is_matched = np.all([own[f"bleu_match{n}"] > 0 for n in BLEU_ORDERS], axis=0)
+        return np.asarray(bleu(own) * is_matched)
+
+    def signature(self, scoring: MetricOptions) -> str:
+        tokens = f"sacremoses-{version('sacremoses')}"
+        return f"case:mixed|tok:{tokens}|split-compounds:german-only|smooth:none"

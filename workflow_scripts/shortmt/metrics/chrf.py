@@ -10,8 +10,6 @@ from shortmt.metrics.sums import Sums, Values, ratio, total_weight
 from shortmt.ragged import Ragged
 
 CHRF_ORDERS = range(1, 7)
-
-
 CHRF_COUNTS = tuple(f"chrf_{kind}{n}" for n in CHRF_ORDERS for kind in ("hyp", "ref", "match"))
 
 

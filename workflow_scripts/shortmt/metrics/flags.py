@@ -4,7 +4,7 @@ import operator
 import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
-from itertools import pairwise, repeat
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from shortmt.text.cleaning import visible
 from shortmt.text.endings import changes_the_ending
 from shortmt.text.languages import fits
 from shortmt.text.locales import shared_names
-from shortmt.text.words import REMEMBERED
+from shortmt.text.tokens import REMEMBERED
 
 ADDRESS = re.compile(r"(?:https?://|www\.)\S+|(?<!\S)\S[^\s@]*+@\S+\.\w+")
 IN_WORD_LOOP = re.compile(r"([^\W\d_]{2,12}?)\1{4,}|([^\W\d_])\2{11,}")
@@ -228,9 +228,8 @@ class Flags(Metric):
     counts = tuple(FLAGS)
 
     def count(self, batch: Batch) -> Mapping[str, Any]:
-        locales = batch.locales or (batch.source_language, batch.language)
-        known = zip(batch.syntaxes or repeat(""), batch.references, strict=False)
-        contexts = (Context(syntax, *locales, tuple(references)) for syntax, references in known)
+        known = zip(batch.syntaxes, batch.references, strict=True)
+        contexts = (Context(syntax, *batch.locales, tuple(own)) for syntax, own in known)
         raised = np.array(list(map(_flags, batch.sources, batch.outputs, contexts)), np.int64)
         return dict(zip(FLAGS, raised.reshape(-1, len(FLAGS)).T, strict=True))
 

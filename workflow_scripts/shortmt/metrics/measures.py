@@ -5,7 +5,7 @@ from functools import cache
 
 from shortmt.formats.roles import OUTSIDE
 from shortmt.metrics.base import Metric
-from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
+from shortmt.metrics.bleu import TOKENIZED_BLEU
 from shortmt.metrics.flags import FLAGS
 from shortmt.metrics.registry import METRICS, Scoring
 from shortmt.metrics.semantic import RATES as SEMANTIC_RATES

@@ -21,7 +21,7 @@ METRICS: "Registry[Metric]" = Registry(
         "chrf": "metrics.chrf:Chrf",
         "length_ratio": "metrics.ter:LengthRatio",
         "flags": "metrics.flags:Flags",
-        "bleu_tokenized": "metrics.bleu_tokenized:TokenizedBleu",
+        "bleu_tokenized": "metrics.bleu:TokenizedBleu",
         "semantic": "metrics.semantic:Semantic",
         "comet": "metrics.comet:Comet",
         "cometkiwi": "metrics.comet:CometKiwi",

@@ -16,7 +16,9 @@ from shortmt.metrics.registry import Scoring
 from shortmt.progress import counted
 from shortmt.registry import merged
 from shortmt.spool import in_blocks
-from shortmt.text.words import remembering_split, remembering_tokens, scoring_tokenizer
+from shortmt.text.languages import Languages, without_varieties
+from shortmt.text.tokens import remembering_split, remembering_tokens
+from shortmt.text.words import scoring_tokenizer
 
 TEXTS_AT_ONCE = 5000
 BATCHES_IN_A_BLOCK = 16
@@ -25,24 +27,20 @@ NOT_COUNTS = ["line", "reference", "edits", "links", "added_spans", "omitted_spa
 
 
 class Scorer:
-    """Scores translations into `language`. Each of `references` has one line for each source."""
+    """Each of `references` has one line for each source. The source's code may be empty."""
 
     def __init__(
         self,
         sources: Sequence[str],
         references: Sequence[Sequence[str]],
-        language: str,
+        codes: Languages,
         scoring: Scoring,
         tokenized: bool = False,
-        source_language: str = "",
         syntaxes: Sequence[str] = (),
-        locales: tuple[str, str] | None = None,
     ) -> None:
-        self._sources, self._references, self._scoring = sources, references, scoring
-        self._tokenized, split_as = tokenized, None if tokenized else language
-        self._tokens, self._split = remembering_tokens(split_as), remembering_split(split_as)
-        self._language, self._source_language, self._syntaxes = language, source_language, syntaxes
-        self._locales = locales
+        self._sources, self._references, self._syntaxes = sources, references, syntaxes
+        self._codes, self._languages, self._scoring = codes, without_varieties(codes), scoring
+        self._split_as = None if tokenized else self._languages.target
         wanted = [one for one in registered() if one.always or one.name in scoring.chosen]
         for one in wanted:
             if one.needs_reference and not (one.always or references):
@@ -68,9 +66,9 @@ class Scorer:
         if not self._references:
             return own
         case = "mixed" if self._scoring.case_sensitive else "lc"
-        tokens = scoring_tokenizer(None if self._tokenized else self._language).signature
-        tokens += "" if self._tokenized else "+messages"
-        bleu, chrf = copy(sacrebleu_for(self._language)), sacrebleu.CHRF()
+        tokens = scoring_tokenizer(self._split_as).signature
+        tokens += "+messages" if self._split_as else ""
+        bleu, chrf = copy(sacrebleu_for(self._languages.target)), sacrebleu.CHRF()
         counts = {sum(map(bool, own)) or len(own) for own in zip(*self._references, strict=True)}
         # -1 is how sacrebleu is told that the number varies.
         count = -1 if len(counts) > 1 else max(counts, default=len(self._references))
@@ -87,7 +85,7 @@ class Scorer:
 
         Returns one record for each hypothesis, in order. A line's duplicates are scored only once.
         """
-        self._scoring.require_languages(self._locales or (self._source_language, self._language))
+        self._scoring.require_languages(self._codes)
         texts: list[str] = []
         firsts, order, distinct = [0], [], dict[tuple[int, str], int]()
         for row, some in translations.items():
@@ -95,24 +93,22 @@ class Scorer:
             texts += dict.fromkeys(some)
             firsts.append(len(texts))
             order += [distinct.setdefault((row, text), len(distinct)) for text in some]
-        lines = Lines(np.array(firsts), len(self._references))
-        sources = [self._sources[row] for row, _ in distinct]
-        syntaxes = [self._syntaxes[row] for row, _ in distinct] if self._syntaxes else ()
+        tokens = remembering_tokens(self._split_as)
         batch = Batch(
-            sources,
-            self._language,
-            self._scoring,
-            self._split,
-            texts,
-            lines,
-            self._source_language,
-            syntaxes,
-            lambda text: self._tokens(text).compared,
-            self._locales,
+            sources=[self._sources[row] for row, _ in distinct],
+            syntaxes=[self._syntaxes[row] if self._syntaxes else "" for row, _ in distinct],
+            texts=texts,
+            lines=Lines(np.array(firsts), len(self._references)),
+            locales=self._codes,
+            source_language=self._languages.source,
+            language=self._languages.target,
+            scoring=self._scoring,
+            split=remembering_split(self._split_as),
+            compared=lambda text: tokens(text).compared,
         )
         columns: dict[str, Any] = {
             "line": [row + 1 for row, _ in distinct],
-            "hyp_tokens": [len(self._split(text)) for text in batch.outputs],
+            "hyp_tokens": [len(batch.split(text)) for text in batch.outputs],
         }
         for metric in self._metrics:
             columns |= metric.count(batch)

@@ -66,12 +66,6 @@ def align_all(
     return [found[pair] for pair in range(len(own))]
 
 
-def align(
-    hypothesis: Sequence[str], reference: Sequence[str], keep_case: bool = False
-) -> Alignment:
-    return align_all([hypothesis], [reference], keep_case)[0]
-
-
 def _pyter_edits(hypothesis: Sequence[str], reference: Sequence[str], keep_case: bool) -> int:
     import pyter
 
@@ -92,7 +86,7 @@ class Ter(Metric):
         """Beside the counts, it gives the alignment that the example browser shows."""
         from shortmt.metrics.ngrams import given_ones  # Numba is slow to import.
 
-        lines, words = batch.lines, list(map(batch.compared or batch.split, batch.texts))
+        lines, words = batch.lines, list(map(batch.compared, batch.texts))
         (own, theirs), keep_case = lines.translations, batch.scoring.case_sensitive
         texts = Ragged.of_words(words, Numbering(keep_case))
         found = Alignments(texts, np.repeat(own, lines.references), theirs.ravel())

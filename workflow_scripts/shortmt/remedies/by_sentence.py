@@ -19,7 +19,7 @@ from shortmt.text.sentences import (
     middle_pause,
     sentence_ends,
 )
-from shortmt.text.words import source_length
+from shortmt.text.tokens import source_length
 
 MOST_WORDS = 200  # In one sentence. Translation models are trained on few that are longer.
 # Ratios of an answer's length to its source's. People's translations are seldom under the first,

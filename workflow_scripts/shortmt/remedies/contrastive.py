@@ -11,7 +11,7 @@ from shortmt.extensions import Ability
 from shortmt.remedies.base import Remedy
 from shortmt.sections import Count, Section
 from shortmt.systems.translator import Contrasted, Segment, Translator
-from shortmt.text.words import source_length
+from shortmt.text.tokens import source_length
 
 ALONE = "..."  # What a string is contrasted with if the input has no other.
 

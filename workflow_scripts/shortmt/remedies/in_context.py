@@ -17,7 +17,7 @@ from shortmt.text.cleaning import clean
 from shortmt.text.endings import stem_of
 from shortmt.text.languages import Languages
 from shortmt.text.marks import STOPS, marks
-from shortmt.text.words import source_length
+from shortmt.text.tokens import source_length
 
 SPACED = marks(".?!…", "latin") + marks(".", "armenian", "arabic", "indic")
 END = regex.compile(rf"[{SPACED}](?=\s)|[{marks('.?!', 'wide')}]")

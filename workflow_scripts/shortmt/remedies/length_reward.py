@@ -11,7 +11,8 @@ from shortmt.progress import counted, log
 from shortmt.remedies.base import Dev, Remedy, Source
 from shortmt.systems.candidates import Candidate
 from shortmt.text.buckets import Buckets
-from shortmt.text.words import remembering_split
+from shortmt.text.languages import Languages
+from shortmt.text.tokens import remembering_split
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -53,7 +54,8 @@ def _counts(dev: Dev) -> Counts:
 
     scoring = Scoring(case_sensitive=dev.case_sensitive)
     texts = {row: [str(one.text) for one in pool] for row, pool in enumerate(dev.lists)}
-    scored = Scorer(dev.sources, dev.references, dev.language, scoring).of_lines(texts)
+    scorer = Scorer(dev.sources, dev.references, Languages("", dev.language), scoring)
+    scored = scorer.of_lines(texts)
     records = scored[list(CHRF_COUNTS)].assign(
         segments=1,
         edits=scored[list(ERROR_TYPES)].sum(axis=1),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from shortmt.remedies.base import Remedy
 from shortmt.sections import Section
-from shortmt.text.words import remembering_tokens
+from shortmt.text.tokens import remembering_tokens
 
 if TYPE_CHECKING:
     from shortmt.metrics.sums import Values

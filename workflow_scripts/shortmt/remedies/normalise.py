@@ -17,7 +17,7 @@ from shortmt.text import casing, messages
 from shortmt.text.endings import FINAL_MARK, split_ending, stem_of
 from shortmt.text.languages import CARRIERS, Languages
 from shortmt.text.marks import COLONS, STOPS, marks
-from shortmt.text.words import source_length
+from shortmt.text.tokens import source_length
 
 Form = Literal["plain", "lower", "sentence", "item", "carrier"]
 Forms = Annotated[tuple[Form, ...], Listed, Distinct]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.statistics.lines import flag_bits, picked, spans_in
 from shortmt.statistics.scored import Scored
-from shortmt.text.words import remembering_split
+from shortmt.text.tokens import remembering_split
 
 CUT = "\x1f"  # Python treats this as white space, so cleaned text never contains it.
 MOST_TEXTS = 60_000  # Sources, references and outputs together. They take about 20 MB.

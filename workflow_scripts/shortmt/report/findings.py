@@ -22,7 +22,18 @@ from shortmt.statistics.scored import Scored
 from shortmt.wording import inflected
 
 WORDS = {1: "better", -1: "worse"}
-ORDER = ("better", "worse", "disagree", "one-metric", "unclear", "too-few")
+# What is said of each verdict, in the order of the sentences.
+SENTENCES = {
+    "better": "{who} {verb} better than {than}",
+    "worse": "{who} {verb} worse than {than}",
+    "disagree": "the metrics disagree on whether {who} {verb} better or worse than {than}",
+    "one-metric": "only one metric can judge {who}, which is too little to say better or worse "
+    "than {than}",
+    "unclear": "{who} {verb} not clearly better or worse than {than}",
+    "too-few": "there are too few segments, or too few that differ, to say whether {who} {verb} "
+    "better or worse than {than}",
+}
+BY_METRIC = ("disagree", "one-metric")  # With these, each metric's own finding is given.
 
 
 def _size(rows: pd.DataFrame, has_interval: bool = False) -> str:
@@ -76,34 +87,17 @@ def _opinions(rows: pd.DataFrame) -> str:
     return "; ".join(parts)
 
 
-def _sentence(verdict: str, rows: pd.DataFrame, than: str, where: str) -> str:
+def _sentence(verdict: str, rows: pd.DataFrame, than: str, where: str, systems: int) -> str:
     """`than` and `where` hold the comparison, such as `baseline` and `short texts`."""
     names = list(rows["system"].unique())
     who, verb = listed(names), inflected(len(names), "is", "are")
-    if verdict in WORDS.values():
-        return f"On {where}, {who} {verb} {verdict} than {than}: {_figures(rows)}."
-    if verdict == "disagree":
-        return (
-            f"On {where}, the metrics disagree on whether {who} {verb} better or worse than "
-            f"{than}: {_opinions(rows)}."
-        )
-    if verdict == "one-metric":
-        return (
-            f"On {where}, only one metric can judge {who}, which is too little to say better or "
-            f"worse than {than}: {_opinions(rows)}."
-        )
-    if verdict == "too-few":
-        return (
-            f"On {where}, there are too few segments, or too few that differ, to say whether {who} "
-            f"{verb} better or worse than {than}: {_figures(rows)}."
-        )
-    return f"On {where}, {who} {verb} not clearly better or worse than {than}: {_figures(rows)}."
-
-
-def _allowing(rows: pd.DataFrame, systems: int) -> str:
-    """Explain why a difference is not clear although its own interval leaves out 0."""
+    said = SENTENCES[verdict].format(who=who, verb=verb, than=than)
+    text = f"On {where}, {said}: {_opinions(rows) if verdict in BY_METRIC else _figures(rows)}."
+    # Explain why a difference is not clear although its own interval leaves out 0.
     lost = ~rows["clear"] & (rows["low"] * rows["high"] > 0)
-    return f" This allows for {systems} comparisons." if systems > 1 and lost.any() else ""
+    if systems > 1 and lost.any() and verdict not in WORDS.values():
+        text += f" This allows for {systems} comparisons."
+    return text
 
 
 def _groups(rows: pd.DataFrame, alone: Sequence[str]) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -115,10 +109,10 @@ def _groups(rows: pd.DataFrame, alone: Sequence[str]) -> Iterator[tuple[str, pd.
         return
     first = cast[(cast["metric"] == cast["metric"].iloc[0]) & ~cast["system"].isin(alone)]
     first = first.iloc[np.argsort(-first["delta"].abs().to_numpy(), kind="stable")]
-    for verdict in ORDER:
+    for verdict in SENTENCES:
         own = first[first["system"].map(found) == verdict]
         # Where the metrics disagree, systems go together only if the first sees them alike.
-        sides = own["leans"] * own["clear"] * (verdict in ("disagree", "one-metric"))
+        sides = own["leans"] * own["clear"] * (verdict in BY_METRIC)
         for _, some in reversed(list(own.groupby(sides))):
             yield verdict, pd.concat(cast[cast["system"] == name] for name in some["system"])
 
@@ -165,8 +159,7 @@ def against_the_rest(gaps: pd.DataFrame, baseline: str | None, limit: str) -> It
     systems = sorted(rows["system"].unique(), key=lambda name: name != baseline)
     where = f"short texts (up to {limit})"
     for verdict, some in _groups(rows, systems if len(systems) <= 2 else systems[:1]):
-        said = _sentence(verdict, some, "on the rest", where)
-        yield said + ("" if verdict in WORDS.values() else _allowing(some, len(systems)))
+        yield _sentence(verdict, some, "on the rest", where, len(systems))
         where = "short texts"
     yield from _kinds_of_error(rows)
 
@@ -194,8 +187,7 @@ def against_the_baseline(
         names = list(some["system"].unique())
         # A control is itself among the systems, and the baseline is not.
         than = f"the control {against}" if against in systems else str(against)
-        said = _sentence(verdict, some, than, "short texts")
-        said += "" if verdict in WORDS.values() else _allowing(some, len(systems))
+        said = _sentence(verdict, some, than, "short texts", len(systems))
         if len(names) == 1 and verdict == "disagree":
             said += _dropping(rows[rows["system"] == names[0]])
         yield said + "".join(f" Note on {n}: {caveats[n]}." for n in names if caveats.get(n))

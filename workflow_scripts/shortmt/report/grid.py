@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from shortmt.formats.roles import OUTSIDE
-from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
+from shortmt.metrics.bleu import TOKENIZED_BLEU
 from shortmt.metrics.flags import FLAGS
 from shortmt.metrics.measures import OPTIONAL
 from shortmt.metrics.semantic import SEMANTIC_FLAGS

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
-from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
+from shortmt.metrics.bleu import TOKENIZED_BLEU
 from shortmt.report.grid import SEMANTIC_HEADINGS, difference_grids
 from shortmt.report.names import BLEUS_LEGEND, BOTH_BLEUS, EDIT_TITLES, listed, title
 from shortmt.report.verdicts import clear_changes, neural

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from shortmt.formats.roles import OUTSIDE
-from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
+from shortmt.metrics.bleu import TOKENIZED_BLEU
 
 # What each type of edit is, and what Wan et al. (2022) call it.
 EDITS = {"over": "extra", "under": "missing", "mistranslation": "replaced", "misorder": "moved"}

@@ -1,6 +1,6 @@
 """The results that the two papers report."""
 
-from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
+from shortmt.metrics.bleu import TOKENIZED_BLEU
 from shortmt.text.buckets import Buckets
 from shortmt.text.languages import languages_of
 

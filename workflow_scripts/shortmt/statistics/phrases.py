@@ -16,7 +16,7 @@ from shortmt.progress import counted
 from shortmt.spool import Spool, in_blocks
 from shortmt.statistics.plans import SystemPlan
 from shortmt.statistics.scored import Row, Scored, with_columns
-from shortmt.text.words import remembering_split
+from shortmt.text.tokens import remembering_split
 
 KINDS = ("added", "dropped", "changed")
 LONGEST = 4  # In words, as in compare-mt.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
+from shortmt.metrics.bleu import TOKENIZED_BLEU
 from shortmt.metrics.measures import REFERENCE_SCORES, flag_columns, lowest, metrics_for
 from shortmt.metrics.sums import Sums
 from shortmt.metrics.ter import ERROR_TYPES

@@ -81,12 +81,10 @@ class ScoredTexts(Scored):
         self.scorer = Scorer(
             test_set.sources,
             test_set.references,
-            languages.target,
+            codes,
             options.scoring,
             tokenized,
-            languages.source,
             test_set.syntaxes,
-            codes,
         )
         self._texts = {(run.system, run.seed): run.texts for run in runs}
         self._records = {key: Spool[pd.DataFrame](per_block=1) for key in self._texts}

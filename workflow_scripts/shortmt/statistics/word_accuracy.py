@@ -18,7 +18,8 @@ from shortmt.metrics.sums import Values, ratio
 from shortmt.progress import counted
 from shortmt.spool import Spool, in_blocks
 from shortmt.statistics.scored import Row, Scored, with_columns
-from shortmt.text.words import remembering_tokens, tokenizer
+from shortmt.text.tokens import remembering_tokens
+from shortmt.text.words import tokenizer
 
 CUTOFFS = (1, 2, 3, 4, 5, 10, 100, 1000)
 BANDS = ("0", "1", "2", "3", "4", "[5,9]", "[10,99]", "[100,999]", "[1000,inf)")

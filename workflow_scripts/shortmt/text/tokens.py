@@ -6,6 +6,7 @@ A placeholder is one token. Invisible marks, access keys and the style of an apo
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from shortmt.text import messages
@@ -20,7 +21,9 @@ from shortmt.text.cleaning import (
 from shortmt.text.languages import APOSTROPHE_IS_A_LETTER
 from shortmt.text.messages import MARK
 from shortmt.text.placeholders.code import is_shown
+from shortmt.text.words import scoring_tokenizer
 
+REMEMBERED = 1 << 15  # The texts to cache: enough for a test set and all its translations.
 UNUSUAL = re.compile(f"[{MARK.pattern[1:-1]}{INVISIBLE}{APOSTROPHES}{HYPHENS}]")
 INNER_APOSTROPHE = re.compile(r"(?<=[^\W\d_])'(?=[^\W\d_])")
 
@@ -40,11 +43,12 @@ class _Token(NamedTuple):
     """False for a plural's syntax, and in every branch but the default."""
 
 
-class Counting:
-    """Counts the tokens of messages, whose wording `split` divides into words."""
+class _Counting:
+    """Counts the tokens of messages in one language."""
 
-    def __init__(self, split: Callable[[str], list[str]], language: str) -> None:
-        self._split, self._keeps_apostrophes = split, language in APOSTROPHE_IS_A_LETTER
+    def __init__(self, language: str) -> None:
+        self._split = scoring_tokenizer(language).split
+        self._keeps_apostrophes = language in APOSTROPHE_IS_A_LETTER
 
     def _is_plain(self, text: str) -> bool:
         return not (UNUSUAL.search(text) or (self._keeps_apostrophes and "'" in text))
@@ -96,3 +100,28 @@ class Counting:
         if self._is_plain(text):
             return len(self._split(text))
         return sum(one.is_shown for one in self._tokens(text, syntax))
+
+
+_counting = cache(_Counting)
+
+
+def source_length(text: str, language: str | None, syntax: str = "") -> int:
+    """The length that puts a source in its bucket. `language` is None for tokenised text."""
+    return len(text.split()) if language is None else _counting(language).length(text, syntax)
+
+
+def _at_spaces(text: str) -> Tokens:
+    words = text.split()
+    return Tokens(words, words)
+
+
+@cache
+def remembering_tokens(language: str | None) -> Callable[[str], Tokens]:
+    """Return a cached function for TER's tokens, which both scoring and display need."""
+    return lru_cache(REMEMBERED)(_at_spaces if language is None else _counting(language).tokens)
+
+
+def remembering_split(language: str | None) -> Callable[[str], Sequence[str]]:
+    """Return a cached function for TER's tokens, as they are written in the text."""
+    tokens = remembering_tokens(language)
+    return lambda text: tokens(text).written

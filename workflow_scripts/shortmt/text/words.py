@@ -1,7 +1,7 @@
 """Splits text into word tokens and joins them again: Moses, unless a language has its own way.
 
 Corpora are prepared with `tokenizer`, whose tokens must never change, since trained models depend
-on them. Lengths and TER use `scoring_tokenizer`, through `source_length` and `remembering_tokens`.
+on them. Lengths and TER use `scoring_tokenizer`, through `text.tokens`.
 """
 
 import logging
@@ -9,20 +9,15 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from shortmt.text.languages import BLOCKS, UNSPLIT
-from shortmt.text.tokens import Counting, Tokens
 
 if TYPE_CHECKING:
     from shortmt.text.joining import Joiner
     from shortmt.text.moses import QuickMoses
-
-
-REMEMBERED = 1 << 15  # The texts to cache: enough for a test set and all its translations.
-
 
 NEEDLESS_SPACE = re.compile(r"(?<![A-Za-z0-9]) | (?![A-Za-z0-9])")
 THAI = BLOCKS["th"]
@@ -43,15 +38,19 @@ SYLLABLE = re.compile(
 )
 
 
-class Tokenizer(Protocol):
-    signature: str
+class Tokenizer:
+    """Splits at spaces, as suits text that is already tokenised."""
 
-    def split(self, text: str) -> list[str]: ...
+    signature = "whitespace"
 
-    def join(self, words: Sequence[str]) -> str: ...
+    def split(self, text: str) -> list[str]:
+        return text.split()
+
+    def join(self, words: Sequence[str]) -> str:
+        return " ".join(words)
 
 
-class Moses:
+class Moses(Tokenizer):
     # Text is never XML-escaped: nothing downstream needs it, and `&amp;` must stay as it is.
 
     def __init__(self, language: str, whole_words: bool = False) -> None:
@@ -78,7 +77,7 @@ class Moses:
         return self._joiner(words)
 
 
-class Jieba:
+class Jieba(Tokenizer):
     def __init__(self) -> None:
         with warnings.catch_warnings(action="ignore"):  # jieba raises warnings on recent Python.
             import jieba
@@ -94,14 +93,14 @@ class Jieba:
         return NEEDLESS_SPACE.sub("", " ".join(words))
 
 
-class MeCab:
+class MeCab(Tokenizer):
     """Japanese or Korean morphemes, with the dictionary that sacrebleu uses for each."""
 
     def __init__(self, language: str) -> None:
         from sacrebleu import BLEU
 
         self._splitter: Any = BLEU(trg_lang=language).tokenizer
-        self.signature: str = self._splitter.signature()
+        self.signature = self._splitter.signature()
 
     def split(self, text: str) -> list[str]:
         return str(self._splitter(text.replace("\0", " "))).split()  # MeCab stops at a null.
@@ -118,7 +117,7 @@ def _by_script(
     return [word for at, run in enumerate(runs) for word in (own if at % 2 else other.split)(run)]
 
 
-class Thai:
+class Thai(Tokenizer):
     """PyThaiNLP's dictionary-based `newmm`."""
 
     SPACE = "␣"
@@ -145,7 +144,7 @@ class Thai:
         return " ".join(text.replace(self.SPACE, " ").split())
 
 
-class Syllables:
+class Syllables(Tokenizer):
     """Written syllables, for the scripts that have no usual splitter of words."""
 
     signature = "syllables"
@@ -160,21 +159,11 @@ class Syllables:
         return re.sub(f"(?<=[{SYLLABIC}]) (?=[{SYLLABIC}])", "", self._other.join(words))
 
 
-class Whitespace:
-    signature = "whitespace"
-
-    def split(self, text: str) -> list[str]:
-        return text.split()
-
-    def join(self, words: Sequence[str]) -> str:
-        return " ".join(words)
-
-
 @cache
 def tokenizer(language: str | None) -> Tokenizer:
     """Return the tokeniser for `language`. None means that the text is already tokenised."""
     if language is None:
-        return Whitespace()
+        return Tokenizer()
     if language == "ja":
         return MeCab(language)
     if language == "th":
@@ -193,31 +182,3 @@ def scoring_tokenizer(language: str | None) -> Tokenizer:
     if language == "th":
         return Thai(moses, keep_spaces=False)
     return Syllables(moses) if language in UNSPLIT else moses
-
-
-@cache
-def _counting(language: str) -> Counting:
-    return Counting(scoring_tokenizer(language).split, language)
-
-
-def source_length(text: str, language: str | None, syntax: str = "") -> int:
-    """The length that puts a source in its bucket. `language` is None for tokenised text."""
-    return len(text.split()) if language is None else _counting(language).length(text, syntax)
-
-
-def _at_spaces(text: str) -> Tokens:
-    words = text.split()
-    return Tokens(words, words)
-
-
-@cache
-def remembering_tokens(language: str | None) -> Callable[[str], Tokens]:
-    """Return a cached function for TER's tokens, which both scoring and display need."""
-    return lru_cache(REMEMBERED)(_at_spaces if language is None else _counting(language).tokens)
-
-
-@cache
-def remembering_split(language: str | None) -> Callable[[str], Sequence[str]]:
-    """Return a cached function for TER's tokens, as they are written in the text."""
-    tokens = remembering_tokens(language)
-    return lambda text: tokens(text).written

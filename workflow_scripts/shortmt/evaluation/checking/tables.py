@@ -23,7 +23,7 @@ from shortmt.systems.translator import Answer
 from shortmt.text.buckets import ALL
 from shortmt.text.cleaning import clean
 from shortmt.text.languages import Languages, without_varieties
-from shortmt.text.words import source_length
+from shortmt.text.tokens import source_length
 
 FAILURE, CONSISTENCY, CHANGE = "failure_rate", "consistency", "failure_change"
 OUTCOMES = {FAILURE: "failed", CONSISTENCY: "consistent"}

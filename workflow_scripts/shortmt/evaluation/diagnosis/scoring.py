@@ -23,7 +23,7 @@ from shortmt.statistics.scored import TestSet
 from shortmt.statistics.texts import Options, RunTexts, ScoredTexts
 from shortmt.text.countable import MAX_TOKENS, too_long
 from shortmt.text.languages import Languages, without_varieties
-from shortmt.text.words import source_length
+from shortmt.text.tokens import source_length
 
 T = TypeVar("T")
 FEWEST_EFFECTIVE = 30

@@ -24,7 +24,7 @@ from shortmt.metrics.semantic import SEMANTIC_FLAGS
 from shortmt.metrics.sums import Statistic, Values, mean_of
 from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.text.cleaning import clean
-from shortmt.text.languages import Languages, without_varieties
+from shortmt.text.languages import Languages
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,10 @@ def score(
     """Return each translation's counts, and the signatures for each number of references."""
     texts = ["source", "output", "references"]
     distinct = table[texts].drop_duplicates().sort_values("source", kind="stable")
-    (source, target), parts, signatures = without_varieties(codes), [], []
+    parts, signatures = [], []
     for _, own in distinct.groupby(distinct["references"].map(len)):
         references = list(zip(*own["references"], strict=True))
-        scorer = Scorer(
-            list(own["source"]), references, target, scoring, tokenized, source, (), codes
-        )
+        scorer = Scorer(list(own["source"]), references, codes, scoring, tokenized)
         (records,) = scorer.records([list(own["output"])])
         parts.append(records.drop(columns=NOT_COUNTS, errors="ignore").set_axis(own.index))
         signatures.append(scorer.signatures())

@@ -27,7 +27,7 @@ from shortmt.text import countable
 from shortmt.text.buckets import ALL, DEFAULT_EDGES
 from shortmt.text.cleaning import real_ones
 from shortmt.text.languages import Languages, same_pair, without_varieties
-from shortmt.text.words import source_length
+from shortmt.text.tokens import source_length
 from shortmt.tsv import records_of
 
 TABLES = ("agreement", "translations")

@@ -56,8 +56,8 @@ class Semantic(Metric):
         from shortmt.metrics.semantic.detectors import record
         from shortmt.metrics.semantic.signals import measure, wording
 
-        encoder, syntaxes = str(batch.scoring.semantic), batch.syntaxes or [""] * len(batch.sources)
-        given = zip(batch.sources, batch.outputs, batch.references, syntaxes, strict=True)
+        encoder = str(batch.scoring.semantic)
+        given = zip(batch.sources, batch.outputs, batch.references, batch.syntaxes, strict=True)
         lines = [
             [wording(text, syntax) for text in (source, output, *references)]
             for source, output, references, syntax in given

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
+from shortmt.metrics.bleu import TOKENIZED_BLEU
 from shortmt.statistics import paper
 from shortmt.statistics.paper import CORPORA, LSTM_PAIRS, PAPERS_SPLIT
 from shortmt.text.buckets import ALL, Buckets

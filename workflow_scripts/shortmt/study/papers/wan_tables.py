@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
+from shortmt.metrics.bleu import TOKENIZED_BLEU
 from shortmt.report.latex import bounds, marked, mean_and_sd, signed
 from shortmt.report.names import BLEUS_LEGEND, BOTH_BLEUS, EDITS
 from shortmt.statistics import paper

@@ -6,7 +6,7 @@ import pandas as pd
 
 from shortmt.errors import UserError
 from shortmt.files import read_json
-from shortmt.metrics.bleu_tokenized import TOKENIZED_BLEU
+from shortmt.metrics.bleu import TOKENIZED_BLEU
 from shortmt.report.findings import against_the_baseline, against_the_rest
 from shortmt.report.grid import (
     SCORES_LEGEND,

@@ -8,7 +8,7 @@ from shortmt.metrics.scorer import Scorer
 from shortmt.study.jobs import ScoreJob, SplitJob
 from shortmt.study.place import Place
 from shortmt.systems import candidates
-from shortmt.text.languages import codes_of, languages_of
+from shortmt.text.languages import codes_of
 from shortmt.training.corpus.checks import in_step
 from shortmt.tsv import write_table
 
@@ -17,15 +17,12 @@ def scorer_for(job: SplitJob, scoring: Scoring, place: Place) -> Scorer:
     # The raw references: they never pass through BPE or a model's vocabulary.
     data = place.data(job)
     sources, references = read_lines(data.raw(job.split, "src")), read_references(data, job.split)
-    source, target = languages_of(job.pair)
-    return Scorer(
-        sources, references, target, scoring, source_language=source, locales=codes_of(job.pair)
-    )
+    return Scorer(sources, references, codes_of(job.pair), scoring)
 
 
 def signatures(data: DataFiles, pair: str, scoring: Scoring) -> dict[str, str]:
     """The metrics' signatures on test, and also on dev where it has other numbers of references."""
-    of_one = Scorer([], [[]], languages_of(pair).target, scoring).signatures()
+    of_one = Scorer([], [[]], codes_of(pair), scoring).signatures()
 
     def of(split: str) -> dict[str, str]:
         count, *others = set(map(len, references_by_line(data, split)))
