@@ -15,8 +15,11 @@ from shortmt.study.health import sizes, trial_study, workload
 from shortmt.study.health.forecast import dry_run_summary, forecast
 from shortmt.study.health.pending import Pending
 from shortmt.study.health.runs import RunState
-from shortmt.study.health.trial_watch import Clock
+from shortmt.study.health.trial import Clock
+from shortmt.study.layout import Layout
+from shortmt.study.models.outlook import Outlook
 from shortmt.study.schema.load import load, validate
+from shortmt.study.staleness import Staleness
 
 RUN = {"pair": "en-de", "system": "baseline", "seed": "1"}
 TRAIN = Pending("train", RUN, Path("train.log"))
@@ -33,8 +36,13 @@ def paper():
 
 
 def timed(study, **figures):
-    key = workload.model_key(study, "en-de", study.system("baseline"))
-    workload.keep(key, workload.Speed(day="2030-01-02", **figures))
+    text = workload.text_of(study, "en-de")
+    model = workload.Workload(study, "en-de", study.system("baseline"), text)
+    model.keep(workload.Speed(day="2030-01-02", **figures))
+
+
+def summary(study, jobs):
+    return dry_run_summary(study, jobs, Outlook(study, Staleness(Layout.of(study.name))))
 
 
 def test_a_trials_speed_replaces_the_assumed_one_for_that_model_alone(paper):
@@ -43,7 +51,7 @@ def test_a_trials_speed_replaces_the_assumed_one_for_that_model_alone(paper):
     found = forecast(paper, [TRAIN], [])
     # 150,000 updates of 32,768 tokens, and 150 passes over 150,000 at a third of the cost.
     seconds = (150_000 * 32_768 + 150 * 150_000 / 3) / 400_000 + 90
-    assert found.gpu_hours == pytest.approx(4 * seconds / 3600) and found.cpu_hours is None
+    assert found.gpu_hours == pytest.approx(4 * seconds / 3600) and not found.cpu_hours
     assert "400,000 tokens a second on 4 × A GPU, measured" in found.basis[0]
     wider = paper.model_copy(update={"model": paper.model.model_copy(update={"width": 1024})})
     assert "measured by" not in forecast(wider, [TRAIN], []).basis[0]
@@ -54,7 +62,7 @@ def test_a_speed_on_the_cpu_is_never_taken_for_a_gpus(paper):
     timed(paper, device="CPU", processes=1, tokens_per_second=100)
     found = forecast(paper, [TRAIN], [])
     assert found.gpu_hours == before and found.cpu_hours == pytest.approx(13_674, abs=1)
-    assert "1,400,000 hours" in dry_run_summary(paper, [TRAIN] * 100)
+    assert "1,400,000 hours" in summary(paper, [TRAIN] * 100)
 
 
 def test_a_damaged_record_of_speed_is_passed_over(paper):
@@ -65,15 +73,15 @@ def test_a_damaged_record_of_speed_is_passed_over(paper):
 
 def test_a_dry_run_may_hold_the_length_target_and_unlisted_seeds(paper):
     lstm = Pending("train", {"pair": "en-fr", "system": "lstm", "seed": "1"}, Path("a.log"))
-    text = dry_run_summary(paper, [lstm, Pending("train", RUN | {"seed": "99"}, Path("b.log"))])
-    assert "The LSTM" in text and "The Transformer" in text and not dry_run_summary(paper, [])
+    text = summary(paper, [lstm, Pending("train", RUN | {"seed": "99"}, Path("b.log"))])
+    assert "The LSTM" in text and "The Transformer" in text
 
 
 def test_a_gpu_gets_the_papers_own_sizes_and_a_cpu_smaller_updates(paper, tmp_path):
     for on_gpu in (True, False):
         (one,) = trial_study.subjects(paper.part(), on_gpu)
         toy = validate(trial_study.toy_study(paper, [one], tmp_path / "toy", on_gpu, 40))
-        ours, real = toy.pair(one.toy_pair), paper.pair(one.pair)
+        ours, real = toy.pair(one.toy_pair), paper.pair(one.model.name)
         assert ours.model == real.model and ours.training.batch_tokens == real.training.batch_tokens
         assert (ours.training.tokens_per_update == real.training.tokens_per_update) == on_gpu
         assert any(trial_study.caveats(one)) != on_gpu
@@ -154,7 +162,7 @@ def test_sizes_that_make_no_sense_are_named_and_their_cure_works(pairs, keys, sa
     study = small(pairs, **keys)
     doubts = sizes.doubts(study, trainings(study))
     assert len(doubts) == len(said) and all(map(str.__contains__, doubts, said))
-    assert said[0] in " ".join(dry_run_summary(study, trainings(study)).split())
+    assert said[0] in " ".join(summary(study, trainings(study)).split())
     cure = cures(doubts)
     cured = small(pairs, **keys | {key: keys.get(key, {}) | own for key, own in cure.items()})
     assert not sizes.doubts(cured, trainings(cured))

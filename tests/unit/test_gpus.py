@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from shortmt import devices, gpus, usage
+from shortmt import devices, usage
 from shortmt.errors import UserError
 from shortmt.study.health import doctor
 from shortmt.systems.ctranslate2 import beam_search
@@ -138,7 +138,7 @@ def test_a_gpu_that_cannot_compute_is_found_out(node, monkeypatch):
     ],
 )
 def test_which_kernels_a_card_runs(node, kernels, capability, runs):
-    assert runs == (not gpus.missing_kernels(gpus.Build("2", "13.0"), kernels, "C", capability))
+    assert runs == (not devices.missing_kernels(kernels, "C", capability))
 
 
 @pytest.mark.skipif(torch.__version__[:4] != "2.13", reason="The advice is for the locked torch")
@@ -146,10 +146,10 @@ def test_which_kernels_a_card_runs(node, kernels, capability, runs):
 @pytest.mark.parametrize("capability", [6.1, 7.0, 7.5, 8.0, 8.9, 9.0, 10.0, 12.0])
 def test_the_advised_build_fits_by_torchs_own_table(node, driver, capability):
     node(driver, capability)
-    tag = gpus.cure().split("+cu")[1][:3]
+    tag = devices.cure().split("+cu")[1][:3]
     built = torch.cuda.PYTORCH_RELEASES_CODE_CC[f"{tag[:2]}.{tag[2]}"]["x86_64"]
     assert any(torch.cuda._code_compatible_with_device(round(10 * capability), k) for k in built)
-    assert gpus.DRIVERS[int(tag[:2])] <= float(driver)
+    assert devices.DRIVERS[int(tag[:2])] <= float(driver)
 
 
 def test_doctor_reports_what_its_own_process_finds(node):

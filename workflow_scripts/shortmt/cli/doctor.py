@@ -3,7 +3,7 @@
 import argparse
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +18,6 @@ from shortmt.report.plain_text import wrapped
 
 if TYPE_CHECKING:
     from shortmt.study.health.doctor import Finding
-    from shortmt.study.health.pending import Pending
     from shortmt.study.schema.study import Study
 
 LIMITS = ("minutes", "queue_minutes")
@@ -58,66 +57,52 @@ def _profile(arguments: argparse.Namespace, study: "Study") -> Path | None:
     return arguments.profile or (here if (here / "config.yaml").exists() else SLURM_PROFILE)
 
 
-def _trial(
-    arguments: argparse.Namespace, study: "Study", folder: Path | None, asks_for_gpus: bool
-) -> Iterator["Finding"]:
-    from shortmt.study.health import trial
-
-    if arguments.offline:
-        os.environ["HF_HUB_OFFLINE"] = "1"
-    on_gpu = asks_for_gpus and not os.environ.get(STAND_IN) if folder else has_gpus()
-    limits = {key: value for key in LIMITS if (value := getattr(arguments, key))}
-    return trial.findings(study, trial.TrialOptions(snakemake_command, folder, on_gpu, **limits))
-
-
-def _findings(
-    arguments: argparse.Namespace, study: "Study", jobs: list["Pending"]
-) -> Iterator[tuple[str, Iterator["Finding"]]]:
-    """Yield each section's title and findings. Also appends the pending jobs to `jobs`."""
-    from shortmt.study.health import doctor
-    from shortmt.study.health.doctor import fault, note
-    from shortmt.study.health.forecast import forecast
-    from shortmt.study.health.pending import pending_jobs
-    from shortmt.study.health.runs import run_states
-    from shortmt.study.health.sizes import doubts
-
-    folder, ahead = _profile(arguments, study), None
-    yield "Environment", doctor.packages()
-    asks_for_gpus = doctor.asks_for_gpus(folder) if folder else False
-    yield "GPUs", doctor.gpus(asks_for_gpus)
-    yield "Data", doctor.sources(study, find_study(arguments.study), arguments.offline)
-    try:
-        jobs += pending_jobs(chosen_launch(arguments))
-        ahead = forecast(study, jobs, run_states(study, jobs))
-    except UserError as error:
-        yield "Workflow", iter([fault(f"It cannot be planned. {error}")])
-    if warnings := doubts(study, jobs):
-        yield "Study", map(note, warnings)
-    yield "Disk", doctor.disk(study, ahead)
-    if folder:
-        launch = [*chosen_launch(arguments), "--profile", str(folder)]
-        yield "SLURM", doctor.cluster(study, jobs, launch)
-    elif not arguments.local:
-        yield "SLURM", iter([note("There is none here, so studies run on this machine.")])
-    if arguments.trial:
-        yield "Trial", _trial(arguments, study, folder, asks_for_gpus)
+def _section(title: str, findings: Iterable["Finding"]) -> int:
+    """Print a section, each finding as soon as it is made, and count its faults."""
+    print(title, flush=True)
+    faults = 0
+    for finding in findings:
+        print(wrapped(finding.text, f"  {finding.level:<7}"), flush=True)
+        faults += finding.level == "FAULT"
+    return faults
 
 
 def _doctor(arguments: argparse.Namespace) -> int:
-    if not arguments.trial and any(getattr(arguments, key) for key in LIMITS):
+    limits = {key: value for key in LIMITS if (value := getattr(arguments, key))}
+    if limits and not arguments.trial:
         raise UserError("--minutes and --queue-minutes only apply to a trial. Add --trial.")
     check_extra()
-    start_logging()
-    study, jobs, faults = chosen_study(arguments), list["Pending"](), 0
-    for title, findings in _findings(arguments, study, jobs):
-        print(title, flush=True)
-        for finding in findings:
-            print(wrapped(finding.text, f"  {finding.level:<7}"), flush=True)
-            faults += finding.level == "FAULT"
-    if arguments.trial and jobs:
-        from shortmt.study.health.forecast import forecast_lines
-        from shortmt.study.health.runs import run_states
+    from shortmt.study.health import doctor, forecast, pending, runs, sizes, trial
 
-        print("", *forecast_lines(study, jobs, run_states(study, jobs)), sep="\n")
+    start_logging()
+    study = chosen_study(arguments)
+    folder, jobs, ahead = _profile(arguments, study), [], None
+    faults = _section("Environment", doctor.packages())
+    asks_for_gpus = doctor.asks_for_gpus(folder) if folder else False
+    faults += _section("GPUs", doctor.gpus(asks_for_gpus))
+    file = find_study(arguments.study)
+    faults += _section("Data", doctor.sources(study, file, arguments.offline))
+    try:
+        jobs = pending.pending_jobs(chosen_launch(arguments))
+        ahead = forecast.forecast(study, jobs, runs.run_states(study, jobs))
+    except UserError as error:
+        faults += _section("Workflow", [doctor.fault(f"It cannot be planned. {error}")])
+    if warnings := sizes.doubts(study, jobs):
+        faults += _section("Study", map(doctor.note, warnings))
+    faults += _section("Disk", doctor.disk(study, ahead))
+    if folder:
+        launch = [*chosen_launch(arguments), "--profile", str(folder)]
+        faults += _section("SLURM", doctor.cluster(study, jobs, launch))
+    elif not arguments.local:
+        absent = doctor.note("There is none here, so studies run on this machine.")
+        faults += _section("SLURM", [absent])
+    if arguments.trial:
+        if arguments.offline:
+            os.environ["HF_HUB_OFFLINE"] = "1"
+        on_gpu = asks_for_gpus and not os.environ.get(STAND_IN) if folder else has_gpus()
+        tried = trial.Trial(study, snakemake_command, folder, on_gpu, **limits)
+        faults += _section("Trial", tried.findings())
+        if jobs:
+            print("", *forecast.forecast_lines(study, jobs, runs.run_states(study, jobs)), sep="\n")
     print(f"\n{faults} fault(s)." if faults else "\nNo faults.")
     return 2 if faults else 0

@@ -30,7 +30,7 @@ def add_commands(commands: Any) -> None:
 
 
 def run_study(study: str, targets: Sequence[str] = (), passed_on: Sequence[str] = ()) -> int:
-    """`passed_on` are Snakemake's own"""
+    """`passed_on` are Snakemake's own options. With any, its output is shown whole."""
     from shortmt.study.schema.load import check_syntax
 
     file = find_study(study)

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 import shortmt.training.fairseq.steps  # noqa: F401 (fairseq must load)
-from shortmt import devices, gpus
+from shortmt import devices
 from shortmt.systems.ctranslate2 import beam_search, conversion
 from shortmt.systems.fairseq.engine import tiny_engine
 
@@ -29,11 +29,10 @@ def ctranslate2_problem(device: str) -> str | None:
 
 
 def findings() -> dict[str, Any]:
-    build = devices.build()
-    found: dict[str, Any] = {"torch": build.version, "driver": build.oldest_driver}
+    found: dict[str, Any] = {"torch": torch.__version__, "driver": devices.oldest_driver()}
     found |= {"names": [], "problem": None, "ctranslate2": None, "for_the_cpu": None}
-    if not (build.cuda or torch.version.hip):
-        found["for_the_cpu"] = gpus.why_none(build, "")
+    if not (torch.version.cuda or torch.version.hip):
+        found["for_the_cpu"] = devices.why_none()
     try:
         # End on GPU 0, which is used for decoding.
         for number in reversed(range(devices.usable())):

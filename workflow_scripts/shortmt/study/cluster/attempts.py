@@ -113,13 +113,17 @@ def running(logs: Path) -> list[Path]:
     return [lock for lock in logs.rglob(".*.lock") if is_held(lock)]
 
 
-def processes(logs: Path, launch: str) -> Iterator[int]:
+def in_state(logs: Path, *states: str) -> Iterator[tuple[Path, Attempt]]:
+    """The log and the latest attempt of each job that is in one of these states."""
+    for file in logs_in(logs):
+        if (attempt := latest(file)) and attempt.state in states:
+            yield file, attempt
+
+
+def processes(logs: Path, launch: str) -> set[int]:
     """The process ids of the jobs that a launch has running on this machine."""
-    for lock in running(logs):
-        attempt = latest(lock.with_name(f"{lock.stem[1:]}.log"))
-        here = attempt and (attempt.launch, attempt.host) == (launch, socket.gethostname())
-        if attempt and here and attempt.state == "running":
-            yield attempt.pid
+    here = launch, socket.gethostname()
+    return {one.pid for _, one in in_state(logs, "running") if (one.launch, one.host) == here}
 
 
 def stop(pid: int) -> None:

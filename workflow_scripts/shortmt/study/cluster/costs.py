@@ -17,7 +17,7 @@ from shortmt.study.layout import Layout
 from shortmt.study.needs import DATA_TABLES
 from shortmt.study.schema.study import Pair, Study
 from shortmt.study.schema.systems import System
-from shortmt.study.stages.registry import LIGHTER_RULES, STAGES
+from shortmt.study.stages.registry import STAGES
 from shortmt.study.stages.stage import CostRate
 
 BYTES_PER_PAIR = 290  # Both sides of a news sentence.
@@ -107,8 +107,7 @@ def decoding_gpu_seconds(model: WeightCount, segments: float, beam: int) -> floa
     return 30 + 2 * model.used * segments * TOKENS_PER_SEGMENT * beam / SEARCH_FLOPS
 
 
-RATES = {name: stage.rate for name, stage in STAGES.items() if stage.rate != CostRate()}
-RATES["join"] = CostRate(50, 1, 930)  # `prepare`, when shards have done most of its work.
+JOINING = CostRate(50, 1, 930)  # `prepare`, when shards have done most of its work.
 START = CostRate(SNAKEMAKE_MEGABYTES + 800, 3)
 READING = CostRate(30, 0.5)  # To go through the whole corpus, for a job that works on a part of it.
 ON_GPU = tuple(name for name, stage in STAGES.items() if stage.runs_on == "gpu")
@@ -197,7 +196,7 @@ def _beyond_the_rate(study: Study, stage: str, wildcards: dict[str, str], size: 
         records = size.held_out * len(study.systems) * len(study.seeds) / 1e6
         return Cost(2000 * records, 5 * records, 0)
     if "system" in wildcards:
-        cells = 1 if stage in LIGHTER_RULES.values() else STAGES[stage].passes(study)
+        cells = STAGES[stage].passes(study)
         return Cost(SCORING_MEGABYTES * size.held_out, SCORING_MINUTES * size.held_out * cells, 0)
     return Cost(0, 0, 0)
 
@@ -209,7 +208,7 @@ def cost(study: Study, stage: str, wildcards: dict[str, str]) -> Cost:
     size = Size(max(one.pairs for one in sizes), sum(one.held_out for one in sizes), "")
     handled = _pairs_handled(study, stage, wildcards, size)
     only_joins = name and stage == "prepare" and study.pair(name).prepare.shards > 1
-    rate = RATES.get("join" if only_joins else stage, CostRate())
+    rate = JOINING if only_joins else STAGES[stage].rate
     both = zip(rate, _beyond_the_rate(study, stage, wildcards, size), strict=True)
     memory, minutes, disk = (each * handled / 1e6 + more for each, more in both)
     if stage in ("phrase-train", "fragments") or _searches_training_set(stage, wildcards):

@@ -172,7 +172,7 @@ class Presence:
         asked: set[int] = set()
         while True:
             if self._study:
-                running = set(attempts.processes(Layout.of(self._study).logs, self._note.stem))
+                running = attempts.processes(Layout.of(self._study).logs, self._note.stem)
                 for pid in running - asked:
                     attempts.stop(pid)
                 asked |= running

@@ -5,28 +5,26 @@ The trial, `shortmt status` and the end of a dry run all print this one forecast
 
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from statistics import median
 
 from shortmt.report.plain_text import wrapped
 from shortmt.study.cluster import costs
-from shortmt.study.cluster.costs import LOCAL, group_of
 from shortmt.study.cluster.launches import nearest_existing
-from shortmt.study.health import sizes, workload
+from shortmt.study.health import sizes
 from shortmt.study.health.pending import RESCORING, REUSING, Pending
-from shortmt.study.health.runs import TRAINING, RunState, run_states, untrained_state
-from shortmt.study.health.workload import TextSize
-from shortmt.study.jobs import Names
+from shortmt.study.health.runs import TRAINING, RunState, run_states
+from shortmt.study.health.workload import CPU, Speed, TextSize, Workload, text_of
+from shortmt.study.jobs import Names, TrainJob
 from shortmt.study.layout import Layout
 from shortmt.study.models.outlook import Outlook
 from shortmt.study.models.steps import Step
 from shortmt.study.schema.study import Study
 from shortmt.study.schema.systems import System
-from shortmt.study.staleness import Staleness
-from shortmt.training.settings import Training
+from shortmt.study.stages.registry import STAGES
 
 KEPT = 3  # Checkpoints: the best two, and the latest.
 RESUMABLE = 3  # The last checkpoint has Adam's two moments beside the weights.
@@ -46,12 +44,12 @@ class Forecast:
     jobs: int
     slurm_jobs: int
     gpu_hours: float
+    cpu_hours: float
+    """The hours without a GPU, or 0 unless every model has been timed on a CPU."""
     gigabytes: float
     gigabytes_while_training: float
     """The extra disk space for each training job while it runs."""
     basis: list[str]
-    cpu_hours: float | None = None
-    """The hours without a GPU, if every model has been timed on a CPU."""
 
 
 @dataclass(frozen=True)
@@ -67,59 +65,33 @@ class Timings:
     """Whether `update` already includes the time of validation and checkpoints."""
 
 
-def _trial_basis(speed: workload.Speed, work: str) -> str:
-    where = "the CPU" if speed.device == workload.CPU else f"{speed.processes} × {speed.device}"
+def _trial_basis(speed: Speed, work: str) -> str:
+    where = "the CPU" if speed.device == CPU else f"{speed.processes} × {speed.device}"
     rate = f"{speed.tokens_per_second:,.0f} tokens a second"
     return f"{work} {rate} on {where}, measured by the trial of {speed.day}"
 
 
-def _alike(study: Study, name: str, system: System) -> tuple[object, ...]:
-    """What the systems whose updates take equally long have in common."""
-    key = system.name if system.kind == "external" else workload.model_key(study, name, system)
-    if not (system.pretrained and system.finetune):
-        return (key,)
-    own = study.for_system(system.name).finetune.pretrained
-    return key, system.lora, own.tokens_per_update, own.batch_tokens, own.gpu_precision
-
-
-def _pace(
-    study: Study,
-    name: str,
-    system: System,
-    text: TextSize,
-    states: Sequence[RunState],
-    on_gpu: bool,
-) -> Timings | None:
-    """A model's speed: from the study's runs, else a trial, else (on a GPU) the model's size."""
-    weights = costs.weights(study.for_system(system.name).pair(name), system)
-    trial = workload.measured(workload.model_key(study, name, system), on_gpu)
+def _timings(model: Workload, paces: Sequence[float], on_gpu: bool) -> Timings | None:
+    """From the `paces` of the study's runs, else a trial, else (on a GPU) the model's size."""
+    system, weights, tokens = model.system, model.weights, model.tokens_per_update
+    is_spec = system.kind == "external"
+    trial = None if is_spec else model.measured(on_gpu)  # No trial times a SPEC.
     start = trial.job_start if trial else ASSUMED_START[on_gpu]
     searching = 2 * weights.used / costs.SEARCH_FLOPS
-    if system.kind == "external":  # A SPEC's model, which no trial times.
-        basis = f"is assumed to have {weights.stored / 1e6:,.0f}M weights"
-        return Timings(0, searching, basis, ASSUMED_START[on_gpu]) if on_gpu else None
     if system.pretrained and trial:  # A trial times its search, and never its fine-tuning.
         searching = 1 / trial.tokens_per_second
-    if system.pretrained and not system.finetune:
+    if is_spec or (system.pretrained and not system.finetune):
         if trial:
             return Timings(0, searching, _trial_basis(trial, "searches"), start)
         basis = f"is assumed to have {weights.stored / 1e6:,.0f}M weights"
         return Timings(0, searching, basis, start) if on_gpu else None
-    tokens, own = workload.tokens_per_update(study, name, system, text), _alike(study, name, system)
-    paces = [
-        state.seconds_per_update * max(1, state.gpus)
-        for state in states
-        if state.seconds_per_update
-        and bool(state.gpus) == on_gpu
-        and state.pair == name
-        and _alike(study, name, study.system(state.system)) == own
-    ]
+    gpus = trial.processes if trial and on_gpu else 1
     if paces:
         update = median(paces)
         unit = "GPU-seconds an update" if on_gpu else "seconds an update on the CPU"
         basis = f"takes a measured {amount(update)} {unit}, the median of {len(paces)} run(s)"
     elif trial and not system.pretrained:
-        update = tokens * (trial.processes if on_gpu else 1) / trial.tokens_per_second
+        update = tokens * gpus / trial.tokens_per_second
         basis = _trial_basis(trial, "trains at")
     elif on_gpu:
         update = max(SHORTEST_GPU_UPDATE, 6 * weights.used * tokens / costs.GPU_FLOPS)
@@ -139,25 +111,41 @@ def _pace(
         return None
     # Beam search keeps a CPU as busy as training does, but a GPU far less so.
     forward = searching if on_gpu else FORWARD_SHARE * update / tokens
-    training_start = trial.training_start * (trial.processes if on_gpu else 1) if trial else 0
+    training_start = trial.training_start * gpus if trial else 0
     return Timings(update, forward, basis, start, training_start, bool(paces))
 
 
-def _seconds(
-    study: Study, job: Pending, text: TextSize, run: RunState | None, pace: Timings
-) -> float:
+def _forward_tokens(study: Study, job: Pending, text: TextSize) -> float:
+    """The tokens that a job other than a training processes, with every hypothesis in a beam."""
+    study = study.for_system(job.wildcards["system"])
+    beam, split = study.pair(job.wildcards["pair"]).decoding.beam, job.wildcards.get("split", "dev")
     if job.stage == RESCORING:
-        return pace.job_start + pace.forward_token * KEPT * text.tokens["dev"]
+        return KEPT * text.tokens["dev"]
+    if job.stage.startswith("search"):
+        width = int(job.wildcards.get("beam", 0)) or STAGES[job.stage].passes(study)
+        return text.short_tokens[split] * width
+    if job.stage == "uncertainty":
+        return text.tokens["dev"] * STAGES[job.stage].passes(study)
+    if "split" not in job.wildcards:  # The analyses of stopping score a reference and an output.
+        return 2 * sum(text.tokens.values())
+    passes = {"decode": beam + 1, "propose": beam + study.candidates.beam}
+    return text.tokens[split] * passes.get(job.stage, 1)
+
+
+def _seconds(model: Workload, job: Pending, run: RunState | None, pace: Timings) -> float:
     if job.stage != "train":
-        return pace.job_start + pace.forward_token * workload.forward_tokens(study, job, text)
-    run = run or untrained_state(study, job)
-    left, model = (run.total or 0) - (run.updates or 0), (study, run.pair, study.system(run.system))
-    dev = workload.validated_tokens(*model, text, left) / workload.tokens_per_update(*model, text)
+        return pace.job_start + pace.forward_token * _forward_tokens(model.study, job, model.text)
+    if run:
+        left = (run.total or 0) - (run.updates or 0)
+    else:  # It is requested by its path, with a seed that the study lacks.
+        pairs = costs.size_of(model.study, model.name).pairs
+        left = TrainJob.of(model.study, Names(job.wildcards)).updates(pairs)
+    dev = model.validated_tokens(left) / model.tokens_per_update
     validation = 0 if pace.with_validation else FORWARD_SHARE * dev
     return pace.training_start + (left + validation) * pace.update
 
 
-def _kind(system: System) -> str:
+def _title(system: System) -> str:
     if system.kind == "external":
         return f"The model of '{system.name}'"
     if system.pretrained:
@@ -168,70 +156,72 @@ def _kind(system: System) -> str:
 
 
 def _hours(
-    study: Study,
     jobs: Sequence[Pending],
     states: Sequence[RunState],
-    texts: dict[str, TextSize],
+    model_of: Callable[[str, str], Workload],
     on_gpu: bool,
-) -> tuple[float | None, dict[tuple[str, object], str]]:
-    """The time of the jobs that run a neural model, and the speed of each pair's models."""
+) -> tuple[float, dict[tuple[str, object], str]]:
+    """The time of the jobs that run a neural model, and the speed of each pair's models.
+
+    There is neither, if any model's speed is unknown.
+    """
 
     @cache
-    def pace_of(name: str, system: str) -> Timings | None:
-        return _pace(study, name, study.owner(system), texts[name], states, on_gpu)
-
-    @cache
-    def alike(name: str, system: str) -> object:
-        return _alike(study, name, study.owner(system))
+    def pace_of(model: Workload) -> Timings | None:
+        paces = [
+            run.seconds_per_update * max(1, run.gpus)
+            for run in states
+            if run.seconds_per_update
+            and bool(run.gpus) == on_gpu
+            and run.pair == model.name
+            and model_of(run.pair, run.system).speed_class == model.speed_class
+        ]
+        return _timings(model, paces, on_gpu)
 
     by_run = {(state.pair, state.system, str(state.seed)): state for state in states}
     seconds, basis = 0.0, dict[tuple[str, object], str]()
     # A metric's model is left out, since the systems' speeds say nothing of it.
     for job in (job for job in jobs if job.stage in {*costs.ON_GPU, RESCORING} - {"score-neural"}):
-        name, system, _ = job.run
-        if not (pace := pace_of(name, system)):
-            return None, {}
-        seconds += _seconds(study, job, texts[name], by_run.get(job.run), pace)
-        basis.setdefault((name, alike(name, system)), f"{_kind(study.owner(system))} {pace.basis}.")
+        if not (pace := pace_of(model := model_of(*job.run[:2]))):
+            return 0, {}
+        seconds += _seconds(model, job, by_run.get(job.run), pace)
+        basis.setdefault((model.name, model.speed_class), f"{_title(model.system)} {pace.basis}.")
     return seconds / 3600, basis
 
 
 def forecast(study: Study, jobs: Sequence[Pending], states: Sequence[RunState]) -> Forecast:
     """Estimate the cost of `jobs`. A training that is not in `states` is taken to start at 0."""
+    named = {job.run[0] for job in jobs}
+    texts = {name: text_of(study, name) for name in study.pairs if name in named}
+
+    @cache
+    def model_of(name: str, system: str) -> Workload:
+        return Workload(study, name, study.owner(system), texts[name])
+
     disk = spare = 0.0
     may_stop = False
-    for job in jobs:
-        own = costs.cost(study, job.stage, job.wildcards).disk_megabytes
-        disk += own
+    for job in (job for job in jobs if job.stage in STAGES):
+        own, lasting = costs.cost(study, job.stage, job.wildcards).disk_megabytes, 1
         if job.stage == "train":
-            schedule = workload.schedule(study, job.run[0], study.system(job.run[1])) or Training()
-            kept = RESUMABLE + max(KEPT, schedule.average + 1)
-            # A fine-tuned pretrained model keeps nothing but itself.
-            lasting = 1 if study.system(job.run[1]).pretrained else kept
-            disk += (lasting - 1) * own
+            model, kept = model_of(*job.run[:2]), RESUMABLE + KEPT
+            if not model.system.pretrained:  # Once fine-tuned, that keeps nothing but itself.
+                kept = lasting = RESUMABLE + max(KEPT, model.schedule.average + 1)
+                may_stop |= model.schedule.patience is not None
             spare = max(spare, (kept - lasting + RESUMABLE + 1) * own / 1e3)
-            may_stop |= schedule.patience is not None
+        disk += lasting * own
     submitted = {
-        group_of(job.stage, job.wildcards) or job.log
+        costs.group_of(job.stage, job.wildcards) or job.log
         for job in jobs
-        if job.stage not in (*LOCAL, *REUSING)
+        if job.stage not in (*costs.LOCAL, *REUSING)
     }
-    named = {job.run[0] for job in jobs}
-    texts = {name: workload.text_of(study, name) for name in study.pairs if name in named}
-    hours = partial(_hours, study, jobs, states, texts)
-    (gpu_hours, on_gpu), (cpu_hours, on_cpu) = hours(True), hours(False)
-    basis = [
-        " ".join(
-            [f"{name}: {text.basis}."]
-            + [speed for (pair, _), speed in (*on_gpu.items(), *on_cpu.items()) if pair == name]
-        )
-        for name, text in texts.items()
-    ]
-    if may_stop:
-        basis.append("Every update is counted, but early stopping may need fewer.")
-    return Forecast(
-        len(jobs), len(submitted), gpu_hours or 0, disk / 1e3, spare, basis, cpu_hours or None
-    )
+    gpu_hours, on_gpu = _hours(jobs, states, model_of, on_gpu=True)
+    cpu_hours, on_cpu = _hours(jobs, states, model_of, on_gpu=False)
+    basis = {name: f"{name}: {text.basis}." for name, text in texts.items()}
+    for (name, _), speed in (*on_gpu.items(), *on_cpu.items()):
+        basis[name] += f" {speed}"
+    early = ["Every update is counted, but early stopping may need fewer."] if may_stop else []
+    said = [*basis.values(), *early]
+    return Forecast(len(jobs), len(submitted), gpu_hours, cpu_hours, disk / 1e3, spare, said)
 
 
 def amount(value: float) -> str:
@@ -283,13 +273,8 @@ def model_lines(pending: Sequence[Pending], outlook: Outlook) -> Iterator[str]:
         )
 
 
-def dry_run_summary(
-    study: Study, pending: Sequence[Pending], outlook: Outlook | None = None
-) -> str:
+def dry_run_summary(study: Study, pending: Sequence[Pending], outlook: Outlook) -> str:
     """The forecast that ends a dry run. Pass the whole study: `pending` may have `length` jobs."""
-    if not pending:
-        return ""
-    outlook = outlook or Outlook(study, Staleness(Layout.of(study.name)))
     states = [
         state for part in study.parts.values() for state in run_states(part, pending, outlook)
     ]

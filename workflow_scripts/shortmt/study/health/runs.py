@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from shortmt.files import read_json
 from shortmt.study.cluster import attempts, launches, slurm
@@ -41,13 +40,6 @@ class RunState:
         return (self.total - (self.updates or 0)) * self.seconds_per_update
 
 
-@dataclass(frozen=True)
-class Trouble:
-    job: Pending
-    state: str
-    cause: str
-
-
 def queued(study: Study) -> list[slurm.Queued]:
     """The study's jobs that SLURM knows, whether or not their Snakemake is alive."""
     names = launches.slurm_names(study.name)
@@ -60,53 +52,44 @@ def queued(study: Study) -> list[slurm.Queued]:
     return []
 
 
-def troubles(jobs: Sequence[Pending]) -> Iterator[Trouble]:
+def troubles(jobs: Sequence[Pending]) -> Iterator[tuple[Pending, attempts.Attempt]]:
     """The jobs whose latest attempt did not end well."""
     for job in jobs:
         attempt = attempts.latest(job.log)
         if attempt and attempt.state in ("failed", "stopped"):
-            cause = attempt.cause
             if attempt.slurm_job and attempt.state == "stopped":
                 state = slurm.state_of(attempt.slurm_job)
                 if state and state not in slurm.ENDED:  # It was requeued.
                     continue
-                cause += f" SLURM job {attempt.slurm_job}{f' ended as {state}' if state else ''}."
-            yield Trouble(job, attempt.state, cause)
+                fate = f" ended as {state}" if state else ""
+                attempt.cause += f" SLURM job {attempt.slurm_job}{fate}."
+            yield job, attempt
 
 
-def _figures(outlook: Outlook, named: dict[str, Any], trained: bool) -> dict[str, Any]:
-    """A neural run's training progress, counting what it will take over from a stored model."""
-    study = outlook.study
-    job = TrainJob.of(study, Names(named))
-    data, pairs = outlook.layout.data(job.pair), size_of(study, job.pair).pairs
+def _add_progress(run: RunState, outlook: Outlook, is_trained: bool) -> None:
+    """Fill in a neural run's figures, counting what it will take over from a stored model."""
+    job = TrainJob.of(outlook.study, Names(pair=run.pair, system=run.system, seed=run.seed))
+    data, pairs = outlook.layout.data(job.pair), size_of(outlook.study, job.pair).pairs
     if data.prepared.exists():
         pairs = read_json(data.prepared)["segments"]["train"]
-    found: dict[str, Any] = {"updates": 0, "total": job.updates(pairs)}
+    run.updates, run.total = 0, job.updates(pairs)
     with suppress(FileNotFoundError):
-        if trained:
+        if is_trained:
             note = read_json(outlook.files(job).training)
         elif not (source := (way := outlook.way(job)).source):
-            return found
+            return
         elif source.has_model or source.files.store.ended.exists():
-            note = dict(source.record or {})
+            note = source.record
         else:
             note = read_json(source.files.store.progress)
-        if "update" not in note:
-            note |= {"update": note["updates"]}
-            note |= {"seconds_per_update": note["seconds"] / note["updates"]}
-            if trained or way.step < Step.CONTINUE:
-                found["total"] = note["updates"]  # It may have stopped early.
-        found |= {key: note.get(key) for key in ("dev_loss", "seconds_per_update")}
-        gpus = 0 if note["device"] == "CPU" else note["processes"]
-        found |= {"updates": note["update"], "gpus": gpus}
-    return found
-
-
-def untrained_state(study: Study, job: Pending) -> RunState:
-    """The state of a run that is requested by its path, with a seed that the study lacks."""
-    pair, system, seed = job.run
-    total = TrainJob.of(study, Names(job.wildcards)).updates(size_of(study, pair).pairs)
-    return RunState(pair, system, int(seed), "waiting", 0, total)
+        if "update" in note:  # It is under way.
+            run.updates, run.seconds_per_update = note["update"], note.get("seconds_per_update")
+        else:
+            run.updates, run.seconds_per_update = note["updates"], note["seconds"] / note["updates"]
+            if is_trained or way.step < Step.CONTINUE:
+                run.total = run.updates  # It may have stopped early.
+        run.dev_loss = note.get("dev_loss")
+        run.gpus = 0 if note["device"] == "CPU" else note["processes"]
 
 
 def _state(own: list[Pending], files: RunFiles, queue: Sequence[slurm.Queued]) -> str:
@@ -125,7 +108,7 @@ def _state(own: list[Pending], files: RunFiles, queue: Sequence[slurm.Queued]) -
         return "training" if untrained else "analysing"
     if untrained and live:
         return "training"
-    if bad := {trouble.state for trouble in troubles(own)}:
+    if bad := {attempt.state for _, attempt in troubles(own)}:
         return min(bad)
     return "waiting" if untrained else "trained"
 
@@ -135,16 +118,13 @@ def run_states(
 ) -> list[RunState]:
     layout, queue, found = Layout.of(study.name), queued(study), []
     outlook = outlook or Outlook(study, Staleness(layout))
+    untrained = {job.run for job in jobs if job.stage in TRAINING}
     for pair, system, seed in runs(plan(study, [])):
         own = [job for job in jobs if job.run == (pair.name, system.name, str(seed))]
-        files = layout.run(pair.name, system.name, seed)
-        named: dict[str, Any] = {"pair": pair.name, "system": system.name, "seed": seed}
-        trained = not any(job.stage in TRAINING for job in own)
-        shown = system.kind == "neural" and system.trains
-        figures = _figures(outlook, named, trained) if shown else {}
-        state = _state(own, files, queue)
-        base = (pair.name, system.base, str(seed))
-        if state == "trained" and any(job.run == base and job.stage in TRAINING for job in jobs):
+        state = _state(own, layout.run(pair.name, system.name, seed), queue)
+        if state == "trained" and (pair.name, system.base, str(seed)) in untrained:
             state = "waiting"
-        found.append(RunState(**named, state=state, **figures))
+        found.append(run := RunState(pair.name, system.name, seed, state))
+        if system.kind == "neural" and system.trains:
+            _add_progress(run, outlook, (pair.name, system.name, str(seed)) not in untrained)
     return found

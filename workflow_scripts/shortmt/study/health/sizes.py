@@ -19,7 +19,6 @@ MOST_WEIGHTS_A_TOKEN = 50
 DOUBT_OF_AN_ESTIMATE = 3  # A factor, which keeps a rough size from raising a false alarm.
 MOST_NAMED = 4
 SCHEDULE = ("updates", "tokens_per_update", "batch_tokens", "warmup", "checkpoint_every")
-SHAPE = ("encoder_layers", "decoder_layers", "width", "feed_forward", "heads")
 
 
 @dataclass(frozen=True)
@@ -56,10 +55,6 @@ class TrainingText:
         """The settings that `init` would choose on a GPU."""
         return fitting.settings(self.pairs, self.tokens / fitting.SUBWORDS_PER_WORD, on_gpu=True)
 
-    @property
-    def too_few_epochs(self) -> float:
-        return 1 if self.is_counted else 1 / DOUBT_OF_AN_ESTIMATE
-
 
 def _changes(pair: Pair, text: TrainingText, section: str, keys: Iterable[str]) -> str:
     fit, own = text.fit[section], getattr(pair, section)
@@ -86,27 +81,24 @@ def _checkpoints(section: str, schedule: Training | Lstm, updates: int) -> Itera
             )
 
 
-def _under_an_epoch(key: str, updates: int, tokens: int, text: TrainingText) -> Iterator[str]:
-    if (epochs := updates * tokens / text.tokens) < text.too_few_epochs:
-        yield (
-            f"{updates:,} updates of {tokens:,} tokens are {epochs:.2g} epochs of {text}, so a "
-            f"part is never trained on. One epoch needs `{key}: {math.ceil(text.tokens / tokens)}`."
-        )
-
-
 def _transformer(pair: Pair, system: System, text: TrainingText, runs: int) -> Iterator[str]:
     training, fit = pair.training, text.fit["training"]
     updates, each = training.updates, training.tokens_per_update
+    epochs, length = updates * each / text.tokens, f"{updates:,} updates of {each:,} tokens are"
     least = _fewest_updates(updates, training) * each
     if least > max(MOST_EPOCHS * text.tokens, 2 * fit["updates"] * fit["tokens_per_update"]):
         hours = runs * costs.training_gpu_seconds(pair, system, text.pairs) / 3600
         cost = f", and an assumed {hours:,.0f} GPU-hours for {runs} run(s)" if hours >= 1 else ""
         yield (
-            f"{updates:,} updates of {each:,} tokens are {updates * each / text.tokens:,.0f} "
-            f"epochs of {text}{cost}. A model learns its corpus by heart long before. Set "
-            f"{_changes(pair, text, 'training', SCHEDULE)}."
+            f"{length} {epochs:,.0f} epochs of {text}{cost}. A model learns its corpus by heart "
+            f"long before. Set {_changes(pair, text, 'training', SCHEDULE)}."
         )
-    yield from _under_an_epoch("training.updates", updates, each, text)
+    if epochs < (1 if text.is_counted else 1 / DOUBT_OF_AN_ESTIMATE):
+        needed = math.ceil(text.tokens / each)
+        yield (
+            f"{length} {epochs:.2g} epochs of {text}, so a part is never trained on. One epoch "
+            f"needs `training.updates: {needed}`."
+        )
     if training.warmup >= updates:
         yield (
             f"The warm-up of {training.warmup:,} updates outlasts the training of {updates:,}. "
@@ -119,7 +111,7 @@ def _transformer(pair: Pair, system: System, text: TrainingText, runs: int) -> I
     ):
         yield (
             f"A model of {weights / 1e6:,.0f}M weights is too large for {text}. Set "
-            f"{_changes(pair, text, 'model', SHAPE)}."
+            f"{_changes(pair, text, 'model', workload.SHAPE)}."
         )
     yield from _checkpoints("training", training, updates)
 

@@ -54,10 +54,9 @@ def status_text(study: Study, jobs: Sequence[Pending]) -> str:
     if set(counts) != {"waiting"}:
         lines += [*_table(states), ""]
     lines += peak_lines(layout.logs)
-    for trouble in troubles(jobs):
-        name = f"{trouble.job.stage} {trouble.job.log.stem}"
-        lines += [wrapped(f"{name}: {trouble.cause}", f"{trouble.state.upper()} ")]
-        lines += [f"  log: {trouble.job.log}", ""]
+    for job, attempt in troubles(jobs):
+        cause = f"{job.stage} {job.log.stem}: {attempt.cause}"
+        lines += [wrapped(cause, f"{attempt.state.upper()} "), f"  log: {job.log}", ""]
     if not jobs:
         return "\n".join([*lines, f"Nothing is left to do. The results are in {layout.folder}."])
     tables = (job.wildcards for job in jobs if job.stage == "table")

@@ -12,9 +12,8 @@ from typing import Any
 from shortmt import sealing
 from shortmt.files import write_lines
 from shortmt.study.cluster import costs
-from shortmt.study.health import workload
+from shortmt.study.health.workload import Workload, text_of
 from shortmt.study.schema.study import Study
-from shortmt.study.schema.systems import System
 from shortmt.study.stages.registry import STAGES
 
 # Synthetic text has no language. These names only tell the toy study's pairs apart.
@@ -24,6 +23,7 @@ CORE_FLOPS = 25e9
 UPDATE_SECONDS, DECODING_SECONDS = 6, 20
 MOST_DEV_SEGMENTS = 64
 MOST_TOKENS = 600_000
+TITLES = {"transformer": "Transformer", "lstm": "LSTM", "pretrained": "pretrained model"}
 # Faster than any device. These bound the updates, so that training ends if the trial is killed.
 TOP_FLOPS, SHORTEST_UPDATE = {True: 4e15, False: 1e12}, 0.003
 
@@ -32,8 +32,7 @@ TOP_FLOPS, SHORTEST_UPDATE = {True: 4e15, False: 1e12}, 0.003
 class Subject:
     """One of the study's models, as the trial runs it."""
 
-    pair: str
-    system: System
+    model: Workload
     toy_pair: str
     vocabulary: int = 100
     tokens_per_segment: float = 8
@@ -47,76 +46,66 @@ class Subject:
     @property
     def kind(self) -> str:
         """The kind of model, which is also the system's name in the toy study."""
-        if self.system.pretrained:
-            return "pretrained"
-        return self.system.architecture if self.system.kind == "neural" else self.system.kind
+        return self.model.kind
 
     @property
     def trains(self) -> bool:
         return self.kind in ("transformer", "lstm")
 
+    def __str__(self) -> str:
+        return f"{self.model.name}'s {TITLES.get(self.kind, f'{self.kind} system')}"
 
-def _operations(study: Study, name: str, system: System, vocabulary: int) -> float:
+
+def _operations(model: Workload, vocabulary: int) -> float:
     """The floating-point operations of a forward pass, for one token."""
-    pair = study.for_system(system.name).pair(name)
-    prepare = pair.prepare.model_copy(update={"merges": vocabulary})
-    return 2 * costs.weights(pair.model_copy(update={"prepare": prepare}), system).used
+    prepare = model.pair.prepare.model_copy(update={"merges": vocabulary})
+    return 2 * costs.weights(model.pair.model_copy(update={"prepare": prepare}), model.system).used
 
 
-def _sized(study: Study, name: str, system: System, toy_pair: str, on_gpu: bool) -> Subject:
-    text, pair = workload.text_of(study, name), study.for_system(system.name).pair(name)
-    each, vocabulary = text.tokens_per_segment, text.vocabulary
-    forward = _operations(study, name, system, vocabulary)
+def _sized(study: Study, model: Workload, toy_pair: str, on_gpu: bool) -> Subject:
+    each, vocabulary = model.text.tokens_per_segment, model.text.vocabulary
+    forward = _operations(model, vocabulary)
     flops = math.inf if on_gpu else CORE_FLOPS * min(4, study.resources.model_threads)
     # A barely trained model may write up to the length limit, and is then searched twice.
-    passes = 5 * pair.decoding.beam + STAGES["uncertainty"].passes(study)
+    passes = 5 * model.pair.decoding.beam + STAGES["uncertainty"].passes(study)
     dev = max(2, int(min(MOST_DEV_SEGMENTS, DECODING_SECONDS * flops / (forward * each * passes))))
-    if system.pretrained:
-        return Subject(name, system, toy_pair, dev_segments=max(dev, 8))
-    whole = workload.tokens_per_update(study, name, system, text)
+    if model.kind == "pretrained":
+        return Subject(model, toy_pair, dev_segments=max(dev, 8))
+    whole = model.tokens_per_update
     update = min(whole, max(UPDATE_SECONDS * flops / (3 * forward), 8 * each))
     tokens = min(16 * update, MOST_TOKENS)
-    if system.architecture == "lstm" and update < whole:  # An LSTM trains for whole epochs.
+    if model.kind == "lstm" and update < whole:  # An LSTM trains for whole epochs.
         tokens = 4 * update
         vocabulary = min(vocabulary, int(tokens / 2))
-    return Subject(
-        name,
-        system,
-        toy_pair,
-        vocabulary,
-        each,
-        math.ceil(max(tokens, 2 * vocabulary) / each),
-        dev,
-        update / whole,
-        _operations(study, name, system, vocabulary) / forward,
-    )
+    pairs = math.ceil(max(tokens, 2 * vocabulary) / each)
+    batch_share, work_share = update / whole, _operations(model, vocabulary) / forward
+    return Subject(model, toy_pair, vocabulary, each, pairs, dev, batch_share, work_share)
 
 
 def subjects(study: Study, on_gpu: bool) -> list[Subject]:
     """Choose one model of each neural kind for the trial: untimed first, and then the costliest."""
-    candidates = [
-        Subject(name, system, name)
+    models = [
+        Workload(study, name, system, text_of(study, name))
         for name in study.pairs
         for system in study.systems_of(name)
         if not system.base
     ]
 
-    def need(one: Subject) -> tuple[bool, float]:
-        timed = workload.measured(workload.model_key(study, one.pair, one.system), on_gpu)
-        pairs = costs.size_of(study, one.pair).pairs
-        pair = study.for_system(one.system.name).pair(one.pair)
-        return not timed, costs.training_gpu_seconds(pair, one.system, pairs)
+    def need(model: Workload) -> tuple[bool, float]:
+        pairs = costs.size_of(study, model.name).pairs
+        seconds = costs.training_gpu_seconds(model.pair, model.system, pairs)
+        return not model.measured(on_gpu), seconds
 
     chosen: list[Subject] = []
     for kind in ("pretrained", "transformer", "lstm"):
-        if alike := [one for one in candidates if one.kind == kind]:
-            one, taken = max(alike, key=need), [other.toy_pair for other in chosen]
+        if alike := [model for model in models if model.kind == kind]:
+            model, taken = max(alike, key=need), [other.toy_pair for other in chosen]
             # A pretrained model is told its languages by its pair's name.
-            names = [one.pair] if kind == "pretrained" else PAIR_NAMES
+            names = [model.name] if kind == "pretrained" else PAIR_NAMES
             toy_pair = next(name for name in names if name not in taken)
-            chosen.append(_sized(study, one.pair, one.system, toy_pair, on_gpu))
-    other = min(candidates, key=lambda one: one.kind != "phrase-based")
-    return chosen or [Subject(other.pair, other.system, PAIR_NAMES[0])]
+            chosen.append(_sized(study, model, toy_pair, on_gpu))
+    other = min(models, key=lambda model: model.kind != "phrase-based")
+    return chosen or [Subject(other, PAIR_NAMES[0])]
 
 
 def made_up_text(subject: Subject, segments: int, whole_vocabulary: bool) -> list[list[str]]:
@@ -153,8 +142,8 @@ def _corpus(subject: Subject, folder: Path) -> dict[str, Any]:
     return section
 
 
-def _settings(study: Study, subject: Subject, on_gpu: bool, seconds: float) -> dict[str, Any]:
-    pair, share = study.for_system(subject.system.name).pair(subject.pair), subject.batch_share
+def _settings(subject: Subject, on_gpu: bool, seconds: float) -> dict[str, Any]:
+    pair, share = subject.model.pair, subject.batch_share
     own = pair.model_dump(mode="json", include={"prepare", "model", "training", "decoding", "lstm"})
     # With merges to spare, each made-up word is one subword, so the vocabulary has the size meant.
     merges = min(max(pair.prepare.merges, subject.vocabulary * 6 // 5), 3 * subject.vocabulary)
@@ -162,7 +151,7 @@ def _settings(study: Study, subject: Subject, on_gpu: bool, seconds: float) -> d
     tokens = math.ceil(share * pair.training.tokens_per_update)
     batch = math.ceil(share * pair.lstm.batch)
     in_one = batch * subject.tokens_per_segment if subject.kind == "lstm" else tokens
-    work = 3 * _operations(study, subject.pair, subject.system, subject.vocabulary) * in_one
+    work = 3 * _operations(subject.model, subject.vocabulary) * in_one
     updates = math.ceil(2 * seconds / max(SHORTEST_UPDATE, work / TOP_FLOPS[on_gpu])) + 100
     own["training"] |= {"updates": updates, "tokens_per_update": tokens}
     own["lstm"] |= {"epochs": math.ceil(updates * batch / subject.train_pairs), "batch": batch}
@@ -172,12 +161,13 @@ def _settings(study: Study, subject: Subject, on_gpu: bool, seconds: float) -> d
 
 
 def _system(subject: Subject, corpus: dict[str, Any]) -> dict[str, Any]:
-    keys: dict[str, Any] = {"architecture": subject.system.architecture}
-    if subject.system.pretrained:
-        model = subject.system.pretrained[subject.pair].model_dump(exclude_defaults=True)
+    system = subject.model.system
+    keys: dict[str, Any] = {"architecture": system.architecture}
+    if system.pretrained:
+        model = system.pretrained[subject.model.name].model_dump(exclude_defaults=True)
         keys = {"pretrained": {subject.toy_pair: model}}
     elif subject.kind == "external":
-        keys = subject.system.own_keys | {"settings": subject.system.settings}
+        keys = system.own_keys | {"settings": system.settings}
     elif subject.kind == "phrase-based":
         keys = {"phrase_based": True}
     elif subject.kind == "ready-made":
@@ -197,8 +187,7 @@ def toy_study(
         "launcher": study.launcher,
         "resources": study.resources.model_dump() | {"data_threads": 1},
         "pairs": {
-            one.toy_pair: corpora[one.toy_pair] | _settings(study, one, on_gpu, seconds)
-            for one in chosen
+            one.toy_pair: corpora[one.toy_pair] | _settings(one, on_gpu, seconds) for one in chosen
         },
         "systems": [_system(one, corpora[one.toy_pair]) for one in chosen],
         # Score the reference, since a barely trained model's output may have any length.

@@ -1,8 +1,10 @@
-"""How many tokens each job puts through its model, and the speeds that trials have measured."""
+"""How large a pair's text and a system's model are, and the speeds that trials have measured."""
 
 import hashlib
 import json
+import math
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from statistics import mean
 
@@ -12,14 +14,15 @@ from shortmt.files import count_lines, read_json, write_json
 from shortmt.formats.prepared import HELD_OUT, read_lengths
 from shortmt.progress import warn_once
 from shortmt.study.cluster import costs
-from shortmt.study.health.pending import Pending
 from shortmt.study.layout import Layout
 from shortmt.study.schema.study import Study
 from shortmt.study.schema.systems import System
-from shortmt.study.stages.registry import STAGES
 from shortmt.training.settings import Lstm, Training
 
 SHORT_SHARE = 1 / 30  # Of the tokens of news text.
+SHAPE = ("encoder_layers", "decoder_layers", "width", "feed_forward", "heads")
+FOLDER = Path("results", "_trials")  # No study's name starts with an underscore.
+CPU = "CPU"
 
 
 @dataclass(frozen=True)
@@ -62,55 +65,6 @@ def text_of(study: Study, name: str) -> TextSize:
     return TextSize(pairs, mean(lengths["dev"] or [1]), vocabulary, tokens, short, about)
 
 
-def tokens_per_update(study: Study, name: str, system: System, text: TextSize) -> float:
-    study = study.for_system(system.name)
-    pair = study.pair(name)
-    if system.pretrained:
-        return study.finetune.pretrained.tokens_per_update
-    if system.architecture == "lstm":
-        return pair.lstm.batch * text.tokens_per_segment
-    return pair.training.tokens_per_update
-
-
-def schedule(study: Study, name: str, system: System) -> Training | Lstm | None:
-    """The section that sets a system's checkpoints, or None for a pretrained model."""
-    pair = study.for_system(system.name).pair(name)
-    if system.pretrained:
-        return None
-    return pair.lstm if system.architecture == "lstm" else pair.training
-
-
-def validated_tokens(
-    study: Study, name: str, system: System, text: TextSize, updates: int
-) -> float:
-    """The dev tokens scored during `updates` updates. Dev is scored at each checkpoint."""
-    if own := schedule(study, name, system):
-        return -(-updates // own.checkpoint_every) * text.tokens["dev"]
-    tuning = study.for_system(system.name).finetune.pretrained
-    dev = min(text.tokens["dev"], tuning.max_dev_pairs * text.tokens_per_segment)
-    return -(-updates // tuning.checkpoint_every) * dev
-
-
-def forward_tokens(study: Study, job: Pending, text: TextSize) -> float:
-    """The tokens that a decoding or analysis job processes, counting every hypothesis in a beam."""
-    study = study.for_system(job.wildcards["system"])
-    beam, split = study.pair(job.wildcards["pair"]).decoding.beam, job.wildcards.get("split", "dev")
-    if job.stage.startswith("search"):
-        return text.short_tokens[split] * (
-            int(job.wildcards.get("beam", 0)) or STAGES[job.stage].passes(study)
-        )
-    if job.stage == "uncertainty":
-        return text.tokens["dev"] * STAGES[job.stage].passes(study)
-    if "split" not in job.wildcards:  # The analyses of stopping score a reference and an output.
-        return 2 * sum(text.tokens.values())
-    passes = {"decode": beam + 1, "propose": beam + study.candidates.beam}
-    return text.tokens[split] * passes.get(job.stage, 1)
-
-
-FOLDER = Path("results", "_trials")  # No study's name starts with an underscore.
-CPU = "CPU"
-
-
 class Speed(BaseModel):
     device: str
     processes: int = Field(ge=1)
@@ -123,37 +77,77 @@ class Speed(BaseModel):
     day: str
 
 
-def model_key(study: Study, name: str, system: System) -> str:
-    """A hash of the settings that determine a system's speed."""
-    pair = study.for_system(system.name).pair(name)
-    shape: list[object]
-    if system.pretrained:
-        shape = [system.pretrained[name].model_dump(), pair.decoding.engine]
-    elif system.architecture == "lstm":
-        shape = [pair.lstm.layers, pair.lstm.width, pair.lstm.batch, pair.prepare.merges]
-    else:
-        sizes = {"encoder_layers", "decoder_layers", "width", "feed_forward", "heads"}
-        batches = {"tokens_per_update", "batch_tokens", "gpu_precision"}
-        shape = [pair.model.model_dump(include=sizes), pair.training.model_dump(include=batches)]
-        shape.append(pair.prepare.merges)
-    shape.append(study.resources.model_threads)
-    return hashlib.sha256(json.dumps(shape, sort_keys=True).encode()).hexdigest()[:12]
+class Workload:
+    """A system's model on one pair: its size, its schedule, and the speed that a trial measured."""
 
+    def __init__(self, study: Study, name: str, system: System, text: TextSize) -> None:
+        self.name, self.system, self.text = name, system, text
+        self.study = study.for_system(system.name)
+        self.pair = self.study.pair(name)
+        self.weights = costs.weights(self.pair, system)
+        self.tuning = self.study.finetune.pretrained
 
-def _file(key: str, on_gpu: bool) -> Path:
-    return FOLDER / f"{key}.{'gpu' if on_gpu else 'cpu'}.json"
+    @property
+    def kind(self) -> str:
+        if self.system.pretrained:
+            return "pretrained"
+        return self.system.architecture if self.system.kind == "neural" else self.system.kind
 
+    @property
+    def schedule(self) -> Training | Lstm:
+        """The section that sets the checkpoints, unless the model is pretrained."""
+        return self.pair.lstm if self.kind == "lstm" else self.pair.training
 
-def keep(key: str, speed: Speed) -> None:
-    write_json(_file(key, speed.device != CPU), speed.model_dump())
+    @property
+    def tokens_per_update(self) -> float:
+        if self.kind == "lstm":
+            return self.pair.lstm.batch * self.text.tokens_per_segment
+        return (self.tuning if self.system.pretrained else self.pair.training).tokens_per_update
 
+    def validated_tokens(self, updates: int) -> float:
+        """The dev tokens scored during `updates` updates. Dev is scored at each checkpoint."""
+        dev, every = self.text.tokens["dev"], self.schedule.checkpoint_every
+        if self.system.pretrained:
+            dev = min(dev, self.tuning.max_dev_pairs * self.text.tokens_per_segment)
+            every = self.tuning.checkpoint_every
+        return math.ceil(updates / every) * dev
 
-def measured(key: str, on_gpu: bool) -> Speed | None:
-    file = _file(key, on_gpu)
-    try:
-        return Speed.model_validate_json(file.read_bytes())
-    except FileNotFoundError:
-        return None
-    except ValidationError:
-        warn_once(f"{file} is damaged, and is ignored. Run `shortmt doctor --trial` again.")
-        return None
+    @cached_property
+    def key(self) -> str:
+        """A hash of the settings that determine the speed."""
+        pair = self.pair
+        shape: list[object]
+        if self.system.pretrained:
+            shape = [self.system.pretrained[self.name].model_dump(), pair.decoding.engine]
+        elif self.kind == "lstm":
+            shape = [pair.lstm.layers, pair.lstm.width, pair.lstm.batch, pair.prepare.merges]
+        else:
+            model = pair.model.model_dump(include=set(SHAPE))
+            batches = {"tokens_per_update", "batch_tokens", "gpu_precision"}
+            shape = [model, pair.training.model_dump(include=batches), pair.prepare.merges]
+        shape.append(self.study.resources.model_threads)
+        return hashlib.sha256(json.dumps(shape, sort_keys=True).encode()).hexdigest()[:12]
+
+    @property
+    def speed_class(self) -> tuple[object, ...]:
+        """What the models whose updates take equally long have in common."""
+        system, own = self.system, self.tuning
+        if system.pretrained and system.finetune:
+            return self.key, system.lora, own.tokens_per_update, own.batch_tokens, own.gpu_precision
+        return (system.name if system.kind == "external" else self.key,)
+
+    def _file(self, on_gpu: bool) -> Path:
+        return FOLDER / f"{self.key}.{'gpu' if on_gpu else 'cpu'}.json"
+
+    def keep(self, speed: Speed) -> None:
+        write_json(self._file(speed.device != CPU), speed.model_dump())
+
+    def measured(self, on_gpu: bool) -> Speed | None:
+        file = self._file(on_gpu)
+        try:
+            return Speed.model_validate_json(file.read_bytes())
+        except FileNotFoundError:
+            return None
+        except ValidationError:
+            warn_once(f"{file} is damaged, and is ignored. Run `shortmt doctor --trial` again.")
+            return None
