@@ -21,7 +21,7 @@ from shortmt.study.analyses import DECLARED, DeclaredAnalysis
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import Layout, RunFiles
 from shortmt.study.place import Place
-from shortmt.study.stages.stage import Stage
+from shortmt.study.stages.stage import JobFiles, Stage
 from shortmt.systems.candidates import Candidate, read_chosen
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from shortmt.statistics.plans import PairPlan, SystemPlan
     from shortmt.statistics.scored import Row, Scored, Table
     from shortmt.study.schema.study import Study
-    from shortmt.study.stages.stage import JobFiles
+    from shortmt.study.tables.analyses import Measurements
     from shortmt.study.tables.effects import Claim, Effects
     from shortmt.study.tables.evidence import Evidence
     from shortmt.systems.neural.model import TranslationModel
@@ -81,7 +81,6 @@ class Run:
 
     def model(self) -> TranslationModel:
         """The model, if the analysis is `of_the_model` and needs an ability that runs it."""
-
         return self.place.model(self.job, self.job.owner)
 
 
@@ -134,9 +133,15 @@ class Analysis(DeclaredAnalysis):
     @classmethod
     def short_minus_long(cls, effects: Effects, column: str) -> Estimate:
         """An effect for a claim: the baseline's mean on short texts, minus that on the rest."""
-        from shortmt.study.tables import analyses
+        from shortmt.metrics.sums import mean_of
 
-        return analyses.short_minus_long(cls.name, cls.records, effects, column)
+        return effects.gaps("test", cls._measurements().term(effects))(column, mean_of(column))
+
+    @classmethod
+    def _measurements(cls) -> Measurements:
+        from shortmt.study.tables.analyses import Measurements
+
+        return Measurements.on_test(cls.name, lambda run: cls.records(run)[0])
 
     @classmethod
     def stages(cls) -> dict[str, Stage]:
@@ -200,9 +205,7 @@ class Analysis(DeclaredAnalysis):
 
     @classmethod
     def tables(cls) -> dict[str, Table]:
-        from shortmt.study.tables import analyses
-
-        return {cls.name: analyses.by_bucket(cls.name, cls.records)}
+        return {cls.name: cls._measurements().means()}
 
     @classmethod
     def estimates(cls, evidence: Evidence, system: SystemPlan) -> Iterable[Row]:

@@ -206,13 +206,8 @@ class FigureJob(SummingJob):
     @classmethod
     def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
         recipe, pairs = recipes(study)[wildcards.figure], plan(study, study.analyses)
-        return {
-            "recipe": recipe,
-            "pairs": [pair for pair in pairs if recipe.pair in ("", pair.name)],
-            "buckets": study.buckets,
-            "statistics": study.statistics,
-            "advice": study.advice,
-        }
+        shown = [pair for pair in pairs if recipe.pair in ("", pair.name)]
+        return {"recipe": recipe, "pairs": shown, "advice": study.advice}
 
     def rows_of(self, table: str, pair: PairPlan) -> PairPlan:
         """What the figure's rows of one table come from."""

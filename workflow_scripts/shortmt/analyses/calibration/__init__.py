@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Any
 from shortmt.analyses.base import BuiltInAnalysis
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import RunFiles
-from shortmt.study.stages.stage import Stage
+from shortmt.study.stages.stage import JobFiles, Stage
 
 if TYPE_CHECKING:
-    from shortmt.study.place import Place
     from shortmt.study.schema.study import Study
-    from shortmt.study.stages.stage import JobFiles
 
 
 class CalibrateJob(ModelJob):
@@ -36,12 +34,6 @@ def _inputs(files: JobFiles) -> list[Path]:
     return [files.run.tokens("dev"), files.data.prepared, *tokeniser]
 
 
-def _measure(job: CalibrateJob, place: Place) -> None:
-    from shortmt.analyses.calibration.work import measure
-
-    measure(place.model(job, job.owner), place.run(job), job.joint)
-
-
 class Calibration(BuiltInAnalysis):
     needs = ("probabilities",)
     figure_names = ("calibration", "reliability")
@@ -49,7 +41,7 @@ class Calibration(BuiltInAnalysis):
 
     @classmethod
     def stages(cls) -> dict[str, Stage]:
-        return {"calibrate": cls.stage_for_each_run(CalibrateJob, _measure, inputs=_inputs)}
+        return {"calibrate": cls.stage(CalibrateJob, _inputs)}
 
     @classmethod
     def records(cls, run: RunFiles) -> list[Path]:

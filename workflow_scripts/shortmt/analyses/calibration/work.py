@@ -14,17 +14,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from shortmt.analyses.base import Presentation
+from shortmt.analyses.calibration import CalibrateJob
 from shortmt.formats.prepared import bucket_indices, references_by_line
 from shortmt.formats.preprocessing import Segmenter, known_subwords
 from shortmt.metrics.sums import Sums, Values, ratio
 from shortmt.metrics.ter import KEPT, SHIFTED, align_all
 from shortmt.statistics.counts import Counts, Mask
 from shortmt.statistics.intervals import TOO_FEW, Estimate, Exposure
-from shortmt.statistics.plans import BASELINE, SystemPlan
-from shortmt.statistics.scored import Row, Table
-from shortmt.study.layout import RunFiles
-from shortmt.study.tables.analyses import change_on_short_dev, unsigned_row
+from shortmt.statistics.plans import SystemPlan
+from shortmt.statistics.scored import Row
+from shortmt.study.place import Place
+from shortmt.study.tables.analyses import Measurements, by_system, unsigned_row
 from shortmt.study.tables.effects import ABOVE, BELOW, Claim, Effects, NotRun, noted
 from shortmt.study.tables.evidence import Evidence
 from shortmt.systems.candidates import read_chosen
@@ -72,8 +72,9 @@ def reference_subwords(model: TranslationModel, joint: bool) -> list[list[list[s
     return [[segmenter(words(text))[1] for text in own] for own in references]
 
 
-def measure(model: TranslationModel, files: RunFiles, joint: bool) -> None:
-    segments = zip(read_chosen(files.tokens("dev")), reference_subwords(model, joint), strict=True)
+def measure(job: CalibrateJob, place: Place) -> None:
+    files, wanted = place.run(job), reference_subwords(place.model(job, job.owner), job.joint)
+    segments = zip(read_chosen(files.tokens("dev")), wanted, strict=True)
     rows = []
     for line, (output, references) in enumerate(segments, 1):
         labels = right_tokens(output.subwords, references)
@@ -140,61 +141,64 @@ def thinned_ece(
     return values
 
 
-def calibration(evidence: Evidence) -> Iterator[Row]:
-    for system in evidence.systems_with("calibration"):
-        counts = read_counts(evidence, system)
-        random = np.random.default_rng(evidence.statistics.seed)
-        records = {seed: read_table(run.calibration) for seed, run in evidence.runs(system).items()}
-        sizes = {bucket: tokens_in(counts, rows) for bucket, rows in evidence.by_bucket("dev")}
-        equal = min((n for n in sizes.values() if n >= FEWEST_EQUAL_TOKENS), default=np.inf)
-        for bucket, rows in evidence.by_bucket("dev"):
-            ece, at_equal = inf_ece(counts.sums(rows)), np.full(len(records), np.nan)
-            if sizes[bucket] >= equal:
-                ones = np.ones((evidence.statistics.resamples, rows.sum()))
-                at_equal = thinned_ece(counts, rows, equal, ones, random)[0]
-            for index, (seed, every) in enumerate(records.items()):
-                own = every[rows[every["line"].to_numpy(np.int64) - 1]]
-                tokens, ends = own[own["end"] == 0], own[own["end"] == 1]
-                yield {
-                    "system": system.name,
-                    "seed": seed,
-                    "bucket": bucket,
-                    "tokens": len(tokens),
-                    "accuracy": 100 * tokens["right"].mean(),
-                    "confidence": 100 * tokens["confidence"].mean(),
-                    "inf_ece": ece[index],
-                    "inf_ece_floor": inf_ece_floor(tokens["confidence"].to_numpy(), random),
-                    "inf_ece_equal": at_equal[index],
-                    "equal_tokens": round(equal) if sizes[bucket] >= equal else np.nan,
-                    "end_confidence": 100 * ends["confidence"].mean(),
-                    "note": evidence.note(system),
-                }
-
-
-def reliability(evidence: Evidence) -> Iterator[Row]:
-    for system in evidence.systems_with("calibration"):
-        counts = read_counts(evidence, system)
-        for bucket, rows in evidence.by_bucket("dev"):
-            sums = counts.sums(rows)
-            for index, seed in enumerate(system.seeds):
-                for n in range(BINS):
-                    tokens = sums[f"tokens{n}"][index]
-                    yield {
-                        "system": system.name,
-                        "seed": seed,
-                        "bucket": bucket,
-                        "bin_low": 100 * n / BINS,
-                        "bin_high": 100 * (n + 1) / BINS,
-                        "tokens": tokens,
-                        "accuracy": 100 * float(ratio(sums[f"right{n}"][index], tokens)),
-                        "confidence": 100 * float(ratio(sums[f"confidence{n}"][index], tokens)),
-                        "note": evidence.note(system),
-                    }
-
-
 def read_counts(evidence: Evidence, system: SystemPlan) -> Counts:
     tokens = (read_table(run.calibration) for run in evidence.runs(system).values())
     return evidence.counts([bin_counts(t[t["end"] == 0], evidence.sizes["dev"]) for t in tokens])
+
+
+MEASURED = Measurements("calibration", read_counts)
+
+
+@by_system(
+    "calibration",
+    "system seed bucket tokens accuracy confidence inf_ece inf_ece_floor inf_ece_equal "
+    "equal_tokens end_confidence note",
+)
+def calibration(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
+    counts = read_counts(evidence, system)
+    random = np.random.default_rng(evidence.statistics.seed)
+    records = {seed: read_table(run.calibration) for seed, run in evidence.runs(system).items()}
+    sizes = {bucket: tokens_in(counts, rows) for bucket, rows in evidence.by_bucket("dev")}
+    equal = min((n for n in sizes.values() if n >= FEWEST_EQUAL_TOKENS), default=np.inf)
+    for bucket, rows in evidence.by_bucket("dev"):
+        ece, at_equal = inf_ece(counts.sums(rows)), np.full(len(records), np.nan)
+        if sizes[bucket] >= equal:
+            ones = np.ones((evidence.statistics.resamples, rows.sum()))
+            at_equal = thinned_ece(counts, rows, equal, ones, random)[0]
+        for index, (seed, every) in enumerate(records.items()):
+            own = every[rows[every["line"].to_numpy(np.int64) - 1]]
+            tokens, ends = own[own["end"] == 0], own[own["end"] == 1]
+            yield {
+                "seed": seed,
+                "bucket": bucket,
+                "tokens": len(tokens),
+                "accuracy": 100 * tokens["right"].mean(),
+                "confidence": 100 * tokens["confidence"].mean(),
+                "inf_ece": ece[index],
+                "inf_ece_floor": inf_ece_floor(tokens["confidence"].to_numpy(), random),
+                "inf_ece_equal": at_equal[index],
+                "equal_tokens": round(equal) if sizes[bucket] >= equal else np.nan,
+                "end_confidence": 100 * ends["confidence"].mean(),
+            }
+
+
+@by_system("calibration", "system seed bucket bin_low bin_high tokens accuracy confidence note")
+def reliability(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
+    counts = read_counts(evidence, system)
+    for bucket, rows in evidence.by_bucket("dev"):
+        sums = counts.sums(rows)
+        for index, seed in enumerate(system.seeds):
+            for n in range(BINS):
+                tokens = sums[f"tokens{n}"][index]
+                yield {
+                    "seed": seed,
+                    "bucket": bucket,
+                    "bin_low": 100 * n / BINS,
+                    "bin_high": 100 * (n + 1) / BINS,
+                    "tokens": tokens,
+                    "accuracy": 100 * float(ratio(sums[f"right{n}"][index], tokens)),
+                    "confidence": 100 * float(ratio(sums[f"confidence{n}"][index], tokens)),
+                }
 
 
 def estimates(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
@@ -215,9 +219,8 @@ def estimates(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
 
 
 def short_miscalibration(effects: Effects) -> Estimate:
-    evidence = effects.evidence
-    counts = read_counts(evidence, effects.system(BASELINE, "calibration"))
-    if not len(evidence.training_lengths) or effects.system(BASELINE).pretrained:
+    evidence, (baseline, counts, _) = effects.evidence, MEASURED.term(effects)
+    if not len(evidence.training_lengths) or baseline.pretrained:
         raise NotRun("the baseline's training data is not known")
     largest = int(np.bincount(bucket_indices(evidence.training_lengths, evidence.buckets)).argmax())
     if largest == 0:
@@ -246,22 +249,7 @@ CLAIMS = {
         "Upsampling lowers Inf-ECE on short texts",
         "Wan, figure 4",
         BELOW,
-        lambda e: change_on_short_dev(
-            e, "upsample", "calibration", read_counts, "inf_ece", inf_ece
-        ),
-    ),
-}
-
-
-TABLES = {
-    "calibration": Table(
-        calibration,
-        "system seed bucket tokens accuracy confidence inf_ece inf_ece_floor inf_ece_equal "
-        "equal_tokens end_confidence note",
-    ),
-    "reliability": Table(
-        reliability,
-        "system seed bucket bin_low bin_high tokens accuracy confidence note",
+        lambda e: MEASURED.change(e, "upsample", "inf_ece", inf_ece),
     ),
 }
 
@@ -347,6 +335,3 @@ def _reliability(painter: Painter, buckets: list[str]) -> Drawing:
         painter.finish(figure, rows)
     caption = "On dev, by source length. Below the diagonal a model is overconfident."
     return Drawing("reliability", "Reliability", caption, figure)
-
-
-PRESENTATION = Presentation(TABLES, claims=CLAIMS, estimates=estimates, figures=figures)

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
 from shortmt.analyses.base import BuiltInAnalysis
 from shortmt.sections import Count, Section
+from shortmt.statistics.plans import PairPlan
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import Layout, RunFiles
 from shortmt.study.stages.stage import Stage
 from shortmt.systems.settings import Decoding
 
 if TYPE_CHECKING:
-    from shortmt.statistics.plans import PairPlan
-    from shortmt.study.place import Place
     from shortmt.study.schema.study import Study
 
 
@@ -36,19 +35,6 @@ class ProbeJob(ModelJob):
     probe: Probe
     decoding: Decoding
 
-    @classmethod
-    def settings(cls, study: Study, wildcards: Any) -> dict[str, Any]:
-        decoding = study.pair(wildcards.pair).decoding
-        own = {"probe": LengthProbe.of(study).settings, "decoding": decoding}
-        return super().settings(study, wildcards) | own
-
-
-def _measure(job: ProbeJob, place: Place) -> None:
-    from shortmt.analyses.probe.work import measure
-
-    model, own = place.model(job), job.probe
-    measure(model, place.run(job), job.seed, own.units, own.beam, own.sentences, job.decoding)
-
 
 class LengthProbe(BuiltInAnalysis):
     needs = ("cells",)
@@ -60,12 +46,10 @@ class LengthProbe(BuiltInAnalysis):
 
     @classmethod
     def stages(cls) -> dict[str, Stage]:
-        stage = Stage(
+        stage = cls.stage(
             ProbeJob,
-            _measure,
+            lambda files: files.held_out_inputs,
             runs_on="gpu",
-            batched=True,
-            inputs=lambda files: files.held_out_inputs,
             outputs=lambda files: [*cls.records(files.run), files.run.trajectories],
         )
         return {"probe": stage}

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from shortmt.analyses.base import Presentation
+from shortmt.analyses.probe import ProbeJob
 from shortmt.analyses.regression import METHODS, Moments, Regression, Units, predict, r2_of
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines, write_json
@@ -21,26 +21,26 @@ from shortmt.formats.prepared import HELD_OUT, DataFiles
 from shortmt.formats.preprocessing import Restorer, to_subwords
 from shortmt.metrics.sums import Values
 from shortmt.report.grid import Grid, figure
-from shortmt.statistics.counts import Counts
 from shortmt.statistics.intervals import Estimate
 from shortmt.statistics.paper import PROBE
-from shortmt.statistics.plans import SystemPlan
-from shortmt.statistics.scored import Row, Scored, Table
-from shortmt.study.layout import RunFiles
+from shortmt.statistics.scored import Row, Scored, with_columns
+from shortmt.study.place import Place
+from shortmt.study.tables.analyses import Measurements
 from shortmt.study.tables.effects import Claim, Effects, noted
 from shortmt.study.tables.evidence import Evidence
 from shortmt.systems.candidates import Text, best, length_limit
 from shortmt.systems.settings import Decoding
 from shortmt.text.hashes import internal_seed
-from shortmt.tsv import read_table, write_table
+from shortmt.tsv import read_table, rows_where, write_table
 
 if TYPE_CHECKING:
     from shortmt.report.drawing import Drawing
     from shortmt.report.figures import Painter
     from shortmt.systems.fairseq.engine import TrainedEngine
-    from shortmt.systems.neural.model import TranslationModel
 
 CLAIMED_UNITS = 10
+MEASURED = Measurements.on_test("probe", lambda run: run.probe_records)
+FITS = ["r2", "r2_held_out", "r2_untrained"]
 METHOD_TITLES = {
     "all": "all units",
     "single": "ten, best singly",
@@ -79,15 +79,15 @@ def _moments(engine: TrainedEngine, inputs: Sequence[Text]) -> list[Moments]:
 
 
 def _probe(
-    engine: TrainedEngine, inputs: dict[str, list[list[str]]], pair: str, most: int, width: int
+    engine: TrainedEngine, inputs: dict[str, list[list[str]]], job: ProbeJob
 ) -> tuple[list[dict[tuple[str, int], Fit]], Values]:
     """Return each layer's fits, and each test segment's squared error with dev's best ten cells."""
     from shortmt.systems.fairseq.states import encoder_cells
 
     dev, test = (_moments(engine, inputs[split]) for split in HELD_OUT)
     if not (dev[0].spread and test[0].spread):
-        raise UserError(f"{pair}: the probe needs sources of two subwords or more. Add some.")
-    layers = [fits(*both, most, width) for both in zip(dev, test, strict=True)]
+        raise UserError(f"{job.pair}: the probe needs sources of two subwords or more. Add some.")
+    layers = [fits(*both, job.probe.units, job.probe.beam) for both in zip(dev, test, strict=True)]
     tens = [layer["beam", min(CLAIMED_UNITS, len(dev[0].sums) - 2)] for layer in layers]
     best, errors = int(np.argmax([fit.r2 for fit in tens])), np.zeros(len(inputs["test"]))
     for tokens in encoder_cells(engine, inputs["test"]):
@@ -96,24 +96,15 @@ def _probe(
     return layers, errors
 
 
-def measure(
-    model: TranslationModel,
-    files: RunFiles,
-    seed: int,
-    most: int,
-    width: int,
-    sentences: Sequence[str],
-    decoding: Decoding,
-) -> None:
-    """Search with a beam of `width` for up to `most` units, and trace them through `sentences`."""
+def measure(job: ProbeJob, place: Place) -> None:
     from shortmt.systems.fairseq.engine import TrainedEngine
 
-    pair, data = model.pair, model.data
+    model, files = place.model(job), place.run(job)
     inputs: dict[str, list[list[str]]] = {split: model.inputs(split).subwords for split in HELD_OUT}
     trained = TrainedEngine(files.model, model.threads)
-    layers, errors = _probe(trained, inputs, pair, most, width)
-    untrained = TrainedEngine(files.model, model.threads, internal_seed(seed, "untrained"))
-    controls, control_errors = _probe(untrained, inputs, pair, most, width)
+    layers, errors = _probe(trained, inputs, job)
+    untrained = TrainedEngine(files.model, model.threads, internal_seed(job.seed, "untrained"))
+    controls, control_errors = _probe(untrained, inputs, job)
     trained.note_usage()
     table = pd.DataFrame(
         {
@@ -134,11 +125,11 @@ def measure(
     records |= {"error": errors, "error_untrained": control_errors}
 
     # The default sentence is the first in test whose length reaches the 90th percentile.
-    usual = read_lines(data.raw("test", "src"))[int(np.argmax(n >= np.quantile(n, 0.9)))]
+    usual = read_lines(model.data.raw("test", "src"))[int(np.argmax(n >= np.quantile(n, 0.9)))]
     layer, units = chosen_units(table)
     paths = [
-        trajectory(trained, data, pair, sentence, decoding, layer, units)
-        for sentence in sentences or [usual]
+        trajectory(trained, model.data, job.pair, sentence, job.decoding, layer, units)
+        for sentence in job.probe.sentences or [usual]
     ]
     write_json(files.trajectories, paths)
     write_table(files.probe_records, pd.DataFrame(records))
@@ -171,27 +162,19 @@ def trajectory(
     (found,) = engine.search([source], [length_limit(len(source), decoding)], decoding.beam)
     output = best(found, decoding.alpha, decoding.length_penalty).subwords
     encoding, decoded, ends = lstm_path(engine, source, output)
+    cells = np.concatenate([encoding, decoded])
     return {
         "source": sentence,
         "translation": Restorer.of(pair, data).from_subwords(output, sentence),
         "read": ["<S>", *reversed(source)],
         "written": [*output, "<EOS>"],
         "layer": layer,
-        "cells": {
-            str(unit): [
-                *encoding[:, layer - 1, unit - 1].tolist(),
-                *decoded[:, layer - 1, unit - 1].tolist(),
-            ]
-            for unit in units
-        },
+        "cells": {str(unit): cells[:, layer - 1, unit - 1].tolist() for unit in units},
         "log_p_end": ends,
     }
 
 
-def read_counts(evidence: Evidence, system: SystemPlan) -> Counts:
-    return evidence.on_test(read_table(run.probe_records) for run in evidence.runs(system).values())
-
-
+@with_columns("system seed layer method k r2 r2_held_out r2_untrained units")
 def probe(evidence: Evidence) -> Iterator[Row]:
     for system in evidence.systems_with("probe"):
         for seed, run in evidence.runs(system).items():
@@ -201,7 +184,7 @@ def probe(evidence: Evidence) -> Iterator[Row]:
 
 def _ten_cells(effects: Effects, effect: Callable[[Values, Values], Values]) -> Estimate:
     """Estimate `effect(trained R², untrained R²)` for the ten-cell probe on test."""
-    counts = read_counts(effects.evidence, effects.system("lstm", "probe"))
+    counts = MEASURED.term(effects, "lstm").counts
     draws = effects.evidence.bootstrap(effects.evidence.splits["test"])
     sums = draws.sums(counts)
     return draws.estimate(effect(r2_of("error")(sums), r2_of("error_untrained")(sums)))
@@ -224,11 +207,6 @@ CLAIMS = {
         held_out_r2,
         also_above_zero=probe_lead,
     ),
-}
-
-
-TABLES = {
-    "probe": Table(probe, "system seed layer method k r2 r2_held_out r2_untrained units"),
 }
 
 
@@ -280,18 +258,15 @@ def figures(painter: Painter) -> Iterator[Drawing]:
 def _tens(probe: pd.DataFrame) -> pd.DataFrame:
     """Return the probe's R² with all units and with ten units, averaged over seeds."""
     rows = probe[(probe["method"] == "all") | (probe["k"] == min(10, probe["k"].max()))]
-    keys = ["system", "layer", "method"]
-    return (
-        rows.groupby(keys, sort=False)[["r2", "r2_held_out", "r2_untrained"]].mean().reset_index()
-    )
+    return rows.groupby(["system", "layer", "method"], sort=False)[FITS].mean().reset_index()
 
 
-def _grid(probe: pd.DataFrame) -> Grid:
+def grids(probe: pd.DataFrame) -> dict[str, Grid]:
     groups = [
         [
             [
                 *(str(row["system"]), str(row["layer"]), METHOD_TITLES[row["method"]]),
-                *(figure(row[key], ".3f") for key in ("r2", "r2_held_out", "r2_untrained")),
+                *(figure(row[key], ".3f") for key in FITS),
                 figure(PROBE.get((row["layer"], row["method"]), float("nan")), ".3f"),
             ]
             for _, row in rows.iterrows()
@@ -300,23 +275,15 @@ def _grid(probe: pd.DataFrame) -> Grid:
     ]
     head = ["system", "layer", "cells", "R² on dev", "on test", "untrained, on test", "paper"]
     notes = ["Fitted on dev. The paper's figures are in-sample, for 1,000 units and WMT14 En→Fr."]
-    return Grid(head, groups, (0, 2), notes)
-
-
-def grids(tables: Mapping[str, pd.DataFrame]) -> dict[str, Grid]:
-    rows = tables.get("probe", pd.DataFrame())
-    return {"Length read so far, from the LSTM's cells": _grid(rows)} if len(rows) else {}
+    return {"Length read so far, from the LSTM's cells": Grid(head, groups, (0, 2), notes)}
 
 
 def findings(scored: Scored, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
-    if len(probe := tables.get("probe", pd.DataFrame())):
-        for name, rows in _tens(probe[probe["method"] == "beam"]).groupby("system", sort=False):
-            best = rows.sort_values("r2").iloc[-1]
-            yield (
-                f"A linear probe on ten cells in layer {best['layer']} of {name} predicts how many "
-                f"subwords have been read, with a held-out R² of {best['r2_held_out']:.3f}. On the "
-                f"untrained model it reaches {best['r2_untrained']:.3f}."
-            )
-
-
-PRESENTATION = Presentation(TABLES, claims=CLAIMS, figures=figures, findings=findings, grids=grids)
+    tens = _tens(rows_where(tables["probe"], method="beam"))
+    for name, rows in tens.groupby("system", sort=False):
+        best = rows.sort_values("r2").iloc[-1]
+        yield (
+            f"A linear probe on ten cells in layer {best['layer']} of {name} predicts how many "
+            f"subwords have been read, with a held-out R² of {best['r2_held_out']:.3f}. On the "
+            f"untrained model it reaches {best['r2_untrained']:.3f}."
+        )

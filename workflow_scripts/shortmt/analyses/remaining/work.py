@@ -10,15 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shortmt.analyses.base import Presentation
 from shortmt.analyses.regression import Moments, predict, r2_of, validated_fit
+from shortmt.analyses.remaining import RemainingJob
 from shortmt.formats.prepared import bucket_indices, read_segments
 from shortmt.metrics.sums import Values
 from shortmt.statistics.counts import Counts
 from shortmt.statistics.plans import SystemPlan
-from shortmt.statistics.scored import Row, Table, notes
+from shortmt.statistics.scored import Row, notes
 from shortmt.study.layout import RunFiles
-from shortmt.study.tables.analyses import rows_by_seed, signed_row
+from shortmt.study.place import Place
+from shortmt.study.tables.analyses import by_system, rows_by_seed, signed_row
 from shortmt.study.tables.evidence import Evidence
 from shortmt.systems.candidates import read_chosen
 from shortmt.text.buckets import Buckets
@@ -68,10 +69,11 @@ def _observed(
         yield segment, bucket[segment], lengths[segment] - at, states
 
 
-def measure(model: TranslationModel, files: RunFiles, buckets: Buckets) -> None:
+def measure(job: RemainingJob, place: Place) -> None:
     """Fit probes on dev and score them on test, per bucket so that long texts do not dominate."""
     from shortmt.systems.fairseq.engine import TrainedEngine
 
+    model, files, buckets = place.model(job), place.run(job), job.buckets
     engine = TrainedEngine(files.model, model.threads)
     layers, width = len(engine.model.decoder.layers), engine.model.decoder.embed_dim
     folds: dict[int, list[list[Moments]]] = defaultdict(
@@ -116,14 +118,14 @@ def read_counts(evidence: Evidence, system: SystemPlan) -> dict[int, Counts]:
     return {n: evidence.on_test(frame[frame.index == n] for frame in seeds) for n in layers}
 
 
-def remaining(evidence: Evidence) -> Iterator[Row]:
-    for system in evidence.systems_with("remaining"):
-        for layer, counts in read_counts(evidence, system).items():
-            sizes = {bucket: rows.sum() for bucket, rows in evidence.by_bucket("test")}
-            for row in rows_by_seed(evidence, system, counts, REMAINING):
-                left_out = sizes[row["bucket"]] - round(row["segments"])
-                lacking = f"leaves out {left_out} segment(s): {LEFT_OUT}" if left_out else ""
-                yield row | {"layer": layer, "note": notes(row["note"], lacking)}
+@by_system("remaining", f"system seed layer bucket segments tokens {' '.join(REMAINING)} note")
+def remaining(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
+    for layer, counts in read_counts(evidence, system).items():
+        sizes = {bucket: rows.sum() for bucket, rows in evidence.by_bucket("test")}
+        for row in rows_by_seed(evidence, system, counts, REMAINING):
+            left_out = sizes[row["bucket"]] - round(row["segments"])
+            lacking = f"leaves out {left_out} segment(s): {LEFT_OUT}" if left_out else ""
+            yield row | {"layer": layer, "note": notes(evidence.note(system), lacking)}
 
 
 def estimates(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
@@ -140,14 +142,6 @@ def estimates(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
             for name, values in r2.items():
                 row = signed_row(name, bootstrap.estimate(values))  # R² can be below 0.
                 yield {"split": "test", "bucket": bucket, "layer": layer} | row | noted
-
-
-TABLES = {
-    "remaining": Table(
-        remaining,
-        f"system seed layer bucket segments tokens {' '.join(REMAINING)} note",
-    ),
-}
 
 
 def figures(painter: Painter) -> Iterator[Drawing]:
@@ -168,6 +162,3 @@ def figures(painter: Painter) -> Iterator[Drawing]:
     figure.supylabel("R² on test")
     caption = "How well each predicts the rest of the model's own output. The first is the control."
     yield Drawing("remaining", "Subwords still to come", caption, painter.finish(figure, rows))
-
-
-PRESENTATION = Presentation(TABLES, estimates=estimates, figures=figures)

@@ -6,24 +6,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shortmt.analyses.base import BuiltInAnalysis, is_about_length
+from shortmt.statistics.plans import PairPlan
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import RunFiles
-from shortmt.study.stages.stage import Stage
+from shortmt.study.stages.stage import JobFiles, Stage
 
 if TYPE_CHECKING:
-    from shortmt.statistics.plans import PairPlan
-    from shortmt.study.place import Place
     from shortmt.study.schema.study import Study
 
 
 class StoppingJob(ModelJob):
     version = 1
-
-
-def _measure(job: StoppingJob, place: Place) -> None:
-    from shortmt.analyses.stopping.work import measure
-
-    measure(place.model(job), place.run(job))
 
 
 class Stopping(BuiltInAnalysis):
@@ -39,14 +32,10 @@ class Stopping(BuiltInAnalysis):
 
     @classmethod
     def stages(cls) -> dict[str, Stage]:
-        return {
-            "stopping": cls.stage_for_each_run(
-                StoppingJob,
-                _measure,
-                runs_on="gpu",
-                inputs=lambda files: [*files.held_out_inputs, files.run.tokens("test")],
-            )
-        }
+        def inputs(files: JobFiles) -> list[Path]:
+            return [*files.held_out_inputs, files.run.tokens("test")]
+
+        return {"stopping": cls.stage(StoppingJob, inputs, runs_on="gpu")}
 
     @classmethod
     def records(cls, run: RunFiles) -> list[Path]:

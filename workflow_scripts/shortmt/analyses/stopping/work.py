@@ -8,28 +8,27 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from shortmt.analyses.base import Presentation, is_about_length
+from shortmt.analyses.base import is_about_length
+from shortmt.analyses.stopping import StoppingJob
 from shortmt.metrics.sums import mean_of
-from shortmt.statistics.counts import Counts
 from shortmt.statistics.plans import SystemPlan
-from shortmt.statistics.scored import Row, Scored, Table
-from shortmt.study.layout import RunFiles
+from shortmt.statistics.scored import Row, Scored
+from shortmt.study.place import Place
 from shortmt.study.tables.analyses import (
-    baseline_counts,
+    Measurements,
+    by_system,
     rows_by_seed,
-    signed_row,
-    unsigned_row,
 )
 from shortmt.study.tables.evidence import Evidence
 from shortmt.systems.candidates import read_chosen
-from shortmt.tsv import read_table, write_table
+from shortmt.tsv import rows_where, write_table
 
 if TYPE_CHECKING:
     from shortmt.report.drawing import Drawing
     from shortmt.report.figures import Painter
-    from shortmt.systems.neural.model import TranslationModel
 
 STOPPING = {name: mean_of(name, 100) for name in ("p_end", "p_early", "runs_past", "stops_short")}
+MEASURED = Measurements.on_test("stopping", lambda run: run.stopping)
 TITLES = {
     "p_end": "P(end) where the reference ends",
     "p_early": "P(end) anywhere before that",
@@ -38,7 +37,8 @@ TITLES = {
 }
 
 
-def measure(model: TranslationModel, files: RunFiles) -> None:
+def measure(job: StoppingJob, place: Place) -> None:
+    model, files = place.model(job), place.run(job)
     inputs, references = model.inputs("test").subwords, model.references("test")
     wanted = np.array([len(reference) for reference in references])
     engine = model.engine()
@@ -54,33 +54,13 @@ def measure(model: TranslationModel, files: RunFiles) -> None:
     write_table(files.stopping, records[[bool(text) for text in inputs]])
 
 
-def read_counts(evidence: Evidence, system: SystemPlan) -> Counts:
-    return evidence.on_test(read_table(run.stopping) for run in evidence.runs(system).values())
-
-
-def stopping(evidence: Evidence) -> Iterator[Row]:
-    for system in evidence.systems_with("stopping"):
-        yield from rows_by_seed(evidence, system, read_counts(evidence, system), STOPPING)
+@by_system("stopping", f"system seed bucket segments {' '.join(STOPPING)} note")
+def stopping(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
+    return rows_by_seed(evidence, system, MEASURED.counts(evidence, system), STOPPING)
 
 
 def estimates(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
-    counts = read_counts(evidence, system)
-    before = baseline_counts(evidence, system, "stopping", read_counts)
-    for bucket, rows in evidence.by_bucket("test"):
-        bootstrap, where = evidence.bootstrap(rows), {"split": "test", "bucket": bucket}
-        exposures = bootstrap.exposures(counts)
-        for name, metric in STOPPING.items():
-            values, exposure = metric(bootstrap.sums(counts)), exposures.get(name)
-            yield where | unsigned_row(name, bootstrap.estimate(values, exposure=exposure))
-            if before:
-                earlier = metric(bootstrap.sums(before))
-                change = evidence.change(bootstrap, system, values, earlier, exposure)
-                yield where | signed_row(f"{name}_change", change)
-
-
-TABLES = {
-    "stopping": Table(stopping, f"system seed bucket segments {' '.join(STOPPING)} note"),
-}
+    return MEASURED.estimates(evidence, system, "test", [(*one, {}) for one in STOPPING.items()])
 
 
 def figures(painter: Painter) -> Iterator[Drawing]:
@@ -105,12 +85,7 @@ def figures(painter: Painter) -> Iterator[Drawing]:
 
 
 def findings(scored: Scored, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
-    if "stopping" not in tables:
-        return
-    analyses = tables["analyses"]
-    short = analyses[
-        (analyses["analysis"] == "stopping") & (analyses["bucket"] == scored.buckets.labels[0])
-    ]
+    short = rows_where(tables["analyses"], analysis="stopping", bucket=scored.buckets.labels[0])
     baseline = scored.pair.baseline.name
     for name, rows in short.dropna(subset="mean").groupby("system", sort=False):
         own = rows.set_index("metric")
@@ -126,6 +101,3 @@ def findings(scored: Scored, tables: Mapping[str, pd.DataFrame]) -> Iterator[str
                 f"{low:+.1f} to {high:+.1f})."
             )
         yield text
-
-
-PRESENTATION = Presentation(TABLES, estimates=estimates, figures=figures, findings=findings)

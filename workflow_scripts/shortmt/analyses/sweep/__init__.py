@@ -11,16 +11,16 @@ from shortmt.analyses.base import BuiltInAnalysis
 from shortmt.formats.prepared import HELD_OUT, read_lengths
 from shortmt.metrics.registry import Scoring
 from shortmt.sections import Count, Distinct, Name, Section
+from shortmt.statistics.plans import PairPlan
 from shortmt.study.jobs import ModelJob, SplitJob, short_bucket
 from shortmt.study.layout import Layout, RunFiles
+from shortmt.study.place import Place
 from shortmt.study.stages.stage import RUN, JobFiles, Stage, one_of
 from shortmt.systems import candidates
 from shortmt.systems.settings import Decoding
 from shortmt.text.buckets import Buckets
 
 if TYPE_CHECKING:
-    from shortmt.statistics.plans import PairPlan
-    from shortmt.study.place import Place
     from shortmt.study.schema.study import Study
 
 
@@ -100,7 +100,6 @@ class SweepJob(SplitJob):
         return {
             "beams": sorted({*_settings(study).beams, decoding.beam}),
             "alphas": sorted({*_settings(study).alphas, decoding.alpha}),
-            "decoding": decoding,
             "scoring": scoring,
             "metric_versions": scoring.metric_versions,
         }
@@ -119,18 +118,9 @@ def _search(job: SearchJob | SearchAllJob, place: Place) -> None:
         candidates.write_lists(place.run(job).candidates(job.split, beam), by_line)
 
 
-def _measure(job: SweepJob, place: Place) -> None:
-    from shortmt.analyses.sweep.work import measure
-    from shortmt.study.stages.score import scorer_for
-
-    scorer, penalty = scorer_for(job, job.scoring, place), job.decoding.length_penalty
-    data, files = place.data(job), place.run(job)
-    measure(scorer, job.pair, data, files, job.split, job.beams, job.alphas, penalty)
-
-
-def _n_best_lists(files: JobFiles) -> list[Path]:
+def _swept_files(files: JobFiles) -> list[Path]:
     beams = SweepJob.of(files.study, files.names).beams
-    return [files.run.candidates(files.names.split, beam) for beam in beams]
+    return [*(files.run.candidates(files.names.split, beam) for beam in beams), files.data.prepared]
 
 
 def _other_beams(study: Study) -> dict[str, str]:
@@ -171,12 +161,10 @@ class BeamSweep(BuiltInAnalysis):
                 log=f"search/{RUN}.{{split}}.beam{{beam}}",
                 constraints=_other_beams,
             ),
-            "sweep": Stage(
+            "sweep": cls.stage(
                 SweepJob,
-                _measure,
-                batched=True,
+                _swept_files,
                 passes=_cells,
-                inputs=lambda files: [*_n_best_lists(files), files.data.prepared],
                 outputs=lambda files: [files.run.sweep("{split}")],
             ),
         }

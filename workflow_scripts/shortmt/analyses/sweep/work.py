@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import product
+from itertools import product, repeat
 from math import inf
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from shortmt.analyses.base import Presentation
+from shortmt.analyses.sweep import SweepJob
 from shortmt.files import read_lines
-from shortmt.formats.prepared import HELD_OUT, DataFiles
+from shortmt.formats.prepared import HELD_OUT
 from shortmt.formats.preprocessing import Restorer
 from shortmt.metrics.measures import REFERENCE_SCORES
-from shortmt.metrics.scorer import Scorer
 from shortmt.progress import counted
 from shortmt.report.names import EDIT_TITLES
 from shortmt.statistics.intervals import Estimate
 from shortmt.statistics.plans import BASELINE, SystemPlan
 from shortmt.statistics.quality import SCORES, scores
-from shortmt.statistics.scored import Row, Table, Term
+from shortmt.statistics.scored import Row, Term
 from shortmt.study.layout import RunFiles
-from shortmt.study.tables.analyses import unsigned_row
+from shortmt.study.place import Place
+from shortmt.study.stages.score import scorer_for
+from shortmt.study.tables.analyses import by_system, unsigned_row
 from shortmt.study.tables.effects import ABOVE, Claim, Effects, NotRun, noted
 from shortmt.study.tables.evidence import Evidence
 from shortmt.systems import candidates
@@ -34,24 +35,18 @@ if TYPE_CHECKING:
     from shortmt.report.drawing import Drawing
     from shortmt.report.figures import Painter
 
+Cell = tuple[int, float]  # A beam size and an alpha.
 
-def measure(
-    scorer: Scorer,
-    pair: str,
-    data: DataFiles,
-    files: RunFiles,
-    split: str,
-    beams: Sequence[int],
-    alphas: Sequence[float],
-    penalty: str,
-) -> None:
-    restorer = Restorer.of(pair, data)
-    sources = read_lines(data.raw(split, "src"))
-    lists = {beam: candidates.read_lists(files.candidates(split, beam)) for beam in beams}
-    cells = list(product(beams, alphas))
+
+def measure(job: SweepJob, place: Place) -> None:
+    data, files, scorer = place.data(job), place.run(job), scorer_for(job, job.scoring, place)
+    restorer, sources = Restorer.of(job.pair, data), read_lines(data.raw(job.split, "src"))
+    lists = {beam: candidates.read_lists(files.candidates(job.split, beam)) for beam in job.beams}
+    cells, penalty = list(product(job.beams, job.alphas)), job.decoding.length_penalty
+    lines = lists[job.beams[0]]
     chosen = {
         line: [candidates.best(lists[beam][line], alpha, penalty) for beam, alpha in cells]
-        for line in counted(lists[beams[0]], "segments ranked", len(lists[beams[0]]))
+        for line in counted(lines, "segments ranked", len(lines))
     }
     # Most (beam, alpha) settings choose the same few hypotheses, so cache their text.
     text = cache(lambda line, pieces: restorer.from_subwords(pieces, sources[line - 1]))
@@ -63,7 +58,7 @@ def measure(
     records["beam"], records["alpha"] = (own * len(chosen) for own in zip(*cells, strict=True))
     records["at_limit"] = [int(one.at_limit) for some in chosen.values() for one in some]
     columns = ["beam", "alpha", "line", *scorer.counts, "at_limit"]
-    write_table(files.sweep(split), records[columns])
+    write_table(files.sweep(job.split), records[columns])
 
 
 def read_cells(
@@ -75,18 +70,17 @@ def read_cells(
     return {cell: frame.drop(columns=["beam", "alpha"]) for cell, frame in cells}
 
 
-def sweep(evidence: Evidence) -> Iterator[Row]:
-    short = evidence.buckets.labels[0]
-    for system in evidence.systems_with("sweep"):
-        default = evidence.pair.default_cell(system)
-        for seed, run in evidence.runs(system).items():
-            for (beam, alpha), records in read_cells(evidence, run).items():
-                counts = evidence.counts([records])
-                for split in HELD_OUT:
-                    (row,) = scores(counts, evidence.splits[split], evidence.note(system))
-                    cell = {"beam": beam, "alpha": alpha, "default": (beam, alpha) == default}
-                    where = {"system": system.name, "seed": seed, "split": split, "bucket": short}
-                    yield where | cell | row
+@by_system("sweep", f"system seed split bucket beam alpha default {SCORES}")
+def sweep(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
+    short, default = evidence.buckets.labels[0], evidence.pair.default_cell(system)
+    for seed, run in evidence.runs(system).items():
+        for (beam, alpha), records in read_cells(evidence, run).items():
+            counts = evidence.counts([records])
+            for split in HELD_OUT:
+                (row,) = scores(counts, evidence.splits[split], evidence.note(system))
+                cell = {"beam": beam, "alpha": alpha, "default": (beam, alpha) == default}
+                where = {"seed": seed, "split": split, "bucket": short}
+                yield where | cell | row
 
 
 def estimates(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
@@ -105,37 +99,28 @@ def estimates(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
 
 
 @lru_cache(maxsize=1)
-def _cells(effects: Effects) -> list[dict[tuple[int, float], pd.DataFrame]]:
+def _cells(effects: Effects) -> list[dict[Cell, pd.DataFrame]]:
     """The baseline's sweep, for each seed."""
     runs = effects.evidence.runs(effects.system(BASELINE, "sweep"))
     effects.rows("test", 0)
     return [read_cells(effects.evidence, run) for run in runs.values()]
 
 
-def _between_cells(
-    effects: Effects, metric: str, first: list[tuple[int, float]], second: list[tuple[int, float]]
-) -> Estimate:
-    a, b = (
-        effects.evidence.counts([seed[cell] for seed, cell in zip(_cells(effects), c, strict=True)])
-        for c in (first, second)
-    )
-    system = effects.system(BASELINE)
-    return effects.on_short(
-        "test", metric, REFERENCE_SCORES[metric], Term(system, a), Term(system, b, -1)
-    )
+def _term(effects: Effects, chosen: Iterable[Cell], sign: int = 1) -> Term:
+    """The baseline's counts, with each seed's from the cell that is `chosen` for it."""
+    seeds = [cells[cell] for cells, cell in zip(_cells(effects), chosen, strict=False)]
+    return Term(effects.system(BASELINE), effects.evidence.counts(seeds), sign)
 
 
-def _cell_minus(
-    effects: Effects, metric: str, first: tuple[int, float], second: tuple[int, float]
-) -> Estimate:
+def _cell_minus(effects: Effects, metric: str, first: Cell, second: Cell) -> Estimate:
     if first == second:
         raise NotRun("the sweep has no second cell to compare")
-    seeds = _cells(effects)
-    found = _between_cells(effects, metric, [first] * len(seeds), [second] * len(seeds))
-    return noted(found, "beam {}, alpha {:g} against beam {}, alpha {:g}".format(*first, *second))
+    terms = _term(effects, repeat(first)), _term(effects, repeat(second), -1)
+    note = "beam {}, alpha {:g} against beam {}, alpha {:g}".format(*first, *second)
+    return noted(effects.change(metric, *terms), note)
 
 
-def _default(effects: Effects) -> tuple[int, float]:
+def _default(effects: Effects) -> Cell:
     return effects.evidence.pair.default_cell(effects.system(BASELINE))
 
 
@@ -161,13 +146,13 @@ def tuning_gain(effects: Effects) -> Estimate:
             for cell, records in cells.items()
         }
         chosen.append(min([default, *ter], key=ter.__getitem__))  # The default wins a tie.
-    defaults = [default] * len(chosen)
-    if chosen == defaults:
+    if set(chosen) == {default}:
         note = "dev chooses the default for every seed, so nothing is gained on any text"
         return Estimate(0, np.nan, np.nan, np.nan, note, is_certain=True)
-    beside = effects.beside_ter(lambda metric: _between_cells(effects, metric, chosen, defaults))
+    tuned, usual = _term(effects, chosen), _term(effects, repeat(default))
+    beside = effects.beside_ter(tuned, usual._replace(sign=-1))
     cells_chosen = ", ".join(f"beam {beam} alpha {alpha:g}" for beam, alpha in chosen)
-    found = _between_cells(effects, "ter", defaults, chosen)
+    found = effects.change("ter", usual, tuned._replace(sign=-1))
     return noted(found, f"chosen on dev: {cells_chosen}", f"chosen minus default: {beside}")
 
 
@@ -190,11 +175,6 @@ CLAIMS = {
         (-inf, 0.5),
         tuning_gain,
     ),
-}
-
-
-TABLES = {
-    "sweep": Table(sweep, f"system seed split bucket beam alpha default {SCORES}"),
 }
 
 
@@ -222,6 +202,3 @@ def figures(painter: Painter) -> Iterator[Drawing]:
         figure.supylabel("percent of reference words")
         caption = "On short test texts. As the paper's figure 2."
         yield Drawing(f"sweep-{x}", f"Errors by {x}", caption, painter.finish(figure, rows))
-
-
-PRESENTATION = Presentation(TABLES, claims=CLAIMS, estimates=estimates, figures=figures)

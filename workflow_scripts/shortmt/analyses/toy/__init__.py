@@ -9,13 +9,12 @@ from pydantic import Field
 
 from shortmt.analyses.base import BuiltInAnalysis
 from shortmt.sections import Count, Distinct, Section
+from shortmt.statistics.plans import PairPlan
 from shortmt.study.jobs import Job
 from shortmt.study.layout import Layout
 from shortmt.study.stages.stage import Stage
 
 if TYPE_CHECKING:
-    from shortmt.statistics.plans import PairPlan
-    from shortmt.study.place import Place
     from shortmt.study.schema.study import Study
 
 
@@ -54,12 +53,6 @@ class ToyJob(Job):
         return {"toy": Toy(**CopyingToy.of(study).settings.model_dump(exclude={"seeds"}))}
 
 
-def _measure(job: ToyJob, place: Place) -> None:
-    from shortmt.analyses.toy.copier import Design, measure
-
-    measure(Design(**job.toy.model_dump(exclude={"seeds"})), job.seed, place.layout.toy(job.seed))
-
-
 class CopyingToy(BuiltInAnalysis):
     of_a_system = False
 
@@ -73,7 +66,7 @@ class CopyingToy(BuiltInAnalysis):
     def stages(cls) -> dict[str, Stage]:
         stage = Stage(
             ToyJob,
-            _measure,
+            "analyses.toy.copier:measure",
             outputs=lambda files: [files.layout.toy("{seed}")],
             log="toy/seed{seed}",
         )

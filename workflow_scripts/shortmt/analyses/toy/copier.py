@@ -4,8 +4,7 @@ It stands apart from `work.py` because its class needs torch as soon as it is im
 """
 
 from itertools import product
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,9 +12,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from shortmt import usage
+from shortmt.analyses.toy import Toy, ToyJob
 from shortmt.devices import use_threads
 from shortmt.files import write_json
 from shortmt.progress import counted, log
+from shortmt.study.place import Place
 from shortmt.text.hashes import internal_seed
 
 SYMBOLS = "ab"
@@ -23,19 +24,6 @@ MARK = len(SYMBOLS)  # <S> as an input, and <EOS> as an output.
 IGNORED = -100
 SHOWN, LONG = "ababbb", "b" * 28  # The strings that the paper discusses.
 TRIED_AT_EACH_LENGTH = 256
-
-
-class Design(NamedTuple):
-    """The keys of the study's section `toy`, which describes them."""
-
-    units: int
-    strings: int
-    longest: int
-    epochs: int
-    batch: int
-    learning_rate: float
-    clip_norm: float
-    tested_up_to: int
 
 
 def _padded(rows: list[list[int]], filler: int) -> Tensor:
@@ -96,11 +84,11 @@ def _draw(lengths: list[int], random: np.random.Generator) -> list[str]:
     return ["".join(random.choice(list(SYMBOLS), length)) for length in lengths]
 
 
-def _sample(toy: Design, random: np.random.Generator) -> list[str]:
+def _sample(toy: Toy, random: np.random.Generator) -> list[str]:
     return _draw(random.integers(1, toy.longest + 1, toy.strings).tolist(), random)
 
 
-def train(toy: Design, strings: list[str], random: np.random.Generator) -> Copier:
+def train(toy: Toy, strings: list[str], random: np.random.Generator) -> Copier:
     torch.manual_seed(int(random.integers(2**31)))
     model = Copier(toy.units)
     optimiser = torch.optim.SGD(model.parameters(), toy.learning_rate)
@@ -143,7 +131,7 @@ def _by_length(model: Copier, length: int, random: np.random.Generator) -> dict[
     }
 
 
-def _pictures(model: Copier, toy: Design) -> dict[str, Any]:
+def _pictures(model: Copier, toy: Toy) -> dict[str, Any]:
     scattered = [
         string for length in range(1, min(toy.longest, 9) + 1) for string in _every(length)
     ]
@@ -162,9 +150,9 @@ def _pictures(model: Copier, toy: Design) -> dict[str, Any]:
     }
 
 
-def measure(toy: Design, seed: int, file: Path) -> None:
+def measure(job: ToyJob, place: Place) -> None:
     use_threads(1)
-    random = np.random.default_rng(internal_seed(seed, "toy"))
+    toy, random = job.toy, np.random.default_rng(internal_seed(job.seed, "toy"))
     strings, fresh = _sample(toy, random), _sample(toy, random)
     model = train(toy, strings, random)
     found: dict[str, Any] = counter(
@@ -174,7 +162,7 @@ def measure(toy: Design, seed: int, file: Path) -> None:
     found["trained_up_to"] = toy.longest
     found["lengths"] = [_by_length(model, n, random) for n in range(1, toy.tested_up_to + 1)]
     usage.note("torch", "cpu")
-    write_json(file, found | _pictures(model, toy))
+    write_json(place.layout.toy(job.seed), found | _pictures(model, toy))
     log.info(
         "Cell {cell} counts length, with R² {r2:.3f} and a step of {step:+.2f}".format(**found)
     )

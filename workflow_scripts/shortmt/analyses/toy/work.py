@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from shortmt.analyses.base import Presentation
 from shortmt.report.grid import Grid, figure
 from shortmt.statistics.intervals import Estimate, over_seeds
-from shortmt.statistics.scored import Row, Scored, Table
+from shortmt.statistics.scored import Row, Scored, with_columns
 from shortmt.study.tables.effects import Claim, Effects, NotRun
 from shortmt.study.tables.evidence import Evidence
 
@@ -21,28 +20,33 @@ if TYPE_CHECKING:
     from shortmt.report.figures import Painter
 
 
+RIGHT = ("content_right", "length_right")
+
+
 def _right(rows: list[dict[str, Any]], what: str) -> float:
     """Return the accuracy `what` in percent, as an unweighted mean over string lengths."""
     return float(np.mean([100 * row[what] / row["strings"] for row in rows])) if rows else np.nan
 
 
+@with_columns(
+    "seed cell r2 step content_right_seen length_right_seen content_right_beyond "
+    "length_right_beyond copy_of_28"
+)
 def toy(evidence: Evidence) -> Iterator[Row]:
     for seed, found in evidence.toys.items():
         row = {"seed": seed} | {key: found[key] for key in ("cell", "r2", "step", "copy_of_28")}
         seen = found["trained_up_to"]
         for name, low, high in (("seen", 1, seen), ("beyond", seen + 1, seen + 5)):
             rows = [one for one in found["lengths"] if low <= one["length"] <= high]
-            row |= {
-                f"{what}_{name}": _right(rows, what) for what in ("content_right", "length_right")
-            }
+            row |= {f"{what}_{name}": _right(rows, what) for what in RIGHT}
         yield row
 
 
+@with_columns("seed length strings content_right length_right")
 def copying(evidence: Evidence) -> Iterator[Row]:
     for seed, found in evidence.toys.items():
         for row in found["lengths"]:
-            rates = {what: _right([row], what) for what in ("content_right", "length_right")}
-            yield {"seed": seed} | row | rates
+            yield {"seed": seed} | row | {what: _right([row], what) for what in RIGHT}
 
 
 def toy_counter(effects: Effects) -> Estimate:
@@ -58,16 +62,6 @@ CLAIMS = {
         (0.95, inf),
         toy_counter,
     ),
-}
-
-
-TABLES = {
-    "toy": Table(
-        toy,
-        "seed cell r2 step content_right_seen length_right_seen content_right_beyond "
-        "length_right_beyond copy_of_28",
-    ),
-    "copying": Table(copying, "seed length strings content_right length_right"),
 }
 
 
@@ -107,7 +101,7 @@ def figures(painter: Painter) -> Iterator[Drawing]:
     yield Drawing("toy-lengths", "The toy at each length", caption, figure)
 
 
-def _grid(toy: pd.DataFrame) -> Grid:
+def grids(toy: pd.DataFrame) -> dict[str, Grid]:
     columns = {
         "seed": ("seed", ".0f"),
         "cell": ("cell", ".0f"),
@@ -124,20 +118,13 @@ def _grid(toy: pd.DataFrame) -> Grid:
         "Right is in percent, at the lengths that it trained on and at the next five. In the paper "
         "the step is about -1, the length is never wrong up to 14, and 28 b's give 27."
     ]
-    return Grid([name for name, _ in columns.values()], [rows], (), notes)
-
-
-def grids(tables: Mapping[str, pd.DataFrame]) -> dict[str, Grid]:
-    rows = tables.get("toy", pd.DataFrame())
-    return {"The toy that copies strings": _grid(rows)} if len(rows) else {}
+    head = [name for name, _ in columns.values()]
+    return {"The toy that copies strings": Grid(head, [rows], (), notes)}
 
 
 def findings(scored: Scored, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
-    if len(toy := tables.get("toy", pd.DataFrame())):
-        yield (
-            f"In the toy, one cell follows length with R² of {toy['r2'].min():.3f} to "
-            f"{toy['r2'].max():.3f}, over {len(toy)} seed(s)."
-        )
-
-
-PRESENTATION = Presentation(TABLES, claims=CLAIMS, figures=figures, findings=findings, grids=grids)
+    r2 = tables["toy"]["r2"]
+    yield (
+        f"In the toy, one cell follows length with R² of {r2.min():.3f} to {r2.max():.3f}, over "
+        f"{len(r2)} seed(s)."
+    )

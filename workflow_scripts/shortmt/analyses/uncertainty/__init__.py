@@ -9,13 +9,12 @@ from pydantic import Field
 
 from shortmt.analyses.base import BuiltInAnalysis
 from shortmt.sections import Fraction, Name, Section
+from shortmt.statistics.plans import PairPlan
 from shortmt.study.jobs import ModelJob
 from shortmt.study.layout import RunFiles
 from shortmt.study.stages.stage import JobFiles, Stage
 
 if TYPE_CHECKING:
-    from shortmt.statistics.plans import PairPlan
-    from shortmt.study.place import Place
     from shortmt.study.schema.study import Study
 
 ATTENTION_SITES = 3
@@ -53,13 +52,6 @@ def _inputs(files: JobFiles) -> list[Path]:
     return files.model_inputs("dev") + outputs
 
 
-def _measure(job: UncertaintyJob, place: Place) -> None:
-    from shortmt.analyses.uncertainty.work import measure
-
-    own = job.uncertainty
-    measure(place.model(job), place.run(job), own.text, own.dropout, own.passes, job.seed)
-
-
 class DropoutUncertainty(BuiltInAnalysis):
     needs = ("dropout",)
     of_the_model = True
@@ -77,15 +69,10 @@ class DropoutUncertainty(BuiltInAnalysis):
 
     @classmethod
     def stages(cls) -> dict[str, Stage]:
-        return {
-            "uncertainty": cls.stage_for_each_run(
-                UncertaintyJob,
-                _measure,
-                runs_on="gpu",
-                passes=lambda study: ATTENTION_SITES * _settings(study).passes,
-                inputs=_inputs,
-            )
-        }
+        def passes(study: Study) -> int:
+            return ATTENTION_SITES * _settings(study).passes
+
+        return {"uncertainty": cls.stage(UncertaintyJob, _inputs, runs_on="gpu", passes=passes)}
 
     @classmethod
     def records(cls, run: RunFiles) -> list[Path]:

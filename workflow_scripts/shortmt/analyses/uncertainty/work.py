@@ -10,19 +10,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shortmt.analyses.base import Presentation
+from shortmt.analyses.uncertainty import UncertaintyJob
 from shortmt.metrics.sums import Statistic, Sums, Values, mean_of, ratio
 from shortmt.progress import counted
 from shortmt.statistics.counts import Counts
 from shortmt.statistics.intervals import Estimate
-from shortmt.statistics.plans import BASELINE, SystemPlan
-from shortmt.statistics.scored import Row, Table, Term
-from shortmt.study.layout import RunFiles
+from shortmt.statistics.plans import SystemPlan
+from shortmt.statistics.scored import Row
+from shortmt.study.place import Place
 from shortmt.study.tables.analyses import (
-    baseline_counts,
-    change_on_short_dev,
-    signed_row,
-    unsigned_row,
+    Measurements,
+    by_system,
 )
 from shortmt.study.tables.effects import ABOVE, BELOW, Claim, Effects, noted
 from shortmt.study.tables.evidence import Evidence
@@ -34,7 +32,6 @@ if TYPE_CHECKING:
     from shortmt.report.drawing import Drawing
     from shortmt.report.figures import Painter
     from shortmt.systems.neural.engine import Engine
-    from shortmt.systems.neural.model import TranslationModel
 
 SITES = {
     "enc-san": "encoder self-attention",
@@ -62,11 +59,10 @@ def variances(
     return found
 
 
-def measure(
-    model: TranslationModel, files: RunFiles, text: str, dropout: float, passes: int, seed: int
-) -> None:
+def measure(job: UncertaintyJob, place: Place) -> None:
+    model, files, own = place.model(job), place.run(job), job.uncertainty
     inputs = model.inputs("dev").subwords
-    if text == "output":
+    if own.text == "output":
         outputs = [candidate.subwords for candidate in read_chosen(files.tokens("dev"))]
     else:
         outputs = model.references("dev")
@@ -75,7 +71,7 @@ def measure(
     records["tokens"] = [len(output) + 1 for output in outputs]
     seen = list(map(bool, inputs))  # A blank source is never given to the model.
     for site in SITES:
-        values = variances(engine, inputs, outputs, site, dropout, passes, seed)
+        values = variances(engine, inputs, outputs, site, own.dropout, own.passes, job.seed)
         records[site] = np.where(seen, values, np.nan)
     engine.note_usage()
     write_table(files.uncertainty, records)
@@ -90,38 +86,30 @@ def read_counts(evidence: Evidence, system: SystemPlan) -> Counts:
     return evidence.counts(seeds)
 
 
-def uncertainty(evidence: Evidence) -> Iterator[Row]:
-    for system in evidence.systems_with("uncertainty"):
-        counts = read_counts(evidence, system)
-        for index, seed in enumerate(system.seeds):
-            for site in SITES:
-                for bucket, rows in evidence.by_bucket("dev"):
-                    sums = {name: values[index] for name, values in counts.sums(rows).items()}
-                    segments = sums["segments"]
-                    yield {
-                        "system": system.name,
-                        "seed": seed,
-                        "site": site,
-                        "bucket": bucket,
-                        "segments": segments,
-                        "uncertainty": float(ratio(sums[site], segments)),
-                        "uncertainty_x_tokens": float(ratio(sums[f"{site} x tokens"], segments)),
-                        "note": evidence.note(system),
-                    }
+MEASURED = Measurements("uncertainty", read_counts)
+
+
+@by_system("uncertainty", "system seed site bucket segments uncertainty uncertainty_x_tokens note")
+def uncertainty(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
+    counts = read_counts(evidence, system)
+    for index, seed in enumerate(system.seeds):
+        for site in SITES:
+            for bucket, rows in evidence.by_bucket("dev"):
+                sums = {name: values[index] for name, values in counts.sums(rows).items()}
+                segments = sums["segments"]
+                yield {
+                    "seed": seed,
+                    "site": site,
+                    "bucket": bucket,
+                    "segments": segments,
+                    "uncertainty": float(ratio(sums[site], segments)),
+                    "uncertainty_x_tokens": float(ratio(sums[f"{site} x tokens"], segments)),
+                }
 
 
 def estimates(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
-    counts = read_counts(evidence, system)
-    before = baseline_counts(evidence, system, "uncertainty", read_counts)
-    for bucket, rows in evidence.by_bucket("dev"):
-        bootstrap = evidence.bootstrap(rows)
-        for site in SITES:
-            where, mean = {"split": "dev", "bucket": bucket, "site": site}, mean_of(site)
-            values = mean(bootstrap.sums(counts))
-            yield where | unsigned_row("uncertainty", bootstrap.estimate(values))
-            if before:
-                change = evidence.change(bootstrap, system, values, mean(bootstrap.sums(before)))
-                yield where | signed_row("uncertainty_change", change)
+    metrics = [("uncertainty", mean_of(site), {"site": site}) for site in SITES]
+    return MEASURED.estimates(evidence, system, "dev", metrics)
 
 
 def _mean_of(*columns: str) -> Statistic:
@@ -134,17 +122,12 @@ def _mean_of(*columns: str) -> Statistic:
 UNCERTAINTY = _mean_of(*SITES)
 
 
-def _baseline(effects: Effects) -> Term:
-    system = effects.system(BASELINE, "uncertainty")
-    return Term(system, read_counts(effects.evidence, system))
-
-
 def cross_attention_lead(effects: Effects) -> Estimate:
     """Estimate cross-attention's uncertainty minus that of the higher self-attention site.
 
     The claim holds only if cross-attention exceeds both sites, and fails if it is below either.
     """
-    counts = _baseline(effects).counts
+    counts = MEASURED.term(effects).counts
     draws = effects.evidence.bootstrap(effects.evidence.splits["dev"])
     means = {site: mean_of(site)(draws.sums(counts)) for site in SITES}
     leads = [draws.estimate(means["can"] - means[site]) for site in SITES if site != "can"]
@@ -154,8 +137,7 @@ def cross_attention_lead(effects: Effects) -> Estimate:
 
 
 def short_uncertainty(effects: Effects) -> Estimate:
-    term = _baseline(effects)
-    gap = effects.evidence.gaps(effects.rows("dev", 0), effects.rows("dev", None), term)
+    gap = effects.gaps("dev", MEASURED.term(effects))
     scaled = gap("uncertainty_x_tokens", _mean_of(*(f"{site} x tokens" for site in SITES)))
     found = gap("uncertainty", UNCERTAINTY)
     return noted(found, f"multiplied by the number of tokens: {scaled}")
@@ -178,17 +160,7 @@ CLAIMS = {
         "Memory lowers uncertainty on short texts",
         "Wan, figure 6",
         BELOW,
-        lambda e: change_on_short_dev(
-            e, "tm", "uncertainty", read_counts, "uncertainty", UNCERTAINTY
-        ),
-    ),
-}
-
-
-TABLES = {
-    "uncertainty": Table(
-        uncertainty,
-        "system seed site bucket segments uncertainty uncertainty_x_tokens note",
+        lambda e: MEASURED.change(e, "tm", "uncertainty", UNCERTAINTY),
     ),
 }
 
@@ -209,6 +181,3 @@ def figures(painter: Painter) -> Iterator[Drawing]:
             figure = painter.by_bucket(rows, "site", SITES, unit)
             caption = "On dev, with dropout at one attention site. As the paper's figure 6."
             yield Drawing(metric.replace("_", "-"), title, caption, figure)
-
-
-PRESENTATION = Presentation(TABLES, claims=CLAIMS, estimates=estimates, figures=figures)

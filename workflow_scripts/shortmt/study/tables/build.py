@@ -15,6 +15,7 @@ from shortmt.study.needs import OF_NO_PAIR, is_about
 from shortmt.study.place import Place
 from shortmt.study.plan import TableJob
 from shortmt.study.tables import advice, claims, corpus, grid, training
+from shortmt.study.tables.analyses import of_each_system
 from shortmt.study.tables.evidence import Evidence, ToyEvidence
 from shortmt.tsv import write_table
 
@@ -23,9 +24,8 @@ from shortmt.tsv import write_table
 def _analyses(evidence: Evidence) -> Iterator[Row]:
     """Each analysis over all seeds, with intervals."""
     for analysis, kind in ANALYSES.items():
-        for system in evidence.systems_with(analysis):
-            about = {"analysis": analysis, "system": system.name, "note": evidence.note(system)}
-            yield from (about | row for row in kind.estimates(evidence, system))
+        for row in of_each_system(evidence, analysis, kind.estimates):
+            yield {"analysis": analysis} | row
 
 
 _CORE = tables_in(advice, claims, corpus, grid, training) | {"analyses": _analyses}

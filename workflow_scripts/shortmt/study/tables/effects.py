@@ -76,9 +76,11 @@ class Effects:
             raise NotRun(f"{split} has no segment in {label}")
         return rows
 
-    def _short_minus(self, other: int | None, metric: str, *terms: Term) -> Estimate:
-        gap = self.evidence.gaps(self.rows("test", 0), self.rows("test", other), *terms)
-        return gap(metric, REFERENCE_SCORES[metric])
+    def gaps(
+        self, split: str, *terms: Term, other: int | None = None
+    ) -> Callable[[str, Statistic], Estimate]:
+        """Estimates a metric on short texts, minus that on the bucket `other` or on the rest."""
+        return self.evidence.gaps(self.rows(split, 0), self.rows(split, other), *terms)
 
     def on_short(self, split: str, name: str, metric: Statistic, *terms: Term) -> Estimate:
         draws = self.evidence.bootstrap(self.rows(split, 0))
@@ -88,16 +90,21 @@ class Effects:
             exposure=draws.exposures(terms[0].counts).get(name),
         )
 
-    def beside_ter(self, change: Callable[[str], Estimate]) -> str:
-        return ", ".join(f"{name} {change(name).effect:+.2f}" for name in BESIDE_TER)
+    def change(self, metric: str, *terms: Term) -> Estimate:
+        """The sum of `terms` in a score against the references, on short test texts."""
+        return self.on_short("test", metric, REFERENCE_SCORES[metric], *terms)
+
+    def beside_ter(self, *terms: Term) -> str:
+        return ", ".join(f"{name} {self.change(name, *terms).effect:+.2f}" for name in BESIDE_TER)
 
     def by_length(self, metric: str, other: int | None = None) -> Estimate:
-        return self._short_minus(other, metric, self._quality(BASELINE))
+        gap = self.gaps("test", self._quality(BASELINE), other=other)
+        return gap(metric, REFERENCE_SCORES[metric])
 
     def _loss_on_short(self, system: str) -> Estimate:
         """A system's TER above the baseline's: on short texts, minus that on the rest."""
-        terms = self._quality(system), self._quality(BASELINE, -1)
-        return self._short_minus(None, "ter", *terms)
+        gap = self.gaps("test", self._quality(system), self._quality(BASELINE, -1))
+        return gap("ter", REFERENCE_SCORES["ter"])
 
     def neural_gain(self) -> Estimate:
         """The baseline's gain in TER over `pbsmt`: on short texts, minus that on the rest."""
@@ -133,11 +140,8 @@ class Effects:
     def remedy(self, system: str, metric: str, against: str = BASELINE) -> Estimate:
         caveat = self.as_built_in(system, against)
         terms = self._quality(system), self._quality(against, -1)
-
-        def change(name: str) -> Estimate:
-            return self.on_short("test", name, REFERENCE_SCORES[name], *terms)
-
-        return noted(change(metric), self.beside_ter(change) if metric == "ter" else "", caveat)
+        beside = self.beside_ter(*terms) if metric == "ter" else ""
+        return noted(self.change(metric, *terms), beside, caveat)
 
     def thinning(self) -> Estimate:
         """What `thin` loses in TER on short texts, minus what it loses on the rest."""
@@ -153,9 +157,8 @@ class Effects:
         if plan.rewarded or plan.candidates:
             raise NotRun(f"a remedy chooses the output of '{system}', and so sets its length")
         draws = self.evidence.bootstrap(self.evidence.splits["test"])
-        return draws.estimate(
-            REFERENCE_SCORES["length_ratio"](draws.sums(self._quality(system).counts))
-        )
+        sums = draws.sums(self.evidence.quality(system))
+        return draws.estimate(REFERENCE_SCORES["length_ratio"](sums))
 
 
 ABOVE, BELOW = (0, inf), (-inf, 0)
