@@ -32,6 +32,6 @@ def test_a_stage_gives_what_its_version_gave(folder, jobs, stage, tmp_path):
 
 def test_a_change_in_the_code_is_noticed(folder, jobs, tmp_path, monkeypatch):
     monkeypatch.setattr(
-        "shortmt.study.stages.adopt.write_lines", lambda file, _: file.write_text("")
+        "shortmt.study.stages.held_out.write_lines", lambda file, _: file.write_text("")
     )
     assert "test.hyp.txt" in next(replay.differences(folder, tmp_path, jobs["adopt"]))

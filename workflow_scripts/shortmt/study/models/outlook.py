@@ -85,17 +85,14 @@ class Outlook:
         return None
 
     @cached_property
-    def in_runs(self) -> dict[RunFiles, StoredModel | None]:
-        return {
-            files: StoredModel.at(files) or self._recovered(files)
-            for files in shelf.runs_in(self.layout)
-            if files.checkpoints.exists() or files.training.exists()
-        }
+    def _in_runs(self) -> list[StoredModel]:
+        runs = shelf.runs_in(self.layout)
+        begun = (files for files in runs if files.checkpoints.exists() or files.training.exists())
+        return [one for files in begun if (one := StoredModel.at(files) or self._recovered(files))]
 
     @cached_property
     def _stored(self) -> list[StoredModel]:
-        aside = map(StoredModel.at, shelf.set_aside_in(self.layout))
-        return list(filter(None, (*self.in_runs.values(), *aside)))
+        return [*self._in_runs, *filter(None, map(StoredModel.at, shelf.set_aside_in(self.layout)))]
 
     def _rivals(self, job: TrainingJob) -> list[StoredModel]:
         run = job.stage, job.pair, job.seed
@@ -164,8 +161,7 @@ class Outlook:
         return self._wanted[files]
 
     def way(self, job: TrainingJob) -> Way:
-        files = self.files(job)
-        rivals = [one for one in self._rivals(job) if shelf.is_free(one, files)]
+        files, rivals = self.files(job), self._rivals(job)
         if files in self.forced or not rivals:
             return Way()
         return cheapest(rivals, self.wanted(job), files)
@@ -188,15 +184,14 @@ class Outlook:
         if way.step != Step.REUSE or not way.source or way.source.files != files:
             return None
         record = published(way.source.record or {}, job)
-        return (
-            way.source if files.training.exists() and read_json(files.training) == record else None
-        )
+        is_written = files.training.exists() and read_json(files.training) == record
+        return way.source if is_written else None
 
     def secure(self, starting: Iterable[RunFiles]) -> None:
         """Before any job starts. `starting` are the runs whose training jobs are planned."""
         with shelf.moving(self.layout):
-            for files, stored in self.in_runs.items():
-                if stored and not is_busy(files):
+            for stored in self._in_runs:
+                if not is_busy(stored.files):
                     shelf.secure(stored)
             for files in starting:
                 shelf.keep_strangers(files, self.staleness)

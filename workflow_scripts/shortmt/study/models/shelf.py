@@ -20,7 +20,7 @@ from shortmt.study.models.origin import TRAINING_STAGES, Origin, holds
 from shortmt.study.models.steps import Step, StoredModel, Way, cheapest, is_touched_as, published
 from shortmt.study.place import Place
 from shortmt.study.staleness import Staleness
-from shortmt.training.checkpoints import Checkpoints, is_busy, link, locked
+from shortmt.training.checkpoints import Checkpoints, link, locked
 
 SET_ASIDE = "set-aside"
 
@@ -58,30 +58,19 @@ def set_aside(layout: Layout, files: RunFiles, *parts: Path) -> None:
     log.info("The earlier model is kept in %s", entry)
 
 
-def is_free(stored: StoredModel, own: RunFiles) -> bool:
-    """False for another run's training while it is under way, since its files come and go."""
-    return stored.files == own or stored.has_model or not is_busy(stored.files)
-
-
-def _way(layout: Layout, files: RunFiles, wanted: Origin) -> Way:
-    if files.store.afresh.exists():
-        return Way()
-    found = filter(None, map(StoredModel.at, (*runs_in(layout), *set_aside_in(layout))))
-    return cheapest((one for one in found if is_free(one, files)), wanted, files)
-
-
 def _clear(files: RunFiles) -> None:
     files.store.origin_file.unlink(missing_ok=True)  # First, in case this is killed half-way.
     shutil.rmtree(files.checkpoints, ignore_errors=True)
 
 
-def _bring(layout: Layout, way: Way, source: StoredModel, files: RunFiles) -> None:
+def _bring(layout: Layout, source: StoredModel, files: RunFiles, step: Step) -> None:
+    _clear(files)
     log.info("Using what was trained in %s", source.files.folder)
     link(source.files.checkpoints, files.checkpoints)
     files.store.afresh.unlink(missing_ok=True)
     if source.files.tensorboard.exists():
         link(source.files.tensorboard, files.tensorboard)
-    if way.step == Step.REUSE and source.files in set_aside_in(layout):
+    if step == Step.REUSE and source.files in set_aside_in(layout):
         remove(source.files)
 
 
@@ -109,7 +98,8 @@ def claim(layout: Layout, job: TrainingJob, at_most: Step = Step.TRAIN) -> Step:
     with moving(layout):
         if not Origin.at(store) and format_2.fingerprint_agrees(job, layout):
             wanted.label(store)
-        way = _way(layout, files, wanted)
+        stored = filter(None, map(StoredModel.at, (*runs_in(layout), *set_aside_in(layout))))
+        way = Way() if store.afresh.exists() else cheapest(stored, wanted, files)
         if way.step > at_most:
             raise UserError(
                 f"{files.folder} needs more work than was planned, since its text or its starting "
@@ -122,13 +112,12 @@ def claim(layout: Layout, job: TrainingJob, at_most: Step = Step.TRAIN) -> Step:
         is_replaced = not is_own or (store.has_model and way.step != Step.REUSE)
         if is_replaced and store.has_work:
             set_aside(layout, files, files.checkpoints, files.tensorboard)
-        if not is_own:
-            _clear(files)
         if source is None:
+            _clear(files)
             wanted.model_copy(update={"forced": is_forced}).label(store)
             return way.step
         if not is_own:
-            _bring(layout, way, source, files)
+            _bring(layout, source, files, way.step)
         _reopen(store, way.step)
         if is_touched_as(source.origin, wanted):
             facts.note(touched="yes")

@@ -8,6 +8,7 @@ from shortmt.files import read_json
 from shortmt.study.jobs import TrainJob
 from shortmt.study.layout import RunFiles
 from shortmt.study.models.origin import Origin
+from shortmt.training.checkpoints import is_busy
 from shortmt.training.convergence import Record, curve_of
 
 # The keys of a record that only serve to use the model again, and stay out of training.json.
@@ -108,9 +109,11 @@ def step_from(stored: StoredModel, wanted: Origin) -> Step:
     return _by_the_curve(stored, record, job, same_dev)
 
 
-def cheapest(candidates: Iterable[StoredModel], wanted: Origin, own: RunFiles) -> Way:
+def cheapest(stored: Iterable[StoredModel], wanted: Origin, own: RunFiles) -> Way:
     """The way that leaves least to do. Of equal ones the run's own wins, and then the first."""
-    ways = [Way(step_from(one, wanted), one) for one in candidates]
+    # The files of another run's training come and go while it is under way.
+    free = (one for one in stored if one.files == own or one.has_model or not is_busy(one.files))
+    ways = [Way(step_from(one, wanted), one) for one in free]
     for way in ways:
         if way.source and way.source.files == own and way.source.is_being_forced:
             if way.step < Step.TRAIN:

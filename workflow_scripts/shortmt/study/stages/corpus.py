@@ -16,8 +16,8 @@ from shortmt.progress import log
 from shortmt.remedies.fragments import write_fragments
 from shortmt.sealing import sealed_url
 from shortmt.study import jobs
-from shortmt.study.held_out import check_split
 from shortmt.study.place import Place
+from shortmt.study.stages.held_out import check_split
 from shortmt.training.corpus import collect as collecting
 from shortmt.training.corpus import prepare as preparing
 from shortmt.training.fairseq import binarize as binarizing

@@ -31,7 +31,7 @@ FUNCTIONS = {
     "obtain": "study.stages.obtain:obtain",
     "decode": "study.stages.decode:decode",
     "phrase-decode": "study.stages.phrase_based:decode",
-    "adopt": "study.stages.adopt:adopt",
+    "adopt": "study.stages.held_out:adopt",
     "propose": "study.stages.decode:propose",
     "fit-reward": "study.stages.decode:fit_reward",
     "choose": "study.stages.decode:choose",

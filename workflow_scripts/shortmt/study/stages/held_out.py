@@ -1,16 +1,21 @@
-"""Checks a study's dev and test sets, and outputs that were made for them elsewhere."""
+"""Checks dev and test for `collect`. The stage `adopt` takes in outputs made for them elsewhere."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 from shortmt import facts
 from shortmt.errors import UserError
 from shortmt.evaluation.screening import Side, doubts, doubts_of_outputs
-from shortmt.files import read_lines
+from shortmt.files import read_lines, write_lines
+from shortmt.formats.columns import column
+from shortmt.formats.corpora.files import local_checksums, located
 from shortmt.formats.doubts import Doubt, Overruling
 from shortmt.formats.prepared import DataFiles, can_be_scored, references_by_line
 from shortmt.progress import warn
-from shortmt.text.languages import codes_of
+from shortmt.study.jobs import AdoptJob
+from shortmt.study.place import Place
+from shortmt.text.languages import codes_of, languages_of
 
 
 def _sides(data: DataFiles, split: str) -> tuple[Side, list[Side]]:
@@ -43,8 +48,22 @@ def check_split(data: DataFiles, pair: str, split: str, overrule: Sequence[str])
         _report(pair, f"{said} They are translated, but left out of every score.")
 
 
-def check_output(
-    data: DataFiles, pair: str, split: str, output: Side, overrule: Sequence[str]
-) -> None:
-    found = doubts_of_outputs(codes_of(pair), *_sides(data, split), [output])
-    _settle(found, pair, split, overrule)
+def adopt(job: AdoptJob, place: Place) -> None:
+    local_checksums(job.files)
+    files = [located(file, {}) for file in job.files]
+    languages = languages_of(job.pair)
+    texts = (cell.text for file in files for cell in column(file, "hypothesis", languages))
+    data, name = place.data(job), " + ".join(map(str, files))
+    source, references = _sides(data, job.split)
+    wanted = len(source.texts)
+    lines = list(islice(texts, wanted))
+    has_text = Counter(map(bool, texts))  # Surplus lines are counted, but not kept.
+    if len(lines) < wanted or has_text[True]:
+        count = len(lines) + has_text.total()
+        raise UserError(
+            f"{name} has {count:,} lines, but {job.split} has {wanted:,}. Translate "
+            f"{data.raw(job.split, 'src')}, with one line out for each line in."
+        )
+    found = doubts_of_outputs(codes_of(job.pair), source, references, [Side(name, lines)])
+    _settle(found, job.pair, job.split, job.overrule)
+    write_lines(place.run(job).hypotheses(job.split), lines)
