@@ -19,8 +19,7 @@ import yaml
 from filelock import FileLock
 from snakemake.iocontainers import Wildcards
 
-import warm_jobs
-import warm_snakemake
+import warm
 from shortmt.cli import main
 from shortmt.study.layout import Layout
 from shortmt.study.schema.load import validate
@@ -150,12 +149,8 @@ class Workspace:
         return [sys.executable, "-m", "snakemake", *map(str, arguments), *fixed]
 
     def snakemake(self, *arguments):
-        command = self.command(*arguments)
-        if "-n" in arguments:
-            done = warm_snakemake.run(command[3:], self.folder, PATIENCE)
-        else:
-            cold = "--profile" in arguments  # SLURM must see its jobs' processes.
-            done = run(command, self.folder, **({} if cold else warm_jobs.environment()))
+        is_on_slurm = "--profile" in arguments and "-n" not in arguments  # It must see its jobs.
+        done = (run if is_on_slurm else run_warm)(self.command(*arguments), self.folder)
         assert done.returncode == 0, done.stdout[-5000:]
         return done.stdout
 
@@ -174,7 +169,8 @@ class Workspace:
     def shortmt(self, command, *arguments, **environment):
         self.command()
         words = [sys.executable, "-m", "shortmt", command, "study.yaml", *map(str, arguments)]
-        return run(words, self.folder, **environment)
+        # `doctor` looks at the install, and its trial signals and measures jobs.
+        return (run if command == "doctor" else run_warm)(words, self.folder, **environment)
 
     def weights(self, system="baseline", seed=1, pair="en-de"):
         return checkpoints.load(self.layout.run(pair, system, seed).model)["model"]
@@ -216,6 +212,11 @@ def run(command, folder, **environment):
         timeout=PATIENCE,
         check=False,
     )
+
+
+def run_warm(command, folder, **environment):
+    """With Snakemake and shortmt already loaded. `warm.py` says which tests cannot use it."""
+    return run(command, folder, **warm.environment(), **environment)
 
 
 def same(a, b):

@@ -8,7 +8,7 @@ from contextlib import chdir
 
 import yaml
 
-from helpers import run, toy_pair, write
+from helpers import run, run_warm, toy_pair, write
 from shortmt.cli import main
 from shortmt.study.schema.controls import Controls
 from shortmt.study.schema.load import validate
@@ -67,7 +67,7 @@ def run_command(command, folder):
         folder = shutil.copytree(folder / "data", folder / f"init-{number}" / "data").parent
     if re.search(r" [|<>] ", command):
         shortmt = f"{shlex.quote(sys.executable)} -m shortmt "
-        done = run(["sh", "-c", command.replace("shortmt ", shortmt, 1)], folder)
+        done = run_warm(["sh", "-c", command.replace("shortmt ", shortmt, 1)], folder)
         assert done.returncode == 0, f"{command}\n{done.stdout}"
     else:
         with chdir(folder):

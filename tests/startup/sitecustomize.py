@@ -13,15 +13,16 @@ import sys
 gc.set_threshold(100_000)  # As `shortmt` does, but before Snakemake's own imports too.
 atexit.register(gc.freeze)
 
-# A job whose test has started `tests/warm_jobs.py` runs there, and this process only waits for it.
-address = os.getenv("SHORTMT_TEST_WARM_JOBS")
-if address and sys.orig_argv[1:4] == ["-m", "shortmt", "stage"]:
+# If the test has started `tests/warm.py`, the command runs there, and this process only waits.
+address = os.getenv("SHORTMT_TEST_WARM")
+if address and sys.orig_argv[1:3] in (["-m", "shortmt"], ["-m", "snakemake"]):
     import json
     import socket
 
+    files = [number for number in range(32) if os.path.exists(f"/dev/fd/{number}")]  # noqa: PTH110
+    request = [sys.orig_argv[2:], files, os.getcwd(), dict(os.environ)]  # noqa: PTH109
     with socket.socket(socket.AF_UNIX) as server:
         server.connect(address)
-        socket.send_fds(server, [b"."], [0, 1, 2])
-        request = [sys.orig_argv[3:], os.getcwd(), dict(os.environ)]  # noqa: PTH109
+        socket.send_fds(server, [b"."], files)
         server.sendall(f"{json.dumps(request)}\n".encode())
         os._exit(ord(server.recv(1) or b"\1"))

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 import yaml
 
-from helpers import ROOT, Workspace, jobs_in, run
+from helpers import ROOT, Workspace, jobs_in, run_warm
 from made_up import MadeUp
 from shortmt.report.drawing import save, styled
 from shortmt.report.figures import Painter
@@ -91,7 +91,7 @@ def test_what_the_papers_study_plans_for_one_target(target, runs, pairs, systems
 def test_snakemake_plans_no_more_than_that(tmp_path):
     targets = [f"results/wmt/figures/en-de.wan-figure{number}.pdf" for number in (2, 3)]
     command = [sys.executable, "-m", "snakemake", "-n", "--snakefile", ROOT / "Snakefile", *targets]
-    said = run(command, tmp_path).stdout
+    said = run_warm(command, tmp_path).stdout
     heavy = dict.fromkeys(("train_neural", "decode_neural", "score", "search", "sweep"), 5)
     assert jobs_in(said) >= Counter(heavy | {"figure": 2}), said
     assert {rule: n for rule, n in jobs_in(said).items() if rule in (*heavy, "table")} == heavy

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from helpers import run
+from helpers import run_warm
 from shortmt.errors import UserError
 from shortmt.study.figures import recipes
 from shortmt.study.health.obstacles import check_targets
@@ -65,7 +65,7 @@ def test_an_edited_figure_is_not_replaced(copied):
     (file := copied.layout.figures / "wan-figure5.pdf").write_text("mine")
     copied.command()
     command = [sys.executable, "-m", "shortmt", "run", "study.yaml", f"{FIGURES}/wan-figure5.tex"]
-    done = run(command, copied.folder)
+    done = run_warm(command, copied.folder)
     assert done.returncode == 2 and "has been changed since shortmt wrote it" in done.stdout
     assert file.read_text() == "mine"
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from helpers import ROOT, Workspace, jobs_in, run, toy_study, write
+from helpers import ROOT, Workspace, jobs_in, run, run_warm, toy_study, write
 from shortmt.cli.workflow.launch import LAUNCHED, launched
 from shortmt.study.jobs import ScoreJob
 
@@ -105,7 +105,7 @@ def test_an_analysis_that_is_off_can_be_asked_for(copied):
 
 @pytest.mark.parametrize("profile", [[], ["--profile", "slurm"]], ids=["local", "slurm"])
 def test_the_full_study_is_planned_with_no_data_and_no_cluster(profile):
-    said = run([sys.executable, "-m", "snakemake", "-n", *profile], ROOT)
+    said = run_warm([sys.executable, "-m", "snakemake", "-n", *profile], ROOT)
     jobs = jobs_in(said.stdout)
     assert said.returncode == 0, said.stdout[-3000:]
     assert "there is no file data/cwmt.zh. The CWMT corpus needs a sign-up" in said.stdout[-1500:]
@@ -156,7 +156,7 @@ def test_a_mistake_in_the_data_ends_a_run_with_one_plain_message(tmp_path):
     study = toy_study(tmp_path)
     study["pairs"]["en-de"]["dev"]["target"] = study["pairs"]["en-de"]["test"]["target"]
     (tmp_path / "s.yaml").write_text(yaml.safe_dump(study))
-    said = run([sys.executable, "-m", "shortmt", "run", "s.yaml"], tmp_path)
+    said = run_warm([sys.executable, "-m", "shortmt", "run", "s.yaml"], tmp_path)
     assert said.returncode == 2 and "has 60" in said.stdout.splitlines()[-1]
     assert "Error" not in said.stdout
 

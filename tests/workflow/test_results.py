@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from sacrebleu.metrics import BLEU, CHRF
 
-from helpers import run
+from helpers import run_warm
 from shortmt.files import checksum, read_lines
 
 PAIRS = ["en-de", "zh-en"]
@@ -92,7 +92,7 @@ def test_provenance(finished):
 
 
 def test_run_ends_with_the_table_and_a_second_run_does_nothing(finished):
-    said = run([sys.executable, "-m", "shortmt", "run", "study.yaml"], finished.folder)
+    said = run_warm([sys.executable, "-m", "shortmt", "run", "study.yaml"], finished.folder)
     assert said.returncode == 0 and "Nothing to be done" in said.stdout
     assert said.stdout.splitlines()[-1] == "Report: results/toy/report.html"
     share = finished.table("corpus")["share"][0]

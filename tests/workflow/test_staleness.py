@@ -14,7 +14,7 @@ import psutil
 import pytest
 import yaml
 
-from helpers import ROOT, Workspace, jobs_in, made_once, run, toy_study
+from helpers import ROOT, Workspace, jobs_in, made_once, run, run_warm, toy_study
 from shortmt.cli import main
 from shortmt.files import checksum, read_json
 from shortmt.study.receipts import FORMAT
@@ -177,7 +177,7 @@ def test_a_second_study_of_the_same_name_replaces_nothing(tmp_path, stored):
     before = checksum(model)
     text = (tmp_path / "study.yaml").read_text().replace("en-de.train.", "en-de.dev.")
     (tmp_path / "other.yaml").write_text(text)
-    done = run([sys.executable, "-m", "shortmt", "run", "other.yaml"], tmp_path)
+    done = run_warm([sys.executable, "-m", "shortmt", "run", "other.yaml"], tmp_path)
     assert done.returncode == 2 and checksum(model) == before
     assert "other.yaml has the same `name` as study.yaml" in done.stdout
     assert "Give other.yaml another `name`" in done.stdout
@@ -187,7 +187,9 @@ def test_a_study_file_can_be_renamed(copy):
     copy.values["decoding"] = {"beam": 2}
     copy.command()
     Path("study.yaml").rename("renamed.yaml")
-    done = run([sys.executable, "-m", "shortmt", "run", "renamed.yaml", "--", "-n"], copy.folder)
+    done = run_warm(
+        [sys.executable, "-m", "shortmt", "run", "renamed.yaml", "--", "-n"], copy.folder
+    )
     assert done.returncode == 0 and "decode_neural" in jobs_in(done.stdout)
 
 
