@@ -354,6 +354,13 @@ def test_fsmt_opens_without_the_positions_that_its_published_files_lack(tmp_path
     assert len(kept) < len(whole) and all(np.allclose(found[n], whole[n]) for n in whole)
 
 
+def test_an_empty_file_of_weights_is_named(tmp_path):
+    Path(folder := tiny_model(tmp_path / "model", "t5"), "model.safetensors").unlink()
+    Path(folder, "pytorch_model.bin").touch()
+    with pytest.raises(UserError, match=r"cannot be loaded \(EOFError\)"):
+        loose(folder, prefix="").engine()
+
+
 # It has the interface of TranslateGemma's template: one part from the user, with listed codes.
 TEMPLATE = """{%- set names = {"en": "English", "pt": "Portuguese", "pt-BR": "Portuguese",
     "zh": "Chinese", "zh-Hans": "Chinese", "zh-TW": "Chinese"} -%}

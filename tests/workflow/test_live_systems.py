@@ -105,7 +105,7 @@ def test_max_tokens_limits_a_remedys_search_as_it_does_the_usual_one(tmp_path):
     spec = Spec(spec=f"hf:{tiny_model(tmp_path / 'model', 'm2m')}", max_tokens=3, beam=1)
     client = open_client(spec, "en-de", 1)
     (usual,) = next(client.call(["cat dog"])).answers.values()
-    (contrasted,) = client.searched([Segment("cat dog", search=Contrasted("house", 0))])
+    (contrasted,) = client.answers([Segment("cat dog", search=Contrasted("house", 0))])
     assert usual.text and not usual.whole and contrasted == usual
 
 

@@ -12,8 +12,8 @@ from shortmt.analyses.uncertainty.work import variances
 from shortmt.files import read_lines
 from shortmt.systems.candidates import best, read_chosen
 from shortmt.systems.ctranslate2.beam_search import CTranslate2Engine
-from shortmt.systems.ctranslate2.conversion import converted
 from shortmt.systems.fairseq.engine import TrainedEngine, _LimitedSearch
+from shortmt.systems.fairseq.trained import converted
 from shortmt.systems.neural.engine import SITES
 
 # isort: split

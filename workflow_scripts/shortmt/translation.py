@@ -290,17 +290,14 @@ def translate_file(
 ) -> TranslatedFile:
     """Translate a text file line by line, or fill the empty messages of a PO or XLIFF file.
 
+    `pair`, `system`, `remedies` and `options` are as for `translate`.
+
     Args:
-        pair: The languages, such as `en-de`.
-        system: A SPEC or a function, as for `translate`.
         source: The file to read, which is never changed. None stands for standard input.
         output: The file to write. None stands for standard output.
         format: `text`, `po` or `xliff`, if the source's suffix and content mislead.
         encoding: The source's encoding, if it is neither UTF-8 nor UTF-16.
-        remedies: A list of names such as `normalise`, or a mapping from each name to its settings.
-            `protect` is added unless `none` is among them.
         context: A file with the body of each line of a text file. It switches `context` on.
-        options: The options of docs/check.md, such as `model` or `prompt`.
     """
     remedies = for_translating(remedies, context is not None)
     opened = open_system(system, pair, remedies=remedies, **options)

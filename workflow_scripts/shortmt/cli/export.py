@@ -78,17 +78,17 @@ def _run(arguments: argparse.Namespace) -> None:
             raise UserError(f"{stale} To export them as they are, add --out-of-date.")
         warn(f"{stale} Until then, a model card gets no scores.")
     log.info("%s", run)
-    names, place = (
-        Names(pair=pair.name, system=name, seed=run.seed),
+    export(
+        study,
         Place(layout, arguments.threads),
+        Names(pair=pair.name, system=name, seed=run.seed),
+        out,
+        pair.baseline.listed_as,
+        with_torch=arguments.with_torch,
+        with_command=arguments.with_command,
+        with_scores=not stale,
+        as_it_is=arguments.out_of_date,
     )
-    options = {
-        "with_torch": arguments.with_torch,
-        "with_command": arguments.with_command,
-        "with_scores": not stale,
-        "as_it_is": arguments.out_of_date,
-    }
-    export(study, place, names, out, pair.baseline.listed_as, **options)
     spec = study.owner(name).system
     trust = " --trust" if spec and spec.needs_trust else ""
     print(f"Wrote {out}, with its model card in {CARD}. To use it:")

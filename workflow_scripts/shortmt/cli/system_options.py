@@ -34,11 +34,7 @@ OPTIONS: dict[str, tuple[Any, str, str]] = {
     "prompt": (str, "TEMPLATE", "a language model's prompt, with {text}, {source} and {target}"),
     "max_tokens": (positive, "N", "the most tokens in an answer; default: by the source's length"),
     "request": (_json_object, "JSON", "more fields for each request to a server"),
-    "revision": (
-        str,
-        "NAME",
-        "a hub model's commit; for others, a label to reuse answers by",
-    ),
+    "revision": (str, "NAME", "a hub model's commit; for others, a label to reuse answers by"),
     "prefix": (str, "TEXT", "text put before each source of an encoder-decoder"),
     "beam": (positive, "N", "a hub model's beam size; default: 4, or 1 if it is prompted"),
     "source_code": (str, "CODE", "the system's own code for the source language"),
@@ -72,19 +68,15 @@ def add_system_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _prompt_in(file: Path) -> str:
-    from shortmt.formats.text import whole_text
-
-    return whole_text(file)
-
-
 def system_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The options that the user gave, as keys of `Spec`."""
     given = {key: getattr(arguments, f"spec_{key}") for key in (*OPTIONS, "trust")}
     if arguments.prompt_file:
         if given["prompt"] is not None:
             raise UserError("Give either --prompt or --prompt-file.")
-        given["prompt"] = _prompt_in(arguments.prompt_file)
+        from shortmt.formats.text import whole_text
+
+        given["prompt"] = whole_text(arguments.prompt_file)
     given["cache"] = False if arguments.no_cache else None
     return {key: value for key, value in given.items() if value is not None}
 

@@ -5,7 +5,7 @@ All take and give plain data. `remedies.recipe` reads the stored settings, and o
 
 import json
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
@@ -43,6 +43,9 @@ class FolderLayout:
         self.hub_model = self.model / "hub"
         self.program = folder / "program"
         """The folder of the files that a command or a function is made of."""
+
+    def stored_path(self, file: Path) -> str:
+        return f"{HERE}/{file.relative_to(self.folder).as_posix()}"
 
 
 def _inside(name: str) -> str:
@@ -90,10 +93,6 @@ def with_strings(value: Any, change: Callable[[str], str]) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
-def stored_path(file: Path, folder: Path) -> str:
-    return f"{HERE}/{file.relative_to(folder).as_posix()}"
-
-
 def resolved(value: Any, folder: Path) -> Any:
     """A JSON value whose stored paths point into `folder`."""
     return with_strings(value, lambda text: text.replace(HERE, str(folder)))
@@ -135,9 +134,9 @@ def read_manifest(folder: Path) -> Manifest:
         raise damaged(file, error, written.get("shortmt")) from None
 
 
-def first_fault(manifest: Manifest, folder: Path, skip: str = "") -> str | None:
+def first_fault(manifest: Manifest, folder: Path, skip: Container[str]) -> str | None:
     """Describe the first listed file that is missing or has changed, or return None."""
-    for name in (name for name in manifest.files if name != skip):
+    for name in (name for name in manifest.files if name not in skip):
         if not (folder / name).is_file():
             return f"{folder / name} is missing"
         if checksum(folder / name) != manifest.files[name]:
@@ -158,7 +157,7 @@ def checked_manifest(spec: Spec, pair: str) -> Manifest:
     manifest = read_manifest(spec.folder)
     if codes_of(pair) != codes_of(manifest.pair):
         raise UserError(f"{spec.target} translates {manifest.pair}, not {pair}. Correct the pair.")
-    if fault := first_fault(manifest, spec.folder, skip=CARD):
+    if fault := first_fault(manifest, spec.folder, skip=[CARD]):
         raise UserError(f"{fault}. {COPY_AGAIN}")
     return manifest
 

@@ -3,47 +3,26 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from shortmt.files import in_folder
+
 
 @dataclass(frozen=True)
 class ModelFiles:
     folder: Path
 
-    @property
-    def model(self) -> Path:
-        return self.folder / "model.pt"
-
-    @property
-    def pretrained(self) -> Path:
-        """Records a pretrained model's location, file checksums and input format."""
-        return self.folder / "pretrained.json"
+    model = in_folder("model.pt")
+    pretrained = in_folder("pretrained.json")
+    """Records a pretrained model's location, file checksums and input format."""
+    converted = in_folder("ctranslate2")
+    """The model converted to CTranslate2. It is converted again if missing or stale."""
+    phrase_model = in_folder("phrase-model")
+    checkpoints = in_folder("checkpoints")
+    """Not a declared output, or Snakemake would delete it before a retry."""
+    history = in_folder("training.log")
+    """The training log across all restarts. Snakemake empties the job's log at each restart."""
+    tensorboard = in_folder("tensorboard")
+    training = in_folder("training.json")
 
     def model_or_record(self, pretrained: bool) -> Path:
         """The file that rules depend on for the model: its checkpoint, or pretrained.json."""
         return self.pretrained if pretrained else self.model
-
-    @property
-    def converted(self) -> Path:
-        """The model converted to CTranslate2. It is converted again if missing or stale."""
-        return self.folder / "ctranslate2"
-
-    @property
-    def phrase_model(self) -> Path:
-        return self.folder / "phrase-model"
-
-    @property
-    def checkpoints(self) -> Path:
-        """Not a declared output, or Snakemake would delete it before a retry."""
-        return self.folder / "checkpoints"
-
-    @property
-    def history(self) -> Path:
-        """The training log across all restarts. Snakemake empties the job's log at each restart."""
-        return self.folder / "training.log"
-
-    @property
-    def tensorboard(self) -> Path:
-        return self.folder / "tensorboard"
-
-    @property
-    def training(self) -> Path:
-        return self.folder / "training.json"

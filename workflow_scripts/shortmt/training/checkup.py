@@ -9,7 +9,7 @@ import torch
 
 import shortmt.training.fairseq.steps  # noqa: F401 (fairseq must load)
 from shortmt import devices
-from shortmt.systems.ctranslate2 import beam_search, conversion
+from shortmt.systems.ctranslate2 import beam_search
 from shortmt.systems.fairseq.engine import tiny_engine
 
 
@@ -19,7 +19,7 @@ def ctranslate2_problem(device: str) -> str | None:
     Nothing short of a translation loads cuBLAS and runs CTranslate2's kernels.
     """
     with tempfile.TemporaryDirectory() as folder:
-        about = conversion.from_fairseq(tiny_engine(["word"]), Path(folder))
+        about = tiny_engine(["word"]).convert(Path(folder))
         try:
             translator = beam_search.CTranslate2Engine(Path(folder), about, device)
             translator.search([["word"]], [4], beam=1)

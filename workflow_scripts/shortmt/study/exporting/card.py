@@ -2,19 +2,22 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from shortmt.files import read_lines
 from shortmt.formats.corpora.readers import reader_of
-from shortmt.study.exporting.models import hub_name
+from shortmt.study.exporting.copying import hub_name
 from shortmt.study.jobs import TranslateJob
-from shortmt.study.layout import Layout
+from shortmt.study.place import Place
 from shortmt.study.schema.study import Study
 from shortmt.study.tables.grid_choice import chosen_points
 from shortmt.systems.exported import Manifest
 from shortmt.systems.settings import HuggingFace
 from shortmt.text.buckets import ALL
+from shortmt.text.languages import languages_of
+from shortmt.text.sentences import sentence_ends
 from shortmt.tsv import read_table
 from shortmt.versions import __version__
 
@@ -36,11 +39,12 @@ def _file_names(value: object) -> str:
 @dataclass
 class Card:
     study: Study
-    layout: Layout
+    place: Place
     job: TranslateJob
     baseline: str
     manifest: Manifest
-    notes: Sequence[str]
+    tried: str
+    """What the trial of the folder has shown. Empty if it was not compared with the study."""
     with_scores: bool
     """Whether the study's scores are known to be this folder's."""
 
@@ -75,19 +79,33 @@ class Card:
             keys |= system.model_dump(mode="json", include=own & system.own_keys.keys())
         return ", ".join(_code(f"{key}: {_file_names(one)}") for key, one in keys.items()) or "none"
 
+    def _notes(self) -> Iterator[str]:
+        job = self.job
+        yield from (note for one in job.every_remedy() for note in one.card_notes)
+        if self.tried:
+            yield self.tried
+        file, language = self.place.data(job).raw("test", "src"), languages_of(job.pair).source
+        sources = read_lines(file) if file.exists() else []
+        if several := sum(any(sentence_ends(text, language)) for text in sources):
+            yield (
+                "The study decoded each segment whole. This folder translates by sentence where a "
+                f"system needs that, so it can differ on the {several:,} of the {len(sources):,} "
+                "test segments that have several sentences."
+            )
+
     def _name_in_tables(self) -> str:
         """The chosen point of a grid is listed under the grid's name."""
-        grids = {point: grid for grid, point in chosen_points(self.layout, self.job.pair).items()}
-        return grids.get(self.job.system, self.job.system)
+        points = chosen_points(self.place.layout, self.job.pair)
+        return {point: grid for grid, point in points.items()}.get(self.job.system, self.job.system)
 
     def _scores(self) -> Iterator[str]:
-        if not self.layout.table("quality").exists():
+        if not self.place.layout.table("quality").exists():
             yield "The study had not been scored when this was exported."
             return
         if not self.with_scores:
             yield "None are given, because the study's were out of date, or not this folder's."
             return
-        table, job = read_table(self.layout.table("quality")), self.job
+        table, job = read_table(self.place.layout.table("quality")), self.job
         table = table[(table["pair"] == job.pair) & (table["segments"] > 0)]
         own_name = self._name_in_tables()
         if own_name not in set(table["system"]):
@@ -156,7 +174,7 @@ class Card:
             "```",
             "",
             f"In Python, call `shortmt.load(folder{argument}).translate(strings)`.",
-            *(line for note in self.notes for line in ("", note)),
+            *(line for note in self._notes() for line in ("", note)),
             "",
             "## Scores",
             "",

@@ -30,8 +30,7 @@ def _in_the_way(out: Path) -> str | None:
         is_cache = file.parent.name == "__pycache__" and file.suffix == ".pyc"
         if not (file in ours or is_cache or (file.is_dir() and not file.is_symlink())):
             return f"{file} is no part of the earlier export"
-    present = {name: own for name, own in manifest.files.items() if (out / name).exists()}
-    return first_fault(manifest.model_copy(update={"files": present}), out)
+    return first_fault(manifest, out, skip={n for n in manifest.files if not (out / n).exists()})
 
 
 def _check(out: Path) -> None:

@@ -1,23 +1,28 @@
 """Writes one of a study's systems as a folder that translates without the study."""
 
+import shutil
+import tempfile
 from pathlib import Path
 
 from shortmt.errors import UserError
-from shortmt.files import checksum, write_json, write_lines
-from shortmt.remedies.registry import REMEDIES
-from shortmt.study.exporting import named
+from shortmt.files import checksum, read_lines, write_json, write_lines
+from shortmt.progress import log
+from shortmt.remedies.registry import NONE
 from shortmt.study.exporting.card import Card
+from shortmt.study.exporting.copying import copy_named, copy_results
 from shortmt.study.exporting.destination import whole_export
-from shortmt.study.exporting.models import copy, copy_run
-from shortmt.study.exporting.trial import on_sentences, trial
 from shortmt.study.jobs import Names, TranslateJob
 from shortmt.study.place import Place
 from shortmt.study.schema.study import Study
 from shortmt.study.schema.systems import System
+from shortmt.study.stages.translate import segments_in
 from shortmt.systems.exported import CARD, FORMAT, MANIFEST, FolderLayout, Manifest
 from shortmt.systems.model_files import ModelFiles
-from shortmt.systems.registry import BACKENDS
+from shortmt.translation import load
 from shortmt.versions import __version__
+
+SEGMENTS = 32  # In the trial of a new folder.
+MOST_DIFFERING = 1 / 8  # Another device's rounding turns only a near tie.
 
 
 def refuse_if_unfit(system: System) -> None:
@@ -27,20 +32,6 @@ def refuse_if_unfit(system: System) -> None:
         reasons = ["is ready-made output, which cannot translate new text. Export another system"]
     for reason in filter(None, reasons):
         raise UserError(f"'{system.name}' cannot be exported: it {reason}.")
-
-
-def _with_own_files(job: TranslateJob, layout: FolderLayout) -> TranslateJob:
-    remedies = (one.load(REMEDIES).for_export() for one in job.remedies)
-    own = tuple(named.with_own_files(one, layout.folder) for one in remedies)
-    job = job.model_copy(update={"remedies": own})
-    if job.retrieve and job.retrieve.plug_in:
-        prefixing = named.with_own_files(job.retrieve.remedy().for_export(), layout.folder)
-        retrieve = job.retrieve.model_copy(update={"plug_in": prefixing})
-        job = job.model_copy(update={"retrieve": retrieve})
-    if job.spec:
-        return job.with_spec(named.with_own_program(job.spec, layout))
-    backend = named.with_own_files(job.backend.load(BACKENDS), layout.folder)
-    return job.model_copy(update={"backend": backend})
 
 
 def _write_manifest(manifest: Manifest, folder: Path) -> Manifest:
@@ -53,44 +44,68 @@ def _write_manifest(manifest: Manifest, folder: Path) -> Manifest:
     return manifest
 
 
+def _trial(job: TranslateJob, place: Place, folder: Path, as_it_is: bool) -> tuple[bool, str]:
+    """Run the folder on the start of the test set, so that a file that it lacks is noticed now.
+
+    Return whether it translates as the study did, and a note of that. A server is not called.
+    """
+    spec, written = job.spec, place.run(job).hypotheses("test")
+    if not written.exists() or (spec and spec.kind in ("openai", "libretranslate")):
+        return True, ""
+    segments, wanted = segments_in(job, place)[:SEGMENTS], read_lines(written)
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            if spec and spec.needs_trust:  # A program may write logs or bytecode beside itself.
+                folder = Path(shutil.copytree(folder, Path(scratch, "folder")))
+            system = load(folder, trust=True, threads=place.threads, remedies=[NONE])
+            found = [answer.text for answer in system.answers(segments)]
+    except UserError as error:
+        raise UserError(
+            f"The exported system does not run, so nothing was written: {error} Only the files "
+            "that a system names are copied, and not those that its script opens."
+        ) from None
+    if any(one.reads_neighbours for one in job.every_remedy()):
+        return True, ""  # Such outputs depend on the other lines, which are not all here.
+    differing = [n for n, (a, b) in enumerate(zip(found, wanted, strict=False), 1) if a != b]
+    said = (
+        f"When it was exported, the folder gave the study's own output for "
+        f"{len(found) - len(differing)} of the first {len(found)} test segments."
+    )
+    agrees = len(differing) <= MOST_DIFFERING * len(found)
+    if not (agrees or as_it_is):
+        raise UserError(
+            f"The exported system translates {len(differing)} of the first {len(found)} test "
+            f"segments otherwise than the study did, first line {differing[0]}, so nothing was "
+            "written. If it lacks a file that its script opens, name that in the SPEC. If it "
+            "answers at random, add --out-of-date, which exports it without the scores."
+        )
+    log.info(said)
+    return agrees, said
+
+
 def export(
     study: Study,
     place: Place,
     run: Names,
     out: Path,
     baseline: str,
-    with_torch: bool = False,
-    with_command: bool = False,
-    with_scores: bool = True,
-    as_it_is: bool = False,
+    *,
+    with_torch: bool,
+    with_command: bool,
+    with_scores: bool,
+    as_it_is: bool,
 ) -> None:
-    """Write the folder `out`, or nothing at all.
+    """Write a finished `run` as the folder `out`, or write nothing at all.
 
-    Args:
-        study: A study whose `run` is finished.
-        place: The study's results.
-        run: The `pair`, `system` and `seed`.
-        out: A new or empty folder, or an earlier export that has not been changed.
-        baseline: The system whose scores the model card gives beside this one's.
-        with_torch: Keep the weights for torch, even if CTranslate2 can do all the work.
-        with_command: Let the folder hold a SPEC in full, and the scripts that it names.
-        with_scores: False if the study's tables are out of date, and so may not be this folder's.
-        as_it_is: Keep the folder, with no scores, even if it does not translate as the study did.
+    The card gives the scores of `baseline` too, or none unless `with_scores`. `as_it_is` keeps a
+    folder that does not translate as the study did. The other flags are the command's options.
     """
     refuse_if_unfit(study.system(run["system"]))
     job = TranslateJob.of(study, Names(run, split="test"))
-    remedies = job.every_remedy()
-    with_torch = with_torch or any(one.needs_torch for one in remedies)
     with whole_export(out) as draft:
-        layout, data = FolderLayout(draft), place.data(job).folder
-        stored = _with_own_files(job, layout)
-        if job.spec and not with_command:
-            named.refuse_if_private(job.spec, layout)
-        extras = copy_run(job, place, layout, with_torch)
-        for remedy in remedies:
-            for file in remedy.needed_files(place.data(job), job.joint is not None):
-                copy(file, layout.data.folder / file.relative_to(data))
-            extras += remedy.extras
+        layout = FolderLayout(draft)
+        stored = copy_named(job, layout, with_command)
+        extras = copy_results(job, place, layout, with_torch)
         manifest = Manifest(
             format=FORMAT,
             shortmt=__version__,
@@ -102,10 +117,7 @@ def export(
             files={},
         )
         manifest = _write_manifest(manifest, draft)
-        tried = trial(job, place, draft, as_it_is)
-        notes = [note for one in remedies for note in one.card_notes]
-        notes += [*tried.notes, *on_sentences(job, place)]
-        with_scores = with_scores and tried.agrees
-        card = Card(study, place.layout, job, baseline, manifest, notes, with_scores)
+        agrees, tried = _trial(job, place, draft, as_it_is)
+        card = Card(study, place, job, baseline, manifest, tried, with_scores and agrees)
         write_lines(draft / CARD, card.lines())
         _write_manifest(manifest, draft)

@@ -11,7 +11,7 @@ from shortmt.study.models import shelf
 from shortmt.study.models.origin import Origin, starting_model
 from shortmt.study.models.steps import Step
 from shortmt.study.place import Place
-from shortmt.systems.ctranslate2.conversion import converted
+from shortmt.systems.fairseq.trained import converted
 from shortmt.training.checkpoints import locked
 from shortmt.training.loop import Loop, Steps
 from shortmt.training.stopping import SECONDS_TO_SAVE, OutOfTime, Stop, TimeLimit

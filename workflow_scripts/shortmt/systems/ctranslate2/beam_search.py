@@ -15,7 +15,7 @@ from shortmt import gpus, usage
 from shortmt.files import read_json
 from shortmt.installation import NO_CUBLAS, load_cublas
 from shortmt.progress import SearchProgress, warn
-from shortmt.systems.candidates import Candidate, Text, best, by_limit, with_probabilities
+from shortmt.systems.candidates import Candidate, Pools, Text, best, by_limit, with_probabilities
 from shortmt.systems.vocabulary import Side
 
 END = "</s>"
@@ -139,7 +139,7 @@ class CTranslate2Engine:
         self._scored.update(zip(new, scores, strict=True))
         return [self._scored[pair] for pair in pairs]
 
-    def _correct(self, inputs: Sequence[Text], found: list[list[Candidate]]) -> None:
+    def _correct(self, inputs: Sequence[Text], found: Pools) -> None:
         """Replace search scores that are too high with forced-decoding scores, in place.
 
         CTranslate2 renormalises after it suppresses banned tokens, and fairseq does not. That
@@ -165,9 +165,7 @@ class CTranslate2Engine:
         total, ended = score * len(tokens) ** LOWEST_ALPHA, tokens[-1] == END
         return Candidate(tokens[len(self._start) : len(tokens) - ended], [], total, not ended)
 
-    def _run(
-        self, inputs: Sequence[Text], limit: int, beam: int, patience: int
-    ) -> list[list[Candidate]]:
+    def _run(self, inputs: Sequence[Text], limit: int, beam: int, patience: int) -> Pools:
         results = self._model.translate_batch(
             list(map(list, inputs)),
             [self._start] * len(inputs) if self._start else None,
@@ -201,9 +199,7 @@ class CTranslate2Engine:
         )
         return sorted(found, key=lambda one: (len(one.subwords), -(one.end_log_prob or 0)))[:beam]
 
-    def search(
-        self, inputs: Sequence[Text], limits: Sequence[int], beam: int
-    ) -> list[list[Candidate]]:
+    def search(self, inputs: Sequence[Text], limits: Sequence[int], beam: int) -> Pools:
         """Like `Engine.search`, but with only each total log probability, in `end_log_prob`."""
         found = [[Candidate([], [], None)] for _ in inputs]  # A blank stays a blank.
         progress = SearchProgress(inputs)

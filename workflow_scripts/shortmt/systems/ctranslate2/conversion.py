@@ -17,33 +17,6 @@ ABOUT = "shortmt.json"
 LARGEST_GAP = 0.002
 
 
-def from_fairseq(reference: Any, folder: Path) -> dict[str, Any]:
-    """Convert a fairseq model into `folder`. Return its metadata, or a `problem` if it fails.
-
-    Only parts of CTranslate2's converter are used, because it loads models through fairseq's
-    command line.
-    """
-    import torch
-    from ctranslate2.converters import fairseq as theirs
-
-    model = reference.model.cpu()
-    try:
-        spec = theirs._get_model_spec(reference.settings)
-    except ValueError as error:
-        return {"problem": " ".join(str(error).split())}
-    with torch.no_grad():
-        theirs.set_transformer_encoder(spec.encoder, model.encoder)
-        theirs.set_transformer_decoder(spec.decoder, model.decoder)
-    spec.register_source_vocabulary(reference.source.symbols)
-    spec.register_target_vocabulary(reference.target.symbols)
-    spec.config.decoder_start_token, spec.config.add_source_eos = spec.config.eos_token, True
-    positions = min(len(half.position_encodings.encodings) for half in (spec.encoder, spec.decoder))
-    spec.validate()
-    spec.optimize(quantization=None)
-    spec.save(str(folder))
-    return {"banned": reference.banned, "positions": positions}
-
-
 def checked(
     about: dict[str, Any],
     folder: Path,
@@ -82,16 +55,3 @@ def kept(
             if "problem" in about:
                 log.info("CTranslate2 cannot run this model, so torch will: %s", about["problem"])
     return None if "problem" in about else about
-
-
-def converted(checkpoint: Path, folder: Path) -> dict[str, Any] | None:
-    """Like `kept`, for a fairseq checkpoint that shortmt trained."""
-
-    def convert(draft: Path) -> dict[str, Any]:
-        import torch
-
-        from shortmt.systems.fairseq.engine import TrainedEngine
-
-        return from_fairseq(TrainedEngine(checkpoint, torch.get_num_threads()), draft)
-
-    return kept(checkpoint, folder, convert)

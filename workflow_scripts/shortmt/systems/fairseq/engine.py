@@ -20,7 +20,7 @@ from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
 from shortmt.formats.preprocessing import SEPARATOR
 from shortmt.progress import SearchProgress
-from shortmt.systems.candidates import Candidate, Text
+from shortmt.systems.candidates import Candidate, Pools, Text
 from shortmt.systems.fairseq import checkpoints
 from shortmt.systems.fairseq.checkpoints import LSTM_ARCHITECTURE
 from shortmt.systems.fairseq.lstm import LstmModel
@@ -101,7 +101,7 @@ class FairseqEngine(Engine):
 
     def _generate(
         self, inputs: Sequence[Text], limits: Sequence[int], beam: int, steer: Steer | None = None
-    ) -> list[list[Candidate]]:
+    ) -> Pools:
         search = _LimitedSearch(self.target, torch.tensor(limits, device=self.device), steer)
         generator = SequenceGenerator(
             [self.model],
@@ -125,9 +125,7 @@ class FairseqEngine(Engine):
         lists = self._generate(inputs, [limit] * len(inputs), beam, steer)
         return [[one.subwords for one in some] for some in lists]
 
-    def search(
-        self, inputs: Sequence[Text], limits: Sequence[int], beam: int
-    ) -> list[list[Candidate]]:
+    def search(self, inputs: Sequence[Text], limits: Sequence[int], beam: int) -> Pools:
         found = [[Candidate([], [], None)] for _ in inputs]  # A blank stays a blank.
         wanted = [index for index, text in enumerate(inputs) if text]
         progress = SearchProgress(inputs)
@@ -156,6 +154,32 @@ class FairseqEngine(Engine):
             getattr(layer, name).dropout_module for layer in getattr(self.model, half).layers
         ]
         return dropping(modules, "p", "apply_during_inference", p, seed)
+
+    def convert(self, folder: Path) -> dict[str, Any]:
+        """Convert it to CTranslate2 in `folder`. Return its metadata, or a `problem`.
+
+        Only parts of CTranslate2's converter are used, because it loads models through
+        fairseq's command line.
+        """
+        from ctranslate2.converters import fairseq as theirs
+
+        model = self.model.cpu()
+        try:
+            spec = theirs._get_model_spec(self.settings)
+        except ValueError as error:
+            return {"problem": " ".join(str(error).split())}
+        with torch.no_grad():
+            theirs.set_transformer_encoder(spec.encoder, model.encoder)
+            theirs.set_transformer_decoder(spec.decoder, model.decoder)
+        spec.register_source_vocabulary(self.source.symbols)
+        spec.register_target_vocabulary(self.target.symbols)
+        spec.config.decoder_start_token, spec.config.add_source_eos = spec.config.eos_token, True
+        halves = spec.encoder, spec.decoder
+        positions = min(len(half.position_encodings.encodings) for half in halves)
+        spec.validate()
+        spec.optimize(quantization=None)
+        spec.save(str(folder))
+        return {"banned": self.banned, "positions": positions}
 
 
 class TrainedEngine(FairseqEngine):

@@ -11,7 +11,6 @@ from shortmt.errors import UserError
 from shortmt.files import read_lines
 from shortmt.formats.preprocessing import Restorer, join_subwords
 from shortmt.systems.candidates import Text
-from shortmt.systems.ctranslate2 import conversion
 from shortmt.systems.neural.model import Inputs, PretrainedModel
 from shortmt.systems.settings import FairseqCheckpoint
 from shortmt.systems.vocabulary import Side
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
 
 # The escapes that the Moses tokeniser applies, besides `&`, `<` and `>`.
 ESCAPES = {"'": "&apos;", '"': "&quot;", "|": "&#124;", "[": "&#91;", "]": "&#93;"}
+ESCAPED = ("&apos;", "&quot;", "&amp;")  # A vocabulary with one of these was made so.
 HYPHEN = re.compile(r"(?<=[^\W_])-(?=[^\W_])")
 MOST_UNKNOWN = 0.05  # A higher share of unknown source subwords shows wrong preprocessing.
 LINES_CHECKED = 1000
@@ -89,11 +89,12 @@ class FairseqModel(PretrainedModel):
         kind = self.settings.tokenizer or ("none" if self.settings.sentencepiece else "moses")
         return [tokenizer(code if kind == "moses" else None) for code in languages_of(self.pair)]
 
-    def _escapes(self, side: int) -> bool:
-        return any(s.startswith(("&apos;", "&quot;", "&amp;")) for s in self.symbols[side])
+    @cached_property
+    def _escapes(self) -> list[bool]:
+        return [any(one.startswith(ESCAPED) for one in side) for side in self.symbols]
 
     def _splitter(self, side: int) -> Callable[[str], list[str]]:
-        own, escapes = self.settings, self._escapes(side)
+        own, escapes = self.settings, self._escapes[side]
         merges = (own.bpe, own.target_bpe or own.bpe)[side]
         splits_hyphens = "@-@" in self.symbols[side]
         cut = Splitter(_merges(merges), set(self.symbols[side])).split if merges else list
@@ -152,15 +153,11 @@ class FairseqModel(PretrainedModel):
             words = "".join(subwords).replace("▁", " ").split()
         else:
             words = join_subwords(subwords)[0]
-        if self._written_escaped:
+        if self._escapes[1]:
             words = [unescape(word, {code: c for c, code in ESCAPES.items()}) for word in words]
         cased = self.settings.lowercase or self.settings.truecased
         words = Restorer(self.pair, cased).recase(words, source)
         return clean(self._tokenizers[1].join(words).replace(" @-@ ", "-"))
-
-    @cached_property
-    def _written_escaped(self) -> bool:
-        return self._escapes(1)
 
     def load(self) -> "FairseqEngine":
         from shortmt.systems.fairseq import safe_loading
@@ -174,4 +171,4 @@ class FairseqModel(PretrainedModel):
         return engine
 
     def convert(self, folder: Path) -> dict[str, Any]:
-        return conversion.from_fairseq(self.load(), folder)
+        return self.load().convert(folder)

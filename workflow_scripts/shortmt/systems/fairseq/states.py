@@ -1,7 +1,7 @@
 """Extracts a model's internal states during encoding and forced decoding."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -66,8 +66,7 @@ def decoder_states(
         layers = (
             torch.stack(extra["inner_states"][1:]).transpose(1, 2) if extra else log_probs[None][:0]
         )
-        found = _kept(batch, keep, layers)
-        yield TokenStates(found.segment, found.position, found.states, ends[keep])
+        yield replace(_kept(batch, keep, layers), log_p_end=ends[keep])
         progress.advance(len(batch))
 
 

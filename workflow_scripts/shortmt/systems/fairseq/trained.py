@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shortmt.files import read_lines
@@ -14,8 +15,21 @@ from shortmt.systems.ctranslate2.beam_search import symbols_in
 from shortmt.systems.neural.model import Inputs, TranslationModel
 from shortmt.systems.vocabulary import Side
 
-if TYPE_CHECKING:  # CTranslate2 decodes without torch.
+if TYPE_CHECKING:
     from shortmt.systems.fairseq.engine import TrainedEngine
+
+
+def converted(checkpoint: Path, folder: Path) -> dict[str, Any] | None:
+    """The metadata of a checkpoint's copy for CTranslate2, which is made if `folder` lacks it."""
+
+    def convert(draft: Path) -> dict[str, Any]:
+        import torch
+
+        from shortmt.systems.fairseq.engine import TrainedEngine
+
+        return TrainedEngine(checkpoint, torch.get_num_threads()).convert(draft)
+
+    return conversion.kept(checkpoint, folder, convert)
 
 
 @dataclass
@@ -62,4 +76,4 @@ class TrainedModel(TranslationModel):
         return TrainedEngine(self.files.model, self.threads)
 
     def _converted(self) -> dict[str, Any] | None:
-        return conversion.converted(self.files.model, self.files.converted)
+        return converted(self.files.model, self.files.converted)

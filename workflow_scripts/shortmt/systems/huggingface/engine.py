@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import transformers
@@ -13,8 +13,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from shortmt.errors import UserError
 from shortmt.progress import SearchProgress
-from shortmt.systems.candidates import Candidate, Text, by_limit
-from shortmt.systems.huggingface.files import SAFELY
+from shortmt.systems.candidates import Candidate, Pools, Text, by_limit
+from shortmt.systems.huggingface.files import SAFELY, first_line
 from shortmt.systems.neural.engine import Engine, Forced, dropping
 from shortmt.systems.neural.steering import Steer
 
@@ -35,6 +35,14 @@ def fixed_weights(model: torch.nn.Module) -> dict[str, torch.nn.Parameter]:
         if "Sinusoidal" in type(module).__name__
         for name, weight in module.named_parameters(prefix)
     }
+
+
+def load_weights(loader: Any, folder: Path, **options: Any) -> Any:
+    """Refuse a model that lacks some, since transformers would fill them at random."""
+    model, loaded = loader.from_pretrained(folder, output_loading_info=True, **options, **SAFELY)
+    if missing := set(loaded["missing_keys"]) - fixed_weights(model).keys():
+        raise ValueError(f"it lacks {min(missing)}")
+    return model
 
 
 class Symbols(NamedTuple):
@@ -81,15 +89,11 @@ class HuggingFaceEngine(Engine):
     def __init__(self, folder: Path, symbols: Symbols, threads: int) -> None:
         super().__init__(threads)
         # Only eager attention applies dropout to attention weights in the same way everywhere.
-        options = {"attn_implementation": "eager", "dtype": torch.float32, **SAFELY}
+        options = {"attn_implementation": "eager", "dtype": torch.float32}
         try:
-            self.model, loaded = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-                folder, output_loading_info=True, **options
-            )
-            if missing := set(loaded["missing_keys"]) - fixed_weights(self.model).keys():
-                raise ValueError(f"it lacks {min(missing)}")  # They would be filled at random.
+            self.model = load_weights(transformers.AutoModelForSeq2SeqLM, folder, **options)
         except Exception as error:  # safetensors, pickle and torch raise unrelated errors.
-            said = str(error).strip().splitlines()[0]
+            said = first_line(error)
             raise UserError(
                 f"The model in {folder} cannot be loaded ({said}). Save or fetch it again."
             ) from None
@@ -165,9 +169,7 @@ class HuggingFaceEngine(Engine):
         found = list(self._beam(inputs, limit, beam, steer))
         return [found[start : start + beam] for start in range(0, len(found), beam)]
 
-    def search(
-        self, inputs: Sequence[Text], limits: Sequence[int], beam: int
-    ) -> list[list[Candidate]]:
+    def search(self, inputs: Sequence[Text], limits: Sequence[int], beam: int) -> Pools:
         found = [[Candidate([], [], None)] for _ in inputs]  # A blank stays a blank.
         progress = SearchProgress(inputs)
         for limit, indices in by_limit(inputs, limits).items():

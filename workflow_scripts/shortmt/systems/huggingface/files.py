@@ -16,6 +16,11 @@ CHAT_FILES = ("*.jinja", "merges.txt")  # Only a language model's tokeniser need
 SAFELY: Any = {"trust_remote_code": False, "local_files_only": True}
 
 
+def first_line(error: Exception) -> str:
+    """Of a library's message. An empty file of weights gives an error that has none."""
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
 def _download(model: HuggingFace, more: Sequence[str]) -> Path:
     import huggingface_hub
 
@@ -33,8 +38,8 @@ def _download(model: HuggingFace, more: Sequence[str]) -> Path:
     except Exception as error:  # huggingface_hub and its HTTP client raise unrelated errors.
         raise UserError(
             f"'{model.huggingface}' is no folder, and the Hub did not give it: "
-            f"{str(error).strip().splitlines()[0]} Check the name, or download it on another "
-            "machine and give its folder."
+            f"{first_line(error)} Check the name, or download it on another machine and give its "
+            "folder."
         ) from None
     return Path(found)
 

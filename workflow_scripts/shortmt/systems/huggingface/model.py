@@ -19,7 +19,7 @@ from shortmt.progress import Progress
 from shortmt.systems.candidates import Text
 from shortmt.systems.ctranslate2.beam_search import END, symbols_in
 from shortmt.systems.huggingface.families import FAMILIES, Asked, end_of, steering
-from shortmt.systems.huggingface.files import SAFELY, read_settings
+from shortmt.systems.huggingface.files import SAFELY, first_line, read_settings
 from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.neural.model import Inputs, PretrainedModel
 from shortmt.systems.settings import HuggingFace
@@ -43,9 +43,8 @@ def load_tokenizer(folder: Path) -> Any:
         if len(tokenizer) <= len(tokenizer.all_special_tokens) + 1:
             raise ValueError("it has no vocabulary")  # With no files, transformers makes one up.
     except Exception as error:  # Each tokeniser raises different exception types.
-        said = str(error).strip().splitlines()[0]
         raise UserError(
-            f"The tokeniser in {folder} cannot be loaded ({said}). Save it there with "
+            f"The tokeniser in {folder} cannot be loaded ({first_line(error)}). Save it there with "
             "`save_pretrained`."
         ) from None
     if isinstance(tokenizer, transformers.T5Tokenizer) and tokenizer.unk_token_id != T5_UNKNOWN:

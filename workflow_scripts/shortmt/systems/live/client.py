@@ -22,14 +22,7 @@ from shortmt.errors import UserError
 from shortmt.progress import Progress, log
 from shortmt.systems.live.keys import hidden, private_words
 from shortmt.systems.spec import Spec
-from shortmt.systems.translator import (
-    LINE_BREAKS,
-    SURROGATE,
-    Answer,
-    Segment,
-    Translator,
-    split_searches,
-)
+from shortmt.systems.translator import LINE_BREAKS, SURROGATE, Answer, Segment, Translator
 from shortmt.text.languages import codes_of
 
 SHAPE_NO_ANSWER = {
@@ -142,10 +135,6 @@ class Client(Translator):
     def call(self, texts: Sequence[str]) -> Iterator[Reply]:
         """Translate distinct texts, none of them blank. Yield a reply for each call made."""
 
-    def searched(self, segments: Sequence[Segment]) -> list[Answer]:
-        """What each segment's `search` finds."""
-        return [Answer("")] * len(segments)
-
     def without_talk(self, outputs: list[str], texts: Sequence[str]) -> list[str]:
         """The translations in its outputs for `texts`. Only a language model writes more."""
         return outputs
@@ -177,7 +166,24 @@ class Client(Translator):
     # What every translator has.
 
     def answers(self, segments: Sequence[Segment]) -> list[Answer]:
-        return split_searches(segments, self._usual, self.searched)
+        """A blank text is not sent, and nor is one whose answer is known."""
+        texts = [one.text for one in segments]
+        split = [[text] if self.takes_line_breaks else LINE_BREAKS.split(text) for text in texts]
+        asked = dict.fromkeys(piece for pieces in split for piece in pieces if piece.strip())
+        if new := [piece for piece in asked if piece not in self._known]:
+            self.name_lost_characters(new)
+            self._fetch(new)
+        found = []
+        for pieces in split:
+            parts = [self._known[piece] if piece.strip() else Answer(piece) for piece in pieces]
+            found.append(Answer("".join(p.text for p in parts), all(p.whole for p in parts)))
+        if cut := [text for text, answer in zip(texts, found, strict=True) if not answer.whole]:
+            self.warn(
+                f"{self.name} was cut off in {len(cut):,} of {len(found):,} answers, first "
+                f"in that to {cut[0][:80]!r}. Either a server's filter refused them, or it needs "
+                "more room: then raise `max_tokens`."
+            )
+        return found
 
     def translations_in(self, answers: Sequence[Answer], segments: Sequence[Segment]) -> list[str]:
         if not all(answer.whole for answer in answers):
@@ -207,27 +213,7 @@ class Client(Translator):
     def seems_broken(self) -> bool:
         return self._gave_blanks or self._gave_translations is False
 
-    # From segments to calls, and back.
-
-    def _usual(self, segments: Sequence[Segment]) -> list[Answer]:
-        """A blank text is not sent, and nor is one whose answer is known."""
-        texts = [one.text for one in segments]
-        split = [[text] if self.takes_line_breaks else LINE_BREAKS.split(text) for text in texts]
-        asked = dict.fromkeys(piece for pieces in split for piece in pieces if piece.strip())
-        if new := [piece for piece in asked if piece not in self._known]:
-            self.name_lost_characters(new)
-            self._fetch(new)
-        found = []
-        for pieces in split:
-            parts = [self._known[piece] if piece.strip() else Answer(piece) for piece in pieces]
-            found.append(Answer("".join(p.text for p in parts), all(p.whole for p in parts)))
-        if cut := [text for text, answer in zip(texts, found, strict=True) if not answer.whole]:
-            self.warn(
-                f"{self.name} was cut off in {len(cut):,} of {len(found):,} answers, first "
-                f"in that to {cut[0][:80]!r}. Either a server's filter refused them, or it needs "
-                "more room: then raise `max_tokens`."
-            )
-        return found
+    # From texts to calls, and back.
 
     @property
     def _options(self) -> dict[str, Any]:

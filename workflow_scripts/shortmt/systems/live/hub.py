@@ -12,7 +12,7 @@ from shortmt.systems.live.client import Client, Reply
 from shortmt.systems.neural.translator import NeuralTranslator
 from shortmt.systems.settings import Decoding
 from shortmt.systems.spec import Spec
-from shortmt.systems.translator import Answer, Segment, Usage
+from shortmt.systems.translator import Answer, Segment, Usage, split_searches
 from shortmt.systems.vocabulary import Side
 from shortmt.text.cleaning import clean
 
@@ -61,7 +61,10 @@ class EncoderDecoder(HubClient):
         answers = self._translator.answers([Segment(clean(text)) for text in texts])
         yield Reply(dict(zip(texts, answers, strict=True)), used.input_tokens, used.output_tokens)
 
-    def searched(self, segments: Sequence[Segment]) -> list[Answer]:
+    def answers(self, segments: Sequence[Segment]) -> list[Answer]:
+        return split_searches(segments, super().answers, self._searched)
+
+    def _searched(self, segments: Sequence[Segment]) -> list[Answer]:
         return self._translator.answers([one.saying(clean(one.text)) for one in segments])
 
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:

@@ -13,8 +13,9 @@ from jinja2 import TemplateError
 from shortmt import devices
 from shortmt.devices import use_threads
 from shortmt.files import read_json
+from shortmt.systems.huggingface.engine import load_weights
 from shortmt.systems.huggingface.families import Asked, reads_prompts
-from shortmt.systems.huggingface.files import SAFELY
+from shortmt.systems.huggingface.files import SAFELY, first_line
 from shortmt.systems.huggingface.model import load_tokenizer, unknown_to
 from shortmt.systems.live.client import Reply
 from shortmt.systems.live.hub import HubClient
@@ -91,13 +92,9 @@ class LanguageModel(Prompted, HubClient):
             loader: Any = transformers.AutoModelForCausalLM
             loader = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else loader
             dtype = torch.float32 if device == "cpu" else "auto"
-            model, loaded = loader.from_pretrained(
-                self.folder, output_loading_info=True, dtype=dtype, **SAFELY
-            )
-            if loaded["missing_keys"]:  # transformers would fill them at random.
-                raise ValueError(f"it lacks {min(loaded['missing_keys'])}")
+            model = load_weights(loader, self.folder, dtype=dtype)
         except Exception as error:  # safetensors, pickle and torch raise unrelated errors.
-            said = self.quote(str(error).strip().partition("\n")[0])
+            said = self.quote(first_line(error))
             raise self.error(
                 f"cannot be loaded ({said}). Give a model that generates text."
             ) from None

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from shortmt import devices, usage
 from shortmt.devices import use_threads
 from shortmt.progress import Progress
-from shortmt.systems.candidates import Candidate, Text, with_probabilities
+from shortmt.systems.candidates import Candidate, Pools, Text, with_probabilities
 
 # Where each site's attention modules are: the half of the model, and fairseq's name for them.
 SITES = {
@@ -76,9 +76,7 @@ class Engine(ABC):
         usage.note(self.library, self.device)
 
     @abstractmethod
-    def search(
-        self, inputs: Sequence[Text], limits: Sequence[int], beam: int
-    ) -> list[list[Candidate]]:
+    def search(self, inputs: Sequence[Text], limits: Sequence[int], beam: int) -> Pools:
         """Return an n-best list for each input, in order, with no length penalty applied."""
 
     @abstractmethod

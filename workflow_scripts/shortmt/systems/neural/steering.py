@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from shortmt.progress import SearchProgress
-from shortmt.systems.candidates import Candidate, Text, by_limit
+from shortmt.systems.candidates import Candidate, Pools, Text, by_limit
 
 Steer = Callable[[torch.Tensor, list[int]], torch.Tensor]
 """Changes log probabilities of the shape (input, hypothesis, vocabulary). It is also told which
@@ -72,7 +72,7 @@ def contrastive_lists(
     beam: int,
     others: Sequence[Text],
     weight: float,
-) -> list[list[Candidate]]:
+) -> Pools:
     """An n-best list for each input, with the contrastive scores in place of log probabilities."""
 
     def steer(log_probs: torch.Tensor, _: list[int]) -> torch.Tensor:

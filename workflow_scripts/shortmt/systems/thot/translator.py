@@ -14,7 +14,7 @@ from shortmt.formats.prepared import DataFiles
 from shortmt.formats.preprocessing import Restorer, prepared
 from shortmt.progress import Progress
 from shortmt.systems.model_files import ModelFiles
-from shortmt.systems.translator import Answer, Segment, Translator, split_searches
+from shortmt.systems.translator import Answer, Segment, Translator
 
 ALIGNER = ThotWordAlignmentModelType.HMM
 TUNED = "decoder.json"  # The decoder's weights and its distortion limit.
@@ -58,9 +58,6 @@ class ThotTranslator(Translator):
         return PhraseDecoder(self._folder, **read_json(self._folder / TUNED))
 
     def answers(self, segments: Sequence[Segment]) -> list[Answer]:
-        return split_searches(segments, self._usual, lambda asking: [Answer("")] * len(asking))
-
-    def _usual(self, segments: Sequence[Segment]) -> list[Answer]:
         sources = [one.text for one in segments]
         words, _ = prepared(sources, self.pair, self._data, self._joint)
         return list(map(Answer, self.from_words(words, sources)))
