@@ -21,7 +21,6 @@ from shortmt.progress import start_logging
 if TYPE_CHECKING:
     from shortmt.systems.spec import Spec
 
-PASSED_ON = (*gate.SHARED, "variants", "sample")
 EPILOG = """\
 The variants are capitals, title, lower, stop, colon, ellipsis, bare, space, number, placeholder
 and sentence. About nine texts are translated for each string.
@@ -59,9 +58,7 @@ def add_commands(commands: Any) -> None:
     add("--sample", type=positive, metavar="N", help="check only N strings, drawn at random")
     add(
         "--edges",
-        type=int,
-        nargs="+",
-        metavar="N",
+        **gate.EDGES,
         help="the greatest length in each bucket, in words (default: 1 3 6 10)",
     )
     add("--encoding", help="the file's encoding, if neither UTF-8 nor UTF-16")
@@ -133,7 +130,7 @@ def _run(arguments: argparse.Namespace) -> int:
     counted = [*FLAGS, *SEMANTIC_FLAGS] if arguments.semantic else list(FLAGS)
     check_counted("--forbid", arguments.forbid, counted)
     metrics_to_test(fail_on, len(systems), counted)
-    given = {key: value for key in PASSED_ON if (value := getattr(arguments, key)) is not None}
+    given = gate.given(arguments, "variants", "sample")
     given["remedies"] = remedies_from(arguments)
     pair = arguments.pair or pair_of(min(systems.values(), key=lambda one: not one.folder))
     found = check(pair, systems, arguments.source, write=False, threads=arguments.threads, **given)

@@ -12,7 +12,6 @@ from shortmt.progress import start_logging
 if TYPE_CHECKING:
     from shortmt.evaluation.gate.decision import Gated
 
-PASSED_ON = (*gate.SHARED, "tokenized", "case_sensitive", "pyter", "comet_model", "cometkiwi_model")
 FILES = """\
 A FILE may be text, TSV, CSV, xlsx, JSON Lines, WMT SGML or XML, TMX, XLIFF, PO, MO, Android XML,
 Apple .strings or .xcstrings, Java properties, Fluent, nested JSON or fairseq-generate's output;
@@ -70,10 +69,7 @@ def add_commands(commands: Any) -> None:
     add("--case-sensitive", action="store_true", help="let TER count differences in case")
     add(
         "--edges",
-        type=int,
-        nargs="+",
-        metavar="N",
-        default=[10, 20, 30, 40, 50],
+        **gate.EDGES,
         help="the greatest source length in each bucket (default: 10 20 30 40 50)",
     )
     add("--documents", metavar="FILE", help="a document id for each line")
@@ -111,14 +107,8 @@ def add_commands(commands: Any) -> None:
         metavar="FILE",
         help="human labels for the outputs, to show beside the scores",
     )
-    add(
-        "--resamples",
-        type=int,
-        default=1000,
-        metavar="N",
-        help="bootstrap resamples (default: %(default)s)",
-    )
-    add("--seed", type=int, default=1, metavar="N", help="the random seed of the bootstrap")
+    add("--resamples", type=int, metavar="N", help="bootstrap resamples (default: 1000)")
+    add("--seed", type=int, metavar="N", help="the random seed of the bootstrap")
     add("--json", action="store_true", help="print JSON in place of the table")
     add(
         "--fail-on",
@@ -170,7 +160,7 @@ def _shared(arguments: argparse.Namespace) -> dict[str, Any]:
 
     # Leaving empty messages out would let `--forbid empty` pass whatever the catalogues hold.
     keep = arguments.keep_untranslated or not {"empty", "flags"}.isdisjoint(arguments.forbid)
-    return {key: getattr(arguments, key) for key in PASSED_ON} | {
+    return gate.given(arguments, *gate.SCORING, "pyter") | {
         "systems": [(name, [*map(FileName, files)]) for name, files in _named(arguments.system)],
         "references": [FileName(file) for files in arguments.reference for file in files],
         "metrics": arguments.metric,

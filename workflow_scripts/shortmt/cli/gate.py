@@ -19,9 +19,18 @@ if TYPE_CHECKING:
 
 LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 """An option that takes several values, and may be repeated."""
+EDGES: dict[str, Any] = {"type": int, "nargs": "+", "metavar": "N"}
 SEMANTIC: dict[str, Any] = {"nargs": "?", "const": True, "default": False, "metavar": "MODEL"}
 SHARED = ("edges", "encoding", "semantic", "resamples", "seed", "overrule", "out")
 """The options that `diagnose`, `check` and `meta-evaluate` all pass on under their own names."""
+SCORING = ("tokenized", "case_sensitive", "comet_model", "cometkiwi_model")
+"""Those that only `diagnose` and `meta-evaluate` do."""
+
+
+def given(arguments: argparse.Namespace, *own: str) -> dict[str, Any]:
+    """Those of `SHARED` and a command's `own` options that are given. Its function has defaults."""
+    values = {key: getattr(arguments, key) for key in (*SHARED, *own)}
+    return {key: value for key, value in values.items() if value is not None}
 
 
 def add_overrule(parser: argparse.ArgumentParser) -> None:

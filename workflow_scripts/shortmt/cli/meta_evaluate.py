@@ -11,7 +11,6 @@ from shortmt.progress import start_logging
 LABELS = """\
 an MQM table as WMT publishes it, a table of scores or yes/no labels, a test set of \
 mt-metrics-eval (a folder or an archive), or rating sheets"""
-PASSED_ON = "comet_model cometkiwi_model lower_is_better short_only tokenized case_sensitive"
 
 
 def add_commands(commands: Any) -> None:
@@ -47,12 +46,12 @@ def add_commands(commands: Any) -> None:
     add("--lower-is-better", **names, help="tools whose lower scores are better")
     add("--short-only", action="store_true", help="score only the first bucket, to save time")
     edges = "the greatest source length in each bucket (default: 10 20 30 40 50)"
-    add("--edges", type=int, nargs="+", metavar="N", default=[10, 20, 30, 40, 50], help=edges)
+    add("--edges", **gate.EDGES, help=edges)
     add("--tokenized", action="store_true", help="the text is split into words at spaces")
     add("--case-sensitive", action="store_true", help="TER counts a difference in case as an error")
     add("--encoding", help="the files' encoding if it is not UTF-8, such as cp1252")
-    add("--resamples", type=int, default=1000, metavar="N", help="default: %(default)s")
-    add("--seed", type=int, default=1, metavar="N", help="the random seed of the resamples")
+    add("--resamples", type=int, metavar="N", help="default: 1000")
+    add("--seed", type=int, metavar="N", help="the random seed of the resamples")
     add("--json", action="store_true", help="print every figure as JSON")
     gate.add_overrule(parser)
     parser.set_defaults(command=_run)
@@ -77,6 +76,6 @@ def _run(arguments: argparse.Namespace) -> None:
         protocol=arguments.protocol,
         encoding=arguments.encoding,
     )
-    passed = {key: getattr(arguments, key) for key in (*gate.SHARED, *PASSED_ON.split())}
+    passed = gate.given(arguments, *gate.SCORING, "lower_is_better", "short_only")
     found = meta_evaluate(labels, arguments.pair, metrics=arguments.metric, scores=scores, **passed)
     gate.show(found, arguments, [f"Report: {arguments.out / PAGE}"] if arguments.out else [])

@@ -28,10 +28,6 @@ class Locale:
     unchecked: list[Doubt] = field(default_factory=list)
 
 
-def is_folder(file: Input) -> bool:
-    return file.path.is_dir()
-
-
 class Catalogues:
     """The folders of a diagnosis. `wanted` starts with the source."""
 
@@ -39,7 +35,7 @@ class Catalogues:
         self.wanted, self.opener = list(dict.fromkeys(wanted)), opener
         self.language = opener.languages.source
         for file, role in self.wanted:
-            if role != "source" and not (is_folder(file) or kind_of(file.path) == "xcstrings"):
+            if role != "source" and not (file.path.is_dir() or kind_of(file.path) == "xcstrings"):
                 raise UserError(
                     f"{file} is not a folder of locales. Give folders alone, or files alone with "
                     "both languages, as in --pair en-de."

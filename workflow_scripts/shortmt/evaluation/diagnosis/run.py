@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from shortmt.errors import UserError, suggest
-from shortmt.evaluation.diagnosis.catalogues import Catalogues, Locale, is_folder
+from shortmt.evaluation.diagnosis.catalogues import Catalogues, Locale
 from shortmt.evaluation.diagnosis.result import Diagnosis, check_folder
 from shortmt.evaluation.diagnosis.scoring import PairTexts
 from shortmt.evaluation.gate.decision import Screening
@@ -115,7 +115,7 @@ def diagnose(
             f for one in opener.each(references) for f in opener.several(one, "reference").values()
         ]
         outputs = opener.systems(systems)
-        in_folders = any(is_folder(file) for files in outputs.values() for file in files)
+        in_folders = any(file.path.is_dir() for files in outputs.values() for file in files)
         ids = None if documents is None else opener.input(documents, "the documents")
         given = Given(
             original,

@@ -104,8 +104,7 @@ def _lines(
                 scored.pair.name, names[flag], scored.test_set.sources[row], run.texts[row]
             )
             if not entry.is_in(accepted):
-                place = run.places[row] if run.places else (run.system, row + 1)
-                rows.append((run.system, run.seed, *place, *entry[1:]))
+                rows.append((run.system, run.seed, *run.places[row], *entry[1:]))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 

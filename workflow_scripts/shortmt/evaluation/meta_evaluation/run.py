@@ -167,23 +167,14 @@ def meta_evaluate(
 ) -> MetaEvaluation:
     """Measure how far each metric and flag agrees with people's labels, by source length.
 
+    The arguments that are not listed here are those of `diagnose`.
+
     Args:
         labels: A file or folder of labels, or what `read_labels` gave, perhaps filtered.
         pair: The languages, such as `en-de`, unless the labels name just one pair.
-        metrics: More metrics to compute, by their names.
-        semantic: Add the scores and flags of this encoder, `labse` or `small`. True is `labse`.
-        comet_model: Add the metric `comet` with this checkpoint: a name on the Hub, or a path.
-        cometkiwi_model: The same for `cometkiwi`.
         scores: For each other tool, tables with `source`, `output` and the tool's score.
         lower_is_better: The other tools whose lower scores are better.
         short_only: Score only the first bucket, which spares a slow encoder most of its work.
-        edges: The greatest source length, in words, of each bucket but the last.
-        tokenized: Split words at spaces alone.
-        case_sensitive: Let TER count a difference in case as an error.
-        encoding: The encoding of every file that has no byte-order mark.
-        resamples: Bootstrap resamples for each confidence interval.
-        seed: The random seed of the bootstrap.
-        overrule: The checks of docs/diagnose.md that gave a false alarm. They are recorded.
         out: A folder for the tables and the page. It is checked before anything is scored.
 
     Raises:

@@ -57,9 +57,8 @@ class Style(NamedTuple):
 
 
 HAN = "[\u3040-\u30ff\u4e00-\u9fff]"
-PUNCTUATION = Style("tokenised", r"\w [.,](?!\S)", r"\w[.,](?!\S)")
 STYLES = (
-    PUNCTUATION,
+    Style("tokenised", r"\w [.,](?!\S)", r"\w[.,](?!\S)"),
     Style("split into words", f"{HAN} {HAN}.* {HAN}", f"^(?!.* ).*{HAN}{{4}}"),
     Style("escaped, as in `&apos;`", "&(apos|quot);", "['\"]"),
 )
