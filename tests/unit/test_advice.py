@@ -10,7 +10,7 @@ from shortmt.report.grid import difference_grids
 from shortmt.report.latex import latex_tables
 from shortmt.report.power import power_section
 from shortmt.study.reporting.advice import advice_text
-from shortmt.study.reporting.before_after import before_and_after
+from shortmt.study.reporting.terminal import before_and_after
 from shortmt.text.buckets import Buckets
 from shortmt.tsv import read_table, write_table
 

@@ -15,10 +15,9 @@ from shortmt.report.figures import Painter
 from shortmt.study.figures import LATEX, PAPERS, FigureJob, recipes
 from shortmt.study.jobs import Names
 from shortmt.study.layout import LENGTH, Layout
-from shortmt.study.papers.exhibits import exhibit, latex_of
 from shortmt.study.papers.results import Results
 from shortmt.study.plan import TableJob, plan
-from shortmt.study.reporting.page import drawings, typeset
+from shortmt.study.reporting.page import drawings, exhibit, latex_of, typeset
 from shortmt.study.schema.load import validate
 from shortmt.study.tables.build import study_table
 from shortmt.tsv import read_table, write_table

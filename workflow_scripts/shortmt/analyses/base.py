@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.study.analysis_base import Analysis
 from shortmt.study.jobs import Job
+from shortmt.study.layout import RunFiles
 from shortmt.study.stages.stage import JobFiles, Stage
 
 if TYPE_CHECKING:
@@ -40,6 +41,11 @@ class BuiltInAnalysis(Analysis):
         """The stage whose short jobs run `measure`. By default each writes one run's `records`."""
         more.setdefault("outputs", lambda files: cls.records(files.run))
         return Stage(job, f"analyses.{cls.name}.work:measure", batched=True, inputs=inputs, **more)
+
+    @classmethod
+    def records(cls, run: RunFiles) -> list[Path]:
+        """By default, the file that `RunFiles` has under the analysis's name."""
+        return [getattr(run, cls.name)]
 
     @classmethod
     def _work(cls) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from shortmt.report.drawing import COLOURS
+from shortmt.report.drawing import COLOURS, panels_of
 
 LABELLED_UP_TO = 3  # Symbols. The labels of longer strings would hide each other.
 
@@ -16,8 +16,7 @@ def scatter(toy: Mapping[str, Any]) -> Figure:
     strings, cells = list(toy["scatter"]), np.array(list(toy["scatter"].values()))
     order = sorted(range(cells.shape[1]), key=lambda cell: cell + 1 != toy["cell"])[:4]
     pairs = list(zip(order[::2], order[1::2], strict=False))
-    figure = Figure(figsize=(9, 4.2), layout="constrained")
-    panels = list(figure.subplots(1, len(pairs), squeeze=False).flat)
+    figure, panels = panels_of(len(pairs), len(pairs), 4.2, margin=0)
     for axes, (x, y) in zip(panels, pairs, strict=True):
         dots = axes.scatter(cells[:, x], cells[:, y], 9, list(map(len, strings)), cmap="viridis")
         for string, point in zip(strings, cells, strict=True):
@@ -39,16 +38,11 @@ def heat_maps(toy: Mapping[str, Any]) -> Figure:
     ]
     signed = {"cmap": "RdBu_r", "vmin": -limit, "vmax": limit}
     fed = ["<S>", *shown["output"]]
+    symbols, shares = ["a", "b", "<EOS>"], {"cmap": "Reds", "vmin": 0, "vmax": 1}
     maps = (
         ("encoding: cells", "encoding", ["<S>", *reversed(shown["source"])], cells, signed),
         ("decoding: cells", "decoding", fed, cells, signed),
-        (
-            "decoding: probability of the next symbol",
-            "probabilities",
-            fed,
-            ["a", "b", "<EOS>"],
-            {"cmap": "Reds", "vmin": 0, "vmax": 1},
-        ),
+        ("decoding: probability of the next symbol", "probabilities", fed, symbols, shares),
     )
     figure = Figure(figsize=(9, 5.6), layout="constrained")
     for axes, (title, part, inputs, rows, colours) in zip(figure.subplots(3), maps, strict=True):

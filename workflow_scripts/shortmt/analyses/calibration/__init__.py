@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from shortmt.analyses.base import BuiltInAnalysis
 from shortmt.study.jobs import ModelJob
-from shortmt.study.layout import RunFiles
 from shortmt.study.stages.stage import JobFiles, Stage
 
 if TYPE_CHECKING:
@@ -42,10 +41,6 @@ class Calibration(BuiltInAnalysis):
     @classmethod
     def stages(cls) -> dict[str, Stage]:
         return {"calibrate": cls.stage(CalibrateJob, _inputs)}
-
-    @classmethod
-    def records(cls, run: RunFiles) -> list[Path]:
-        return [run.calibration]
 
     @classmethod
     def table_names(cls) -> tuple[str, ...]:

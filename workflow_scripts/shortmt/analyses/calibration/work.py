@@ -262,7 +262,7 @@ def figures(painter: Painter) -> Iterator[Drawing]:
     rows = painter.rows("analyses", analysis="calibration", metric="inf_ece").dropna(subset="mean")
     if rows.empty:
         return
-    trained = not painter.tables["sampling"].empty
+    is_crowded, trained = painter.is_crowded(rows), not painter.tables["sampling"].empty
     figure, (left, *right) = painter.line_panels(rows, 1 + trained, 1 + trained)
     buckets = [b for b in painter.scored.buckets.labels if b in set(rows["bucket"])]
     painter.lines(left, rows, "bucket", buckets)
@@ -270,7 +270,7 @@ def figures(painter: Painter) -> Iterator[Drawing]:
     present = painter.present(rows)
     for index, name in enumerate(present):
         places, line = np.arange(len(buckets)), ":"
-        if painter.is_crowded(rows):
+        if is_crowded:
             places, line = painter.places(len(buckets), index, len(present)), "_"
         left.plot(places, floors[name][buckets], line, color=painter.style(name)["color"])
     left.set(title="Inf-ECE on dev", ylim=(0, None))
@@ -278,9 +278,9 @@ def figures(painter: Painter) -> Iterator[Drawing]:
         _training_mix(painter, axes)
     figure.supxlabel(painter.by_length)
     figure.supylabel("percent")
-    mark: dict[str, Any] = {"ls": "", "marker": "_"} if painter.is_crowded(rows) else {"ls": ":"}
+    mark: dict[str, Any] = {"ls": "", "marker": "_"} if is_crowded else {"ls": ":"}
     floor = Line2D([], [], color="0.3", **mark), "a calibrated model's Inf-ECE"
-    marks = "dashes" if painter.is_crowded(rows) else "dotted lines"
+    marks = "dashes" if is_crowded else "dotted lines"
     caption = f"The {marks} show Inf-ECE's bias in small buckets. As the paper's figure 4."
     sampled = painter.tables["sampling"][["system"]]  # Not all of them need be analysed.
     figure = painter.finish(figure, pd.concat([rows[["system"]], sampled]), floor)
@@ -302,7 +302,7 @@ def _reliability(painter: Painter, buckets: list[str]) -> Drawing:
     """A panel for each bucket or, with many systems, for each system."""
     from matplotlib.lines import Line2D
 
-    from shortmt.report.drawing import Drawing, folded, series, style_of
+    from shortmt.report.drawing import Drawing, folded, panels_of, series, style_of
 
     rows = painter.rows("analyses", analysis="calibration").dropna(subset=["bin", "mean"])
     if is_crowded := painter.is_crowded(rows):
@@ -316,8 +316,8 @@ def _reliability(painter: Painter, buckets: list[str]) -> Drawing:
         panel, line, wide = "bucket", "system", 3
         titles = {bucket: bucket for bucket in buckets}
         styles = {name: painter.style(name) for name in painter.present(rows)}
-    figure, panels = painter.panels(-(-len(titles) // wide), wide, height=2.5)
-    for axes, (key, title) in zip(panels, titles.items(), strict=False):
+    figure, panels = panels_of(len(titles), wide, 2.5)
+    for axes, (key, title) in zip(panels, titles.items(), strict=True):
         axes.plot([0, 100], [0, 100], color="0.6", linewidth=0.8)
         for name, own in rows[(rows[panel] == key) & rows[line].isin(styles)].groupby(line):
             x, y = (own[own["metric"] == metric] for metric in ("confidence", "accuracy"))
@@ -325,8 +325,6 @@ def _reliability(painter: Painter, buckets: list[str]) -> Drawing:
         axes.set(
             title=title, xlim=(0, 100), ylim=(0, 100), xticks=(0, 50, 100), yticks=(0, 50, 100)
         )
-    for axes in panels[len(titles) :]:
-        axes.remove()
     figure.supxlabel("confidence, percent")
     figure.supylabel("tokens that are right, percent")
     if is_crowded:

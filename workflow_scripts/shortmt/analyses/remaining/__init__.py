@@ -5,7 +5,6 @@ from pathlib import Path
 from shortmt.analyses.base import BuiltInAnalysis
 from shortmt.formats.prepared import HELD_OUT
 from shortmt.study.jobs import ModelJob
-from shortmt.study.layout import RunFiles
 from shortmt.study.stages.stage import JobFiles, Stage
 from shortmt.text.buckets import Buckets
 
@@ -26,7 +25,3 @@ class RemainingLength(BuiltInAnalysis):
             return [*files.held_out_inputs, *map(files.run.tokens, HELD_OUT)]
 
         return {"remaining": cls.stage(RemainingJob, inputs, runs_on="gpu")}
-
-    @classmethod
-    def records(cls, run: RunFiles) -> list[Path]:
-        return [run.remaining]

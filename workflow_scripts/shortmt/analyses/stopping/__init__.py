@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from shortmt.analyses.base import BuiltInAnalysis, is_about_length
 from shortmt.statistics.plans import PairPlan
 from shortmt.study.jobs import ModelJob
-from shortmt.study.layout import RunFiles
 from shortmt.study.stages.stage import JobFiles, Stage
 
 if TYPE_CHECKING:
@@ -36,7 +35,3 @@ class Stopping(BuiltInAnalysis):
             return [*files.held_out_inputs, files.run.tokens("test")]
 
         return {"stopping": cls.stage(StoppingJob, inputs, runs_on="gpu")}
-
-    @classmethod
-    def records(cls, run: RunFiles) -> list[Path]:
-        return [run.stopping]

@@ -11,7 +11,6 @@ from shortmt.analyses.base import BuiltInAnalysis
 from shortmt.sections import Fraction, Name, Section
 from shortmt.statistics.plans import PairPlan
 from shortmt.study.jobs import ModelJob
-from shortmt.study.layout import RunFiles
 from shortmt.study.stages.stage import JobFiles, Stage
 
 if TYPE_CHECKING:
@@ -73,7 +72,3 @@ class DropoutUncertainty(BuiltInAnalysis):
             return ATTENTION_SITES * _settings(study).passes
 
         return {"uncertainty": cls.stage(UncertaintyJob, _inputs, runs_on="gpu", passes=passes)}
-
-    @classmethod
-    def records(cls, run: RunFiles) -> list[Path]:
-        return [run.uncertainty]

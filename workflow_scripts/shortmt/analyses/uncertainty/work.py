@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from shortmt.analyses.uncertainty import UncertaintyJob
-from shortmt.metrics.sums import Statistic, Sums, Values, mean_of, ratio
+from shortmt.metrics.sums import Statistic, Sums, Values, mean_of
 from shortmt.progress import counted
 from shortmt.statistics.counts import Counts
 from shortmt.statistics.intervals import Estimate
@@ -96,14 +96,13 @@ def uncertainty(evidence: Evidence, system: SystemPlan) -> Iterator[Row]:
         for site in SITES:
             for bucket, rows in evidence.by_bucket("dev"):
                 sums = {name: values[index] for name, values in counts.sums(rows).items()}
-                segments = sums["segments"]
                 yield {
                     "seed": seed,
                     "site": site,
                     "bucket": bucket,
-                    "segments": segments,
-                    "uncertainty": float(ratio(sums[site], segments)),
-                    "uncertainty_x_tokens": float(ratio(sums[f"{site} x tokens"], segments)),
+                    "segments": sums["segments"],
+                    "uncertainty": float(mean_of(site)(sums)),
+                    "uncertainty_x_tokens": float(mean_of(f"{site} x tokens")(sums)),
                 }
 
 
@@ -168,13 +167,10 @@ CLAIMS = {
 def figures(painter: Painter) -> Iterator[Drawing]:
     from shortmt.report.drawing import Drawing
 
+    baseline = painter.labels[painter.scored.pair.baseline.name]
     for metric, title, unit in (
         ("uncertainty", "Uncertainty by site", "variance of mean log probability"),
-        (
-            "uncertainty_change",
-            "Changes in uncertainty",
-            f"more than {painter.labels[painter.scored.pair.baseline.name]}",
-        ),
+        ("uncertainty_change", "Changes in uncertainty", f"more than {baseline}"),
     ):
         rows = painter.rows("analyses", metric=metric).dropna(subset="mean")
         if not rows.empty:

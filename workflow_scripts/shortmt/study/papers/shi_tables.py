@@ -8,8 +8,7 @@ from shortmt.report.latex import bounds, signed
 from shortmt.statistics import paper
 from shortmt.statistics.intervals import over_seeds
 from shortmt.study.papers import likeness
-from shortmt.study.papers.results import OTHER_DATA, SHI, Results, arrowed
-from shortmt.study.papers.table import PaperTable, RowGroup
+from shortmt.study.papers.results import OTHER_DATA, SHI, PaperTable, Results, RowGroup, arrowed
 from shortmt.text.buckets import ALL
 from shortmt.wording import plural
 
@@ -28,27 +27,22 @@ INTERVALS = (
 )
 
 
-def _probed(results: Results) -> Iterator[tuple[str, pd.DataFrame, str]]:
-    """Each probed system's title and rows, and how its data and model differ from the paper's."""
-    if "probe" not in results.tables:
-        return
-    for (pair, system), rows in results.tables["probe"].groupby(["pair", "system"], sort=False):
+def _probed(results: Results) -> tuple[dict[str, pd.DataFrame], str, list[str]]:
+    """Each probed system's rows by its title, the mark for the published figures, and its notes."""
+    probed, unlike = {}, []
+    table = results.tables.get("probe", pd.DataFrame(columns=["pair", "system"]))
+    for (pair, system), rows in table.groupby(["pair", "system"], sort=False):
+        probed[title := f"{system}, {arrowed(str(pair))}"] = rows
         train = results.rows("corpus", pair=pair, split="train", bucket=ALL)["segments"].sum()
-        unlike = likeness.unlike_lstm(str(pair), int(train), rows["layer"].max(), rows["k"].max())
-        yield f"{system}, {arrowed(str(pair))}", rows, unlike
-
-
-def _other_data(results: Results) -> tuple[str, list[str]]:
-    """The mark for the published figures, and the notes that explain it."""
-    probed = list(_probed(results))
-    unlike = [f"{title} {how}" for title, _, how in probed if how]
+        if how := likeness.unlike_lstm(str(pair), int(train), rows["layer"].max(), rows["k"].max()):
+            unlike.append(f"{title} {how}")
     if probed and not unlike:
-        return "", ["The study's data and model have the sizes of the paper's."]
+        return probed, "", ["The study's data and model have the sizes of the paper's."]
     published = (
         f"{OTHER_DATA} The published figures come from other data: WMT14 En⇒Fr, with "
         f"{paper.LSTM_PAIRS:,} pairs and 2 layers of 1,000 units. They are in-sample."
     )
-    return OTHER_DATA, [published, f"Here, {'; '.join(unlike)}." if probed else NOT_RUN]
+    return probed, OTHER_DATA, [published, f"Here, {'; '.join(unlike)}." if probed else NOT_RUN]
 
 
 def _ordinal(layer: int) -> str:
@@ -64,10 +58,10 @@ def _means(label: str, cells: list["pd.Series[float]"]) -> Iterator[list[str]]:
 
 
 def top_units(results: Results) -> PaperTable:
-    probed, (mark, notes) = list(_probed(results)), _other_data(results)
-    layers = range(1, max([2, *(rows["layer"].max() for _, rows, _ in probed)]) + 1)
+    probed, mark, notes = _probed(results)
+    layers = range(1, max([2, *(rows["layer"].max() for rows in probed.values())]) + 1)
     blocks = []
-    for title, rows, _ in probed:
+    for title, rows in probed.items():
         size, seeds = min(TOP, rows["k"].max()), rows["seed"].nunique()
         top, body = rows[(rows["method"] == "all") | (rows["k"] == size)], list[list[str]]()
         for method, label in METHODS.items():
@@ -95,9 +89,9 @@ def top_units(results: Results) -> PaperTable:
 
 
 def best_subsets(results: Results) -> PaperTable:
-    probed, (mark, notes) = list(_probed(results)), _other_data(results)
+    probed, mark, notes = _probed(results)
     blocks = []
-    for title, rows, _ in probed:
+    for title, rows in probed.items():
         layer, seed = min(2, rows["layer"].max()), rows["seed"].iloc[0]
         own = rows[(rows["layer"] == layer) & (rows["method"] == "beam")]
         body = []
@@ -105,9 +99,8 @@ def best_subsets(results: Results) -> PaperTable:
             units = str(seeds[seeds["seed"] == seed]["units"].iloc[0]).replace(",", ", ")
             for label, *cells in _means(str(k), [seeds[fit] for fit in FITS]):
                 body.append([label, units if label else "", *cells])
-        blocks.append(
-            RowGroup(f"This study: {title}, {_ordinal(layer)}, units of seed {seed}", body)
-        )
+        heading = f"This study: {title}, {_ordinal(layer)}, units of seed {seed}"
+        blocks.append(RowGroup(heading, body))
     if not probed:
         empty = [[str(k + 1), *[""] * (1 + len(FITS))] for k in range(len(paper.SUBSETS))]
         blocks.append(RowGroup("This study", empty))

@@ -36,7 +36,7 @@ ERRORS_LEGEND = (
 )
 RATIO = "error ratio (%)"
 SITES = {"enc-san": "enc-SAN", "dec-san": "dec-SAN", "can": "CAN"}
-Styled = Mapping[str, tuple[pd.DataFrame, dict[str, Any]]]
+Styled = dict[str, tuple[pd.DataFrame, dict[str, Any]]]
 
 
 def _panels(count: int = 1, wide: int = 1, height: float = 2.9) -> tuple[Figure, list[Any]]:
@@ -57,14 +57,10 @@ def _by_length(results: Results, axes: Any, lines: Styled, unit: str) -> None:
     axes.set(xlabel=f"source length in {results.buckets.unit}", ylabel=unit)
 
 
-def _of_errors(rows: pd.DataFrame) -> Styled:
-    kinds = enumerate(ERRORS.items())
-    return {label: (rows[rows["metric"] == key], style_of(n)) for n, (key, label) in kinds}
-
-
-def _of_systems(rows: pd.DataFrame, labels: Mapping[str, str]) -> Styled:
+def _by(rows: pd.DataFrame, column: str, labels: Mapping[str, str], **style: str) -> Styled:
+    """A line for each value of `column` that has a label."""
     named = enumerate(labels.items())
-    return {label: (rows[rows["system"] == name], style_of(n)) for n, (name, label) in named}
+    return {label: (rows[rows[column] == key], style_of(n) | style) for n, (key, label) in named}
 
 
 def _finished(number: int, title: str, text: str, figure: Figure, notes: Iterable[str]) -> Drawing:
@@ -92,7 +88,7 @@ def neural_and_phrase_based(results: Results, pair: str) -> Drawing:
     baseline = results.evidence(pair).pair.baseline
     labels = {baseline.name: "NMT" if baseline.kind == "neural" else "Baseline", "pbsmt": "PBSMT"}
     (rows, split), (figure, (axes,)) = _ter_on_dev(results, pair, "pbsmt"), _panels()
-    _by_length(results, axes, _of_systems(rows, labels), "TER (%)")
+    _by_length(results, axes, _by(rows, "system", labels), "TER (%)")
     text = f"TER by length on {arrowed(pair)} {split}, for the baseline and phrase-based MT."
     notes = results.caveats(pair, "pbsmt", is_remedy=False)
     return _finished(1, "Neural and phrase-based", text, figure, notes)
@@ -107,7 +103,7 @@ def beam_and_alpha(results: Results, pair: str) -> Drawing:
         (panels[0], "beam", rows[rows["alpha"] == alpha], f"(a) beam size, at alpha {alpha:g}"),
         (panels[1], "alpha", rows[rows["beam"] == beam], f"(b) alpha, at beam size {beam}"),
     ):
-        _lines(axes, _of_errors(own), x, sorted(own[x].unique()))
+        _lines(axes, _by(own, "metric", ERRORS), x, sorted(own[x].unique()))
         axes.set(xlabel=label, ylabel=RATIO)
         axes.tick_params("x", labelrotation=90 if own[x].nunique() > 7 else 0)
     text = f"The baseline's errors on {arrowed(pair)} short test texts. {ERRORS_LEGEND}"
@@ -117,7 +113,7 @@ def beam_and_alpha(results: Results, pair: str) -> Drawing:
 def errors_by_length(results: Results, pair: str) -> Drawing:
     rows = results.rows("summary", pair=pair, split="test", system=results.baseline(pair))
     figure, (axes,) = _panels()
-    _by_length(results, axes, _of_errors(rows), RATIO)
+    _by_length(results, axes, _by(rows, "metric", ERRORS), RATIO)
     text = f"The baseline's errors by length on {arrowed(pair)} test. {ERRORS_LEGEND}"
     return _finished(3, "Errors by length", text, figure, results.caveats(pair))
 
@@ -132,7 +128,7 @@ def calibration(results: Results, pair: str) -> Drawing:
     labels = {results.baseline(pair): "Baseline", "upsample": "Upsampling"}
     rows, split = _ter_on_dev(results, pair, "upsample")
     figure, (left, right) = _panels(2, 2, 3.2)
-    _by_length(results, left, _of_systems(rows, labels), "(a) TER (%)")
+    _by_length(results, left, _by(rows, "system", labels), "(a) TER (%)")
     train = results.rows("corpus", pair=pair, split="train")
     if len(shares := train[train["bucket"] != ALL]["share"]):
         behind = left.twinx()
@@ -144,7 +140,7 @@ def calibration(results: Results, pair: str) -> Drawing:
         left.patch.set_visible(False)
     lines: Styled = {}
     if "calibration" in results.evidence(pair).pair.baseline.analyses:
-        lines = _of_systems(results.rows("analyses", pair=pair, metric="inf_ece"), labels)
+        lines = _by(results.rows("analyses", pair=pair, metric="inf_ece"), "system", labels)
     _by_length(results, right, lines, "(b) Inf-ECE (%)")
     if not lines:
         right.set_yticks([])
@@ -161,12 +157,9 @@ def calibration(results: Results, pair: str) -> Drawing:
 def uncertainty(results: Results, pair: str) -> Drawing:
     rows, baseline = results.rows("analyses", pair=pair), results.baseline(pair)
 
-    def lines(system: str, metric: str, label: str, **more: str) -> dict[str, Any]:
-        own = rows_where(rows, system=system, metric=metric)
-        return {
-            label.format(name): (own[own["site"] == site], style_of(index) | more)
-            for index, (site, name) in enumerate(SITES.items())
-        }
+    def lines(system: str, metric: str, label: str, **style: str) -> Styled:
+        labels = {site: label.format(name) for site, name in SITES.items()}
+        return _by(rows_where(rows, system=system, metric=metric), "site", labels, **style)
 
     dashed = {"linestyle": "--", "markerfacecolor": "white"}
     both = lines(baseline, "uncertainty", "{}") | lines("tm", "uncertainty", "{}, TM", **dashed)
@@ -187,17 +180,14 @@ def _errors_of_remedy(results: Results, number: int, system: str, label: str) ->
     figure, panels = _panels(len(results.names), min(2, len(results.names)))
     for axes, pair in zip(panels, results.names, strict=True):
         rows = results.rows("summary", pair=pair, split="test", bucket=results.short)
-        for index, (name, key) in enumerate(
-            ((results.baseline(pair), "Baseline"), (system, label))
-        ):
+        for index, name in enumerate((results.baseline(pair), system)):
             own = rows[rows["system"] == name].set_index("metric").reindex(list(ERRORS))
             own, places = own[["mean", "low", "high"]], np.arange(len(ERRORS)) + 0.38 * index - 0.19
-            hatch = {"hatch": "//" if index else "", "edgecolor": "white"}
-            axes.bar(places, own["mean"], 0.38, color=COLOURS[index], label=key, **hatch)
+            look = {"label": label, "hatch": "//"} if index else {"label": "Baseline", "hatch": ""}
+            axes.bar(places, own["mean"], 0.38, color=COLOURS[index], edgecolor="white", **look)
             intervals(axes, places, own, "black")
-            for place, (metric, row) in zip(
-                places, own.dropna(subset="mean").iterrows(), strict=False
-            ):
+            known = own.dropna(subset="mean").iterrows()
+            for place, (metric, row) in zip(places, known, strict=False):
                 mark = "*" if (pair, name, metric) in results.clear else ""
                 value = f"{row['mean']:.1f}{mark}"
                 axes.text(place, row.max(), value, ha="center", va="bottom", fontsize=8)

@@ -10,11 +10,18 @@ from shortmt.metrics.bleu import TOKENIZED_BLEU
 from shortmt.report.latex import bounds, marked, mean_and_sd, signed
 from shortmt.report.names import BLEUS_LEGEND, BOTH_BLEUS, EDITS
 from shortmt.statistics import paper
+from shortmt.statistics.paper import PAPERS_SPLIT
 from shortmt.statistics.quality import NO_FOUR_GRAMS
-from shortmt.study.papers import likeness
-from shortmt.study.papers.likeness import beside_the_paper
-from shortmt.study.papers.results import MARKS_LEGEND, OTHER_DATA, WAN, Results, arrowed
-from shortmt.study.papers.table import PaperTable, RowGroup
+from shortmt.study.papers.likeness import beside_the_paper, unlike
+from shortmt.study.papers.results import (
+    MARKS_LEGEND,
+    OTHER_DATA,
+    WAN,
+    PaperTable,
+    Results,
+    RowGroup,
+    arrowed,
+)
 from shortmt.text.buckets import ALL
 from shortmt.text.languages import languages_of
 
@@ -39,9 +46,9 @@ def _other_data(results: Results) -> tuple[dict[str, str], list[str]]:
     for pair in marks:
         if languages_of(pair) not in paper.RESULTS:
             notes.append(f"The paper has no {arrowed(pair)}.")
-        elif unlike := likeness.unlike(pair, results.rows("corpus", pair=pair), results.buckets):
+        elif how := unlike(pair, results.rows("corpus", pair=pair), results.buckets):
             marks[pair] = OTHER_DATA
-            reasons.append(f"For {arrowed(pair)}, {unlike}.")
+            reasons.append(f"For {arrowed(pair)}, {how}.")
         else:
             notes.append(f"For {arrowed(pair)}, the study's data has the sizes of the paper's.")
     if reasons:
@@ -85,10 +92,7 @@ def _size(count: float) -> str:
 def corpus(results: Results) -> PaperTable:
     pairs, (marks, notes) = _columns(results), _other_data(results)
     sizes = results.tables["corpus"].set_index(["pair", "split", "bucket"])
-    tests = {
-        p: paper.PAPERS_SPLIT if (p, paper.PAPERS_SPLIT, ALL) in sizes.index else "test"
-        for p in pairs
-    }
+    tests = {p: PAPERS_SPLIT if (p, PAPERS_SPLIT, ALL) in sizes.index else "test" for p in pairs}
     ours, theirs = [], []
     for name, split, bucket in (
         ("Train", "train", ALL),
@@ -191,19 +195,13 @@ def _remedy(results: Results, number: int, system: str, label: str, title: str) 
     blocks = [RowGroup("This study, on test", list(_our_rows(results, "test", system, label)))]
     notes = [*_seeds(results, system)]
     notes += (note for pair in results.names for note in results.caveats(pair, system))
-    if unions := {
-        p.name: p.combined[paper.PAPERS_SPLIT]
-        for p in results.pairs
-        if paper.PAPERS_SPLIT in p.combined
-    }:
-        rows = list(_our_rows(results, paper.PAPERS_SPLIT, system, label))
-        blocks.append(RowGroup(f"This study, on {paper.PAPERS_SPLIT}", rows))
-        with_dev = ", ".join(arrowed(pair) for pair, parts in unions.items() if "dev" in parts)
-        notes.append(
-            f"{paper.PAPERS_SPLIT} is only for comparison with the paper, and gets no marks."
-        )
-        if with_dev:
-            notes.append(f"For {with_dev} it contains dev, on which the models were chosen.")
+    unions = {p.name: p.combined[PAPERS_SPLIT] for p in results.pairs if PAPERS_SPLIT in p.combined}
+    if unions:
+        rows = list(_our_rows(results, PAPERS_SPLIT, system, label))
+        blocks.append(RowGroup(f"This study, on {PAPERS_SPLIT}", rows))
+        notes.append(f"{PAPERS_SPLIT} is only for comparison with the paper, and gets no marks.")
+    if with_dev := ", ".join(arrowed(pair) for pair, parts in unions.items() if "dev" in parts):
+        notes.append(f"For {with_dev} it contains dev, on which the models were chosen.")
     blocks.append(RowGroup(WAN, _published_rows(results, system, label, marks)))
     notes += other_data
     notes.append(

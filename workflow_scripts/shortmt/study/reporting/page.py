@@ -1,6 +1,6 @@
 """A study's page: a diagnosis's, with the advice, the claims, the analyses and the papers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from shortmt.metrics.registry import Scoring
@@ -8,18 +8,35 @@ from shortmt.report.drawing import Drawing, styled
 from shortmt.report.figures import Painter
 from shortmt.report.findings import findings, human_floor
 from shortmt.report.folder import Page
-from shortmt.report.latex import latex_tables, tabular
+from shortmt.report.latex import floating, latex_tables, tabular
 from shortmt.report.page import PairReport, Tables, add_drawing, add_latex, report_page
 from shortmt.statistics.tables import build
 from shortmt.statistics.texts import against_first_reference
 from shortmt.study.analysis_base import ANALYSES
-from shortmt.study.figures import of_papers
-from shortmt.study.papers.exhibits import exhibit, label, latex_of
+from shortmt.study.figures import FigureRecipe, of_papers
+from shortmt.study.papers import shi_tables, wan_figures, wan_tables
 from shortmt.study.papers.likeness import beside_the_paper
-from shortmt.study.papers.results import Results
+from shortmt.study.papers.results import PaperTable, Results
 from shortmt.study.reporting.advice import advice_grid, advice_text, points_grids
 from shortmt.study.schema.study import study_in
 from shortmt.text.buckets import ALL
+
+Exhibit = PaperTable | Drawing
+MAKERS: dict[str, Callable[..., Exhibit]] = {
+    "wan-table1": wan_tables.examples,
+    "wan-table2": wan_tables.corpus,
+    "wan-table3": wan_tables.upsampling,
+    "wan-table4": wan_tables.memory,
+    "wan-figure1": wan_figures.neural_and_phrase_based,
+    "wan-figure2": wan_figures.beam_and_alpha,
+    "wan-figure3": wan_figures.errors_by_length,
+    "wan-figure4": wan_figures.calibration,
+    "wan-figure5": wan_figures.upsampling,
+    "wan-figure6": wan_figures.uncertainty,
+    "wan-figure7": wan_figures.memory,
+    "shi-table1": shi_tables.top_units,
+    "shi-table2": shi_tables.best_subsets,
+}
 
 
 def drawings(painter: Painter) -> Iterator[Drawing]:
@@ -70,10 +87,29 @@ def _part(
     return PairReport(evidence, tables, said, signatures, drawings, typeset, _content(tables))
 
 
+def exhibit(results: Results, recipe: FigureRecipe) -> Exhibit:
+    make = MAKERS[recipe.name]
+    return make(results, recipe.pair) if recipe.pair else make(results)
+
+
+def _label(recipe: FigureRecipe) -> str:
+    """Such as `Wan et al., table 3`."""
+    author, _, part = recipe.name.partition("-")
+    text = f"{author.title()} et al., {part[:-1]} {part[-1]}"
+    return f"{text}, {recipe.pair}" if recipe.pair else text
+
+
+def latex_of(made: Exhibit, recipe: FigureRecipe) -> str:
+    if isinstance(made, PaperTable):
+        return made.latex(recipe.stem)
+    picture = rf"\includegraphics[width=\linewidth]{{{recipe.stem}.pdf}}"
+    return floating("figure", recipe.stem, made.caption, [picture])
+
+
 def _papers(page: Page, results: Results) -> Iterator[dict[str, Any]]:
     """Add the papers' tables and figures, and yield what the template shows of each."""
     for recipe in of_papers(results.pairs):
-        entry: dict[str, Any] = {"label": label(recipe), "stem": recipe.stem, "lacks": recipe.lacks}
+        entry: dict[str, Any] = {"stem": recipe.stem, "lacks": recipe.lacks}
         if not recipe.lacks:
             made = exhibit(results, recipe)
             add_latex(page, recipe.stem, latex_of(made, recipe))
@@ -81,7 +117,7 @@ def _papers(page: Page, results: Results) -> Iterator[dict[str, Any]]:
                 entry["figure"] = add_drawing(page, recipe.stem, made)
             else:
                 entry["table"] = made
-        yield entry
+        yield entry | {"label": _label(recipe)}
 
 
 def study_page(results: Results, provenance: Mapping[str, Any]) -> Page:

@@ -13,11 +13,10 @@ from shortmt.report.folder import ResultsFolder
 from shortmt.study.analysis_base import ANALYSES
 from shortmt.study.figures import LATEX, PAPERS, SCORES, FigureJob, report_outputs
 from shortmt.study.layout import Layout
-from shortmt.study.papers.exhibits import exhibit, latex_of
 from shortmt.study.papers.results import Results
 from shortmt.study.place import Place
 from shortmt.study.plan import ReportJob
-from shortmt.study.reporting.page import study_page, typeset
+from shortmt.study.reporting.page import exhibit, latex_of, study_page, typeset
 from shortmt.study.tables.build import table_of
 from shortmt.study.tables.grid_choice import chosen_in
 from shortmt.tsv import read_table, write_table

@@ -154,11 +154,8 @@ class Evidence(Scored):
         return read_segments(self.data, "train", [self.buckets.unit])[self.buckets.unit]
 
     def training_words(self) -> Counter[str]:
-        lines, total = (
-            iter_lines(self.data.words("train", "tgt")),
-            self.prepared["segments"]["train"],
-        )
-        lines = counted(lines, "training lines counted", total)
+        lines = iter_lines(self.data.words("train", "tgt"))
+        lines = counted(lines, "training lines counted", self.prepared["segments"]["train"])
         return Counter(word for line in lines for word in line.lower().split())
 
     def training(self, system: SystemPlan) -> dict[int, Any]:
