@@ -2,7 +2,7 @@
 
 import math
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -19,13 +19,11 @@ from fairseq.sequence_generator import SequenceGenerator
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
 from shortmt.formats.preprocessing import SEPARATOR
-from shortmt.progress import SearchProgress
 from shortmt.systems.candidates import Candidate, Pools, Text
 from shortmt.systems.fairseq import checkpoints
 from shortmt.systems.fairseq.checkpoints import LSTM_ARCHITECTURE
 from shortmt.systems.fairseq.lstm import LstmModel
-from shortmt.systems.neural.engine import SITES, Engine, Forced, dropping
-from shortmt.systems.neural.steering import Steer
+from shortmt.systems.neural.engine import SITES, Engine, Forced, Steer, dropping
 
 
 def encode(subwords: Iterable[str], vocabulary: Dictionary) -> torch.Tensor:
@@ -99,7 +97,7 @@ class FairseqEngine(Engine):
         lengths = torch.tensor([len(row) for row in rows], device=self.device)
         return {"src_tokens": self._pad(rows, left_pad=True), "src_lengths": lengths}
 
-    def _generate(
+    def generate(
         self, inputs: Sequence[Text], limits: Sequence[int], beam: int, steer: Steer | None = None
     ) -> Pools:
         search = _LimitedSearch(self.target, torch.tensor(limits, device=self.device), steer)
@@ -118,24 +116,12 @@ class FairseqEngine(Engine):
             for some, limit in zip(lists, limits, strict=True)
         ]
 
-    def steered(
-        self, inputs: Sequence[Text], limit: int, beam: int, steer: Steer
-    ) -> list[list[list[str]]]:
-        """The hypotheses of each input of one batch, with each step's scores changed by `steer`."""
-        lists = self._generate(inputs, [limit] * len(inputs), beam, steer)
-        return [[one.subwords for one in some] for some in lists]
-
-    def search(self, inputs: Sequence[Text], limits: Sequence[int], beam: int) -> Pools:
-        found = [[Candidate([], [], None)] for _ in inputs]  # A blank stays a blank.
+    def _search_batches(
+        self, inputs: Sequence[Text], limits: Sequence[int], beam: int
+    ) -> Iterator[list[int]]:
         wanted = [index for index, text in enumerate(inputs) if text]
-        progress = SearchProgress(inputs)
         for batch in self._batches([len(inputs[index]) for index in wanted], beam):
-            indices = [wanted[position] for position in batch]
-            lists = self._generate([inputs[i] for i in indices], [limits[i] for i in indices], beam)
-            for index, some in zip(indices, lists, strict=True):
-                found[index] = some
-            progress.translated(indices)
-        return found
+            yield [wanted[at] for at in batch]
 
     def _candidate(self, finished: dict[str, Any], limit: int) -> Candidate:
         *log_probs, end = finished["positional_scores"].tolist()

@@ -1,7 +1,7 @@
 """Extracts a model's internal states during encoding and forced decoding."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -23,7 +23,6 @@ class TokenStates:
     """How many subwords have been read, or written."""
     states: States
     """The states, with the shape (layer, token, unit)."""
-    log_p_end: NDArray[np.float64] | None = None
 
 
 def _kept(batch: list[int], keep: NDArray[np.bool_], states: torch.Tensor) -> TokenStates:
@@ -53,20 +52,12 @@ def encoder_cells(engine: TrainedEngine, inputs: Sequence[Text]) -> Iterator[Tok
 def decoder_states(
     engine: TrainedEngine, inputs: Sequence[Text], outputs: Sequence[Text]
 ) -> Iterator[TokenStates]:
-    """Force-decode `outputs`, and yield the decoder's states by batch.
-
-    Each position, including the end of the sentence, has the log probability of ending there and,
-    for a Transformer, the output of each decoder layer.
-    """
+    """Each decoder layer's output as a Transformer is forced through `outputs`, and their ends."""
     progress = Progress("segments scored", len(inputs))
-    for batch, (log_probs, _, extra) in engine.forced(inputs, outputs):
-        ends = log_probs[..., engine.end].cpu().double().numpy()
-        keep = np.arange(ends.shape[1]) <= np.array([len(outputs[i]) for i in batch])[:, None]
+    for batch, (_, symbols, extra) in engine.forced(inputs, outputs):
+        keep = np.arange(symbols.shape[1]) <= np.array([len(outputs[i]) for i in batch])[:, None]
         # The first of fairseq's inner states is the embedding.
-        layers = (
-            torch.stack(extra["inner_states"][1:]).transpose(1, 2) if extra else log_probs[None][:0]
-        )
-        yield replace(_kept(batch, keep, layers), log_p_end=ends[keep])
+        yield _kept(batch, keep, torch.stack(extra["inner_states"][1:]).transpose(1, 2))
         progress.advance(len(batch))
 
 

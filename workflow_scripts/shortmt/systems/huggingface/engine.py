@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,11 +12,9 @@ import transformers
 from torch.nn.utils.rnn import pad_sequence
 
 from shortmt.errors import UserError
-from shortmt.progress import SearchProgress
 from shortmt.systems.candidates import Candidate, Pools, Text, by_limit
 from shortmt.systems.huggingface.files import SAFELY, first_line
-from shortmt.systems.neural.engine import Engine, Forced, dropping
-from shortmt.systems.neural.steering import Steer
+from shortmt.systems.neural.engine import Engine, Forced, Steer, dropping
 
 CROSS_ATTENTION = ("encoder_attn", "EncDecAttention", "cross_attention")
 
@@ -142,15 +140,16 @@ class HuggingFaceEngine(Engine):
         log_probs = logits.logits[:, len(self.start) - 1 :].log_softmax(-1)
         return Forced(log_probs, self._padded([[*row, self.end] for row in rows], self.end))
 
-    def _beam(
-        self, inputs: Sequence[Text], limit: int, beam: int, steer: Steer | None = None
-    ) -> Iterator[list[str]]:
+    def generate(
+        self, inputs: Sequence[Text], limits: Sequence[int], beam: int, steer: Steer | None = None
+    ) -> Pools:
+        (limit,) = set(limits)
         # With `early_stopping`, the length penalty no longer decides when the search ends.
         options = {"early_stopping": True, "length_penalty": 0} if beam > 1 else {}
         allowed = _Allowed(
             self._banned.to(self.device), self.end, len(self.start), limit, beam, steer
         )
-        found = self.model.generate(
+        rows = self.model.generate(
             **self._encoder_inputs(inputs),
             decoder_input_ids=self._padded([self.start] * len(inputs), self._pad),
             num_beams=beam,
@@ -159,29 +158,20 @@ class HuggingFaceEngine(Engine):
             logits_processor=transformers.LogitsProcessorList([allowed]),
             **options,
         )
-        for row in found[:, len(self.start) :].tolist():
-            yield [self._symbols[number] for number in row[: row.index(self.end)]]
-
-    def steered(
-        self, inputs: Sequence[Text], limit: int, beam: int, steer: Steer
-    ) -> list[list[list[str]]]:
-        """The hypotheses of each input of one batch, with each step's scores changed by `steer`."""
-        found = list(self._beam(inputs, limit, beam, steer))
+        found = []
+        for row in rows[:, len(self.start) :].tolist():
+            subwords = [self._symbols[number] for number in row[: row.index(self.end)]]
+            found.append(Candidate(subwords, [], 0, at_limit=len(subwords) >= limit))
+        if not steer:
+            found = self.with_probabilities([text for text in inputs for _ in range(beam)], found)
         return [found[start : start + beam] for start in range(0, len(found), beam)]
 
-    def search(self, inputs: Sequence[Text], limits: Sequence[int], beam: int) -> Pools:
-        found = [[Candidate([], [], None)] for _ in inputs]  # A blank stays a blank.
-        progress = SearchProgress(inputs)
-        for limit, indices in by_limit(inputs, limits).items():
+    def _search_batches(
+        self, inputs: Sequence[Text], limits: Sequence[int], beam: int
+    ) -> Iterator[list[int]]:
+        for indices in by_limit(inputs, limits).values():
             for batch in self._batches([len(inputs[index]) for index in indices], 2 * beam):
-                texts = [inputs[indices[at]] for at in batch]
-                bare = [Candidate(one, [], 0) for one in self._beam(texts, limit, beam)]
-                scored = self.with_probabilities([t for t in texts for _ in range(beam)], bare)
-                scored = [replace(one, at_limit=len(one.subwords) >= limit) for one in scored]
-                for place, at in enumerate(batch):
-                    found[indices[at]] = scored[place * beam : (place + 1) * beam]
-                progress.translated([indices[at] for at in batch])
-        return found
+                yield [indices[at] for at in batch]
 
     def attention_dropout(self, site: str, p: float, seed: int) -> AbstractContextManager[None]:
         modules = [

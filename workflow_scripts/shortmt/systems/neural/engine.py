@@ -1,7 +1,7 @@
 """The base class of models that run in torch, with batching and forced decoding."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,9 +12,12 @@ from numpy.typing import NDArray
 
 from shortmt import devices, usage
 from shortmt.devices import use_threads
-from shortmt.progress import Progress
+from shortmt.progress import Progress, SearchProgress
 from shortmt.systems.candidates import Candidate, Pools, Text, with_probabilities
 
+Steer = Callable[[torch.Tensor, list[int]], torch.Tensor]
+"""Changes log probabilities of the shape (input, hypothesis, vocabulary). It is also told which
+inputs these are, since a search may drop those that have ended."""
 # Where each site's attention modules are: the half of the model, and fairseq's name for them.
 SITES = {
     "enc-san": ("encoder", "self_attn"),
@@ -76,8 +79,16 @@ class Engine(ABC):
         usage.note(self.library, self.device)
 
     @abstractmethod
-    def search(self, inputs: Sequence[Text], limits: Sequence[int], beam: int) -> Pools:
-        """Return an n-best list for each input, in order, with no length penalty applied."""
+    def generate(
+        self, inputs: Sequence[Text], limits: Sequence[int], beam: int, steer: Steer | None = None
+    ) -> Pools:
+        """Beam search on one batch. With `steer`, which changes each step, its scores are void."""
+
+    @abstractmethod
+    def _search_batches(
+        self, inputs: Sequence[Text], limits: Sequence[int], beam: int
+    ) -> Iterator[list[int]]:
+        """The indices of the inputs that are not blank, in batches that `generate` can take."""
 
     @abstractmethod
     def attention_dropout(self, site: str, p: float, seed: int) -> AbstractContextManager[None]:
@@ -96,6 +107,17 @@ class Engine(ABC):
             batch.append(index)
         if batch:
             yield batch
+
+    def search(self, inputs: Sequence[Text], limits: Sequence[int], beam: int) -> Pools:
+        """Return an n-best list for each input, in order, with no length penalty applied."""
+        found = [[Candidate([], [], None)] for _ in inputs]  # A blank stays a blank.
+        progress = SearchProgress(inputs)
+        for batch in self._search_batches(inputs, limits, beam):
+            lists = self.generate([inputs[i] for i in batch], [limits[i] for i in batch], beam)
+            for index, some in zip(batch, lists, strict=True):
+                found[index] = some
+            progress.translated(batch)
+        return found
 
     @torch.no_grad()
     def forced(

@@ -2,17 +2,14 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import torch
 
 from shortmt.progress import SearchProgress
 from shortmt.systems.candidates import Candidate, Pools, Text, by_limit
+from shortmt.systems.neural.engine import Engine, Steer
 
-Steer = Callable[[torch.Tensor, list[int]], torch.Tensor]
-"""Changes log probabilities of the shape (input, hypothesis, vocabulary). It is also told which
-inputs these are, since a search may drop those that have ended."""
 HYPOTHESES_AT_ONCE = 128
 # Epsilon sampling (Hewitt et al. 2022), with the value of Freitag et al. (2023) for translation.
 EPSILON = 0.02
@@ -48,14 +45,14 @@ def _sampler(seeds: Sequence[str]) -> Steer:
 
 
 def samples(
-    engine: Any, inputs: Sequence[Text], limits: Sequence[int], seeds: Sequence[str]
+    engine: Engine, inputs: Sequence[Text], limits: Sequence[int], seeds: Sequence[str]
 ) -> list[Candidate]:
     found = [Candidate([], [], None) for _ in inputs]
     for batch, limit in _batches(inputs, limits, HYPOTHESES_AT_ONCE):
         steer = _sampler([seeds[index] for index in batch])
-        drawn = engine.steered([inputs[index] for index in batch], limit, 1, steer)
-        for index, (subwords,) in zip(batch, drawn, strict=True):
-            found[index] = Candidate(subwords, [], 0, at_limit=len(subwords) >= limit)
+        drawn = engine.generate([inputs[index] for index in batch], [limit] * len(batch), 1, steer)
+        for index, (one,) in zip(batch, drawn, strict=True):
+            found[index] = Candidate(one.subwords, [], 0, one.at_limit)
     return found
 
 
@@ -66,7 +63,7 @@ def contrasted(own: torch.Tensor, other: torch.Tensor, weight: float) -> torch.T
 
 
 def contrastive_lists(
-    engine: Any,
+    engine: Engine,
     inputs: Sequence[Text],
     limits: Sequence[int],
     beam: int,
@@ -82,11 +79,11 @@ def contrastive_lists(
         return contrasted(own, other, weight).repeat(2, 1, 1)
 
     found = [[] if text else [Candidate([], [], None)] for text in inputs]
-    lists: dict[int, list[list[str]]] = {}
+    lists: dict[int, list[Candidate]] = {}
     for batch, limit in _batches(inputs, limits, max(1, HYPOTHESES_AT_ONCE // (2 * beam))):
         both = [texts[index] for texts in (inputs, others) for index in batch]
-        lists |= zip(batch, engine.steered(both, limit, beam, steer), strict=False)
-    rows = [(index, subwords) for index, some in lists.items() for subwords in some]
+        lists |= zip(batch, engine.generate(both, [limit] * len(both), beam, steer), strict=False)
+    rows = [(index, one.subwords) for index, some in lists.items() for one in some]
     outputs = [subwords for _, subwords in rows]
     scores = (engine.score([texts[i] for i, _ in rows], outputs) for texts in (inputs, others))
     for (index, subwords), own, other in zip(rows, *scores, strict=True):
