@@ -19,7 +19,7 @@ from shortmt.study.papers.results import Results
 from shortmt.study.plan import TableJob, plan
 from shortmt.study.reporting.page import drawings, exhibit, latex_of, typeset
 from shortmt.study.schema.load import validate
-from shortmt.study.tables.build import study_table
+from shortmt.study.tables.build import TABLES
 from shortmt.tsv import read_table, write_table
 
 PAPER = validate(yaml.safe_load((ROOT / "config.yaml").read_text()))
@@ -130,7 +130,7 @@ def whole(tmp_path_factory):
     )
     names = "corpus summary comparisons gaps analyses calibration sampling claims power"
     for name in names.split():
-        write_table(space.layout.table(name), study_table(name, [results.evidence("en-de")]))
+        write_table(space.layout.table(name), TABLES[name].frame([results.evidence("en-de")]))
         tables[name] = read_table(space.layout.table(name))
     results.tables = tables
     return space, results

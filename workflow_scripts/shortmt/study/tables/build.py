@@ -6,7 +6,7 @@ import pandas as pd
 
 from shortmt.registry import merged
 from shortmt.statistics.plans import PairPlan
-from shortmt.statistics.scored import Row, Scored, tables_in, with_columns
+from shortmt.statistics.scored import Row, tables_in, with_columns
 from shortmt.statistics.tables import OF_SCORES
 from shortmt.study.analysis_base import ANALYSES
 from shortmt.study.figures import FigureJob
@@ -32,13 +32,6 @@ _CORE = tables_in(advice, claims, corpus, grid, training) | {"analyses": _analys
 TABLES = merged("table", [OF_SCORES, _CORE, *(analysis.tables() for analysis in ANALYSES.values())])
 
 
-def study_table(name: str, pairs: Iterable[Scored]) -> pd.DataFrame:
-    table = TABLES[name]
-    if name in OF_NO_PAIR:
-        return pd.DataFrame(list(table.rows(next(iter(pairs)))), columns=table.columns.split())
-    return table.frame(pairs)
-
-
 def table_of(
     job: TableJob | FigureJob,
     layout: Layout,
@@ -47,15 +40,15 @@ def table_of(
     choices: Mapping[str, Mapping[str, str]] | None = None,
 ) -> pd.DataFrame:
     """A study's table, of `pairs` as `shown_in` gives them. `choices` are by pair."""
-    settings = job.buckets, job.statistics, job.advice
+    table, settings = TABLES[name], (job.buckets, job.statistics, job.advice)
     if name in OF_NO_PAIR:
-        return study_table(name, (ToyEvidence(layout, pair, *settings) for pair in pairs))
-    evidence = (
+        rows = table.rows(ToyEvidence(layout, next(iter(pairs)), *settings))
+        return pd.DataFrame(list(rows), columns=table.columns.split())
+    return table.frame(
         Evidence(layout, pair, *settings, name == "grid", (choices or {}).get(pair.name))
         for pair in pairs
         if is_about(name, pair)
     )
-    return study_table(name, evidence)
 
 
 def run(job: TableJob, place: Place) -> None:
