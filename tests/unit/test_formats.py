@@ -323,3 +323,33 @@ def test_an_impossible_declared_encoding_is_ignored(tmp_path, name, declared):
 def test_utf_16_without_a_byte_order_mark_is_little_endian(tmp_path):
     file = saved(tmp_path, "a.de", "Grüße\n".encode("utf-16-le"), encoding="utf-16")
     assert texts_in(file) == ["Grüße"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "wanted"),
+    [
+        ("a.json", '{"n": "File", "n_plural": "Files"}', [("n", "one"), ("n", "other")]),
+        ("de.json", '{"de": {"menu": {"open": "Auf"}}}', [("menu.open", None)]),
+        ("a.strings", '"k" = "a"; "k" = "b";', [("k", None)]),
+    ],
+)
+def test_the_keys_and_forms_of_an_apps_resources(tmp_path, name, content, wanted):
+    cells = column(saved(tmp_path, name, content), "source", ("en", "de"))
+    assert [(cell.key, cell.form and cell.form.name) for cell in cells] == wanted
+
+
+def test_a_list_in_json_lines_gives_numbered_columns(tmp_path):
+    content = '{"source": "Yes", "ref": ["Ja", "Doch"]}\n'
+    assert texts_in(saved(tmp_path, "a.jsonl", content, column="ref:2")) == ["Doch"]
+
+
+def test_a_substitution_in_a_string_catalogue_is_a_message_of_its_own(tmp_path):
+    def texts(whole, part):
+        plural = {"plural": {"other": {"stringUnit": {"value": part}}}}
+        parts = {"n": {"formatSpecifier": "lld", "variations": plural}}
+        return {"stringUnit": {"value": whole}, "substitutions": parts}
+
+    both = {"en": texts("Copy %#@n@", "%arg files"), "de": texts("%#@n@ kopieren", "%arg Dateien")}
+    content = json.dumps({"sourceLanguage": "en", "strings": {"k": {"localizations": both}}})
+    found = pairs_in(saved(tmp_path, "a.xcstrings", content))
+    assert found == [("Copy %@", "%@ kopieren"), ("%lld files", "%lld Dateien")]
