@@ -6,10 +6,11 @@ from unittest.mock import Mock
 import pytest
 
 from helpers import toy_study
-from shortmt.cli.workflow import slurm_executor
+from shortmt.cli.workflow import rehearsal, slurm_executor
 from shortmt.errors import UserError
 from shortmt.study.cluster import attempts, costs, slurm
 from shortmt.study.health import doctor
+from shortmt.study.health.trial import Trial
 from shortmt.study.schema.load import validate
 
 
@@ -123,3 +124,27 @@ def test_doctor_reads_a_profile_as_snakemake_does(tmp_path, text, expected):
     else:
         with pytest.raises(UserError, match=expected):
             doctor.asks_for_gpus(tmp_path)
+
+
+def test_a_rehearsal_names_the_request_that_slurm_would_refuse(monkeypatch):
+    options = """--threads 2 --submit '{"mem_mb": 9000, "runtime": 60}'"""
+    job = SimpleNamespace(rules=["train_neural"], params=SimpleNamespace(options=options))
+    sent = Mock(side_effect=[None, slurm.JobRefused("sbatch: error: Too much memory")])
+    monkeypatch.setattr("shortmt.study.stages.submit.rehearse", sent)
+    submission = rehearsal._through_submitit(job)
+    assert rehearsal._verdict(job, *submission) is None
+    sent.assert_called_with(slurm.Request(mem_mb=9000, runtime=60), 2)
+    level, text = rehearsal._verdict(job, *submission)
+    assert level == "FAULT" and "train_neural (mem_mb=9000 runtime=60 " in text
+    assert "threads=2): Too much memory." in text
+
+
+def test_a_trial_shortens_its_training_job_and_keeps_the_profiles_resources(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "config.yaml").write_text("set-resources: {train_neural: {gpu: 2}}")
+    trial = Trial(validate(toy_study(tmp_path)), lambda *_: ["snakemake"], tmp_path, on_gpu=False)
+    trial.watch = Mock()
+    trial._snakemake("train", [])
+    command = " ".join(trial.watch.run.call_args.args[0])
+    asked = "--set-resources train_neural:runtime=20 train_neural:gpu=2"
+    assert command.endswith(f"--profile {tmp_path} {asked}") and "--retries 0" in command

@@ -6,15 +6,17 @@ from collections import Counter
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 from helpers import ROOT, toy_study
+from shortmt.files import write_json
 from shortmt.study.health import sizes, trial_study, workload
 from shortmt.study.health.forecast import dry_run_summary, forecast
 from shortmt.study.health.pending import Pending
-from shortmt.study.health.runs import RunState
+from shortmt.study.health.runs import RunState, run_states
 from shortmt.study.health.trial import Clock
 from shortmt.study.layout import Layout
 from shortmt.study.models.outlook import Outlook
@@ -201,3 +203,25 @@ def test_fine_tuning_a_pretrained_model_is_forecast_from_its_own_schedule():
     tokens = 2000 * 2048 + 10 * 30_000 / 3
     assert found.gpu_hours == pytest.approx(6 * 600e6 * tokens / 10e12 / 3600)
     assert [one.kind for one in trial_study.subjects(study, False)] == ["pretrained"]
+
+
+def test_a_pretrained_models_trial_times_its_search_and_gives_a_guess_for_its_training():
+    study = small(100_000, systems=TUNED)
+    (subject,) = trial_study.subjects(study, False)
+    subject.model.keep(workload.Speed(device="CPU", processes=1, tokens_per_second=300, day="x"))
+    decoding = Pending("decode", RUN | {"system": "hub", "split": "dev"}, Path("a.log"))
+    assert "searches 300 tokens a second on the CPU" in forecast(study, [decoding], []).basis[0]
+    tokens = 2000 * 2048 + 10 * 30_000 / 3
+    assert forecast(study, trainings(study), []).cpu_hours == pytest.approx(tokens / 100 / 3600)
+
+
+def test_a_training_under_way_is_shown_by_its_note_of_progress(monkeypatch):
+    study = small(seeds=[1], systems=["baseline"], training={"updates": 1000})
+    files = Layout.of(study.name).run("en-de", "baseline", 1)
+    note = {"update": 400, "seconds_per_update": 0.5, "dev_loss": 3, "device": "G", "processes": 2}
+    write_json(files.store.progress, note)
+    stored = SimpleNamespace(files=files, has_model=False)
+    monkeypatch.setattr(Outlook, "way", lambda self, job: SimpleNamespace(source=stored))
+    (run,) = run_states(study, [TRAIN])
+    assert run == RunState("en-de", "baseline", 1, "waiting", 400, 1000, 3, 0.5, gpus=2)
+    assert run.seconds_left == 300
