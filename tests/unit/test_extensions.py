@@ -91,3 +91,13 @@ def test_the_remedies_load_no_large_library_when_a_study_is_read():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "shortmt.remedies.length_reward" in loaded
     assert not {"numpy", "pandas", "numba", "torch"} & set(loaded)
+
+
+def test_a_large_file_is_read_again_only_once_it_has_changed(tmp_path, monkeypatch):
+    read = []
+    monkeypatch.setattr("shortmt.study.receipts.SETTLED_SECONDS", -1)
+    monkeypatch.setattr("shortmt.study.receipts.checksum", lambda at: read.append(at) or "sum")
+    for more, reads in ((1 << 20, 1), (0, 1), (1, 2)):
+        with (file := tmp_path / "model.pt").open("ab") as stream:
+            stream.write(bytes(more))
+        assert Checksums(tmp_path / "cache").of(file) == "sum" and len(read) == reads
