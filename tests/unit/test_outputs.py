@@ -155,6 +155,13 @@ def test_from_python_a_file_in_the_way_leaves_all_as_it_was(out):
     assert contents() == before
 
 
+def test_from_python_out_is_written_unless_write_is_false():
+    shortmt.diagnose("en-de", "src", "ref", resamples=100, out="out", write=False)
+    assert not Path("out").exists()
+    shortmt.diagnose("en-de", "src", "ref", resamples=100, out="out")
+    assert Path("out/report.html").exists()
+
+
 def test_a_studys_report_clears_only_its_own_figures():
     for name in ("stale.svg", "edited.svg"):
         put(Outputs("run", "Cure"), f"figures/{name}", "drawn")

@@ -145,7 +145,7 @@ class Thai(Tokenizer):
 
 
 class Syllables(Tokenizer):
-    """Written syllables, for the scripts that have no usual splitter of words."""
+    """Written syllables, for the scripts that have no usual splitter of words. Only for scoring."""
 
     signature = "syllables"
 
@@ -154,9 +154,6 @@ class Syllables(Tokenizer):
 
     def split(self, text: str) -> list[str]:
         return _by_script(text, SYLLABIC, SYLLABLE.findall, self._other)
-
-    def join(self, words: Sequence[str]) -> str:
-        return re.sub(f"(?<=[{SYLLABIC}]) (?=[{SYLLABIC}])", "", self._other.join(words))
 
 
 @cache
