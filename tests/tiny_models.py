@@ -7,6 +7,7 @@ from string import ascii_letters
 import sentencepiece
 import torch
 import transformers
+from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from helpers import LEXICON
 
@@ -154,7 +155,7 @@ def _umt5(folder, file, symbols):
 
 
 def _bart(folder, file, symbols):
-    bytes_ = transformers.convert_slow_tokenizer.bytes_to_unicode().values()
+    bytes_ = bytes_to_unicode().values()
     vocabulary = _letters("<s> <pad> </s> <unk> <mask>", bytes_)
     tokenizer = transformers.BartTokenizer(vocab=vocabulary, merges=[])
     config = transformers.BartConfig(vocab_size=len(tokenizer), **SHAPE)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 import transformers
+from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from helpers import Workspace, run, toy_pair
 from mock_server import serving
@@ -110,7 +111,7 @@ def test_max_tokens_limits_a_remedys_search_as_it_does_the_usual_one(tmp_path):
 
 
 def language_model(folder, chat_template=None, seed=1):
-    letters = ["<|end|>", *sorted(transformers.convert_slow_tokenizer.bytes_to_unicode().values())]
+    letters = ["<|end|>", *sorted(bytes_to_unicode().values())]
     ends = dict.fromkeys(["eos_token", "bos_token", "unk_token"], "<|end|>")
     numbers = {letter: number for number, letter in enumerate(letters)}
     tokenizer = transformers.GPT2Tokenizer(vocab=numbers, merges=[], **ends)
@@ -124,6 +125,14 @@ def language_model(folder, chat_template=None, seed=1):
     for part in (tokenizer, model):
         part.save_pretrained(folder)
     return tokenizer, model
+
+
+def test_a_language_model_that_lacks_weights_is_refused(tmp_path):
+    _, model = language_model(tmp_path)
+    kept = {name: weight for name, weight in model.state_dict().items() if "ln_f" not in name}
+    model.save_pretrained(tmp_path, state_dict=kept)
+    with pytest.raises(UserError, match=r"cannot be loaded \(it lacks transformer.ln_f.bias\)"):
+        open_system(f"hf:{tmp_path}", "en-de", threads=1, prompt="{text}").answers(["cat"])
 
 
 @pytest.mark.parametrize("template", [None, "{% for m in messages %}{{ m.content }}{% endfor %}"])

@@ -49,7 +49,6 @@ class NeuralTranslator(Translator):
     ) -> None:
         """`where` names the text in an error message."""
         self.pair, self.model, self.decoding, self._where = model.pair, model, decoding, where
-        self._tries_ctranslate2 = decoding.engine == "ctranslate2"
         self._has_seen_text, self._library, self._seconds = False, "", 0.0
 
     # Segments in, texts out.
@@ -207,25 +206,23 @@ class NeuralTranslator(Translator):
 
     @cached_property
     def _ctranslate2(self) -> CTranslate2Engine | None:
-        """None if CTranslate2 cannot run this model on this device."""
-        device = beam_search.device()
+        """None unless the settings ask for it, and it can run this model on this device."""
+        device = beam_search.device() if self.decoding.engine == "ctranslate2" else None
         if not (device and (about := self.model.converted())):
             return None
         return CTranslate2Engine(self.model.files.converted, about, device, self.model.threads)
 
     def _run(self, inputs: Inputs, work: "Callable[[Searcher], T]") -> T:
-        """Do `work` with CTranslate2 if the settings ask for it and it can, or else with torch."""
-        if self._tries_ctranslate2:
-            longest = max([0, *self._limits(inputs), *map(len, inputs.subwords)])
-            try:
-                if self._ctranslate2 and longest < self._ctranslate2.positions - 1:
-                    return self._timed(self._ctranslate2, work)
-            # CTranslate2 has separate kernels and memory, so torch may still work.
-            except RuntimeError as error:
-                if beam_search.device() == "cpu":
-                    raise
-                warn(f"CTranslate2 failed on the GPU ({error}), so torch decodes.")
-                self._tries_ctranslate2 = False
+        """Do `work` with CTranslate2 if it can, or else with torch."""
+        longest = max([0, *self._limits(inputs), *map(len, inputs.subwords)])
+        try:
+            if self._ctranslate2 and longest < self._ctranslate2.positions - 1:
+                return self._timed(self._ctranslate2, work)
+        except RuntimeError as error:  # Its kernels and memory are its own, so torch may work.
+            if beam_search.device() == "cpu":
+                raise
+            warn(f"CTranslate2 failed on the GPU ({error}), so torch decodes.")
+            self._ctranslate2 = None
         return self._timed(self._torch, work)
 
     def _timed(self, engine: "Searcher", work: "Callable[[Searcher], T]") -> T:
