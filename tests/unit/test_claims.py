@@ -211,3 +211,19 @@ def test_a_few_short_segments_without_an_error_settle_nothing(tmp_path, short, h
     row = space.built("claims").set_index("claim").loc["long-misorder"]
     assert row["effect"] < -2 and row["verdict"] == "undecided"
     assert row["high"] > 0 if has_interval else "too few segments" in row["note"]
+
+
+@pytest.mark.parametrize(
+    ("claim", "keys", "note"),
+    [
+        ("thin-hurts", {"systems": ["baseline", {"name": "thin", "mbr": "ter"}]}, "no key `thin`"),
+        (
+            "short-miscalibrated",
+            {"analyses": ["calibration"], "buckets": {"edges": [20]}},
+            "itself the one with most training data",
+        ),
+    ],
+)
+def test_a_study_that_cannot_test_a_claim_says_why(tmp_path, claim, keys, note):
+    row = claims_of(tmp_path, **keys).loc[claim]
+    assert row["verdict"] == "not-run" and note in row["note"]

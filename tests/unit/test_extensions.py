@@ -1,5 +1,6 @@
 """What the base classes and receipts must get right for any extension."""
 
+import math
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -7,16 +8,20 @@ from types import SimpleNamespace
 import pytest
 from pydantic import Field
 
-from helpers import toy_study, write
+from helpers import Workspace, toy_study, write
 from shortmt import Analysis, Remedy, Section, UserError
 from shortmt.extensions import keys_added
-from shortmt.files import write_json
+from shortmt.files import read_lines, write_json
+from shortmt.study.analysis_base import ANALYSES, _measure
 from shortmt.study.jobs import Names, ObtainJob, TrainJob
 from shortmt.study.layout import Layout
 from shortmt.study.models.origin import Origin
+from shortmt.study.place import Place
 from shortmt.study.receipts import Checksums, Receipts, receipted
 from shortmt.study.schema.load import validate
 from shortmt.study.staleness import Staleness
+from shortmt.systems.candidates import Candidate, write_chosen
+from shortmt.tsv import read_table
 
 RUN = Names(pair="en-de", system="baseline", seed=1)
 
@@ -101,3 +106,41 @@ def test_a_large_file_is_read_again_only_once_it_has_changed(tmp_path, monkeypat
         with (file := tmp_path / "model.pt").open("ab") as stream:
             stream.write(bytes(more))
         assert Checksums(tmp_path / "cache").of(file) == "sum" and len(read) == reads
+
+
+def measured(folder, monkeypatch, measure):
+    """Run a plug-in's analysis on made-up outputs. Gives the references and its records."""
+
+    class Own(Analysis):
+        name, needs = "own", ("probabilities",)
+
+    monkeypatch.setattr(Own, "measure", lambda self, run: measure(run))
+    monkeypatch.setitem(ANALYSES._loaded, "own", Own)
+    space, stage = Workspace(folder, toy_study(folder)), Own.stages()["own"]
+    references = read_lines(space.prepare().raw("test", "tgt"))
+    files = space.layout.run("en-de", "baseline", 1)
+    write_chosen(files.tokens("test"), [Candidate(["a"], [-1, -2], None)] * len(references))
+    _measure(stage.job.of(validate(space.values), RUN), Place(space.layout))
+    return references, read_table(*Own.records(files))
+
+
+def test_an_analysis_reads_references_and_probabilities_and_may_skip_segments(
+    tmp_path, monkeypatch
+):
+    def measure(run):
+        assert run.all_references == [(text,) for text in run.references]
+        sizes = [len(text) if "Hund" in text else math.nan for text in run.references]
+        return {"size": sizes, "log_prob": [one.log_prob for one in run.hypotheses()]}
+
+    references, table = measured(tmp_path, monkeypatch, measure)
+    wanted = [[line, len(text), -3] for line, text in enumerate(references, 1) if "Hund" in text]
+    assert table.to_numpy().tolist() == wanted != []
+
+
+@pytest.mark.parametrize(
+    ("columns", "said"),
+    [({"size": [1]}, "80 numbers in each column"), ({"line": [1] * 80}, "'line' another name")],
+)
+def test_an_analysis_whose_columns_do_not_fit_is_named(tmp_path, monkeypatch, columns, said):
+    with pytest.raises(UserError, match=f"`own` must give .*{said}"):
+        measured(tmp_path, monkeypatch, lambda run: columns)

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from helpers import Workspace
+from shortmt.errors import UserError
 from shortmt.files import read_lines
 from shortmt.formats.corpora.base import SegmentPair
 from shortmt.study.jobs import CollectJob, Names
@@ -83,3 +84,13 @@ def test_a_stored_split_is_kept_where_a_new_one_would_cost_training(keys, is_kep
     ]
     assert [one["version"] == format_2.COLLECT for one in upgraded] == [is_kept] * 2
     assert job.corpus.halves_in_order == ("halves_in_order" in keys)
+
+
+def test_in_order_each_whole_document_goes_to_the_smaller_split():
+    splits = divided(NAMES[:7], "aaabbcd", in_order=True)
+    assert splits == ["dev"] * 3 + ["test"] * 3 + ["dev"]
+
+
+def test_one_segment_cannot_be_halved():
+    with pytest.raises(UserError, match="too few segments for both dev and test"):
+        divided(["Save"])

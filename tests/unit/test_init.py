@@ -14,7 +14,7 @@ from shortmt.study.layout import Layout
 from shortmt.study.new_study.file_discovery import find
 from shortmt.study.new_study.study_file import bucket_edges
 from shortmt.study.schema.load import load, validate
-from shortmt.training.fitting import settings
+from shortmt.training.fitting import LARGE, MEDIUM, SMALL, lstm, settings
 
 CHANCE = random.Random(1)
 SENTENCES = [CHANCE.choices(range(14), k=CHANCE.randint(3, 14)) for _ in range(300)]
@@ -148,6 +148,7 @@ def languages_collected(*arguments):
         ("a.tsv", ["target_text\tsource_text"], "de en", "--pair en-de"),
         ("a.tsv", ["line_no\tmt\tis_new\tref\tsrc"], "n fr n de en", "--pair en-de"),
         ("a.de-en.tsv", [], "de en", "--pair en-de"),
+        ("a.tsv", ["body.tgt\tbody.src"], "de en", "--pair en-de"),
         ("a.de-en.tsv", ["source\ttarget"], "de en", "--pair en-de"),
         ("a.tsv", [], "n de en", "--pair en-de --columns 3 2"),
     ],
@@ -224,6 +225,11 @@ def test_another_studys_results_are_not_taken_over(capsys):
         (["a.en", "a.de"], ["--pair", "en-eng"], "one language twice"),
         (["a.en", "a.de"], ["--out", "a.en"], "exists already"),
         (["a.en", "a.de"], ["--name", "a b"], "not safe"),
+        (["a.en", "a.de"], ["a.en", "b.de"], "There is no b.de"),
+        (["a.en", "widen"], ["a.en", "widen"], "widen does not say its language"),
+        (["a.en", "a.de"], ["--columns", "1", "2"], "--columns is for a file that holds both"),
+        (["a.en", "a.de"], ["--columns", "1", "1"], "the source and the target are the same"),
+        (["a.en", "a.de"], ["--slurm", "--out", "slurm/config.yaml"], "keeps the profile"),
     ],
 )
 def test_a_mistake_is_explained_and_nothing_is_written(names, arguments, said, capsys):
@@ -543,3 +549,54 @@ def test_references_are_trained_on_unless_dev_and_test_are_cut_from_them():
     files("test.en", "test.de")
     wanted = ["a.src.en", "a.ref.A.de", "a.src.en", "a.ref.B.de"]
     assert read_by(written("--name", "other")) == {"en-de": wanted}
+
+
+@pytest.mark.parametrize(
+    ("sizes", "said"),
+    [
+        ({"train": 5}, "has 5 distinct pairs to train on"),
+        ({"train": 300, "test": 1}, "test has under two segments"),
+        ({"train": 300, "test": 0}, "holds no text with a translation"),
+    ],
+)
+def test_too_little_text_is_refused(sizes, said, capsys):
+    for split, size in sizes.items():
+        for code in ("en", "de"):
+            write(Path(f"{split}.{code}"), TEXT[code][:size])
+    assert main(["init"]) == 2 and said in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "arguments", "said"),
+    [
+        ("b.tsv", "", ["a.en", "a.de", "b.tsv"], "b.tsv holds no text"),
+        ("a.deu", "Katze", ["--pair", "en-de"], "look like the same text"),
+        ("b.json", "{", [], "name the files that are"),
+    ],
+)
+def test_a_further_file_that_cannot_be_used_is_named(name, text, arguments, said, capsys):
+    files("a.en", "a.de")
+    Path(name).write_text(text)
+    assert main(["init", *arguments]) == 2 and said in capsys.readouterr().err
+
+
+def test_a_test_set_that_repeats_itself_gets_a_warning(capsys):
+    for code in ("en", "de"):
+        write(Path(f"train.{code}"), TEXT[code][20:])
+        write(Path(f"test.{code}"), TEXT[code][:20] * 2)
+    assert main(["init"]) == 0 and "50% of test repeats its other lines" in capsys.readouterr().out
+
+
+def test_the_lstm_grows_with_the_corpus_only_on_a_gpu():
+    sizes = (SMALL - 1, SMALL, MEDIUM, LARGE)
+    assert [lstm(pairs, on_gpu=True).get("width") for pairs in sizes] == [128, 256, 512, None]
+    assert {lstm(pairs, on_gpu=False)["width"] for pairs in sizes} == {128}
+
+
+def test_a_large_corpus_is_sampled_evenly_for_its_buckets(monkeypatch):
+    for code in ("en", "de"):
+        write(Path(f"a.{code}"), sorted(TEXT[code], key=len))
+    assert main(["init"]) == 0
+    monkeypatch.setattr("shortmt.study.new_study.corpus_size.SAMPLE", 50)
+    assert main(["init", "--out", "sampled.yaml"]) == 0
+    assert load(Path("sampled.yaml")).buckets == load(Path("study.yaml")).buckets

@@ -175,3 +175,18 @@ def test_halves_keep_documents_whole_and_deal_out_other_lines(tmp_path, ids, dev
     data = Workspace(tmp_path, study).prepare()
     found = ["".join(read_lines(data.raw(split, "src"))) for split in ("train", "dev", "test")]
     assert found == ["", dev, "".join(letter for letter in "abcdefg" if letter not in dev)]
+
+
+@pytest.mark.parametrize(
+    ("splits", "stage", "said"),
+    [
+        ({"train": []}, "collect", "holds no text"),
+        ({"train": [("Cat " * 300, "Katze")]}, "prepare", "every training pair was dropped"),
+        ({"test": [("Cat", ""), ("Dog", "")]}, "collect", "every reference of test is empty"),
+    ],
+)
+def test_a_split_with_nothing_to_use_is_refused(tmp_path, capsys, splits, stage, said):
+    rows = [("Cat dog", "Katze Hund"), ("River", "Fluss")]
+    space = study_of(tmp_path, **dict.fromkeys(("train", "dev", "test"), rows) | splits)
+    failed = next(one for one in ("fetch", "collect", "prepare") if space.stage(one, pair="en-de"))
+    assert failed == stage and said in capsys.readouterr().err

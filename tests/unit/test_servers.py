@@ -139,6 +139,7 @@ def test_a_busy_server_is_asked_again_when_it_says(server, waits, kind, status, 
         ((429, b"", {"Retry-After": "86400"}), "a wait of 86,400 s", 1),
         ((401, {"error": f"{KEY} is wrong"}), "*** is wrong. Check the key in", 1),
         ((400, {"detail": "Too long"}), "400: Too long", 1),
+        ((429, {"error": "Slow down"}), "Check your quota", 5),
         ((200, b"<html>\x1b[31mLog in</html>"), "not of its protocol: <html>[31mLog in", 1),
         ((200, b'{"choices": [{"mess'), "not of its protocol", 1),
         ((200, {"choices": [], "translatedText": "A"}), "not of its protocol", 1),
@@ -240,3 +241,19 @@ def test_libretranslates_limits_on_a_request_are_found_and_kept_to(server):
     assert system.translate(texts) == [text.upper() for text in texts]
     assert len(server.posts) - system.usage.calls == 3  # Batches of 25, 12 and 6 were refused.
     assert "Zu viel" in (said := refusal(system, ["short", "long " * 9])) and "'long long" in said
+
+
+@pytest.mark.parametrize(
+    ("pair", "codes"), [("eng-deu", "en de"), ("en-pt_BR", "en pt-BR"), ("eng-pt_BR", "en pt-BR")]
+)
+def test_a_libretranslate_that_lists_no_languages_is_asked_in_the_usual_codes(server, pair, codes):
+    del server.pages["/languages"]
+    assert opened(server, "libretranslate", pair).translate(["a"]) == ["A"]
+    assert [server.posts[0].body[side] for side in ("source", "target")] == codes.split()
+
+
+def test_an_address_variable_that_holds_no_address_is_named(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:port/v1")
+    with pytest.raises(UserError, match="OPENAI_BASE_URL holds no address"):
+        opened(server).translate(["a"])
+    assert not server.posts

@@ -170,3 +170,13 @@ def test_test_text_that_cannot_be_measured_is_refused(tmp_path, capsys, line, me
 def test_a_pairs_script_chooses_the_wheels_locale(tmp_path, wheel):
     rows, _ = collect(tmp_path, wheel, "en-zh_Hant")
     assert rows[0][:2] == ("Save", "儲存")
+
+
+def test_a_mirrors_file_that_changed_after_fetching_is_not_read(server, tmp_path, capsys):
+    write(file := tmp_path / "a.tsv", ["Save\tSpeichern"])
+    source = {"file": {"url": f"{server.url}/a.tsv", "sha256": checksum(file)}}
+    space = Workspace(tmp_path, {"name": "s", "pairs": {"en-de": {"corpus": source}}})
+    assert space.stage("fetch", "--mirror", str(tmp_path), pair="en-de") == 0
+    write(file, ["Save\tSparen"])
+    assert space.stage("collect", pair="en-de") == 2
+    assert "has gone or changed since it was fetched" in capsys.readouterr().err

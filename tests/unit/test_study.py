@@ -97,6 +97,18 @@ def with_pair(**keys):
         (with_pair(dev={"sacrebleu": "wmt17/dev"}), ["has no en-de"]),
         (with_pair(dev={"wheel": "django>=5", "sha256": "0" * 64}), ["one version"]),
         (with_pair(combined={"test": ["dev"]}), ["`pairs.en-de.combined.test`"]),
+        (with_pair(halves_in_order=True), ["`pairs.en-de.halves_in_order`", "only applies"]),
+        ({"pairs": {"en-de": {"corpus": FILES, "disjoint": True}}}, ["always disjoint"]),
+        (
+            {"pairs": {"de-fr": {"corpus": {"wheel": "django==5.0", "sha256": "0" * 64}}}},
+            ["one language must be `en`"],
+        ),
+        ({"pairs": ["en-de"]}, ["`pairs`", "not ['en-de']"]),
+        ({"systems": [5]}, ["`systems[0]`"]),
+        (with_system(settings=5), ["`systems[0].settings`", "mapping of sections"]),
+        (with_system(settings={"modle": {}}), ["`systems[0].settings.modle`", "'model'"]),
+        (with_system(model={"width": 64}, settings={"model": {}}), ["also given under"]),
+        (with_system(grid={"mbr": [{"a": 1}, "ter"]}), ["`mbr.KEY: [...]`"]),
     ],
 )
 def test_a_mistake_is_refused_with_its_key_and_cure(keys, words):
@@ -196,3 +208,20 @@ def test_the_page_of_settings_is_current(capsys):
     assert main(["settings"]) == 0
     page = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
     assert capsys.readouterr().out == page, "Run: shortmt settings > docs/settings.md"
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ({"mirror": "nowhere"}, "`mirror`: there is no folder nowhere"),
+        (
+            with_system(
+                hypotheses={"en-de": {"test": {"url": "https://a.example/b", "sha256": "0" * 64}}}
+            ),
+            "hypotheses must be local files",
+        ),
+    ],
+)
+def test_what_must_be_on_this_machine_is_looked_for(keys, said):
+    with pytest.raises(UserError, match=said):
+        check_files(validate(STUDY | keys), [])

@@ -11,7 +11,7 @@ from shortmt.errors import UserError
 from shortmt.systems import vocabulary
 from shortmt.systems.live.named_files import files_of
 from shortmt.systems.spec import Spec
-from shortmt.translation import open_system
+from shortmt.translation import open_system, translate
 
 
 @pytest.fixture(autouse=True)
@@ -195,3 +195,10 @@ def test_every_option_has_a_flag():
 )
 def test_a_languages_letters_beyond_ascii(language, letters):
     assert {one for one in vocabulary.alphabet(language) if not one.isascii()} == set(letters)
+
+
+def test_a_wrong_pair_or_number_of_contexts_is_refused():
+    with pytest.raises(UserError, match="not a language pair"):
+        open_system("command:cat", "ende")
+    with pytest.raises(UserError, match="1 contexts for 2 strings"):
+        translate("en-de", "command:cat", ["a", "b"], contexts=["c"])

@@ -88,6 +88,8 @@ def ready(finished, tmp_path_factory):
     folder, data = root / "study", finished.layout.data("en-de")
     text = toy_pair(folder, "en-de", sizes=(24, 8, 12))
     t5 = tiny_model(folder / "t5", "t5")
+    config = Path(t5, "config.json")  # Earlier releases of transformers note the model's place.
+    config.write_text(json.dumps(read_json(config) | {"_name_or_path": t5}))
     state = checkpoints.load(finished.layout.run("en-de", "baseline", 1).model)
     state["cfg"]["model"].task = "translation"  # As fairseq-train would have written it.
     torch.save(state, folder / "model.pt")
@@ -269,8 +271,15 @@ def test_only_an_unchanged_export_is_replaced(copied, folder, capsys, monkeypatc
         export(copied, *arguments) == 0
         and read_json(folder / MANIFEST)["job"]["system"] == "upsample"
     )
-    assert export(copied, *arguments[:-1], "results") == 2
-    assert "results is not empty" in capsys.readouterr().err
+    (copied.folder / "link").symlink_to(folder)
+    for out, said in {
+        "results": "is not empty",
+        "study.yaml": "is a file",
+        "link": "is a link",
+        "..": "holds the working folder",
+    }.items():
+        assert export(copied, *arguments[:-1], out) == 2
+        assert f"{out} {said}" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -283,10 +292,13 @@ def test_only_an_unchanged_export_is_replaced(copied, folder, capsys, monkeypatc
         ({"system": "command:sh ../far.sh"}, "names ../far.sh"),
         ({"system": "command:sh keyed.sh"}, "add --with-command"),
         ({"system": "export:other"}, "an exported folder already"),
+        ({"system": "python:gone.py:f"}, "gone.py is missing"),
+        ({"system": "python:own.mt:f"}, "is in a package in this folder"),
     ],
 )
 def test_what_cannot_be_exported_is_refused(tmp_path, system, said, capsys):
     write(tmp_path / "far.sh", ["cat"])
+    write(tmp_path / "study" / "own" / "mt.py", ["f = list"])
     write(tmp_path / "study" / "keyed.sh", ["API_KEY='made-up-0123456789abcdef' cat"])
     pairs = {"en-de": toy_pair(tmp_path / "study", "en-de", (2, 2, 2))}
     study = {"name": "s", "pairs": pairs, "systems": [{"name": "ours"} | system]}
@@ -361,3 +373,12 @@ def test_pickled_code_in_a_folder_is_not_run(trained, tmp_path):
     with pytest.raises(UserError, match=r"model\.pt"):
         shortmt.load(folder).translate(["Cat"])
     assert not (tmp_path / "ran").exists()
+
+
+def test_an_installed_function_is_exported_by_its_name(tmp_path, capsys):
+    study = {"name": "s", "pairs": {"en-de": toy_pair(tmp_path, "en-de", (2, 2, 2))}}
+    systems = [{"name": name, "system": "python:copy:copy"} for name in "ab"]
+    space = Workspace(tmp_path, study | {"systems": systems})
+    assert export(space, "--out", "out") == 2 and "no advice yet" in capsys.readouterr().err
+    assert export(space, "b", "--out", "out") == 0
+    assert shortmt.load(tmp_path / "out", trust=True).translate(["Save"]) == ["Save"]

@@ -485,3 +485,24 @@ def test_a_whole_study_with_a_control_and_systems_that_reuse_the_tuned_model(tmp
     short = space.table("sampling").query("bucket == '[1,3]'").set_index("system")["share"]
     assert short["tuned"] > 2 * short["tuned-control"] > 0
     assert len(read_lines(guarded)) == 12
+
+
+def test_a_corpus_with_no_pair_that_the_model_can_take_is_refused(tmp_path, capsys):
+    assert ready(tmp_path, settings={"max_tokens": 2}).stage("train", **RUN) == 2
+    assert "none of the 60 training pairs can be used" in capsys.readouterr().err
+
+
+def test_a_new_dev_set_in_mid_tuning_also_has_the_starting_model_scored_again(
+    tmp_path, monkeypatch
+):
+    space = ready(tmp_path, settings={"updates": 3, "checkpoint_every": 1})
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        after_update(patch, 2, kill)
+        space.stage("train", **RUN)
+    dev = Path(space.values["pairs"]["en-de"]["dev"]["target"])
+    dev.write_text(dev.read_text().replace("Hund", "Haus"))
+    space.prepare()
+    assert space.stage("train", **RUN) == 0
+    record, start = space.training("tuned"), loss_on_dev(opened(space, "baseline"))
+    assert record["resumed_at"] == record["rescored"] == [1]
+    assert record["starting_dev_loss"] == pytest.approx(start, abs=1e-4)

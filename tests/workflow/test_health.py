@@ -1,5 +1,6 @@
 """`shortmt status` and `shortmt doctor`, off a cluster."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -12,6 +13,7 @@ from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.files import checksum, read_json, write_json
 from shortmt.study.cluster import attempts
+from shortmt.study.health import doctor
 
 
 @pytest.fixture
@@ -36,8 +38,9 @@ def test_a_failed_seed_is_named_and_the_older_tables_are_called_stale(copied, sa
     write_json(record, read_json(record) | {"device": "A GPU", "processes": 4, "seconds": 3600})
     os.utime(record, ns=(written.st_atime_ns, written.st_mtime_ns))
 
-    _, text = said(copied, "status")
-    assert "8 runs (4 done, 3 waiting, 1 failed)" in text
+    with attempts.recorded(copied.layout.log("train/zh-en.baseline.seed2")):
+        _, text = said(copied, "status")
+    assert "8 runs (4 done, 2 waiting, 1 training, 1 failed)" in text
     assert f"en-de baseline 1 done 300 of 300 {read_json(record)['dev_loss']:.3f}" in text
     assert "FAILED train zh-en.upsample.seed2: Training diverged. log: results/toy/logs/" in text
     assert re.search("out of date: .*quality", text)
@@ -68,3 +71,30 @@ def test_doctor_names_each_fault_in_the_data_with_its_cure(tmp_path, server, sai
     assert status == 2 and text.endswith("3 fault(s).")
     for cure in ("SHORTMT_MIRROR", "Restore the file", "Free some space"):
         assert cure in text
+
+
+@pytest.mark.parametrize(
+    ("found", "levels", "words"),
+    [
+        ({"names": ["H100"] * 2}, "ok ok", "2 GPU(s): H100."),
+        ({"names": ["H100"], "ctranslate2": "No cuBLAS."}, "ok FAULT", "No cuBLAS."),
+        ({"for_the_cpu": "A build for the CPU."}, "FAULT", "A build for the CPU."),
+        ({"driver": 580}, "note", "needs driver 580 or later"),
+        (None, "FAULT", "do not load (ImportError: libcudnn)"),
+    ],
+)
+def test_doctor_says_what_a_clusters_node_has(monkeypatch, found, levels, words):
+    usual = dict.fromkeys(["problem", "names", "ctranslate2", "for_the_cpu", "driver"])
+    probe = "raise ImportError('libcudnn')"
+    if found:
+        probe = f"print({json.dumps(usual | {'torch': '2.9'} | found)!r})"
+    monkeypatch.setattr(doctor, "PROBE", probe)
+    monkeypatch.setattr(doctor, "lacks_cublas", lambda: False)
+    got, texts = zip(*doctor.gpus(asks_slurm_for_gpus=True), strict=True)
+    assert list(got) == levels.split() and words in " ".join(texts)
+
+
+def test_doctor_names_a_package_that_is_missing_or_does_not_fit(monkeypatch):
+    monkeypatch.setattr(doctor, "requires", lambda _: ["numpy<1", "not-installed-here"])
+    ((level, text),) = doctor.packages()
+    assert level == "FAULT" and "not <1; not-installed-here is missing" in text

@@ -178,3 +178,50 @@ def test_a_translation_model_is_not_asked_for_another_pair(tmp_path):
     config.write_text(json.dumps(read_json(config) | {"quantization_config": {"bits": 4}}))
     with pytest.raises(UserError, match="quantised"):
         open_system(spec, "en-de").translate(["cat"])
+
+
+@pytest.mark.parametrize(
+    ("damage", "said"),
+    [
+        ({"model.safetensors": None}, "lacks config.json or the weights"),
+        ({"model.safetensors": "cut short"}, "model in .* cannot be loaded"),
+        ({"tokenizer.json": None, "tokenizer_config.json": None}, "it has no vocabulary"),
+        ({"config.json": "{"}, "config.json is not JSON"),
+    ],
+)
+def test_a_damaged_translation_model_is_named(tmp_path, damage, said):
+    folder = Path(tiny_model(tmp_path / "model", "t5"))
+    for name, text in damage.items():
+        (folder / name).write_text(text) if text else (folder / name).unlink()
+    with pytest.raises(UserError, match=said):
+        open_system(f"hf:{folder}", "en-de", threads=1).answers(["cat"])
+
+
+def test_a_model_is_found_by_its_name_in_hugging_faces_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    home, commit = tmp_path / "models--ours--tiny", "0" * 40
+    language_model(home / "snapshots" / commit)
+    (home / "refs").mkdir()
+    (home / "refs" / "main").write_text(commit)
+    named, direct = (
+        open_system(spec, "en-de", threads=1, prompt="{text}", max_tokens=2, cache=False)
+        for spec in ("hf:ours/tiny", f"hf:{home}/snapshots/{commit}")
+    )
+    assert named.answers(["cat"]) == direct.answers(["cat"])
+    with pytest.raises(UserError, match="'ours/other' is no folder, and the Hub did not give it"):
+        open_system("hf:ours/other", "en-de").answers(["cat"])
+
+
+def test_a_prompt_that_nearly_fills_the_model_shortens_no_other_answer(tmp_path):
+    language_model(tmp_path)
+    system = open_system(
+        f"hf:{tmp_path}", "en-de", threads=1, prompt="{text}", max_tokens=6, cache=False
+    )
+    assert system.answers(["cat", "x" * 397])[:1] == system.answers(["cat"])
+
+
+def test_a_chat_template_that_refuses_the_messages_is_quoted(tmp_path):
+    language_model(tmp_path, "{{ raise_exception('System role not supported') }}")
+    with pytest.raises(UserError, match=r"System role not supported.* a prompt of your own"):
+        open_system(f"hf:{tmp_path}", "en-de", threads=1).answers(["cat"])

@@ -9,6 +9,7 @@ import pytest
 from helpers import TOY_MODEL, Workspace, jobs_in, same, toy_lines, toy_study, write
 from shortmt.cli import main
 from shortmt.files import checksum, read_json, write_json
+from shortmt.study.cluster import attempts
 from shortmt.study.models import shelf
 from shortmt.systems.fairseq import checkpoints
 from stored.archives import relative_pair
@@ -191,6 +192,11 @@ def test_clean_removes_what_is_set_aside_unless_the_next_run_needs_it(space, cap
     space.values["model"]["width"] = 8
     space.run_here("train")
     assert "`model.width` was 16 and is now 8" in clean("--dry-run")
+    with attempts.recorded(space.layout.log("train/en-de.baseline.seed1")):
+        assert main(["clean", "study.yaml"]) == 2 and "is running" in capsys.readouterr().err
+    space.values["systems"] = ["upsample"]
+    assert "no longer has this run" in clean("--dry-run")
+    del space.values["systems"]
     space.values["model"]["width"] = 16
     assert "Kept, since" in clean() and set_aside(space) == [first]
     space.values["model"]["width"] = 8
@@ -204,10 +210,12 @@ def test_a_model_without_its_checkpoints_outlives_snakemakes_deleting_it(space):
     assert model_of(space) == first
 
 
-def test_a_model_that_was_put_there_by_hand_is_set_aside_too(space):
+def test_a_model_that_was_put_there_by_hand_is_set_aside_too(space, capsys):
     Path(MODEL).write_bytes(b"mine")
     space.snakemake("train", "-R", "binarize")
     assert [one.model.read_bytes() for one in shelf.set_aside_in(space.layout)] == [b"mine"]
+    assert main(["clean", "study.yaml", "--dry-run"]) == 0
+    assert "nothing says what it was trained with" in capsys.readouterr().out
 
 
 def test_a_phrase_based_model_is_kept_and_found_too(space):

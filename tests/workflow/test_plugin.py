@@ -212,3 +212,12 @@ def test_the_manual_shows_the_example_as_it_is_and_lists_the_whole_api():
     listed = re.findall(r"\w+", " ".join(cells))
     assert sorted(listed) == sorted(shortmt.__all__)
     assert all(getattr(shortmt, name) for name in listed)
+
+
+def test_its_back_end_is_exported_with_the_file_that_it_reads(study, tmp_path):
+    done = study.shortmt("export", "cased", "--out", tmp_path / "out")
+    assert done.returncode == 0, done.stdout
+    (copy,) = (tmp_path / "out").rglob("glossary.txt")
+    assert copy.read_bytes() == (study.folder / "glossary.txt").read_bytes()
+    card = (tmp_path / "out" / "README.md").read_text()
+    assert "the plug-in back end `glossary`" in card and "30 of the first 30" in card

@@ -143,6 +143,8 @@ def test_code_that_comes_with_a_model_is_not_run(tmp_path):
         ("t5", {"model_type": "gpt2", "is_encoder_decoder": False}, {}, "of the type 'gpt2'"),
         ("t5", {"task_specific_params": None}, {}, "Set its `prefix`"),
         ("t5", {}, {"target_code": "de"}, "takes no language codes"),
+        ("bart", {}, {}, "does not know how to ask it for en-de"),
+        ("bart", {"model_type": "mbart"}, {}, "does not know how to ask it for en-de"),
         ("nllb", {}, {"target_code": "deu_latn"}, "Did you mean 'deu_Latn'?"),
     ],
 )
@@ -185,6 +187,7 @@ def test_the_other_families_refuse_a_script_that_they_may_lack(tmp_path):
     marks = {">>cmn_Hans<<": len(vocabulary), ">>cmn_Hant<<": len(vocabulary) + 1}
     Path(marian, "vocab.json").write_text(json.dumps(vocabulary | marks))
     assert fed(marian, "en-zh_TW")["prefix"] == ">>cmn_Hant<< "
+    assert fed(marian, "en-zh_TW", prefix=">>cmn_Hans<< ")["prefix"] == ">>cmn_Hans<< "
 
 
 def test_a_copy_that_computes_something_else_is_not_used(tmp_path):
@@ -308,6 +311,9 @@ def test_a_checkpoint_that_cannot_serve_is_refused(finished, theirs, tmp_path, m
         (state | {"model": {}}, {}, "do not fit its own settings"),
         (state, {"vocabulary": shorter}, "Give the dict.*.txt"),
         (state, {"vocabulary": model["bpe"]}, "line 1: a vocabulary has a symbol and its count"),
+        (state, {"vocabulary": str(file)}, "is not UTF-8 text"),
+        (state, {"bpe": write(tmp_path / "words", ["cat"])}, "line 1: a merge is two symbols"),
+        (state, {"sentencepiece": shorter, "bpe": None}, "is no SentencePiece model"),
     ]:
         torch.save(saved, file)
         space = obtained(tmp_path, model | {"fairseq": str(file)} | keys)

@@ -8,6 +8,7 @@ import subprocess
 import threading
 import time
 from argparse import Namespace
+from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,6 +22,7 @@ from tensorboardX.proto.event_pb2 import Event
 import small_gpu
 from helpers import Workspace, same, toy_study, write
 from shortmt import facts
+from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines
 from shortmt.study.cluster import attempts
 from shortmt.systems.fairseq import checkpoints
@@ -464,3 +466,17 @@ def test_a_gpus_precision_trains_and_resumes_on_the_cpu_too(brief, monkeypatch, 
             assert "in another precision" in capsys.readouterr().err
         record = train(brief)
     assert record["resumed_at"] == [2] and record["best_update"] == 6
+
+
+@pytest.mark.parametrize("size", [0, 9_000, 90_000])
+def test_a_checkpoint_that_a_copy_has_cut_short_is_named(tmp_path, size):
+    checkpoints.save(file := tmp_path / "last.pt", {"model": torch.zeros(30_000)})
+    os.truncate(file, size)
+    with pytest.raises(UserError, match=r"last\.pt is damaged"):
+        checkpoints.load(file)
+
+
+def test_a_full_disk_is_not_hidden_in_an_error_of_torchs(monkeypatch):
+    monkeypatch.setattr(checkpoints, "whole", nullcontext)
+    with pytest.raises(OSError, match="No space left"):
+        checkpoints.save(Path("/dev/full"), {"model": torch.zeros(10_000)})

@@ -1,5 +1,6 @@
 """Reads and writes checkpoints."""
 
+import errno
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,10 @@ def load(path: Path) -> dict[str, Any]:
     torch.serialization.add_safe_globals([Namespace])
     try:
         state: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
-    except RuntimeError as error:
+    except (RuntimeError, OSError) as error:
+        # In a file that was cut very short, torch seeks to before its start, which gives EINVAL.
+        if isinstance(error, OSError) and error.errno != errno.EINVAL:
+            raise
         raise UserError(
             f"{path} is damaged ({error}). Delete its run's folder to train it again."
         ) from None

@@ -37,8 +37,8 @@ class LibreTranslate(Server):
     def _languages(self) -> dict[str, str]:
         spec, wanted = self.spec, codes_of(self.pair)
         if (listed := self.ask_if_offered("languages")) is None:
-            wanted = languages_of(self.pair) if "_" not in "".join(wanted) else wanted
-            source, target = (code.replace("_", "-") for code in wanted)
+            both = zip(wanted, languages_of(self.pair), strict=True)
+            source, target = (one.replace("_", "-") if "_" in one else bare for one, bare in both)
             return {"source": spec.source_code or source, "target": spec.target_code or target}
         targets = {one.code: one.targets for one in self.parsed(listed, list[_ListedLanguage])}
         every = list(dict.fromkeys(chain(targets, *filter(None, targets.values()))))
