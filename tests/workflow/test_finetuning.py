@@ -1,8 +1,10 @@
 """Fine-tuning a pretrained model: whole studies, each family, resuming, and the mixes of pairs."""
 
+import json
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
 from pathlib import Path
 from threading import Barrier
 
@@ -14,11 +16,13 @@ from accelerate import Accelerator
 from accelerate.state import AcceleratorState
 
 from helpers import Workspace, same, toy_pair, toy_study, write
-from shortmt.files import read_lines
+from shortmt import first_defaults
+from shortmt.files import checksum, read_json, read_lines
 from shortmt.formats.prepared import SIDES
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.finetune import PretrainedTuning
 from shortmt.study.jobs import DecodeJob, Names, TrainJob
+from shortmt.study.migration import format_2
 from shortmt.study.models import shelf
 from shortmt.study.models.origin import Origin
 from shortmt.study.place import Place
@@ -506,3 +510,27 @@ def test_a_new_dev_set_in_mid_tuning_also_has_the_starting_model_scored_again(
     record, start = space.training("tuned"), loss_on_dev(opened(space, "baseline"))
     assert record["resumed_at"] == record["rescored"] == [1]
     assert record["starting_dev_loss"] == pytest.approx(start, abs=1e-4)
+
+
+@pytest.mark.parametrize("remedy", ["protect", "normalise"])
+def test_a_model_that_format_2_tuned_under_a_remedy_is_still_recognised(tmp_path, remedy):
+    space = ready(tmp_path, **{remedy: True})
+    job, data = TrainJob.of(validate(space.values), Names(RUN)), space.layout.data("en-de")
+    stored = first_defaults.left_out(job, job.resolved())
+    stored["tuning"]["presenting"][0]["version"] = 1
+    assert format_2.upgraded("train", 1, stored, space.layout)["settings"] == job.resolved()
+
+    # An unfinished training has no receipt, only this fingerprint.
+    about = read_json(space.layout.run("en-de", "baseline", 1).pretrained)
+    about["files"] = [file["sha256"] for file in about["files"].values()]
+    about = {key: value for key, value in about.items() if key not in ("model", "commit")}
+    read = [
+        data.segments("train"),
+        *(data.raw(s, side) for s in ("train", "dev") for side in SIDES),
+    ]
+    settings = json.dumps(stored, sort_keys=True, separators=(",", ":"))
+    mark = sha256(f"1 {settings} {about} {''.join(map(checksum, read))}".encode()).hexdigest()
+    write(space.layout.run(**RUN).checkpoints / "fingerprint", [mark])
+    assert format_2.fingerprint_agrees(job, space.layout)
+    write(data.raw("train", "tgt"), ["Other"])
+    assert format_2.fingerprint_agrees(job, space.layout) is False

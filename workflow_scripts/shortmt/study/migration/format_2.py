@@ -8,6 +8,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -102,12 +103,27 @@ def _collected_rightly(job: CollectJob, version: int, layout: Layout) -> bool:
     return not (version == 1 and other_chinese and listed)
 
 
+def _with_versions(settings: dict[str, Any], old: int, new: int) -> dict[str, Any]:
+    """A training's settings, with the version `old` of `protect` and `normalise` called `new`.
+
+    Their version 2 presents a few pairs otherwise, such as those with columns or keyboard
+    shortcuts. A model that was fine-tuned under version 1 still serves, so it is kept.
+    """
+    settings = deepcopy(settings)
+    for remedy in (settings.get("tuning") or {}).get("presenting", ()):
+        if remedy["name"] in ("protect", "normalise") and remedy["version"] == old:
+            remedy["version"] = new
+    return settings
+
+
 def upgraded(stage: str, version: int, settings: dict[str, Any], layout: Layout) -> dict[str, Any]:
     """The keys in which a receipt of format 3 differs from one with these."""
     kind = job_class(stage)
     if stage == "calibrate":  # Its labels now always keep case.
         settings = {key: value for key, value in settings.items() if key != "case_sensitive"}
     settings = first_defaults.resolved(kind, settings)
+    if stage == "train":
+        settings = _with_versions(settings, 1, 2)
     if stage == "collect" and _collected_rightly(kind.model_validate(settings), version, layout):
         version = COLLECT
     return {"format": 3, "version": version, "settings": settings}
@@ -131,7 +147,7 @@ def fingerprint_agrees(job: RunJob, layout: Layout) -> bool | None:
     mark = job.run_in(layout).checkpoints / "fingerprint"
     if not (isinstance(job, TrainJob) and mark.exists()):
         return None
-    settings = first_defaults.left_out(job, job.resolved())
+    settings = _with_versions(first_defaults.left_out(job, job.resolved()), 2, 1)
     try:
         read = _read_by(job, layout)
     except FileNotFoundError:
