@@ -92,6 +92,7 @@ def test_an_exported_guard_names_its_encoders_files(tmp_path, monkeypatch):
     [
         ("en-de", {"flags": "omission"}, "Set its `encoder` to labse"),
         ("en-de", {"encoder_folder": "copy"}, "but no `encoder`"),
+        ("en-de", {"encoder": "small", "encoder_folder": "nowhere"}, "lacks config.json.*to none"),
         ("en-ta", {"encoder": "small"}, "Use the encoder `labse`"),
         ("en-mi", {"encoder": "labse", "flags": "wrong_language"}, "identifier does not know"),
     ],
@@ -129,3 +130,16 @@ def test_a_stored_job_keeps_the_default_that_it_ran_with(name, key, earlier):
     (remedy,) = first_defaults.stored_job(TranslateJob, stored).remedies
     assert remedy.values["settings"][key] == earlier
     assert f"was {earlier}" in changed_settings(stored, job).replace('"', "")
+
+
+def test_guard_reads_a_copy_of_its_encoder_and_asks_no_hub(tmp_path, monkeypatch):
+    def unreachable(*arguments, **options):
+        raise OSError("No route")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", unreachable)
+    with pytest.raises(UserError, match=r"could not be downloaded: No route.*HF_HUB_CACHE"):
+        shortmt.open_system(wrecking, "en-de", remedies={"guard": {"encoder": "small"}})
+    guard = REMEDIES["guard"](settings={"encoder": "small", "encoder_folder": tmp_path})
+    for file in guard.local_files():
+        file.touch()
+    assert guard.for_export().settings.encoder_folder == tmp_path

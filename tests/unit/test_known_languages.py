@@ -13,7 +13,7 @@ def no_model(monkeypatch):
     def fail(*arguments):
         pytest.fail("A model was asked for.")
 
-    monkeypatch.setattr("shortmt.metrics.semantic._embedder", fail)
+    monkeypatch.setattr("shortmt.metrics.semantic.embedder_of", fail)
     monkeypatch.setattr("shortmt.metrics.comet.comet_process", fail)
 
 

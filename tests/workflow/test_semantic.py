@@ -11,7 +11,7 @@ import transformers
 import shortmt
 from helpers import public_data, write
 from shortmt.cli import main
-from shortmt.metrics.semantic import _embedder
+from shortmt.metrics.semantic.embedding import embedder_of
 from shortmt.metrics.semantic.encoders import ENCODERS, folder_of
 
 pytestmark = pytest.mark.xdist_group("semantic")  # One process loads the encoder, once.
@@ -83,16 +83,17 @@ def test_each_fault_raises_its_flag(options, tmp_path, has_reference):
 def test_a_second_run_embeds_nothing_and_gives_the_same(options, capsys, monkeypatch):
     assert main([*options, "--json"]) == 0
     first = capsys.readouterr().out
-    monkeypatch.setattr(_embedder("small"), "_transformer", None)
+    monkeypatch.setattr(embedder_of(ENCODERS["small"]), "_transformer", None)
     assert main([*options, "--json"]) == 0
     assert capsys.readouterr().out == first
     assert "MiniLM" in json.loads(first)["signatures"]["semantic"]
 
 
-def test_the_vectors_are_the_models_own(folder):
+def test_the_vectors_are_the_models_own(folder, monkeypatch):
     """Also in a padded batch, and for a text that is longer than the model reads at once."""
     texts = ["Open the file", "Datei", "Ein Satz mit Wörtern. " * 40 + "Ende"]
-    found = _embedder("small")._transformer.states(texts)
+    transformer = embedder_of(ENCODERS["small"])._transformer
+    found = transformer.states(texts)
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"))
     model = transformers.AutoModel.from_pretrained(folder)
     with torch.inference_mode():
@@ -103,6 +104,38 @@ def test_the_vectors_are_the_models_own(folder):
     spans = found[2].spans
     assert len(spans) > ENCODERS["small"].longest
     assert spans == sorted(spans) and spans[-1][1] == len(texts[2])
+    # LaBSE's last layer has the form of BERT's pooler.
+    dense = model.pooler.dense.state_dict(prefix="linear.")
+    monkeypatch.setattr(transformer, "_dense", dense)
+    np.testing.assert_allclose(
+        transformer.states(texts[:2])[1].sentence, alone.pooler_output[0], atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("line", range(len(LINES)), ids=RAISED)
+def test_guard_replaces_an_output_that_raises_a_semantic_flag(line):
+    def system(texts):
+        return [FAULTY[line] if text == SOURCES[line] else SOUND[line] for text in texts]
+
+    def guarded(flag):
+        settings = {"encoder": "small", "flags": flag}
+        return shortmt.translate("en-de", system, [SOURCES[line]], remedies={"guard": settings})
+
+    assert (guarded(RAISED[line]), guarded("empty")) == ([SOUND[line]], [FAULTY[line]])
+
+
+def test_with_an_encoder_guard_goes_by_meaning_and_loads_it_once(monkeypatch):
+    def system(texts):
+        table = {SOURCES[1]: "ja ja ja ja ja", SOURCES[1].lower(): SOUND[1]}
+        return [table.get(text, "Die Steuer steigt im Mai") for text in texts]
+
+    # The majority is wrong.
+    assert shortmt.translate("en-de", system, SOURCES[1:2], remedies="guard") != SOUND[1:2]
+    opened = shortmt.open_system(system, "en-de", remedies={"guard": {"encoder": "small"}})
+    monkeypatch.setattr("shortmt.disk_cache.DiskCache.get", lambda cache, keys: {})
+    assert opened.translate(SOURCES[1:2]) == SOUND[1:2]
+    monkeypatch.setattr("shortmt.metrics.semantic.transformer.Transformer", None)
+    assert opened.translate(SOURCES[1:2]) == SOUND[1:2]
 
 
 def test_a_language_that_cannot_be_identified_has_no_such_flag(tmp_path, monkeypatch):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import chain, compress, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
@@ -100,12 +99,12 @@ class Judge:
         except UserError as error:
             raise UserError(f"{error} Or set the `encoder` of `guard` to none.") from None
 
-    @cached_property
+    @property
     def _embedder(self) -> Embedder:
-        from shortmt.metrics.semantic.embedding import Embedder
+        from shortmt.metrics.semantic.embedding import embedder_of
 
         assert self._settings.model
-        return Embedder(self._settings.model)
+        return embedder_of(self._settings.model)
 
     def _semantic_flags(self, pairs: Pairs) -> list[set[str]]:
         from shortmt.metrics.semantic.detectors import record

@@ -1,13 +1,12 @@
 """Scores and flags that compare meanings, from a multilingual sentence encoder."""
 
 from collections.abc import Collection, Mapping, Sequence
-from functools import cache
 from typing import Any
 
 from shortmt.metrics.base import Batch, Metric
 from shortmt.metrics.flags import FLAGS, Flags
 from shortmt.metrics.options import MetricOptions
-from shortmt.metrics.semantic.embedding import Embedder
+from shortmt.metrics.semantic.embedding import embedder_of
 from shortmt.metrics.semantic.encoders import ENCODERS, folder_of, require_extra, require_languages
 from shortmt.metrics.sums import Statistic, mean_of
 from shortmt.progress import warn_once
@@ -18,11 +17,6 @@ SEMANTIC_FLAGS = ("hallucination", "addition", "omission", "wrong_language")
 RATES = {f"{flag}_rate": f"{flag}_flag" for flag in SEMANTIC_FLAGS}
 # An encoder hardly notices these faults, so they put a line in the upper half of `priority`.
 PLAINLY_BROKEN = tuple(flag for flag in FLAGS if flag not in ("copy", "punctuation"))
-
-
-@cache
-def _embedder(name: str) -> Embedder:
-    return Embedder(ENCODERS[name])
 
 
 class Semantic(Metric):
@@ -70,7 +64,8 @@ class Semantic(Metric):
                 f"The language identifier does not know '{batch.language}', so the flag "
                 "`wrong_language` is left out."
             )
-        rows = [record(one, encoder, languages) for one in measure(_embedder(encoder), lines)]
+        measured = measure(embedder_of(ENCODERS[encoder]), lines)
+        rows = [record(one, encoder, languages) for one in measured]
         surface = Flags().count(batch)
         for index, row in enumerate(rows):
             if any(surface[flag][index] for flag in PLAINLY_BROKEN):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -83,3 +83,9 @@ class Embedder:
             found |= new
             progress.advance(sum(map(len, some)))
         return found
+
+
+@cache
+def embedder_of(encoder: Encoder) -> Embedder:
+    """A process loads each model once, however often it is called."""
+    return Embedder(encoder)
