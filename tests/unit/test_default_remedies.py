@@ -143,3 +143,16 @@ def test_guard_reads_a_copy_of_its_encoder_and_asks_no_hub(tmp_path, monkeypatch
     for file in guard.local_files():
         file.touch()
     assert guard.for_export().settings.encoder_folder == tmp_path
+
+
+def test_fetch_downloads_the_encoder_of_each_guard(tmp_path, monkeypatch):
+    fetched = []
+    monkeypatch.setattr("shortmt.metrics.semantic.encoders.folder_of", fetched.append)
+    monkeypatch.setattr("shortmt.cli.fetch.complete", lambda: None)
+    monkeypatch.setattr("shortmt.cli.fetch.call", lambda command, quietly: 0)  # Snakemake.
+    monkeypatch.chdir(tmp_path)
+    systems = ["baseline", "guard", {"name": "own", "guard": {"encoder": "labse"}}]
+    study = {"name": "s", "pairs": {"en-de": {"corpus": {"file": "a.tsv"}}}, "systems": systems}
+    (tmp_path / "study.yaml").write_text(json.dumps(study))
+    assert main(["fetch", "study.yaml"]) == 0
+    assert [one.repository for one in fetched] == ["sentence-transformers/LaBSE"]

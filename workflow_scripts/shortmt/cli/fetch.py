@@ -37,6 +37,9 @@ def _fetch(arguments: argparse.Namespace) -> int:
         command += ["--forcerun", *map(str, again)]
     complete()
     study.scoring.fetch_models()
+    for system in study.every_system:
+        for remedy in system.remedies:
+            remedy.of(study.for_system(system.name), system).fetch()
     if (status := call(command, quietly=True)) == 0:
         print("All that the study needs is here, so it can run without a network.")
     return status

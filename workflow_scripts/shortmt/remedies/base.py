@@ -237,6 +237,9 @@ class Remedy(Extension):
         kept = {k: one for k, one in vars(stored)["settings"] if k not in own.model_fields_set}
         return self.with_settings(**kept)
 
+    def fetch(self) -> None:
+        """Download what the remedy needs, for `shortmt fetch`. A study's jobs may be offline."""
+
     def prepare(self, inner: Translator) -> None:
         """Before anything is translated, read any files, or raise `UserError`."""
 

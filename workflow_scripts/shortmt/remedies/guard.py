@@ -184,6 +184,12 @@ class Guard(Remedy):
     def extras(self) -> list[Extra]:
         return ["semantic"] if self.settings.model else []
 
+    def fetch(self) -> None:
+        from shortmt.metrics.semantic.encoders import folder_of
+
+        if model := self.settings.model:
+            folder_of(model)
+
     def for_export(self) -> Self:
         """Name the encoder's files, which are then copied as any others."""
         from shortmt.metrics.semantic.encoders import folder_of
