@@ -54,10 +54,8 @@ def explain(error: ErrorDetails) -> tuple[Key, str]:
     if error["type"] == "literal_error":
         choices = re.findall("'([^']*)'", context["expected"])
         return key, f"{given} is not a choice. {suggest(error['input'], choices)}"
-    if error["type"] == "string_pattern_mismatch":
-        if "sentences" in key:
-            return key, "this is blank. Write a sentence, or remove it."
-        return key, "a SHA-256 is 64 hexadecimal digits. `sha256sum FILE` prints it."
+    if error["type"] == "string_pattern_mismatch" and context["pattern"] == r"\S":
+        return key, "this is blank. Fill it in, or remove it."
     if error["type"] == "model_type":
         return key, f"this should be a mapping of keys to values, not {given}."
     return key, f"{error['msg'].replace('Input', 'this', 1)}, not {given}."

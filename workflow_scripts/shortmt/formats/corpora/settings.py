@@ -22,7 +22,20 @@ from shortmt.formats.text import is_encoding
 from shortmt.sealing import sealed_url
 from shortmt.sections import BadKey, Count, Distinct, Fraction, Name, Section, kind_of
 
-Sha256 = Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$")]
+
+def _matching(pattern: str, otherwise: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(otherwise)
+        return text
+
+    return AfterValidator(check)
+
+
+Sha256 = Annotated[
+    str,
+    _matching("[0-9a-fA-F]{64}", "a SHA-256 is 64 hexadecimal digits. `sha256sum FILE` prints it."),
+]
 
 
 def file_name(url: str) -> str:
@@ -254,7 +267,10 @@ class Wheel(SourceBase):
         return wheel
 
 
-Release = Annotated[str, Field(pattern="^[a-z][a-z-]*$")]
+Release = Annotated[
+    str,
+    _matching("[a-z][a-z-]*", "give the release's code name in small letters, such as 'bookworm'."),
+]
 
 
 class FromDebian(SourceBase):
