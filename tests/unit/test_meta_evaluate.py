@@ -180,3 +180,41 @@ def test_a_name_from_the_labels_commands_no_terminal_or_ci_runner(path, capsys):
 def test_a_mistake_is_named(path, options, message):
     with pytest.raises(UserError, match=message):
         meta_evaluate(path, **{"pair": "en-de"} | QUICK | options)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"lp": "en-fr"}, "no labels for en-de"),
+        ({"system": "ref-A"}, "hold no machine translation"),
+        ({"source": "a " * 2001}, "segment 1 of A is over the limit of 2,000 tokens"),
+    ],
+    ids=["pair", "human", "long"],
+)
+def test_labels_that_cannot_be_judged_are_refused(path, change, message):
+    pd.read_csv(path).assign(**change).to_csv(path, index=False)
+    with pytest.raises(UserError, match=message):
+        meta_evaluate(path, "en-de", **QUICK)
+
+
+def test_labels_that_were_read_for_another_pair_are_refused(path):
+    with pytest.raises(UserError, match="are for en-de, not en-fr"):
+        meta_evaluate(read_labels(path, "en-de"), "en-fr", **QUICK)
+
+
+@pytest.mark.parametrize(
+    ("column", "message"), [("other", "has no column `tool`"), ("tool", "is among the labels")]
+)
+def test_a_tools_scores_must_be_for_the_labels_texts(path, column, message):
+    (scores := path.with_name("tool.csv")).write_text(f"source,output,{column}\na,b,1\n")
+    with pytest.raises(UserError, match=message):
+        meta_evaluate(path, "en-de", scores={"tool": scores}, **QUICK)
+
+
+def test_a_tool_that_scored_only_people_is_not_judged(path):
+    labels = pd.read_csv(path).replace({"system": {"A": "ref-A"}})
+    labels["score_tool"] = labels["score"].where(labels["system"] == "ref-A")
+    labels.to_csv(path, index=False)
+    found = meta_evaluate(path, "en-de", short_only=True, **QUICK)
+    assert set(found.translations["system"]) == {"B", "C"}
+    assert "tool has no score for these translations, so it is not judged." in found.warnings

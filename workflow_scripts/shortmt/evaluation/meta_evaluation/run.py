@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from shortmt.errors import UserError, suggest
+from shortmt.evaluation.inputs import listed
 from shortmt.evaluation.meta_evaluation.agreement import COLUMNS, LABELS, Bucket
 from shortmt.evaluation.meta_evaluation.display import FIGURE, PAGE, agreement_page, terminal_text
 from shortmt.evaluation.meta_evaluation.measures import measures_of, outside_scores, score
@@ -153,7 +154,7 @@ def meta_evaluate(
     semantic: bool | str = False,
     comet_model: str | None = None,
     cometkiwi_model: str | None = None,
-    scores: Mapping[str, Sequence[Path | str]] | None = None,
+    scores: Mapping[str, Path | str | Sequence[Path | str]] | None = None,
     lower_is_better: Collection[str] = (),
     short_only: bool = False,
     edges: Sequence[int] = DEFAULT_EDGES,
@@ -172,7 +173,7 @@ def meta_evaluate(
     Args:
         labels: A file or folder of labels, or what `read_labels` gave, perhaps filtered.
         pair: The languages, such as `en-de`, unless the labels name just one pair.
-        scores: For each other tool, tables with `source`, `output` and the tool's score.
+        scores: For each other tool, one or more tables of `source`, `output` and the tool's score.
         lower_is_better: The other tools whose lower scores are better.
         short_only: Score only the first bucket, which spares a slow encoder most of its work.
         out: A folder for the tables and the page. It is checked before anything is scored.
@@ -196,7 +197,7 @@ def meta_evaluate(
     codes, inputs, warnings = _codes(labels, pair), list(labels.files), list[str]()
     languages, table = without_varieties(codes), _judged(labels, warnings)
     for tool, paths in (scores or {}).items():
-        files = [Input(Path(path), encoding=encoding) for path in paths]
+        files = [Input(Path(path), encoding=encoding) for path in listed(paths)]
         table = table.assign(**{OUTSIDE + tool: outside_scores(tool, files, table)})
         inputs += [file.path for file in files]
     tools = [name.removeprefix(OUTSIDE) for name in table.columns if name.startswith(OUTSIDE)]
