@@ -163,6 +163,18 @@ def test_another_tools_scores_are_joined_and_can_be_the_gate(files):
     assert found.regressions(["comet"]).empty and len(found.regressions(["comet"], ["comet"])) == 1
 
 
+def test_the_only_systems_scores_need_no_name(files, capsys):
+    assert command("--system", "good", "--json", "--scores", "x", files("x", [0.25] * 60)) == 0
+    summary = pd.DataFrame(json.loads(capsys.readouterr().out)["summary"])
+    assert row(summary, metric="score_x")["mean"] == 0.25
+
+
+def test_a_second_reference_that_is_out_of_step_with_the_first_is_refused(files):
+    late = files("late", [*GOOD[:20], *GOOD[22:], *GOOD[:2]])  # The lengths still fit.
+    with pytest.raises(shortmt.UserError, match="first reference"):
+        diagnose(["good"], ["ref", late])
+
+
 def test_two_references_give_a_human_floor(files):
     found = diagnose(["good"], ["ref", "wordy"])
     assert row(found.human, system="reference 2 (human)", metric="ter")["mean"] == pytest.approx(40)
@@ -215,6 +227,12 @@ def test_a_slip_is_refused_by_name(files, output, references, source, warning):
 
 def test_a_system_that_copies_is_not_taken_for_swapped_files():
     assert not diagnose(["src"]).warnings
+
+
+def test_a_variety_or_a_romanised_language_raises_no_doubt(files):
+    british = files("gb", [f"{line}s" for line in SOURCE])
+    assert not diagnose(["src"], british, pair="en_US-en_GB").warnings
+    assert not diagnose(["good"], pair="en-hi_Latn").warnings
 
 
 def test_an_encoding_holds_for_every_file_without_a_byte_order_mark(files, tmp_path):
@@ -293,8 +311,13 @@ def test_text_without_spaces_is_never_one_long_word(files, pair, text, tokenized
             "--system good wordy --scores x good=bad",
             "'wordy' has 1 output file(s) and 0",
         ),
+        ([], "--system good --reference ref::0", "columns are numbered from 1"),
+        ([], "--system bad --source bad", "bad holds no text"),
+        ([""] * 60, "--system good --source bad", "bad: every source is empty"),
+        (["1"] * 60, "--system good --scores x god=bad", "no system 'god'. Did you mean 'good'"),
+        (["1"] * 60, "--system good --scores x/y bad", "with letters and digits"),
     ],
-    ids=range(19),
+    ids=range(24),
 )
 def test_a_mistake_exits_with_2_and_one_message(files, capsys, lines, options, message):
     files("bad", lines)

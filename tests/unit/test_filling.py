@@ -298,6 +298,12 @@ def test_an_inline_code_that_is_respelt_is_not_written_as_text(filled):
     assert not found.left_empty and b"code" not in found.content
 
 
+def test_a_catalogue_in_ascii_becomes_utf_8(filled):
+    content = HEADER.replace("UTF-8", "ASCII") + 'msgid "Open"\nmsgstr ""\n'
+    written = filled(content, system=lambda _: ["Öffnen"]).content.decode()
+    assert "charset=UTF-8" in written and 'msgstr "Öffnen"' in written
+
+
 def test_a_character_that_the_encoding_lacks_is_not_written(filled):
     content = HEADER.replace("UTF-8", "ISO-8859-1") + 'msgid "Yes"\nmsgstr ""\n'
     found = filled(content, system=lambda _: ["„Ja“"])

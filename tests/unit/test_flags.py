@@ -80,6 +80,7 @@ def test_reported_faults_with_and_without_the_languages(case):
         ("en-de", "2.5 million", "2.500.000", "2,5"),
         ("en-de", "$3m", "3 Mio. $", "30 Mio. $"),
         ("en-de", "5 m", "5 Meter", "50 Meter"),
+        ("en-mi", "5 million", "5 miriona", "50 miriona"),
         ("en-es", "2 billion", "2 mil millones", "2 millones"),
         ("en-ru", "10K users", "10 тыс. человек", "10 млн человек"),
         ("en-ru", "2 files", "две папки", "три папки"),
@@ -138,3 +139,8 @@ SIX_FORMS = " ".join(f"{key} {{# ملف}}" for key in ("zero", "one", "two", "fe
 def test_flags_in_any_script(pair, source, output, flags):
     raised = flags_of(source, output, Context("", *pair.split("-")))
     assert [name for name in raised if raised[name]] == flags.split()
+
+
+def test_a_plural_form_may_have_a_placeholder_for_the_sources_one():
+    assert not FLAGS["number"]("1 file", "%d файл", Context("c-format plural", "en", "ru"))
+    assert FLAGS["number"]("1 file", "%d файл", Context("c-format", "en", "ru"))

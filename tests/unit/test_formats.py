@@ -186,8 +186,9 @@ TMX = '<tmx><body><tu><tuv xml:lang="de"><seg>{}</seg></tuv></tu></body></tmx>'
         ("a.sgm", "<srcset><seg id=1>a</seg>", {}, "Say which is the hypothesis"),
         ("a.xlf", '<xliff><file source-language="de"/></xliff>', {}, "not en-de"),
         ("a.out", "H-0\t-1\ta\nH-2\t-1\tc\n", {}, "no line H-1"),
+        ("a.xml", SAMPLES["a.xml"].replace('lang="en"', 'lang="fr"'), {}, "the source is in fr"),
     ],
-    ids=range(23),
+    ids=range(24),
 )
 def test_a_bad_file_is_refused_with_its_place(tmp_path, name, content, options, message):
     with pytest.raises(UserError, match=message):
@@ -353,3 +354,23 @@ def test_a_substitution_in_a_string_catalogue_is_a_message_of_its_own(tmp_path):
     content = json.dumps({"sourceLanguage": "en", "strings": {"k": {"localizations": both}}})
     found = pairs_in(saved(tmp_path, "a.xcstrings", content))
     assert found == [("Copy %@", "%@ kopieren"), ("%lld files", "%lld Dateien")]
+
+
+def test_xliff_files_in_other_languages_are_left_out(tmp_path, caplog):
+    part = '<file source-language="en" target-language="{0}"><trans-unit id="1">'
+    part += "<source>Yes</source><target>{1}</target></trans-unit></file>"
+    content = f"<xliff>{part.format('fr', 'Oui')}{part.format('de', 'Ja')}</xliff>"
+    assert pairs_in(saved(tmp_path, "a.xlf", content)) == [("Yes", "Ja")]
+    assert "1 <file> in other languages" in caplog.text
+
+
+def test_keys_that_have_no_reference_are_left_out(tmp_path, caplog):
+    source = saved(tmp_path, "en.json", '{"a": "Yes", "b": "No"}')
+    assert pairs_in(source, saved(tmp_path, "de.json", '{"b": "Nein"}')) == [("No", "Nein")]
+    assert "1 keys that have no reference" in caplog.text
+
+
+@pytest.mark.parametrize("length", [1, 100_000])
+def test_a_json_file_may_have_a_row_on_each_line(tmp_path, length):
+    rows = [{"note": "x" * length, "hyp": "Ja"}, {"note": "", "hyp": "Nein"}]
+    assert texts_in(saved(tmp_path, "a.json", "\n".join(map(json.dumps, rows)))) == ["Ja", "Nein"]

@@ -74,6 +74,13 @@ def test_mqm_is_the_same_in_each_years_columns_and_as_a_spreadsheet_saves_it(tmp
         assert read_labels(path).table.equals(expected), path.name
 
 
+def test_mqm_may_have_blank_rows_repeated_headers_and_unrated_rows(tmp_path, caplog):
+    rows = ["a|x|No-error|", "|||", "source|target|category|severity", "b|y||"]
+    found = read_labels(table(tmp_path / "t.tsv", "source target category severity", rows)).table
+    assert found[["source", "score"]].to_numpy().tolist() == [["a", 0]]
+    assert "line 5: a row with no category or severity counts as unrated" in caplog.text
+
+
 def test_any_system_can_be_named_as_the_reference(tmp_path):
     path = table(tmp_path / "mqm.tsv", HEADER, MQM)
     found = read_labels(path, references=["B"]).table
@@ -111,6 +118,11 @@ def test_a_region_chooses_between_pairs_of_the_same_languages(tmp_path):
         read_labels(file, "en-zh")
 
 
+def test_a_pair_that_is_no_code_is_chosen_by_its_name(tmp_path):
+    path = table(tmp_path / "t.tsv", "lp src mt score", ["German|a|x|1", "French|a|y|2"])
+    assert list(read_labels(path, "French").table["output"]) == ["y"]
+
+
 def test_a_table_of_several_pairs_needs_one_to_be_chosen(tmp_path):
     path = table(tmp_path / "t.tsv", "lp src mt score", ["en-de|a|x|1", "en-fr|a|y|2"])
     assert list(read_labels(path, "EN-FR").table["output"]) == ["y"]
@@ -130,6 +142,8 @@ def test_a_table_of_several_pairs_needs_one_to_be_chosen(tmp_path):
         ("source output score", "a|b|", "no rated translation"),
         ("source output addition", "a|b|maybe", "line 2: `addition` is 'maybe'. Write yes, no"),
         ("source target category severity", "a|b|Other|Bad", "line 2: the severity is 'Bad'"),
+        ("source output addition", "a|b|-1", "line 2: `addition` is '-1'"),
+        ("system source output score", "|a|b|1", "line 2: the system is empty"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, header, row, message):
@@ -189,6 +203,37 @@ def test_scores_that_are_out_of_step_are_refused(task):
         read_labels(task)
     with pytest.raises(UserError, match="no human scores for en-fr"):
         read_labels(task, "en-fr")
+
+
+@pytest.mark.parametrize(
+    ("name", "lines", "message"),
+    [
+        ("human-scores/en-de.mqm.merged.seg.rating", ["A\t[]"], "line 1 is not a rating"),
+        ("human-scores/en-de.mqm.seg.score", ["A"], "line 1: write a system, a tab"),
+        ("inner/human-scores/en-de.mqm.seg.score", [], "several test sets: inner, wmt"),
+    ],
+)
+def test_a_damaged_test_set_is_refused(task, name, lines, message):
+    write(task / name, lines)
+    with pytest.raises(UserError, match=message):
+        read_labels(task)
+
+
+def test_a_protocol_must_be_one_that_the_labels_have(task):
+    with pytest.raises(UserError, match=r"no scores 'mmq'"):
+        read_labels(task, protocol="mmq")
+    with pytest.raises(UserError, match="is a table, with one kind of score"):
+        read_labels(table(task / "t.tsv", HEADER, MQM), protocol="mqm")
+    for old, new in (("mqm", "da"), ("esa", "sqm")):
+        scores = task / "human-scores" / f"en-de.{old}.seg.score"
+        scores.rename(scores.with_name(f"en-de.{new}.seg.score"))
+    with pytest.raises(UserError, match="Choose --protocol from da, sqm"):
+        read_labels(task)
+
+
+def test_a_system_that_nobody_rated_needs_no_outputs(task):
+    write(task / "human-scores/en-de.mqm.seg.score", ["B\t0", "B\t-1", "C\tNone", "C\tNone"])
+    assert set(read_labels(task).table["system"]) == {"B"}
 
 
 def test_a_last_row_of_totals_is_not_a_rating(tmp_path):

@@ -63,6 +63,7 @@ def space(tmp_path):
         "tm-pair",
         "tm-train",
         {"name": "control", "context": "source", "random_context": True},
+        {"name": "train-control", "context": "train", "random_context": True},
     ]
     study = toy_study(tmp_path, systems=["baseline", *systems], memory={"window": 3})
     study["pairs"]["en-de"] = toy_pair(tmp_path, "en-de", (300, 20, 40))
@@ -120,6 +121,14 @@ def test_the_control_feeds_another_segment_of_the_document_at_random(space):
     rows = np.flatnonzero(true != NONE)
     assert np.array_equal(control == NONE, true == NONE) and (control != true).mean() > 0.5
     assert (control[rows] // 8 == rows // 8).all() and (control[rows] != rows).all()
+
+
+def test_the_control_of_tm_train_feeds_a_training_pair_at_random(space):
+    true, _ = retrieved(space, "context-train", "dev")
+    control, inputs = retrieved(space, "context-train-random", "dev")
+    targets = read_lines(space.layout.data("en-de").subwords("train", "tgt"))
+    assert NONE not in control and np.not_equal(control, true).mean() > 0.5
+    assert [text.split(" <sep> ")[0] for text in inputs] == [targets[row] for row in control]
 
 
 def test_the_table_says_how_often_the_context_is_the_reference(tmp_path):

@@ -71,10 +71,20 @@ KEPT = [
     ("One file", "%d Datei", "c-format plural few-numbers"),
     ("One file in %s", "%d Datei in %s", "c-format plural few-numbers"),
     ("%(count)s of %(name)s", "Eins von %(name)s", "python-format plural few-numbers"),
+    ("Cannot open %s: %m", "%m beim Öffnen von %s", "c-format"),
+    ("Bad name %(name)a", "Falscher Name %(name)s", "python-format"),
+    ("Done%n%s", "Fertig: %s", "java-printf-format"),
+    ('Type { "{" } here', 'Hier { "{" } tippen', "fluent"),
+    ("50% of it", "%50'si", ""),
+    ("1.5% off", "%1,5 indirim", ""),
+    ("7 mod 2", "7%2", ""),
+    ("Up by 5%, so it is", "Um 5%,so ist es", ""),
+    ("{0,choice,0#no file|1#a file}", "{0,choice,0#rien|1#qu''un fichier}", "java-format"),
 ]
 BROKEN = [
     ("%@ liked it", "gefällt es", ""),
     ("%ld bytes", "%d Bytes", ""),
+    ("Cannot open %s: %m", "Fehler bei %s", "c-format"),
     ("%.2f MB", "%.1f MB", ""),
     ("%s and %s", "%s und %2$s", ""),
     ("%s and %s", "%s und", ""),
@@ -154,6 +164,10 @@ def test_this_breaks_a_message(source, output, syntax):
 
 def test_a_fault_names_the_placeholder():
     assert messages.faults("%(n)d of {x}", "von {x}") == ["%(n)d is lost or changed"]
+
+
+def test_a_fluent_literal_reads_as_its_text():
+    assert messages.plain('Type { "#" } here', "fluent") == "Type # here"
 
 
 def test_the_parts_of_a_message():

@@ -359,6 +359,39 @@ def test_contexts_switch_their_remedy_on():
     assert found == ["Ufer"]
 
 
+@pytest.mark.parametrize(
+    ("form", "lacks", "expected"),
+    [
+        ("lower", "", ("open the file", "Öffne die Datei")),
+        ("lower", "Ö", ("open the file", "öffne die Datei")),
+        (
+            "carrier",
+            "",
+            (
+                'Then she said "Open the file" and left the room.',
+                "Dann sagte sie „Öffne die Datei“ und verließ das Zimmer.",
+            ),
+        ),
+    ],
+)
+def test_training_pairs_are_normalised_on_both_sides(form, lacks, expected):
+    (normalise,) = remedies_named({"normalise": {"forms": form}})
+    pairs = [("Open the file:", "Öffne die Datei:")]
+    assert list(normalise.presented(pairs, Fake(None, lacks=lacks))) == [expected]
+
+
+def test_a_carrier_needs_a_sentence_in_the_sources_language():
+    with pytest.raises(UserError, match="no carrier sentence in 'fi'"):
+        run(Fake(None, "fi-de"), {"normalise": {"forms": "carrier"}}, "Avaa")
+
+
+@pytest.mark.parametrize("content", ["", "en\tde\nOpen\t\n"])
+def test_a_memory_with_no_translation_is_refused(tmp_path, content):
+    (tmp_path / "a.tsv").write_text(content)
+    with pytest.raises(UserError, match=r"a\.tsv has no translated entry for en-de"):
+        run(Fake(None), {"lookup": {"memory": tmp_path / "a.tsv"}}, "Open")
+
+
 def test_check_says_that_flags_cannot_judge_guard():
     found = shortmt.check("en-de", list, ["Open file"], resamples=100, remedies=VOTING)
     assert any("judge it by references" in text for text in found.warnings)

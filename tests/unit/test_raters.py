@@ -91,3 +91,15 @@ def test_a_label_counts_once_for_a_line_that_recurs():
     table = labels("a", RIGHT, [0]).table
     matches, _ = match_systems(table, SOURCES[:1] * 2, {"a": [RIGHT[:1] * 2]})
     assert list(matches["a"].rows) == [0, -1]
+
+
+def test_labels_of_short_lines_alone_are_not_compared_by_length(scored):
+    found = rater_errors(scored, labels("old", RIGHT, range(40)), labels("new", WORDY, range(40)))
+    assert "all short or all longer" in found.findings[0]
+    assert "not clearly better or worse than old on short texts: new" in found.findings[-1]
+
+
+def test_labels_with_scores_alone_say_nothing_of_errors(scored):
+    given = labels("old", RIGHT, range(80))
+    found = rater_errors(scored, Labels(given.table.assign(addition=np.nan)))
+    assert (set(found.table["error"]), found.findings) == ({"score"}, [])

@@ -2,6 +2,7 @@ import platform
 import shutil
 import sys
 import tomllib
+from types import SimpleNamespace
 
 import pytest
 from packaging.requirements import Requirement
@@ -118,3 +119,22 @@ def test_pips_cublas_is_then_found_by_its_bare_name_as_ctranslate2_opens_it(tmp_
     loading = "from shortmt.installation import load_cublas; assert load_cublas(); "
     assert run([sys.executable, "-c", opening], tmp_path).returncode == 1
     assert run([sys.executable, "-c", loading + opening], tmp_path).stdout == "12\n"
+
+
+@pytest.mark.parametrize(
+    ("compiler", "headers", "said"),
+    [
+        ("no-such-compiler", "Python.h", "needs a C.. compiler"),
+        ("sh", "other.h", "needs Python's headers"),
+        ("sh", "Python.h", "could not install fairseq.*\nNo route\n.*shortmt setup"),
+    ],
+)
+def test_a_fairseq_that_cannot_be_built_says_why(tmp_path, monkeypatch, compiler, headers, said):
+    (tmp_path / headers).touch()
+    failed = SimpleNamespace(returncode=1, stdout="No route\n")
+    monkeypatch.setenv("CXX", compiler)
+    monkeypatch.setattr(installation, "has_fairseq", lambda: False)
+    monkeypatch.setattr(installation, "sysconfig", SimpleNamespace(get_path=lambda _: tmp_path))
+    monkeypatch.setattr(installation.subprocess, "run", lambda *given, **options: failed)
+    with pytest.raises(UserError, match=said):
+        installation.complete()

@@ -61,6 +61,11 @@ def test_every_variant_of_one_message():
         ("The {name} value", "en-de", "placeholder", "The {item} value"),
         ("%s items", "en-de", "placeholder", "%1$s items"),
         ("%s and %s", "en-de", "placeholder", None),
+        ("{} items", "en-de", "placeholder", "{0} items"),
+        ("5 files", "en-tpi", "number", "4 files"),  # CLDR has no plural rules for Tok Pisin.
+        ("2 files", "en-ar", "number", None),  # Only 2 takes the dual.
+        ("&Straße", "de-en", "capitals", None),  # The access key would move.
+        ("<br>", "en-de", "stop", None),
         ("{0} of {1}", "en-de", "placeholder", "{2} of {1}"),
         ("bilgi", "tr-en", "capitals", "BİLGİ"),
         ("άνοιγμα", "el-en", "capitals", "ΑΝΟΙΓΜΑ"),

@@ -228,6 +228,24 @@ def test_fail_on_refuses_a_metric_that_it_cannot_judge_beside_one_that_it_can():
         found.gate(["failure", "consistency"])
 
 
+@pytest.mark.parametrize(
+    ("systems", "sample", "said"),
+    [
+        ({}, None, "no system to check"),
+        ({"": sound}, None, "printable name"),
+        (sound, 0, "least 1"),
+    ],
+)
+def test_a_mistake_from_python_is_named(systems, sample, said):
+    with pytest.raises(shortmt.UserError, match=said):
+        shortmt.check("en-de", systems, STRINGS, sample=sample)
+
+
+def test_by_default_a_variant_that_cannot_be_made_is_left_out():
+    found = shortmt.check("fi-de", sound, STRINGS[:3], resamples=100)
+    assert any("`sentence` is left out" in text for text in found.warnings)
+
+
 def test_a_variant_that_is_asked_for_and_cannot_be_made_is_refused():
     with pytest.raises(shortmt.UserError, match="no sentence in 'fi'"):
         shortmt.check("fi-de", sound, STRINGS, variants=["sentence"])
@@ -245,11 +263,14 @@ def test_a_variant_that_is_asked_for_and_cannot_be_made_is_refused():
         ("--out strings.txt", "is a file"),
         ("--out taken", "no record of writing it"),
         ("--model big", "--model"),
+        ("--source res", "every source is empty"),
+        ("--source taken", "holds no catalogue"),
     ],
 )
 def test_a_mistake_is_found_before_the_system_is_called(capsys, options, said):
     Path("taken").mkdir()
     write(Path("taken/segments.tsv"), ["mine"])
+    write(Path("res/values/colours.xml"), ["<resources><color>#fff</color></resources>"])
     pair = [] if "--pair" in options else ["--pair", "en-de"]
     words = ["check", *pair, "--system", "command:touch called", *options.split()]
     assert main(words) == 2

@@ -147,6 +147,19 @@ def test_a_pair_takes_one_locale_from_a_folder():
     assert found.scored.runs[0].texts == ["Abrir o arquivo", "Olá <script>", "Agora não"]
 
 
+def test_a_pair_is_told_which_locale_and_messages_it_got():
+    gettext_tree("locale", {"pt_BR": {"open": "Abrir o arquivo", "later": "Agora não"}})
+    said = " ".join(shortmt.diagnose("en-pt", "locale", "locale", resamples=100).warnings)
+    assert "1 messages that are not translated" in said and "pt_BR is read for pt" in said
+
+
+def test_two_files_for_one_locale_are_refused():
+    for name in ("en", "pt-BR", "pt_BR"):
+        save(f"app/{name}.json", json.dumps(SOURCE))
+    with pytest.raises(shortmt.UserError, match="are both for pt_BR"):
+        shortmt.diagnose_locales("app")
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -161,11 +174,14 @@ def test_a_pair_takes_one_locale_from_a_folder():
         ("--system keys", "no file has its source texts in en"),
         ("--system broken", "broken/pt_BR/LC_MESSAGES/app.po, line 1"),
         ("--system no1 no2 --source a.txt --pair en-de", "There is no file no1"),
+        ("--system locale --pair en-de --weights a.txt", "go line by line"),
+        ("--system blank --pair en-de", "No message is translated into de"),
     ],
 )
 def test_a_mistake_exits_with_2(capsys, options, message):
     gettext_tree("locale")
     shutil.copytree("locale", "broken")
+    gettext_tree("blank", {"de": {}})
     for name in ("a.txt", "empty/a.txt", "keys/de.ftl", "broken/pt_BR/LC_MESSAGES/app.po"):
         save(name, "a = b\nc = d\n")
     assert command(options) == 2
@@ -220,8 +236,12 @@ def test_numbers_from_python():
         (FRAME["source"], FRAME["mt"][::-1], "index of the source in another order"),
         ([["Open", "it"]], ["Auf"], "the source holds a list"),
         ("x", ["Guten Tag", "Hallo"], "give one for each segment"),
+        (EN, {}, "no system to diagnose"),
+        (EN, {"a\n": MT}, "needs a printable name"),
+        (EN, pd.concat([FRAME["mt"]] * 2, axis=1), "two columns of one name"),
+        (EN, [FRAME["mt"], FRAME["mt"].fillna("a")], "Two systems would be called 'mt'"),
     ],
-    ids=range(5),
+    ids=range(9),
 )
 def test_a_doubt_about_texts_is_refused(source, systems, message):
     for name in "xy":

@@ -79,8 +79,6 @@ def _scanned(text: str, locale: NumberLocale) -> Iterator[tuple[_Number, int, in
     """Each number, with its span and the factor of its scale word."""
     for found in NUMBER.finditer(text):
         digits, sign = found["digits"][:LONGEST], -1 if found["sign"] else 1
-        if not digits:
-            continue
         bare = frozenset(sign * value for value in _values(digits, locale))
         values, factor, end = bare, 1, found.end()
         if scaled := locale.scale_at(text, end):
