@@ -122,3 +122,28 @@ def test_translate_feeds_a_memory_system_its_context(study, system, monkeypatch,
     scored = read_lines(study.layout.run("zh-en", system, 1).hypotheses("dev"))
     # New text has no references, so there `tm-pair` has another memory than on dev.
     assert len(read_lines(out)) == 60 and (read_lines(out) == scored) == (system != "tm-pair")
+
+
+def test_a_reranker_chooses_among_the_candidates_of_a_memory_system(study, monkeypatch, tmp_path):
+    space, run = study.copy(tmp_path / "copy"), {"pair": "zh-en", "seed": 1}
+    both = {"name": "both", "base": "tm-train", "length_reward": "length", "mbr": "chrf"}
+    space.values["systems"].append(both)
+    space.command()
+    monkeypatch.chdir(space.folder)
+    assert space.stage("propose", system="tm-train", split="dev", **run) == 0
+    assert space.stage("fit-reward", system="both", **run) == 0
+    assert space.stage("choose", system="both", split="dev", **run) == 0
+    options = ["--input", space.values["pairs"]["zh-en"]["dev"]["source"], "--output", "out"]
+    assert main(["translate", "study.yaml", "--system", "both", *options]) == 0
+    chosen, plain = (
+        read_lines(space.layout.run("zh-en", name, 1).hypotheses("dev"))
+        for name in ("both", "tm-train")
+    )
+    assert read_lines(Path("out")) == chosen != plain
+
+
+def test_a_remedy_that_would_disturb_a_memorys_matches_is_refused(study, monkeypatch, capsys):
+    monkeypatch.chdir(study.folder)
+    options = ["--system", "tm", "--input", study.values["pairs"]["zh-en"]["dev"]["source"]]
+    assert main(["translate", "study.yaml", *options, "--remedy", "normalise"]) == 2
+    assert "tm is fed matches from a translation memory" in capsys.readouterr().err
