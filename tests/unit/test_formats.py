@@ -304,6 +304,24 @@ def test_the_comma_loses_a_tie_of_separators(tmp_path, content):
     assert texts_in(saved(tmp_path, "a.csv", content, column=2)) == ["Ja", "Nein"]
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.dat"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Yes\tplease;Ja\nNo;Nein\n",
+        "Yes\tplease,Ja\rNo,Nein\r",
+        "Yes; sir\tJa\nNo; sir\tNein\n",
+    ],
+)
+def test_one_rule_finds_the_separator_whatever_the_files_name(tmp_path, name, content):
+    assert texts_in(saved(tmp_path, name, content, column=2)) == ["Ja", "Nein"]
+
+
+def test_a_stray_quote_does_not_hide_the_tabs_of_a_corpus(tmp_path):
+    content = 'Yes, sir\t"Ja\nNo, sir\tNein\nWell, then\tGut\n'
+    assert texts_in(saved(tmp_path, "a.txt", content, column=2)) == ['"Ja', "Nein", "Gut"]
+
+
 def test_utf_8_is_not_read_in_another_encoding(tmp_path):
     late = "plain\n" * 200_000 + "Grüße\n"
     with pytest.raises(UserError, match="valid UTF-8, but its encoding is given as cp1252"):

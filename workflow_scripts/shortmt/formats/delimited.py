@@ -27,16 +27,17 @@ QUOTED_TSV = regex.compile(rf'(?:(?:{QUOTED}|[^"\t\n]*+)[\t\n])*+')
 Cells = tuple[int, list[str]]
 
 
-def _delimiter(sample: list[str]) -> str:
+def delimiter_of(sample: list[str]) -> str:
     """Return the delimiter that splits the most rows into the same number of cells.
 
     Excel saves CSV with `;` in much of Europe. csv.Sniffer is no substitute, because the commas
     and quotes in sentences mislead it.
     """
     rows = {}
-    for delimiter in ";\t,":  # The first wins a tie. The comma is last, as texts are full of them.
+    for delimiter in "\t;,":  # The first wins a tie. The comma is last, as texts are full of them.
+        quote = None if delimiter == "\t" else '"'  # In TSV, a stray one would swallow rows.
         with suppress(csv.Error):
-            widths = Counter(map(len, csv.reader(sample, delimiter=delimiter)))
+            widths = Counter(map(len, csv.reader(sample, delimiter=delimiter, quotechar=quote)))
             if counts := [count for width, count in widths.items() if width > 1]:
                 rows[delimiter] = max(counts)
     return max(rows, key=rows.__getitem__, default=",")
@@ -63,7 +64,7 @@ def csv_cells(file: Input, delimiter: str = "") -> Iterator[Cells]:
                 raise sizes.over_limit(file, start, "row")
             yield line
 
-    delimiter = delimiter or _delimiter(sample)
+    delimiter = delimiter or delimiter_of(sample)
     reader = csv.reader(within_limit(), delimiter=delimiter, strict=True, skipinitialspace=True)
     try:
         for cells in reader:

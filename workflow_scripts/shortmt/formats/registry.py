@@ -1,6 +1,7 @@
 """Recognises a file's format by its suffix or content, and refuses those that are not text."""
 
 import codecs
+import io
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -184,8 +185,11 @@ def format_of(file: Input) -> str:
             f"{file} is XML, but not WMT's, TMX or XLIFF, nor Android's strings. Export it as one "
             "of those."
         )
-    # If the user chose a column, the file must be a table.
-    return "text" if file.column is None else "tsv" if "\t" in sample else "csv"
+    if file.column is None:
+        return "text"
+    # The user chose a column, so the file must be a table.
+    lines = list(io.StringIO(sample, newline=None))
+    return "tsv" if delimited.delimiter_of(lines) == "\t" else "csv"
 
 
 def read_rows(file: Input) -> Iterator[Row]:
