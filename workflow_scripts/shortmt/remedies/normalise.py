@@ -15,7 +15,7 @@ from shortmt.sections import Count, Distinct, Section
 from shortmt.systems.translator import Segment, Translator
 from shortmt.text import casing, messages
 from shortmt.text.endings import FINAL_MARK, split_ending, stem_of
-from shortmt.text.languages import CARRIERS, Languages
+from shortmt.text.languages import CARRIERS, NOUNS_IN_CAPITALS, Languages
 from shortmt.text.marks import COLONS, STOPS, marks
 from shortmt.text.tokens import source_length
 
@@ -29,7 +29,6 @@ ACCESS_KEY = regex.compile(r"[_&~](?=\p{L})|")
 UNIT_OR_KEY = r"(?<=\d ?|[(\[+])\p{Lu}\p{Ll}{0,2}\b"  # As in `10 Mb`, `Size (Gb)` and `Ctrl+S`.
 LETTER = r"(?<= )(?![AI] \p{L})\p{Lu}\b"  # As in `Column B`, but not the words A and I.
 SYMBOL = regex.compile(f"{UNIT_OR_KEY}|{LETTER}")
-NOUNS_IN_CAPITALS = ("de", "lb")
 
 
 def _is_sentence(segment: Segment, language: str) -> bool:

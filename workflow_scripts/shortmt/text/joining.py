@@ -12,6 +12,8 @@ from enum import Flag, auto
 
 from sacremoses import MosesDetokenizer
 
+from shortmt.text.languages import CUT_AT_THE_END, ELIDED, OPENS_WITH_CLOSING_MARK
+
 
 class Touches(Flag):
     NEITHER = 0
@@ -36,21 +38,12 @@ CLOSED_BY = {
 }
 GUILLEMETS, APOSTROPHES = set("«»‹›"), set("'’´")
 QUOTES = CLOSED_BY.keys() | APOSTROPHES
-OPENS_WITH_CLOSING_MARK = ("fi", "sv")
 OPENING, CLOSING = {"", *"([{¿¡"}, {"", *".,;:!?)]}"}
 # English names and titles keep their apostrophes in every language.
 CLITIC = re.compile("(?i)s|t|d|m|re|ve|ll")
 NAME_PREFIX = re.compile("[ODLN]|o")
 CUT_AT_THE_START = re.compile(r"\d0s|em|til|tis|cause")
-CUT_AT_THE_END = {"en": re.compile("(?i).*(s|in)"), "de": re.compile("(?i).*[sxzß]")}
 ENGLISH_PLURAL = re.compile("(?i)(?!(as|has|his|is|its|says|this|was)$).*s")
-# The words that run on into the next one after an apostrophe.
-ELIDED = {
-    "fr": re.compile("(?i)(.*-)?([cdjlmnst]|.*qu|aujourd|entr|prud)"),
-    "it": re.compile("(?i).*[b-df-hj-np-tv-z]"),
-    "ca": re.compile("(?i)[dlmnst]"),
-    **dict.fromkeys(("be", "tr", "uk", "uz"), re.compile(".+")),
-}
 
 
 def _is_inside_a_word(before: str, mark: str, after: str, language: str) -> bool:

@@ -42,11 +42,31 @@ UNSPLIT = ("bo", "dz", "km", "lo", "my")
 WITHOUT_SPACES = ("ja", "km", "lo", "my", "th", "yue", "zh")
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 UNCASED = ("ja", "th", "zh")  # These are never truecased.
+NOUNS_IN_CAPITALS = ("de", "lb")
 DOTTED_I = ("tr", "az")  # Their capital of `i` is `İ`.
 # NLLB calls Korean's script `Hang` (Hangul), and CLDR calls it `Kore` (Hangul and Han).
 SAME_SCRIPT: dict[str | None, str] = {"Hang": "Kore"}
 # In these languages an apostrophe is a letter, and does not end a word.
 APOSTROPHE_IS_A_LETTER = ("be", "uk", "uz")
+# The words that run on into the next one after an apostrophe.
+ELIDED = {
+    "fr": re.compile("(?i)(.*-)?([cdjlmnst]|.*qu|aujourd|entr|prud)"),
+    "it": re.compile("(?i).*[b-df-hj-np-tv-z]"),
+    "ca": re.compile("(?i)[dlmnst]"),
+    **dict.fromkeys(("be", "tr", "uk", "uz"), re.compile(".+")),
+}
+# The words that may end with an apostrophe.
+CUT_AT_THE_END = {"en": re.compile("(?i).*(s|in)"), "de": re.compile("(?i).*[sxzß]")}
+# These open a quotation with `”`.
+OPENS_WITH_CLOSING_MARK = ("fi", "sv")
+# The row of `marks.FINAL_MARKS` that a language uses, if it is not the Latin one.
+PUNCTUATION = {
+    **dict.fromkeys(("zh", "ja"), "wide"),
+    **dict.fromkeys(("hi", "bn", "ne", "pa", "as", "or"), "indic"),
+    **dict.fromkeys(("am", "ti"), "ethiopic"),
+    **dict.fromkeys(("bo", "dz"), "tibetan"),
+    **{"hy": "armenian", "ur": "arabic", "my": "burmese", "km": "khmer"},
+}
 # CLDR assumes that Serbian is in Cyrillic, but Serbian corpora are as often in Latin script.
 TWO_SCRIPTS = {"sr"}
 # Without a script or a region, `zh` always means Simplified Chinese.

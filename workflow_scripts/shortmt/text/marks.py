@@ -1,5 +1,7 @@
 """The one table of the marks that end a sentence or a clause."""
 
+from shortmt.text.languages import PUNCTUATION
+
 # For each script, the marks that do the work of `.`, `!`, `?`, `:`, `…` and `,`. The usual one is
 # first. `wide` is that of Chinese and Japanese.
 FINAL_MARKS = {
@@ -28,15 +30,10 @@ def marks(kinds: str, *scripts: str) -> str:
     return "".join(row.get(kind, "") for row in rows for kind in kinds)
 
 
-_SCRIPTS = {
-    **dict.fromkeys(("zh", "ja"), "wide"),
-    **dict.fromkeys(("hi", "bn", "ne", "pa", "as", "or"), "indic"),
-    **dict.fromkeys(("am", "ti"), "ethiopic"),
-    **dict.fromkeys(("bo", "dz"), "tibetan"),
-    **{"hy": "armenian", "ur": "arabic", "my": "burmese", "km": "khmer"},
-}
 # What a language writes, where that is not the Latin mark. Thai and Lao write no full stop.
-STOPS = {code: marks(".", script)[0] for code, script in _SCRIPTS.items()} | {"th": "", "lo": ""}
-COLONS = {code: marks(":", _SCRIPTS[code]) for code in ("zh", "ja", "km", "am", "ti", "bo", "dz")}
+STOPS = {code: marks(".", script)[0] for code, script in PUNCTUATION.items()} | {"th": "", "lo": ""}
+COLONS = {
+    code: marks(":", PUNCTUATION[code]) for code in ("zh", "ja", "km", "am", "ti", "bo", "dz")
+}
 COLONS["fr"] = " :"
 ELLIPSES = {"zh": marks("…") * 2}
