@@ -1,6 +1,6 @@
 """The remedies that need no training, in a study."""
 
-from helpers import Workspace, write
+from helpers import Workspace, toy_study, write
 from shortmt.cli import main
 from shortmt.files import read_lines
 from shortmt.text.messages import faults
@@ -90,3 +90,14 @@ def test_translate_protects_a_studys_system_and_its_export_once(tmp_path, monkey
         for system in (["study.yaml", "--system", name], ["--system", f"./{name}", "--trust"]):
             assert translated(*system) == usual
             assert translated(*system, "--remedy", "none") == without
+
+
+def test_a_launch_looks_for_guards_encoder_before_any_job_starts(tmp_path):
+    """The job's node may have no network."""
+    (tmp_path / "encoder").mkdir()
+    guard = {"encoder": "small", "encoder_folder": "encoder"}
+    systems = [{"name": "guarded", "system": "command:cat", "guard": guard}]
+    space = Workspace(tmp_path, toy_study(tmp_path, systems=systems, sweep={"systems": None}))
+    done = space.shortmt("run")
+    assert done.returncode == 2 and "encoder lacks" in done.stdout, done.stdout
+    assert not space.layout.data("en-de").collected.exists()

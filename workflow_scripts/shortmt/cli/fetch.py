@@ -37,9 +37,7 @@ def _fetch(arguments: argparse.Namespace) -> int:
         command += ["--forcerun", *map(str, again)]
     complete()
     study.scoring.fetch_models()
-    for system in study.every_system:
-        for remedy in system.remedies:
-            remedy.of(study.for_system(system.name), system).fetch()
+    study.fetch_for_remedies([system.name for system in study.every_system])
     if (status := call(command, quietly=True)) == 0:
         print("All that the study needs is here, so it can run without a network.")
     return status

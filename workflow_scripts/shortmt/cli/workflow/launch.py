@@ -160,8 +160,11 @@ class Launch:
             return self.reruns.touch(jobs)
         # Before any job starts, and loses its outputs.
         obstacles.require_inputs(self.study, self.files, pending)
+        # A compute node may have no network.
         if any(job.stage == "score-neural" for job in pending):
-            self.study.scoring.fetch_models()  # A compute node may have no network.
+            self.study.scoring.fetch_models()
+        translating = (job for job in pending if job.stage in ("translate", "translate-neural"))
+        self.study.fetch_for_remedies({job.wildcards["system"] for job in translating})
         self.reruns.begin(jobs)
         self.presence.begin(self.study.name, patches.slurm_name(self.workflow))
 

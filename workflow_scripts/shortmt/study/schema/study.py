@@ -1,6 +1,6 @@
 """A whole study, and the checks that span its sections."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field, PrivateAttr, model_validator
@@ -220,6 +220,12 @@ class Study(_Sections):
     def every_system(self) -> list[System]:
         apart = self.length.systems if self.length.pairs else []
         return [*self.systems, *(system for system in apart if system not in self.systems)]
+
+    def fetch_for_remedies(self, names: Container[str]) -> None:
+        """Download what the remedies of these systems need."""
+        for system in self.every_system:
+            for remedy in system.remedies if system.name in names else ():
+                remedy.of(self.for_system(system.name), system).fetch()
 
     def skipped(self) -> dict[str, dict[str, str]]:
         """Why each enabled analysis is skipped for a system, by system and then by analysis."""
