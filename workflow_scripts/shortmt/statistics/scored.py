@@ -99,9 +99,9 @@ class Scored(ABC):
         rows = np.flatnonzero(self.splits["test"])
         yield self.records(system, seed).loc[rows].reset_index(drop=True)
 
-    @abstractmethod
     def note(self, system: SystemPlan) -> str:
         """Return a caveat to show beside all of this system's results, or an empty string."""
+        return ""
 
     def splits_of(self, *systems: SystemPlan) -> list[str]:
         """The splits that all of these systems have translated in full."""
