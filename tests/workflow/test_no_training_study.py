@@ -94,10 +94,8 @@ def test_translate_protects_a_studys_system_and_its_export_once(tmp_path, monkey
 
 def test_a_launch_looks_for_guards_encoder_before_any_job_starts(tmp_path):
     """The job's node may have no network."""
-    (tmp_path / "encoder").mkdir()
-    guard = {"encoder": "small", "encoder_folder": "encoder"}
-    systems = [{"name": "guarded", "system": "command:cat", "guard": guard}]
+    systems = [{"name": "guarded", "system": "command:cat", "guard": {"encoder": "small"}}]
     space = Workspace(tmp_path, toy_study(tmp_path, systems=systems, sweep={"systems": None}))
-    done = space.shortmt("run")
-    assert done.returncode == 2 and "encoder lacks" in done.stdout, done.stdout
+    done = space.shortmt("run", HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(tmp_path / "empty"))
+    assert done.returncode == 2 and "could not be downloaded" in done.stdout, done.stdout
     assert not space.layout.data("en-de").collected.exists()
