@@ -29,6 +29,7 @@ LOADED = (
     *("shortmt.cli.workflow.launch", "shortmt.cli.workflow.wiring"),
     *("shortmt.systems.fairseq.compat", "shortmt.study.stages.registry", "ctranslate2", "numba"),
     *("scipy.linalg", "scipy.special", "matplotlib.figure", "sacrebleu", "sacremoses"),
+    *("matplotlib.backends.backend_pdf", "matplotlib.backends.backend_svg", "fontTools.subset"),
 )
 MOST_FILES = 32  # As many as `startup/sitecustomize.py` looks for.
 

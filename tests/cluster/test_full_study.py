@@ -143,8 +143,10 @@ def full(tmp_path_factory):
         "warmup": 4,
     }
     study["pairs"]["zh-en"]["training"]["updates"] = 30
-    study["sweep"] = {"beams": [], "alphas": [0]}
-    study["uncertainty"]["passes"] = 2
+    # Upsampling changes only the weights, and `tm` reads less than `tm-pair`.
+    analysed = ["baseline", "tm-pair", "tm-train"]
+    study["sweep"] = {"beams": [], "alphas": [0], "systems": analysed}
+    study["uncertainty"] |= {"passes": 2, "systems": list(analysed)}
     study["phrase_based"] |= {"max_train_pairs": 100, "max_tune_pairs": 4, "tune_rounds": 1}
     study["lstm"] |= {"width": 12, "epochs": 1}
     study["toy"] = {"seeds": [1], "epochs": 1, "strings": 100, "tested_up_to": 10}
