@@ -1,20 +1,16 @@
 """`make bench`: each stage beside its peer, on the same input and cores."""
 
-import os
 import sys
 import tempfile
 from pathlib import Path
 
-for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-    os.environ[variable] = "1"  # Before NumPy loads. A row that uses more cores says so.
-
-import decoding  # noqa: E402
-import preparing  # noqa: E402
-import scoring  # noqa: E402
-import semantic_speed  # noqa: E402
-import starting  # noqa: E402
-import training  # noqa: E402
-from timing import BIN, ROOT, Missing, run  # noqa: E402
+import decoding
+import preparing
+import scoring
+import semantic_speed
+import starting
+import training
+from timing import BIN, ROOT, Missing, run
 
 
 def plan(scratch: Path) -> None:

@@ -18,6 +18,7 @@ from shortmt.study.stages.registry import job_class
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
 SHORTMT = [sys.executable, "-m", "shortmt"]
+CORES = len(os.sched_getaffinity(0))
 # Shrinks every made-up input, to try the benchmarks themselves.
 SCALE = float(os.environ.get("SHORTMT_BENCH_SCALE", 1))
 
@@ -61,7 +62,9 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - began, result
 
 
-def stage(study: dict[str, Any], folder: Path, name: str, threads: int = 1, **names: Any) -> Took:
+def stage(
+    study: dict[str, Any], folder: Path, name: str, threads: int = CORES, **names: Any
+) -> Took:
     """One job, as its rule would start it."""
     job = job_class(name).of(validate(study), Names(names)).dump()
     return run([*SHORTMT, "stage", name, "--folder", folder, "--job", job, "--threads", threads])

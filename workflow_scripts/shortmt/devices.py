@@ -194,6 +194,12 @@ def free_memory() -> int:
     return torch.cuda.mem_get_info()[0]
 
 
+def has_bfloat16() -> bool:
+    """Whether the CPU multiplies bfloat16 itself. Elsewhere torch emulates it, which is slower."""
+    # torch's own test, `_is_mkldnn_bf16_supported`, also passes a CPU that only emulates it.
+    return bool(torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported())  # type: ignore[no-untyped-call]
+
+
 # The parameters of glibc's `mallopt`, from malloc.h.
 M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3
 
