@@ -10,6 +10,7 @@ import scoring
 import semantic_speed
 import starting
 import training
+import translating
 from timing import BIN, ROOT, Missing, run
 
 
@@ -27,6 +28,8 @@ def script(name: str) -> None:
 ROWS = {
     "ter": scoring.ter,
     "diagnose": scoring.diagnose,
+    "translate": translating.translate,
+    "translate-many": translating.translate_many,
     "decode": decoding.decode,
     "sweep": decoding.sweep,
     "prepare": preparing.prepare,

@@ -41,7 +41,9 @@ def public_data(name: str) -> Path:
     return folder
 
 
-def run(command: Sequence[Any] | str, folder: Path | None = None) -> Took:
+def run(
+    command: Sequence[Any] | str, folder: Path | None = None, allowed: Sequence[int] = (0,)
+) -> Took:
     words = ["bash", "-eo", "pipefail", "-c", command] if isinstance(command, str) else command
     with tempfile.TemporaryDirectory() as scratch:
         peak, began = Path(scratch, "peak"), time.perf_counter()
@@ -51,7 +53,7 @@ def run(command: Sequence[Any] | str, folder: Path | None = None) -> Took:
             [*measuring, *map(str, words)], cwd=folder, capture_output=True, text=True
         )
         seconds = time.perf_counter() - began
-        if done.returncode:
+        if done.returncode not in allowed:
             raise RuntimeError(f"{command} failed:\n{done.stderr[-3000:]}")
         return Took(seconds, int(peak.read_text()) / 1024, done.stdout)
 

@@ -47,8 +47,7 @@ CONVERTED = {"t5", "umt5", "madlad", "marian", "m2m", "nllb", "mbart25", "mbart5
 
 
 def loose(folder, pair="en-de", **keys):
-    section = HuggingFace(huggingface=str(folder), **keys)
-    return LooseModel(section, Path(folder), pair, 1, Path(folder).parent)
+    return LooseModel(fed(folder, pair, **keys), Path(folder), pair, 1, Path(folder).parent)
 
 
 def fed(folder, pair="en-de", **keys):

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from shortmt.systems.fairseq.engine import tiny_engine
-from shortmt.systems.huggingface.model import LooseModel
+from shortmt.systems.huggingface.model import LooseModel, feeding
 from shortmt.systems.neural.steering import EPSILON, contrastive_lists, samples
 from shortmt.systems.settings import HuggingFace
 from tiny_models import tiny_model
@@ -26,7 +26,9 @@ def system(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("t5")
     tiny_model(folder / "model", "t5")
     section = HuggingFace(huggingface=str(folder / "model"), prefix="")
-    model = LooseModel(section, folder / "model", "en-de", 1, folder)
+    model = LooseModel(
+        feeding(section, folder / "model", "en-de"), folder / "model", "en-de", 1, folder
+    )
     symbols = {model.target_numbers[symbol]: symbol for symbol in model.written}
     return model.engine(), model.encode(SOURCES).subwords, symbols
 

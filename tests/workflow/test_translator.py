@@ -11,9 +11,9 @@ from shortmt import facts
 from shortmt.analyses.uncertainty.work import variances
 from shortmt.files import read_lines
 from shortmt.systems.candidates import best, read_chosen
+from shortmt.systems.ctranslate2 import conversion
 from shortmt.systems.ctranslate2.beam_search import CTranslate2Engine
 from shortmt.systems.fairseq.engine import TrainedEngine, _LimitedSearch
-from shortmt.systems.fairseq.trained import converted
 from shortmt.systems.neural.engine import SITES
 
 # isort: split
@@ -76,7 +76,7 @@ def test_ranking_one_search_equals_fairseq_decoding_each_cell(translator, inputs
 @pytest.fixture(scope="module")
 def quick(finished, pair):
     files = finished.layout.run(pair, "baseline", 1)
-    return CTranslate2Engine(files.converted, converted(files.model, files.converted), "cpu")
+    return CTranslate2Engine(files.converted, conversion.stored(files.converted), "cpu")
 
 
 @pytest.mark.parametrize("beam", [1, 4, 25])
@@ -115,9 +115,11 @@ def test_the_engines_differ_only_in_what_becomes_of_a_banned_symbols_probability
         return step(self, number, lprobs.log_softmax(-1), *rest)
 
     monkeypatch.setattr(_LimitedSearch, "step", shared_out)
-    monkeypatch.setattr(quick, "_correct", lambda *_: None)
+    run = quick._run
+    monkeypatch.setattr(quick, "_run", lambda *given, bans, **more: run(*given, True, **more))
     inputs = [text[:1] * 3 + text[1:3] for text in inputs[:25]] + inputs[:15]
-    ours, theirs = (one.search(inputs, [30] * len(inputs), beam) for one in (quick, translator))
+    limits = [30] * len(inputs)
+    ours, theirs = (one.search(inputs, limits, beam, exact=False) for one in (quick, translator))
     # At the limit the end has its true price in one, and here would be free in the other.
     ended = [both for both in zip(ours, theirs, strict=True) if not at_limit(*both)]
     assert len(ended) > 30
@@ -140,14 +142,13 @@ def test_ctranslate2s_totals_are_the_models_own(translator, quick, inputs):
 @pytest.mark.parametrize("device", ["cpu", "gpu"])
 def test_batches_of_many_limits_find_the_same(quick, inputs, device, monkeypatch):
     limits = [len(text) + row % 4 - 1 for row, text in enumerate(inputs)]
-    with monkeypatch.context() as patch:
-        patch.setattr("shortmt.systems.ctranslate2.beam_search.WIDEST_ON_CPU", 1)
-        assert len(list(quick._groups(inputs, limits, 4))) == len(set(limits))
-        apart = quick.search(inputs, limits, 4)
+    apart = [quick.search([text], [own], 4)[0] for text, own in zip(inputs, limits, strict=True)]
     assert 0 < sum(map(at_limit, apart)) < len(inputs)
     monkeypatch.setattr(quick, "_tokens", 1200 * (device == "gpu"))
-    most = len(set(limits)) / (2 if device == "gpu" else 1)
-    assert 1 < len(list(quick._groups(inputs, limits, 4))) < most
+    batches = list(quick._batches(inputs, limits, 4))
+    assert 1 < len(batches) < len(set(limits)) / 2
+    if device == "gpu":
+        assert all(4 * len(b) * (1 + max(len(inputs[i]) for i in b)) <= 1200 for b in batches)
     for a, b in zip(apart, quick.search(inputs, limits, 4), strict=True):
         assert [(x.subwords, x.at_limit) for x in a] == [(x.subwords, x.at_limit) for x in b]
         assert [x.log_prob for x in a] == pytest.approx([x.log_prob for x in b], abs=0.02)
@@ -230,3 +231,19 @@ def test_uncertainty_is_the_sample_variance_of_the_mean_log_probability(
     passes = iter([[-1.0, -3.0], [-4.0, -4.0], [-6.0, -6.0]])  # Means of -2, -4 and -6.
     monkeypatch.setattr(translator, "score", lambda *_: [np.array(next(passes))])
     assert measured(translator, inputs[:1], chosen[:1], "can", passes=3).tolist() == [4]
+
+
+def test_an_input_is_searched_again_only_if_it_wants_a_banned_symbol(quick, inputs, monkeypatch):
+    limits = [30] * len(inputs)
+    free = quick.search(inputs, limits, 2)
+    symbol = best(free[0], 0.6, "fairseq").subwords[0]
+    monkeypatch.setattr(quick, "_banned", quick._banned | {symbol})
+    found, kinds = quick.search(inputs, limits, 2), set()
+    for text, before, after in zip(inputs, free, found, strict=True):
+        wanted = any(symbol in one.subwords for one in before)
+        assert all(symbol not in one.subwords for one in after)
+        assert after[0].is_unhindered == (before[0].is_unhindered and not wanted)
+        own = map(sum, quick.score([text] * 2, [one.subwords for one in after]))
+        assert [one.log_prob for one in after] == pytest.approx(list(own), abs=1e-3)
+        kinds.add(after[0].is_unhindered)
+    assert kinds == {True, False}

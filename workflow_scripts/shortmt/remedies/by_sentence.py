@@ -113,9 +113,12 @@ class BySentence(Around):
 
     def _with_all_letters(self, segments: Sequence[Segment]) -> list[str]:
         """Have a model go over its own outputs, if its vocabulary lacks letters that they need."""
-        outputs = self.inner.translations(segments)
-        rows = [row for row, output in enumerate(outputs) if output.strip()]
-        if not (rows and self.inner.is_model and self.unwritable):
+        if not self.inner.is_model:
+            return self.inner.translations(segments)
+        answers = self.inner.answers(segments)
+        outputs = self.inner.translations_in(answers, segments)
+        rows = [row for row, one in enumerate(answers) if outputs[row].strip() and not one.is_spelt]
+        if not (rows and self.unwritable):
             return outputs
         asked = [segments[row]._replace(search=Respelled(outputs[row])) for row in rows]
         for row, output in zip(rows, self.inner.translations(asked), strict=True):

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,8 @@ class Candidate:
     """Whether the length limit, and not the model, ended the hypothesis."""
     text: str | None = None
     """The detokenised text. It is stored only if a later stage needs it."""
+    is_unhindered: bool = field(default=False, compare=False)
+    """Whether its search is known to have wanted no banned symbol, such as <unk>. Not stored."""
 
     @property
     def log_prob(self) -> float:
@@ -76,7 +78,8 @@ def best(candidates: Sequence[Candidate], alpha: float, penalty: str) -> Candida
 
 
 def _stored(candidate: Candidate) -> dict[str, Any]:
-    return {key: value for key, value in vars(candidate).items() if (key, value) != ("text", None)}
+    left_out = ("is_unhindered", "text") if candidate.text is None else ("is_unhindered",)
+    return {key: value for key, value in vars(candidate).items() if key not in left_out}
 
 
 def write_chosen(path: Path, chosen: Iterable[Candidate]) -> None:

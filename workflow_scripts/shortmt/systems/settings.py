@@ -9,6 +9,7 @@ from shortmt.errors import suggest
 from shortmt.sections import BadKey, Count, Section, kind_of
 
 Text = Annotated[str, Field(min_length=1)]
+Precision = Literal["auto", "full"]
 
 
 class Decoding(Section):
@@ -26,6 +27,8 @@ class Decoding(Section):
     """The subwords added to an output's length limit. See `max_length_ratio`."""
     engine: Literal["ctranslate2", "torch", "fairseq"] = "ctranslate2"
     """The library that runs beam search. `torch` (or `fairseq`) means the model's own library."""
+    precision: Precision = "auto"
+    """`auto` lets a CPU run a large model in int8, if that changes little. `full` is float32."""
 
 
 class HuggingFace(Section):

@@ -13,7 +13,7 @@ from shortmt import sealing
 from shortmt.errors import UserError, suggest
 from shortmt.sealing import SERVERS
 from shortmt.sections import BadKey, Count, Section, explain
-from shortmt.systems.settings import HuggingFace, Text
+from shortmt.systems.settings import HuggingFace, Precision, Text
 
 EXAMPLES = {
     "command": "command:./translate.sh",
@@ -31,6 +31,7 @@ ONLY_FOR = {
     "request": SERVERS,
     "prefix": ("hf",),
     "beam": ("hf",),
+    "precision": ("hf",),
     "source_code": ("hf", "libretranslate"),
     "target_code": ("hf", "libretranslate"),
     "key_variable": SERVERS,
@@ -104,6 +105,8 @@ class Spec(Section):
     """Text put before each source of an encoder-decoder. By default, T5's or Marian's own."""
     beam: Count | None = None
     """The beam size. By default 4, or 1 for a model that is prompted."""
+    precision: Precision | None = None
+    """For a translation model, as `decoding.precision`. By default `auto`."""
     source_code: Text | None = None
     """The system's own code for the source language. By default, from the pair."""
     target_code: Text | None = None

@@ -90,6 +90,8 @@ class Answer(NamedTuple):
     text: str
     whole: bool = True
     """False if a length limit cut the answer off, or the server says that it was refused."""
+    is_spelt: bool = False
+    """Whether the model is known to have wanted no letter that it lacks. See `Respelled`."""
 
     @property
     def is_blank(self) -> bool:

@@ -4,9 +4,12 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from shortmt.text.languages import codes_of, script_of, tag_of
+
+if TYPE_CHECKING:
+    from babel import Locale
 
 Side = Literal["source", "target"]
 MOST_NAMED = 20
@@ -19,17 +22,31 @@ def characters_of(texts: Iterable[str]) -> list[str]:
     return [character for character, _ in counts.most_common() if not character.isspace()]
 
 
+def _locale(language: str) -> "Locale | None":
+    from babel import Locale, UnknownLocaleError
+
+    try:
+        return Locale.parse(f"{tag_of(language).language}_{script_of(language)}")
+    except (UnknownLocaleError, ValueError):
+        return None
+
+
+def some_names(language: str, count: int) -> list[str]:
+    """Short texts in a language, or else in English: CLDR's longest names of currencies."""
+    locale = _locale(language) or _locale("en")
+    assert locale
+    return sorted(locale.currencies.values(), key=len)[-count:]
+
+
 @cache
 def alphabet(language: str) -> list[str]:
     """A language's letters, small and capital, as far as CLDR's names in that language show them.
 
     Babel leaves out CLDR's own lists of letters. The result is empty for a language it lacks.
     """
-    from babel import Locale, UnknownLocaleError
+    from babel import Locale
 
-    try:
-        locale = Locale.parse(f"{tag_of(language).language}_{script_of(language)}")
-    except (UnknownLocaleError, ValueError):
+    if not (locale := _locale(language)):
         return []
     counts: Counter[str] = Counter()
     is_latin = script_of(language) == "Latn"

@@ -207,8 +207,8 @@ def _copy_model(job: TranslateJob, place: Place, layout: FolderLayout, needs_tor
     converted = job.decoding.engine == "ctranslate2" and model.converted()
     with_weights = needs_torch or not converted
     if converted:
-        for file in model.files.converted.glob("[!.]*"):
-            _copy(file, to.converted / file.name)
+        for file in filter(Path.is_file, model.files.converted.rglob("[!.]*")):
+            _copy(file, to.converted / file.relative_to(model.files.converted))
     if isinstance(model, PretrainedModel):
         _copy_pretrained(model, layout, with_weights)
     if with_weights and not layout.hub_model.exists():

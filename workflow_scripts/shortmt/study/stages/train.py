@@ -11,7 +11,7 @@ from shortmt.study.models import shelf
 from shortmt.study.models.origin import Origin, starting_model
 from shortmt.study.models.steps import Step
 from shortmt.study.place import Place
-from shortmt.systems.fairseq.trained import converted
+from shortmt.systems.fairseq.trained import TrainedModel
 from shortmt.training.checkpoints import locked
 from shortmt.training.loop import Loop, Steps
 from shortmt.training.stopping import SECONDS_TO_SAVE, OutOfTime, Stop, TimeLimit
@@ -50,7 +50,8 @@ def _train(job: TrainJob, place: Place, team: Team, stop: Stop) -> None:
     Loop(steps, origin.dev, origin.first_dev).run(stop, files.tensorboard)
     # Convert to CTranslate2 now, so that no decoding job has to import fairseq.
     if team.is_first and not (job.lstm or job.tuning):
-        converted(files.store.best, files.converted)
+        model = TrainedModel(job.pair, place.data(job), files, _threads(place, team))
+        model.converted_from(files.store.best)
 
 
 def _start_logging(job: TrainJob, place: Place) -> None:

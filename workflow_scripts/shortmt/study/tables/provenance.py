@@ -27,7 +27,7 @@ from shortmt.study.tables.convergence import Trainings
 from shortmt.versions import versions
 
 # The other facts, such as peak memory, differ from job to job.
-SHAPING_FACTS = ("engine", "device", "begun_with_batch_tokens")
+SHAPING_FACTS = ("engine", "device", "precision", "begun_with_batch_tokens")
 TRANSLATING = ("decode", "choose", "translate-neural")
 
 

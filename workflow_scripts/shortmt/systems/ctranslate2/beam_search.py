@@ -3,7 +3,9 @@
 On the CPU, torch is not imported.
 """
 
+import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,18 +17,19 @@ from shortmt import gpus, usage
 from shortmt.files import read_json
 from shortmt.installation import NO_CUBLAS, load_cublas
 from shortmt.progress import SearchProgress, warn
-from shortmt.systems.candidates import Candidate, Pools, Text, best, by_limit, with_probabilities
+from shortmt.systems.candidates import Candidate, Pools, Text, by_limit, with_probabilities
 from shortmt.systems.vocabulary import Side
 
 END = "</s>"
-BATCH_HYPOTHESES = {"cpu": 256, "cuda": 8192}  # A GPU gets fewer if its memory is too small.
-WIDEST_ON_CPU = 1.3  # The ratio of the highest length limit in a batch to the lowest.
+INT8 = "int8"  # The folder of the quantised copy, in that of the converted model.
+BATCH_HYPOTHESES = {"cpu": 128, "cuda": 8192}  # A GPU gets fewer if its memory is too small.
+# Cores do more with a batch each than with a share of one. But a small input has few batches.
+MOST_WORKERS = 8
 # When the last step finishes more hypotheses than there is room for, fairseq keeps the earlier
 # ones, and CTranslate2 those that rank best. Ranked at the lowest alpha that a study can have, it
 # drops only hypotheses that no alpha would choose.
 LOWEST_ALPHA = -10
-# The tolerance, in nats, between a hypothesis's search score and its forced-decoding score.
-LARGEST_GAP = 0.01
+LEAST_PROBABILITY = 1e-7  # What float32 can tell from certainty.
 
 
 def gpu_problem() -> str | None:
@@ -54,6 +57,10 @@ def device() -> str | None:
     return None if problem else "cuda"
 
 
+def has_int8() -> bool:
+    return "int8" in ctranslate2.get_supported_compute_types("cpu")
+
+
 def symbols_in(folder: Path, side: Side) -> list[str]:
     """One side's vocabulary in a converted model."""
     (file,) = (*folder.glob("shared_vocabulary.json"), *folder.glob(f"{side}_vocabulary.json"))
@@ -65,25 +72,31 @@ class CTranslate2Engine:
 
     library = "CTranslate2"
 
-    def __init__(self, folder: Path, about: dict[str, Any], device: str, threads: int = 1) -> None:
+    def __init__(
+        self, folder: Path, about: dict[str, Any], device: str, threads: int = 1, int8: bool = False
+    ) -> None:
         """`about` is what the conversion gave: the `banned` symbols, the model's `positions`, and
         perhaps a `start` that is forced on every output, such as a target-language token.
         """
         self._start, self.positions = list(about.get("start", ())), about["positions"]
-        self._device, self._tokens = device, 0
+        self._device, self._tokens, self._banned = device, 0, frozenset(about["banned"])
+        self.precision = "int8" if int8 else "float32"
         self._widest = len(symbols_in(folder, "target")) - 1  # fairseq narrows a wider beam to it.
-        self._scored: dict[tuple[tuple[str, ...], tuple[str, ...]], list[float]] = {}
         if device == "cuda":
             from shortmt import devices
 
             self._free_before = devices.free_memory()
             weights = (folder / "model.bin").stat().st_size
             self._tokens = usage.decoding_tokens(devices.memory(), weights)
+        each = math.ceil(threads / MOST_WORKERS) if device == "cpu" else threads
+        self._workers, self._batch = threads // each, BATCH_HYPOTHESES[device]
         self._model = ctranslate2.Translator(
-            str(folder), device, compute_type="float32", intra_threads=threads
+            str(folder / INT8 if int8 else folder),
+            device,
+            compute_type=self.precision,
+            inter_threads=self._workers,
+            intra_threads=each,
         )
-        self._banned = [[symbol] for symbol in about["banned"]]
-        self._batch = BATCH_HYPOTHESES[device]
 
     def note_usage(self) -> None:
         taken = None
@@ -99,26 +112,21 @@ class CTranslate2Engine:
         fit = self._tokens // (tokens + 1) if self._tokens else self._batch
         return max(1, min(self._batch, fit) // copies)
 
-    def _groups(
+    def _batches(
         self, inputs: Sequence[Text], limits: Sequence[int], beam: int
     ) -> Iterator[list[int]]:
-        """Yield groups of input indices to decode together.
-
-        A group spans several length limits, because one limit often has too few inputs to fill a
-        batch. On a CPU, padding costs time, so its limits must be close.
-        """
-        group: list[int] = []
-        for limit, indices in sorted(by_limit(inputs, limits).items()):
-            longest = max(len(inputs[index]) for index in group + indices)
-            if group and (
-                len(group + indices) > self._at_once(longest, beam)
-                or (not self._tokens and limit > WIDEST_ON_CPU * limits[group[0]])
-            ):
-                yield group
-                group = []
-            group += indices
-        if group:
-            yield group
+        """Yield the indices of the inputs that are not blank, in batches of similar length."""
+        batch: list[int] = []
+        longest = 0
+        for _, indices in sorted(by_limit(inputs, limits).items()):
+            for index in indices:
+                longest = max(longest, len(inputs[index]))
+                if len(batch) >= self._at_once(longest, beam):
+                    yield batch
+                    batch, longest = [], len(inputs[index])
+                batch.append(index)
+        if batch:
+            yield batch
 
     def score(self, inputs: Sequence[Text], outputs: Sequence[Text]) -> list[list[float]]:
         """The natural-log probability of each subword of each output, and of its end."""
@@ -126,50 +134,25 @@ class CTranslate2Engine:
         results = self._model.score_batch(
             list(map(list, inputs)),
             [[*self._start, *text] for text in outputs],
-            max_batch_size=self._at_once(longest, copies=4) if self._tokens else 32,
+            max_batch_size=self._at_once(longest, copies=4),
             max_input_length=0,
         )
         return [result.log_probs[len(self._start) :] for result in results]
 
-    def _score_once(self, inputs: Sequence[Text], outputs: Sequence[Text]) -> list[list[float]]:
-        """Like `score`, but cached: the hypothesis that `_correct` checks is usually chosen too."""
-        pairs = list(zip(map(tuple, inputs), map(tuple, outputs), strict=True))
-        new = [pair for pair in dict.fromkeys(pairs) if pair not in self._scored]
-        scores = self.score([pair[0] for pair in new], [pair[1] for pair in new])
-        self._scored.update(zip(new, scores, strict=True))
-        return [self._scored[pair] for pair in pairs]
-
-    def _correct(self, inputs: Sequence[Text], found: Pools) -> None:
-        """Replace search scores that are too high with forced-decoding scores, in place.
-
-        CTranslate2 renormalises after it suppresses banned tokens, and fairseq does not. That
-        matters with a tiny vocabulary, or where a model favours <unk>. One hypothesis of each input
-        is checked, and if its score is wrong, the whole n-best list is rescored.
-        """
-        rows = [row for row, text in enumerate(inputs) if text]
-        tried = [best(found[row], 0.6, "fairseq") for row in rows]
-        scores = self._score_once([inputs[row] for row in rows], [one.subwords for one in tried])
-        wrong = [
-            (row, place)
-            for row, one, own in zip(rows, tried, scores, strict=True)
-            # A truncated hypothesis was rescored already, so it cannot reveal the error.
-            if one.at_limit or one.log_prob - sum(own) > LARGEST_GAP
-            for place in range(len(found[row]))
-        ]
-        outputs = [found[row][place].subwords for row, place in wrong]
-        scores = self.score([inputs[row] for row, _ in wrong], outputs)
-        for (row, place), own in zip(wrong, scores, strict=True):
-            found[row][place] = replace(found[row][place], end_log_prob=sum(own))
+    def _rescored(self, text: Text, some: Sequence[Candidate]) -> list[Candidate]:
+        totals = map(sum, self.score([text] * len(some), [one.subwords for one in some]))
+        return [replace(one, end_log_prob=total) for one, total in zip(some, totals, strict=True)]
 
     def _candidate(self, tokens: list[str], score: float) -> Candidate:
         total, ended = score * len(tokens) ** LOWEST_ALPHA, tokens[-1] == END
         return Candidate(tokens[len(self._start) : len(tokens) - ended], [], total, not ended)
 
-    def _run(self, inputs: Sequence[Text], limit: int, beam: int, patience: int) -> Pools:
+    def _run(
+        self, inputs: Sequence[Text], limit: int, beam: int, bans: bool, patience: int = 1
+    ) -> Pools:
         results = self._model.translate_batch(
             list(map(list, inputs)),
             [self._start] * len(inputs) if self._start else None,
-            max_batch_size=self._at_once(max(map(len, inputs)), beam),
             beam_size=beam,
             patience=patience,
             num_hypotheses=beam * patience,
@@ -177,7 +160,7 @@ class CTranslate2Engine:
             max_input_length=0,
             min_decoding_length=1 + len(self._start),
             max_decoding_length=limit + len(self._start),
-            suppress_sequences=self._banned,
+            suppress_sequences=[[symbol] for symbol in self._banned] if bans else None,
             return_scores=True,
             return_end_token=True,
         )
@@ -188,37 +171,67 @@ class CTranslate2Engine:
 
         At the limit, fairseq forces the end-of-sentence token and counts its probability, but
         CTranslate2 just stops. So ask for twice as many hypotheses, to keep all the unfinished
-        ones, and rescore those with that token.
+        ones, and rescore them with that token.
         """
-        (found,) = self._run([text], limit, beam, patience=2 if beam > 1 else 1)
-        cut = [one.subwords for one in found if one.at_limit]
-        totals = map(sum, self.score([text] * len(cut), cut))
-        found = [one for one in found if not one.at_limit]
-        found += (
-            Candidate(words, [], t, at_limit=True) for words, t in zip(cut, totals, strict=True)
-        )
+        (found,) = self._run([text], limit, beam, bans=True, patience=2 if beam > 1 else 1)
+        found = self._rescored(text, found)
         return sorted(found, key=lambda one: (len(one.subwords), -(one.end_log_prob or 0)))[:beam]
 
-    def search(self, inputs: Sequence[Text], limits: Sequence[int], beam: int) -> Pools:
+    def _search_batch(
+        self, inputs: Sequence[Text], limits: Sequence[int], beam: int, exact: bool
+    ) -> Pools:
+        """CTranslate2 shares a banned symbol's probability out among the rest, and fairseq does
+        not. So search without bans, and again with them only where one is needed.
+        """
+        # A search that ends before its own limit is the same under any higher one.
+        highest = max(limits)
+        found = self._run(inputs, highest, beam, bans=False)
+        hindered = [
+            row
+            for row, some in enumerate(found)
+            if not all(self._banned.isdisjoint(one.subwords) for one in some)
+        ]
+        # Empty outputs are always banned, which raises all of an input's totals by the same amount.
+        empty = self.score(inputs, [[]] * len(inputs)) if exact else [[-math.inf]] * len(inputs)
+        for row, (end,) in enumerate(empty):
+            rest = math.log(max(-math.expm1(end), LEAST_PROBABILITY))
+            found[row] = [
+                Candidate(one.subwords, [], one.log_prob + rest, one.at_limit, is_unhindered=True)
+                for one in found[row]
+            ]
+        again = self._run([inputs[row] for row in hindered], highest, beam, bans=True)
+        for row, some in zip(hindered, again, strict=True):
+            found[row] = self._rescored(inputs[row], some)
+        for row, (text, limit) in enumerate(zip(inputs, limits, strict=True)):
+            if any(len(one.subwords) >= limit - 1 for one in found[row]):
+                found[row] = self._to_the_limit(text, limit, beam)
+        return found
+
+    def search(
+        self, inputs: Sequence[Text], limits: Sequence[int], beam: int, exact: bool = True
+    ) -> Pools:
         """Like `Engine.search`, but with only each total log probability, in `end_log_prob`."""
         found = [[Candidate([], [], None)] for _ in inputs]  # A blank stays a blank.
-        progress = SearchProgress(inputs)
-        beam = min(beam, self._widest)
-        self._scored.clear()  # A translator that stays open would otherwise grow without end.
-        for indices in self._groups(inputs, limits, beam):
-            # A search that ends before its own limit is the same under any higher one.
-            highest = limits[indices[-1]]
-            results = self._run([inputs[index] for index in indices], highest, beam, patience=1)
-            for index, some in zip(indices, results, strict=True):
-                limit = limits[index]
-                reached = any(len(one.subwords) >= limit - 1 for one in some)
-                found[index] = self._to_the_limit(inputs[index], limit, beam) if reached else some
-            progress.translated(indices)
-        self._correct(inputs, found)
+        progress, beam = SearchProgress(inputs), min(beam, self._widest)
+
+        def search(batch: list[int]) -> Pools:
+            own = [inputs[index] for index in batch], [limits[index] for index in batch]
+            return self._search_batch(*own, beam, exact)
+
+        # With the longest first, no worker is left alone with one at the end.
+        batches = list(self._batches(inputs, limits, beam))[::-1]
+        pool = ThreadPoolExecutor(self._workers)
+        try:
+            for batch, lists in zip(batches, pool.map(search, batches), strict=True):
+                for index, some in zip(batch, lists, strict=True):
+                    found[index] = some
+                progress.translated(batch)
+        finally:
+            pool.shutdown(cancel_futures=True)
         return found
 
     def with_probabilities(
         self, inputs: Sequence[Text], chosen: Sequence[Candidate]
     ) -> list[Candidate]:
         """The candidates, each with the probability of every subword."""
-        return with_probabilities(self._score_once, inputs, chosen)
+        return with_probabilities(self.score, inputs, chosen)

@@ -4,6 +4,7 @@ import math
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
 from shortmt.formats.preprocessing import SEPARATOR
 from shortmt.systems.candidates import Candidate, Pools, Text
+from shortmt.systems.ctranslate2 import conversion
 from shortmt.systems.fairseq import checkpoints
 from shortmt.systems.fairseq.checkpoints import LSTM_ARCHITECTURE
 from shortmt.systems.fairseq.lstm import LstmModel
@@ -149,23 +151,26 @@ class FairseqEngine(Engine):
         """
         from ctranslate2.converters import fairseq as theirs
 
-        model = self.model.cpu()
+        positions: list[int] = []
+
+        def specification() -> Any:
+            spec, model = theirs._get_model_spec(self.settings), deepcopy(self.model).cpu()
+            with torch.no_grad():
+                theirs.set_transformer_encoder(spec.encoder, model.encoder)
+                theirs.set_transformer_decoder(spec.decoder, model.decoder)
+            spec.register_source_vocabulary(self.source.symbols)
+            spec.register_target_vocabulary(self.target.symbols)
+            spec.config.decoder_start_token = spec.config.eos_token
+            spec.config.add_source_eos = True
+            halves = spec.encoder, spec.decoder
+            positions.extend(len(half.position_encodings.encodings) for half in halves)
+            return spec
+
         try:
-            spec = theirs._get_model_spec(self.settings)
+            conversion.save(specification, folder)
         except ValueError as error:
             return {"problem": " ".join(str(error).split())}
-        with torch.no_grad():
-            theirs.set_transformer_encoder(spec.encoder, model.encoder)
-            theirs.set_transformer_decoder(spec.decoder, model.decoder)
-        spec.register_source_vocabulary(self.source.symbols)
-        spec.register_target_vocabulary(self.target.symbols)
-        spec.config.decoder_start_token, spec.config.add_source_eos = spec.config.eos_token, True
-        halves = spec.encoder, spec.decoder
-        positions = min(len(half.position_encodings.encodings) for half in halves)
-        spec.validate()
-        spec.optimize(quantization=None)
-        spec.save(str(folder))
-        return {"banned": self.banned, "positions": positions}
+        return {"banned": self.banned, "positions": min(positions)}
 
 
 class TrainedEngine(FairseqEngine):

@@ -19,19 +19,6 @@ if TYPE_CHECKING:
     from shortmt.systems.fairseq.engine import TrainedEngine
 
 
-def converted(checkpoint: Path, folder: Path) -> dict[str, Any] | None:
-    """The metadata of a checkpoint's copy for CTranslate2, which is made if `folder` lacks it."""
-
-    def convert(draft: Path) -> dict[str, Any]:
-        import torch
-
-        from shortmt.systems.fairseq.engine import TrainedEngine
-
-        return TrainedEngine(checkpoint, torch.get_num_threads()).convert(draft)
-
-    return conversion.kept(checkpoint, folder, convert)
-
-
 @dataclass
 class TrainedModel(TranslationModel):
     _characters: dict[Side, set[str]] = field(default_factory=dict, init=False)
@@ -76,4 +63,17 @@ class TrainedModel(TranslationModel):
         return TrainedEngine(self.files.model, self.threads)
 
     def _converted(self) -> dict[str, Any] | None:
-        return converted(self.files.model, self.files.converted)
+        return self.converted_from(self.files.model)
+
+    def converted_from(self, checkpoint: Path) -> dict[str, Any] | None:
+        """The metadata of a checkpoint's copy for CTranslate2, which is made if there is none."""
+
+        def convert(draft: Path) -> dict[str, Any]:
+            from shortmt.systems.fairseq.engine import TrainedEngine
+
+            return TrainedEngine(checkpoint, self.threads).convert(draft)
+
+        return conversion.kept(checkpoint, self.files.converted, convert, self.some_inputs)
+
+    def some_inputs(self, count: int) -> list[list[str]]:
+        return [line.split() for line in read_lines(self.data.subwords("dev", "src"))[:count]]

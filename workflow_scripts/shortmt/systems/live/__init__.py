@@ -29,7 +29,6 @@ def _hub_client(spec: Spec, pair: str, threads: int) -> Translator:
     config = read_settings(files["config.json"])
     from shortmt.systems.huggingface.model import is_translation_model
     from shortmt.systems.live.hub import EncoderDecoder
-    from shortmt.systems.live.language_model import LanguageModel
 
     if spec.prompt is None and is_translation_model(config, spec.hub_model):
         return EncoderDecoder(spec, pair, threads, files)
@@ -37,6 +36,8 @@ def _hub_client(spec: Spec, pair: str, threads: int) -> Translator:
         raise UserError(
             f"{spec.target} is quantised. Serve it, and name the server with `openai:`."
         )
+    from shortmt.systems.live.language_model import LanguageModel  # It loads torch.
+
     return LanguageModel(spec, pair, threads, files)
 
 

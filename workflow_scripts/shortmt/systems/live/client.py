@@ -176,7 +176,9 @@ class Client(Translator):
         found = []
         for pieces in split:
             parts = [self._known[piece] if piece.strip() else Answer(piece) for piece in pieces]
-            found.append(Answer("".join(p.text for p in parts), all(p.whole for p in parts)))
+            is_spelt = all(p.is_spelt for p in parts)
+            text = "".join(p.text for p in parts)
+            found.append(Answer(text, all(p.whole for p in parts), is_spelt))
         if cut := [text for text, answer in zip(texts, found, strict=True) if not answer.whole]:
             self.warn(
                 f"{self.name} was cut off in {len(cut):,} of {len(found):,} answers, first "

@@ -1,5 +1,6 @@
 """The Hugging Face model that an `hf:` SPEC names, behind the cache of answers."""
 
+import json
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -7,8 +8,8 @@ from typing import Any
 
 from shortmt.disk_cache import DiskCache
 from shortmt.files import checksum
-from shortmt.systems.huggingface.model import LooseModel
-from shortmt.systems.live.client import Client, Reply
+from shortmt.systems.huggingface.model import LooseModel, feeding
+from shortmt.systems.live.client import CACHE_VERSION, Client, Reply
 from shortmt.systems.neural.translator import NeuralTranslator
 from shortmt.systems.settings import Decoding
 from shortmt.systems.spec import Spec
@@ -38,20 +39,32 @@ class HubClient(Client):
 
 
 class EncoderDecoder(HubClient):
-    batch_size = 256
+    batch_size = 1024
     searches = True
 
     def identity(self) -> object:
-        return [self.contents, self._model.about]  # That has the prefix and the language codes.
+        return [self.contents, self._model.about, self._translator.precision]
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | {"precision": self._translator.precision}
+
+    def _feeding(self) -> dict[str, Any]:
+        """The prefix and the language codes. They are kept, since finding them is slow."""
+        model = self.spec.hub_model
+        cache = DiskCache("feeding", CACHE_VERSION, self.contents, self.pair)
+        if not (kept := cache.get([key := model.model_dump_json()])):
+            cache.put(kept := {key: json.dumps(feeding(model, self.folder, self.pair)).encode()})
+        return dict(json.loads(kept[key]))
 
     @cached_property
     def _model(self) -> LooseModel:
-        scratch = DiskCache("model", self.contents, self.pair, self.spec.target_code).folder()
-        return LooseModel(self.spec.hub_model, self.folder, self.pair, self.threads, scratch)
+        about, languages = self._feeding(), self.pair + (self.spec.source_code or "")
+        scratch = DiskCache("model", self.contents, languages, self.spec.target_code).folder()
+        return LooseModel(about, self.folder, self.pair, self.threads, scratch)
 
     @cached_property
     def _translator(self) -> NeuralTranslator:
-        keys: dict[str, Any] = {"beam": self.spec.beam} if self.spec.beam else {}
+        keys = self.spec.model_dump(include={"beam", "precision"}, exclude_none=True)
         if self.spec.max_tokens:
             keys |= {"max_length_ratio": 0, "max_length_extra": self.spec.max_tokens}
         return NeuralTranslator(self._model, Decoding(**keys), self.name)

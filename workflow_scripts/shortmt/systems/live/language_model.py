@@ -16,7 +16,7 @@ from shortmt.files import read_json
 from shortmt.systems.huggingface.engine import load_weights
 from shortmt.systems.huggingface.families import Asked, reads_prompts
 from shortmt.systems.huggingface.files import SAFELY, first_line
-from shortmt.systems.huggingface.model import load_tokenizer, unknown_to
+from shortmt.systems.huggingface.tokenizer import load_tokenizer
 from shortmt.systems.live.client import Reply
 from shortmt.systems.live.hub import HubClient
 from shortmt.systems.live.prompts import Prompted, without_thoughts
@@ -81,7 +81,9 @@ class LanguageModel(Prompted, HubClient):
         return [self.contents, self.messages("")]
 
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
-        return unknown_to(self._tokenizer, characters, side)
+        split = (self._tokenizer(one, add_special_tokens=False)["input_ids"] for one in characters)
+        both = zip(characters, split, strict=True)
+        return [one for one, numbers in both if self._tokenizer.unk_token_id in numbers]
 
     @cached_property
     def _model(self) -> Any:

@@ -60,6 +60,7 @@ def dropping(modules: Sequence[Any], rate: str, switch: str, p: float, seed: int
 
 class Engine(ABC):
     library: str
+    precision = "float32"
     model: Any
     end: int
     """The id of the end-of-sentence token."""
@@ -108,8 +109,13 @@ class Engine(ABC):
         if batch:
             yield batch
 
-    def search(self, inputs: Sequence[Text], limits: Sequence[int], beam: int) -> Pools:
-        """Return an n-best list for each input, in order, with no length penalty applied."""
+    def search(
+        self, inputs: Sequence[Text], limits: Sequence[int], beam: int, exact: bool = True
+    ) -> Pools:
+        """Return an n-best list for each input, in order, with no length penalty applied.
+
+        Unless `exact`, the log probabilities may be those given that the output is not empty.
+        """
         found = [[Candidate([], [], None)] for _ in inputs]  # A blank stays a blank.
         progress = SearchProgress(inputs)
         for batch in self._search_batches(inputs, limits, beam):

@@ -85,6 +85,10 @@ class TranslationModel(HasVocabulary):
     @abstractmethod
     def _converted(self) -> dict[str, Any] | None: ...
 
+    @abstractmethod
+    def some_inputs(self, count: int) -> list[list[str]]:
+        """A sample on which to try a quantised copy."""
+
     def engine(self) -> "Engine":
         """The model in torch. An exported folder may hold it in a smaller form, or not at all."""
         if not self.exported:
@@ -170,7 +174,12 @@ class PretrainedModel(TranslationModel):
         return found
 
     def _converted(self) -> dict[str, Any] | None:
-        return conversion.kept(self.files.pretrained, self.files.converted, self._checked_copy)
+        source, folder = self.files.pretrained, self.files.converted
+        return conversion.kept(source, folder, self._checked_copy, self.some_inputs)
+
+    def some_inputs(self, count: int) -> list[list[str]]:
+        sources = read_lines(self.data.raw("dev", "src"))[:count]
+        return self.encode([source[:200] for source in sources]).subwords
 
     def _some_pairs(self) -> list[tuple[str, str]]:
         sources, references = (read_lines(self.data.raw("dev", side)) for side in ("src", "tgt"))

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from shortmt import facts
 from shortmt.progress import log, warn
@@ -61,7 +61,7 @@ class NeuralTranslator(Translator):
         inputs = self._fed(segments)
         chosen = self.best(inputs)
         self.usage.add_tokens(sum(map(len, inputs.subwords)), sum(len(c.subwords) for c in chosen))
-        return [Answer(str(one.text), not one.at_limit) for one in chosen]
+        return [Answer(str(one.text), not one.at_limit, one.is_unhindered) for one in chosen]
 
     def n_best(self, segments: Sequence[Segment], size: int) -> Pools:
         self._name_lost_characters(segments)
@@ -94,14 +94,15 @@ class NeuralTranslator(Translator):
 
     # Inputs in, candidates out.
 
-    def search(self, inputs: Inputs, beam: int) -> Pools:
+    def search(self, inputs: Inputs, beam: int, exact: bool = True) -> Pools:
         """An n-best list for each input, without texts, and with no length penalty applied."""
         limits = self._limits(inputs)
-        return self._run(inputs, lambda engine: engine.search(inputs.subwords, limits, beam))
+        return self._run(inputs, lambda engine: engine.search(inputs.subwords, limits, beam, exact))
 
-    def best(self, inputs: Inputs) -> list[Candidate]:
+    def best(self, inputs: Inputs, exact: bool = False) -> list[Candidate]:
         """The usual output for each input, with its text."""
-        found = [[self._best_of(some)] for some in self.search(inputs, self.decoding.beam)]
+        lists = self.search(inputs, self.decoding.beam, exact)
+        found = [[self._best_of(some)] for some in lists]
         return [one for (one,) in self.with_texts(inputs, found)]
 
     def pools(self, inputs: Inputs, beam: int, usual: Sequence[Candidate] | None = None) -> Pools:
@@ -109,7 +110,7 @@ class NeuralTranslator(Translator):
 
         `usual` spares the usual search, if its outputs are known already.
         """
-        firsts = self.best(inputs) if usual is None else usual
+        firsts = self.best(inputs, exact=True) if usual is None else usual
         found = []
         for first, wide in zip(firsts, self.search(inputs, beam), strict=True):
             same = [one for one in wide if one.subwords == first.subwords]
@@ -205,12 +206,24 @@ class NeuralTranslator(Translator):
         return self.model.engine()
 
     @cached_property
-    def _ctranslate2(self) -> CTranslate2Engine | None:
-        """None unless the settings ask for it, and it can run this model on this device."""
+    def _converted(self) -> tuple[dict[str, Any], str] | None:
+        """The converted model's metadata and its device, if CTranslate2 is to run it."""
         device = beam_search.device() if self.decoding.engine == "ctranslate2" else None
-        if not (device and (about := self.model.converted())):
+        return (about, device) if device and (about := self.model.converted()) else None
+
+    @cached_property
+    def precision(self) -> str:
+        """That of beam search. Telling it may convert the model, but does not load it."""
+        about, device = self._converted or ({}, None)
+        wanted = self.decoding.precision == "auto" and device == "cpu" and "int8_gap" in about
+        return "int8" if wanted and beam_search.has_int8() else "float32"
+
+    @cached_property
+    def _ctranslate2(self) -> CTranslate2Engine | None:
+        if not self._converted:
             return None
-        return CTranslate2Engine(self.model.files.converted, about, device, self.model.threads)
+        folder, int8 = self.model.files.converted, self.precision == "int8"
+        return CTranslate2Engine(folder, *self._converted, self.model.threads, int8)
 
     def _run(self, inputs: Inputs, work: "Callable[[Searcher], T]") -> T:
         """Do `work` with CTranslate2 if it can, or else with torch."""
@@ -227,10 +240,10 @@ class NeuralTranslator(Translator):
 
     def _timed(self, engine: "Searcher", work: "Callable[[Searcher], T]") -> T:
         if engine.library != self._library:  # A remedy may search many times.
-            log.info("Searching with %s", engine.library)
+            log.info("Searching with %s, in %s", engine.library, engine.precision)
         self._library, began = engine.library, time.monotonic()
         found = work(engine)
         self._seconds += time.monotonic() - began
-        facts.note(search_seconds=f"{self._seconds:.3f}")
+        facts.note(search_seconds=f"{self._seconds:.3f}", precision=engine.precision)
         engine.note_usage()
         return found
