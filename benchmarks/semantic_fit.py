@@ -242,7 +242,7 @@ def measured(encoder: str, table: pd.DataFrame, identifying: Linear) -> pd.DataF
     rows = list(table[["source", "output", "references", "syntax", "pair"]].itertuples(index=False))
     texts = [[wording(text, syntax) for text in (a, b, *c)] for a, b, c, syntax, _ in rows]
     found = []
-    for row, one in zip(rows, measure(Embedder(ENCODERS[encoder]), texts), strict=True):
+    for row, one in zip(rows, measure(Embedder(ENCODERS[encoder], "full"), texts), strict=True):
         languages = languages_of(row.pair)
         context = Context(row.syntax, *codes_of(row.pair), row.references)
         is_foreign = labels_of(languages.target) and (

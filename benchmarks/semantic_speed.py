@@ -1,60 +1,69 @@
-"""The semantic scores, beside the plain similarity of sentence-transformers."""
+"""`diagnose --semantic`, beside the plain similarity of sentence-transformers."""
 
-import os
+import sys
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 from semantic_labels import SETS
 from sklearn.metrics import roc_auc_score
-from timing import SCALE, agree, compare, public_data, timed
+from timing import SCALE, SHORTMT, agree, compare, public_data, run
 
+from shortmt.files import write_lines
 from shortmt.formats.labels.read import read_labels
-from shortmt.metrics.semantic.detectors import record
-from shortmt.metrics.semantic.embedding import Embedder
-from shortmt.metrics.semantic.encoders import ENCODERS, folder_of
-from shortmt.metrics.semantic.signals import measure, wording
+from shortmt.metrics.semantic.encoders import ENCODERS
 
 ENCODER = "small"
+DOWNLOAD = """
+import sys
+from sentence_transformers import SentenceTransformer
 
+SentenceTransformer(sys.argv[1], revision=sys.argv[2])
+"""
+PEER = """
+import sys
+from pathlib import Path
+import numpy
+from sentence_transformers import SentenceTransformer
 
-def _ours(lines: list[list[str]]) -> NDArray[np.float64]:
-    measured = measure(Embedder(ENCODERS[ENCODER]), lines)
-    return np.array([record(one, ENCODER, None)["similarity"] for one in measured])
-
-
-def _plain(lines: list[list[str]]) -> NDArray[np.float64]:
-    from sentence_transformers import SentenceTransformer
-
-    encoder = ENCODERS[ENCODER]
-    model = SentenceTransformer(encoder.repository, revision=encoder.revision, device="cpu")
-    sides = (
-        model.encode(list(side), normalize_embeddings=True) for side in zip(*lines, strict=True)
-    )
-    return np.asarray(np.multiply(*sides).sum(axis=1), float)
+name, revision, once, *files = sys.argv[1:]
+model = SentenceTransformer(name, revision=revision, local_files_only=True)
+sources, *systems = (Path(file).read_text("utf-8").splitlines() for file in files)
+outputs = model.encode([text for own in systems for text in own])
+n = len(systems)
+sources = numpy.tile(model.encode(sources), (n, 1)) if once else model.encode(sources * n)
+print(*model.similarity_pairwise(sources, outputs).tolist())
+"""
 
 
 def semantic(scratch: Path) -> None:
-    """Every system's rated translations of some TED segments, as `diagnose` would meet them."""
+    """Every system's rated translations of some TED segments."""
     file, pair, references = SETS["TED En-De"]
     folder, name = file.split("/")
     table = read_labels(public_data(folder) / name, pair, references=references).table
     table = table[table["source"].isin(table["source"].unique()[: int(200 * SCALE)])]
-    lines = [
-        [wording(a), wording(b)] for a, b in zip(table["source"], table["output"], strict=True)
-    ]
-    folder_of(ENCODERS[ENCODER])
-    _plain(lines[:1])  # Neither side is timed while it downloads, or imports torch.
-    with patch.dict(os.environ, SHORTMT_CACHE=str(scratch)):
-        (ours, found), (again, _) = (timed(lambda: _ours(lines)) for _ in range(2))
-    peer, wanted = timed(lambda: _plain(lines))
-    is_sound = table["errors"] == 0
-    areas = [roc_auc_score(is_sound, scores) for scores in (found, wanted)]
+    table, systems = table.sort_values(["system", "segment"]), sorted(set(table["system"]))
+    for system, own in table.groupby("system"):
+        write_lines(scratch / system, own["output"])
+    write_lines(scratch / "source", own["source"])
+    model = ENCODERS[ENCODER].repository, ENCODERS[ENCODER].revision
+    run([sys.executable, "-c", DOWNLOAD, *model])  # Neither side is timed while it downloads.
+    command = ["env", f"SHORTMT_CACHE={scratch / 'cache'}", *SHORTMT, "diagnose", "--pair", pair]
+    command += ["--source", "source", "--semantic", ENCODER, "--out", "out"]
+    command += [f"--system={system}={system}" for system in systems]
+    ours, again = (run(command, scratch) for _ in range(2))
+    script = [sys.executable, "-c", PEER, *model]
+    peer, sparing = (run([*script, once, "source", *systems], scratch) for once in ("", "once"))
+    found = pd.read_csv(scratch / "out" / "segments.tsv", sep="\t").sort_values(["system", "line"])
+    scores = found["similarity"], np.array(peer.output.split(), float)
+    areas = [roc_auc_score(table["errors"] == 0, own) for own in scores]
     same = agree(
         abs(areas[0] - areas[1]) < 0.002,
         f"the same AUC for faultless translations, {areas[0]:.3f} and {areas[1]:.3f}",
     )
-    distinct = len({text for line in lines for text in line})
-    size = f"{len(lines):,} translations with {distinct:,} distinct texts"
-    compare("semantic", ours, peer, 3, f"{same}, on {size}; from the cache, {again:.2g} s")
+    distinct = len({*table["source"], *table["output"]})
+    size = f"{len(table):,} translations with {distinct:,} distinct texts"
+    compare("semantic", ours.seconds, peer.seconds, 5, f"{same}, on {size}")
+    ratio = sparing.seconds / ours.seconds
+    print(f"  a peer that embeds the source once for all: {sparing.seconds:.3g} s, {ratio:.3g}×")
+    print(f"  with the embeddings in the cache: {again.seconds:.3g} s")

@@ -11,8 +11,9 @@ import transformers
 import shortmt
 from helpers import public_data, write
 from shortmt.cli import main
-from shortmt.metrics.semantic.embedding import embedder_of
+from shortmt.metrics.semantic.embedding import Embedder, embedder_of, unit
 from shortmt.metrics.semantic.encoders import ENCODERS, folder_of
+from shortmt.metrics.semantic.transformer import Transformer, fastest_dtype
 
 pytestmark = pytest.mark.xdist_group("semantic")  # One process loads the encoder, once.
 
@@ -83,16 +84,16 @@ def test_each_fault_raises_its_flag(options, tmp_path, has_reference):
 def test_a_second_run_embeds_nothing_and_gives_the_same(options, capsys, monkeypatch):
     assert main([*options, "--json"]) == 0
     first = capsys.readouterr().out
-    monkeypatch.setattr(embedder_of(ENCODERS["small"]), "_transformer", None)
+    monkeypatch.setattr(embedder_of(ENCODERS["small"], "auto"), "_transformer", None)
     assert main([*options, "--json"]) == 0
     assert capsys.readouterr().out == first
     assert "MiniLM" in json.loads(first)["signatures"]["semantic"]
 
 
 def test_the_vectors_are_the_models_own(folder, monkeypatch):
-    """Also in a padded batch, and for a text that is longer than the model reads at once."""
+    """Also beside other texts, and for a text that is longer than the model reads at once."""
     texts = ["Open the file", "Datei", "Ein Satz mit Wörtern. " * 40 + "Ende"]
-    transformer = embedder_of(ENCODERS["small"])._transformer
+    transformer = embedder_of(ENCODERS["small"], "full")._transformer
     found = transformer.states(texts)
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"))
     model = transformers.AutoModel.from_pretrained(folder)
@@ -110,6 +111,33 @@ def test_the_vectors_are_the_models_own(folder, monkeypatch):
     np.testing.assert_allclose(
         transformer.states(texts[:2])[1].sentence, alone.pooler_output[0], atol=1e-4
     )
+
+
+def test_bfloat16_hardly_changes_a_vector_and_nor_do_its_neighbours():
+    texts, reduced = [*SOURCES, *FAULTY], Transformer(ENCODERS["small"], "bfloat16")
+    exact = embedder_of(ENCODERS["small"], "full")._transformer.states(texts)
+    for text, ours, theirs in zip(texts, reduced.states(texts), exact, strict=True):
+        assert not np.array_equal(ours.sentence, theirs.sentence)
+        for other in (theirs, *reduced.states([text])):
+            assert unit(ours.sentence) @ unit(other.sentence) > 0.9995
+            assert (unit(ours.tokens) * unit(other.tokens)).sum(1).min() > 0.9995
+
+
+@pytest.mark.parametrize("has_bfloat16", [True, False])
+def test_each_precision_has_a_cache_of_its_own(monkeypatch, has_bfloat16):
+    monkeypatch.setattr("shortmt.devices.take", lambda: "cpu")
+    monkeypatch.setattr("shortmt.devices.has_bfloat16", lambda: has_bfloat16)
+    auto, full = (Embedder(ENCODERS["small"], precision) for precision in ("auto", "full"))
+    assert (auto.cache.path != full.cache.path) == has_bfloat16
+    assert (auto.precision, full.precision) == (("float32", "bfloat16")[has_bfloat16], "float32")
+
+
+def test_the_signature_has_the_precision(options, capsys):
+    for given, dtype in (([], fastest_dtype()), (["--precision", "full"], "float32")):
+        assert main([*options, *given, "--json"]) == 0
+        assert (
+            f"precision:{dtype}|" in json.loads(capsys.readouterr().out)["signatures"]["semantic"]
+        )
 
 
 @pytest.mark.parametrize("line", range(len(LINES)), ids=RAISED)
@@ -196,5 +224,6 @@ def test_a_study_scores_anew_and_trains_nothing(finished, tmp_path):
     assert summary.loc["omission_rate", "mean"].between(0, 100).all()
     assert space.table("advice")["dev_adequacy"].notna().sum() == 1
     assert "adequacy" in space.layout.report.read_text()
+    assert f'"precision": "{fastest_dtype()}"' in space.layout.provenance.read_text()
     del space.values["scoring"]
     assert space.would_run()["score"] == planned["score_neural"]

@@ -95,6 +95,7 @@ def add_commands(commands: Any) -> None:
         help="add similarity, and the flags hallucination, addition, omission and wrong_language, "
         "from a multilingual encoder: labse (the default) or small",
     )
+    gate.add_precision(parser)
     for metric in ("comet", "cometkiwi"):
         add(
             f"--{metric}-model",

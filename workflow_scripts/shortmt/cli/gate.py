@@ -23,7 +23,7 @@ EDGES: dict[str, Any] = {"type": int, "nargs": "+", "metavar": "N"}
 SEMANTIC: dict[str, Any] = {"nargs": "?", "const": True, "default": False, "metavar": "MODEL"}
 SHARED = ("edges", "encoding", "semantic", "resamples", "seed", "overrule", "out")
 """The options that `diagnose`, `check` and `meta-evaluate` all pass on under their own names."""
-SCORING = ("tokenized", "case_sensitive", "comet_model", "cometkiwi_model")
+SCORING = ("tokenized", "case_sensitive", "precision", "comet_model", "cometkiwi_model")
 """Those that only `diagnose` and `meta-evaluate` do."""
 
 
@@ -31,6 +31,15 @@ def given(arguments: argparse.Namespace, *own: str) -> dict[str, Any]:
     """Those of `SHARED` and a command's `own` options that are given. Its function has defaults."""
     values = {key: getattr(arguments, key) for key in (*SHARED, *own)}
     return {key: value for key, value in values.items() if value is not None}
+
+
+def add_precision(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--precision",
+        choices=("auto", "full"),
+        help="full keeps the encoder of --semantic in float32 (default: auto, which is bfloat16 "
+        "where the processor has it)",
+    )
 
 
 def add_overrule(parser: argparse.ArgumentParser) -> None:

@@ -35,6 +35,7 @@ def add_commands(commands: Any) -> None:
         **gate.SEMANTIC,
         help="add the scores and flags of a multilingual encoder: labse (the default) or small",
     )
+    gate.add_precision(parser)
     add(
         "--scores",
         nargs="+",

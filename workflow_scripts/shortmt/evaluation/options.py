@@ -24,6 +24,7 @@ def options_of(
     pyter: bool = False,
     metrics: Sequence[str] = (),
     semantic: bool | str = False,
+    precision: str = "auto",
     comet_model: str | None = None,
     cometkiwi_model: str | None = None,
     resamples: int = 1000,
@@ -38,6 +39,7 @@ def options_of(
         "metrics": [*metrics, *(name for name in models if name not in metrics)],
         **{f"{name}_model": model for name, model in models.items()},
         "semantic": DEFAULT_ENCODER if semantic is True else semantic or None,
+        "precision": precision,
     }
     try:
         return Options(

@@ -104,7 +104,7 @@ class Judge:
         from shortmt.metrics.semantic.embedding import embedder_of
 
         assert self._settings.model
-        return embedder_of(self._settings.model)
+        return embedder_of(self._settings.model, "full")  # So any processor chooses alike.
 
     def _semantic_flags(self, pairs: Pairs) -> list[set[str]]:
         from shortmt.metrics.semantic.detectors import record

@@ -169,7 +169,7 @@ class TableJob(SummingJob):
 
 
 class ProvenanceJob(SummingJob):
-    version = 6
+    version = 7
     study: dict[str, Any]
     tables: list[str]
     pairs: list[PairPlan]

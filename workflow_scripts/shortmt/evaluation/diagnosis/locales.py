@@ -152,7 +152,8 @@ def diagnose_locales(
         out: A folder for the tables and the report. It is checked before anything is scored.
         write: False only checks `out`.
         measuring: Any of `tokenized`, `case_sensitive`, `edges`, `pyter`, `metrics`, `semantic`,
-            `comet_model`, `cometkiwi_model`, `resamples` and `seed`, as for `diagnose`.
+            `precision`, `comet_model`, `cometkiwi_model`, `resamples` and `seed`, as for
+            `diagnose`.
 
     Raises:
         UserError: For a mistake in the input. The message says where it is and how to fix it.

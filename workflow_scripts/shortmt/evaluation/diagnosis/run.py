@@ -43,6 +43,7 @@ def diagnose(
     pyter: bool = False,
     metrics: Sequence[str] = (),
     semantic: bool | str = False,
+    precision: str = "auto",
     comet_model: str | None = None,
     cometkiwi_model: str | None = None,
     human: Files | None = None,
@@ -81,6 +82,7 @@ def diagnose(
         metrics: More metrics to compute, by their names, such as those of a plug-in.
         semantic: Add similarity, and the flags that need a multilingual encoder. It is the
             encoder's name, `labse` or `small`. True stands for `labse`.
+        precision: `full` keeps that encoder in float32, where `auto` may choose bfloat16.
         comet_model: Add the metric `comet` with this checkpoint: a name on the Hub, or a path.
         cometkiwi_model: The same for `cometkiwi`.
         human: Files of human labels for the outputs, to show beside the scores.
@@ -103,6 +105,7 @@ def diagnose(
         pyter=pyter,
         metrics=metrics,
         semantic=semantic,
+        precision=precision,
         comet_model=comet_model,
         cometkiwi_model=cometkiwi_model,
         resamples=resamples,

@@ -89,7 +89,8 @@ class PairTexts:
         scored = self._scored(rows, checks and f"overruled: {checks}")
         if rows.all():
             return scored, None
-        only_flags = options._replace(scoring=Scoring(semantic=options.scoring.semantic))
+        encoder = Scoring(semantic=options.scoring.semantic, precision=options.scoring.precision)
+        only_flags = options._replace(scoring=encoder)
         bare = replace(self, given=Given(given.source, [], given.outputs), options=only_flags)
         return scored, bare._scored(~rows, "")
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from shortmt import facts
 from shortmt.metrics.base import Batch, Metric
 from shortmt.metrics.flags import FLAGS, Flags
 from shortmt.metrics.options import MetricOptions
@@ -25,7 +26,7 @@ class Semantic(Metric):
     better = "higher"
     needs_reference = False
     runs_a_model = True
-    version = 2
+    version = 3
     counts = ("similarity", "priority", *SEMANTIC_FLAGS, *RATES.values())
     counts_with_reference = ("similarity_reference", "adequacy")
 
@@ -43,7 +44,8 @@ class Semantic(Metric):
     def signature(self, scoring: MetricOptions) -> str:
         encoder = ENCODERS[str(scoring.semantic)]
         model = f"{encoder.repository}@{encoder.revision[:7]}"
-        return f"model:{model}|layer:{encoder.layer}|detectors:{self.version}"
+        precision = embedder_of(encoder, scoring.precision).precision
+        return f"model:{model}|layer:{encoder.layer}|precision:{precision}|detectors:{self.version}"
 
     def count(self, batch: Batch) -> Mapping[str, Any]:
         require_extra()
@@ -64,8 +66,9 @@ class Semantic(Metric):
                 f"The language identifier does not know '{batch.language}', so the flag "
                 "`wrong_language` is left out."
             )
-        measured = measure(embedder_of(ENCODERS[encoder]), lines)
-        rows = [record(one, encoder, languages) for one in measured]
+        embedder = embedder_of(ENCODERS[encoder], batch.scoring.precision)
+        rows = [record(one, encoder, languages) for one in measure(embedder, lines)]
+        facts.note(precision=embedder.precision)
         surface = Flags().count(batch)
         for index, row in enumerate(rows):
             if any(surface[flag][index] for flag in PLAINLY_BROKEN):

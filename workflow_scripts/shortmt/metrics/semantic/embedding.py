@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shortmt.disk_cache import DiskCache
+from shortmt.metrics.options import Precision
 from shortmt.metrics.semantic.encoders import Encoder, Floats
 from shortmt.progress import Progress
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from shortmt.metrics.semantic.transformer import Transformer
 
 
-TEXTS_AT_ONCE = 128  # A run that is interrupted loses at most these.
+TEXTS_AT_ONCE = 512  # A run that is interrupted loses at most these.
 CACHE_FORMAT = 1
 
 
@@ -55,20 +56,27 @@ class Embedded:
 
 
 class Embedder:
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, precision: Precision = "auto") -> None:
         self.encoder = encoder
+        self.precision = "float32" if precision == "full" else "auto"
+        """The type in which the model multiplies. `auto` is settled when a text is first met."""
 
     @cached_property
     def _transformer(self) -> "Transformer":
         from shortmt.metrics.semantic.transformer import Transformer
 
-        return Transformer(self.encoder)
+        return Transformer(self.encoder, self.precision)
 
     @property
     def cache(self) -> DiskCache:
+        if self.precision == "auto":
+            from shortmt.metrics.semantic.transformer import fastest_dtype
+
+            self.precision = fastest_dtype()
         encoder = self.encoder
         copy = [str(encoder.copy)] if encoder.copy else []  # A wrong copy must not spoil the Hub's.
-        return DiskCache("embeddings", CACHE_FORMAT, encoder.revision, encoder.layer, *copy)
+        model = encoder.revision, encoder.layer, self.precision
+        return DiskCache("embeddings", CACHE_FORMAT, *model, *copy)
 
     def embed(self, texts: Iterable[str]) -> dict[str, Embedded]:
         distinct, cache = dict.fromkeys(texts), self.cache
@@ -86,6 +94,6 @@ class Embedder:
 
 
 @cache
-def embedder_of(encoder: Encoder) -> Embedder:
+def embedder_of(encoder: Encoder, precision: Precision) -> Embedder:
     """A process loads each model once, however often it is called."""
-    return Embedder(encoder)
+    return Embedder(encoder, precision)

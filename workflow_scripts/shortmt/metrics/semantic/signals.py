@@ -6,6 +6,8 @@ its *mutual support* also falls if that word has a nearer one.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate
 from math import log
 from typing import NamedTuple
 
@@ -25,6 +27,7 @@ SOFTNESS = 0.1
 LONGEST_ACRONYM = 4
 # Without spaces each letter stands as a word, and letters recur anyway. So runs are compared.
 UNSPACED_RUN = 3
+TEXTS_REMEMBERED = 64
 CHRF = sacrebleu.CHRF()
 
 
@@ -57,8 +60,9 @@ def words_of(text: str, embedded: Embedded) -> Words:
             spans.append((start, end))
         open_until = -1 if alone else end
     tokens = embedded.tokens.astype(np.float32)
-    vectors = np.array([tokens[group].mean(0) for group in groups]).reshape(-1, tokens.shape[1])
     kept = tokens[[index for group in groups for index in group]]
+    # A sum has the direction of the mean.
+    vectors = np.add.reduceat(kept, [0, *accumulate(map(len, groups))][:-1]) if groups else kept
     return Words(text, spans, unit(vectors), unit(kept), unit(embedded.sentence))
 
 
@@ -183,6 +187,8 @@ def _measured(source: Words, output: Words, references: Sequence[Words]) -> Meas
 def measure(embedder: Embedder, lines: Sequence[Sequence[str]]) -> Iterator[Measured]:
     """Measure each line, which holds the `wording` of a source, an output and any references."""
     embedded = embedder.embed(text for line in lines for text in line)
+    # The outputs of one source follow each other, and share it and its references.
+    words = lru_cache(TEXTS_REMEMBERED)(lambda text: words_of(text, embedded[text]))
     for line in lines:
-        source, output, *references = (words_of(text, embedded[text]) for text in line)
+        source, output, *references = map(words, line)
         yield _measured(source, output, references)

@@ -1,15 +1,15 @@
-"""Runs an encoder in torch. Only a text that is not in the cache needs this module."""
+"""Runs an encoder in torch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
-import transformers
 from safetensors.torch import load_file
 from tokenizers import Encoding, Tokenizer
 
 from shortmt import devices
+from shortmt.metrics.semantic.bert import Bert
 from shortmt.metrics.semantic.encoders import Encoder, Floats, folder_of
 
 TOKENS_AT_ONCE = {"cpu": 1500, "cuda": 30_000}
@@ -23,15 +23,21 @@ class States(NamedTuple):
     """Each token's characters in the text."""
 
 
+def fastest_dtype() -> str:
+    """bfloat16 where the device has it. Where torch emulates it, float32 is faster."""
+    on_gpu = devices.take() == "cuda"
+    has_it = torch.cuda.is_bf16_supported(False) if on_gpu else devices.has_bfloat16()
+    return "bfloat16" if has_it else "float32"
+
+
 class Transformer:
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, dtype: str) -> None:
         folder, self._layer, self._device = folder_of(encoder), encoder.layer, devices.take()
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._window = encoder.longest - self._tokenizer.num_special_tokens_to_add(False)
-        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-        self._model = transformers.AutoModel.from_pretrained(folder).to(self._device).eval()
+        self._model = Bert(folder, self._device, getattr(torch, dtype))
         self._dense = load_file(folder / encoder.dense, self._device) if encoder.dense else None
 
     def _windows(self, text: str) -> list[Encoding]:
@@ -42,27 +48,27 @@ class Transformer:
         return [first, *first.overflowing]
 
     @torch.inference_mode()
-    def _run(self, windows: Sequence[Encoding]) -> Iterator[States]:
-        ids = [torch.tensor(window.ids) for window in windows]
-        pad = self._model.config.pad_token_id
-        padded = torch.nn.utils.rnn.pad_sequence(ids, True, pad).to(self._device)
-        mask = torch.nn.utils.rnn.pad_sequence([torch.ones_like(one) for one in ids], True)
-        mask = mask.to(self._device)
-        found = self._model(input_ids=padded, attention_mask=mask, output_hidden_states=True)
-        last = found.last_hidden_state
+    def _run(self, windows: Sequence[Encoding]) -> list[States]:
+        lengths = list(map(len, windows))
+        for depth, last in enumerate(self._model.hidden_states([one.ids for one in windows])):
+            if depth == self._layer:
+                layer = torch.split(last.cpu(), lengths)
         if self._dense:
             weight, bias = self._dense["linear.weight"], self._dense["linear.bias"]
-            sentences = torch.nn.functional.linear(last[:, 0], weight, bias).tanh()
+            firsts = torch.stack([own[0] for own in torch.split(last, lengths)])
+            sentences = torch.nn.functional.linear(firsts, weight, bias).tanh()
         else:
-            sentences = (last * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
-        layer = found.hidden_states[self._layer].cpu().numpy()
-        for window, sentence, tokens in zip(windows, sentences.cpu().numpy(), layer, strict=True):
-            yield States(sentence, tokens[1 : len(window) - 1], window.offsets[1:-1])
+            sentences = torch.stack([own.mean(0) for own in torch.split(last, lengths)])
+        return [
+            States(sentence, tokens.numpy()[1:-1], window.offsets[1:-1])
+            for window, sentence, tokens in zip(
+                windows, sentences.cpu().numpy(), layer, strict=True
+            )
+        ]
 
     def states(self, texts: Sequence[str]) -> list[States]:
         windows = [(row, one) for row, text in enumerate(texts) for one in self._windows(text)]
-        # Longest first, so that a batch has little padding. A text's windows keep their order.
-        windows.sort(key=lambda one: -len(one[1]))
+        windows.sort(key=lambda one: -len(one[1]))  # A text's windows keep their order.
         parts: list[list[States]] = [[] for _ in texts]
         while windows:
             size = max(1, TOKENS_AT_ONCE[self._device] // len(windows[0][1]))
