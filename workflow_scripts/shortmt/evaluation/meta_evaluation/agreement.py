@@ -1,14 +1,13 @@
 """The agreement between each measure and people's labels, with bootstrap intervals.
 
-Each figure is computed for all resamples at once: `weights` has the shape (translation, resample),
-and says how often each translation was drawn. scipy and scikit-learn give the same figures, but a
-thousand calls of each take too long.
+Each figure is computed for many resamples at once. scipy and scikit-learn give the same figures,
+but a thousand calls of each take too long.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from itertools import combinations
+from functools import cache, cached_property, lru_cache
+from itertools import chain, combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from shortmt.compiled import compiled
 from shortmt.evaluation.meta_evaluation.measures import Measure
 from shortmt.formats.labels.tidy import KINDS
 from shortmt.metrics.sums import Values, ratio
@@ -26,6 +26,7 @@ from shortmt.statistics.settings import Statistics
 COLUMNS = "pair bucket metric kind label statistic value low high translations cases note"
 LABELS = (*KINDS, "errors")
 WEIGHTS_AT_ONCE = 8_000_000  # It bounds the memory that resampling takes.
+STANDINGS_KEPT = 256
 FEWEST_CASES = 5
 # The figures that are shares of `cases`, and so have an exact interval.
 SHARES = ("recall", "precision", "false_alarms", "recall_at_10")
@@ -38,17 +39,30 @@ def _levels(values: NDArray[np.generic]) -> Levels:
     return np.unique(values, return_inverse=True)[1]
 
 
-def _totals(levels: Levels, weights: Values, rows: Mask | None = None) -> Values:
+class Weights(NamedTuple):
+    """How often each resample draws each translation. Those of one source are drawn together."""
+
+    drawn: Values
+    """By source and resample."""
+    sources: Levels
+    """Each translation's row of `drawn`."""
+
+    def of(self, rows: Mask) -> "Weights":
+        return Weights(self.drawn, self.sources[rows])
+
+
+def _totals(levels: Levels, weights: Weights, rows: Mask | None = None) -> Values:
     """The weight of `rows` at each level."""
     chosen = np.arange(len(levels)) if rows is None else np.flatnonzero(rows)
-    places, shape = (levels[chosen], chosen), (int(levels.max()) + 1, len(levels))
-    return np.asarray(csr_array((np.ones(len(chosen)), places), shape) @ weights)
+    places = levels[chosen], weights.sources[chosen]
+    shape = int(levels.max()) + 1, len(weights.drawn)
+    return np.asarray(csr_array((np.ones(len(chosen)), places), shape) @ weights.drawn)
 
 
-def share(part: Mask, whole: Values | Mask, weights: Values) -> Values:
+def share(part: Mask, whole: Values | Mask, weights: Weights) -> Values:
     """The share of `whole` that lies in the rows of `part`."""
-    both = csr_array(np.array([part * whole, whole], dtype=float)) @ weights
-    return ratio(both[0], both[1])
+    both = [np.bincount(weights.sources, one, len(weights.drawn)) for one in (part * whole, whole)]
+    return ratio(*(np.array(both) @ weights.drawn))
 
 
 def _midranks(totals: Values) -> Values:
@@ -59,7 +73,7 @@ def _midranks(totals: Values) -> Values:
 class Detection:
     """A figure that is higher for worse translations, taken as a detector of errors."""
 
-    def __init__(self, badness: Values, correct: Mask, weights: Values) -> None:
+    def __init__(self, badness: Values, correct: Mask, weights: Weights) -> None:
         self._levels, self._weights = _levels(badness), weights
         self._all = _totals(self._levels, weights)
         self._correct = _totals(self._levels, weights, correct)
@@ -90,22 +104,31 @@ class Detection:
         }
 
 
-def kendall_tau(first: Values, second: Values, weights: Values) -> Values:
-    """Kendall's tau-b, by counting discordant pairs in a Fenwick tree."""
+@compiled
+def _discordant(totals: Values, places: Levels, size: int) -> Values:
+    """The weight of the pairs whose `places`, from 1, rise. It is counted in a Fenwick tree."""
+    resamples = totals.shape[1]
+    tree, found = np.zeros((size + 1, resamples)), np.zeros(resamples)
+    for cell, place in enumerate(places):
+        node = place - 1
+        while node:
+            for resample in range(resamples):
+                found[resample] += totals[cell, resample] * tree[node, resample]
+            node &= node - 1
+        while place <= size:
+            for resample in range(resamples):
+                tree[place, resample] += totals[cell, resample]
+            place += place & -place
+    return found
+
+
+def kendall_tau(first: Values, second: Values, weights: Weights) -> Values:
+    """Kendall's tau-b."""
     major, minor = sorted((_levels(first), _levels(second)), key=lambda levels: -levels.max())
     size = int(minor.max()) + 1
     cells, levels = np.unique(major * size + minor, return_inverse=True)
     totals = _totals(levels, weights)
-    # The tree holds the weight seen so far by falling `minor`, so a prefix is the weight above.
-    tree, discordant = np.zeros((size + 1, weights.shape[1])), np.zeros(weights.shape[1])
-    for place, weight in zip((size - cells % size).tolist(), totals, strict=True):
-        node = place - 1
-        while node:
-            discordant += weight * tree[node]
-            node &= node - 1
-        while place <= size:
-            tree[place] += weight
-            place += place & -place
+    discordant = _discordant(totals, size - cells % size, size)
     pairs = totals.sum(axis=0) ** 2 / 2
     tied_major, tied_minor, tied_both = (
         np.einsum("lr,lr->r", one, one) / 2
@@ -127,7 +150,7 @@ class Bucket:
     """The translations of one length bucket, with resamples of their documents or sources."""
 
     def __init__(self, table: pd.DataFrame, counts: pd.DataFrame, statistics: Statistics) -> None:
-        self.table, self.resamples = table, statistics.resamples
+        self.table = table
         self._names, self._counts = list(counts.columns), counts.fillna(0).to_numpy(float)
         # All translations of a source are drawn together, since they are right or wrong together.
         self._sources, distinct = pd.MultiIndex.from_frame(
@@ -137,12 +160,17 @@ class Bucket:
         documents = pd.factorize(np.array(alone, dtype=object))[0].astype(np.int64)
         self._every = np.ones(len(distinct), dtype=bool)
         self.draws = Bootstrap(self._every, documents, statistics)
-        self._weights = self.draws.weights(self._every).T
+        drawn, step = self.draws.weights(self._every), max(1, WEIGHTS_AT_ONCE // len(table))
+        parts = (drawn[start : start + step].T.copy() for start in range(0, len(drawn), step))
+        self._weights = [Weights(part, self._sources) for part in parts]
+        # These two hardly ever differ from measure to measure.
+        self._pairs = lru_cache(1)(self._pairs_of)
+        self._sums = lru_cache(STANDINGS_KEPT)(self._sums_of)
         self._scores = table["score"].to_numpy(float)
         self._correct = (table["errors"] == 0).to_numpy()
 
     def _detection(
-        self, measure: Measure, values: Values, labels: Sequence[str], weights: Values
+        self, measure: Measure, values: Values, labels: Sequence[str], weights: Weights
     ) -> Iterator[tuple[Figure, Values]]:
         detectors: dict[bytes, Detection] = {}  # Labels are mostly known for the same rows.
         for label in labels:
@@ -150,7 +178,7 @@ class Bucket:
             rows = ~np.isnan(values) & ~np.isnan(marked)
             if not rows.any():
                 continue
-            own, errors = weights if rows.all() else weights[rows], marked[rows] > 0
+            own, errors = weights.of(rows), marked[rows] > 0
             if rows.tobytes() not in detectors:
                 badness = -measure.sign * values[rows]
                 detectors[rows.tobytes()] = Detection(badness, self._correct[rows], own)
@@ -171,41 +199,53 @@ class Bucket:
             figure = Figure("errors", "false_alarms", len(values), int(self._correct.sum()))
             yield figure, share(values > 0, self._correct, weights)
 
-    def _pairwise(self, measure: Measure, rows: Mask, weights: Values) -> tuple[int, Values]:
-        """The share of pairs of systems that the measure orders as people do (Kocmi et al. 2021).
-
-        Two systems are compared on the segments that were rated for both.
-        """
-        systems, segments = self.table["system"].to_numpy(), self.table["segment"].to_numpy()
-        own = {name: np.flatnonzero(rows & (systems == name)) for name in set(systems[rows])}
-        known: dict[bytes, Values] = {}
-
-        def standing(lines: Any) -> Values:
-            if lines.tobytes() not in known:
-                drawn = weights[lines]
-                sums = dict(zip(self._names, self._counts[lines].T @ drawn, strict=True))
-                people = ratio(self._scores[lines] @ drawn, sums["segments"])
-                known[lines.tobytes()] = np.array([people, measure.sign * measure.statistic(sums)])
-            return known[lines.tobytes()]
-
-        pairs, agreeing, compared = 0, np.zeros(weights.shape[1]), np.zeros(weights.shape[1])
-        for first, second in combinations(own.values(), 2):
+    def _pairs_of(self, mask: bytes) -> list[tuple[bytes, bytes]]:
+        """For each two systems, their lines among `mask` on the segments rated for both."""
+        systems, segments = (pd.factorize(self.table[key])[0] for key in ("system", "segment"))
+        rows, pairs = np.frombuffer(mask, bool), []
+        own = [np.flatnonzero(rows & (systems == one)) for one in np.unique(systems[rows])]
+        for first, second in combinations(own, 2):
             _, here, there = np.intersect1d(segments[first], segments[second], return_indices=True)
             if len(here):
-                order = np.sign(np.round(standing(first[here]) - standing(second[there]), 9))
-                pairs += 1
-                agreeing += order[0] == order[1]
-                compared += np.isfinite(order).all(axis=0)
-        return pairs, ratio(agreeing, compared)
+                pairs.append((first[here].tobytes(), second[there].tobytes()))
+        return pairs
 
-    def _ranking(
-        self, measure: Measure, values: Values, weights: Values
-    ) -> Iterator[tuple[Figure, Values]]:
+    def _sums_of(self, packed: bytes) -> tuple[Values, dict[str, Values]]:
+        """People's mean score of some lines, and the sums of their counts, in every resample."""
+        lines = np.frombuffer(packed, np.intp)
+        values = np.vstack([self._scores[lines], self._counts[lines].T])
+        people, *counts = np.hstack(
+            [values @ one.drawn[one.sources[lines]] for one in self._weights]
+        )
+        sums = dict(zip(self._names, counts, strict=True))
+        return ratio(people, sums["segments"]), sums
+
+    def _pairwise(self, measure: Measure, rows: Mask) -> tuple[int, Values]:
+        """The share of pairs of systems that it orders as people do (Kocmi et al. 2021)."""
+
+        @cache
+        def standing(lines: bytes) -> Values:
+            people, sums = self._sums(lines)
+            return np.array([people, measure.sign * measure.statistic(sums)])
+
+        pairs = self._pairs(rows.tobytes())
+        agreeing, compared = np.zeros((2, sum(one.drawn.shape[1] for one in self._weights)))
+        for first, second in pairs:
+            order = np.sign(np.round(standing(first) - standing(second), 9))
+            agreeing += order[0] == order[1]
+            compared += np.isfinite(order).all(axis=0)
+        return len(pairs), ratio(agreeing, compared)
+
+    def _ranking(self, measure: Measure, values: Values) -> Iterator[tuple[Figure, Values]]:
         rows = ~np.isnan(values) & ~np.isnan(self._scores)
         if size := int(rows.sum()):
-            tau = kendall_tau(measure.sign * values[rows], self._scores[rows], weights[rows])
-            yield Figure("score", "kendall_tau", size, size), tau
-            pairs, accuracy = self._pairwise(measure, rows, weights)
+            both = measure.sign * values[rows], self._scores[rows]
+            for weights in self._weights:
+                yield (
+                    Figure("score", "kendall_tau", size, size),
+                    kendall_tau(*both, weights.of(rows)),
+                )
+            pairs, accuracy = self._pairwise(measure, rows)
             yield Figure("score", "pairwise_accuracy", size, pairs), accuracy
 
     def _interval(self, figure: Figure, values: Values) -> tuple[float, float, str]:
@@ -232,14 +272,9 @@ class Bucket:
 
     def rows(self, measure: Measure, labels: Sequence[str]) -> Iterator[dict[str, Any]]:
         values, parts = measure.values[self.table.index], defaultdict(list)
-        step = max(1, WEIGHTS_AT_ONCE // len(values))
-        for start in range(0, self.resamples + 1, step):
-            weights = self._weights[self._sources, start : start + step]
-            for figure, found in (
-                *self._detection(measure, values, labels, weights),
-                *self._ranking(measure, values, weights),
-            ):
-                parts[figure].append(found)
+        detections = (self._detection(measure, values, labels, one) for one in self._weights)
+        for figure, found in chain(*detections, self._ranking(measure, values)):
+            parts[figure].append(found)
         for figure, some in parts.items():
             found = np.concatenate(some)
             low, high, note = self._interval(figure, found)
