@@ -17,13 +17,17 @@ ESCAPES = str.maketrans({c: f"\\{name}" for name, c in ESCAPED.items() if c})
 OPEN_CHARSETS = ("", "charset", "ascii", "us-ascii")  # UTF-8 can take their place.
 
 
-def _placed(file: Input, text: str, entries: list[Entry]) -> Iterator[Entry]:
+def _placed(file: Input, text: str, entries: list[Entry]) -> list[Entry]:
     """`entries` with their places in the file's exact `text`."""
+    if "\r" not in text and not text.startswith("\ufeff"):
+        return entries  # They were read from this very text.
     # A byte-order mark or a CR becomes a space or an LF, so that nothing moves.
     text = re.sub("\\A\ufeff", " ", text if "\n" in text else text.replace("\r", "\n"))
     text = re.sub("(?<!\r)\r++\n", lambda end: "\n".ljust(len(end[0])), text)
-    for entry, exact in zip(entries, parse_po(file, text), strict=True):
-        yield replace(entry, start=exact.start, flags_at=exact.flags_at, spans=exact.spans)
+    return [
+        replace(entry, start=exact.start, flags_at=exact.flags_at, spans=exact.spans)
+        for entry, exact in zip(entries, parse_po(file, text), strict=True)
+    ]
 
 
 def _statement(keyword: str, text: str, end: str) -> str:

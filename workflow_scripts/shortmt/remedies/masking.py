@@ -26,7 +26,8 @@ _LAYOUT = rf"(?<!\s)\s*(?:{_SHORTCUT}|[\n\r\t\v\f\x1c-\x1e\x85\u2028\u2029]\s*)"
 LAYOUT = regex.compile(rf"({_LAYOUT}|\s\s+)")
 # Inside a sentence, two spaces are a slip, and no reason to translate its halves apart.
 LAYOUT_OF_PROSE = regex.compile(rf"({_LAYOUT}|(?!(?<=[\p{{Ll}},])  [\p{{Ll}}'\"“])\s\s+)")
-SPACE = regex.compile(r"(?=[ \xa0\u2007\u202f])(?<=(\w+|\S)).(?=(\w+|\S))")
+NO_BREAK = "\xa0\u2007\u202f"
+SPACE = regex.compile(rf"(?=[ {NO_BREAK}])(?<=(\w+|\S)).(?=(\w+|\S))")
 # Korean joins a particle to a placeholder, so there too a missing space says nothing.
 IN_A_WORD = regex.compile(rf"[^\W_{UNSPACED}\p{{Hangul}}]")
 CLINGS_BEFORE = regex.compile(rf"[\p{{Ps}}¿¡“‘{UNSPACED}，。：]")
@@ -75,6 +76,8 @@ def _neighbours(space: "regex.Match[str]") -> Iterator[tuple[str, str]]:
 
 def with_no_break_spaces(output: str, source: str) -> str:
     """Most models read one as a plain space. It is put back between its words, or by its number."""
+    if not any(map(source.__contains__, NO_BREAK)):
+        return output
     kinds = defaultdict[tuple[str, str], set[str]](set)
     for space in SPACE.finditer(source):
         for key in _neighbours(space):

@@ -2,6 +2,8 @@
 
 import hashlib
 
+ASCII_SIGNS = bytes(code for code in range(128) if not chr(code).isalnum())
+
 
 def internal_seed(seed: int, purpose: str) -> int:
     """Hash a study's seed into a widely spaced seed for one `purpose`.
@@ -19,7 +21,9 @@ def fingerprint(text: str) -> bytes:
 
 def likeness(source: str) -> bytes:
     """Return a hash that ignores case, spacing and punctuation, to keep duplicates from leaking."""
-    return fingerprint("".join(filter(str.isalnum, source.casefold())) or source)
+    # Bytes are deleted several times as fast as characters, and mostly nothing else has to go.
+    kept = source.casefold().encode(errors="ignore").translate(None, ASCII_SIGNS).decode()
+    return fingerprint((kept if kept.isalnum() else "".join(filter(str.isalnum, kept))) or source)
 
 
 def lot(seed: int, text: str) -> bytes:
