@@ -140,6 +140,14 @@ def test_the_signature_has_the_precision(options, capsys):
         )
 
 
+def test_check_gives_its_precision_to_the_encoder_though_no_system_takes_it(tmp_path, capsys):
+    given = ["check", "--pair", "en-de", "--system", "command:cat", "--precision", "full", "--json"]
+    given += ["--source", write(tmp_path / "source", SOURCES), "--variants", "lower"]
+    assert main([*given, "--semantic", "small"]) == 0
+    assert "precision:float32" in json.loads(capsys.readouterr().out)["signatures"]["semantic"]
+    assert main(given) == 2
+
+
 @pytest.mark.parametrize("line", range(len(LINES)), ids=RAISED)
 def test_guard_replaces_an_output_that_raises_a_semantic_flag(line):
     def system(texts):

@@ -95,6 +95,7 @@ def _specs(written: Sequence[str], arguments: argparse.Namespace) -> Iterator["S
         theirs = [
             k for k, takers in ONLY_FOR.items() if kind not in takers and {*kinds} & {*takers}
         ]
+        theirs += ["precision"] if arguments.semantic else []  # `check` hands it on.
         own = {f"spec_{key}": None for key in theirs} | {"system": spec}
         own |= {"prompt_file": None} if "prompt" in theirs else {}
         yield spec_from(argparse.Namespace(**vars(arguments) | own))
@@ -132,6 +133,8 @@ def _run(arguments: argparse.Namespace) -> int:
     metrics_to_test(fail_on, len(systems), counted)
     given = gate.given(arguments, "variants", "sample")
     given["remedies"] = remedies_from(arguments)
+    if arguments.semantic and arguments.spec_precision:
+        given["precision"] = arguments.spec_precision
     pair = arguments.pair or pair_of(min(systems.values(), key=lambda one: not one.folder))
     found = check(pair, systems, arguments.source, write=False, threads=arguments.threads, **given)
     return gate.finish(found, fail_on, arguments)

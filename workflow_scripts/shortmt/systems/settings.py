@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from shortmt.errors import suggest
+from shortmt.metrics.options import Precision
 from shortmt.sections import BadKey, Count, Section, kind_of
 
 Text = Annotated[str, Field(min_length=1)]
-Precision = Literal["auto", "full"]
 
 
 class Decoding(Section):

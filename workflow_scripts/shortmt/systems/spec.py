@@ -11,9 +11,10 @@ from pydantic import AfterValidator, Field, JsonValue, ValidationError, model_va
 
 from shortmt import sealing
 from shortmt.errors import UserError, suggest
+from shortmt.metrics.options import Precision
 from shortmt.sealing import SERVERS
 from shortmt.sections import BadKey, Count, Section, explain
-from shortmt.systems.settings import HuggingFace, Precision, Text
+from shortmt.systems.settings import HuggingFace, Text
 
 EXAMPLES = {
     "command": "command:./translate.sh",

@@ -19,6 +19,7 @@ from shortmt.formats.doubts import Overruling
 from shortmt.progress import log
 from shortmt.remedies.registry import Named
 from shortmt.remedies.wrapping import remedies_around
+from shortmt.systems.spec import Spec
 from shortmt.systems.translator import Segment
 from shortmt.text.languages import CARRIERS, without_varieties
 from shortmt.translation import OpenSystem, SpecOrFunction, open_system
@@ -27,17 +28,27 @@ EDGES = (1, 3, 6, 10)
 
 
 def _opened(
-    systems: SpecOrFunction | Mapping[str, SpecOrFunction], pair: str, options: Mapping[str, Any]
+    systems: SpecOrFunction | Mapping[str, SpecOrFunction],
+    pair: str,
+    options: Mapping[str, Any],
+    has_encoder: bool,
 ) -> dict[str, OpenSystem]:
+    def opened(one: SpecOrFunction) -> OpenSystem:
+        spec = one.spec if isinstance(one, Spec) else one
+        # With an encoder, `precision` has a use even if no system takes it.
+        is_spared = has_encoder and not (isinstance(spec, str) and spec.startswith("hf:"))
+        own = {key: value for key, value in options.items() if key != "precision" or not is_spared}
+        return open_system(one, pair, **own)
+
     if not isinstance(systems, Mapping):
-        only = open_system(systems, pair, **options)
+        only = opened(systems)
         return {only.settings["spec"]: only}
     if not systems:
         raise UserError("There is no system to check. Give one: --system SPEC.")
     for name in systems:
         if not (isinstance(name, str) and name and name.isprintable()):
             raise UserError(f"The system {name!r} needs a printable name.")
-    return {name: open_system(one, pair, **options) for name, one in systems.items()}
+    return {name: opened(one) for name, one in systems.items()}
 
 
 def check(
@@ -81,6 +92,7 @@ def check(
         write: False only checks `out`, so that a gate can still refuse before anything is written.
         remedies: For every system, names such as `protect`, or a mapping to their settings.
         options: For every system, the options of docs/check.md, such as `model` or `prompt`.
+            `precision` is for the encoder too.
 
     Raises:
         UserError: For a mistake in the input, or a system that fails.
@@ -90,7 +102,10 @@ def check(
     variants = [variants] if isinstance(variants, str) else variants
     check_names(variants)
     overruling = Overruling(overrule)
-    how = options_of(edges=edges, semantic=semantic, resamples=resamples, seed=seed)
+    precision = (options.get("precision") if semantic else None) or "auto"
+    how = options_of(
+        edges=edges, semantic=semantic, precision=precision, resamples=resamples, seed=seed
+    )
     how.scoring.require_languages(codes)
     with tempfile.TemporaryDirectory() as scratch:
         opener = Opener(codes, encoding, Path(scratch))
@@ -111,7 +126,7 @@ def check(
         if {*variants} != {*VARIANTS}:
             raise UserError(f"--variants: {reason}. Remove `sentence`.")
         warnings.append(f"The variant `sentence` is left out: {reason}.")
-    systems, outputs = _opened(system, pair, {**options, "remedies": remedies}), {}
+    systems, outputs = _opened(system, pair, {**options, "remedies": remedies}, bool(semantic)), {}
     for name, one in systems.items():
         if remedy := next((r.name for r in remedies_around(one.translator) if r.reads_flags), None):
             warnings.append(
