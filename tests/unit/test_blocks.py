@@ -27,7 +27,7 @@ TINY = {
     "statistics.intervals.SEGMENTS_AT_ONCE": 13,
     "statistics.intervals.RESAMPLES_AT_ONCE": 7,
     "statistics.review.ROWS_AT_ONCE": 5,
-    "statistics.phrases.LINES_IN_A_SHARD": 5,
+    "tsv.ROWS_AT_ONCE": 5,
 }
 
 

@@ -76,6 +76,7 @@ def test_the_command_prints_a_table_and_writes_its_files(capsys, tmp_path):
             "b=wordy",
             "--out",
             "out",
+            "--pdf",
             pair="en_US-de_DE",
         )
         == 0
@@ -91,6 +92,8 @@ def test_the_command_prints_a_table_and_writes_its_files(capsys, tmp_path):
         "figures/en-de.error-types.svg",
     ):
         assert (tmp_path / "out" / name).stat().st_size
+    assert command("--reference", "ref", "--system", "good", "--out", "out") == 0
+    assert {file.suffix for file in tmp_path.glob("out/figures/en-de.*")} == {".svg", ".tex"}
 
 
 @pytest.mark.parametrize(

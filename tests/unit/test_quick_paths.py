@@ -2,6 +2,7 @@
 
 import io
 import random
+import re
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -21,8 +22,9 @@ from shortmt.metrics.registry import Scoring
 from shortmt.metrics.scorer import Scorer
 from shortmt.remedies.memory.index import Index
 from shortmt.remedies.memory.matching import Pool
-from shortmt.text import casing, subwords
+from shortmt.text import casing, identifying, subwords
 from shortmt.text.languages import Languages
+from shortmt.text.patterns import hint_of
 from shortmt.text.words import tokenizer
 from shortmt.training.batches import WORTH_COMPILING, in_batch_order
 
@@ -39,6 +41,26 @@ def test_tokens_are_sacremoses(language):
     theirs = MosesTokenizer(language)
     for text in scraps(language, 2500):
         assert tokenizer(language).split(text) == theirs.tokenize(text, escape=False), text
+
+
+@pytest.mark.parametrize(
+    "pattern", [r"\bab(?:c|1B)?", r"(?:aB|5.)a{2}|é\b", r"a(?!B)[15]|(?:B|)1", r"(a|B1)5|a+|^$"]
+)
+def test_a_hint_is_found_wherever_its_pattern_is(pattern):
+    texts = scraps(1, 3000, [*"abcB15é ", "ab"], 6)
+    matched = set(filter(re.compile(f"{pattern}|B5").search, texts))
+    hinted = set(filter(hint_of([pattern, "B5"]).search, texts))
+    assert matched and matched <= hinted
+    assert (len(hinted) < len(set(texts))) == ("+" not in pattern)
+
+
+def test_the_cached_identifier_is_py3langids(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHORTMT_CACHE", str(tmp_path))
+    unpacked, text = identifying.load(), "Die Datei wurde gespeichert. 文件"
+    cached = identifying.load()
+    assert cached.rank(text) == unpacked.rank(text) and not cached.nb_ptc.flags.writeable
+    next(tmp_path.rglob("tk_row.npy")).write_bytes(b"broken")
+    assert identifying.load().rank(text) == unpacked.rank(text)
 
 
 def test_cased_forms_are_sacremoses():

@@ -6,14 +6,14 @@ The files have no names, so the system removes them however the process ends.
 
 import math
 import operator
+import os
 import pickle
 import tempfile
-import threading
 import weakref
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any, TypeAlias, TypeVar, overload
+from typing import IO, Any, TypeAlias, TypeVar, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -39,48 +39,77 @@ class Spool(Sequence[T]):
 
     def __init__(self, items: Iterable[T] = (), per_block: int | None = None) -> None:
         self._per_block = per_block or ITEMS_AT_ONCE
-        self._file = tempfile.SpooledTemporaryFile(PACKED_IN_MEMORY)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        self._lock, self._starts = threading.Lock(), [0]
+        self._packed: list[bytes | tuple[int, int]] = []
+        """Each full block, or its size and place in the file."""
+        self._file: IO[bytes] | None = None
+        self._size = 0
         self._last: list[T] = []
         self._opened: tuple[int, list[T]] = -1, []
-        for item in items:
-            self.append(item)
+        self.extend(items)
+
+    def _pack(self) -> None:
+        packed = zlib.compress(pickle.dumps(self._last, pickle.HIGHEST_PROTOCOL), 1)
+        self._size, self._last = self._size + len(packed), []
+        if self._size <= PACKED_IN_MEMORY:
+            self._packed.append(packed)
+            return
+        if self._file is None:
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        self._packed.append((len(packed), self._file.tell()))
+        self._file.write(packed)
+        self._file.flush()
 
     def append(self, item: T) -> None:
         if len(self._last) == self._per_block:
-            packed = zlib.compress(pickle.dumps(self._last, pickle.HIGHEST_PROTOCOL), 1)
-            self._file.seek(self._starts[-1])
-            self._starts.append(self._starts[-1] + self._file.write(packed))
-            self._last = []
+            self._pack()
         self._last.append(item)
 
+    def extend(self, items: Iterable[T]) -> None:
+        rest = iter(items)
+        for item in rest:
+            self.append(item)
+            self._last += islice(rest, self._per_block - len(self._last))
+
     def _block(self, number: int) -> list[T]:
-        if number == len(self._starts) - 1:
+        if number == len(self._packed):
             return self._last
-        with self._lock:
-            self._file.seek(self._starts[number])
-            packed = self._file.read(self._starts[number + 1] - self._starts[number])
+        if isinstance(packed := self._packed[number], tuple):
+            assert self._file
+            packed = os.pread(self._file.fileno(), *packed)  # Forks share the file's position.
         block: list[T] = pickle.loads(zlib.decompress(packed))
         return block
 
+    def _kept_block(self, number: int) -> list[T]:
+        if (opened := self._opened)[0] != number:
+            opened = self._opened = number, self._block(number)
+        return opened[1]
+
     def __len__(self) -> int:
-        return (len(self._starts) - 1) * self._per_block + len(self._last)
+        return len(self._packed) * self._per_block + len(self._last)
 
     def __iter__(self) -> Iterator[T]:
-        return chain.from_iterable(map(self._block, range(len(self._starts))))
+        return chain.from_iterable(map(self._block, range(len(self._packed) + 1)))
 
     @overload
     def __getitem__(self, index: int) -> T: ...
     @overload
     def __getitem__(self, index: slice) -> list[T]: ...
     def __getitem__(self, index: int | slice) -> T | list[T]:
-        if isinstance(index, slice):
-            return [self[one] for one in range(len(self))[index]]
-        number, place = divmod(range(len(self))[index], self._per_block)
-        if (opened := self._opened)[0] != number:
-            opened = self._opened = number, self._block(number)
-        return opened[1][place]
+        size, (number, block) = self._per_block, self._opened
+        if type(index) is int and index >= 0 and index // size == number:
+            return block[index % size]
+        wanted = range(len(self))[index]
+        if isinstance(wanted, int):
+            return self._kept_block(wanted // size)[wanted % size]
+        if wanted.step != 1:
+            return [self[one] for one in wanted]
+        found: list[T] = []
+        for first in range(wanted.start - wanted.start % size, wanted.stop, size):
+            found += self._kept_block(first // size)[
+                max(0, wanted.start - first) : wanted.stop - first
+            ]
+        return found
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, list | Spool):
@@ -113,7 +142,8 @@ class ArrayOnDisk:
         return np.memmap(self._file, self.dtype, "r+", shape=self.shape)
 
     def __getitem__(self, index: Any) -> NDArray[Any]:
-        return np.array(self._mapped()[index])
+        found = self._mapped()[index]
+        return np.asarray(found) if isinstance(index, np.ndarray) else np.array(found)  # A copy.
 
     def __setitem__(self, index: Any, values: Any) -> None:
         self._mapped()[index] = values

@@ -1,12 +1,12 @@
 """Tables and records on disk: UTF-8 TSV with a header, where a missing figure is an empty cell."""
 
-import io
 import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from shortmt.files import text_writer
@@ -26,29 +26,31 @@ PASSAGES = [
 # Text that already starts with `'` is marked too, so that the mark can be told from it.
 FORMULA = r"'*\s*[=+\-@]"
 MARKED = f"^'(?={FORMULA})"
+STARTS_FORMULA, NEEDS_QUOTES = re.compile(FORMULA), re.compile('[\t\n\r"]')
+ROWS_AT_ONCE = 10_000
 
 
-def _as_text(cell: object) -> object:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and re.match(FORMULA, cell) else cell
+def _cell(value: object) -> str:
+    """A spreadsheet would run a text that starts like a formula, even one in the header."""
+    if isinstance(value, str) and STARTS_FORMULA.match(value):
+        value = f"'{value}"
+    text = str(value)
+    return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
 
 
-def _inert(table: pd.DataFrame) -> pd.DataFrame:
-    """Any text may be a user's, such as a file's name, or a metric's in the header."""
-    marked = table.rename(columns=_as_text)
-    for name, cells in marked.select_dtypes(["object", "string", "category"]).items():
-        marked[name] = pd.Series(map(_as_text, cells), table.index, object)
-    return marked
-
-
-class _Rows(io.TextIOBase):
-    """Ends rows with LF. csv quotes a cell with a CR only if it is told that rows end in one."""
-
-    def __init__(self, out: TextIO) -> None:
-        self._out = out
-
-    def write(self, row: str) -> int:
-        return self._out.write(row.removesuffix("\r\n") + "\n")
+def _cells(column: "pd.Series[Any]") -> list[str]:
+    """Most columns have few distinct values, and each is written out only once."""
+    if column.dtype == object:  # In which 1, 1.0 and True would count as one value.
+        both = zip(column.tolist(), column.isna().tolist(), strict=True)
+        return ["" if is_missing else _cell(value) for value, is_missing in both]
+    if column.dtype.kind == "f":  # By their bits, which tell -0 from 0.
+        places, bits = pd.factorize(column.to_numpy(float).view(np.int64))
+        written = [f"{value:.10g}" if value == value else "" for value in bits.view(float).tolist()]
+    else:
+        places, values = pd.factorize(column)
+        written = list(map(_cell, values.tolist()))
+    cells: list[str] = np.array([*written, ""], object)[places].tolist()
+    return cells
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
@@ -59,14 +61,15 @@ def write_blocks(path: Path, blocks: Iterable[pd.DataFrame]) -> None:
     """Write one table from its blocks of rows, which all have the same columns."""
     with text_writer(path) as out:
         for number, block in enumerate(blocks):
-            _inert(block).to_csv(
-                _Rows(out),
-                sep="\t",
-                header=not number,
-                index=False,
-                lineterminator="\r\n",
-                float_format="%.10g",
-            )
+            if not number:
+                out.write("\t".join(map(_cell, block.columns)) + "\n")
+            for start in range(0, len(block), ROWS_AT_ONCE):
+                columns = (
+                    _cells(own) for _, own in block.iloc[start : start + ROWS_AT_ONCE].items()
+                )
+                rows = map("\t".join, zip(*columns, strict=True))
+                # An empty line would be no row.
+                out.write("\n".join([row or '""' for row in rows]) + "\n")
 
 
 def read_table(path: Path) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import argparse
 import glob
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -54,6 +55,7 @@ def add_commands(commands: Any) -> None:
         help="a system's output, one file for each seed; the first system is the baseline",
     )
     add("--out", type=Path, metavar="DIR", help="the folder for the tables and report.html")
+    add("--pdf", action="store_true", help="write the figures as PDF too, and not only as SVG")
     add(
         "--locales",
         **gate.LIST,
@@ -185,7 +187,7 @@ def _source_language(arguments: argparse.Namespace) -> str | None:
 def _of_locales(arguments: argparse.Namespace, language: str) -> "Gated":
     from shortmt.evaluation.diagnosis.locales import diagnose_locales
 
-    for option in ("documents", "labels", "weights", "scores", "human"):
+    for option in ("documents", "labels", "weights", "scores", "human", "pdf"):
         if getattr(arguments, option):
             raise UserError(f"--{option} cannot be given for a folder of locales. Remove it.")
     return diagnose_locales(
@@ -211,12 +213,18 @@ def _of_one_pair(arguments: argparse.Namespace) -> "Gated":
     first = [*shared["references"], shared["systems"][0][1][0]][0]
     if arguments.source is None and not Path(first).is_dir():
         raise UserError("Give the text that was translated: --source FILE.")
+    if arguments.pdf and not arguments.out:
+        raise UserError("--pdf only applies to --out. Add that, or remove it.")
     own = {key: getattr(arguments, key) for key in ("documents", "labels", "weights", "human")}
-    return diagnose(arguments.pair, arguments.source or first, scores=scores, **own, **shared)
+    return diagnose(
+        arguments.pair, arguments.source or first, scores=scores, pdf=arguments.pdf, **own, **shared
+    )
 
 
 def _run(arguments: argparse.Namespace) -> int:
     start_logging()
+    if not arguments.semantic:  # Processes share the work, and idle threads would only spin.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gate.check_arguments(arguments)
     language = _source_language(arguments)
     found = _of_locales(arguments, language) if language else _of_one_pair(arguments)

@@ -268,6 +268,8 @@ class Opener:
 
 def _syntax_of(cells: Sequence[Cell]) -> str:
     """A segment's format flags and kind of plural form, from the first file to give them."""
+    if not any(cell.syntax or cell.form for cell in cells):
+        return ""
     flags = next((cell.syntax for cell in cells if cell.syntax), "")
     form = next((cell.form for cell in cells if cell.form), None)
     return f"{flags} {form.syntax if form else ''}".strip()
@@ -294,8 +296,9 @@ class AlignedTexts:
         for row in counted(rows, "lines read"):
             cells = []  # The source comes first.
             for (file, role, texts, places), (name, cell) in zip(kept, row, strict=True):
-                if role in TEXT_ROLES:  # Check characters now, before long lines fill memory.
-                    _check_length(role)(cell.text, None, name, cell.line)
+                if role in TEXT_ROLES:
+                    if len(cell.text) > countable.MAX_TOKENS:  # Before long lines fill memory.
+                        _check_length(role)(cell.text, None, name, cell.line)
                     cells.append(cell)
                 if cell.is_draft:
                     self._with_drafts.add(file)
@@ -315,8 +318,9 @@ class AlignedTexts:
     def measured(self, file: Input, role: Role, language: str, tokenized: bool) -> Sequence[str]:
         """A column's texts, checked for length and script before they are tokenised."""
         texts, places = self.texts[file, role], self.places[file, role]
-        for text, place in zip(texts, places, strict=True):
-            _check_length(role)(text, None if tokenized else language, *place)
+        sizes = np.fromiter(map(len, texts), int)
+        for row in np.flatnonzero(sizes > countable.MAX_TOKENS).tolist():
+            _check_length(role)(texts[row], None if tokenized else language, *places[row])
         if role == "reference" and file in self._with_drafts and not any(texts):
             raise UserError(f"{file}: every reference is marked as a draft. {REVIEW_THEM}")
         if role != "hypothesis" and not any(texts):

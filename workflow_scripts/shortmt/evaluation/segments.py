@@ -9,7 +9,7 @@ from shortmt.formats.roles import OUTSIDE
 from shortmt.metrics.measures import OPTIONAL
 from shortmt.metrics.semantic import SEMANTIC_FLAGS
 from shortmt.metrics.ter import ERROR_TYPES
-from shortmt.statistics.lines import marked_words, picked, raised_flags
+from shortmt.statistics.lines import joined_flags, marked_words, picked
 from shortmt.statistics.plans import SystemPlan
 from shortmt.statistics.texts import ScoredTexts
 
@@ -21,8 +21,8 @@ def _rows(
     frame = records.reindex(columns=["line", *ERROR_TYPES, "ref_tokens", "hyp_tokens"])
     frame.insert(0, "system", system.name)
     frame.insert(1, "seed", seed)
-    frame.insert(3, "bucket", np.array(scored.buckets.labels)[scored.bucket[lines]])
-    frame["flags"] = list(map(",".join, raised_flags(records)))
+    frame.insert(3, "bucket", np.array(scored.buckets.labels, object)[scored.bucket[lines]])
+    frame["flags"] = joined_flags(records)
     if scored.labels is not None:
         frame["label"] = picked(scored.labels, lines)
     if scored.weights is not None:

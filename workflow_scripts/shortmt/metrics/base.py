@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -55,13 +56,16 @@ class Batch:
 
     @cached_property
     def outputs(self) -> list[str]:
-        return [self.texts[index] for index in self.lines.translations[0]]
+        return [self.texts[index] for index in self.lines.translations[0].tolist()]
 
     @cached_property
     def references(self) -> list[list[str]]:
         """All the references of each output. A blank one is left out if the line has another."""
-        every = ([self.texts[index] for index in own] for own in self.lines.translations[1])
-        return [[text for text in own if text.strip()] or own for own in every]
+        found, count = list[list[str]](), self.lines.references
+        for first, end in pairwise(self.lines.firsts.tolist()):
+            own = list(self.texts[first : first + count])
+            found += map(list, [list(filter(str.strip, own)) or own] * (end - first - count))
+        return found
 
 
 class Metric:

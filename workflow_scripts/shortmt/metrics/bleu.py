@@ -4,15 +4,16 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 from importlib.metadata import version
-from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from shortmt.metrics.base import Batch, Metric
+from shortmt.metrics.ngrams import bleu_counts
 from shortmt.metrics.options import MetricOptions
 from shortmt.metrics.sums import Sums, Values, ratio, total_weight
 from shortmt.ragged import Numbering, Ragged
+from shortmt.text.tokens import REMEMBERED
 from shortmt.text.words import tokenizer
 
 if TYPE_CHECKING:
@@ -54,23 +55,28 @@ def sacrebleu_for(language: str) -> "sacrebleu.BLEU":
     return sacrebleu.BLEU(trg_lang=language, force=True)
 
 
-@cache
-def _pieces(language: str) -> Callable[[str], list[str]]:
-    """The tokeniser 13a treats each word on its own, and leaves most as they are."""
-    tokenize = sacrebleu_for(language).tokenizer
-    return lru_cache(1 << 16)(lambda word: [word] if word.isalnum() else tokenize(word).split())
+@lru_cache(1 << 16)
+def _pieces(word: str, language: str) -> list[str]:
+    if word[-1:] in ".,!?:;" and word[:-1].isalpha():
+        return [word[:-1], word[-1]]
+    return str(sacrebleu_for(language).tokenizer(word)).split()
 
 
+@lru_cache(REMEMBERED)
 def _words(text: str, language: str) -> list[str]:
     if language in ("ja", "ko", "zh"):
         return str(sacrebleu_for(language)._preprocess_segment(text)).split()
-    return list(chain.from_iterable(map(_pieces(language), text.split(" "))))
+    words = []
+    for word in text.split(" "):  # 13a treats each word on its own, and leaves most as they are.
+        if word.isalnum():
+            words.append(word)
+        else:
+            words += _pieces(word, language)
+    return words
 
 
 def _counts(names: Sequence[str], split: Callable[..., list[str]], batch: Batch) -> dict[str, Any]:
     """`names` stand for `BLEU_COUNTS`, and `split` gives the words of a text in a language."""
-    from shortmt.metrics.ngrams import bleu_counts  # Numba is slow to import.
-
     words = Ragged.of_words([split(text, batch.language) for text in batch.texts], Numbering())
     sizes = np.array([len(text.strip()) for text in batch.texts], np.int64)
     return dict(zip(names, bleu_counts(words, batch.lines, sizes).T, strict=True))

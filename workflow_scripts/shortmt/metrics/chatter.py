@@ -12,6 +12,7 @@ from typing import NamedTuple
 from shortmt.text import endings, scripts
 from shortmt.text.locales import number_locale
 from shortmt.text.marks import marks
+from shortmt.text.patterns import hint_of
 
 LANGUAGES = re.compile("ar|de|en|es|fr|it|ja|ko|nl|pl|pt|ru|tr|uk|zh")
 OPENING = 80  # In an output of ordinary length, only this many characters are searched.
@@ -20,16 +21,16 @@ OPENING = 80  # In an output of ordinary length, only this many characters are s
 class Cue(NamedTuple):
     """A phrase of a chat model, which counts only if nothing in the source can account for it."""
 
-    phrase: re.Pattern[str]
-    excuse: re.Pattern[str]
+    phrase: str
+    excuse: str
 
     def is_added(self, source: str, output: str) -> bool:
-        return bool(self.phrase.search(output)) and not self.excuse.search(source)
+        return bool(re.search(self.phrase, output)) and not re.search(self.excuse, source)
 
 
 def _cue(phrases: Sequence[str], excuses: str) -> Cue:
     phrase = "|".join(phrases)
-    return Cue(re.compile(phrase), re.compile(f"{excuses}|{phrase}"))
+    return Cue(phrase, f"{excuses}|{phrase}")
 
 
 HELP = (
@@ -88,6 +89,8 @@ CONTEXT = _cue(
     ],
     r"[ck]onte[xks]|контекст|zusammenhang|situat|[境脈景]|맥",
 )
+CUES = (TRANSLATION, REFUSAL, MACHINE, OFFER, CONTEXT)
+ANY_CUE = hint_of(cue.phrase for cue in CUES)
 # These are common in ordinary text, so they count only in an output that is much too long.
 APOLOGY = _cue(
     [
@@ -131,9 +134,11 @@ CHOICE_UNSPACED = re.compile(
 )
 SEPARATORS = re.compile("[,;，、；]")
 NUMBERED_LIST = re.compile(r"(?:^|\s)1[.)] \D+ 2[.)] \D|(?:^|: )([-*•]) \S.* \1 \S")
+LIST_MARK = re.compile(r"[-*•.)] ")
 # A chat template's tokens, a model's reasoning, and Markdown.
 TEMPLATE = re.compile(r"<\|\w+\|>|</?think>|\[/?INST\]|<(?:start|end)_of_turn>|```|\*\*\w[^*]*\*\*")
 QUOTES = "\"'“”„«»‘’「」『』`"
+AROUND_WORDING = f" {marks('.!?:…', 'latin')}{QUOTES}"
 
 
 def _is_longer(source: str, output: str, factor: float, letters: int) -> bool:
@@ -152,8 +157,9 @@ def _target_name(source_locale: str, target_locale: str) -> re.Pattern[str] | No
 def _names_the_language(source: str, output: str, locales: Sequence[str], is_long: bool) -> bool:
     """As in `German: Speichern`, and in `Auf Deutsch sagt man Speichern`."""
     name = _target_name(*locales)
-    found = name.search(output) if name and not name.search(source) else None
-    return bool(found and (is_long or (found[1] and not COLON.search(source))))
+    if not (name and (found := name.search(output))) or name.search(source):
+        return False
+    return bool(is_long or (found[1] and not COLON.search(source)))
 
 
 def _is_introduced(source: str, output: str) -> bool:
@@ -165,7 +171,7 @@ def _is_introduced(source: str, output: str) -> bool:
 
 def _talks_of_the_source(source: str, output: str) -> bool:
     """Whether the source is quoted, or repeated before an arrow, with more words around it."""
-    wording = source.strip(f" {marks('.!?:…', 'latin')}{QUOTES}")
+    wording = source.strip(AROUND_WORDING)
     if len(wording) < 2 or wording not in output:
         return False
     again, quote = re.escape(wording), f"[{QUOTES}]"
@@ -176,7 +182,11 @@ def _talks_of_the_source(source: str, output: str) -> bool:
 
 
 def _offers_several(source: str, output: str) -> bool:
-    if NUMBERED_LIST.search(output) and not re.search(r"\d|(?:^| )[-*•] ", source):
+    if (
+        LIST_MARK.search(output)
+        and NUMBERED_LIST.search(output)
+        and not re.search(r"\d|(?:^| )[-*•] ", source)
+    ):
         return True
     # Each translation is about as long as the source, and a longer source has one meaning.
     if scripts.size(source) > 30 or not _is_longer(source, output, 1.7, 2) or OR.search(source):
@@ -190,12 +200,23 @@ def _offers_several(source: str, output: str) -> bool:
 
 def _answers(source: str, output: str) -> bool:
     """Whether a question got a statement that starts with yes or no, or that is much longer."""
-    if not source.endswith(tuple(QUESTION_MARKS)) or re.search(f"[{QUESTION_MARKS}՞]", output):
+    if not source or source[-1] not in QUESTION_MARKS or re.search(f"[{QUESTION_MARKS}՞]", output):
         return False
     if endings.QUESTION in endings.ending(output):
         return False
     agrees = YES_OR_NO.match(output) and not YES_OR_NO.match(source)
     return bool(agrees) or _is_longer(source, output, 1.6, 8)
+
+
+def _has_cue(source: str, output: str, source_locale: str, is_long: bool) -> bool:
+    if is_long and APOLOGY.is_added(source, output):
+        return True
+    if not ANY_CUE.search(output):
+        return False
+    # In another language, a phrase's excuse would go unseen, so only its length can give it away.
+    language = number_locale(source_locale).language
+    can_tell = is_long or bool(LANGUAGES.fullmatch(language)) or not language
+    return can_tell and any(cue.is_added(source, output) for cue in CUES)
 
 
 def has_template(source: str, output: str) -> bool:
@@ -211,16 +232,10 @@ def chats(source: str, output: str, locales: Sequence[str]) -> bool:
 def speaks(source: str, output: str, locales: Sequence[str]) -> bool:
     """As `chats`, but for alternatives, which a right translation may have: `Attiva/disattiva`."""
     source, output = source.casefold(), output.casefold()
-    language = number_locale(locales[0]).language
-    is_long, cues = _is_longer(source, output, 1.5, 12), list[Cue]()
-    # In another language, a phrase's excuse would go unseen, so only its length can give it away.
-    if is_long or LANGUAGES.fullmatch(language) or not language:
-        cues = [TRANSLATION, REFUSAL, MACHINE, OFFER, CONTEXT]
-    if is_long:
-        cues.append(APOLOGY)
+    is_long = _is_longer(source, output, 1.5, 12)
     searched = (output if is_long else output[:OPENING]).lstrip(QUOTES)
     return (
-        any(cue.is_added(source, searched) for cue in cues)
+        _has_cue(source, searched, locales[0], is_long)
         or _names_the_language(source, searched, locales, is_long)
         or _is_introduced(source, output)
         or _talks_of_the_source(source, output)

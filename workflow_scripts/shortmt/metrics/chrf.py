@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from shortmt.metrics.base import Batch, Metric
+from shortmt.metrics.ngrams import chrf_counts
 from shortmt.metrics.sums import Sums, Values, ratio, total_weight
 from shortmt.ragged import Ragged
 
@@ -32,8 +33,6 @@ class Chrf(Metric):
     counts = CHRF_COUNTS
 
     def count(self, batch: Batch) -> Mapping[str, Any]:
-        from shortmt.metrics.ngrams import chrf_counts  # Numba is slow to import.
-
         characters = Ragged.of_characters(["".join(text.split()) for text in batch.texts])
         return dict(zip(CHRF_COUNTS, chrf_counts(characters, batch.lines).T, strict=True))
 

@@ -2,9 +2,9 @@
 
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +28,7 @@ DIGIT = re.compile(r"\d")
 MARKS = re.compile(r"@|://|www\.")
 SIGN_FIRST = re.compile(r"%\d+(?![\d$])")  # A percentage in Turkish, or an argument in Qt.
 # What Marian, fairseq, BERT, SentencePiece and a byte-level decoder write for an unknown piece.
-UNKNOWN_PIECE = re.compile(r"<unk>|<UNK>|&lt;unk&gt;|\[UNK\]|@@unknown@@|<0x[0-9A-F]{2}>|[⁇\ufffd]")
+UNKNOWN_PIECE = re.compile(r"<unk>|<UNK>|&lt;unk&gt;|\[UNK\]|@@unknown@@|<0x[0-9A-F]{2}>|⁇|\ufffd")
 A_VALUE = "xxxx"  # What a placeholder adds to a length.
 
 
@@ -57,6 +57,7 @@ def _words(text: str, syntax: str) -> list[list[str]]:
     return list(map(_words_of, messages.readings(text, syntax)))
 
 
+@lru_cache(16)
 def _is_blank(text: str) -> bool:
     return not (text[:1].isalnum() or visible(text).strip())
 
@@ -75,32 +76,41 @@ def _repeats_needed(phrase: list[str]) -> int:
     return 1 if words >= 6 else 2 if words > 0.9 else 5
 
 
-def _loops(words: list[str]) -> bool:
-    """Whether a phrase occurs three times in a row, or twice if it has six words or more."""
+def _periods(words: list[str]) -> list[int]:
+    """The lengths that a repeated phrase could have: those after which two words come again."""
     pairs = list(pairwise(words))
     periods = range(1, min(len(words) // 2, 40) + 1) if len(set(pairs)) < len(pairs) else ()
-    for period in (one for one in periods if any(map(operator.eq, pairs, pairs[one:]))):
+    return [period for period in periods if any(map(operator.eq, pairs, pairs[period:]))]
+
+
+def _loops(words: list[str]) -> bool:
+    """Whether a phrase occurs three times in a row, or twice if it has six words or more."""
+    for period in _periods(words) if len(set(words)) < len(words) - 1 else ():
         run = 0
         for end, (word, later) in enumerate(zip(words, words[period:], strict=False), 1):
             run = run + 1 if word == later else 0
             if run >= period and run >= period * _repeats_needed(words[end - period : end]):
                 return True
     # A loop inside a word repeats eight letters at least.
-    return any(IN_WORD_LOOP.search(w) for w in words if len(w) > 9 and len(w) - len(set(w)) >= 8)
+    for word in words:
+        if len(word) > 9 and len(word) - len(set(word)) >= 8 and IN_WORD_LOOP.search(word):
+            return True
+    return False
 
 
 def repetition(source: str, output: str, context: Context = UNKNOWN) -> bool:
-    def loops(text: str) -> bool:
-        return any(map(_loops, _words(text, context.syntax)))
+    syntax = context.syntax
+    return any(map(_loops, _words(output, syntax))) and not any(map(_loops, _words(source, syntax)))
 
-    return loops(output) and not loops(source)
+
+@lru_cache(16)
+def _size(text: str, syntax: str) -> float:
+    return max(map(scripts.size, messages.readings(text, syntax, A_VALUE)))
 
 
 def runaway(source: str, output: str, context: Context = UNKNOWN) -> bool:
-    def size(text: str) -> float:
-        return max(map(scripts.size, messages.readings(text, context.syntax, A_VALUE)))
-
-    return not _is_blank(source) and size(output) > 2 * size(source) + 15
+    is_long = _size(output, context.syntax) > 2 * _size(source, context.syntax) + 15
+    return is_long and not _is_blank(source)
 
 
 def _has_the_same_words(source: str, output: str, context: Context) -> bool:
@@ -167,7 +177,8 @@ def unrelated(source: str, output: str, context: Context = UNKNOWN) -> bool:
 
 def garbled(source: str, output: str, context: Context = UNKNOWN) -> bool:
     """Whether the output has a sign that stands for a character which the model cannot write."""
-    return any(sign not in source for sign in UNKNOWN_PIECE.findall(output))
+    signs = UNKNOWN_PIECE.findall(output)
+    return bool(signs) and any(sign not in source for sign in signs)
 
 
 def punctuation(source: str, output: str, context: Context = UNKNOWN) -> bool:
@@ -213,8 +224,10 @@ def _signs(source: str, output: str, context: Context) -> tuple[bool, ...]:
     return tuple([sign(source, output, context) for sign in _SIGNS.values()])
 
 
-def _flags(source: str, output: str, context: Context) -> list[bool]:
-    shown = _signs(source, output, context._replace(references=()))
+def _flags(source: str, output: str, context: Context) -> Sequence[bool]:
+    shown = _signs(source, output, Context(*context[:3]))
+    if True not in shown:
+        return shown
     both = zip(shown, FLAGS.values(), strict=True)
     return [is_shown and flag(source, output, context) for is_shown, flag in both]
 
@@ -230,7 +243,8 @@ class Flags(Metric):
     def count(self, batch: Batch) -> Mapping[str, Any]:
         known = zip(batch.syntaxes, batch.references, strict=True)
         contexts = (Context(syntax, *batch.locales, tuple(own)) for syntax, own in known)
-        raised = np.array(list(map(_flags, batch.sources, batch.outputs, contexts)), np.int64)
+        found = chain.from_iterable(map(_flags, batch.sources, batch.outputs, contexts))
+        raised = np.frombuffer(bytes(found), np.uint8).astype(np.int64)
         return dict(zip(FLAGS, raised.reshape(-1, len(FLAGS)).T, strict=True))
 
     def statistics(self) -> dict[str, Statistic]:

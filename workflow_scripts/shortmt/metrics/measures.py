@@ -50,6 +50,7 @@ def metrics_for(counts: Collection[str]) -> dict[str, Statistic]:
     return found | {name: rate for name, rate in FLAG_RATES.items() if name not in lacking}
 
 
+@cache
 def better(name: str) -> str | None:
     """Return which values of a metric are better: `lower`, `higher`, or None for neither.
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from shortmt.compiled import compiled
+from shortmt.compiled import compiled_after
 from shortmt.metrics.base import Lines
 from shortmt.ragged import Ragged
 
@@ -12,8 +12,8 @@ BLEU_ORDERS, CHRF_ORDERS, CHRF_BETA = 4, 6, 2
 SCATTER = 0x9E3779B97F4A7C15 - 2**64  # Multiplying by this spreads keys over a hash table.
 
 
-@compiled
-def _matches(
+@compiled_after(2000)
+def matches_of(
     symbols: NDArray[np.int32], starts: Counts, firsts: Counts, references: int, orders: int
 ) -> Counts:
     """Return clipped n-gram match counts, with the shape (text, reference, order).
@@ -70,7 +70,7 @@ def bleu_counts(words: Ragged, lines: Lines, sizes: Counts) -> Counts:
     `sizes` are the texts' own, since one that is not blank may have no word: 13a drops `<skipped>`.
     """
     (own, theirs), lengths = lines.translations, words.lengths
-    matches = _matches(*words, lines.firsts, lines.references, BLEU_ORDERS)[own, -1]
+    matches = matches_of(*words, lines.firsts, lines.references, BLEU_ORDERS)[own, -1]
     wanted = lengths[theirs]
     distances = np.abs(wanted - lengths[own, None]) + 0.5 * (wanted > lengths[own, None])
     distances[~given_ones(sizes[theirs])] = np.inf  # Of the others, the shorter wins a tie.
@@ -81,7 +81,7 @@ def bleu_counts(words: Ragged, lines: Lines, sizes: Counts) -> Counts:
 def chrf_against_each(characters: Ragged, lines: Lines) -> tuple[NDArray[np.float64], Counts]:
     """Return chrF by translation and reference, and the n-gram counts behind it for each order."""
     (own, theirs), lengths = lines.translations, characters.lengths
-    matches = _matches(*characters, lines.firsts, lines.references, CHRF_ORDERS)[own, :-1]
+    matches = matches_of(*characters, lines.firsts, lines.references, CHRF_ORDERS)[own, :-1]
     wanted = _ngrams(lengths[theirs], CHRF_ORDERS)
     given = _ngrams(lengths[own], CHRF_ORDERS)[:, None] * (wanted > 0)
     orders = np.maximum(1, (given > 0).sum(axis=2))

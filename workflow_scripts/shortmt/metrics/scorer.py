@@ -1,19 +1,27 @@
 """Turns a hypothesis, its source and its references into a record of counts."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from copy import copy
-from typing import Any
+from functools import partial
+from itertools import chain, count
+from math import ceil
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import sacrebleu
 
+from shortmt.compiled import load
 from shortmt.errors import UserError
+from shortmt.metrics import ngrams, ter_search
 from shortmt.metrics.base import Batch, Lines, Metric, counts_of
 from shortmt.metrics.bleu import sacrebleu_for
 from shortmt.metrics.measures import registered
-from shortmt.metrics.registry import Scoring
-from shortmt.progress import counted
+from shortmt.metrics.registry import METRICS, Scoring
+from shortmt.parallel import mapped, workers_for
+from shortmt.progress import Progress
+from shortmt.ragged import Ragged
 from shortmt.registry import merged
 from shortmt.spool import in_blocks
 from shortmt.text.languages import Languages, without_varieties
@@ -24,6 +32,40 @@ TEXTS_AT_ONCE = 5000
 BATCHES_IN_A_BLOCK = 16
 # The columns of a record that are not counts.
 NOT_COUNTS = ["line", "reference", "edits", "links", "added_spans", "omitted_spans"]
+
+
+class Block(NamedTuple):
+    """Some lines in a row, scored."""
+
+    records: list[pd.DataFrame]
+    """Each run's, indexed by line, from 0."""
+    tokens: list[list[str]]
+    """Each run's packed tokens, and then each reference's. There are none without a reference."""
+    of_first: list[pd.DataFrame]
+    """The second reference's and each run's records against the first, on lines that have both."""
+
+
+class _Part(NamedTuple):
+    """A batch of a block. Its records go line by line, with every run's for each."""
+
+    records: pd.DataFrame
+    tokens: list[list[str]]
+    of_first: pd.DataFrame | None = None
+
+
+def _by_run(parts: Sequence[pd.DataFrame], runs: int, start: int) -> list[pd.DataFrame]:
+    whole = pd.concat(parts)
+    index = pd.RangeIndex(start, start + len(whole) // runs)
+    return [whole.iloc[run::runs].set_axis(index).copy() for run in range(runs)]
+
+
+def load_tools(language: str | None, has_reference: bool) -> None:
+    """Load a tokeniser and the compiled loops, so that workers need not each do it."""
+    remembering_tokens(language)("a b")
+    if has_reference:
+        words, starts = Ragged.of_characters([])
+        load(ter_search.align_all, words, starts, starts, starts, starts)
+        load(ngrams.matches_of, words, starts, starts, 0, 0)
 
 
 class Scorer:
@@ -71,12 +113,12 @@ class Scorer:
         bleu, chrf = copy(sacrebleu_for(self._languages.target)), sacrebleu.CHRF()
         counts = {sum(map(bool, own)) or len(own) for own in zip(*self._references, strict=True)}
         # -1 is how sacrebleu is told that the number varies.
-        count = -1 if len(counts) > 1 else max(counts, default=len(self._references))
-        bleu.num_refs = chrf.num_refs = count
+        number = -1 if len(counts) > 1 else max(counts, default=len(self._references))
+        bleu.num_refs = chrf.num_refs = number
         return {
             "bleu": bleu.get_signature().format(),
             "chrf": chrf.get_signature().format(),
-            "ter": f"nrefs:{'var' if count < 0 else count}|case:{case}|tok:{tokens}"
+            "ter": f"nrefs:{'var' if number < 0 else number}|case:{case}|tok:{tokens}"
             f"|edits:sacrebleu-{sacrebleu.__version__}",
         } | own
 
@@ -87,16 +129,22 @@ class Scorer:
         """
         self._scoring.require_languages(self._codes)
         texts: list[str] = []
-        firsts, order, distinct = [0], [], dict[tuple[int, str], int]()
+        sources: list[str] = []
+        syntaxes: list[str] = []
+        firsts, order, lines = [0], list[int](), list[int]()
         for row, some in translations.items():
+            distinct = dict(zip(dict.fromkeys(some), count(len(lines))))
+            order += map(distinct.__getitem__, some)
+            lines += [row + 1] * len(distinct)
+            sources += [self._sources[row]] * len(distinct)
+            syntaxes += [self._syntaxes[row] if self._syntaxes else ""] * len(distinct)
             texts += [reference[row] for reference in self._references]
-            texts += dict.fromkeys(some)
+            texts += distinct
             firsts.append(len(texts))
-            order += [distinct.setdefault((row, text), len(distinct)) for text in some]
         tokens = remembering_tokens(self._split_as)
         batch = Batch(
-            sources=[self._sources[row] for row, _ in distinct],
-            syntaxes=[self._syntaxes[row] if self._syntaxes else "" for row, _ in distinct],
+            sources=sources,
+            syntaxes=syntaxes,
             texts=texts,
             lines=Lines(np.array(firsts), len(self._references)),
             locales=self._codes,
@@ -107,23 +155,67 @@ class Scorer:
             compared=lambda text: tokens(text).compared,
         )
         columns: dict[str, Any] = {
-            "line": [row + 1 for row, _ in distinct],
-            "hyp_tokens": [len(batch.split(text)) for text in batch.outputs],
+            "line": lines,
+            "hyp_tokens": [len(tokens(text).written) for text in batch.outputs],
         }
         for metric in self._metrics:
             columns |= metric.count(batch)
         return pd.DataFrame(columns).iloc[order].reset_index(drop=True)
 
-    def record_blocks(self, outputs: Sequence[Sequence[str]]) -> Iterator[list[pd.DataFrame]]:
-        """As `records`, for one block of lines after another. The index is the line, from 0."""
-        runs, start = len(outputs), 0
-        lines = counted(enumerate(zip(*outputs, strict=True)), "lines scored", len(self._sources))
-        batches = map(self.of_lines, map(dict, in_blocks(lines, 1 + TEXTS_AT_ONCE // runs)))
-        for block in map(pd.concat, in_blocks(batches, BATCHES_IN_A_BLOCK)):
-            index = pd.RangeIndex(start, start := start + len(block) // runs)
-            yield [block.iloc[run::runs].set_axis(index).copy() for run in range(runs)]
+    def _workers(self, texts: int) -> int:
+        """A model must be loaded only once, and a plug-in may keep a state."""
+        are_ours = all(one.name in METRICS.built_in for one in self._metrics)
+        return workers_for(texts) if are_ours and not self._scoring.runs_a_model else 1
+
+    def _of_batch(
+        self, outputs: Sequence[Sequence[str]], first: "Scorer | None", rows: range
+    ) -> _Part:
+        some = slice(rows.start, rows.stop)
+        texts, references = ([one[some] for one in side] for side in (outputs, self._references))
+        lines = dict(zip(rows, zip(*texts, strict=True), strict=True))
+        records, tokens = self.of_lines(lines), remembering_tokens(self._split_as)
+        shown = [*texts, *references] if references else []
+        packed = [[tokens(text).packed for text in own] for own in shown]
+        if first is None:
+            return _Part(records, packed)
+        both = zip(rows, *references[:2], strict=True)
+        second = {row: (two, *lines[row]) for row, one, two in both if one and two}
+        return _Part(records, packed, first.of_lines(second) if second else None)
+
+    def blocks(
+        self, outputs: Sequence[Sequence[str]], first: "Scorer | None" = None
+    ) -> Iterator[Block]:
+        """Score `outputs`, each a translation of all sources, for one block of lines after another.
+
+        `first` has the first reference alone. It scores each batch too, while its tokens and its
+        flags are remembered.
+        """
+        runs, lines = len(outputs), len(self._sources)
+        if any(len(own) != lines for own in outputs):
+            raise ValueError("Each output must have a line for each source.")
+        size, workers = 1 + TEXTS_AT_ONCE // runs, self._workers(lines * runs)
+        if workers > 1:
+            size = ceil(lines / (workers * ceil(lines / size / workers)))  # Equal shares.
+            load_tools(self._split_as, bool(self._references))
+        batches = [range(lines)[start : start + size] for start in range(0, lines, size)]
+        parts = mapped(partial(self._of_batch, outputs, first), batches, workers)
+        progress, start, start_of_first = Progress("lines scored", lines), 0, 0
+
+        def counted(part: _Part) -> _Part:
+            progress.advance(len(part.records) // runs)
+            return part
+
+        with closing(parts):
+            for block in in_blocks(map(counted, parts), BATCHES_IN_A_BLOCK):
+                records = _by_run([part.records for part in block], runs, start)
+                others = [part.of_first for part in block if part.of_first is not None]
+                of_first = _by_run(others, runs + 1, start_of_first) if others else []
+                start += len(records[0])
+                start_of_first += len(of_first[0]) if others else 0
+                columns = zip(*(part.tokens for part in block), strict=True)
+                yield Block(records, [list(chain(*own)) for own in columns], of_first)
 
     def records(self, outputs: Sequence[Sequence[str]]) -> list[pd.DataFrame]:
         """Return a data frame of records for each of `outputs`, a translation of all sources."""
-        blocks = self.record_blocks(outputs)
+        blocks = (block.records for block in self.blocks(outputs))
         return [pd.concat(own, ignore_index=True) for own in zip(*blocks, strict=True)]

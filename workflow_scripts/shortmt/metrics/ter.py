@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shortmt.metrics import ter_search
 from shortmt.metrics.base import Batch, Metric
+from shortmt.metrics.ngrams import given_ones
 from shortmt.metrics.sums import Statistic, Sums, Values, per_reference_token
 from shortmt.ragged import Numbering, Ragged
 
@@ -38,10 +40,9 @@ class Alignments:
     def __init__(
         self, texts: Ragged, hypotheses: NDArray[np.int64], references: NDArray[np.int64]
     ) -> None:
-        from shortmt.metrics.ter_search import align_all  # Numba is slow to import.
-
         starts = np.append(0, np.cumsum(texts.lengths[hypotheses]))
-        self._links, letters, self.counts = align_all(*texts, hypotheses, references, starts)
+        found = ter_search.align_all(*texts, hypotheses, references, starts)
+        self._links, letters, self.counts = found
         self._letters, self._starts = letters.tobytes().decode(), starts.tolist()
 
     def edits(self, pair: int) -> str:
@@ -50,6 +51,12 @@ class Alignments:
     def links(self, pair: int) -> list[int]:
         links: list[int] = self._links[self._starts[pair] : self._starts[pair + 1]].tolist()
         return links
+
+    def written_links(self, pairs: Sequence[int]) -> list[str]:
+        """Each pair's links, with spaces between them."""
+        numbers = np.array([*map(str, range(self._links.max(initial=0) + 1)), "-1"], object)
+        written, starts = numbers[self._links].tolist(), self._starts
+        return [" ".join(written[starts[pair] : starts[pair + 1]]) for pair in pairs]
 
     def __getitem__(self, pair: int) -> Alignment:
         return Alignment(self.edits(pair), self.links(pair), *self.counts[pair].tolist())
@@ -84,8 +91,6 @@ class Ter(Metric):
 
     def count(self, batch: Batch) -> Mapping[str, Any]:
         """Beside the counts, it gives the alignment that the example browser shows."""
-        from shortmt.metrics.ngrams import given_ones  # Numba is slow to import.
-
         lines, words = batch.lines, list(map(batch.compared, batch.texts))
         (own, theirs), keep_case = lines.translations, batch.scoring.case_sensitive
         texts = Ragged.of_words(words, Numbering(keep_case))
@@ -105,7 +110,7 @@ class Ter(Metric):
         return columns | {
             "reference": best + 1,
             "edits": list(map(found.edits, chosen)),
-            "links": [" ".join(map(str, found.links(pair))) for pair in chosen],
+            "links": found.written_links(chosen),
         }
 
     def statistics(self) -> dict[str, Statistic]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shortmt.compiled import compiled, inner
+from shortmt.compiled import compiled_after, inner
 from shortmt.myers import ALL, next_row
 
 Ints = NDArray[np.int32]
@@ -173,7 +173,7 @@ def align(hyp: Ints, ref: Ints) -> tuple[Ints, NDArray[np.bool_], int]:
     return links, shifted, shifts
 
 
-@compiled
+@compiled_after(120)
 def align_all(
     words: Ints, starts: Longs, hyps: Longs, refs: Longs, out_starts: Longs
 ) -> tuple[Ints, NDArray[np.uint8], Longs]:

@@ -7,6 +7,7 @@ import re
 
 from shortmt.text import scripts
 from shortmt.text.marks import marks
+from shortmt.text.patterns import hint_of
 
 # Europarl marks a speaker's language, and notes what happens in the chamber.
 LANGUAGE_TAG = re.compile(
@@ -30,14 +31,15 @@ STOCK_PHRASES = [
         ),
     )
 ]
-WEB_ADDRESS = re.compile(r"https?://|www\.|\w@\w+\.\w")
-YEAR = re.compile(r"(?<![\d.,])(?:1[5-9]|2[0-2])\d\d(?<!00)(?![\d%]|[.,]\d)")
+ANY_STOCK_PHRASE = hint_of(phrase.pattern for phrase, _ in STOCK_PHRASES)
+WEB_ADDRESS = re.compile(r"https?://|www\.|@(?<=\w@)\w+\.\w")
+YEAR = re.compile(r"[12](?<![\d.,].)(?:(?<=1)[5-9]|(?<=2)[0-2])\d\d(?<!00)(?![\d%]|[.,]\d)")
 # A year may be spelt out, and Chinese writes one with its own numerals.
 NUMERAL = re.compile(
     r"\d|[〇零一二三四五六七八九十千]|teen|twenty|thousand|hundert|tausend|\bmil|year|jahr"
 )
 # An hour or a unit that is left over from a number which the source never had, as in `00 Uhr`.
-BARE_ZEROS = re.compile(r"(?<![\d:.,h] )(?<![\d:.,h])00\b")
+BARE_ZEROS = re.compile(r"00\b(?<![\d:.,h] 00)(?<![\d:.,h]00)")
 STRAY_START = re.compile(r"[.,;:] ")
 SENTENCE_END = re.compile(
     rf"[^\W\d_]{{4}} ?[{marks('.!?', 'latin')}] [A-ZÀ-ÞА-Я]|[{marks('.!?', 'wide')}]\w"
@@ -46,10 +48,12 @@ BREAK = re.compile(r"[^\w\s'’-]\W*\w| [-–] ")
 
 
 def _has_stock_phrase(source: str, output: str) -> bool:
-    if (tag := LANGUAGE_TAG.search(output)) and tag[1] not in source:
+    if "(" in output and (tag := LANGUAGE_TAG.search(output)) and tag[1] not in source:
         return True
-    source, output = source.casefold(), output.casefold()
-    return any(phrase.search(output) and not own.search(source) for phrase, own in STOCK_PHRASES)
+    output = output.casefold()
+    return bool(ANY_STOCK_PHRASE.search(output)) and any(
+        phrase.search(output) and not own.search(source.casefold()) for phrase, own in STOCK_PHRASES
+    )
 
 
 def _has_new_fact(source: str, output: str) -> bool:
@@ -63,9 +67,9 @@ def _has_more_to_say(source: str, output: str) -> bool:
     """Whether a source without a word got several, or one short phrase got several sentences."""
     if not any(map(str.isalnum, source)):
         return len(output.split()) > 2 and sum(map(str.isalpha, output)) > 9
-    is_one_phrase = scripts.size(source) <= 60 and not BREAK.search(source)
-    is_longer = scripts.size(output) > 1.3 * scripts.size(source) + 5
-    return is_one_phrase and is_longer and bool(SENTENCE_END.search(output))
+    size = scripts.size(source)
+    is_longer = size <= 60 and scripts.size(output) > 1.3 * size + 5
+    return is_longer and not BREAK.search(source) and bool(SENTENCE_END.search(output))
 
 
 def is_unrelated(source: str, output: str) -> bool:

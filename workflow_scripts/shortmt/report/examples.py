@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.statistics.lines import flag_bits, picked, spans_in
 from shortmt.statistics.scored import Scored
-from shortmt.text.tokens import remembering_split
+from shortmt.text.tokens import written_in
 
 CUT = "\x1f"  # Python treats this as white space, so cleaned text never contains it.
 MOST_TEXTS = 60_000  # Sources, references and outputs together. They take about 20 MB.
@@ -78,14 +78,13 @@ def examples(scored: Scored) -> dict[str, Any]:
     `lines` gives the place of each entry in the test set's file, from 0. `total` are scored.
     """
     test_set, buckets = scored.test_set, scored.bucket[scored.splits["test"]]
-    split, lines = remembering_split(test_set.tokenizer), _shown_lines(scored).tolist()
+    lines = _shown_lines(scored).tolist()
     known: dict[str, str] = {}
 
-    def pieces(texts: Sequence[str]) -> list[str]:
-        if not test_set.references:  # Then there are no edits to mark.
-            return list(texts)
-        for text in set(texts) - known.keys():
-            known[text] = cut(text, split(text))
+    def pieces(texts: Sequence[str], tokens: Sequence[str]) -> list[str]:
+        for text, line in zip(texts, lines, strict=True):
+            if text not in known:
+                known[text] = cut(text, written_in(tokens[line]))
         return [known[text] for text in texts]
 
     systems = []
@@ -96,7 +95,10 @@ def examples(scored: Scored) -> dict[str, Any]:
         found: dict[str, Any] = {
             "name": system.name,
             "about": f"seed {seed}" if len(system.seeds) > 1 else "",
-            "text": pieces(texts),
+            # Without a reference, there are no edits to mark.
+            "text": pieces(texts, scored.output_tokens(system, seed))
+            if test_set.references
+            else texts,
             "flags": flag_bits(records),
         }
         if "priority" in records:
@@ -111,7 +113,10 @@ def examples(scored: Scored) -> dict[str, Any]:
         "lines": [test_set.line(row) - 1 for row in lines],
         "bucket": buckets[lines].tolist(),
         "source": picked(test_set.sources, lines),
-        "references": [pieces(picked(texts, lines)) for texts in test_set.references],
+        "references": [
+            pieces(picked(texts, lines), tokens)
+            for texts, tokens in zip(test_set.references, scored.reference_tokens, strict=True)
+        ],
         "systems": systems,
         "baseline": scored.pair.systems.index(scored.pair.baseline),
         "flags": list(scored.flags),

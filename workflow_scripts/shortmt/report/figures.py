@@ -284,9 +284,15 @@ class Painter:
             yield Drawing("changes", f"Changes from {baseline}", caption, figure)
 
     def on_scores(self) -> Iterator[Drawing]:
-        yield from self.raters()
-        yield from self.meaning()
-        yield from self.scores()
-        yield from self.gaps()
-        yield from self.changes()
-        yield from self.word_accuracy()
+        for draw in ON_SCORES:
+            yield from draw(self)
+
+
+ON_SCORES = (
+    Painter.raters,
+    Painter.meaning,
+    Painter.scores,
+    Painter.gaps,
+    Painter.changes,
+    Painter.word_accuracy,
+)

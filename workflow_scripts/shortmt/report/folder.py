@@ -103,8 +103,15 @@ class ResultsFolder:
             out.writelines(page.render())
 
 
-def figure_files(pair: str, drawn: Iterable[str], typeset: Iterable[str] = ()) -> list[str]:
+def forms_of(pdf: bool) -> tuple[str, ...]:
+    """The page shows only SVG, and PDF takes longer than all else in a figure."""
+    return ("pdf", "svg") if pdf else ("svg",)
+
+
+def figure_files(
+    pair: str, drawn: Iterable[str], typeset: Iterable[str] = (), pdf: bool = True
+) -> list[str]:
     """The paths, within a folder, of a pair's drawings and LaTeX tables of these names."""
-    names = [f"{name}.{form}" for name in drawn for form in ("pdf", "svg")]
+    names = [f"{name}.{form}" for name in drawn for form in forms_of(pdf)]
     names += (f"{name}.tex" for name in typeset)
     return [f"{FIGURES}/{pair}.{name}" for name in names]

@@ -9,15 +9,17 @@ import io
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
+from shortmt.parallel import results_of
 from shortmt.report import grid
 from shortmt.report.drawing import Drawing, save, styled
 from shortmt.report.examples import examples
-from shortmt.report.figures import MOST_LINES, Painter
-from shortmt.report.folder import FIGURES, Page, asset
+from shortmt.report.figures import MOST_LINES, ON_SCORES, Painter
+from shortmt.report.folder import FIGURES, Page, asset, forms_of
 from shortmt.report.latex import latex_tables
 from shortmt.report.names import EDIT_TITLES
 from shortmt.report.power import power_section
@@ -28,6 +30,7 @@ from shortmt.report.words import COUNTED_IN, accuracy_grids, phrase_grids
 from shortmt.statistics.scored import Scored
 
 Tables = Mapping[str, pd.DataFrame]
+Draw = Callable[[Painter], Iterable[Drawing]]
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,8 @@ class PairReport:
     tables: Tables
     findings: Sequence[str]
     signatures: Mapping[str, str]
-    drawings: Callable[[Painter], Iterable[Drawing]] = Painter.on_scores
+    drawings: Draw | Sequence[Draw] = ON_SCORES
+    """What draws the figures. Several may work at once."""
     latex: Callable[[Tables, str], Iterable[tuple[str, str]]] = latex_tables
     content: Mapping[str, Any] = field(default_factory=dict)
     """More values of the pair's section, for a template that extends the page's."""
@@ -46,28 +50,28 @@ class PairReport:
     """What the example browser calls each line, in place of its number."""
     failures: Sequence[str] = ()
     """The kinds of failure that were found, besides flags and edits."""
+    pdf: bool = True
 
 
 def add_latex(page: Page, stem: str, text: str) -> None:
     page.figures[f"{FIGURES}/{stem}.tex"] = f"{text}\n".encode()
 
 
-def add_drawing(page: Page, stem: str, drawing: Drawing) -> dict[str, str]:
+def add_drawing(page: Page, stem: str, drawing: Drawing, pdf: bool = True) -> dict[str, str]:
     """Add a drawing's files, and return what a template shows of it."""
-    for form in ("pdf", "svg"):
+    for form in forms_of(pdf):
         save(drawing.figure, content := io.BytesIO(), form)
         page.figures[f"{FIGURES}/{stem}.{form}"] = content.getvalue()
     image = base64.b64encode(content.getvalue()).decode()
     return {"title": drawing.title, "caption": drawing.caption, "image": image}
 
 
-def _figures(page: Page, part: PairReport) -> list[dict[str, str]]:
-    pair = part.scored.pair.name
-    for name, text in part.latex(part.tables, part.scored.buckets.labels[0]):
-        add_latex(page, f"{pair}.{name}", text)
+def _figures(part: PairReport, draw: Draw) -> tuple[Page, list[dict[str, str]]]:
+    """A page that has only the files of some figures, and what a template shows of those."""
+    page, pair = Page("", {}), part.scored.pair.name
     with styled():
-        drawings = part.drawings(Painter(part.scored, part.tables))
-        return [add_drawing(page, f"{pair}.{one.name}", one) for one in drawings]
+        drawings = draw(Painter(part.scored, part.tables))
+        return page, [add_drawing(page, f"{pair}.{one.name}", one, part.pdf) for one in drawings]
 
 
 def _examples(part: PairReport) -> str:
@@ -97,7 +101,7 @@ def _details(part: PairReport) -> dict[str, Any]:
     return {name: make(tables[name]) if name in tables else None for name, make in makers.items()}
 
 
-def _section(page: Page, part: PairReport) -> dict[str, Any]:
+def _text(part: PairReport) -> dict[str, Any]:
     pair, summary = part.scored.pair, part.tables["summary"]
     scores, flags = grid.score_headings(summary), grid.flag_headings(summary)
     splits = ["test", *(name for name in summary["split"].unique() if name != "test")]
@@ -113,7 +117,6 @@ def _section(page: Page, part: PairReport) -> dict[str, Any]:
         "findings": part.findings,
         "to_try": named(advice),
         "to_try_limits": limits(advice),
-        "figures": _figures(page, part),
         "scores": {s: grid.grid(summary, s, scores, corpus) for s in splits} if scores else {},
         "flags": {split: grid.grid(summary, split, flags) for split in splits},
         "flags_legend": grid.flags_legend(summary),
@@ -123,6 +126,23 @@ def _section(page: Page, part: PairReport) -> dict[str, Any]:
         **_details(part),
         **part.content,
     }
+
+
+def _section(page: Page, part: PairReport) -> dict[str, Any]:
+    scored, section = part.scored, dict[str, Any](figures=[])
+
+    def write() -> None:
+        for name, text in part.latex(part.tables, scored.buckets.labels[0]):
+            add_latex(page, f"{scored.pair.name}.{name}", text)
+        section.update(_text(part))
+
+    draws = part.drawings if isinstance(part.drawings, Sequence) else [part.drawings]
+    for drawn, shown in results_of(
+        [partial(_figures, part, d) for d in draws], scored.workers, write
+    ):
+        page.figures |= drawn.figures
+        section["figures"] += shown
+    return section
 
 
 def report_page(

@@ -1,7 +1,7 @@
 """One system's per-segment counts over all its seeds, and their sums."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
@@ -22,6 +22,8 @@ class Counts:
     """The column names. The first, `segments`, is 1 for a segment with a record and otherwise 0."""
     values: Array
     """The counts, with the shape (segment, seed, column). A large diagnosis has them on disk."""
+    resampled: dict[Hashable, Values] = field(default_factory=dict, init=False, compare=False)
+    """The sums that `Bootstrap` keeps, since several tables need the same."""
 
     @classmethod
     def of(

@@ -3,7 +3,8 @@
 The bootstrap misses events that a test set lacks, so rare ones get exact intervals.
 """
 
-from collections.abc import Iterable, Sequence
+import hashlib
+from collections.abc import Hashable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -31,13 +32,14 @@ FEW = 30
 PER_SEGMENT = (*(f"{flag}_rate" for flag in (*FLAGS, *SEMANTIC_FLAGS)), "runs_past", "stops_short")
 PER_WORD = (*(f"{error}_ratio" for error in ERROR_TYPES), "ter", "ter_pyter")
 SEGMENTS_AT_ONCE = 1024
-RESAMPLES_AT_ONCE = 100
+RESAMPLES_AT_ONCE = 64
 TOO_FEW = "too few segments for an interval"
 NO_SPREAD = "no interval: every segment gives the same figure"
 
 Bounds = tuple[float, float]
 
 
+@lru_cache(256)  # Most flags are never raised, and so have the same interval.
 def clopper_pearson(share: float, trials: float) -> Bounds:
     """The exact binomial interval. The counts need not be whole numbers."""
     hits, misses = share * trials, (1 - share) * trials
@@ -121,6 +123,10 @@ def _is_nil(variance: float, effect: float) -> bool:
     return variance < max(1e-12, 1e-9 * abs(effect)) ** 2
 
 
+def _distinct(units: NDArray[np.intp]) -> int:
+    return int(np.count_nonzero(np.bincount(units)))
+
+
 class Bootstrap:
     """Paired bootstrap resampling of segments, by document. All systems get the same resamples.
 
@@ -128,22 +134,26 @@ class Bootstrap:
     """
 
     def __init__(self, rows: Mask, documents: NDArray[np.int64], statistics: Statistics) -> None:
-        self._rows = rows
+        self._rows, self._settings = rows, (statistics.resamples, statistics.seed)
         names, units = np.unique(documents[rows], return_inverse=True)
         if len(names) < statistics.min_documents:
             units = np.arange(len(units))
-        self.units = len(np.unique(units))
+        self.units = _distinct(units)
         self.resampled = "segments" if self.units == len(units) else "documents"
         self._units, self.random = units, np.random.default_rng()
-        self._draws, self.random.bit_generator.state = _draws(
-            self.units, statistics.resamples, statistics.seed
-        )
+        self._draws, self.random.bit_generator.state = _draws(self.units, *self._settings)
+        self._identity = self._identified()
+
+    def _identified(self) -> Hashable:
+        """All that sums depend on, besides the counts."""
+        digest = hashlib.blake2b(self._rows.tobytes() + self._units.tobytes()).digest()
+        return digest, self._draws.shape, self._settings
 
     def within(self, rows: Mask) -> "Bootstrap":
         """The same resamples, of only some of the segments."""
         part = copy(self)
         part._rows, part._units = rows, self._units[rows[self._rows]]
-        part.units = len(np.unique(part._units))
+        part.units, part._identity = _distinct(part._units), part._identified()
         return part
 
     def exposures(self, counts: Counts) -> dict[str, Exposure]:
@@ -168,13 +178,18 @@ class Bootstrap:
 
     def sums(self, counts: Counts) -> dict[str, Values]:
         """Sum each column by resample and seed. This works in chunks, to limit memory use."""
-        segments, units = np.flatnonzero(self._rows), self._units
-        totals = np.zeros((self._draws.shape[1], *counts.values.shape[1:]))
-        for start in range(0, len(units), SEGMENTS_AT_ONCE):
-            some = slice(start, start + SEGMENTS_AT_ONCE)
-            weights = self._draws[units[some]].astype(float)
-            totals += np.tensordot(weights, counts.values[segments[some]], (0, 0))
-        return {column: totals[..., index] for index, column in enumerate(counts.columns)}
+        if (totals := counts.resampled.get(self._identity)) is None:
+            segments, units = np.flatnonzero(self._rows), self._units
+            totals = np.zeros((self._draws.shape[1], *counts.values.shape[1:]))
+            for start in range(0, len(units), SEGMENTS_AT_ONCE):
+                some = slice(start, start + SEGMENTS_AT_ONCE)
+                weights = self._draws[units[some]].astype(float)
+                totals += np.tensordot(weights, counts.values[segments[some]], (0, 0))
+            totals = np.moveaxis(totals, -1, 0).copy()
+            if len(segments) > self._draws.shape[1]:  # They take less room than the counts do.
+                counts.resampled[self._identity] = totals
+                totals.flags.writeable = False
+        return dict(zip(counts.columns, totals, strict=True))
 
     def estimate(
         self, *systems: Values, exposure: Exposure | None = None, is_difference: bool = False
@@ -185,7 +200,8 @@ class Bootstrap:
         `Scored.by_model` first combines any that are not. An event rate needs its `exposure`, which
         gives an exact interval when events are rare.
         """
-        draws: Values = np.sum([values.mean(axis=1) for values in systems], axis=0)
+        means = (v[:, 0] if v.shape[1] == 1 else v.mean(axis=1) for v in systems)
+        draws: Values = sum(means, np.zeros(1))
         effect, resampled = float(draws[0]), draws[1:][np.isfinite(draws[1:])]
         if self.units < 2 or len(resampled) < 2 or not np.isfinite(effect):
             return Estimate(effect, np.nan, np.nan, np.nan, TOO_FEW)

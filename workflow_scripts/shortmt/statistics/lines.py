@@ -35,6 +35,13 @@ def raised_flags(records: pd.DataFrame) -> list[list[str]]:
     return [names[own].copy() for own in bits]
 
 
+def joined_flags(records: pd.DataFrame) -> list[str]:
+    """For each record, the flags that it raises, with commas between them."""
+    _, firsts, kinds = np.unique(flag_bits(records), return_index=True, return_inverse=True)
+    joined = np.array(list(map(",".join, raised_flags(records.iloc[firsts]))), object)
+    return list(joined[kinds])
+
+
 def spans_in(cell: object) -> list[Span]:
     """`0:5 12:18` as pairs of offsets. An empty cell is NaN once it has been on disk."""
     pairs = (span.split(":") for span in cell.split()) if isinstance(cell, str) else ()

@@ -1,145 +1,213 @@
 """The table `phrases`: the words and phrases most often added, dropped or changed on short texts.
 
-They are read off TER's alignment, so they are the edits that the example browser marks.
+They are read off TER's alignment, so they are the edits that the example browser marks. Words are
+whole numbers until a phrase is listed.
 """
 
 import heapq
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from statistics import mode
 from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from shortmt.metrics.sums import Values
 from shortmt.metrics.ter import REMOVED, SUBSTITUTED
 from shortmt.progress import counted
-from shortmt.spool import Spool, in_blocks
+from shortmt.ragged import Numbering, Ragged
+from shortmt.statistics.counts import Mask
+from shortmt.statistics.lines import picked
 from shortmt.statistics.plans import SystemPlan
 from shortmt.statistics.scored import Row, Scored, with_columns
-from shortmt.text.tokens import remembering_split
+from shortmt.text.tokens import written_in
 
 KINDS = ("added", "dropped", "changed")
 LONGEST = 4  # In words, as in compare-mt.
 MOST_LISTED = 50  # For each system and kind: so many words, and as many longer phrases.
-LINES_IN_A_SHARD = 20_000
 
-Words = tuple[str, ...]
-
-
-class PhraseEdit(NamedTuple):
-    kind: str
-    phrase: Words
-    """The output's words if they were added, and otherwise the reference's."""
-    replacement: Words = ()
-
-    def folded(self) -> "PhraseEdit":
-        """In lower case, unless case is all that was changed."""
-        phrase, replacement = _lower(self.phrase), _lower(self.replacement)
-        return self if phrase == replacement else PhraseEdit(self.kind, phrase, replacement)
+Ints = NDArray[np.signedinteger]
+Phrases = Sequence[Sequence[int]]
+"""A phrase's words and, if it was changed, those of its replacement."""
 
 
-def _lower(words: Sequence[str]) -> Words:
-    return tuple(map(str.lower, words))
+class _Vocabulary(Numbering):
+    def __init__(self) -> None:
+        super().__init__()
+        self.words: list[str] = []
+        self.lower = np.empty(0, np.int32)
+        """For each word, the number of its form in lower case."""
+
+    def __missing__(self, word: str) -> int:
+        self.words.append(word)
+        return super().__missing__(word)
+
+    def fold(self) -> None:
+        """Extend `lower` to the words that are new."""
+        while new := self.words[len(self.lower) :]:
+            numbers = np.array([self[word.lower()] for word in new], np.int32)
+            self.lower = np.append(self.lower, numbers)
+
+    def spelt(self, phrases: Phrases) -> list[list[str]]:
+        return [[self.words[number] for number in phrase] for phrase in phrases]
 
 
-def _stretches(marked: Sequence[bool]) -> Iterator[slice]:
-    """Every stretch of up to LONGEST neighbouring places that are all marked."""
-    for start in range(len(marked)):
-        for end in range(start, min(start + LONGEST, len(marked))):
-            if not marked[end]:
-                break
-            yield slice(start, end + 1)
+class _Stretches(NamedTuple):
+    """The stretches of one length in some `_Marks`."""
+
+    starts: Ints
+    names: Ints
+    """A number that equal stretches share."""
+    keeps_case: Mask
+    """Whether case is all that was changed. Only then does it tell two stretches apart."""
 
 
-def edits_of(
-    output: Words, reference: Words, letters: str, links: list[int]
-) -> Iterator[PhraseEdit]:
-    for some in _stretches([letter == REMOVED for letter in letters]):
-        yield PhraseEdit("added", output[some])
-    linked = set(links)
-    for some in _stretches([place not in linked for place in range(len(reference))]):
-        yield PhraseEdit("dropped", reference[some])
-    for some in _stretches([letter == SUBSTITUTED for letter in letters]):
-        places = links[some]
-        if places == list(range(places[0], places[0] + len(places))):
-            yield PhraseEdit("changed", reference[places[0] : places[-1] + 1], output[some])
+def _named(first: Ints, second: Ints) -> Ints:
+    """Number the distinct pairs from 0."""
+    return pd.factorize(first.astype(np.int64) << 32 | second)[0].astype(np.int32)
 
 
-class _Tally:
-    """The edits in one system's short outputs.
+@dataclass(frozen=True)
+class _Marks:
+    """The words, in order, that have one kind of edit. Neighbours form phrases."""
 
-    They are dealt into shards, with equal edits in the same one, and one is in memory at a time.
-    """
+    written: Ints
+    """A row of words and, if they were changed, a row of their replacements."""
+    lines: Ints
+    follows: Mask
+    """Whether each is the neighbour of the one before."""
+    vocabulary: _Vocabulary
 
-    def __init__(self, scored: Scored, system: SystemPlan) -> None:
-        self.seed = scored.median_seed(system)
-        is_short = scored.short_test[scored.splits["test"]]
-        shards = 1 + int(is_short.sum()) // LINES_IN_A_SHARD
-        self._shards = [
-            Spool[tuple[PhraseEdit, PhraseEdit, int]](per_block=512) for _ in range(shards)
-        ]
-        self.outputs, self.references = Spool[Words](), Spool[Words]()
-        split = remembering_split(scored.test_set.tokenizer)
-        texts = scored.test_text(system, self.seed)
-        for records in scored.record_blocks(system, self.seed):
-            short = records.loc[is_short[records.index], ["reference", "edits", "links"]]
-            for line, closest, letters, links in short.fillna("").itertuples():
-                output = tuple(split(texts[line]))
-                reference = tuple(split(scored.test_set.references[closest - 1][line]))
-                for edit in edits_of(output, reference, letters, [*map(int, links.split())]):
-                    folded = edit.folded()
-                    self._shards[hash(folded) % shards].append((folded, edit, line))
-                self.outputs.append(_lower(output))
-                self.references.append(_lower(reference))
+    @cached_property
+    def _folded(self) -> Ints:
+        return self.vocabulary.lower[self.written]
 
-    def _lines(self) -> Iterator[dict[PhraseEdit, list[int]]]:
-        """For each shard, the line of each time that an edit was made."""
-        for shard in self._shards:
-            found = defaultdict(list)
-            for edit, _, line in shard:
-                found[edit].append(line)
-            yield found
+    def _stretches(self) -> Iterator[_Stretches]:
+        """Those of 1 to LONGEST words."""
+        starts, follows = np.arange(len(self.lines)), np.append(self.follows, False)
+        folded, written = (_named(one[0], one[-1]) for one in (self._folded, self.written))
+        in_case = (self._folded[0] == self._folded[-1]) & (len(self.written) > 1)
+        names, exact, keeps_case = folded, written, in_case
+        for size in range(1, LONGEST + 1):
+            yield _Stretches(
+                starts, _named(np.where(keeps_case, exact, names), keeps_case), keeps_case
+            )
+            longer = follows[starts + size]
+            last = (starts := starts[longer]) + size
+            names, exact = _named(names[longer], folded[last]), _named(exact[longer], written[last])
+            keeps_case = keeps_case[longer] & in_case[last]
 
-    def _distinct(self) -> Iterator[tuple[PhraseEdit, list[int]]]:
-        """Leave out the phrases that occur only inside one longer phrase, and would repeat it."""
-        parts = [Spool[tuple[PhraseEdit, list[int]]](per_block=512) for _ in self._shards]
-        for edit, lines in (one for shard in self._lines() for one in shard.items()):
-            for some in (slice(1, None), slice(-1)) if len(edit.phrase) > 2 else ():
-                part = PhraseEdit(edit.kind, edit.phrase[some], edit.replacement[some])
-                parts[hash(part) % len(parts)].append((part, lines))
-        for shard, own in zip(self._lines(), parts, strict=True):
-            repeats = {part for part, lines in own if shard.get(part) == lines}
-            yield from (one for one in shard.items() if one[0] not in repeats)
+    def _distinct(self) -> Iterator[tuple[_Stretches, Mask]]:
+        """With whether each name is wanted. A phrase that only a longer one has would repeat it."""
+        levels = list(self._stretches())
+        counts = [np.bincount(level.names) for level in levels]
+        for size, level in enumerate(levels, 1):
+            is_wanted = np.ones(len(counts[size - 1]), bool)
+            for step in (0, 1) if 1 < size < LONGEST else ():
+                longer = levels[size]
+                parts = np.searchsorted(level.starts, longer.starts + step)
+                names = level.names[parts]
+                is_same = counts[size - 1][names] == counts[size][longer.names]
+                is_wanted[names[is_same & (level.keeps_case[parts] == longer.keeps_case)]] = False
+            yield level, is_wanted
 
-    def listed(self, weights: Values | None) -> dict[PhraseEdit, float]:
-        """The commonest edits in the table's order, each with its count or its weight."""
-        best: dict[tuple[int, bool], list[tuple[float, PhraseEdit]]] = defaultdict(list)
-        for block in in_blocks(self._distinct()):
-            for edit, lines in block:
-                size = float(len(lines) if weights is None else weights[lines].sum())
-                best[KINDS.index(edit.kind), len(edit.phrase) > 1].append((-size, edit))
-            best.update({key: heapq.nsmallest(MOST_LISTED, own) for key, own in best.items()})
-        return {edit: -size for key in sorted(best) for size, edit in best[key]}
+    def listed(self, weights: Values | None) -> list[tuple[float, Phrases]]:
+        """The commonest words and then longer phrases, each with its count or its weight."""
+        found: list[list[tuple[float, list[list[str]], Phrases]]] = []
+        for size, (level, is_wanted) in enumerate(self._distinct(), 1):
+            own = None if weights is None else weights[self.lines[level.starts]]
+            totals, example = np.bincount(level.names, own), np.empty(len(is_wanted), np.intp)
+            example[level.names] = np.arange(len(level.names))
+            least = np.sort(totals[is_wanted])[-MOST_LISTED:].min(initial=np.iinfo(int).max)
+            best = np.flatnonzero(is_wanted & (totals >= least))
+            places = level.starts[example[best], None] + np.arange(size)
+            keeps_case = level.keeps_case[example[best], None]
+            words = np.where(keeps_case, self.written[:, places], self._folded[:, places])
+            phrases = map(np.ndarray.tolist, words.swapaxes(0, 1))
+            both = zip(map(float, -totals[best]), phrases, strict=True)
+            ranked = ((total, self.vocabulary.spelt(one), one) for total, one in both)
+            found.append(heapq.nsmallest(MOST_LISTED, ranked))
+        longer = heapq.nsmallest(MOST_LISTED, heapq.merge(*found[1:]))
+        return [(-total, phrases) for total, _, phrases in (*found[0], *longer)]
 
-    def uses(self, edits: Collection[PhraseEdit]) -> dict[PhraseEdit, list[tuple[PhraseEdit, int]]]:
-        """Each time that one of `edits` was made: as it was written, and its line."""
-        found: dict[PhraseEdit, list[tuple[PhraseEdit, int]]] = {edit: [] for edit in edits}
-        for edit, written, line in chain.from_iterable(self._shards):
-            if edit in found:
-                found[edit].append((written, line))
-        return found
+    def starts_of(self, wanted: Sequence[Phrases]) -> Iterator[Ints]:
+        """For each of `wanted`, every place at which it starts."""
+        lower, follows = self.vocabulary.lower, np.append(self.follows, False)
+        firsts = lower[[phrases[0][0] for phrases in wanted]]
+        places = np.flatnonzero(np.isin(self._folded[0], firsts, kind="table"))
+        places = places[np.argsort(self._folded[0, places], kind="stable")]
+        ends = (np.searchsorted(self._folded[0, places], firsts + step) for step in (0, 1))
+        for phrases, start, end in zip(wanted, *ends, strict=True):
+            starts, words = places[start:end], np.array(phrases)
+            keeps_case = len(words) > 1 and np.array_equal(*lower[words])
+            text, words = (self.written, words) if keeps_case else (self._folded, lower[words])
+            for step, column in enumerate(words.T):
+                starts = starts[follows[starts + step]] if step else starts
+                starts = starts[(column == text[:, starts + step].T).all(axis=1)]
+            yield starts
 
 
-def _occurrences(lines: Iterable[Words], wanted: Collection[Words]) -> Counter[Words]:
-    firsts = {phrase[0] for phrase in wanted}
-    found = (
-        words[start:end]
-        for words in lines
-        for start, word in enumerate(words)
-        if word in firsts
-        for end in range(start + 1, min(start + LONGEST, len(words)) + 1)
+def _side(packed: Sequence[str], lines: Ints, vocabulary: _Vocabulary) -> tuple[Ragged, Ints]:
+    """The words of some lines, and each word's line."""
+    words = Ragged.of_words(list(map(written_in, packed)), vocabulary)
+    return words, np.repeat(lines.astype(np.int32), words.lengths)
+
+
+def _marks_in(
+    records: pd.DataFrame,
+    outputs: Sequence[str],
+    references: Sequence[str],
+    vocabulary: _Vocabulary,
+) -> dict[str, _Marks]:
+    """The words that have each kind of edit, and all those of either side. The texts are packed."""
+    output, reference = (
+        Ragged.of_words(list(map(written_in, own)), vocabulary) for own in (outputs, references)
     )
-    return Counter(filter(wanted.__contains__, found))
+    letters = np.frombuffer("".join(records["edits"].tolist()).encode(), np.uint8)
+    links = np.array(" ".join(records["links"].tolist()).split(), np.int64)
+    linked = links + np.repeat(reference.starts[:-1], output.lengths)
+    is_dropped = np.ones(len(reference.values), bool)
+    is_dropped[linked[links >= 0]] = False
+    added, changed = (np.flatnonzero(letters == ord(one)) for one in (REMOVED, SUBSTITUTED))
+
+    def marked(*sides: tuple[Ragged, Ints]) -> _Marks:
+        first, at = sides[0]
+        lines = np.repeat(records.index.to_numpy(np.int32), first.lengths)[at]
+        follows = np.diff(lines, prepend=-1) == 0
+        for _, places in sides:
+            follows[1:] &= np.diff(places) == 1
+        written = np.array([words.values[places] for words, places in sides])
+        return _Marks(written, lines, follows, vocabulary)
+
+    return {
+        "added": marked((output, added)),
+        "dropped": marked((reference, np.flatnonzero(is_dropped))),
+        "changed": marked((reference, linked[changed]), (output, changed)),
+        "output": marked((output, np.arange(len(output.values)))),
+        "reference": marked((reference, np.arange(len(reference.values)))),
+    }
+
+
+def _joined(parts: Sequence[_Marks]) -> _Marks:
+    fields = zip(*((part.written, part.lines, part.follows) for part in parts), strict=True)
+    written, lines, follows = map(np.hstack, fields)
+    return _Marks(written, lines, follows, parts[0].vocabulary)
+
+
+def _marks(scored: Scored, system: SystemPlan, vocabulary: _Vocabulary) -> dict[str, _Marks]:
+    """As `_marks_in`, for all of a system's short texts."""
+    seed, is_short = scored.median_seed(system), scored.short_test[scored.splits["test"]]
+    outputs, references, blocks = scored.output_tokens(system, seed), scored.reference_tokens, []
+    for records in scored.record_blocks(system, seed):
+        short = records.loc[is_short[records.index], ["reference", "edits", "links"]].fillna("")
+        both = zip(short["reference"].tolist(), short.index.tolist(), strict=True)
+        closest = [references[number - 1][line] for number, line in both]
+        blocks.append(_marks_in(short, picked(outputs, short.index), closest, vocabulary))
+    vocabulary.fold()
+    return {name: _joined([block.pop(name) for block in blocks]) for name in list(blocks[0])}
 
 
 @with_columns(
@@ -148,26 +216,33 @@ def _occurrences(lines: Iterable[Words], wanted: Collection[Words]) -> Counter[W
 def phrases(scored: Scored) -> Iterator[Row]:
     if not scored.test_set.references:
         return
-    weights, baseline = scored.weights, _Tally(scored, scored.pair.baseline)
+    weights, vocabulary = scored.weights, _Vocabulary()
+    baseline = _marks(scored, scored.pair.baseline, vocabulary)
     for system in counted(scored.pair.systems, "systems' edits listed", len(scored.pair.systems)):
-        tally = baseline if system == scored.pair.baseline else _Tally(scored, system)
-        listed = tally.listed(weights)
-        uses, in_baseline = tally.uses(listed), baseline.uses(listed)
-        wanted = {_lower(edit.phrase) for edit in listed}
-        in_output = _occurrences(tally.outputs, wanted)
-        in_reference = _occurrences(tally.references, wanted)
-        for edit, size in listed.items():
-            seen = in_output if edit.kind == "added" else in_reference
-            usual = mode(written for written, _ in uses[edit])
-            yield {
-                "system": system.name,
-                "seed": tally.seed,
-                "kind": edit.kind,
-                "words": len(edit.phrase),
-                "phrase": " ".join(usual.phrase),
-                "replacement": " ".join(usual.replacement),
-                "count": len(uses[edit]),
-                "occurrences": seen[_lower(edit.phrase)],
-                "baseline_count": len(in_baseline[edit]),
-                "first_line": scored.test_set.line(uses[edit][0][1]),
-            } | ({} if weights is None else {"weight": size})
+        own = baseline if system == scored.pair.baseline else _marks(scored, system, vocabulary)
+        seed = scored.median_seed(system)
+        for kind in KINDS:
+            marks, text = own[kind], own["output" if kind == "added" else "reference"]
+            if not (listed := marks.listed(weights)):
+                continue
+            sizes, wanted = zip(*listed, strict=True)
+            uses, in_baseline = marks.starts_of(wanted), baseline[kind].starts_of(wanted)
+            in_text = text.starts_of([one[:1] for one in wanted])
+            for size, (phrase, *_), starts in zip(sizes, wanted, uses, strict=True):
+                written = marks.written[:, starts[:, None] + np.arange(len(phrase))]
+                usual = mode(map(np.ndarray.tobytes, written.swapaxes(0, 1)))
+                words = np.frombuffer(usual, written.dtype).reshape(-1, len(phrase)).tolist()
+                spelt = [*map(" ".join, vocabulary.spelt(words)), ""]
+                yield {
+                    "system": system.name,
+                    "seed": seed,
+                    "kind": kind,
+                    "words": len(phrase),
+                    "phrase": spelt[0],
+                    "replacement": spelt[1],
+                    "count": len(starts),
+                    "occurrences": len(next(in_text)),
+                    "baseline_count": len(next(in_baseline)),
+                    "first_line": scored.test_set.line(int(marks.lines[starts[0]])),
+                } | ({} if weights is None else {"weight": size})
+        del own, marks, text

@@ -123,15 +123,9 @@ class Variances:
 
     def detectable(self, goal: Goal) -> float:
         """The least difference that the present design shows with the goal's power."""
-        from scipy.optimize import brentq
-
-        def surplus(difference: float) -> float:
-            other = Goal(difference, goal.power, goal.level)
-            return self.power(other, self.seeds, self.segments) - goal.power
-
-        _, estimated, freedom = self.spread(self.seeds, self.segments)
-        beyond = 20 * scipy.special.stdtrit(freedom, 1 - goal.level / 2) * sqrt(estimated)
-        return float(brentq(surplus, 0, beyond, rtol=1e-6))
+        true, estimated, freedom = self.spread(self.seeds, self.segments)
+        critical = scipy.special.stdtrit(freedom, 1 - goal.level / 2) * sqrt(estimated / true)
+        return float(scipy.special.nctdtrinc(freedom, 1 - goal.power, critical) * sqrt(true))
 
     def seeds_needed(self, goal: Goal) -> int | None:
         """The fewest seeds that reach the goal on the present test set."""

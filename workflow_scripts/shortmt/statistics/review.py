@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from shortmt.metrics.semantic import SEMANTIC_FLAGS
 from shortmt.progress import counted
 from shortmt.spool import Spool
-from shortmt.statistics.lines import line_chrf, marked_words, picked, raised_flags
+from shortmt.statistics.lines import flag_bits, joined_flags, line_chrf, marked_words, picked
 from shortmt.statistics.scored import Row, Scored, with_columns
 
 COLUMNS = "rank system seed line bucket source output reason flags"
@@ -26,7 +26,7 @@ def _order(lines: pd.DataFrame) -> NDArray[np.intp]:
 
 
 def _sort_keys(records: pd.DataFrame, has_reference: bool) -> pd.DataFrame:
-    raised = np.array(list(map(len, raised_flags(records))), np.int8)
+    raised = np.bitwise_count(flag_bits(records)).astype(np.int8)
     lines = records.filter(items=["line", "priority"]).astype({"line": np.int32})
     lines = lines.assign(flagged=np.sign(raised), raised=raised)
     return lines.assign(chrf=line_chrf(records)) if has_reference else lines
@@ -79,7 +79,7 @@ def _rows(scored: Scored, records: pd.DataFrame, outputs: Sequence[str]) -> pd.D
         bucket=np.array(scored.buckets.labels)[buckets],
         source=picked(test_set.sources, records.index),
         output=picked(outputs, records.index),
-        flags=list(map(",".join, raised_flags(records))),
+        flags=joined_flags(records),
         **marked_words(records, test_set.sources, outputs),
     )
     if test_set.references:

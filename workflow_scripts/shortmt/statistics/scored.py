@@ -3,8 +3,11 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from importlib import import_module
+from itertools import compress
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -15,12 +18,15 @@ from numpy.typing import ArrayLike, NDArray
 from shortmt.formats.prepared import bucket_indices
 from shortmt.metrics.measures import REFERENCE_SCORES, flag_columns
 from shortmt.metrics.sums import Statistic, Sums, Values
+from shortmt.parallel import workers_for
+from shortmt.spool import Spool
 from shortmt.statistics.counts import Counts, Mask
 from shortmt.statistics.intervals import Bootstrap, Estimate, Exposure, allowing_for
 from shortmt.statistics.plans import PairPlan, SystemPlan
 from shortmt.statistics.settings import Statistics
 from shortmt.text.buckets import ALL, Buckets
 from shortmt.text.languages import Languages, codes_of
+from shortmt.text.tokens import remembering_tokens
 
 Row = dict[str, Any]
 
@@ -43,9 +49,10 @@ class TestSet:
         """A segment's number in its file, from 1."""
         return 1 + (row if self.rows is None else int(self.rows[row]))
 
-    def first_references(self) -> Iterator[str]:
-        """For each segment, its first reference that is not blank."""
-        return (next(filter(None, own), "") for own in zip(*self.references, strict=True))
+    def first_references(self, forms: Sequence[Sequence[str]] = ()) -> Iterator[str]:
+        """For each segment, its first reference that is not blank, or its form in `forms`."""
+        lines = zip(*self.references, strict=True), zip(*forms or self.references, strict=True)
+        return (next(compress(own, texts), "") for texts, own in zip(*lines, strict=True))
 
 
 class Term(NamedTuple):
@@ -83,6 +90,18 @@ class Scored(ABC):
     @abstractmethod
     def test_text(self, system: SystemPlan, seed: int) -> Sequence[str]:
         """One run's translation of the split `test`."""
+
+    def _tokens(self, texts: Iterable[str]) -> Sequence[str]:
+        tokens = remembering_tokens(self.test_set.tokenizer)
+        return Spool(tokens(text).packed for text in texts)
+
+    def output_tokens(self, system: SystemPlan, seed: int) -> Sequence[str]:
+        """The tokens of `test_text` that TER counts, packed."""
+        return self._tokens(self.test_text(system, seed))
+
+    @cached_property
+    def reference_tokens(self) -> Sequence[Sequence[str]]:
+        return list(map(self._tokens, self.test_set.references))
 
     @cached_property
     def codes(self) -> Languages:
@@ -134,6 +153,22 @@ class Scored(ABC):
 
     def bootstrap(self, rows: Mask) -> Bootstrap:
         return Bootstrap(rows, self.documents, self.statistics)
+
+    @property
+    def workers(self) -> int:
+        """How many processes should share the work on the tables and the page."""
+        return workers_for(len(self.bucket) * len(self.pair.runs))
+
+    def prepare(self, threads: int) -> None:
+        """Work out what all tables need, so that workers inherit it."""
+        with ThreadPoolExecutor(threads) as pool:  # numpy draws without holding Python's lock.
+            buckets = sorted((rows for _, rows in self.by_bucket("test")), key=np.sum)[::-1]
+            distinct = {int(rows.sum()): rows for rows in buckets}
+            drawing = pool.map(self.bootstrap, distinct.values())
+            for system in self.pair.systems:
+                self.quality(system.name)
+            import_module("scipy.special")
+            list(drawing)
 
     def by_model(self, *terms: tuple[SystemPlan, Values]) -> list[Values]:
         """Add up the signed `terms` of systems that derive from the same trained model.

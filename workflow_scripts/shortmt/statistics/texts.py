@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
 
@@ -43,6 +44,10 @@ class Options(NamedTuple):
     tokenized: bool = False
 
 
+def _plainly(scoring: Scoring) -> Scoring:
+    return Scoring(case_sensitive=scoring.case_sensitive)
+
+
 class ScoredTexts(Scored):
     def __init__(
         self,
@@ -55,7 +60,13 @@ class ScoredTexts(Scored):
         labels: Sequence[str] | None = None,
         weights: Values | None = None,
         caveat: str = "",
+        blocks: Iterable[list[pd.DataFrame]] | None = None,
+        with_human: bool = False,
     ) -> None:
+        """`blocks` has the runs' records, if they are scored already.
+
+        `with_human` also scores what `against_first_reference` needs, which is quicker than later.
+        """
         self.codes, self.test_set, self.runs, self.scoring = codes, test_set, runs, options.scoring
         self.labels, self.weights, self.caveat = labels, weights, caveat
         languages = without_varieties(codes)
@@ -73,27 +84,51 @@ class ScoredTexts(Scored):
         tags = np.array(list(labels or ()), dtype=object)
         splits |= {f"test:{label or '(none)'}": tags == label for label in sorted(set(tags))}
         # A line with no document stands alone.
-        ids = [name or line for line, name in enumerate(documents or [""] * len(lengths))]
-        numbers = pd.factorize(np.array(ids, dtype=object))[0].astype(np.int64)
+        numbers = np.arange(len(lengths))
+        if documents:
+            ids = np.array([name or line for line, name in enumerate(documents)], dtype=object)
+            numbers = pd.factorize(ids)[0].astype(np.int64)
         super().__init__(pair, options.buckets, options.statistics, lengths, numbers, splits)
 
-        tokenized = test_set.tokenizer is None
-        self.scorer = Scorer(
-            test_set.sources,
-            test_set.references,
-            codes,
-            options.scoring,
-            tokenized,
-            test_set.syntaxes,
-        )
+        self.scorer = self._scorer(test_set.references, options.scoring)
         self._texts = {(run.system, run.seed): run.texts for run in runs}
         self._records = {key: Spool[pd.DataFrame](per_block=1) for key in self._texts}
-        for frames in self.scorer.record_blocks([run.texts for run in runs]):
+        self._packed: list[Spool[str]] = []
+        """The tokens of each run, and then of each reference."""
+        self.of_first: Spool[list[pd.DataFrame]] | None = None
+        """The records for `against_first_reference`."""
+        for frames in self._scored_blocks(with_human) if blocks is None else blocks:
             for run, frame in zip(runs, frames, strict=True):
                 lines = slice(frame.index[0], frame.index[-1] + 1)
                 scores = {OUTSIDE + tool: values[lines] for tool, values in run.scores.items()}
-                numbered = frame.assign(line=list(map(test_set.line, frame.index)), **scores)
-                self._records[run.system, run.seed].append(numbered)
+                rows = frame.index if test_set.rows is None else test_set.rows[lines]
+                self._records[run.system, run.seed].append(frame.assign(line=rows + 1, **scores))
+
+    def _scorer(self, references: Sequence[Sequence[str]], scoring: Scoring) -> Scorer:
+        sources, tokenized = self.test_set.sources, self.test_set.tokenizer is None
+        return Scorer(sources, references, self.codes, scoring, tokenized, self.test_set.syntaxes)
+
+    def _scored_blocks(self, with_human: bool) -> Iterator[list[pd.DataFrame]]:
+        references, first = self.test_set.references, None
+        if with_human and len(references) > 1:
+            first = self._scorer(references[:1], _plainly(self.scoring))
+            self.of_first = Spool(per_block=1)
+        self._packed = [Spool() for _ in (*self.runs, *references)] if references else []
+        for block in self.scorer.blocks([run.texts for run in self.runs], first):
+            for kept, tokens in zip(self._packed, block.tokens, strict=True):
+                kept.extend(tokens)
+            if self.of_first is not None and block.of_first:
+                self.of_first.append(block.of_first)
+            yield block.records
+
+    def output_tokens(self, system: SystemPlan, seed: int) -> Sequence[str]:
+        if not self._packed:
+            return super().output_tokens(system, seed)
+        return self._packed[list(self._texts).index((system.name, seed))]
+
+    @cached_property
+    def reference_tokens(self) -> Sequence[Sequence[str]]:
+        return self._packed[len(self.runs) :] or super().reference_tokens
 
     def note(self, system: SystemPlan) -> str:
         return self.caveat
@@ -144,8 +179,9 @@ def against_first_reference(scored: Scored, scoring: Scoring) -> ScoredTexts | N
         scored.codes,
         TestSet(sources, [first], test_set.tokenizer, syntaxes),
         [RunTexts(name, seed, kept(own)) for name, seed, own in texts],
-        Options(scored.buckets, scored.statistics, Scoring(case_sensitive=scoring.case_sensitive)),
+        Options(scored.buckets, scored.statistics, _plainly(scoring)),
         scored.lengths[on_test][both].tolist(),
         kept(map(str, scored.documents[on_test])),
         weights=None if scored.weights is None else scored.weights[both],
+        blocks=scored.of_first if isinstance(scored, ScoredTexts) else None,
     )

@@ -6,7 +6,7 @@ reference's words serves once (Neubig et al. 2019).
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, repeat
 from typing import NamedTuple
 
@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 from shortmt.metrics.sums import Values, ratio
 from shortmt.progress import counted
 from shortmt.spool import Spool, in_blocks
+from shortmt.statistics.plans import SystemPlan
 from shortmt.statistics.scored import Row, Scored, with_columns
-from shortmt.text.tokens import remembering_tokens
+from shortmt.text.tokens import compared_in
 from shortmt.text.words import tokenizer
 
 CUTOFFS = (1, 2, 3, 4, 5, 10, 100, 1000)
@@ -38,10 +39,6 @@ class _Bags(NamedTuple):
         return _Bags(keys, np.minimum(self.counts[ours], other.counts[theirs]))
 
 
-def _lower(lines: Iterable[Sequence[str]]) -> Iterator[str]:
-    return map(str.lower, chain.from_iterable(lines))
-
-
 def _f1(reference_words: Values, output_words: Values, matches: Values) -> Values:
     score = 100 * ratio(2 * matches, reference_words + output_words)
     return np.where(reference_words > 0, score, np.nan)  # Without any, there is no recall.
@@ -56,25 +53,25 @@ def word_accuracy(scored: Scored) -> Iterator[Row]:
         return
     language, trained = scored.test_set.tokenizer, scored.training_words()
 
-    def split(text: str) -> Sequence[str]:
+    def words_of(texts: Iterable[str], packed: Callable[[], Iterable[str]]) -> Iterator[list[str]]:
         # Training frequencies fit only words that are split as the training text was.
-        return (
-            tokenizer(language).split(text)
-            if trained
-            else remembering_tokens(language)(text).compared
-        )
+        if trained:
+            return ([*map(str.lower, tokenizer(language).split(text))] for text in texts)
+        return map(compared_in, map(str.lower, packed()))
 
-    reference = Spool(scored.test_set.first_references())
-    in_reference = Counter(_lower(map(split, reference)))
+    def reference() -> Iterator[list[str]]:
+        first = scored.test_set.first_references
+        return words_of(first(), lambda: first(scored.reference_tokens))
+
+    in_reference = Counter(chain.from_iterable(reference()))
     frequencies = trained or in_reference
     # Every other word has the number 0, which is in the first band and matches nothing.
     numbers = {word: n for n, word in enumerate({**frequencies, **in_reference}, 1)}
     bands = np.array([0, *(bisect_right(CUTOFFS, frequencies[word]) for word in numbers)])
 
-    def bags(texts: Sequence[str]) -> _Bags:
-        tokens = list(map(split, texts))
-        lines = np.repeat(np.arange(len(texts)), list(map(len, tokens)))
-        words = np.fromiter(map(numbers.get, _lower(tokens), repeat(0)), np.int64)
+    def bags(tokens: Sequence[list[str]]) -> _Bags:
+        lines = np.repeat(np.arange(len(tokens)), list(map(len, tokens)))
+        words = np.fromiter(map(numbers.get, chain.from_iterable(tokens), repeat(0)), np.int64)
         return _Bags(*np.unique(lines * len(bands) + words, return_counts=True))
 
     def by_band(found: _Bags, lines: int) -> Values:
@@ -82,10 +79,11 @@ def word_accuracy(scored: Scored) -> Iterator[Row]:
         totals = np.bincount(line * len(BANDS) + bands[word], found.counts, lines * len(BANDS))
         return totals.reshape(lines, len(BANDS)).astype(float)
 
-    references = Spool(map(bags, in_blocks(reference)), per_block=1)
+    references = Spool(map(bags, in_blocks(reference())), per_block=1)
 
-    def counts_of(texts: Sequence[str]) -> Iterator[pd.DataFrame]:
-        segments = in_blocks(np.flatnonzero(scored.splits["test"]))
+    def counts_of(system: SystemPlan, seed: int) -> Iterator[pd.DataFrame]:
+        texts = words_of(scored.test_text(system, seed), lambda: scored.output_tokens(system, seed))
+        segments = in_blocks(np.flatnonzero(scored.splits["test"]).tolist())
         for rows, wanted, own in zip(segments, references, in_blocks(texts), strict=True):
             given = bags(own)
             yield pd.DataFrame(
@@ -94,11 +92,11 @@ def word_accuracy(scored: Scored) -> Iterator[Row]:
                 [total + band for total in TOTALS for band in BANDS],
             )
 
+    bootstraps = {bucket: scored.bootstrap(rows) for bucket, rows in scored.by_bucket("test")}
     for system in counted(scored.pair.systems, "systems' words matched", len(scored.pair.systems)):
-        seeds = [counts_of(scored.test_text(system, seed)) for seed in system.seeds]
+        seeds = [counts_of(system, seed) for seed in system.seeds]
         counts = scored.counts(seeds)
-        for bucket, rows in scored.by_bucket("test"):
-            bootstrap = scored.bootstrap(rows)
+        for bucket, bootstrap in bootstraps.items():
             sums = bootstrap.sums(counts)
             for band in BANDS:
                 totals = {total: sums[total + band] for total in TOTALS}

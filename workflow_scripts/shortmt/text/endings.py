@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import regex
 
@@ -75,6 +75,7 @@ def _short_forms(code: str) -> frozenset[str]:
     return frozenset(found)
 
 
+@lru_cache(16)  # One source comes with the output of each system.
 def _end(text: str, syntax: str) -> str:
     """What a person reads, without the tags, quotation marks and brackets that close it."""
     if messages.codes(text, syntax):
@@ -131,9 +132,9 @@ def changes_the_ending(
 ) -> bool:
     """Whether the output adds, drops or changes a final mark, and no reference ends alike."""
     ends = source[-2:], output[-2:]
-    if all(end.isalpha() for end in ends) or all(
-        end[:1].isalpha() and end[1:] == "." for end in ends
-    ):
+    if ends[0][1:] == ends[1][1:] == ".":
+        ends = ends[0][0], ends[1][0]
+    if ends[0].isalpha() and ends[1].isalpha():
         return False  # Most pairs, at no cost.
     before, after = _end(source, syntax), _end(output, syntax)
     wanted, given = _kinds(before), _kinds(after)

@@ -346,9 +346,9 @@ def same_pair(first: str, second: str) -> bool:
 @cache
 def identifier() -> Any:
     """py3langid's language identifier."""
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+    from shortmt.text.identifying import load
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    return load()
 
 
 @cache

@@ -5,7 +5,7 @@ The rules and their order are those of sacremoses.
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 from sacremoses import MosesTokenizer
 
@@ -32,6 +32,7 @@ class QuickMoses(MosesTokenizer):  # type: ignore[misc]
             "en": self.ENGLISH_SPECIFIC_APOSTROPHE,
             **dict.fromkeys(("fr", "it"), self.FR_IT_SPECIFIC_APOSTROPHE),
         }.get(language, [self.NON_SPECIFIC_APOSTROPHE])
+        self._stop = lru_cache(1024)(self._at_stop)
 
     # sacremoses' versions of these two methods build a set of all letters at every call.
     def islower(self, text: str) -> bool:
@@ -43,10 +44,13 @@ class QuickMoses(MosesTokenizer):  # type: ignore[misc]
     def _full_stops(self, words: list[str]) -> list[str]:
         """Split off full stops, judging each by its word and the next word's first character."""
         for index in reversed([i for i, word in enumerate(words) if word[-1] == "."]):
-            after = "".join(word[0] for word in words[index + 1 : index + 2])
-            found = self.handles_nonbreaking_prefixes(f"{words[index]} {after}").split()
-            words[index : index + 1] = found[:-1] if after else found
+            after = words[index + 1][0] if index + 1 < len(words) else ""
+            words[index : index + 1] = self._stop(words[index], after)
         return words
+
+    def _at_stop(self, word: str, after: str) -> list[str]:
+        found: list[str] = self.handles_nonbreaking_prefixes(f"{word} {after}").split()
+        return found[:-1] if after else found
 
     def split(self, text: str) -> list[str]:
         if not text.isprintable() or "MULTI" in text or ".." in text:
@@ -56,8 +60,10 @@ class QuickMoses(MosesTokenizer):  # type: ignore[misc]
         for sign, rules in ((",", self._commas), ("'", self._apostrophes)):
             for pattern, replacement in rules if sign in text else ():
                 text = pattern.sub(replacement, text)
+        if "." not in text:
+            return text.split()
         words = self._full_stops(text.split())
-        if words and words[-1].endswith(".'"):
+        if words[-1].endswith(".'"):
             pattern, replacement = self.TRAILING_DOT_APOSTROPHE
             words[-1:] = pattern.sub(replacement, words[-1]).split()
         return words

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 import regex
 
@@ -31,6 +31,7 @@ def _worth(character: str) -> float:
     return LETTERS.get(next(scripts, ""), 1) if character.isalpha() else 1
 
 
+@lru_cache(64)  # Several flags measure the same text.
 def size(text: str) -> float:
     """The length of `text` in Latin letters, of which a Chinese character is worth four."""
     return len(text) if LATIN_TO_CYRILLIC.fullmatch(text) else sum(map(_worth, text))

@@ -26,6 +26,8 @@ from shortmt.text.words import scoring_tokenizer
 REMEMBERED = 1 << 15  # The texts to cache: enough for a test set and all its translations.
 UNUSUAL = re.compile(f"[{MARK.pattern[1:-1]}{INVISIBLE}{APOSTROPHES}{HYPHENS}]")
 INNER_APOSTROPHE = re.compile(r"(?<=[^\W\d_])'(?=[^\W\d_])")
+BETWEEN, APART = "\x1f\x1e"  # Python treats these as white space.
+SPACED = str.maketrans(BETWEEN + APART, "  ")
 
 
 class Tokens(NamedTuple):
@@ -33,6 +35,22 @@ class Tokens(NamedTuple):
     """Each token as it stands in the text."""
     compared: Sequence[str]
     """The same tokens, without the differences that cost no edit."""
+
+    @property
+    def packed(self) -> str:
+        """One string, which is far quicker to store and to send to another process."""
+        if self.written == self.compared:
+            return BETWEEN.join(self.written)
+        # Only a placeholder's token can have white space.
+        return APART.join(BETWEEN.join(word.translate(SPACED) for word in own) for own in self)
+
+
+def written_in(packed: str) -> list[str]:
+    return packed.partition(APART)[0].split(BETWEEN) if packed else []
+
+
+def compared_in(packed: str) -> list[str]:
+    return packed.rpartition(APART)[2].split(BETWEEN) if packed else []
 
 
 class _Token(NamedTuple):

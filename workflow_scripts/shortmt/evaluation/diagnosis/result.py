@@ -1,8 +1,8 @@
 """The result of a diagnosis: its tables and findings, its files, and what a gate tests of it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from shortmt.evaluation.segments import segment_blocks, segments_of
 from shortmt.formats.labels.tidy import Labels
 from shortmt.formats.roles import OUTSIDE
 from shortmt.metrics.measures import better, metrics_for
-from shortmt.progress import counted
+from shortmt.parallel import results_of
 from shortmt.report.findings import findings, human_floor
 from shortmt.report.folder import PAGE, ResultsFolder, figure_files
 from shortmt.report.review import worst_rows
@@ -34,6 +34,7 @@ from shortmt.tsv import records_of
 
 BUILT = ("quality", "summary", "comparisons", "gaps", "phrases", "word_accuracy", "power")
 TABLES = (*BUILT[:-1], "review", "power", "human", "raters")  # In the order of `--json`.
+OF_WORDS = ("word_accuracy", "phrases")
 MORE_SEGMENTS = "Add segments, raise the first of --edges, or use --forbid."
 
 
@@ -45,6 +46,7 @@ def check_folder(
     systems: int,
     semantic: bool = False,
     labelled: bool = False,
+    pdf: bool = False,
 ) -> None:
     """Before anything is scored, refuse a folder in which the results could not be written."""
     is_made = {"human": references > 1, "raters": labelled}
@@ -58,7 +60,44 @@ def check_folder(
     if labelled:
         drawn.append("raters")
     folder = ResultsFolder.of("diagnose", path, inputs)
-    folder.check(tables, [PAGE, *figure_files(pair, drawn, typeset)])
+    folder.check(tables, [PAGE, *figure_files(pair, drawn, typeset, pdf)])
+
+
+Built = tuple[dict[str, pd.DataFrame], list[str]]
+"""Some tables by name, and the findings that come from them."""
+
+
+def _of_scores(scored: ScoredTexts) -> Built:
+    """These tables share their bootstrap sums."""
+    built = {name: build(name, [scored]) for name in BUILT if name not in OF_WORDS}
+    return built, findings(scored, built["comparisons"], built["gaps"])
+
+
+def _of_words(scored: ScoredTexts, name: str) -> Built:
+    return {name: build(name, [scored])}, []
+
+
+def _of_human(scored: ScoredTexts) -> Built:
+    floor = against_first_reference(scored, scored.scoring)
+    return ({"human": build("summary", [floor])}, human_floor(floor)) if floor else ({}, [])
+
+
+def _tabulated(
+    scored: ScoredTexts, meanwhile: Callable[[], object]
+) -> tuple[dict[str, pd.DataFrame], list[str], Review]:
+    tasks = [partial(_of_scores, scored), partial(_of_human, scored)]
+    tasks += (partial(_of_words, scored, name) for name in OF_WORDS)
+    if (workers := scored.workers) > 1:
+        scored.prepare(workers)
+    review: list[Review] = []  # It is in temporary files, which a worker could not hand over.
+
+    def here() -> None:
+        review.append(Review(scored))
+        meanwhile()
+
+    found = results_of(tasks, workers, here)
+    tables = {name: table for built, _ in found for name, table in built.items()}
+    return tables, [text for _, said in found for text in said], review[0]
 
 
 def _spellings(scored: ScoredTexts, metrics: Collection[str]) -> dict[str, list[str]]:
@@ -172,6 +211,8 @@ class Diagnosis(Gated):
     """The segments that have no reference. No table counts them, but a gate reads their flags."""
     ranking: Review = field(repr=False)
     """The order of the lines in `review`."""
+    pdf: bool = False
+    """Whether `write` gives the figures as PDF too."""
 
     @classmethod
     def of(
@@ -181,26 +222,30 @@ class Diagnosis(Gated):
         warnings: Sequence[str],
         inputs: Sequence[Path],
         labelled: Sequence[Labels] = (),
+        meanwhile: Callable[[], object] = tuple,
+        pdf: bool = False,
     ) -> "Diagnosis":
-        """Score `texts`. `labelled` holds people's labels for them."""
+        """Score `texts`. `labelled` holds people's labels for them.
+
+        `meanwhile` is called while other processes build the tables.
+        """
         scored, rest = texts.scored(screening.overruled)
         overruled = (doubt._replace(locale="").warning for doubt in screening.overruled)
         warnings = [*overruled, *warnings, *cautions(scored, rest)]
         people = rater_errors(scored, *labelled) if labelled else None
-        built = {name: build(name, [scored]) for name in counted(BUILT, "tables built", len(BUILT))}
-        said = findings(scored, built["comparisons"], built["gaps"])
+        built, said, ranking = _tabulated(scored, meanwhile)
         if people:  # People's judgement outranks every metric.
             said, warnings = [*people.findings, *said], [*warnings, *people.warnings]
-        against_first = against_first_reference(scored, scored.scoring)
         return cls(
-            **built,
-            human=build("summary", [against_first]) if against_first else None,
+            **{name: built[name] for name in BUILT},
+            human=built.get("human"),
             raters=people.table if people else None,
-            findings=said + (human_floor(against_first) if against_first else []),
+            findings=said,
             signatures=scored.scorer.signatures(),
             scored=scored,
             unreferenced=rest,
-            ranking=Review(scored),
+            ranking=ranking,
+            pdf=pdf,
             warnings=warnings,
             inputs=[*inputs, *(file for one in labelled for file in one.files)],
             screening=screening,
@@ -279,7 +324,9 @@ class Diagnosis(Gated):
         from shortmt.report.page import PairReport, report_page  # Drawing is slow to import.
 
         results = ResultsFolder.of("diagnose", folder, self.inputs)
-        part = PairReport(self.scored, self.tables_to_show(), self.findings, self.signatures)
+        part = PairReport(
+            self.scored, self.tables_to_show(), self.findings, self.signatures, pdf=self.pdf
+        )
         page = report_page(f"Diagnosis of {self.scored.pair.name}", self.warnings, [part])
         long_tables = {"review": self.ranking.blocks(), "segments": segment_blocks(self.scored)}
         return results.write({**self._short_tables(), **long_tables}, page)

@@ -2,6 +2,8 @@
 
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from shortmt.errors import UserError, suggest
@@ -53,6 +55,7 @@ def diagnose(
     overrule: Collection[str] = (),
     out: Path | str | None = None,
     write: bool = True,
+    pdf: bool = False,
 ) -> Diagnosis:
     """Find how much worse some systems are on short inputs, in which way, and on which lines.
 
@@ -92,6 +95,7 @@ def diagnose(
         overrule: The checks of docs/diagnose.md that gave a false alarm. They are recorded.
         out: A folder for the tables and the report. It is checked before anything is scored.
         write: False only checks `out`, so that a gate can still refuse before anything is written.
+        pdf: Write the figures as PDF too, and not only as SVG.
 
     Raises:
         UserError: For a mistake in the input. The message says where it is and how to fix it.
@@ -132,7 +136,7 @@ def diagnose(
         labelled = [read_labels(opener.whole(f), pair, encoding=encoding) for f in listed(human)]
         if out is not None:
             inputs = [*opener.opened, *(file for one in labelled for file in one.files)]
-            extras = bool(options.scoring.semantic), bool(labelled)
+            extras = bool(options.scoring.semantic), bool(labelled), pdf
             check_folder(out, inputs, name, len(gold), len(outputs), *extras)
         if in_folders:
             columns, read = _one_locale(given, opener, keep_untranslated)
@@ -140,7 +144,8 @@ def diagnose(
             columns, read = AlignedTexts.read(given.wanted(), codes), Locale(None, 0)
     texts = PairTexts(codes, given, columns, options)
     screening = Screening(overruling, texts.screened(overruling), read.unchecked)
-    found = Diagnosis.of(texts, screening, read.warnings, opener.opened, labelled)
+    meanwhile = tuple if out is None else partial(import_module, "shortmt.report.page")
+    found = Diagnosis.of(texts, screening, read.warnings, opener.opened, labelled, meanwhile, pdf)
     if out is not None and write:
         found.write(out)
     return found

@@ -1,7 +1,9 @@
 """Checks a diagnosis's texts, and scores them. Segments that have no reference are set apart."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 from typing import TypeVar
 
@@ -15,6 +17,7 @@ from shortmt.formats.prepared import can_be_scored
 from shortmt.formats.roles import Role
 from shortmt.formats.streams import Input
 from shortmt.metrics.registry import Scoring
+from shortmt.metrics.scorer import load_tools
 from shortmt.progress import counted
 from shortmt.spool import Spool
 from shortmt.statistics.counts import Mask
@@ -77,8 +80,11 @@ class PairTexts:
             for name, files in given.outputs.items()
             for seed, file in enumerate(files, 1)
         ]
-        found = doubts(self.codes, source, references, outputs)
-        return overruling.settle(doubt._replace(locale=locale) for doubt in found)
+        load = partial(
+            load_tools, None if self.options.tokenized else languages.target, bool(references)
+        )
+        with closing(doubts(self.codes, source, references, outputs, load)) as found:
+            return overruling.settle(doubt._replace(locale=locale) for doubt in found)
 
     def scored(self, overruled: Sequence[Doubt]) -> tuple[ScoredTexts, ScoredTexts | None]:
         """The segments that can be scored, and any others, of which only the flags are counted."""
@@ -145,6 +151,7 @@ class PairTexts:
             labels=kept(columns.texts[given.labels, "value"]) if given.labels else None,
             weights=shares,
             caveat=note,
+            with_human=True,
         )
 
 

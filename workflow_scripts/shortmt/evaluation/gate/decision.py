@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import spearmanr
 
 from shortmt.errors import UserError
 from shortmt.evaluation.gate import lines
@@ -174,6 +173,8 @@ def _of_directions(scored: ScoredTexts, tests: pd.DataFrame) -> Iterator[Doubt]:
         if not (np.ptp(lines[metric]) and np.ptp(lines["chrf"])):
             continue
         is_higher, tool = good == "higher", metric.removeprefix(OUTSIDE)
+        from scipy.stats import spearmanr  # It is slow to import.
+
         against = spearmanr(
             lines[metric], lines["chrf"], alternative="less" if is_higher else "greater"
         )

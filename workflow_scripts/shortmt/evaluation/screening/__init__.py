@@ -3,9 +3,10 @@
 A system that is only bad is no such mistake. It may be blank, copy its source, or say anything.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 from shortmt.evaluation.screening import marks
@@ -15,12 +16,21 @@ from shortmt.evaluation.screening.languages import (
     partly_other_language,
     untranslated,
 )
-from shortmt.evaluation.screening.shifts import Shift, are_unrelated, find_shift, likeness
+from shortmt.evaluation.screening.shifts import (
+    Shift,
+    are_unrelated,
+    find_shift,
+    likeness,
+    rare_words,
+)
 from shortmt.formats.doubts import Doubt
+from shortmt.parallel import mapped, workers_for
 from shortmt.text.languages import Languages, tag_of, without_varieties
 
 SAMPLE = 2000  # Lines, for what shows all over a file.
 NEARER = 0.1  # How much more an output must resemble the source than the reference.
+
+Check = Callable[[], Iterable[Doubt]]
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,13 @@ class Side:
     @cached_property
     def sample(self) -> list[str]:
         return list(islice(self.texts, 0, None, len(self.texts) // SAMPLE + 1))
+
+    @cached_property
+    def rare_words(self) -> dict[str, int]:
+        return rare_words(self.texts)
+
+    def shift_from(self, other: "Side", same_language: bool) -> Shift | None:
+        return find_shift(self.texts, other.texts, same_language, other.rare_words)
 
     def line(self, row: int) -> str:
         if not self.places:
@@ -151,17 +168,15 @@ def _shift(side: Side, shift: Shift, other: str) -> Doubt:
 
 
 def out_of_step(side: Side, source: Side, reference: Side | None) -> Iterator[Doubt]:
-    if reference and (shift := find_shift(side.texts, reference.texts, True)):
+    if reference and (shift := side.shift_from(reference, True)):
         yield _shift(side, shift, "reference")
     # Where the reference is blank, only the source can show a shift.
-    elif not (reference and all(reference.texts)) and (
-        shift := find_shift(side.texts, source.texts, False)
-    ):
+    elif not (reference and all(reference.texts)) and (shift := side.shift_from(source, False)):
         yield _shift(side, shift, "source")
 
 
 def _of_reference(side: Side, source: Side) -> Iterator[Doubt]:
-    if shift := find_shift(side.texts, source.texts, False):
+    if shift := side.shift_from(source, False):
         yield _shift(side, shift, "source")
     elif are_unrelated(side.texts, source.texts):
         yield Doubt(
@@ -171,25 +186,61 @@ def _of_reference(side: Side, source: Side) -> Iterator[Doubt]:
         )
 
 
+def _against(side: Side, other: Side, name: str) -> Iterator[Doubt]:
+    if shift := side.shift_from(other, True):
+        yield _shift(side, shift, name)
+
+
+def _language_of_reference(side: Side, source: Side, languages: Languages) -> Iterable[Doubt]:
+    return list(_language(side, languages.target)) or _partly_foreign(side, source, languages)
+
+
+def _checks_of_outputs(
+    languages: Languages, source: Side, references: Sequence[Side], outputs: Sequence[Side]
+) -> Iterator[Check]:
+    for side in outputs:
+        yield partial(_subwords, side, source)
+        yield partial(_encoding, side, is_output=True)
+        # A reference shows an output in another language to be bad, and a flag shows a copy.
+        if not references:
+            yield partial(_language, side, languages.target, allowed=languages.source)
+    if references:  # The flags alone are the same either way.
+        yield partial(_tokenization, [references[0], *outputs], source)
+    outputs = [side for side in outputs if not side.is_in_step]
+    for side in outputs:
+        yield partial(out_of_step, side, source, references[0] if references else None)
+    # Without a reference, another output shows a small shift far better than the source does.
+    for side in () if references else outputs[1:]:
+        yield partial(_against, side, outputs[0], "baseline")
+
+
 def doubts_of_outputs(
     languages: Languages, source: Side, references: Sequence[Side], outputs: Sequence[Side]
 ) -> Iterator[Doubt]:
     """What seems wrong with the outputs, given that the other files are right."""
-    for side in outputs:
-        yield from _subwords(side, source)
-        yield from _encoding(side, is_output=True)
-        # A reference shows an output in another language to be bad, and a flag shows a copy.
-        if not references:
-            yield from _language(side, languages.target, allowed=languages.source)
-    if references:  # The flags alone are the same either way.
-        yield from _tokenization([references[0], *outputs], source)
-    outputs = [side for side in outputs if not side.is_in_step]
-    for side in outputs:
-        yield from out_of_step(side, source, references[0] if references else None)
-    # Without a reference, another output shows a small shift far better than the source does.
-    for side in () if references else outputs[1:]:
-        if shift := find_shift(side.texts, outputs[0].texts, True):
-            yield _shift(side, shift, "baseline")
+    for check in _checks_of_outputs(languages, source, references, outputs):
+        yield from check()
+
+
+def _checks(
+    languages: Languages, source: Side, references: Sequence[Side], outputs: Sequence[Side]
+) -> Iterator[Check]:
+    yield partial(_subwords, source, references[0] if references else source)
+    yield partial(_encoding, source, False, references[0].sample if references else ())
+    for side in references:
+        yield partial(_subwords, side, source)
+        yield partial(_encoding, side, False, source.sample)
+    if references and outputs:
+        yield partial(_swapped, languages, source, references[0], outputs)
+    yield partial(_language, source, languages.source)
+    for side in references:
+        yield partial(_language_of_reference, side, source, languages)
+    yield partial(_tokenization, references, source)
+    for side in references:
+        yield partial(_of_reference, side, source)
+    for side in references[1:]:
+        yield partial(_against, side, references[0], "first reference")
+    yield from _checks_of_outputs(languages, source, references, outputs)
 
 
 def doubts(
@@ -197,23 +248,16 @@ def doubts(
     source: Side,
     references: Sequence[Side] = (),
     outputs: Sequence[Side] = (),
-) -> Iterator[Doubt]:
-    """What seems wrong with any of the files. A doubt that could cause another comes before it."""
-    yield from _subwords(source, references[0] if references else source)
-    yield from _encoding(source, False, references[0].sample if references else ())
-    for side in references:
-        yield from _subwords(side, source)
-        yield from _encoding(side, False, source.sample)
-    if references and outputs:
-        yield from _swapped(languages, source, references[0], outputs)
-    yield from _language(source, languages.source)
-    for side in references:
-        wholly = list(_language(side, languages.target))
-        yield from wholly or _partly_foreign(side, source, languages)
-    yield from _tokenization(references, source)
-    for side in references:
-        yield from _of_reference(side, source)
-    for side in references[1:]:
-        if shift := find_shift(side.texts, references[0].texts, True):
-            yield _shift(side, shift, "first reference")
-    yield from doubts_of_outputs(languages, source, references, outputs)
+    meanwhile: Callable[[], object] = tuple,
+) -> Generator[Doubt, None, None]:
+    """What seems wrong with any of the files. A doubt that could cause another comes before it.
+
+    If other processes do the checks, this one calls `meanwhile`.
+    """
+    checks = list(_checks(languages, source, references, outputs))
+    workers = workers_for(len(source.texts) * len(outputs))
+    with closing(
+        mapped(lambda check: list(check()), checks, workers, meanwhile if workers > 1 else tuple)
+    ) as found:
+        for some in found:
+            yield from some

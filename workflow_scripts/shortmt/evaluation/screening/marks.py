@@ -58,8 +58,8 @@ class Style(NamedTuple):
 
 HAN = "[\u3040-\u30ff\u4e00-\u9fff]"
 STYLES = (
-    Style("tokenised", r"\w [.,](?!\S)", r"\w[.,](?!\S)"),
-    Style("split into words", f"{HAN} {HAN}.* {HAN}", f"^(?!.* ).*{HAN}{{4}}"),
+    Style("tokenised", r"[.,](?<=\w .)(?!\S)", r"[.,](?<=\w.)(?!\S)"),
+    Style("split into words", f"{HAN} {HAN}.* {HAN}", f"\\A(?!.* ).*{HAN}{{4}}"),
     Style("escaped, as in `&apos;`", "&(apos|quot);", "['\"]"),
 )
 MOST, FEW = 0.8, 0.2
@@ -91,13 +91,14 @@ MISREAD = 0.3  # The least share of the characters beyond ASCII that must be suc
 
 
 def _beyond_ascii(text: str) -> str:
-    return re.sub("[\0-\x7f]+", "", text)
+    coded = text.encode(errors="surrogatepass")
+    return coded.translate(None, bytes(range(128))).decode(errors="surrogatepass")
 
 
 def misread_as(texts: Iterable[str]) -> str | None:
     """The code page in which these texts' UTF-8 was read, if it was."""
     # In Mac OS Roman, the bytes of `l’été` would pass for UTF-8.
-    text = re.sub(r"(?<=[A-Za-z])’", "'", "\n".join(texts))
+    text = re.sub(r"’(?<=[A-Za-z]’)", "'", "\n".join(texts))
     restored = [
         _beyond_ascii(text.encode(page, "replace").decode("utf-8", "ignore")) for page in CODE_PAGES
     ]

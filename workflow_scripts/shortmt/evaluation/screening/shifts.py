@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import filterfalse
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cpdist
 
-from shortmt.spool import in_blocks
+from shortmt.spool import ITEMS_AT_ONCE, in_blocks
 from shortmt.text.marks import KINDS, marks
 
 Rows = NDArray[np.intp]
@@ -20,13 +21,14 @@ Measure = Callable[[Rows, Rows], Values]
 """How well some lines of one file fit as many lines of the other."""
 
 # Scripts without spaces are cut into pairs of characters.
-WORD = re.compile(r"[\u0e00-\u0eff\u2e80-\ud7ff]{2}|[^\W\u0e00-\u0eff\u2e80-\ud7ff]+")
+WORD = re.compile(r"[^\W\u0e00-\u0eff\u2e80-\ud7ff]+|[\u0e00-\u0eff\u2e80-\ud7ff]{2}")
 ENDINGS = {m: KINDS[m] for m in marks(".?!:") + marks(".", "indic") + marks("?", "arabic")}
 ENDINGS["…"] = "."
 SUGGESTED_OFFSETS, LEAST_EVIDENCE = 4, 1
 OFFSETS = (1, -1, 2, -2)
 MARGIN, EVIDENCE, FEWEST_LINES = 0.1, 1.5, 4
 LEAST_CORRELATION, LEAST_SPREAD = 0.4, 0.25
+MOST_OBJECTS = 200_000
 
 
 class Test(NamedTuple):
@@ -52,37 +54,45 @@ class Shift(NamedTuple):
 
 
 def likeness(a: Sequence[str], b: Sequence[str]) -> Values:
-    blocks = zip(in_blocks(a), in_blocks(b), strict=True)
-    found = [cpdist(*both, scorer=Indel.normalized_similarity) for both in blocks]
-    return np.concatenate([np.empty(0), *found])
+    return cpdist(a, b, scorer=Indel.normalized_similarity).astype(float)
 
 
-def _rare_words(texts: Iterable[str]) -> dict[str, int]:
+def rare_words(texts: Iterable[str]) -> dict[str, int]:
     """The words that occur on one line only, with that line."""
-    seen, rare = set[str](), dict[str, int]()
+    first, common = dict[str, int](), set[str]()
     for row, text in enumerate(texts):
-        words = WORD.findall(text.casefold())
-        for word in rare.keys() & words:
-            del rare[word]
-        if not seen.issuperset(words):
-            rare.update({word: row for word in words if word not in seen})
-            seen.update(words)
-    return rare
+        for piece in filterfalse(common.__contains__, text.casefold().split()):
+            # A piece of Latin letters is one word, and the pattern is slow.
+            for word in (piece,) if piece.isascii() and piece.isalnum() else WORD.findall(piece):
+                if first.setdefault(word, row) != row:
+                    common.add(word)
+    return {word: row for word, row in first.items() if word not in common}
 
 
-def _partners(texts: Sequence[str], others: Sequence[str]) -> Rows:
+def _partners(texts: Sequence[str], theirs: Mapping[str, int]) -> Rows:
     """For each text, the other line with which it shares most rare words, or else -1."""
-    theirs = _rare_words(others)
-    shared = Counter((row, theirs[w]) for w, row in _rare_words(texts).items() if w in theirs)
+    shared = Counter((row, theirs[w]) for w, row in rare_words(texts).items() if w in theirs)
     partners = np.full(len(texts), -1, np.intp)
     for row, other in sorted(shared, key=lambda pair: (shared[pair], pair[0] == pair[1])):
         partners[row] = other
     return partners
 
 
+def _compact(texts: Sequence[str]) -> NDArray[Any]:
+    """Many texts take half the memory if they are no Python objects."""
+    kind = object if len(texts) <= MOST_OBJECTS else np.dtypes.StringDType()
+    return np.concatenate([np.array(block, kind) for block in in_blocks(texts)])
+
+
 def _by_characters(texts: Sequence[str], others: Sequence[str]) -> Measure:
-    a, b = (np.fromiter(some, object) for some in (texts, others))
-    return lambda ours, theirs: likeness(a[ours].tolist(), b[theirs].tolist())
+    a, b = _compact(texts), _compact(others)
+
+    def measure(ours: Rows, theirs: Rows) -> Values:
+        blocks = (np.array_split(rows, 1 + len(rows) // ITEMS_AT_ONCE) for rows in (ours, theirs))
+        both = zip(*blocks, strict=True)
+        return np.concatenate([likeness(a[x].tolist(), b[y].tolist()) for x, y in both])
+
+    return measure
 
 
 def _by_shape(texts: Sequence[str], others: Sequence[str], partners: Rows) -> Measure:
@@ -109,11 +119,19 @@ def _best_run(gains: Values, offset: int) -> Shift:
     return Shift(totals[end] - totals[start], int(rows[start]) + 1, int(rows[end - 1]) + 1, offset)
 
 
-def find_shift(texts: Sequence[str], others: Sequence[str], same_language: bool) -> Shift | None:
-    """Find the clearest run of `texts` that fit other lines of `others` better than their own."""
+def find_shift(
+    texts: Sequence[str],
+    others: Sequence[str],
+    same_language: bool,
+    rare: Mapping[str, int] | None = None,
+) -> Shift | None:
+    """Find the clearest run of `texts` that fit other lines of `others` better than their own.
+
+    `rare` has the `rare_words` of `others`, if they are known.
+    """
     if not (any(texts) and any(others)):
         return None
-    rows, partners = np.arange(len(texts)), _partners(texts, others)
+    rows, partners = np.arange(len(texts)), _partners(texts, rare or rare_words(others))
     ours, theirs = (np.array(list(map(bool, some))) for some in (texts, others))
     test = SAME_LANGUAGE if same_language else TRANSLATED
     measure = _by_characters(texts, others) if same_language else _by_shape(texts, others, partners)
@@ -139,14 +157,14 @@ def find_shift(texts: Sequence[str], others: Sequence[str], same_language: bool)
     suggested = Counter((partners - rows)[moved].tolist()).most_common(SUGGESTED_OFFSETS)
     offsets = sorted({*test.offsets, *(offset for offset, _ in suggested)} - {0}, key=abs)
     runs = (
-        _best_run((gains(offset) - margin) / needed, offset)
-        for offset in offsets
+        _best_run((gained - margin) / needed, offset)
+        for offset, gained in zip(offsets, map(gains, offsets), strict=True)
         for margin, needed in test.bars
     )
     if (best := max(runs, key=lambda run: run.evidence)).evidence > LEAST_EVIDENCE:
         return best
     if same_language:
-        elsewhere = np.flatnonzero(fit_to(partners) - fit(0) > 2 * MARGIN)
+        elsewhere = np.flatnonzero(fit_to(np.where(moved, partners, -1)) - fit(0) > 2 * MARGIN)
         if len(elsewhere) > max(2 * FEWEST_LINES, (partners >= 0).sum() / 2):
             return Shift(len(elsewhere), int(elsewhere[0]) + 1, int(elsewhere[-1]) + 1, 0)
     return None
