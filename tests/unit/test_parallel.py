@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import shortmt
-from helpers import run, toy_lines
+from helpers import run, toy_lines, write
 from shortmt import UserError, parallel
 from shortmt.parallel import cores, mapped, workers_for
 
@@ -82,6 +82,16 @@ def test_only_the_cores_that_are_given_are_used(monkeypatch):
     assert workers_for(10**6) == 1
 
 
+def sharing(monkeypatch):
+    """Share any work among three processes. Return a list that grows with each fork."""
+    forks, fork = [], os.fork
+    monkeypatch.setattr(parallel, "FEWEST_TEXTS", 0)
+    monkeypatch.setattr(parallel, "cores", lambda: 3)
+    monkeypatch.setattr(parallel, "_can_fork", lambda: True)
+    monkeypatch.setattr(os, "fork", lambda: forks.append(1) or fork())
+    return forks
+
+
 def test_the_number_of_processes_changes_no_byte(tmp_path, monkeypatch, no_worker_left):
     sentences = [[(line * step) % 14 for step in range(1, 3 + line % 12)] for line in range(60)]
     source, first = toy_lines("en", sentences), toy_lines("de", sentences)
@@ -95,13 +105,20 @@ def test_the_number_of_processes_changes_no_byte(tmp_path, monkeypatch, no_worke
             "page": (tmp_path / name / "report.html").read_bytes()
         }
 
-    alone, forks, fork = files("alone"), [], os.fork
-    monkeypatch.setattr(parallel, "FEWEST_TEXTS", 0)
-    monkeypatch.setattr(parallel, "cores", lambda: 3)
-    monkeypatch.setattr(parallel, "_can_fork", lambda: True)
-    monkeypatch.setattr(os, "fork", lambda: forks.append(1) or fork())
+    alone, forks = files("alone"), sharing(monkeypatch)
     assert files("shared") == alone and {"human.tsv", "en-de.gaps.svg"} < alone.keys()
     assert len(forks) == 4 * 3  # To check the files, to score, for the tables and for the page.
+
+
+def test_locales_are_shared_out_and_come_back_whole(tmp_path, monkeypatch, no_worker_left):
+    for locale, text in (("de", "Datei"), ("fr", "Fichier %s"), ("nl", "Bestand %d")):
+        write(tmp_path / "in" / f"{locale}.po", ['msgid "File %s"', f'msgstr "{text}"'])
+    alone = shortmt.diagnose_locales(tmp_path / "in", tmp_path / "in", resamples=100)
+    forks = sharing(monkeypatch)
+    shared = shortmt.diagnose_locales(tmp_path / "in", tmp_path / "in", resamples=100)
+    assert len(forks) == 3 * 3 and shared.as_json() == alone.as_json()
+    assert shared.inputs == alone.inputs == shared.locales["de"].inputs
+    assert shared.gate(forbid=["placeholder"]).forbidden["locale"].tolist() == ["de", "nl"]
 
 
 def test_a_few_lines_load_no_compiler_and_get_the_same_counts(tmp_path):

@@ -1,14 +1,8 @@
-"""Compiles loops with Numba, once for each user and kind of processor.
+"""Marks the loops that Numba compiles. It takes half a second to load, so that is put off."""
 
-Many jobs may start at once. One compiles under a lock, and the rest then load its result. Where the
-install is read-only, Numba keeps that in the user's cache folder, or in NUMBA_CACHE_DIR.
-"""
-
-import os
+import threading
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import partial, update_wrapper
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -16,6 +10,7 @@ import numpy as np
 F = TypeVar("F", bound=Callable[..., object])
 
 _unregistered: list[Callable[..., object]] = []
+_loading = threading.Lock()
 
 
 def inner(function: F) -> F:
@@ -24,8 +19,8 @@ def inner(function: F) -> F:
     return function
 
 
-class Loop:
-    """A function that is compiled when it is first needed. Numba takes half a second to load."""
+class _Compiled:
+    """A function that is compiled when it is first needed."""
 
     def __init__(self, function: Callable[..., object], interpreted: int) -> None:
         update_wrapper(self, function)
@@ -34,23 +29,12 @@ class Loop:
 
     def load(self, *arguments: Any) -> None:
         """Compile the function for arguments of these types, or read it from the cache."""
-        if self._kernel is not None:
-            return
-        import numba
-        from filelock import FileLock
-        from numba.extending import register_jitable
+        from shortmt.compiling import kernel_of
 
-        while _unregistered:
-            register_jitable(_unregistered.pop())
-        function, lock = self._function, None
-        try:
-            kernel = numba.njit(cache=True, nogil=True)(function)
-            lock = Path(kernel.stats.cache_path, f"{function.__module__}.{function.__name__}.lock")
-        except RuntimeError:  # No folder can be written, so each process compiles for itself.
-            kernel = numba.njit(nogil=True)(function)
-        with FileLock(lock) if lock and os.access(lock.parent, os.W_OK) else nullcontext():
-            kernel.compile(tuple(map(numba.typeof, arguments)))
-        self._kernel = kernel
+        with _loading:
+            if self._kernel is None:
+                self._kernel = kernel_of(self._function, arguments, _unregistered)
+                _unregistered.clear()
 
     def __call__(self, *arguments: Any) -> Any:
         if self._kernel is None:
@@ -67,12 +51,12 @@ class Loop:
 
 def compiled(function: F, interpreted: int = 0) -> F:
     """Decorate a function that Python calls, always with the same argument types."""
-    return cast(F, Loop(function, interpreted))
+    return cast(F, _Compiled(function, interpreted))
 
 
 def load(function: Callable[..., object], *arguments: Any) -> None:
     """Make a `compiled` function ready for arguments of these types."""
-    cast(Loop, function).load(*arguments)
+    cast(_Compiled, function).load(*arguments)
 
 
 def compiled_after(items: int) -> Callable[[F], F]:

@@ -8,13 +8,13 @@ import threading
 import traceback
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, suppress
+from multiprocessing.connection import Connection, Pipe, wait
 from operator import call
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
+
+from threadpoolctl import threadpool_limits
 
 from shortmt.errors import UserError
-
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -39,13 +39,13 @@ def _can_fork() -> bool:
     return sys.platform == "linux" and threading.active_count() == 1 and "torch" not in sys.modules
 
 
-def workers_for(texts: int) -> int:
-    """How many processes should share the work on so many texts."""
-    is_shared = texts >= FEWEST_TEXTS and not _is_worker and _can_fork()
+def workers_for(texts: int | None = None) -> int:
+    """How many processes should share the work on so many texts, or work that is always long."""
+    is_shared = (texts is None or texts >= FEWEST_TEXTS) and not _is_worker and _can_fork()
     return min(cores(), MOST_WORKERS) if is_shared else 1
 
 
-def _serve(function: Callable[[T], Any], items: Sequence[T], pipe: "Connection") -> NoReturn:
+def _serve(function: Callable[[T], Any], items: Sequence[T], pipe: Connection) -> NoReturn:
     global _is_worker
     try:
         _is_worker = True
@@ -69,11 +69,7 @@ def _end(pid: int) -> None:
 
 def _started(
     function: Callable[[T], Any], items: Sequence[T], workers: int, ending: ExitStack
-) -> list["Connection"]:
-    from multiprocessing.connection import Pipe
-
-    from threadpoolctl import threadpool_limits
-
+) -> list[Connection]:
     ending.enter_context(threadpool_limits(1, "blas"))
     pipes = []
     # Ctrl-C reaches every process. The workers keep it blocked, and the parent ends them.
@@ -107,7 +103,6 @@ def mapped(
         meanwhile()
         yield from map(function, items)
         return
-    from multiprocessing.connection import wait
 
     with ExitStack() as ending:
         idle = _started(function, items, min(workers, len(items)), ending)

@@ -1,6 +1,7 @@
 """The `shortmt` command. Each sub-command imports what it needs only once it runs."""
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -92,6 +93,8 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
 
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(IMPORTS_GARBAGE)
+    # On its way out, Python would search every loaded library for garbage, for up to a second.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Some terminals cannot print every script.
         sys.stdout.reconfigure(errors="backslashreplace")
     arguments = parse(sys.argv[1:] if argv is None else argv)

@@ -193,6 +193,8 @@ def format_of(file: Input) -> str:
 
 
 def read_rows(file: Input) -> Iterator[Row]:
+    if file.rows is not None:
+        return iter(file.rows)
     known = FORMATS[format_of(file)]
     if known.keys != "resources":
         return known.read(file)

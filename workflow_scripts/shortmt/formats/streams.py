@@ -9,9 +9,9 @@ import shutil
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import IO, Any
@@ -60,6 +60,8 @@ class Input:
     """Whether a gettext message gives a segment for each plural form, and not just the first."""
     has_terms: bool = False
     """Whether the file may be a glossary, whose header says `Term` or `German term`."""
+    rows: Sequence[Any] | None = field(default=None, compare=False, repr=False)
+    """Its rows, if they are read already. Otherwise it is read again for each column."""
 
     def __str__(self) -> str:
         return self.shown_as or (f"{self.path}:{self.member}" if self.member else str(self.path))

@@ -134,6 +134,7 @@ CHOICE_UNSPACED = re.compile(
 )
 SEPARATORS = re.compile("[,;，、；]")
 NUMBERED_LIST = re.compile(r"(?:^|\s)1[.)] \D+ 2[.)] \D|(?:^|: )([-*•]) \S.* \1 \S")
+ARROW = re.compile("->|→|=>?")
 LIST_MARK = re.compile(r"[-*•.)] ")
 # A chat template's tokens, a model's reasoning, and Markdown.
 TEMPLATE = re.compile(r"<\|\w+\|>|</?think>|\[/?INST\]|<(?:start|end)_of_turn>|```|\*\*\w[^*]*\*\*")
@@ -175,10 +176,12 @@ def _talks_of_the_source(source: str, output: str) -> bool:
     if len(wording) < 2 or wording not in output:
         return False
     again, quote = re.escape(wording), f"[{QUOTES}]"
-    if re.match(rf"{again}\W? ?(?:->|→|=>?) ?\w", output):
+    # These patterns are compiled for each source, so the cheap tests come first.
+    if ARROW.search(output) and re.match(rf"{again}\W? ?(?:{ARROW.pattern}) ?\w", output):
         return True
-    is_quoted = re.search(rf"{quote} ?{again}\W{{0,2}}{quote}", output) or MEANS.search(output)
-    return bool(is_quoted) and _is_longer(source, output, 1, 12)
+    if not _is_longer(source, output, 1, 12):
+        return False
+    return bool(re.search(rf"{quote} ?{again}\W{{0,2}}{quote}", output) or MEANS.search(output))
 
 
 def _offers_several(source: str, output: str) -> bool:

@@ -34,7 +34,7 @@ BATCHES_IN_A_BLOCK = 16
 NOT_COUNTS = ["line", "reference", "edits", "links", "added_spans", "omitted_spans"]
 
 
-class Block(NamedTuple):
+class ScoredBlock(NamedTuple):
     """Some lines in a row, scored."""
 
     records: list[pd.DataFrame]
@@ -57,6 +57,12 @@ def _by_run(parts: Sequence[pd.DataFrame], runs: int, start: int) -> list[pd.Dat
     whole = pd.concat(parts)
     index = pd.RangeIndex(start, start + len(whole) // runs)
     return [whole.iloc[run::runs].set_axis(index).copy() for run in range(runs)]
+
+
+def workers_to_score(scoring: Scoring, texts: int | None = None) -> int:
+    """As `workers_for`. But a model must be loaded only once, and a plug-in may keep a state."""
+    are_ours = all(name in METRICS.built_in for name in scoring.metric_versions)
+    return workers_for(texts) if are_ours and not scoring.runs_a_model else 1
 
 
 def load_tools(language: str | None, has_reference: bool) -> None:
@@ -162,11 +168,6 @@ class Scorer:
             columns |= metric.count(batch)
         return pd.DataFrame(columns).iloc[order].reset_index(drop=True)
 
-    def _workers(self, texts: int) -> int:
-        """A model must be loaded only once, and a plug-in may keep a state."""
-        are_ours = all(one.name in METRICS.built_in for one in self._metrics)
-        return workers_for(texts) if are_ours and not self._scoring.runs_a_model else 1
-
     def _of_batch(
         self, outputs: Sequence[Sequence[str]], first: "Scorer | None", rows: range
     ) -> _Part:
@@ -184,7 +185,7 @@ class Scorer:
 
     def blocks(
         self, outputs: Sequence[Sequence[str]], first: "Scorer | None" = None
-    ) -> Iterator[Block]:
+    ) -> Iterator[ScoredBlock]:
         """Score `outputs`, each a translation of all sources, for one block of lines after another.
 
         `first` has the first reference alone. It scores each batch too, while its tokens and its
@@ -193,7 +194,7 @@ class Scorer:
         runs, lines = len(outputs), len(self._sources)
         if any(len(own) != lines for own in outputs):
             raise ValueError("Each output must have a line for each source.")
-        size, workers = 1 + TEXTS_AT_ONCE // runs, self._workers(lines * runs)
+        size, workers = 1 + TEXTS_AT_ONCE // runs, workers_to_score(self._scoring, lines * runs)
         if workers > 1:
             size = ceil(lines / (workers * ceil(lines / size / workers)))  # Equal shares.
             load_tools(self._split_as, bool(self._references))
@@ -213,7 +214,7 @@ class Scorer:
                 start += len(records[0])
                 start_of_first += len(of_first[0]) if others else 0
                 columns = zip(*(part.tokens for part in block), strict=True)
-                yield Block(records, [list(chain(*own)) for own in columns], of_first)
+                yield ScoredBlock(records, [list(chain(*own)) for own in columns], of_first)
 
     def records(self, outputs: Sequence[Sequence[str]]) -> list[pd.DataFrame]:
         """Return a data frame of records for each of `outputs`, a translation of all sources."""

@@ -14,7 +14,7 @@ from typing import Any
 
 import pandas as pd
 
-from shortmt.parallel import results_of
+from shortmt.parallel import results_of, workers_for
 from shortmt.report import grid
 from shortmt.report.drawing import Drawing, save, styled
 from shortmt.report.examples import examples
@@ -138,7 +138,7 @@ def _section(page: Page, part: PairReport) -> dict[str, Any]:
 
     draws = part.drawings if isinstance(part.drawings, Sequence) else [part.drawings]
     for drawn, shown in results_of(
-        [partial(_figures, part, d) for d in draws], scored.workers, write
+        [partial(_figures, part, d) for d in draws], workers_for(), write
     ):
         page.figures |= drawn.figures
         section["figures"] += shown

@@ -34,7 +34,7 @@ Phrases = Sequence[Sequence[int]]
 """A phrase's words and, if it was changed, those of its replacement."""
 
 
-class _Vocabulary(Numbering):
+class _Lexicon(Numbering):
     def __init__(self) -> None:
         super().__init__()
         self.words: list[str] = []
@@ -56,7 +56,7 @@ class _Vocabulary(Numbering):
 
 
 class _Stretches(NamedTuple):
-    """The stretches of one length in some `_Marks`."""
+    """The stretches of one length in some `_Edited`."""
 
     starts: Ints
     names: Ints
@@ -71,7 +71,7 @@ def _named(first: Ints, second: Ints) -> Ints:
 
 
 @dataclass(frozen=True)
-class _Marks:
+class _Edited:
     """The words, in order, that have one kind of edit. Neighbours form phrases."""
 
     written: Ints
@@ -79,11 +79,11 @@ class _Marks:
     lines: Ints
     follows: Mask
     """Whether each is the neighbour of the one before."""
-    vocabulary: _Vocabulary
+    lexicon: _Lexicon
 
     @cached_property
     def _folded(self) -> Ints:
-        return self.vocabulary.lower[self.written]
+        return self.lexicon.lower[self.written]
 
     def _stretches(self) -> Iterator[_Stretches]:
         """Those of 1 to LONGEST words."""
@@ -128,14 +128,14 @@ class _Marks:
             words = np.where(keeps_case, self.written[:, places], self._folded[:, places])
             phrases = map(np.ndarray.tolist, words.swapaxes(0, 1))
             both = zip(map(float, -totals[best]), phrases, strict=True)
-            ranked = ((total, self.vocabulary.spelt(one), one) for total, one in both)
+            ranked = ((total, self.lexicon.spelt(one), one) for total, one in both)
             found.append(heapq.nsmallest(MOST_LISTED, ranked))
         longer = heapq.nsmallest(MOST_LISTED, heapq.merge(*found[1:]))
         return [(-total, phrases) for total, _, phrases in (*found[0], *longer)]
 
     def starts_of(self, wanted: Sequence[Phrases]) -> Iterator[Ints]:
         """For each of `wanted`, every place at which it starts."""
-        lower, follows = self.vocabulary.lower, np.append(self.follows, False)
+        lower, follows = self.lexicon.lower, np.append(self.follows, False)
         firsts = lower[[phrases[0][0] for phrases in wanted]]
         places = np.flatnonzero(np.isin(self._folded[0], firsts, kind="table"))
         places = places[np.argsort(self._folded[0, places], kind="stable")]
@@ -150,9 +150,9 @@ class _Marks:
             yield starts
 
 
-def _side(packed: Sequence[str], lines: Ints, vocabulary: _Vocabulary) -> tuple[Ragged, Ints]:
+def _side(packed: Sequence[str], lines: Ints, lexicon: _Lexicon) -> tuple[Ragged, Ints]:
     """The words of some lines, and each word's line."""
-    words = Ragged.of_words(list(map(written_in, packed)), vocabulary)
+    words = Ragged.of_words(list(map(written_in, packed)), lexicon)
     return words, np.repeat(lines.astype(np.int32), words.lengths)
 
 
@@ -160,11 +160,11 @@ def _marks_in(
     records: pd.DataFrame,
     outputs: Sequence[str],
     references: Sequence[str],
-    vocabulary: _Vocabulary,
-) -> dict[str, _Marks]:
+    lexicon: _Lexicon,
+) -> dict[str, _Edited]:
     """The words that have each kind of edit, and all those of either side. The texts are packed."""
     output, reference = (
-        Ragged.of_words(list(map(written_in, own)), vocabulary) for own in (outputs, references)
+        Ragged.of_words(list(map(written_in, own)), lexicon) for own in (outputs, references)
     )
     letters = np.frombuffer("".join(records["edits"].tolist()).encode(), np.uint8)
     links = np.array(" ".join(records["links"].tolist()).split(), np.int64)
@@ -173,14 +173,14 @@ def _marks_in(
     is_dropped[linked[links >= 0]] = False
     added, changed = (np.flatnonzero(letters == ord(one)) for one in (REMOVED, SUBSTITUTED))
 
-    def marked(*sides: tuple[Ragged, Ints]) -> _Marks:
+    def marked(*sides: tuple[Ragged, Ints]) -> _Edited:
         first, at = sides[0]
         lines = np.repeat(records.index.to_numpy(np.int32), first.lengths)[at]
         follows = np.diff(lines, prepend=-1) == 0
         for _, places in sides:
             follows[1:] &= np.diff(places) == 1
         written = np.array([words.values[places] for words, places in sides])
-        return _Marks(written, lines, follows, vocabulary)
+        return _Edited(written, lines, follows, lexicon)
 
     return {
         "added": marked((output, added)),
@@ -191,13 +191,13 @@ def _marks_in(
     }
 
 
-def _joined(parts: Sequence[_Marks]) -> _Marks:
+def _joined(parts: Sequence[_Edited]) -> _Edited:
     fields = zip(*((part.written, part.lines, part.follows) for part in parts), strict=True)
     written, lines, follows = map(np.hstack, fields)
-    return _Marks(written, lines, follows, parts[0].vocabulary)
+    return _Edited(written, lines, follows, parts[0].lexicon)
 
 
-def _marks(scored: Scored, system: SystemPlan, vocabulary: _Vocabulary) -> dict[str, _Marks]:
+def _marks(scored: Scored, system: SystemPlan, lexicon: _Lexicon) -> dict[str, _Edited]:
     """As `_marks_in`, for all of a system's short texts."""
     seed, is_short = scored.median_seed(system), scored.short_test[scored.splits["test"]]
     outputs, references, blocks = scored.output_tokens(system, seed), scored.reference_tokens, []
@@ -205,8 +205,8 @@ def _marks(scored: Scored, system: SystemPlan, vocabulary: _Vocabulary) -> dict[
         short = records.loc[is_short[records.index], ["reference", "edits", "links"]].fillna("")
         both = zip(short["reference"].tolist(), short.index.tolist(), strict=True)
         closest = [references[number - 1][line] for number, line in both]
-        blocks.append(_marks_in(short, picked(outputs, short.index), closest, vocabulary))
-    vocabulary.fold()
+        blocks.append(_marks_in(short, picked(outputs, short.index), closest, lexicon))
+    lexicon.fold()
     return {name: _joined([block.pop(name) for block in blocks]) for name in list(blocks[0])}
 
 
@@ -216,10 +216,10 @@ def _marks(scored: Scored, system: SystemPlan, vocabulary: _Vocabulary) -> dict[
 def phrases(scored: Scored) -> Iterator[Row]:
     if not scored.test_set.references:
         return
-    weights, vocabulary = scored.weights, _Vocabulary()
-    baseline = _marks(scored, scored.pair.baseline, vocabulary)
+    weights, lexicon = scored.weights, _Lexicon()
+    baseline = _marks(scored, scored.pair.baseline, lexicon)
     for system in counted(scored.pair.systems, "systems' edits listed", len(scored.pair.systems)):
-        own = baseline if system == scored.pair.baseline else _marks(scored, system, vocabulary)
+        own = baseline if system == scored.pair.baseline else _marks(scored, system, lexicon)
         seed = scored.median_seed(system)
         for kind in KINDS:
             marks, text = own[kind], own["output" if kind == "added" else "reference"]
@@ -232,7 +232,7 @@ def phrases(scored: Scored) -> Iterator[Row]:
                 written = marks.written[:, starts[:, None] + np.arange(len(phrase))]
                 usual = mode(map(np.ndarray.tobytes, written.swapaxes(0, 1)))
                 words = np.frombuffer(usual, written.dtype).reshape(-1, len(phrase)).tolist()
-                spelt = [*map(" ".join, vocabulary.spelt(words)), ""]
+                spelt = [*map(" ".join, lexicon.spelt(words)), ""]
                 yield {
                     "system": system.name,
                     "seed": seed,

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from importlib import import_module
 from itertools import compress
 from types import ModuleType
@@ -81,7 +81,7 @@ class Scored(ABC):
         self.lengths, self.bucket = np.asarray(lengths), bucket_indices(lengths, buckets)
         self.documents = documents
         self.splits = splits
-        self.quality = cache(self._quality)
+        self._qualities: dict[str, Counts] = {}
 
     @abstractmethod
     def records(self, system: SystemPlan, seed: int) -> pd.DataFrame:
@@ -137,6 +137,15 @@ class Scored(ABC):
     def counts(self, seeds: Sequence[pd.DataFrame | Iterable[pd.DataFrame]]) -> Counts:
         return Counts.of(seeds, len(self.bucket))
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_qualities": {}}  # They may be on disk, and are soon made again.
+
+    def quality(self, name: str) -> Counts:
+        """The counts of the system of this name."""
+        if name not in self._qualities:
+            self._qualities[name] = self._quality(name)
+        return self._qualities[name]
+
     def _quality(self, name: str) -> Counts:
         system = next(system for system in self.pair.systems if system.name == name)
         return self.counts([self.records(system, seed) for seed in system.seeds])
@@ -156,7 +165,7 @@ class Scored(ABC):
 
     @property
     def workers(self) -> int:
-        """How many processes should share the work on the tables and the page."""
+        """How many processes should share the work on the tables."""
         return workers_for(len(self.bucket) * len(self.pair.runs))
 
     def prepare(self, threads: int) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shortmt.compiled import compiled
 from shortmt.remedies.mix import Indices, Mix
 from shortmt.training.convergence import Record
 
@@ -37,8 +38,6 @@ def _earlier_draws(drawn: Indices, pairs: int) -> NDArray[np.int32]:
 
 @cache
 def _compiled(loop: Callable[..., Any]) -> Callable[..., Any]:
-    from shortmt.compiled import compiled
-
     return compiled(loop)
 
 

@@ -1,7 +1,7 @@
 """Reads one locale from the folders of catalogues that a diagnosis compares."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from shortmt.errors import UserError, suggest
@@ -10,6 +10,7 @@ from shortmt.formats.columns import Cell, names_in
 from shortmt.formats.doubts import Doubt
 from shortmt.formats.locale_folders import BILINGUAL, NO_LOCALE, LocaleFolder, kind_of
 from shortmt.formats.pairing import aligned
+from shortmt.formats.registry import read_rows
 from shortmt.formats.roles import Role
 from shortmt.formats.streams import Input
 from shortmt.text.languages import Languages, tag_of
@@ -83,6 +84,7 @@ class Catalogues:
         self.opener.opened.append(path.absolute())
         encoding, form = self.opener.encoding, kind_of(path)
         file = Input(path, encoding=encoding, format=form, languages=languages, every_form=True)
+        file = replace(file, rows=list(read_rows(file)))
         return file if names_in(file, languages) else None
 
     def _source(self, name: str, is_only: bool, languages: Languages) -> Input | None:
@@ -91,11 +93,13 @@ class Catalogues:
 
     def _rows(self, files: list[Input | None], name: str, languages: Languages) -> Iterator[Row]:
         present = [(file, role) for file, (_, role) in zip(files, self.wanted, strict=True) if file]
+        both = zip(files, self.wanted, strict=True)
+        names = [str(file) if file else f"{root} ({name})" for file, (root, _) in both]
         for row in aligned(present, languages, partial=True):
             cells = iter(row)
             yield [
-                (str(file), next(cells)) if file else (f"{root} ({name})", Cell("", 1, None, ""))
-                for file, (root, _) in zip(files, self.wanted, strict=True)
+                (shown, next(cells) if file else Cell("", 1, None, ""))
+                for shown, file in zip(names, files, strict=True)
             ]
 
     def _has(self, row: Row, role: Role) -> bool:

@@ -1,17 +1,18 @@
 """`diagnose_locales`: one diagnosis for each locale in a folder, and one report over them all."""
 
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from shortmt.errors import UserError
-from shortmt.evaluation.diagnosis.catalogues import Catalogues
+from shortmt.evaluation.diagnosis.catalogues import Catalogues, Locale
 from shortmt.evaluation.diagnosis.result import Diagnosis
 from shortmt.evaluation.diagnosis.scoring import PairTexts
 from shortmt.evaluation.gate import lines
@@ -20,6 +21,8 @@ from shortmt.evaluation.inputs import File, Files, Given, Opener, Systems, liste
 from shortmt.evaluation.options import options_of
 from shortmt.formats.doubts import Doubt, Overruling
 from shortmt.formats.text import check_encoding
+from shortmt.metrics.scorer import load_tools, workers_to_score
+from shortmt.parallel import mapped, workers_for
 from shortmt.progress import counted
 from shortmt.report.folder import PAGE, ResultsFolder
 from shortmt.report.locales import locales_page, locales_text, raised_flags
@@ -27,6 +30,7 @@ from shortmt.report.what_to_try import advice_on
 from shortmt.text.languages import Languages, code_in, tag_of
 from shortmt.tsv import records_of
 
+T = TypeVar("T")
 SHOWN_METRICS = ("ter", "chrf")
 
 
@@ -123,6 +127,19 @@ class LocalesDiagnosis(Gated):
         return ResultsFolder.of("diagnose", folder, self.inputs).write(tables, page)
 
 
+def _for_each(
+    work: Callable[[str], T],
+    locales: Sequence[str],
+    what: str,
+    workers: int,
+    meanwhile: Callable[[], object] = tuple,
+) -> dict[str, T]:
+    """If the locales are too few to keep the workers busy, each shares its own work instead."""
+    found = mapped(work, locales, workers if len(locales) >= workers else 1, meanwhile)
+    with closing(found):
+        return dict(zip(locales, counted(found, what, len(locales)), strict=True))
+
+
 def diagnose_locales(
     systems: Systems,
     references: Files | None = None,
@@ -172,10 +189,17 @@ def diagnose_locales(
             catalogues.locales("hypothesis")
         )
         # All are read before any is scored, so that a mistake shows at once.
-        read = {
-            locale: catalogues.read(locale, keep_untranslated)
-            for locale in counted(dict.fromkeys(chosen), "locales read", len(chosen))
-        }
+        chosen = list(dict.fromkeys(chosen))
+
+        def read_one(locale: str) -> tuple[Locale, list[Path]]:
+            known = len(opener.opened)
+            found, opened = catalogues.read(locale, keep_untranslated), opener.opened[known:]
+            del opener.opened[known:]  # A worker's list is lost, so the caller adds them.
+            return found, opened
+
+        each = _for_each(read_one, chosen, "locales read", workers_for())
+        read = {locale: one for locale, (one, _) in each.items()}
+        opener.opened += (path for _, opened in each.values() for path in opened)
     unmatched = catalogues.locales("reference") - catalogues.locales("hypothesis")
     lacking, warnings = [] if locales else sorted(unmatched), []
     if lacking:
@@ -200,15 +224,24 @@ def diagnose_locales(
     if out is not None:
         tables = ("locales", "flagged", "quality", "summary", "segments")
         ResultsFolder.of("diagnose", out, opener.opened).check(tables, [PAGE])
-    overruled = {
-        locale: texts.screened(overruling, locale)
-        for locale, texts in counted(translated.items(), "locales checked", len(translated))
-    }
-    diagnoses = {}
-    for locale, texts in counted(translated.items(), "locales scored", len(translated)):
+    workers = workers_to_score(options.scoring, sum(texts.size for texts in translated.values()))
+    overruled = _for_each(
+        lambda locale: translated[locale].screened(overruling, locale),
+        list(translated),
+        "locales checked",
+        workers,
+        partial(load_tools, None if options.tokenized else code, bool(gold))
+        if workers > 1
+        else tuple,
+    )
+
+    def diagnosed(locale: str) -> Diagnosis:
         own = Screening(overruling, overruled[locale], read[locale].unchecked)
-        diagnoses[locale] = Diagnosis.of(texts, own, [], opener.opened)
-        warnings += [f"{locale}: {text}" for text in diagnoses[locale].warnings]
+        return Diagnosis.of(translated[locale], own, [], ())
+
+    scored = _for_each(diagnosed, list(translated), "locales scored", workers)
+    diagnoses = {locale: replace(one, inputs=opener.opened) for locale, one in scored.items()}
+    warnings += [f"{locale}: {text}" for locale, one in diagnoses.items() for text in one.warnings]
     untranslated = {n: read[n].untranslated + one.without_reference for n, one in diagnoses.items()}
     screening = Screening(overruling, [*chain.from_iterable(overruled.values())], unchecked)
     found = LocalesDiagnosis(

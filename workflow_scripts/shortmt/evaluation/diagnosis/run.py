@@ -1,7 +1,8 @@
 """`diagnose`: the analysis of any system's output, with no training."""
 
+import sys
 import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -20,12 +21,15 @@ from shortmt.formats.roles import TEXT_ROLES
 from shortmt.formats.streams import Input
 from shortmt.metrics.flags import FLAGS
 from shortmt.metrics.measures import FLAG_RATES, REFERENCE_SCORES
+from shortmt.metrics.scorer import workers_to_score
 from shortmt.metrics.ter import ERROR_TYPES
+from shortmt.parallel import FEWEST_TEXTS, results_of
 from shortmt.text.buckets import DEFAULT_EDGES
 from shortmt.text.languages import without_varieties
 
 # An optional metric such as `comet` may share its name with a tool, whose column is `score_comet`.
 OUR_METRICS = {*REFERENCE_SCORES, *ERROR_TYPES, *FLAGS, *FLAG_RATES, "flags", "ter_pyter"}
+DRAWING = "shortmt.report.page"
 
 
 def diagnose(
@@ -143,9 +147,20 @@ def diagnose(
         else:
             columns, read = AlignedTexts.read(given.wanted(), codes), Locale(None, 0)
     texts = PairTexts(codes, given, columns, options)
-    screening = Screening(overruling, texts.screened(overruling), read.unchecked)
-    meanwhile = tuple if out is None else partial(import_module, "shortmt.report.page")
-    found = Diagnosis.of(texts, screening, read.warnings, opener.opened, labelled, meanwhile, pdf)
+
+    def diagnosed(meanwhile: Callable[[], object] = tuple) -> Diagnosis:
+        screening = Screening(overruling, texts.screened(overruling), read.unchecked)
+        return Diagnosis.of(
+            texts, screening, read.warnings, opener.opened, labelled, meanwhile, pdf
+        )
+
+    load_drawing = partial(import_module, DRAWING)
+    if out is None or DRAWING in sys.modules:
+        found = diagnosed()
+    elif texts.size < FEWEST_TEXTS:  # All of it takes about as long as loading Matplotlib.
+        (found,) = results_of([diagnosed], workers_to_score(options.scoring), load_drawing)
+    else:
+        found = diagnosed(load_drawing)
     if out is not None and write:
         found.write(out)
     return found

@@ -61,6 +61,11 @@ class PairTexts:
     columns: AlignedTexts
     options: Options
 
+    @property
+    def size(self) -> int:
+        """The number of outputs."""
+        return len(self.columns.syntaxes) * sum(map(len, self.given.outputs.values()))
+
     def screened(self, overruling: Overruling, locale: str = "") -> list[Doubt]:
         """Refuse files that would give wrong scores. Return the doubts that are overruled."""
         given, languages = self.given, without_varieties(self.codes)

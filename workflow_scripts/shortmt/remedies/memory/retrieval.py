@@ -14,6 +14,7 @@ from shortmt.files import LinesOnDisk
 from shortmt.formats.prepared import DataFiles, evenly_spaced
 from shortmt.progress import Progress
 from shortmt.remedies.base import Texts
+from shortmt.remedies.memory.index import Index
 from shortmt.remedies.memory.matching import NONE, Matches, Pool
 
 BLOCK = 128  # The queries searched together, where a window of lines stands for the document.
@@ -83,8 +84,6 @@ class Search:
             exhaustive = Pool(list(entries), self._floor, self._threads)
             search = partial(exhaustive.search, random=self._random)
         else:
-            from shortmt.remedies.memory.index import Index  # Numba is slow to import.
-
             search = Index(entries, self._floor, self._threads).search
         total = len(self._sources)
         blocks = (np.arange(n, min(n + TRAIN_BLOCK, total)) for n in range(0, total, TRAIN_BLOCK))
