@@ -40,6 +40,8 @@ ROWS = {
     "semantic": semantic_speed.semantic,
     "start-up": starting.start_up,
     "train": training.train,
+    "train-demo": training.train_demo,
+    "finetune": training.finetune,
     "epoch": training.epoch,
     "collate": training.collate,
     "plan": plan,

@@ -73,3 +73,10 @@ def server(tmp_path, monkeypatch):
         threading.Thread(target=web.serve_forever, args=(0.01,), daemon=True).start()
         yield web
         web.shutdown()
+
+
+@pytest.fixture
+def with_bfloat16(monkeypatch):
+    """Even a tiny model trains in bfloat16, which torch emulates if the CPU has none."""
+    monkeypatch.setattr("shortmt.devices.has_bfloat16", lambda: True)
+    monkeypatch.setattr("shortmt.training.bfloat16.NARROWEST", 1)

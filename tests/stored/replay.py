@@ -18,7 +18,7 @@ LAYOUT = Layout.of("stages")
 NUMBER = re.compile(r"(-?\d+\.\d+(?:e[-+]?\d+)?)")
 # Another processor sums in another order. A stage that has changed differs by far more.
 TOLERANCE = {"rel_tol": 2e-3, "abs_tol": 2e-4}
-OF_THE_MACHINE = re.compile(r"seconds|per_second|memory_mb|versions|trained_with")
+OF_THE_MACHINE = re.compile(r"seconds|per_second|memory_mb|versions|trained_with|^precision$")
 LONGEST_REPLAYED = 20  # Updates. Over more, rounding grows until no tolerance would fit.
 
 

@@ -142,6 +142,17 @@ def test_fine_tuning_teaches_the_tokens_that_follow_the_documented_start(theirs,
     assert found.item() == pytest.approx(loss.item(), abs=1e-4)
 
 
+def test_a_cpus_kernels_give_nearly_the_same_gradient(ours, with_bfloat16):
+    texts, gradients = [np.array([7, 8, 9]), np.array([9])], []
+    plain, fast = (Trainable(ours, None, 0) for _ in range(2))
+    assert fast.on_cpu("auto") == "bf16"
+    for one in (plain, fast):
+        one.loss(texts, texts).backward()
+        found = (weight.grad for weight in one.trained.values())
+        gradients.append(torch.cat([grad.flatten() for grad in found if grad is not None]))
+    assert 0 < (gradients[0] - gradients[1]).norm() < 0.1 * gradients[0].norm()
+
+
 def test_attention_is_found_at_each_site(ours):
     engine, found = ours.engine(), []
     for site in SITES:

@@ -310,6 +310,18 @@ def test_mixed_precision_gives_nearly_the_same_gradient(tmp_path, mixed_precisio
     assert (1 < tuning._scale < 2**26) == (precision == "fp16")
 
 
+@pytest.mark.parametrize(("family", "lora"), [("t5", None), ("t5", 2), ("marian", None)])
+def test_bfloat16_on_a_cpu_gives_nearly_the_same_gradient(tmp_path, with_bfloat16, family, lora):
+    space, gradients = ready(tmp_path, family, settings={"dropout": 0}, lora=lora), {}
+    for setting in ("auto", "fp32"):
+        space.values["finetune"]["pretrained"]["cpu_precision"] = setting
+        tuning = started(space)
+        tuning.update(tuning.batches().next(), 1)
+        trained = tuning.model.trained.values()
+        gradients[tuning.precision] = torch.cat([weight.grad.flatten() for weight in trained])
+    assert 0 < (gradients["bf16"] - gradients["fp32"]).norm() < 0.1 * gradients["fp32"].norm()
+
+
 def test_fp16_resumes_with_the_scale_that_it_had_found(tmp_path, monkeypatch, mixed_precision):
     mixed_precision("fp16")
     space = ready(tmp_path / "whole", settings={"updates": 4})

@@ -27,6 +27,7 @@ from shortmt.files import read_json, read_lines
 from shortmt.study.cluster import attempts
 from shortmt.systems.fairseq import checkpoints
 from shortmt.systems.fairseq.engine import FairseqEngine
+from shortmt.training.fairseq import kernels
 from shortmt.training.fairseq.arguments import fairseq_arguments
 from shortmt.training.fairseq.steps import FairseqSteps, collate
 from shortmt.training.loop import Loop
@@ -35,6 +36,7 @@ from shortmt.training.settings import Model
 
 # isort: split
 from fairseq.models.transformer import TransformerModel, base_architecture
+from fairseq.optim.adam import Adam
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from fairseq.trainer import Trainer
 
@@ -226,7 +228,12 @@ def test_the_rate_counts_updates_alone_and_survives_a_resume(brief, monkeypatch)
         assert found["tokens_per_update"] == sum(tokens.values()) / 6
         assert psutil.Process().memory_info().rss / 2**21 < found["peak_memory_mb"] < 50_000
     peak = str(record["peak_memory_mb"])
-    assert noted == {"engine": "fairseq", "device": "CPU", "peak_memory_mb": peak}
+    assert noted == {
+        "engine": "fairseq",
+        "precision": "fp32",
+        "device": "CPU",
+        "peak_memory_mb": peak,
+    }
 
 
 def test_a_checkpoint_that_holds_no_rate_resumes(brief, monkeypatch):
@@ -385,6 +392,54 @@ def test_on_several_gpus_checkpoints_are_scored_on_the_gpu(brief, monkeypatch, h
 
     monkeypatch.setattr(FairseqSteps, "dev_loss", watched)
     assert train(brief)["rescored"] and is_moved and all(is_moved)
+
+
+@pytest.mark.parametrize("norm", ["pre", "post"])
+def test_the_kernels_make_the_updates_that_fairseqs_own_do(brief, monkeypatch, norm):
+    brief.values["model"]["norm"] = norm
+    ours = train(brief)
+    shutil.rmtree(brief.layout.run(**RUN).folder)
+    for name in ("use_in", "fuse"):
+        monkeypatch.setattr(kernels, name, lambda *_: None)
+    assert dict(train(brief)["dev_losses"]) == pytest.approx(dict(ours["dev_losses"]), abs=1e-4)
+
+
+def test_the_fused_step_is_fairseqs_where_gradients_are_tiny_or_missing():
+    both = [[torch.nn.Parameter(torch.ones(3)) for _ in range(2)] for _ in range(2)]
+    optimizers = [Adam(weights, lr=0.1, weight_decay=0.1) for weights in both]
+    kernels.fuse(optimizers[0])
+    for step in range(1, 4):
+        for weights, optimizer in zip(both, optimizers, strict=True):
+            weights[0].grad = torch.tensor([1e-8, -1e-7, step])
+            weights[1].grad = None if step == 2 else torch.full([3], 1 / step)
+            optimizer.step()
+    torch.testing.assert_close(*both)
+    torch.testing.assert_close(*(one.state_dict()["state"] for one in optimizers))
+
+
+def test_bfloat16_trains_alike_resumes_exactly_and_is_recorded(brief, monkeypatch, with_bfloat16):
+    with facts.collected() as noted:
+        mixed = train(brief)
+    unbroken = copy.deepcopy(weights(brief))
+    shutil.rmtree(brief.layout.run(**RUN).folder)
+    interrupt(brief, monkeypatch)
+    assert train(brief)["precision"] == noted["precision"] == "bf16"
+    assert same(weights(brief), unbroken)
+
+    brief.values["training"]["cpu_precision"] = "fp32"
+    full = train(brief)
+    assert full["precision"] == "fp32" and not same(weights(brief), unbroken)
+    assert dict(mixed["dev_losses"]) == pytest.approx(dict(full["dev_losses"]), abs=0.02)
+
+
+def test_a_checkpoint_that_names_no_precision_goes_on_in_bfloat16(brief, monkeypatch, request):
+    interrupt(brief, monkeypatch)
+    state = copy.deepcopy(checkpoints.load(last := brief.layout.run(**RUN).store.last))
+    del state["extra_state"][checkpoints.OURS]["record"]["precision"]
+    checkpoints.save(last, state)
+    request.getfixturevalue("with_bfloat16")
+    record = train(brief)
+    assert record["resumed_at"] == [2] and record["precision"] == "fp32, bf16"
 
 
 def test_batches_are_those_of_fairseqs_collater(brief):

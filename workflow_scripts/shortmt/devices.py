@@ -196,8 +196,10 @@ def free_memory() -> int:
 
 def has_bfloat16() -> bool:
     """Whether the CPU multiplies bfloat16 itself. Elsewhere torch emulates it, which is slower."""
-    # torch's own test, `_is_mkldnn_bf16_supported`, also passes a CPU that only emulates it.
-    return bool(torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported())  # type: ignore[no-untyped-call]
+    if not (torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()):  # type: ignore[no-untyped-call]
+        return False
+    # This alone would also pass a CPU that emulates it. It fails if oneDNN is held to AVX2.
+    return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
 # The parameters of glibc's `mallopt`, from malloc.h.

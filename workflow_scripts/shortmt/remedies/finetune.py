@@ -36,6 +36,8 @@ class PretrainedTuning(Section):
     """Compute the dev loss on at most this many pairs, evenly spaced through dev."""
     gpu_precision: Literal["bf16", "fp16", "fp32"] = "bf16"
     """The precision of the passes on a GPU; weights stay `fp32`. T5 can overflow in `fp16`."""
+    cpu_precision: Literal["auto", "fp32"] = "auto"
+    """`auto` multiplies in `bf16` if the CPU can and the model's width is 128 or more."""
 
 
 class Finetune(Section):

@@ -71,6 +71,8 @@ class Steps(ABC):
     team: Team
     device: str
     """`cpu` or `cuda`."""
+    precision: str
+    """That of its matrix products, such as `bf16`."""
 
     @abstractmethod
     def batches(self) -> Batches:
@@ -169,10 +171,14 @@ class Loop:
             if self.team.is_first:
                 self.steps.save_weights(self.store.weights(0))
         self.record["dev"] = self.dev
+        if self.steps.precision not in (used := self.record.get("precision", "").split(", ")):
+            self.record["precision"] = ", ".join(filter(None, [*used, self.steps.precision]))
 
     def _resume(self) -> None:
         record, store, saved = self.record, self.store, self.steps.bookmark()
         record |= saved.record
+        if self.steps.device == "cpu":  # Where an earlier release had no other.
+            record.setdefault("precision", "fp32")
         record["dev_losses"] = self.schedule.points(record["dev_losses"])
         self.batches.position = saved.position
         self.pace = Pace.resumed(saved.pace, self.pace.hardware)

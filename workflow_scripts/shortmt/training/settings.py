@@ -70,7 +70,9 @@ class Training(Section):
     average: Count = 1
     """Use the mean of this many of the best checkpoints, unless the best alone is better on dev."""
     gpu_precision: Literal["fp16", "bf16", "fp32"] = "fp16"
-    """The floating-point precision on a GPU. The CPU always uses `fp32`."""
+    """The floating-point precision on a GPU."""
+    cpu_precision: Literal["auto", "fp32"] = "auto"
+    """`auto` multiplies in `bf16` if the CPU can and `model.width` is 128 or more."""
     max_repeats: float | None = Field(default=None, ge=1)
     """Upsampling merges a long bucket into its neighbour if it would repeat more than this."""
 

@@ -25,7 +25,7 @@ MOST_DEV_SEGMENTS = 64
 MOST_TOKENS = 600_000
 TITLES = {"transformer": "Transformer", "lstm": "LSTM", "pretrained": "pretrained model"}
 # Faster than any device. These bound the updates, so that training ends if the trial is killed.
-TOP_FLOPS, SHORTEST_UPDATE = {True: 4e15, False: 1e12}, 0.003
+TOP_FLOPS, SHORTEST_UPDATE = {True: 4e15, False: 1e13}, 0.003
 
 
 @dataclass(frozen=True)

@@ -125,6 +125,8 @@ class Workload:
             model = pair.model.model_dump(include=set(SHAPE))
             batches = {"tokens_per_update", "batch_tokens", "gpu_precision"}
             shape = [model, pair.training.model_dump(include=batches), pair.prepare.merges]
+            if pair.training.cpu_precision != "auto":  # Stored trials keep their keys.
+                shape.append(pair.training.cpu_precision)
         shape.append(self.study.resources.model_threads)
         return hashlib.sha256(json.dumps(shape, sort_keys=True).encode()).hexdigest()[:12]
 
@@ -133,7 +135,8 @@ class Workload:
         """What the models whose updates take equally long have in common."""
         system, own = self.system, self.tuning
         if system.pretrained and system.finetune:
-            return self.key, system.lora, own.tokens_per_update, own.batch_tokens, own.gpu_precision
+            precisions = own.gpu_precision, own.cpu_precision
+            return self.key, system.lora, own.tokens_per_update, own.batch_tokens, precisions
         return (system.name if system.kind == "external" else self.key,)
 
     def _file(self, on_gpu: bool) -> Path:

@@ -149,7 +149,8 @@ def publish(files: RunFiles, job: TrainingJob) -> None:
     write_json(files.training, record := published(record, origin.job))
     if origin.stage != "train":
         return
-    known = {key: str(record[key]) for key in ("device", "peak_memory_mb") if key in record}
+    measured = ("device", "precision", "peak_memory_mb")
+    known = {key: str(record[key]) for key in measured if key in record}
     engine = "transformers" if origin.job.tuning else "fairseq"
     facts.note(engine=engine, **known, **begun_otherwise(origin, job))
     if record["dev_loss"] is not None:

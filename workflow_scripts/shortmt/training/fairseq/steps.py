@@ -30,8 +30,10 @@ from shortmt.systems.fairseq import (
     lstm,  # noqa: F401 (lstm registers its model)
 )
 from shortmt.systems.fairseq.checkpoints import OURS
+from shortmt.training import bfloat16
 from shortmt.training.batches import Batches, Position
 from shortmt.training.checkpoints import Checkpoints
+from shortmt.training.fairseq import kernels
 from shortmt.training.fairseq.arguments import fairseq_arguments
 from shortmt.training.fairseq.binarize import added_pairs, source_lengths
 from shortmt.training.loop import Bookmark, Steps, Update, Weights
@@ -117,12 +119,19 @@ class FairseqSteps(Steps):
             for remedy in remedies:
                 weights = remedy.first_weights(weights)
             self.restore(weights)
+        if on_gpu or settings.lstm:
+            precision = next((one for one in ("fp16", "bf16") if cfg.common[one]), "fp32")
+        else:
+            precision = bfloat16.precision(settings.training.cpu_precision, settings.model.width)
+        kernels.use_in(self.model, criterion, not on_gpu, not on_gpu and precision == "bf16")
         task.train_step = as_a_pass(task.train_step)
         self.trainer = Trainer(cfg, task, self.model, criterion)
         # With several processes, the model stays on the CPU until fairseq is asked for its wrapper.
         # Checkpoints may be scored before any update has asked.
         self._wrapped = self.trainer.model
-        super().__init__(settings, remedies, Checkpoints(folder), team, self.trainer.device.type)
+        kernels.fuse(self.trainer.optimizer.optimizer)
+        device = self.trainer.device.type
+        super().__init__(settings, remedies, Checkpoints(folder), team, device, precision)
         self._binary = binary
         self._batch_tokens = min(cfg.dataset.max_tokens, settings.training.batch_tokens)
         self._merged_tokens = self._pass_tokens()
@@ -246,6 +255,7 @@ class FairseqSteps(Steps):
 
     def resume(self) -> None:
         self.trainer.load_checkpoint(str(self.store.last))
+        kernels.fuse(self.trainer.optimizer.optimizer)  # Loading has built a new one.
 
     def save_model(self) -> None:
         """Leave the file alone if it has these weights, since other models may start from it."""

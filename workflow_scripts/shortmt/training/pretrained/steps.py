@@ -82,7 +82,9 @@ class PretrainedSteps(Steps):
         # A finished model has its LoRA merged into the weights.
         self._lora = None if store.ended.exists() else self.tuning.lora
         self.model = Trainable(base, self._lora, own.dropout)
-        super().__init__(settings, remedies, store, team, self.model.device)
+        device = self.model.device
+        precision = self.model.on_cpu(own.cpu_precision) if device == "cpu" else own.gpu_precision
+        super().__init__(settings, remedies, store, team, device, precision)
         self._weights = list(self.model.trained.values())
         self.accelerator = accelerator_on(self.device, own.gpu_precision)
         self.optimizer = self.accelerator.prepare(torch.optim.Adam(self._weights, fused=True))

@@ -10,11 +10,13 @@ from torch.nn.utils.rnn import pad_sequence
 
 from shortmt.systems.huggingface.engine import fixed_weights
 from shortmt.systems.huggingface.model import HuggingFaceModel
+from shortmt.training import bfloat16
 from shortmt.training.loop import Weights
+from shortmt.training.loss import cross_entropy
 
 Numbers = NDArray[np.int32]
 
-IGNORED = -100  # The label that torch's cross-entropy leaves out.
+IGNORED = -100  # The label of a place that has no loss.
 # Besides `nn.Dropout`, the models keep dropout rates as plain numbers under these names.
 RATES = ("dropout", "activation_dropout", "attention_dropout")
 
@@ -71,6 +73,17 @@ class Trainable:
         self.model = _with_lora(model, lora) if lora else model
         self.trained = {name: w for name, w in self.model.named_parameters() if w.requires_grad}
 
+    def on_cpu(self, cpu_precision: str) -> str:
+        """Set the model up for a CPU, and return the precision that it multiplies in there."""
+        output = self.model.get_output_embeddings()
+        for table in self.model.modules():
+            # Its few rows of gradient are then added to the output layer's, with no table of zeros.
+            if isinstance(table, torch.nn.Embedding) and isinstance(output, torch.nn.Linear):
+                table.sparse = table.weight is output.weight
+        if (precision := bfloat16.precision(cpu_precision, output.weight.shape[1])) == "bf16":
+            bfloat16.use_in(self.model, [output])
+        return precision
+
     def _padded(self, rows: Sequence[Sequence[int]], pad: int) -> torch.Tensor:
         tensors = [torch.tensor(row) for row in rows]
         return pad_sequence(tensors, batch_first=True, padding_value=pad).to(self.device)
@@ -88,12 +101,7 @@ class Trainable:
         ).logits
         given = [IGNORED] * (len(self._start) - 1)  # The target language's token is not predicted.
         labels = self._padded([[*given, *row, self._end] for row in outputs], IGNORED)
-        return torch.nn.functional.cross_entropy(
-            logits.flatten(0, 1).float(),
-            labels.flatten(),
-            reduction="sum",
-            label_smoothing=smoothing,
-        )
+        return cross_entropy(logits, labels, IGNORED, smoothing / logits.shape[-1])[0]
 
     def weights(self) -> Weights:
         """The weights that training changes. With LoRA these are few."""
