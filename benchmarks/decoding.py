@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from timing import ROOT, SCALE, SHORTMT, agree, bundled, compare, fairseq, run, stage
+from sacrebleu import corpus_chrf
+from timing import LARGEST_LOSS, ROOT, SCALE, SHORTMT, agree, bundled, compare, fairseq, run, stage
 
 from shortmt.analyses.sweep import Sweep
 from shortmt.files import read_lines, write_lines
@@ -78,16 +79,25 @@ def _share(ours: list[list[str]], theirs: list[list[str]]) -> float:
 
 def decode(scratch: Path) -> None:
     layout, study = trained(scratch), study_of_one()
-    files = layout.run(**RUN)
+    files, references = layout.run(**RUN), read_lines(layout.data("en-de").raw("test", "tgt"))
     shutil.rmtree(files.converted, ignore_errors=True)
-    first, ours = (stage(study, scratch, "decode", **RUN, split="test") for _ in range(2))
+    stage(study, scratch, "decode", **RUN, split="dev")  # Converts the model, as training does.
+    command = _for_fairseq(layout, list(range(len(references))))
+    command += ["--beam", 4, "--lenpen", 0.6, "--max-tokens", 1500]
+
+    def ours(precision: str) -> tuple[float, float]:
+        own = study | {"decoding": {"precision": precision}}
+        seconds = stage(own, scratch, "decode", **RUN, split="test").seconds
+        return seconds, corpus_chrf(read_lines(files.hypotheses("test")), [references]).score
+
+    rounds = [(ours("auto"), run(command), ours("full")) for _ in range(3)]
+    (seconds, chrf), peer, (in_full, wanted) = (sorted(one)[1] for one in zip(*rounds, strict=True))
     chosen = candidates.read_chosen(files.tokens("test"))
-    command = _for_fairseq(layout, list(range(len(chosen))))
-    peer = run([*command, "--beam", 4, "--lenpen", 0.6, "--max-tokens", 1500])
     share = _share([one.subwords for one in chosen], _generated(peer.output))
-    same = agree(share >= 99.5, f"the same output on {share:.2f}% of {len(chosen):,} lines")
-    converting = f"converting the model first adds {first.seconds - ours.seconds:.1f} s"
-    compare("decode", ours.seconds, peer.seconds, 4, f"{same}; {converting}")
+    said = agree(chrf >= wanted - LARGEST_LOSS, f"chrF {chrf:.2f}, against {wanted:.2f}")
+    same = agree(share >= 99.5, f"the peer's output on {share:.2f}% of {len(chosen):,} lines")
+    said += f" in full precision, which takes {in_full:.3g} s and gives {same}"
+    compare("decode", seconds, peer.seconds, 4, said)
 
 
 def sweep(scratch: Path) -> None:
@@ -96,7 +106,8 @@ def sweep(scratch: Path) -> None:
         grid = Sweep(beams=[4, 100], alphas=[-1, 0.6])
     study["sweep"] = grid.model_dump()
     study["buckets"] = {"edges": [SHORT]}
-    study["decoding"] = {"max_length_ratio": 0, "max_length_extra": LIMIT}
+    # In full precision, so that each cell can be held to fairseq's output.
+    study["decoding"] = {"max_length_ratio": 0, "max_length_extra": LIMIT, "precision": "full"}
     stage(study, scratch, "decode", **RUN, split="dev")  # Converts the model, as training does.
     ours = stage(study, scratch, "search-all", **RUN, split="test").seconds
     lists = {b: candidates.read_lists(layout.run(**RUN).candidates("test", b)) for b in grid.beams}

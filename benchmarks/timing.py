@@ -19,6 +19,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
 SHORTMT = [sys.executable, "-m", "shortmt"]
 CORES = len(os.sched_getaffinity(0))
+LARGEST_LOSS = 0.3  # The chrF that a speed-up may cost.
 # Shrinks every made-up input, to try the benchmarks themselves.
 SCALE = float(os.environ.get("SHORTMT_BENCH_SCALE", 1))
 

@@ -6,14 +6,13 @@ from pathlib import Path
 from statistics import median
 
 from sacrebleu import corpus_chrf
-from timing import BIN, CORES, ROOT, SCALE, agree, bundled, compare, run, stage
+from timing import BIN, CORES, LARGEST_LOSS, ROOT, SCALE, agree, bundled, compare, run, stage
 
 from shortmt.files import read_lines, write_lines
 from shortmt.study.layout import Layout
 
 MODEL = "google-t5/t5-small"
 LONGEST = 10  # In words.
-LARGEST_LOSS = 0.3  # In chrF.
 # CTranslate2's guide to T5, with the batches and workers that its performance tips advise.
 PEER = f"""
 import sys, ctranslate2, transformers

@@ -181,3 +181,18 @@ def test_a_sentence_that_no_model_can_take_is_refused_before_any_is_translated()
     with pytest.raises(UserError, match="has 201 words, and a translation model can take 200"):
         through(model, [FULL, " ".join(["word"] * 201)])
     assert len(model.asked) == 300
+
+
+def test_a_model_respells_only_the_answers_that_may_lack_a_letter():
+    class Lacking(Model):
+        def lacking(self, characters, side):
+            return [one for one in characters if one == "Ä"]
+
+        def answers(self, segments):
+            self.asked += segments
+            own = {"Change": Answer("nderung"), "Save": Answer("Speichern", is_spelt=True)}
+            return [Answer("Änderung") if one.search else own[one.text] for one in segments]
+
+    model = Lacking()
+    assert through(model, ["Change", "Save"]) == ["Änderung", "Speichern"]
+    assert [one.text for one in model.asked if one.search] == ["Change"]

@@ -148,3 +148,13 @@ def test_a_changed_prefix_or_source_language_reaches_the_saved_tokeniser(tmp_pat
     assert len(fed("t5")) > len(fed("t5", prefix="")) < len(fed("t5"))
     codes = ({}, {"source_code": "deu_Latn"}, {})
     assert [fed("nllb", **one)[0] for one in codes] == ["eng_Latn", "deu_Latn", "eng_Latn"]
+
+
+def test_in_int8_an_input_gets_the_same_scores_among_any_others(finished, tmp_path):
+    about = TrainedEngine(finished.layout.run("en-de", "baseline", 1).model).convert(tmp_path)
+    lines = read_lines(finished.layout.data("en-de").subwords("dev", "src"))
+    inputs = [line.split() for line in lines]
+    one, two = (CTranslate2Engine(tmp_path, about, "cpu", n, int8=True) for n in (1, 2))
+    assert all(len({len(inputs[row]) for row in rows}) == 1 for rows in two._batches(inputs, 4))
+    alone = [one.search([text], [60], 4, exact=False)[0] for text in inputs]
+    assert two.search(inputs, [60] * len(inputs), 4, exact=False) == alone

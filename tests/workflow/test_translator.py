@@ -145,7 +145,7 @@ def test_batches_of_many_limits_find_the_same(quick, inputs, device, monkeypatch
     apart = [quick.search([text], [own], 4)[0] for text, own in zip(inputs, limits, strict=True)]
     assert 0 < sum(map(at_limit, apart)) < len(inputs)
     monkeypatch.setattr(quick, "_tokens", 1200 * (device == "gpu"))
-    batches = list(quick._batches(inputs, limits, 4))
+    batches = list(quick._batches(inputs, 4))
     assert 1 < len(batches) < len(set(limits)) / 2
     if device == "gpu":
         assert all(4 * len(b) * (1 + max(len(inputs[i]) for i in b)) <= 1200 for b in batches)

@@ -22,6 +22,7 @@ from shortmt.formats import translatable
 from shortmt.formats.streams import Input
 from shortmt.formats.translatable import Translated
 from shortmt.metrics.flags import empty
+from shortmt.parallel import cores
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.catalogues import sound_translations
 from shortmt.remedies.recipe import Export, OpenFolder
@@ -200,7 +201,7 @@ def open_system(
         codes_of(pair)
     except ValueError as error:
         raise UserError(str(error)) from None
-    threads, chosen = threads or os.cpu_count() or 1, remedies_named(remedies)
+    threads, chosen = threads or cores(), remedies_named(remedies)
     if callable(spec):
         bare: Translator = GivenFunction(spec, checked_spec(spec_of(spec), options), pair, threads)
     else:
@@ -235,7 +236,7 @@ def load(
     """
     spec = checked_spec(f"export:{os.fspath(folder)}", {"trust": trust or None})
     added = remedies_named(for_translating(remedies, False))
-    return ExportedSystem(spec, pair_of(spec), threads or os.cpu_count() or 1, added)
+    return ExportedSystem(spec, pair_of(spec), threads or cores(), added)
 
 
 def translate(

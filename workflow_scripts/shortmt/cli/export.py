@@ -1,7 +1,6 @@
 """`shortmt export`."""
 
 import argparse
-import os
 import shlex
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from shortmt.cli.arguments import STUDY_HELP, open_study, positive
 from shortmt.cli.chosen_run import chosen_run
 from shortmt.errors import UserError
 from shortmt.installation import check_extra
+from shortmt.parallel import cores
 from shortmt.progress import log, start_logging, warn
 
 
@@ -46,7 +46,7 @@ def add_commands(commands: Any) -> None:
         action="store_true",
         help="export even if the results no longer fit the study; the card then has no scores",
     )
-    add("--threads", type=positive, default=os.cpu_count() or 1, help="default: one for each core")
+    add("--threads", type=positive, default=cores(), help="default: one for each core")
     parser.set_defaults(command=_run)
 
 

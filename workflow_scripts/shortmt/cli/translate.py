@@ -1,7 +1,6 @@
 """`shortmt translate`."""
 
 import argparse
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +16,7 @@ from shortmt.cli.system_options import (
 )
 from shortmt.errors import UserError
 from shortmt.installation import check_extra
+from shortmt.parallel import cores
 from shortmt.progress import log, start_logging, warn
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def add_commands(commands: Any) -> None:
         help="the input's format, if its suffix and content mislead",
     )
     add("--encoding", help="the input's encoding, if neither UTF-8 nor UTF-16")
-    add("--threads", type=positive, default=os.cpu_count() or 1, help="default: one for each core")
+    add("--threads", type=positive, default=cores(), help="default: one for each core")
     add(
         "--context",
         type=Path,

@@ -17,7 +17,7 @@ from shortmt import gpus, usage
 from shortmt.files import read_json
 from shortmt.installation import NO_CUBLAS, load_cublas
 from shortmt.progress import SearchProgress, warn
-from shortmt.systems.candidates import Candidate, Pools, Text, by_limit, with_probabilities
+from shortmt.systems.candidates import Candidate, Pools, Text, with_probabilities
 from shortmt.systems.vocabulary import Side
 
 END = "</s>"
@@ -112,19 +112,20 @@ class CTranslate2Engine:
         fit = self._tokens // (tokens + 1) if self._tokens else self._batch
         return max(1, min(self._batch, fit) // copies)
 
-    def _batches(
-        self, inputs: Sequence[Text], limits: Sequence[int], beam: int
-    ) -> Iterator[list[int]]:
-        """Yield the indices of the inputs that are not blank, in batches of similar length."""
+    def _batches(self, inputs: Sequence[Text], beam: int) -> Iterator[list[int]]:
+        """Yield the indices of the inputs that are not blank, in batches of similar length.
+
+        Padding moves the last bits of a sum, which int8's rounding would magnify until an output
+        depended on its neighbours. So there, the inputs of a batch have just the same length.
+        """
+        lengths = {index: len(text) for index, text in enumerate(inputs) if text}
         batch: list[int] = []
-        longest = 0
-        for _, indices in sorted(by_limit(inputs, limits).items()):
-            for index in indices:
-                longest = max(longest, len(inputs[index]))
-                if len(batch) >= self._at_once(longest, beam):
-                    yield batch
-                    batch, longest = [], len(inputs[index])
-                batch.append(index)
+        for index in sorted(lengths, key=lengths.__getitem__):
+            pads = batch and self.precision == "int8" and lengths[index] > lengths[batch[0]]
+            if pads or len(batch) >= self._at_once(lengths[index], beam):
+                yield batch
+                batch = []
+            batch.append(index)
         if batch:
             yield batch
 
@@ -177,28 +178,30 @@ class CTranslate2Engine:
         found = self._rescored(text, found)
         return sorted(found, key=lambda one: (len(one.subwords), -(one.end_log_prob or 0)))[:beam]
 
+    def _with_the_empty_output(self, inputs: Sequence[Text], found: Pools) -> Pools:
+        """Take back the share of the empty output's probability, which a search always bans."""
+        ends = (end for (end,) in self.score(inputs, [[]] * len(inputs)))
+        rests = (math.log(max(-math.expm1(end), LEAST_PROBABILITY)) for end in ends)
+        return [
+            [replace(one, end_log_prob=one.log_prob + rest) for one in some]
+            for some, rest in zip(found, rests, strict=True)
+        ]
+
     def _search_batch(
         self, inputs: Sequence[Text], limits: Sequence[int], beam: int, exact: bool
     ) -> Pools:
         """CTranslate2 shares a banned symbol's probability out among the rest, and fairseq does
-        not. So search without bans, and again with them only where one is needed.
+        not. So search without bans, and again with them only where a banned symbol came up.
         """
         # A search that ends before its own limit is the same under any higher one.
-        highest = max(limits)
+        highest, hindered = max(limits), []
         found = self._run(inputs, highest, beam, bans=False)
-        hindered = [
-            row
-            for row, some in enumerate(found)
-            if not all(self._banned.isdisjoint(one.subwords) for one in some)
-        ]
-        # Empty outputs are always banned, which raises all of an input's totals by the same amount.
-        empty = self.score(inputs, [[]] * len(inputs)) if exact else [[-math.inf]] * len(inputs)
-        for row, (end,) in enumerate(empty):
-            rest = math.log(max(-math.expm1(end), LEAST_PROBABILITY))
-            found[row] = [
-                Candidate(one.subwords, [], one.log_prob + rest, one.at_limit, is_unhindered=True)
-                for one in found[row]
-            ]
+        found = self._with_the_empty_output(inputs, found) if exact else found
+        for row, some in enumerate(found):
+            if all(self._banned.isdisjoint(one.subwords) for one in some):
+                found[row] = [replace(one, is_unhindered=True) for one in some]
+            else:
+                hindered.append(row)
         again = self._run([inputs[row] for row in hindered], highest, beam, bans=True)
         for row, some in zip(hindered, again, strict=True):
             found[row] = self._rescored(inputs[row], some)
@@ -219,7 +222,7 @@ class CTranslate2Engine:
             return self._search_batch(*own, beam, exact)
 
         # With the longest first, no worker is left alone with one at the end.
-        batches = list(self._batches(inputs, limits, beam))[::-1]
+        batches = list(self._batches(inputs, beam))[::-1]
         pool = ThreadPoolExecutor(self._workers)
         try:
             for batch, lists in zip(batches, pool.map(search, batches), strict=True):

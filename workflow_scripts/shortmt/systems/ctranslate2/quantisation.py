@@ -1,4 +1,4 @@
-"""A second copy of a converted model, in int8, which a CPU runs more than twice as fast."""
+"""A second copy of a converted model, in int8, which a CPU runs faster."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,9 +10,10 @@ from shortmt.systems.candidates import Text, best
 from shortmt.systems.ctranslate2.beam_search import CTranslate2Engine
 
 # A smaller model spends its time outside matrix products, and gains little.
-FEWEST_BYTES = 40_000_000
+FEWEST_BYTES = 4_000_000
 SAMPLE, SAMPLE_LIMIT = 32, 40  # How many inputs it is tried on, and the subwords in an output.
-# The mean change in nats per subword. In t5-small, 0.02 costs under 0.1 chrF, and 0.05 about 0.35.
+# The mean change in nats per subword. It is 0.014 in t5-small, and 0.04 without `smooth`, which
+# costs a third of a point of chrF.
 LARGEST_GAP = 0.03
 
 
