@@ -31,9 +31,9 @@ def test_a_linear_layer_is_exact_on_numbers_that_bfloat16_holds(shape):
 
 
 def test_rows_are_padded_a_little_to_few_sizes():
-    sizes = {count: len(bfloat16._rows(torch.ones(count, 1))) for count in range(128, 4097)}
-    assert len(set(sizes.values())) == 41
-    assert all(count <= size <= 1.125 * count for count, size in sizes.items())
+    sizes = {count: len(bfloat16._rows(torch.ones(count, 1))) for count in range(256, 4097)}
+    assert len(set(sizes.values())) == 65
+    assert all(count <= size <= 1.0625 * count for count, size in sizes.items())
 
 
 def test_dropout_has_its_rate_at_every_place_and_keeps_the_mean():

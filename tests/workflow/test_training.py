@@ -21,13 +21,13 @@ from tensorboardX.proto.event_pb2 import Event
 
 import small_gpu
 from helpers import Workspace, same, toy_study, write
-from shortmt import facts
+from shortmt import devices, facts
 from shortmt.errors import UserError
 from shortmt.files import read_json, read_lines
 from shortmt.study.cluster import attempts
 from shortmt.systems.fairseq import checkpoints
-from shortmt.systems.fairseq.engine import FairseqEngine
-from shortmt.training.fairseq import kernels
+from shortmt.systems.fairseq.engine import FairseqEngine, encode
+from shortmt.training.fairseq import kernels, packing
 from shortmt.training.fairseq.arguments import fairseq_arguments
 from shortmt.training.fairseq.steps import FairseqSteps, collate
 from shortmt.training.loop import Loop
@@ -394,20 +394,44 @@ def test_on_several_gpus_checkpoints_are_scored_on_the_gpu(brief, monkeypatch, h
     assert train(brief)["rescored"] and is_moved and all(is_moved)
 
 
-@pytest.mark.parametrize("norm", ["pre", "post"])
-def test_the_kernels_make_the_updates_that_fairseqs_own_do(brief, monkeypatch, norm):
-    brief.values["model"]["norm"] = norm
+def test_the_kernels_make_the_updates_that_fairseqs_own_do(brief, monkeypatch):
     ours = train(brief)
     shutil.rmtree(brief.layout.run(**RUN).folder)
-    for name in ("use_in", "fuse"):
-        monkeypatch.setattr(kernels, name, lambda *_: None)
+    for name in ("fuse_loss", "fuse_adam"):
+        monkeypatch.setattr(kernels, name, lambda _: None)
     assert dict(train(brief)["dev_losses"]) == pytest.approx(dict(ours["dev_losses"]), abs=1e-4)
+
+
+@pytest.mark.parametrize("pre_norm", [False, True])
+def test_packed_batches_have_the_loss_and_gradient_of_separate_ones(pre_norm):
+    settings = Namespace(encoder_layers=2, decoder_layers=2, encoder_embed_dim=32)
+    settings.encoder_normalize_before = settings.decoder_normalize_before = pre_norm
+    base_architecture(settings)
+    torch.manual_seed(1)
+    engine = FairseqEngine(TransformerModel, settings, [*"abcdef"], [*"abcdef"], None)
+
+    def sample(*pairs):
+        sources, targets = zip(*pairs, strict=True)
+        rows = [encode(text, engine.target) for text in targets]
+        fed = {"prev_output_tokens": engine._pad(rows, move_eos_to_beginning=True)}
+        counts = {"nsentences": len(rows), "ntokens": sum(map(len, rows))}
+        return counts | {"net_input": engine._source(sources) | fed, "target": engine._pad(rows)}
+
+    def gradient(*samples):
+        criterion = small_gpu.CRITERION(SimpleNamespace(target_dictionary=engine.target), False, 0)
+        loss = sum(criterion(engine.model, one)[0] for one in samples)
+        return loss, torch.autograd.grad(loss, list(engine.model.parameters()))
+
+    samples = sample(("abc", "d"), ("f", "eda")), sample(("abcde" * 4, "fb" * 9), ("ca", "b" * 17))
+    apart = gradient(*samples)
+    packing.Packing(engine.model, torch.nn.functional.linear)
+    torch.testing.assert_close(gradient(packing.packed(samples)), apart, rtol=1e-4, atol=1e-4)
 
 
 def test_the_fused_step_is_fairseqs_where_gradients_are_tiny_or_missing():
     both = [[torch.nn.Parameter(torch.ones(3)) for _ in range(2)] for _ in range(2)]
     optimizers = [Adam(weights, lr=0.1, weight_decay=0.1) for weights in both]
-    kernels.fuse(optimizers[0])
+    kernels.fuse_adam(optimizers[0])
     for step in range(1, 4):
         for weights, optimizer in zip(both, optimizers, strict=True):
             weights[0].grad = torch.tensor([1e-8, -1e-7, step])
@@ -430,6 +454,18 @@ def test_bfloat16_trains_alike_resumes_exactly_and_is_recorded(brief, monkeypatc
     full = train(brief)
     assert full["precision"] == "fp32" and not same(weights(brief), unbroken)
     assert dict(mixed["dev_losses"]) == pytest.approx(dict(full["dev_losses"]), abs=0.02)
+
+
+def test_two_processes_train_in_bfloat16_as_one_does(brief):
+    if not devices.has_bfloat16():
+        pytest.skip("This CPU has no bfloat16, and a patch would not reach the processes.")
+    brief.values["model"] |= {"width": 128, "dropout": 0}
+    brief.values["model"] |= {"attention_dropout": 0, "activation_dropout": 0}
+    one = train(brief)
+    shutil.rmtree(brief.layout.run(**RUN).folder)
+    two = train(brief, "--processes", "2")
+    assert two["precision"] == "bf16"
+    assert dict(two["dev_losses"]) == pytest.approx(dict(one["dev_losses"]), abs=0.01)
 
 
 def test_a_checkpoint_that_names_no_precision_goes_on_in_bfloat16(brief, monkeypatch, request):

@@ -23,9 +23,9 @@ def precision(setting: str, width: int) -> str:
 
 
 def _rows(values: Tensor) -> Tensor:
-    """A matrix in bfloat16, with rows of zeros up to one of 8 sizes in each doubling."""
+    """A matrix in bfloat16, with rows of zeros up to one of 16 sizes in each doubling."""
     count = values.shape[:-1].numel()
-    step = max(16, 1 << count.bit_length() >> 4)
+    step = max(16, 1 << count.bit_length() >> 5)
     rows = values.new_empty((count + -count % step, values.shape[-1]), dtype=torch.bfloat16)
     rows[:count].view(values.shape).copy_(values)
     rows[count:].zero_()

@@ -33,7 +33,7 @@ from shortmt.systems.fairseq.checkpoints import OURS
 from shortmt.training import bfloat16
 from shortmt.training.batches import Batches, Position
 from shortmt.training.checkpoints import Checkpoints
-from shortmt.training.fairseq import kernels
+from shortmt.training.fairseq import kernels, packing
 from shortmt.training.fairseq.arguments import fairseq_arguments
 from shortmt.training.fairseq.binarize import added_pairs, source_lengths
 from shortmt.training.loop import Bookmark, Steps, Update, Weights
@@ -123,13 +123,16 @@ class FairseqSteps(Steps):
             precision = next((one for one in ("fp16", "bf16") if cfg.common[one]), "fp32")
         else:
             precision = bfloat16.precision(settings.training.cpu_precision, settings.model.width)
-        kernels.use_in(self.model, criterion, not on_gpu, not on_gpu and precision == "bf16")
+        self._packs = precision == "bf16" and not on_gpu
+        if self._packs:
+            kernels.use_bfloat16(self.model)
+        kernels.fuse_loss(criterion)
         task.train_step = as_a_pass(task.train_step)
         self.trainer = Trainer(cfg, task, self.model, criterion)
         # With several processes, the model stays on the CPU until fairseq is asked for its wrapper.
         # Checkpoints may be scored before any update has asked.
         self._wrapped = self.trainer.model
-        kernels.fuse(self.trainer.optimizer.optimizer)
+        kernels.fuse_adam(self.trainer.optimizer.optimizer)
         device = self.trainer.device.type
         super().__init__(settings, remedies, Checkpoints(folder), team, device, precision)
         self._binary = binary
@@ -148,7 +151,7 @@ class FairseqSteps(Steps):
 
     def batches(self) -> Batches:
         pairs = self._pairs
-        self.trainer.reset_dummy_batch(collate(pairs, np.arange(1)))
+        self.trainer.reset_dummy_batch(self._samples(pairs, [np.arange(1)])[0])
         lengths, given = source_lengths(self._binary), len(pairs) - added_pairs(self._binary)
         return Batches(
             self.settings.mix(lengths, given, self.remedies),
@@ -175,11 +178,16 @@ class FairseqSteps(Steps):
             return pool(batches, self._sizes, self._merged_tokens, team.size)[team.rank]
         return deal(batches, self._sizes, unmerged, team.size)[team.rank]
 
+    def _samples(self, pairs: Any, pieces: list[Indices]) -> list[packing.Sample]:
+        """One for each pass."""
+        samples = [collate(pairs, piece) for piece in pieces]
+        return packing.in_passes(samples, self._batch_tokens) if self._packs else samples
+
     def _train_on(self, pieces: list[Indices]) -> Any:
         if self.team.size > 1:  # An exception leaves fairseq's `no_sync` switched on.
             self._wrapped.module.accumulate_grads = False
         # fairseq miscounts tokens if a device gets both real and dummy batches, so never mix them.
-        samples = [collate(self._pairs, piece) for piece in pieces] or [{}]
+        samples = self._samples(self._pairs, pieces) or [{}]
         return self.trainer.train_step(samples, raise_oom=True)
 
     def update(self, batches: list[Indices], number: int) -> Update | None:
@@ -200,8 +208,7 @@ class FairseqSteps(Steps):
 
         def summed(pieces: list[Indices]) -> torch.Tensor:
             totals = torch.zeros(2, dtype=torch.float64, device=self.trainer.device)
-            for piece in pieces:
-                sample = collate(dev, piece)
+            for sample in self._samples(dev, pieces):
                 sample = utils.move_to_cuda(sample) if self.trainer.cuda else sample
                 totals[0] += self.task.valid_step(sample, self.model, criterion)[0]
                 totals[1] += sample["ntokens"]
@@ -255,7 +262,7 @@ class FairseqSteps(Steps):
 
     def resume(self) -> None:
         self.trainer.load_checkpoint(str(self.store.last))
-        kernels.fuse(self.trainer.optimizer.optimizer)  # Loading has built a new one.
+        kernels.fuse_adam(self.trainer.optimizer.optimizer)  # Loading has built a new one.
 
     def save_model(self) -> None:
         """Leave the file alone if it has these weights, since other models may start from it."""
