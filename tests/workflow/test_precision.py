@@ -4,16 +4,20 @@ import json
 import shutil
 import subprocess
 import sys
+from contextlib import chdir
 
 import numpy as np
 import pytest
 
-from shortmt import facts, open_system, translate
-from shortmt.files import read_lines
+from shortmt import facts, load, open_system, translate
+from shortmt.cli import main
+from shortmt.files import read_lines, write_json
+from shortmt.study.exporting import writing
 from shortmt.systems.ctranslate2 import conversion, quantisation
-from shortmt.systems.ctranslate2.beam_search import INT8, CTranslate2Engine
+from shortmt.systems.ctranslate2.beam_search import CTranslate2Engine
 from shortmt.systems.fairseq.engine import TrainedEngine
 from shortmt.systems.huggingface.model import LooseModel, feeding
+from shortmt.systems.model_files import INT8
 from shortmt.systems.settings import HuggingFace
 from tiny_models import tiny_model
 
@@ -158,3 +162,30 @@ def test_in_int8_an_input_gets_the_same_scores_among_any_others(finished, tmp_pa
     assert all(len({len(inputs[row]) for row in rows}) == 1 for rows in two._batches(inputs, 4))
     alone = [one.search([text], [60], 4, exact=False)[0] for text in inputs]
     assert two.search(inputs, [60] * len(inputs), 4, exact=False) == alone
+
+
+def test_an_export_holds_both_copies_and_is_refused_only_for_more_than_rounding(
+    copied, tmp_path, monkeypatch, capsys
+):
+    files = copied.layout.run("en-de", "baseline", 1)
+    shutil.rmtree(files.converted)
+
+    def exports(name, change):
+        outputs = list(map(change, read_lines(files.hypotheses("test"))))
+        monkeypatch.setattr(writing, "read_lines", lambda _: outputs)
+        with chdir(copied.folder):
+            options = ["--pair", "en-de", "--out", str(tmp_path / name), "--threads", "1"]
+            return main(["export", "study.yaml", "baseline", *options]) == 0
+
+    assert exports("near", lambda text: text + "e")
+    assert not exports("far", lambda text: text[::-1])
+    assert "otherwise than the study did" in capsys.readouterr().err
+    for precision, wanted in ((None, "int8"), ("full", "float32")):
+        with facts.collected() as noted:
+            assert load(tmp_path / "near", precision=precision).translate(["Cat dog house book"])
+        assert noted["precision"] == wanted
+    shutil.rmtree(files.converted / INT8)  # As for a model that is small, or that int8 harms.
+    about = conversion.stored(files.converted)
+    del about["int8_gap"]
+    write_json(files.converted / conversion.ABOUT, about)
+    assert not exports("in float32", lambda text: text + "e")

@@ -22,6 +22,7 @@ from shortmt.formats import translatable
 from shortmt.formats.streams import Input
 from shortmt.formats.translatable import Translated
 from shortmt.metrics.flags import empty
+from shortmt.metrics.options import Precision
 from shortmt.parallel import cores
 from shortmt.remedies.base import Remedy
 from shortmt.remedies.catalogues import sound_translations
@@ -221,6 +222,7 @@ def load(
     trust: bool = False,
     threads: int | None = None,
     remedies: Named = (),
+    precision: Precision | None = None,
 ) -> ExportedSystem:
     """Open a folder that `shortmt export` wrote. Its method `translate` takes a list of strings.
 
@@ -230,11 +232,14 @@ def load(
         threads: For its model. By default, one for each core.
         remedies: More than the folder's own, as for `translate`. `protect` is added unless `none`
             is among them.
+        precision: `full` keeps its model in float32, and `auto` allows int8. By default, as in
+            its study.
 
     Raises:
         UserError: If the folder is damaged, too new, or needs trust or a missing library.
     """
-    spec = checked_spec(f"export:{os.fspath(folder)}", {"trust": trust or None})
+    options = {"trust": trust or None, "precision": precision}
+    spec = checked_spec(f"export:{os.fspath(folder)}", options)
     added = remedies_named(for_translating(remedies, False))
     return ExportedSystem(spec, pair_of(spec), threads or cores(), added)
 

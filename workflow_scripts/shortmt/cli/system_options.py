@@ -37,7 +37,11 @@ OPTIONS: dict[str, tuple[Any, str, str]] = {
     "revision": (str, "NAME", "a hub model's commit; for others, a label to reuse answers by"),
     "prefix": (str, "TEXT", "text put before each source of an encoder-decoder"),
     "beam": (positive, "N", "a hub model's beam size; default: 4, or 1 if it is prompted"),
-    "precision": (str, "auto|full", "full keeps a translation model in float32; default: auto"),
+    "precision": (
+        str,
+        "auto|full",
+        "full keeps a model in float32; default: auto",
+    ),
     "source_code": (str, "CODE", "the system's own code for the source language"),
     "target_code": (str, "CODE", "the system's own code for the target language"),
     "key_variable": (str, "NAME", "default: OPENAI_API_KEY or LIBRETRANSLATE_API_KEY"),

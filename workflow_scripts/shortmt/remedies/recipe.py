@@ -237,12 +237,16 @@ class OpenFolder:
         recipe = _recipe_in(manifest, layout.folder)
         if recipe.spec:
             recipe = recipe.with_spec(permitted(recipe.spec, spec, layout))
+        if spec.precision:
+            decoding = recipe.decoding.model_copy(update={"precision": spec.precision})
+            recipe = recipe.model_copy(update={"decoding": decoding})
         check_libraries(manifest, spec.target)
         self.recipe, self.rewards = recipe, layout.rewards
         self.task = recipe.task(layout.data, layout.model, threads, exported=True)
         self.bare = recipe.bare(self.task)
         self.usage = Usage()  # It counts the folder's strings, and not what its remedies ask.
         self.settings = {"spec": spec.spec, "manifest": checksum(layout.folder / MANIFEST)}
+        self.settings |= {"precision": spec.precision} if spec.precision else {}
 
 
 class Export(Around):

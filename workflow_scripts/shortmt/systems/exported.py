@@ -189,6 +189,8 @@ def permitted(spec: Spec, given: Spec, layout: FolderLayout) -> Spec:
             "`trust=True` in Python."
         )
     changes: dict[str, Any] = {"cache": spec.cache and given.cache}
+    if given.precision and spec.kind == "hf":
+        changes["precision"] = given.precision
     if spec.kind == "command" and layout.program.is_dir():
         changes["spec"] = f"command:cd {shlex.quote(str(layout.program))} || exit; {spec.target}"
     return spec.model_copy(update=changes)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from shortmt.files import in_folder
 
+INT8 = "int8"  # The folder of the quantised copy, in that of the converted model.
+
 
 @dataclass(frozen=True)
 class ModelFiles:

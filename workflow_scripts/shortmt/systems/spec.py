@@ -32,7 +32,7 @@ ONLY_FOR = {
     "request": SERVERS,
     "prefix": ("hf",),
     "beam": ("hf",),
-    "precision": ("hf",),
+    "precision": ("hf", "export"),
     "source_code": ("hf", "libretranslate"),
     "target_code": ("hf", "libretranslate"),
     "key_variable": SERVERS,
@@ -107,7 +107,7 @@ class Spec(Section):
     beam: Count | None = None
     """The beam size. By default 4, or 1 for a model that is prompted."""
     precision: Precision | None = None
-    """For a translation model, as `decoding.precision`. By default `auto`."""
+    """As `decoding.precision`, for a model. By default `auto`, or an export's own."""
     source_code: Text | None = None
     """The system's own code for the source language. By default, from the pair."""
     target_code: Text | None = None

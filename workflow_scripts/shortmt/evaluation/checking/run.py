@@ -19,7 +19,7 @@ from shortmt.formats.doubts import Overruling
 from shortmt.progress import log
 from shortmt.remedies.registry import Named
 from shortmt.remedies.wrapping import remedies_around
-from shortmt.systems.spec import Spec
+from shortmt.systems.spec import ONLY_FOR, Spec, checked_spec
 from shortmt.systems.translator import Segment
 from shortmt.text.languages import CARRIERS, without_varieties
 from shortmt.translation import OpenSystem, SpecOrFunction, open_system
@@ -36,7 +36,8 @@ def _opened(
     def opened(one: SpecOrFunction) -> OpenSystem:
         spec = one.spec if isinstance(one, Spec) else one
         # With an encoder, `precision` has a use even if no system takes it.
-        is_spared = has_encoder and not (isinstance(spec, str) and spec.startswith("hf:"))
+        kind = checked_spec(spec, {}).kind if isinstance(spec, str) else None
+        is_spared = has_encoder and kind not in ONLY_FOR["precision"]
         own = {key: value for key, value in options.items() if key != "precision" or not is_spared}
         return open_system(one, pair, **own)
 

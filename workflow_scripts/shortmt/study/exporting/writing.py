@@ -17,12 +17,14 @@ from shortmt.study.schema.study import Study
 from shortmt.study.schema.systems import System
 from shortmt.study.stages.translate import segments_in
 from shortmt.systems.exported import CARD, FORMAT, MANIFEST, FolderLayout, Manifest
-from shortmt.systems.model_files import ModelFiles
+from shortmt.systems.model_files import INT8, ModelFiles
 from shortmt.translation import load
 from shortmt.versions import __version__
 
 SEGMENTS = 32  # In the trial of a new folder.
 MOST_DIFFERING = 1 / 8  # Another device's rounding turns only a near tie.
+# int8 rounds more, and changes a word in one output of ten or so. Such outputs are held to a chrF.
+LEAST_CHRF = 85
 
 
 def refuse_if_unfit(system: System) -> None:
@@ -42,6 +44,13 @@ def _write_manifest(manifest: Manifest, folder: Path) -> Manifest:
     manifest = manifest.model_copy(update={"files": files})
     write_json(folder / MANIFEST, manifest.model_dump())
     return manifest
+
+
+def _may_be_quantised(job: TranslateJob, folder: Path) -> bool:
+    if job.spec:
+        return job.spec.kind == "hf" and job.spec.precision != "full"
+    copy = ModelFiles(FolderLayout(folder).model).converted / INT8
+    return job.decoding.precision == "auto" and copy.exists()
 
 
 def _trial(job: TranslateJob, place: Place, folder: Path, as_it_is: bool) -> tuple[bool, str]:
@@ -72,6 +81,10 @@ def _trial(job: TranslateJob, place: Place, folder: Path, as_it_is: bool) -> tup
         f"{len(found) - len(differing)} of the first {len(found)} test segments."
     )
     agrees = len(differing) <= MOST_DIFFERING * len(found)
+    if not agrees and _may_be_quantised(job, folder):
+        from sacrebleu import corpus_chrf
+
+        agrees = corpus_chrf(found, [wanted[: len(found)]]).score >= LEAST_CHRF
     if not (agrees or as_it_is):
         raise UserError(
             f"The exported system translates {len(differing)} of the first {len(found)} test "

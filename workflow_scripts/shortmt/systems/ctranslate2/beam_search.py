@@ -18,10 +18,10 @@ from shortmt.files import read_json
 from shortmt.installation import NO_CUBLAS, load_cublas
 from shortmt.progress import SearchProgress, warn
 from shortmt.systems.candidates import Candidate, Pools, Text, with_probabilities
+from shortmt.systems.model_files import INT8
 from shortmt.systems.vocabulary import Side
 
 END = "</s>"
-INT8 = "int8"  # The folder of the quantised copy, in that of the converted model.
 BATCH_HYPOTHESES = {"cpu": 128, "cuda": 8192}  # A GPU gets fewer if its memory is too small.
 # Cores do more with a batch each than with a share of one. But a small input has few batches.
 MOST_WORKERS = 8

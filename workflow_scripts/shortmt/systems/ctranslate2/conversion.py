@@ -10,7 +10,8 @@ from filelock import FileLock
 from shortmt.files import checksum, read_json, whole_folder, write_json
 from shortmt.progress import log
 from shortmt.systems.candidates import Text
-from shortmt.systems.ctranslate2.beam_search import INT8, CTranslate2Engine
+from shortmt.systems.ctranslate2.beam_search import CTranslate2Engine
+from shortmt.systems.model_files import INT8
 
 VERSION = 2
 ABOUT = "shortmt.json"
