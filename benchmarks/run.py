@@ -4,6 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import commands
 import decoding
 import preparing
 import scoring
@@ -44,6 +45,7 @@ ROWS = {
     "finetune": training.finetune,
     "epoch": training.epoch,
     "collate": training.collate,
+    **commands.ROWS,
     "plan": plan,
     "probe": lambda scratch: script("probe.py"),
     "browser": lambda scratch: script("browser.py"),
