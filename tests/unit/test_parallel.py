@@ -110,6 +110,17 @@ def test_the_number_of_processes_changes_no_byte(tmp_path, monkeypatch, no_worke
     assert len(forks) == 4 * 3  # To check the files, to score, for the tables and for the page.
 
 
+def test_nor_does_it_change_a_check(monkeypatch, no_worker_left):
+    def checked():
+        systems = {"a": list, "b": lambda texts: [text[:9] for text in texts]}
+        return shortmt.check("en-de", systems, sample=12, resamples=100, overrule=["language"])
+
+    alone, forks = checked(), sharing(monkeypatch)
+    shared = checked()
+    assert forks and shared.summary.equals(alone.summary)
+    assert shared.comparisons.equals(alone.comparisons)
+
+
 def test_locales_are_shared_out_and_come_back_whole(tmp_path, monkeypatch, no_worker_left):
     for locale, text in (("de", "Datei"), ("fr", "Fichier %s"), ("nl", "Bestand %d")):
         write(tmp_path / "in" / f"{locale}.po", ['msgid "File %s"', f'msgstr "{text}"'])

@@ -4,6 +4,8 @@ The tables have a diagnosis's columns, and add the variants and their metrics.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from shortmt.evaluation.checking.variants import ORIGINAL, VARIANTS, Variant, ov
 from shortmt.evaluation.gate.verdict import DOUBTFUL_FLAGS
 from shortmt.evaluation.segments import segments_of
 from shortmt.metrics.sums import ratio
+from shortmt.parallel import results_of
 from shortmt.statistics.counts import Counts, Mask
 from shortmt.statistics.intervals import PER_SEGMENT, Estimate
 from shortmt.statistics.scored import Row, TestSet
@@ -134,15 +137,23 @@ def _joined(
     def sizes(rows: Mask) -> Row:
         return {"segments": rows.sum(), "strings": len(np.unique(scored.documents[rows]))}
 
-    own: list[Row] = []
-    usual, strings = build(name, [scored]), {}
-    for split in scored.splits:
-        for bucket, rows in scored.by_bucket(split):
-            where = {"pair": scored.pair.name, "split": split, "bucket": bucket}
-            own += (where | sizes(among) | cells for among, cells in figures(scored, rows))
-            strings[split, bucket] = sizes(rows)["strings"]
+    def of_split(split: str) -> list[Row]:
+        return [
+            {"pair": scored.pair.name, "split": split, "bucket": bucket} | sizes(among) | cells
+            for bucket, rows in scored.by_bucket(split)
+            for among, cells in figures(scored, rows)
+        ]
+
+    tasks: list[Callable[[], Any]] = [partial(build, name, [scored])]
+    tasks += (partial(of_split, split) for split in scored.splits)
+    usual, *own = results_of(tasks, scored.workers)
+    strings = {
+        (split, bucket): sizes(rows)["strings"]
+        for split in scored.splits
+        for bucket, rows in scored.by_bucket(split)
+    }
     usual["strings"] = [strings[key] for key in zip(usual["split"], usual["bucket"], strict=True)]
-    table = pd.DataFrame([*own, *usual.to_dict("records")], columns=usual.columns)
+    table = pd.DataFrame([*chain(*own), *usual.to_dict("records")], columns=usual.columns)
     return table.assign(variant=[split.partition(":")[2] or ALL for split in table["split"]])
 
 

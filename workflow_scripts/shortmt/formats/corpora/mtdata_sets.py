@@ -8,7 +8,7 @@ import glob
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from shortmt.errors import UserError, suggest
@@ -29,16 +29,20 @@ def _may_hold(theirs: str, ours: str) -> bool:
     )
 
 
+@cache
+def _entries() -> dict[str, Any]:
+    import mtdata  # noqa: F401
+
+    logging.getLogger().setLevel(logging.WARNING)  # mtdata lowers the level, and logs a lot.
+    from mtdata.index import INDEX  # The first import builds the index, in about 20 s.
+
+    return {str(key): entry for key, entry in INDEX.entries.items()}
+
+
 class MtdataReader(Reader[MtdataSet]):
     @cached_property
     def entry(self) -> Any:
-        import mtdata  # noqa: F401
-
-        logging.getLogger().setLevel(logging.WARNING)  # mtdata lowers the level, and logs a lot.
-        from mtdata.index import INDEX  # The first import builds the index, in about 20 s.
-
-        entries = {str(key): entry for key, entry in INDEX.entries.items()}
-        wanted = self.spec.mtdata
+        entries, wanted = _entries(), self.spec.mtdata
         if wanted not in entries:
             alike = [key for key in entries if key.split("-")[-2:] == wanted.split("-")[-2:]]
             raise UserError(f"mtdata has no corpus '{wanted}'. {suggest(wanted, alike or entries)}")

@@ -1,5 +1,6 @@
 """Each run's state, from the files that its jobs leave and from SLURM's queue."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -119,8 +120,11 @@ def run_states(
     layout, queue, found = Layout.of(study.name), queued(study), []
     outlook = outlook or Outlook(study, Staleness(layout))
     untrained = {job.run for job in jobs if job.stage in TRAINING}
+    by_run = defaultdict(list)
+    for job in jobs:
+        by_run[job.run].append(job)
     for pair, system, seed in runs(plan(study, [])):
-        own = [job for job in jobs if job.run == (pair.name, system.name, str(seed))]
+        own = by_run[pair.name, system.name, str(seed)]
         state = _state(own, layout.run(pair.name, system.name, seed), queue)
         if state == "trained" and (pair.name, system.base, str(seed)) in untrained:
             state = "waiting"

@@ -5,6 +5,7 @@ import inspect
 import json
 import textwrap
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 
 from pydantic.fields import FieldInfo
@@ -86,6 +87,11 @@ def _default(field: FieldInfo) -> str:
     return f"`{json.dumps(value).replace(chr(34), '')}`"
 
 
+@cache
+def _definition(section: type) -> ast.stmt:
+    return ast.parse(textwrap.dedent(inspect.getsource(section))).body[0]
+
+
 def meaning(section: type[Section], key: str) -> str:
     """The docstring under a key, or "" if it has none.
 
@@ -97,8 +103,7 @@ def meaning(section: type[Section], key: str) -> str:
             return meaning(extension, key)
         if owner is Study.__base__ and key in extension.study_keys():
             return meaning(extension, "settings")
-    (definition,) = ast.parse(textwrap.dedent(inspect.getsource(owner))).body
-    for statements in pairwise(ast.iter_child_nodes(definition)):
+    for statements in pairwise(ast.iter_child_nodes(_definition(owner))):
         match statements:
             case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))) if name == key:
                 return inspect.cleandoc(text)
