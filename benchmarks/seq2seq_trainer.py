@@ -20,7 +20,7 @@ from transformers import (
 work = json.loads(Path(sys.argv[1]).read_text())
 tokenizer: Any = AutoTokenizer.from_pretrained(work["model"])
 model = AutoModelForSeq2SeqLM.from_pretrained(work["model"])
-tokens = []
+totals = {"target_tokens": 0.0, "dev_tokens": 0.0, "dev_loss": 0.0}
 
 
 def dataset(sources: str, targets: str) -> list[dict[str, Any]]:
@@ -30,12 +30,15 @@ def dataset(sources: str, targets: str) -> list[dict[str, Any]]:
     return [dict(zip(found, row, strict=True)) for row in zip(*found.values(), strict=True)]
 
 
-def count(module: Any, _: Any, inputs: dict[str, Any]) -> None:
-    if module.training:
-        tokens.append(int(inputs["labels"].ne(-100).sum()))
+def count(module: Any, _: Any, inputs: dict[str, Any], output: Any) -> None:
+    """The trainer's own dev loss is a mean over batches, and shortmt's is over tokens."""
+    tokens = int(inputs["labels"].ne(-100).sum())
+    totals["target_tokens" if module.training else "dev_tokens"] += tokens
+    if not module.training:
+        totals["dev_loss"] += tokens * float(output.loss)
 
 
-model.register_forward_pre_hook(count, with_kwargs=True)
+model.register_forward_hook(count, with_kwargs=True)
 trainer: Any = Seq2SeqTrainer(
     model=model,
     args=Seq2SeqTrainingArguments(
@@ -56,5 +59,4 @@ trainer: Any = Seq2SeqTrainer(
     data_collator=DataCollatorForSeq2Seq(tokenizer=tokenizer, model=model),
 )
 trainer.train()
-loss = next(one["eval_loss"] for one in trainer.state.log_history if "eval_loss" in one)
-print(json.dumps({"target_tokens": sum(tokens), "dev_loss": loss}))
+print(json.dumps(totals | {"dev_loss": totals["dev_loss"] / totals["dev_tokens"]}))

@@ -68,7 +68,7 @@ def _report(what: str, took: tuple[Took, Took], ours: Any, peer: Any, target: fl
     tokens, losses = ([one[key] for one in (ours, peer)] for key in ("target_tokens", "dev_loss"))
     said = (
         f"{ours['updates']:,} updates in {ours['precision']}; {tokens[0]:,} target tokens against "
-        f"{tokens[1]:,}, dev loss {losses[0]:.3f} against {losses[1]:.3f}, "
+        f"{tokens[1]:,.0f}, dev loss {losses[0]:.3f} against {losses[1]:.3f}, "
         f"{took[0].megabytes:,.0f} MB against {took[1].megabytes:,.0f}"
     )
     compare(what, took[0].seconds, took[1].seconds, target, said)
