@@ -21,7 +21,7 @@ from numpy.typing import DTypeLike, NDArray
 T = TypeVar("T")
 
 ITEMS_AT_ONCE = 4096
-PACKED_IN_MEMORY = 1 << 20  # Bytes, for each spool.
+PACKED_IN_MEMORY = 1 << 18  # Bytes, for each spool.
 ARRAY_IN_MEMORY = 1 << 24
 
 

@@ -1,6 +1,7 @@
 """`shortmt diagnose`."""
 
 import argparse
+import gc
 import glob
 import os
 from pathlib import Path
@@ -13,6 +14,7 @@ from shortmt.progress import start_logging
 if TYPE_CHECKING:
     from shortmt.evaluation.gate.decision import Gated
 
+GARBAGE = 1_000_000  # A diagnosis makes few cycles, and its libraries have many objects to search.
 FILES = """\
 A FILE may be text, TSV, CSV, xlsx, JSON Lines, WMT SGML or XML, TMX, XLIFF, PO, MO, Android XML,
 Apple .strings or .xcstrings, Java properties, Fluent, nested JSON or fairseq-generate's output;
@@ -223,6 +225,7 @@ def _of_one_pair(arguments: argparse.Namespace) -> "Gated":
 
 def _run(arguments: argparse.Namespace) -> int:
     start_logging()
+    gc.set_threshold(GARBAGE)
     if not arguments.semantic:  # Processes share the work, and idle threads would only spin.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gate.check_arguments(arguments)

@@ -8,6 +8,7 @@ Each file has its own record, so commands that run concurrently in one folder ne
 import os
 import shutil
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from shortmt.progress import warn
 RECORDS = ".shortmt-written"
 STANDARD_INPUT = Path("/dev/stdin")
 MOST_NAMED = 5
+FILES_AT_ONCE = 16
 
 
 def _record_of(path: Path) -> Path:
@@ -137,6 +139,10 @@ class Outputs:
             sums = [checksum(file) for file in (draft, path) if file.exists()]
             write_lines(_record_of(path), [self.command, *dict.fromkeys(sums)])
 
+    def _publish(self, path: Path, draft: Path) -> None:
+        self._record(path, draft)
+        put_in_place(draft, path)
+
     def _remove(self, path: Path) -> None:
         if os.path.lexists(path) and (reason := self._not_ours(path)):
             warn(f"{path} is from an earlier run. It is kept, because it {reason}.")
@@ -151,9 +157,8 @@ class Outputs:
         try:
             if failure is None:
                 self.check(*self._drafts)  # Check again, since the work may have taken hours.
-                for path, draft in self._drafts.items():
-                    self._record(path, draft)
-                    put_in_place(draft, path)
+                with ThreadPoolExecutor(FILES_AT_ONCE) as pool:  # Each waits for the disk, twice.
+                    list(pool.map(self._publish, self._drafts, self._drafts.values()))
                 for path in self._stale:
                     if path not in self._drafts:
                         self._remove(path)

@@ -13,7 +13,7 @@ from shortmt.metrics.ngrams import bleu_counts
 from shortmt.metrics.options import MetricOptions
 from shortmt.metrics.sums import Sums, Values, ratio, total_weight
 from shortmt.ragged import Numbering, Ragged
-from shortmt.text.tokens import REMEMBERED
+from shortmt.text.tokens import IN_A_BATCH
 from shortmt.text.words import tokenizer
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def _pieces(word: str, language: str) -> list[str]:
     return str(sacrebleu_for(language).tokenizer(word)).split()
 
 
-@lru_cache(REMEMBERED)
+@lru_cache(IN_A_BATCH)
 def _words(text: str, language: str) -> list[str]:
     if language in ("ja", "ko", "zh"):
         return str(sacrebleu_for(language)._preprocess_segment(text)).split()

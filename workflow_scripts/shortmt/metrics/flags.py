@@ -19,7 +19,7 @@ from shortmt.text.cleaning import visible
 from shortmt.text.endings import changes_the_ending
 from shortmt.text.languages import fits
 from shortmt.text.locales import shared_names
-from shortmt.text.tokens import REMEMBERED
+from shortmt.text.tokens import IN_A_BATCH
 
 ADDRESS = re.compile(r"(?:https?://|www\.)\S+|(?<!\S)\S[^\s@]*+@\S+\.\w+")
 IN_WORD_LOOP = re.compile(r"([^\W\d_]{2,12}?)\1{4,}|([^\W\d_])\2{11,}")
@@ -219,7 +219,7 @@ def flags_of(source: str, output: str, context: Context = UNKNOWN) -> dict[str, 
 _SIGNS = FLAGS | {"copy": _has_the_same_words}
 
 
-@lru_cache(REMEMBERED)  # A diagnosis scores each output again, against the first reference alone.
+@lru_cache(IN_A_BATCH)  # A diagnosis scores each output again, against the first reference alone.
 def _signs(source: str, output: str, context: Context) -> tuple[bool, ...]:
     return tuple([sign(source, output, context) for sign in _SIGNS.values()])
 

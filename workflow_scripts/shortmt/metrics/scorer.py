@@ -16,7 +16,9 @@ from shortmt.compiled import load
 from shortmt.errors import UserError
 from shortmt.metrics import ngrams, ter_search
 from shortmt.metrics.base import Batch, Lines, Metric, counts_of
-from shortmt.metrics.bleu import sacrebleu_for
+from shortmt.metrics.bleu import BLEU_COUNTS, sacrebleu_for
+from shortmt.metrics.chrf import CHRF_COUNTS
+from shortmt.metrics.flags import FLAGS
 from shortmt.metrics.measures import registered
 from shortmt.metrics.registry import METRICS, Scoring
 from shortmt.parallel import mapped, workers_for
@@ -29,9 +31,10 @@ from shortmt.text.tokens import remembering_split, remembering_tokens
 from shortmt.text.words import scoring_tokenizer
 
 TEXTS_AT_ONCE = 5000
-BATCHES_IN_A_BLOCK = 16
+BATCHES_IN_A_BLOCK = 8
 # The columns of a record that are not counts.
 NOT_COUNTS = ["line", "reference", "edits", "links", "added_spans", "omitted_spans"]
+SMALL_COUNTS = (*BLEU_COUNTS, *CHRF_COUNTS, *FLAGS)
 
 
 class ScoredBlock(NamedTuple):
@@ -51,6 +54,11 @@ class _Part(NamedTuple):
     records: pd.DataFrame
     tokens: list[list[str]]
     of_first: pd.DataFrame | None = None
+
+
+def _compact(records: pd.DataFrame) -> pd.DataFrame:
+    """The counts that every record has take half the room in 32 bits."""
+    return records.astype({name: np.int32 for name in SMALL_COUNTS if name in records})
 
 
 def _by_run(parts: Sequence[pd.DataFrame], runs: int, start: int) -> list[pd.DataFrame]:
@@ -174,14 +182,14 @@ class Scorer:
         some = slice(rows.start, rows.stop)
         texts, references = ([one[some] for one in side] for side in (outputs, self._references))
         lines = dict(zip(rows, zip(*texts, strict=True), strict=True))
-        records, tokens = self.of_lines(lines), remembering_tokens(self._split_as)
+        records, tokens = _compact(self.of_lines(lines)), remembering_tokens(self._split_as)
         shown = [*texts, *references] if references else []
         packed = [[tokens(text).packed for text in own] for own in shown]
         if first is None:
             return _Part(records, packed)
         both = zip(rows, *references[:2], strict=True)
         second = {row: (two, *lines[row]) for row, one, two in both if one and two}
-        return _Part(records, packed, first.of_lines(second) if second else None)
+        return _Part(records, packed, _compact(first.of_lines(second)) if second else None)
 
     def blocks(
         self, outputs: Sequence[Sequence[str]], first: "Scorer | None" = None

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import jinja2
 
 PAGE, FIGURES = "report.html", "figures"
+TEMPLATE = "report/assets/page.html"
 Rows = pd.DataFrame | Iterable[pd.DataFrame]
 """A table, whole or in blocks of rows."""
 
@@ -44,6 +45,10 @@ def _environment() -> "jinja2.Environment":
     return environment
 
 
+def template_of(name: str) -> "jinja2.Template":
+    return _environment().get_template(name)
+
+
 @dataclass
 class Page:
     """One HTML file that needs no network, and the figures that are kept beside it."""
@@ -55,7 +60,7 @@ class Page:
     """The content of each, by its path within the folder."""
 
     def render(self) -> Iterator[str]:
-        return _environment().get_template(self.template).generate(self.values)
+        return template_of(self.template).generate(self.values)
 
 
 @dataclass(frozen=True)

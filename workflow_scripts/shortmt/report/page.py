@@ -19,7 +19,7 @@ from shortmt.report import grid
 from shortmt.report.drawing import Drawing, save, styled
 from shortmt.report.examples import examples
 from shortmt.report.figures import MOST_LINES, ON_SCORES, Painter
-from shortmt.report.folder import FIGURES, Page, asset, forms_of
+from shortmt.report.folder import FIGURES, TEMPLATE, Page, asset, forms_of
 from shortmt.report.latex import latex_tables
 from shortmt.report.names import EDIT_TITLES
 from shortmt.report.power import power_section
@@ -149,7 +149,7 @@ def report_page(
     title: str,
     warnings: Sequence[str],
     parts: Sequence[PairReport],
-    template: str = "report/assets/page.html",
+    template: str = TEMPLATE,
     description: str = "",
 ) -> Page:
     page, script = Page(template, {}), asset("browser.js")

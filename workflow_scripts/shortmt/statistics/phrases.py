@@ -7,7 +7,6 @@ whole numbers until a phrase is listed.
 import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from statistics import mode
 from typing import NamedTuple
 
@@ -77,19 +76,17 @@ class _Edited:
     written: Ints
     """A row of words and, if they were changed, a row of their replacements."""
     lines: Ints
+    """Each word's line, where that is needed."""
     follows: Mask
     """Whether each is the neighbour of the one before."""
     lexicon: _Lexicon
 
-    @cached_property
-    def _folded(self) -> Ints:
-        return self.lexicon.lower[self.written]
-
     def _stretches(self) -> Iterator[_Stretches]:
         """Those of 1 to LONGEST words."""
-        starts, follows = np.arange(len(self.lines)), np.append(self.follows, False)
-        folded, written = (_named(one[0], one[-1]) for one in (self._folded, self.written))
-        in_case = (self._folded[0] == self._folded[-1]) & (len(self.written) > 1)
+        starts, follows = np.arange(len(self.lines), dtype=np.int32), np.append(self.follows, False)
+        lower = self.lexicon.lower[self.written]
+        folded, written = (_named(one[0], one[-1]) for one in (lower, self.written))
+        in_case = (lower[0] == lower[-1]) & (len(self.written) > 1)
         names, exact, keeps_case = folded, written, in_case
         for size in range(1, LONGEST + 1):
             yield _Stretches(
@@ -125,7 +122,8 @@ class _Edited:
             best = np.flatnonzero(is_wanted & (totals >= least))
             places = level.starts[example[best], None] + np.arange(size)
             keeps_case = level.keeps_case[example[best], None]
-            words = np.where(keeps_case, self.written[:, places], self._folded[:, places])
+            words = self.written[:, places]
+            words = np.where(keeps_case, words, self.lexicon.lower[words])
             phrases = map(np.ndarray.tolist, words.swapaxes(0, 1))
             both = zip(map(float, -totals[best]), phrases, strict=True)
             ranked = ((total, self.lexicon.spelt(one), one) for total, one in both)
@@ -137,23 +135,19 @@ class _Edited:
         """For each of `wanted`, every place at which it starts."""
         lower, follows = self.lexicon.lower, np.append(self.follows, False)
         firsts = lower[[phrases[0][0] for phrases in wanted]]
-        places = np.flatnonzero(np.isin(self._folded[0], firsts, kind="table"))
-        places = places[np.argsort(self._folded[0, places], kind="stable")]
-        ends = (np.searchsorted(self._folded[0, places], firsts + step) for step in (0, 1))
+        places = np.flatnonzero(np.isin(lower, firsts)[self.written[0]])
+        keys = lower[self.written[0, places]]
+        places = places[np.argsort(keys, kind="stable")]
+        keys.sort()
+        ends = [np.searchsorted(keys, firsts + step) for step in (0, 1)]
         for phrases, start, end in zip(wanted, *ends, strict=True):
             starts, words = places[start:end], np.array(phrases)
             keeps_case = len(words) > 1 and np.array_equal(*lower[words])
-            text, words = (self.written, words) if keeps_case else (self._folded, lower[words])
-            for step, column in enumerate(words.T):
+            for step, column in enumerate((words if keeps_case else lower[words]).T):
                 starts = starts[follows[starts + step]] if step else starts
-                starts = starts[(column == text[:, starts + step].T).all(axis=1)]
+                found = self.written[:, starts + step]
+                starts = starts[(column == (found if keeps_case else lower[found]).T).all(axis=1)]
             yield starts
-
-
-def _side(packed: Sequence[str], lines: Ints, lexicon: _Lexicon) -> tuple[Ragged, Ints]:
-    """The words of some lines, and each word's line."""
-    words = Ragged.of_words(list(map(written_in, packed)), lexicon)
-    return words, np.repeat(lines.astype(np.int32), words.lengths)
 
 
 def _marks_in(
@@ -173,21 +167,21 @@ def _marks_in(
     is_dropped[linked[links >= 0]] = False
     added, changed = (np.flatnonzero(letters == ord(one)) for one in (REMOVED, SUBSTITUTED))
 
-    def marked(*sides: tuple[Ragged, Ints]) -> _Edited:
+    def marked(*sides: tuple[Ragged, Ints], has_lines: bool = True) -> _Edited:
         first, at = sides[0]
         lines = np.repeat(records.index.to_numpy(np.int32), first.lengths)[at]
         follows = np.diff(lines, prepend=-1) == 0
         for _, places in sides:
             follows[1:] &= np.diff(places) == 1
         written = np.array([words.values[places] for words, places in sides])
-        return _Edited(written, lines, follows, lexicon)
+        return _Edited(written, lines if has_lines else lines[:0].copy(), follows, lexicon)
 
     return {
         "added": marked((output, added)),
         "dropped": marked((reference, np.flatnonzero(is_dropped))),
         "changed": marked((reference, linked[changed]), (output, changed)),
-        "output": marked((output, np.arange(len(output.values)))),
-        "reference": marked((reference, np.arange(len(reference.values)))),
+        "output": marked((output, np.arange(len(output.values))), has_lines=False),
+        "reference": marked((reference, np.arange(len(reference.values))), has_lines=False),
     }
 
 
@@ -245,4 +239,4 @@ def phrases(scored: Scored) -> Iterator[Row]:
                     "baseline_count": len(next(in_baseline)),
                     "first_line": scored.test_set.line(int(marks.lines[starts[0]])),
                 } | ({} if weights is None else {"weight": size})
-        del own, marks, text
+        del own["output"], own["reference"], own, marks, text  # Before the next system's are read.

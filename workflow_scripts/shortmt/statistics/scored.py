@@ -19,6 +19,7 @@ from shortmt.formats.prepared import bucket_indices
 from shortmt.metrics.measures import REFERENCE_SCORES, flag_columns
 from shortmt.metrics.sums import Statistic, Sums, Values
 from shortmt.parallel import workers_for
+from shortmt.progress import counted
 from shortmt.spool import Spool
 from shortmt.statistics.counts import Counts, Mask
 from shortmt.statistics.intervals import Bootstrap, Estimate, Exposure, allowing_for
@@ -177,7 +178,7 @@ class Scored(ABC):
             for system in self.pair.systems:
                 self.quality(system.name)
             import_module("scipy.special")
-            list(drawing)
+            list(counted(drawing, "buckets resampled", len(distinct)))
 
     def by_model(self, *terms: tuple[SystemPlan, Values]) -> list[Values]:
         """Add up the signed `terms` of systems that derive from the same trained model.

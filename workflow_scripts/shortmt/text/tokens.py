@@ -24,6 +24,7 @@ from shortmt.text.placeholders.code import is_shown
 from shortmt.text.words import scoring_tokenizer
 
 REMEMBERED = 1 << 15  # The texts to cache: enough for a test set and all its translations.
+IN_A_BATCH = 1 << 13  # Enough for those that are scored together.
 UNUSUAL = re.compile(f"[{MARK.pattern[1:-1]}{INVISIBLE}{APOSTROPHES}{HYPHENS}]")
 INNER_APOSTROPHE = re.compile(r"(?<=[^\W\d_])'(?=[^\W\d_])")
 BETWEEN, APART = "\x1f\x1e"  # Python treats these as white space.

@@ -18,7 +18,8 @@ from shortmt.evaluation.segments import segment_blocks, segments_of
 from shortmt.formats.labels.tidy import Labels
 from shortmt.formats.roles import OUTSIDE
 from shortmt.metrics.measures import better, metrics_for
-from shortmt.parallel import results_of
+from shortmt.parallel import mapped
+from shortmt.progress import counted
 from shortmt.report.findings import findings, human_floor
 from shortmt.report.folder import PAGE, ResultsFolder, figure_files
 from shortmt.report.review import worst_rows
@@ -34,7 +35,7 @@ from shortmt.tsv import records_of
 
 BUILT = ("quality", "summary", "comparisons", "gaps", "phrases", "word_accuracy", "power")
 TABLES = (*BUILT[:-1], "review", "power", "human", "raters")  # In the order of `--json`.
-OF_WORDS = ("word_accuracy", "phrases")
+OF_SCORES = ("quality", "summary", "comparisons", "gaps", "power")
 MORE_SEGMENTS = "Add segments, raise the first of --edges, or use --forbid."
 
 
@@ -63,41 +64,38 @@ def check_folder(
     folder.check(tables, [PAGE, *figure_files(pair, drawn, typeset, pdf)])
 
 
-Built = tuple[dict[str, pd.DataFrame], list[str]]
-"""Some tables by name, and the findings that come from them."""
+Tables = dict[str, pd.DataFrame]
 
 
-def _of_scores(scored: ScoredTexts) -> Built:
-    """These tables share their bootstrap sums."""
-    built = {name: build(name, [scored]) for name in BUILT if name not in OF_WORDS}
-    return built, findings(scored, built["comparisons"], built["gaps"])
-
-
-def _of_words(scored: ScoredTexts, name: str) -> Built:
-    return {name: build(name, [scored])}, []
-
-
-def _of_human(scored: ScoredTexts) -> Built:
-    floor = against_first_reference(scored, scored.scoring)
-    return ({"human": build("summary", [floor])}, human_floor(floor)) if floor else ({}, [])
+def _built(scored: ScoredTexts, names: Sequence[str]) -> tuple[Tables, list[str]]:
+    """Some tables, and the findings that come from them."""
+    built = {name: build(name, [scored]) for name in counted(names, "tables built", len(names))}
+    return built, findings(scored, built["comparisons"], built["gaps"]) if "gaps" in built else []
 
 
 def _tabulated(
     scored: ScoredTexts, meanwhile: Callable[[], object]
-) -> tuple[dict[str, pd.DataFrame], list[str], Review]:
-    tasks = [partial(_of_scores, scored), partial(_of_human, scored)]
-    tasks += (partial(_of_words, scored, name) for name in OF_WORDS)
+) -> tuple[Tables, list[str], Review]:
+    """Workers build the tables that need the bootstrap. Those that need memory come one by one."""
     if (workers := scored.workers) > 1:
         scored.prepare(workers)
-    review: list[Review] = []  # It is in temporary files, which a worker could not hand over.
+    tables, floor_said, review = Tables(), list[str](), list[Review]()
 
     def here() -> None:
         review.append(Review(scored))
+        tables["phrases"] = build("phrases", [scored])
+        if floor := against_first_reference(scored, scored.scoring):
+            tables["human"] = build("summary", [floor])
+            floor_said.extend(human_floor(floor))
         meanwhile()
 
-    found = results_of(tasks, workers, here)
-    tables = {name: table for built, _ in found for name, table in built.items()}
-    return tables, [text for _, said in found for text in said], review[0]
+    # The tables of scores share their bootstrap sums. This process takes one of the cores.
+    groups = [OF_SCORES, ("word_accuracy",)] if workers > 2 else [(*OF_SCORES, "word_accuracy")]
+    said = []
+    for built, found in mapped(partial(_built, scored), groups, workers, here):
+        tables |= built
+        said += found
+    return tables, said + floor_said, review[0]
 
 
 def _spellings(scored: ScoredTexts, metrics: Collection[str]) -> dict[str, list[str]]:

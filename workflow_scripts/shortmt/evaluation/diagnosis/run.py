@@ -3,7 +3,6 @@
 import sys
 import tempfile
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -24,6 +23,7 @@ from shortmt.metrics.measures import FLAG_RATES, REFERENCE_SCORES
 from shortmt.metrics.scorer import workers_to_score
 from shortmt.metrics.ter import ERROR_TYPES
 from shortmt.parallel import FEWEST_TEXTS, results_of
+from shortmt.report.folder import TEMPLATE, template_of
 from shortmt.text.buckets import DEFAULT_EDGES
 from shortmt.text.languages import without_varieties
 
@@ -154,16 +154,21 @@ def diagnose(
             texts, screening, read.warnings, opener.opened, labelled, meanwhile, pdf
         )
 
-    load_drawing = partial(import_module, DRAWING)
     if out is None or DRAWING in sys.modules:
         found = diagnosed()
     elif texts.size < FEWEST_TEXTS:  # All of it takes about as long as loading Matplotlib.
-        (found,) = results_of([diagnosed], workers_to_score(options.scoring), load_drawing)
+        (found,) = results_of([diagnosed], workers_to_score(options.scoring), _load_drawing)
     else:
-        found = diagnosed(load_drawing)
+        found = diagnosed(_load_drawing)
     if out is not None and write:
         found.write(out)
     return found
+
+
+def _load_drawing() -> None:
+    import_module(DRAWING)
+    import_module("matplotlib.backends.backend_svg")
+    template_of(TEMPLATE)
 
 
 def _one_locale(

@@ -25,9 +25,11 @@ from shortmt.evaluation.screening.shifts import (
 )
 from shortmt.formats.doubts import Doubt
 from shortmt.parallel import mapped, workers_for
+from shortmt.progress import counted
 from shortmt.text.languages import Languages, tag_of, without_varieties
 
 SAMPLE = 2000  # Lines, for what shows all over a file.
+CHECKED_AT_ONCE = 50_000  # One process checks so many outputs in about a second.
 NEARER = 0.1  # How much more an output must resemble the source than the reference.
 
 Check = Callable[[], Iterable[Doubt]]
@@ -255,9 +257,12 @@ def doubts(
     If other processes do the checks, this one calls `meanwhile`.
     """
     checks = list(_checks(languages, source, references, outputs))
-    workers = workers_for(len(source.texts) * len(outputs))
-    with closing(
-        mapped(lambda check: list(check()), checks, workers, meanwhile if workers > 1 else tuple)
-    ) as found:
-        for some in found:
+    size = len(source.texts) * len(outputs)
+    if (workers := workers_for(size)) < 2:
+        meanwhile = tuple
+    # A worker gets no second group until `meanwhile` is done.
+    groups = [checks] if workers > 1 and size < CHECKED_AT_ONCE else [[one] for one in checks]
+    found = mapped(lambda some: [d for check in some for d in check()], groups, workers, meanwhile)
+    with closing(found):
+        for some in counted(found, "checks made", len(groups)):
             yield from some

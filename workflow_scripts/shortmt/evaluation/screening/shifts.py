@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cpdist
 
-from shortmt.spool import ITEMS_AT_ONCE, in_blocks
+from shortmt.spool import ITEMS_AT_ONCE
 from shortmt.text.marks import KINDS, marks
 
-Rows = NDArray[np.intp]
+Rows = NDArray[np.signedinteger]
 Values = NDArray[np.float64]
 Measure = Callable[[Rows, Rows], Values]
 """How well some lines of one file fit as many lines of the other."""
@@ -72,7 +72,7 @@ def rare_words(texts: Iterable[str]) -> dict[str, int]:
 def _partners(texts: Sequence[str], theirs: Mapping[str, int]) -> Rows:
     """For each text, the other line with which it shares most rare words, or else -1."""
     shared = Counter((row, theirs[w]) for w, row in rare_words(texts).items() if w in theirs)
-    partners = np.full(len(texts), -1, np.intp)
+    partners = np.full(len(texts), -1, np.int32)
     for row, other in sorted(shared, key=lambda pair: (shared[pair], pair[0] == pair[1])):
         partners[row] = other
     return partners
@@ -80,8 +80,10 @@ def _partners(texts: Sequence[str], theirs: Mapping[str, int]) -> Rows:
 
 def _compact(texts: Sequence[str]) -> NDArray[Any]:
     """Many texts take half the memory if they are no Python objects."""
-    kind = object if len(texts) <= MOST_OBJECTS else np.dtypes.StringDType()
-    return np.concatenate([np.array(block, kind) for block in in_blocks(texts)])
+    found = np.empty(len(texts), object if len(texts) <= MOST_OBJECTS else np.dtypes.StringDType())
+    for start in range(0, len(texts), ITEMS_AT_ONCE):
+        found[start : start + ITEMS_AT_ONCE] = texts[start : start + ITEMS_AT_ONCE]
+    return found
 
 
 def _by_characters(texts: Sequence[str], others: Sequence[str]) -> Measure:
@@ -131,8 +133,11 @@ def find_shift(
     """
     if not (any(texts) and any(others)):
         return None
-    rows, partners = np.arange(len(texts)), _partners(texts, rare or rare_words(others))
-    ours, theirs = (np.array(list(map(bool, some))) for some in (texts, others))
+    rows, partners = (
+        np.arange(len(texts), dtype=np.int32),
+        _partners(texts, rare or rare_words(others)),
+    )
+    ours, theirs = (np.fromiter(map(bool, some), bool) for some in (texts, others))
     test = SAME_LANGUAGE if same_language else TRANSLATED
     measure = _by_characters(texts, others) if same_language else _by_shape(texts, others, partners)
 
@@ -144,8 +149,12 @@ def find_shift(
         return found
 
     @lru_cache(8)  # Offsets are tried in order of size, and each needs its neighbours.
+    def kept_fit(offset: int) -> NDArray[np.floating]:
+        # rapidfuzz gives single precision, so this loses nothing.
+        return fit_to(rows + offset).astype(np.float32 if same_language else float)
+
     def fit(offset: int) -> Values:
-        return fit_to(rows + offset)
+        return kept_fit(offset).astype(float)
 
     def gains(offset: int) -> Values:
         # Outputs that are cut short fit any stretch of short lines. A true partner also fits
