@@ -1,6 +1,9 @@
 """`--semantic` with the real small encoder, in a diagnosis and in a study."""
 
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,7 +16,7 @@ from helpers import public_data, write
 from shortmt.cli import main
 from shortmt.metrics.semantic.embedding import Embedder, embedder_of, unit
 from shortmt.metrics.semantic.encoders import ENCODERS, folder_of
-from shortmt.metrics.semantic.transformer import Transformer, fastest_dtype
+from shortmt.metrics.semantic.transformer import TOKENS_AT_ONCE, Transformer, fastest_dtype
 
 pytestmark = pytest.mark.xdist_group("semantic")  # One process loads the encoder, once.
 
@@ -90,11 +93,33 @@ def test_a_second_run_embeds_nothing_and_gives_the_same(options, capsys, monkeyp
     assert "MiniLM" in json.loads(first)["signatures"]["semantic"]
 
 
+def states_of(transformer, texts):
+    found = {text: own for batch in transformer.states(texts) for text, own in batch.items()}
+    return [found[text] for text in texts]
+
+
+def test_threads_share_the_batches_and_end_with_them(monkeypatch, request):
+    texts = [*SOURCES, "Ein Satz mit Wörtern. " * 40 + "Ende"]
+    transformer = embedder_of(ENCODERS["small"], "full")._transformer
+    together, running = states_of(transformer, texts), threading.active_count()
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(2)
+    monkeypatch.setitem(TOKENS_AT_ONCE, "cpu", 1)
+    for ours, theirs in zip(states_of(transformer, texts), together, strict=True):
+        np.testing.assert_allclose(ours.tokens, theirs.tokens, atol=1e-4)
+    next(batches := transformer.states(texts))
+    assert threading.active_count() == running + 2
+    batches.close()
+    assert threading.active_count() == running
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(torch.get_num_threads).result() == 2
+
+
 def test_the_vectors_are_the_models_own(folder, monkeypatch):
     """Also beside other texts, and for a text that is longer than the model reads at once."""
     texts = ["Open the file", "Datei", "Ein Satz mit Wörtern. " * 40 + "Ende"]
     transformer = embedder_of(ENCODERS["small"], "full")._transformer
-    found = transformer.states(texts)
+    found = states_of(transformer, texts)
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"))
     model = transformers.AutoModel.from_pretrained(folder)
     with torch.inference_mode():
@@ -109,16 +134,16 @@ def test_the_vectors_are_the_models_own(folder, monkeypatch):
     dense = model.pooler.dense.state_dict(prefix="linear.")
     monkeypatch.setattr(transformer, "_dense", dense)
     np.testing.assert_allclose(
-        transformer.states(texts[:2])[1].sentence, alone.pooler_output[0], atol=1e-4
+        states_of(transformer, texts[:2])[1].sentence, alone.pooler_output[0], atol=1e-4
     )
 
 
 def test_bfloat16_hardly_changes_a_vector_and_nor_do_its_neighbours():
     texts, reduced = [*SOURCES, *FAULTY], Transformer(ENCODERS["small"], "bfloat16")
-    exact = embedder_of(ENCODERS["small"], "full")._transformer.states(texts)
-    for text, ours, theirs in zip(texts, reduced.states(texts), exact, strict=True):
+    exact = states_of(embedder_of(ENCODERS["small"], "full")._transformer, texts)
+    for text, ours, theirs in zip(texts, states_of(reduced, texts), exact, strict=True):
         assert not np.array_equal(ours.sentence, theirs.sentence)
-        for other in (theirs, *reduced.states([text])):
+        for other in (theirs, *states_of(reduced, [text])):
             assert unit(ours.sentence) @ unit(other.sentence) > 0.9995
             assert (unit(ours.tokens) * unit(other.tokens)).sum(1).min() > 0.9995
 

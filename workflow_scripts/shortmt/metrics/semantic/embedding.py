@@ -1,6 +1,7 @@
 """The vectors of texts. Each distinct text is embedded once, and then kept on disk."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Self
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from shortmt.metrics.semantic.transformer import Transformer
 
 
-TEXTS_AT_ONCE = 512  # A run that is interrupted loses at most these.
 CACHE_FORMAT = 1
 
 
@@ -81,15 +81,15 @@ class Embedder:
     def embed(self, texts: Iterable[str]) -> dict[str, Embedded]:
         distinct, cache = dict.fromkeys(texts), self.cache
         found = {text: Embedded.unpacked(kept) for text, kept in cache.get(distinct).items()}
-        missing = sorted((text for text in distinct if text not in found), key=len)
+        if not (missing := [text for text in distinct if text not in found]):
+            return found
         progress = Progress("characters embedded", sum(map(len, missing)))
-        for start in range(0, len(missing), TEXTS_AT_ONCE):
-            some = missing[start : start + TEXTS_AT_ONCE]
-            states = zip(some, self._transformer.states(some), strict=True)
-            new = {text: Embedded.rounded(*own) for text, own in states}
-            cache.put({text: one.packed() for text, one in new.items()})
-            found |= new
-            progress.advance(sum(map(len, some)))
+        with closing(self._transformer.states(missing)) as batches:
+            for states in batches:
+                new = {text: Embedded.rounded(*own) for text, own in states.items()}
+                cache.put({text: one.packed() for text, one in new.items()})
+                found |= new
+                progress.advance(sum(map(len, new)))
         return found
 
 

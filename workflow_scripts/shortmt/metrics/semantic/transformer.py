@@ -1,6 +1,9 @@
 """Runs an encoder in torch."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +16,8 @@ from shortmt.metrics.semantic.bert import Bert
 from shortmt.metrics.semantic.encoders import Encoder, Floats, folder_of
 
 TOKENS_AT_ONCE = {"cpu": 1500, "cuda": 30_000}
+Window = tuple[str, Encoding]
+"""A text, and a piece of it that the model can read at once."""
 
 
 class States(NamedTuple):
@@ -66,16 +71,40 @@ class Transformer:
             )
         ]
 
-    def states(self, texts: Sequence[str]) -> list[States]:
-        windows = [(row, one) for row, text in enumerate(texts) for one in self._windows(text)]
+    def _batches(self, windows: list[Window]) -> Iterator[list[Window]]:
         windows.sort(key=lambda one: -len(one[1]))  # A text's windows keep their order.
-        parts: list[list[States]] = [[] for _ in texts]
-        while windows:
-            size = max(1, TOKENS_AT_ONCE[self._device] // len(windows[0][1]))
-            batch, windows = windows[:size], windows[size:]
-            for (row, _), found in zip(batch, self._run([one for _, one in batch]), strict=True):
-                parts[row].append(found)
-        return [_joined(own) for own in parts]
+        start = 0
+        while start < len(windows):
+            size = max(1, TOKENS_AT_ONCE[self._device] // len(windows[start][1]))
+            yield windows[start : (start := start + size)]
+
+    def states(self, texts: Iterable[str]) -> Generator[dict[str, States], None, None]:
+        """The states of distinct texts, a batch at a time."""
+        windows = [(text, one) for text in texts for one in self._windows(text)]
+        wanted, batches = Counter(text for text, _ in windows), list(self._batches(windows))
+        parts = defaultdict[str, list[States]](list)
+        with _mapping(len(batches) if self._device == "cpu" else 1) as mapped:
+            found = mapped(self._run, ([one for _, one in batch] for batch in batches))
+            for batch, states in zip(batches, found, strict=True):
+                for (text, _), own in zip(batch, states, strict=True):
+                    parts[text].append(own)
+                whole = [text for text, own in parts.items() if len(own) == wanted[text]]
+                yield {text: _joined(parts.pop(text)) for text in whole}
+
+
+@contextmanager
+def _mapping(batches: int) -> Iterator[Callable[..., Iterator[list[States]]]]:
+    """A `map` that gives each core a batch. Cores that share one would wait for each other."""
+    threads = torch.get_num_threads()
+    if (workers := min(threads, batches)) < 2:
+        yield map
+        return
+    pool = ThreadPoolExecutor(workers, "encoder", torch.set_num_threads, (threads // workers,))
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)  # The workers' number has become that of any new thread.
 
 
 def _joined(windows: Sequence[States]) -> States:
