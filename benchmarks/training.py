@@ -98,8 +98,6 @@ def _max_tokens(binary: Path, wanted: int) -> int:
 def _beside_fairseq(what: str, study: dict[str, Any], scratch: Path, target: float) -> None:
     layout = Layout(scratch / Layout.of(study["name"]).folder)
     _make(study, scratch, binary := layout.data("en-de").binary("plain"))
-    took = stage(study, layout.folder, "train", **RUN)
-
     job = TrainJob.of(validate(study), Names(RUN))
     options = [
         f"--max-tokens={_max_tokens(binary, job.training.batch_tokens)}",
@@ -119,6 +117,11 @@ def _beside_fairseq(what: str, study: dict[str, Any], scratch: Path, target: flo
         "target_tokens": round(updates @ [float(one["train_wpb"]) for one in epochs]),
         "dev_loss": math.log(2) * min(float(one.get("valid_loss", "inf")) for one in logged),
     }
+
+    tokens = round(theirs["target_tokens"] / job.training.updates)
+    batches = job.training.tokens_per_update // job.training.batch_tokens
+    study["training"] |= {"tokens_per_update": tokens, "batch_tokens": math.ceil(tokens / batches)}
+    took = stage(study, layout.folder, "train", **RUN)
     _report(what, (took, peer), read_json(layout.run(**RUN).training), theirs, target)
 
 
