@@ -14,7 +14,7 @@ from torch import Tensor
 
 from shortmt import devices
 
-NARROWEST = 128  # In a narrower model, converting takes as long as the products save.
+NARROWEST = 128  # Narrower products are too cheap to be worth converting for.
 
 
 def precision(setting: str, width: int) -> str:

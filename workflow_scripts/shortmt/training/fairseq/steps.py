@@ -132,7 +132,6 @@ class FairseqSteps(Steps):
         # With several processes, the model stays on the CPU until fairseq is asked for its wrapper.
         # Checkpoints may be scored before any update has asked.
         self._wrapped = self.trainer.model
-        kernels.fuse_adam(self.trainer.optimizer.optimizer)
         device = self.trainer.device.type
         super().__init__(settings, remedies, Checkpoints(folder), team, device, precision)
         self._binary = binary
@@ -186,6 +185,7 @@ class FairseqSteps(Steps):
     def _train_on(self, pieces: list[Indices]) -> Any:
         if self.team.size > 1:  # An exception leaves fairseq's `no_sync` switched on.
             self._wrapped.module.accumulate_grads = False
+        kernels.fuse_adam(self.trainer.optimizer.optimizer)  # It is built late, and anew to resume.
         # fairseq miscounts tokens if a device gets both real and dummy batches, so never mix them.
         samples = self._samples(self._pairs, pieces) or [{}]
         return self.trainer.train_step(samples, raise_oom=True)
@@ -262,7 +262,6 @@ class FairseqSteps(Steps):
 
     def resume(self) -> None:
         self.trainer.load_checkpoint(str(self.store.last))
-        kernels.fuse_adam(self.trainer.optimizer.optimizer)  # Loading has built a new one.
 
     def save_model(self) -> None:
         """Leave the file alone if it has these weights, since other models may start from it."""
