@@ -23,7 +23,9 @@ STORED = read_json(FOLDER / "format-1-jobs.json")
 
 @pytest.fixture(scope="module")
 def study():
-    return validate(yaml.safe_load((FOLDER / "every-section.yaml").read_text()))
+    written = yaml.safe_load((FOLDER / "every-section.yaml").read_text())
+    written["decoding"]["precision"] = "full"  # That release had no other.
+    return validate(written)
 
 
 @pytest.fixture
@@ -58,6 +60,12 @@ def test_every_stored_job_is_read_as_its_study_sets_it(study):
     for key, then in STORED.items():
         settings = format_2.upgraded(key.split()[0], 1, then, Layout.of(study.name))["settings"]
         assert changed_settings(settings, job_of(study, key)) is None, key
+
+
+def test_a_stored_search_was_in_full_precision_which_is_no_longer_the_default():
+    study = validate(yaml.safe_load((FOLDER / "every-section.yaml").read_text()))
+    change = changed_settings(STORED["propose baseline"], job_of(study, "propose baseline"))
+    assert change == '`decoding.precision` was "full" and is now "auto"'
 
 
 def test_a_training_is_written_again_as_its_fingerprint_had_it(study):
