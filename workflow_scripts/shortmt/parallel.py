@@ -1,5 +1,6 @@
 """Shares work among forked processes, which inherit the data and send back only their results."""
 
+import ctypes
 import gc
 import os
 import signal
@@ -70,6 +71,8 @@ def _end(pid: int) -> None:
 def _started(
     function: Callable[[T], Any], items: Sequence[T], workers: int, ending: ExitStack
 ) -> list[Connection]:
+    with suppress(AttributeError):  # Freed memory that glibc keeps would be copied on its reuse.
+        ctypes.CDLL(None).malloc_trim(0)
     ending.enter_context(threadpool_limits(1, "blas"))
     pipes = []
     # Ctrl-C reaches every process. The workers keep it blocked, and the parent ends them.

@@ -140,7 +140,7 @@ class Bootstrap:
             units = np.arange(len(units))
         self.units = _distinct(units)
         self.resampled = "segments" if self.units == len(units) else "documents"
-        self._units, self.random = units, np.random.default_rng()
+        self._units, self.random = units.astype(np.int32), np.random.default_rng()
         self._draws, self.random.bit_generator.state = _draws(self.units, *self._settings)
         self._identity = self._identified()
 

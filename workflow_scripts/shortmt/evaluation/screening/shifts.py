@@ -99,9 +99,9 @@ def _by_characters(texts: Sequence[str], others: Sequence[str]) -> Measure:
 
 def _by_shape(texts: Sequence[str], others: Sequence[str], partners: Rows) -> Measure:
     """Compare what survives translation: length, final punctuation, and names and numbers."""
-    x, y = (np.array([len(text) + 1.0 for text in some]) for some in (texts, others))
+    x, y = (np.fromiter(map(len, some), float) + 1 for some in (texts, others))
     y *= np.median(x[x > 1]) / np.median(y[y > 1])
-    a, b = (np.array([ord(ENDINGS.get(t[-1:], " ")) for t in some]) for some in (texts, others))
+    a, b = (np.fromiter((ENDINGS.get(t[-1:], " ") for t in some), "U1") for some in (texts, others))
 
     def measure(ours: Rows, theirs: Rows) -> Values:
         lengths = np.minimum(x[ours], y[theirs]) / np.maximum(x[ours], y[theirs])
