@@ -99,6 +99,14 @@ def test_the_draws_are_numpys(monkeypatch):
     assert state == random.bit_generator.state
 
 
+@pytest.mark.parametrize("unit", [0.5, 1 / 3, 100_001])
+def test_bootstrap_sums_have_double_precision(unit):
+    chance = np.random.default_rng(1)
+    draws, counts = chance.integers(0, 6, (300, 4), np.uint8), chance.integers(0, 9, (300, 1, 2))
+    wanted = np.tensordot(draws.astype(float), unit * counts.astype(float), (0, 0))
+    assert np.array_equal(intervals._weighted_sums(draws, unit * counts.astype(float)), wanted)
+
+
 def test_a_long_report_holds_the_flagged_lines_and_some_of_each_bucket(both, monkeypatch):
     scored, whole = both[1].scored, examples(both[0].scored)
     monkeypatch.setattr("shortmt.report.examples.MOST_TEXTS", 4 * 24)

@@ -123,8 +123,16 @@ def _is_nil(variance: float, effect: float) -> bool:
     return variance < max(1e-12, 1e-9 * abs(effect)) ** 2
 
 
-def _distinct(units: NDArray[np.intp]) -> int:
+def _distinct(units: NDArray[Any]) -> int:
     return int(np.count_nonzero(np.bincount(units)))
+
+
+def _weighted_sums(draws: NDArray[np.uint8], counts: Values) -> NDArray[np.floating]:
+    """Single precision is twice as fast, and is exact for halves that add up to less than 2^23."""
+    are_halves = np.array_equal(2 * counts, np.rint(2 * counts))
+    is_exact = are_halves and np.abs(counts).sum(axis=0).max() * draws.max() < 2**23
+    kind = np.float32 if is_exact else np.float64
+    return np.tensordot(draws.astype(kind), counts.astype(kind), (0, 0))
 
 
 class Bootstrap:
@@ -183,8 +191,7 @@ class Bootstrap:
             totals = np.zeros((self._draws.shape[1], *counts.values.shape[1:]))
             for start in range(0, len(units), SEGMENTS_AT_ONCE):
                 some = slice(start, start + SEGMENTS_AT_ONCE)
-                weights = self._draws[units[some]].astype(float)
-                totals += np.tensordot(weights, counts.values[segments[some]], (0, 0))
+                totals += _weighted_sums(self._draws[units[some]], counts.values[segments[some]])
             totals = np.moveaxis(totals, -1, 0).copy()
             if len(segments) > self._draws.shape[1]:  # They take less room than the counts do.
                 counts.resampled[self._identity] = totals

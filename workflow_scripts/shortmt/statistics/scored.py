@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib import import_module
 from itertools import compress
+from multiprocessing.pool import ThreadPool
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -171,14 +171,17 @@ class Scored(ABC):
 
     def prepare(self, threads: int) -> None:
         """Work out what all tables need, so that workers inherit it."""
-        with ThreadPoolExecutor(threads) as pool:  # numpy draws without holding Python's lock.
-            buckets = sorted((rows for _, rows in self.by_bucket("test")), key=np.sum)[::-1]
-            distinct = {int(rows.sum()): rows for rows in buckets}
-            drawing = pool.map(self.bootstrap, distinct.values())
+        buckets = sorted((rows for _, rows in self.by_bucket("test")), key=np.sum, reverse=True)
+        distinct = {int(rows.sum()): rows for rows in buckets}
+        # numpy draws without holding Python's lock, and Ctrl-C does not wait for these threads.
+        with ThreadPool(threads) as pool:
+            drawing = pool.imap(self.bootstrap, distinct.values())
             for system in self.pair.systems:
                 self.quality(system.name)
             import_module("scipy.special")
             list(counted(drawing, "buckets resampled", len(distinct)))
+            pool.close()
+            pool.join()
 
     def by_model(self, *terms: tuple[SystemPlan, Values]) -> list[Values]:
         """Add up the signed `terms` of systems that derive from the same trained model.
