@@ -12,7 +12,7 @@ from sklearn.metrics import precision_score, roc_auc_score, roc_curve
 from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.evaluation.meta_evaluation import agreement
-from shortmt.evaluation.meta_evaluation.agreement import Detection, Weights, kendall_tau
+from shortmt.evaluation.meta_evaluation.agreement import Detection, Resamples, kendall_tau
 from shortmt.evaluation.meta_evaluation.measures import measures_of
 from shortmt.evaluation.meta_evaluation.run import meta_evaluate
 from shortmt.formats.labels.read import read_labels
@@ -27,7 +27,7 @@ def test_each_resample_has_the_figures_of_scipy_and_scikit_learn(levels):
     people = random.integers(0, 6, 150).astype(float)
     badness = np.floor(levels * (random.random(150) + people / 9) / 1.6)
     errors, correct = people > 3, people < 2
-    weights = Weights(random.multinomial(50, np.full(50, 1 / 50), 3).T * 1.0, np.arange(150) % 50)
+    weights = Resamples(random.multinomial(50, np.full(50, 1 / 50), 3).T * 1.0, np.arange(150) % 50)
     found = Detection(badness, correct, weights).figures(errors)
     for column, drawn in enumerate(weights.drawn[weights.sources].T.astype(int)):
         rows = np.repeat(np.arange(150), drawn)

@@ -425,7 +425,7 @@ class ModelJob(RunJob):
 
 
 class DecodeJob(SplitJob, ModelJob):
-    version = 4
+    version = 5
     decoding: Decoding
     owner: str | None = None
     """The system that holds the model, if it is another."""
@@ -438,7 +438,7 @@ class DecodeJob(SplitJob, ModelJob):
 
 
 class ProposeJob(DecodeJob):
-    version = 4
+    version = 5
     beam: int
     alone: bool = False
     """Whether the run has no plain `decode`, whose output would spare the usual search."""

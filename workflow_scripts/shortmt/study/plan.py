@@ -169,7 +169,7 @@ class TableJob(SummingJob):
 
 
 class ProvenanceJob(SummingJob):
-    version = 7
+    version = 8
     study: dict[str, Any]
     tables: list[str]
     pairs: list[PairPlan]

@@ -36,7 +36,7 @@ def _shaped(rows: Tensor, shape: torch.Size, dtype: torch.dtype) -> Tensor:
     return rows[: shape.numel()].view(*shape, rows.shape[1]).to(dtype)
 
 
-class _Linear(torch.autograd.Function):
+class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, dtype: Any) -> Tensor:
         rows, weight = _rows(x), weight.bfloat16()
@@ -57,7 +57,7 @@ class _Linear(torch.autograd.Function):
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None, dtype: Any = torch.float32) -> Any:
-    return _Linear.apply(x, weight, bias, dtype)  # type: ignore[no-untyped-call]
+    return _Product.apply(x, weight, bias, dtype)  # type: ignore[no-untyped-call]
 
 
 def _through(layer: torch.nn.Linear, dtype: torch.dtype, x: Tensor) -> Any:

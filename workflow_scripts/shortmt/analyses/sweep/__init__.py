@@ -63,12 +63,13 @@ class ShortTextsJob(SplitJob, ModelJob):
                 max_length_ratio=decoding.max_length_ratio,
                 max_length_extra=decoding.max_length_extra,
                 engine=decoding.engine,
+                precision=decoding.precision,
             ),
         }
 
 
 class SearchJob(ShortTextsJob):
-    version = 3
+    version = 4
     beam: int
 
     @property
@@ -77,7 +78,7 @@ class SearchJob(ShortTextsJob):
 
 
 class SearchAllJob(ShortTextsJob):
-    version = 3
+    version = 4
     beams: list[int]
 
     @classmethod

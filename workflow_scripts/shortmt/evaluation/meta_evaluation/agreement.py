@@ -39,7 +39,7 @@ def _levels(values: NDArray[np.generic]) -> Levels:
     return np.unique(values, return_inverse=True)[1]
 
 
-class Weights(NamedTuple):
+class Resamples(NamedTuple):
     """How often each resample draws each translation. Those of one source are drawn together."""
 
     drawn: Values
@@ -47,11 +47,11 @@ class Weights(NamedTuple):
     sources: Levels
     """Each translation's row of `drawn`."""
 
-    def of(self, rows: Mask) -> "Weights":
-        return Weights(self.drawn, self.sources[rows])
+    def of(self, rows: Mask) -> "Resamples":
+        return Resamples(self.drawn, self.sources[rows])
 
 
-def _totals(levels: Levels, weights: Weights, rows: Mask | None = None) -> Values:
+def _totals(levels: Levels, weights: Resamples, rows: Mask | None = None) -> Values:
     """The weight of `rows` at each level."""
     chosen = np.arange(len(levels)) if rows is None else np.flatnonzero(rows)
     places = levels[chosen], weights.sources[chosen]
@@ -59,7 +59,7 @@ def _totals(levels: Levels, weights: Weights, rows: Mask | None = None) -> Value
     return np.asarray(csr_array((np.ones(len(chosen)), places), shape) @ weights.drawn)
 
 
-def share(part: Mask, whole: Values | Mask, weights: Weights) -> Values:
+def share(part: Mask, whole: Values | Mask, weights: Resamples) -> Values:
     """The share of `whole` that lies in the rows of `part`."""
     both = [np.bincount(weights.sources, one, len(weights.drawn)) for one in (part * whole, whole)]
     return ratio(*(np.array(both) @ weights.drawn))
@@ -73,7 +73,7 @@ def _midranks(totals: Values) -> Values:
 class Detection:
     """A figure that is higher for worse translations, taken as a detector of errors."""
 
-    def __init__(self, badness: Values, correct: Mask, weights: Weights) -> None:
+    def __init__(self, badness: Values, correct: Mask, weights: Resamples) -> None:
         self._levels, self._weights = _levels(badness), weights
         self._all = _totals(self._levels, weights)
         self._correct = _totals(self._levels, weights, correct)
@@ -122,7 +122,7 @@ def _discordant(totals: Values, places: Levels, size: int) -> Values:
     return found
 
 
-def kendall_tau(first: Values, second: Values, weights: Weights) -> Values:
+def kendall_tau(first: Values, second: Values, weights: Resamples) -> Values:
     """Kendall's tau-b."""
     major, minor = sorted((_levels(first), _levels(second)), key=lambda levels: -levels.max())
     size = int(minor.max()) + 1
@@ -162,7 +162,7 @@ class Bucket:
         self.draws = Bootstrap(self._every, documents, statistics)
         drawn, step = self.draws.weights(self._every), max(1, WEIGHTS_AT_ONCE // len(table))
         parts = (drawn[start : start + step].T.copy() for start in range(0, len(drawn), step))
-        self._weights = [Weights(part, self._sources) for part in parts]
+        self._weights = [Resamples(part, self._sources) for part in parts]
         # These two hardly ever differ from measure to measure.
         self._pairs = lru_cache(1)(self._pairs_of)
         self._sums = lru_cache(STANDINGS_KEPT)(self._sums_of)
@@ -170,7 +170,7 @@ class Bucket:
         self._correct = (table["errors"] == 0).to_numpy()
 
     def _detection(
-        self, measure: Measure, values: Values, labels: Sequence[str], weights: Weights
+        self, measure: Measure, values: Values, labels: Sequence[str], weights: Resamples
     ) -> Iterator[tuple[Figure, Values]]:
         detectors: dict[bytes, Detection] = {}  # Labels are mostly known for the same rows.
         for label in labels:

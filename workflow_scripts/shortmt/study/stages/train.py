@@ -12,6 +12,7 @@ from shortmt.study.models.origin import Origin, starting_model
 from shortmt.study.models.steps import Step
 from shortmt.study.place import Place
 from shortmt.systems.fairseq.trained import TrainedModel
+from shortmt.systems.huggingface.model import HuggingFaceModel
 from shortmt.training.checkpoints import locked
 from shortmt.training.loop import Loop, Steps
 from shortmt.training.stopping import SECONDS_TO_SAVE, OutOfTime, Stop, TimeLimit
@@ -26,7 +27,6 @@ def _steps(job: TrainJob, place: Place, team: Team, begun_with: int | None) -> S
 
         start = starting_model(job, place.layout)
         return FairseqSteps(job, remedies, data.binary(job.view), folder, team, begun_with, start)
-    from shortmt.systems.huggingface.model import HuggingFaceModel
     from shortmt.training.pretrained.pairs import dev_pairs, training_pairs
     from shortmt.training.pretrained.steps import PretrainedSteps
 

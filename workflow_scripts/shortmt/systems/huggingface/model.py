@@ -18,7 +18,7 @@ from shortmt.systems.ctranslate2 import conversion
 from shortmt.systems.ctranslate2.beam_search import END, symbols_in
 from shortmt.systems.huggingface.families import FAMILIES, Asked, steering
 from shortmt.systems.huggingface.files import read_settings
-from shortmt.systems.huggingface.splitter import PlainSplitter, Splitter
+from shortmt.systems.huggingface.splitter import PlainSplitter, TextSplitter
 from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.neural.model import Inputs, PretrainedModel
 from shortmt.systems.settings import HuggingFace
@@ -82,7 +82,7 @@ class HuggingFaceModel(PretrainedModel):
         return tokenizer
 
     @cached_property
-    def _splitter(self) -> Splitter:
+    def _splitter(self) -> TextSplitter:
         files = self.files
         is_current = self.exported or conversion.is_current(files.pretrained, files.converted)
         if is_current and (saved := PlainSplitter.saved_in(files.converted)):

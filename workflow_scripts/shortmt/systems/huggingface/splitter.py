@@ -25,7 +25,7 @@ class Marks(NamedTuple):
     unknown: int | None
 
 
-class Splitter(ABC):
+class TextSplitter(ABC):
     marks: Marks
     source: dict[str, int]
     """The id of each source token."""
@@ -47,7 +47,7 @@ class Splitter(ABC):
         """Write what `PlainSplitter.saved_in` reads, if it can do without transformers."""
 
 
-class PlainSplitter(Splitter):
+class PlainSplitter(TextSplitter):
     """A tokeniser that needs none of transformers' code."""
 
     def __init__(self, settings: str, marks: Marks) -> None:

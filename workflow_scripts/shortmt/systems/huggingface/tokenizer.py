@@ -11,7 +11,7 @@ from tokenizers.models import Unigram
 from shortmt.errors import UserError
 from shortmt.systems.huggingface.families import end_of
 from shortmt.systems.huggingface.files import SAFELY, first_line
-from shortmt.systems.huggingface.splitter import Marks, PlainSplitter, Splitter
+from shortmt.systems.huggingface.splitter import Marks, PlainSplitter, TextSplitter
 from shortmt.systems.vocabulary import Side
 
 T5_UNKNOWN = 2
@@ -42,7 +42,7 @@ def languages_in(tokenizer: Any) -> dict[str, int]:
     return getattr(tokenizer, "lang_token_to_id", {})
 
 
-class _PythonSplitter(Splitter):
+class _PythonSplitter(TextSplitter):
     """A tokeniser that transformers writes in Python, such as Marian's, M2M-100's and FSMT's."""
 
     def __init__(self, own: Any, marks: Marks) -> None:
@@ -69,7 +69,7 @@ class _PythonSplitter(Splitter):
         return str(self._source.decode(numbers, clean_up_tokenization_spaces=False))
 
 
-def splitter_of(tokenizer: Any) -> Splitter:
+def splitter_of(tokenizer: Any) -> TextSplitter:
     special = [*tokenizer.all_special_tokens, *languages_in(tokenizer)]
     marks = Marks(special, end_of(tokenizer), tokenizer.unk_token_id)
     if not isinstance(tokenizer, transformers.TokenizersBackend):
