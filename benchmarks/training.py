@@ -128,7 +128,7 @@ def _beside_fairseq(what: str, study: dict[str, Any], scratch: Path, target: flo
 def train(scratch: Path) -> None:
     """The model of width 256 that `shortmt init` gives such a corpus on a GPU."""
     study = _multi30k(scratch, 300) | fitting.settings(29_000, 350_000, on_gpu=True)
-    updates = _scaled(60)
+    updates = _scaled(100)
     study["training"] |= {"updates": updates, "checkpoint_every": updates, "warmup": updates // 2}
     _beside_fairseq("train", study, scratch, 2.5)
 

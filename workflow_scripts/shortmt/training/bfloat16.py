@@ -9,6 +9,7 @@ from collections.abc import Collection
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -65,11 +66,11 @@ def _through(layer: torch.nn.Linear, dtype: torch.dtype, x: Tensor) -> Any:
 
 
 def dropout(layer: Any, x: Tensor) -> Tensor:
-    """From 16 random bits for each value. torch draws 64, which takes most of its time."""
+    """From 16 bits of a fast generator for each value. Drawing takes most of torch's time."""
     if not (layer.training and 0 < layer.p < 1):
         return torch.nn.functional.dropout(x, layer.p, layer.training)
-    bits = torch.empty(-(-x.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
-    draws = bits.view(torch.int16)[: x.numel()].view(x.shape)
+    bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(-(-x.numel() // 4))
+    draws = torch.from_numpy(bits.view(np.int16)[: x.numel()]).view(x.shape)
     kept = draws.ge_(int(layer.p * 2**16) - 2**15).to(x.dtype)
     return x * kept.mul_(1 / (1 - layer.p))
 

@@ -76,7 +76,8 @@ class Packing:
         """For each batch, each layer's projection of `x`, as (segment and head, token, unit)."""
         weight, bias = (torch.cat([getattr(one, n) for one in layers]) for n in ("weight", "bias"))
         batches = self._batches[side]
-        parts = self._linear(x, weight, bias).split([batch.numel() for batch in batches])
+        whole, sizes = self._linear(x, weight, bias), [batch.numel() for batch in batches]
+        parts = whole.split(sizes) if len(sizes) > 1 else [whole]  # A split copies its gradient.
         shapes = ((batch.shape[1], len(batch), len(layers), heads, -1) for batch in batches)
         shaped = map(Tensor.view, parts, shapes)
         return [one.permute(2, 1, 3, 0, 4).flatten(1, 2).unbind() for one in shaped]
@@ -107,4 +108,4 @@ class Packing:
                 weights = scores.softmax(-1)
             mixed = torch.bmm(module.dropout_module(weights), v)
             outputs.append(mixed.transpose(0, 1).reshape(-1, 1, module.embed_dim))
-        return module.out_proj(torch.cat(outputs)), None
+        return module.out_proj(torch.cat(outputs) if len(outputs) > 1 else outputs[0]), None
