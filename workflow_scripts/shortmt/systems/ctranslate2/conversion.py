@@ -96,6 +96,7 @@ def kept(
     with FileLock(folder.with_name(f".{folder.name}.lock")):
         about = stored(folder)
         if about.get("made_from") != made_from:
+            log.info("Converting the model for CTranslate2, which is done once")
             with whole_folder(folder) as draft:
                 about = _with_int8(convert(draft), draft, sample) | {"made_from": made_from}
                 write_json(draft / ABOUT, about)
