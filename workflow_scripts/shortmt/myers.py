@@ -27,11 +27,3 @@ def next_stripe(
     change = int(rises & last != 0) - int(falls & last != 0)
     rises = rises << ONE | rose
     return falls << ONE | fell | ~(zero | rises), rises & zero, change
-
-
-@inner
-def next_row(
-    equal: np.uint64, up: np.uint64, down: np.uint64, size: int
-) -> tuple[np.uint64, np.uint64, int]:
-    """Like `next_stripe`, for a whole sequence. The cell before it always grows by 1."""
-    return next_stripe(equal, up, down, size, 1)

@@ -4,13 +4,12 @@ Words are whole numbers here. `shortmt.metrics.ter` is the module to call.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shortmt.compiled import compiled_after, inner
-from shortmt.myers import ALL, next_row
+from shortmt.myers import ALL, ONE, next_stripe
 
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
@@ -36,24 +35,32 @@ def _fill(hyp: Ints, ref: Ints, costs: Ints, known: int) -> int:
         diagonal = math.floor(i * slope)
         low = max(0, diagonal - band)
         high = m + 1 if i == n else min(m + 1, diagonal + band)
-        above, row, word = costs[i - 1], costs[i], hyp[i - 1]
         if low == 0:
-            row[0] = above[0] + 1
-        for j in range(max(low, 1), high):
-            row[j] = min(above[j - 1] + (word != ref[j - 1]), above[j] + 1, row[j - 1] + 1, FAR)
+            costs[i, 0] = costs[i - 1, 0] + 1
+        first, word = max(low, 1), hyp[i - 1]
+        corner, left = costs[i - 1, first - 1], costs[i, first - 1]
+        for j in range(first, high):
+            above = costs[i - 1, j]
+            left = min(corner + (word != ref[j - 1]), above + 1, FAR, left + 1)
+            costs[i, j], corner = left, above
     return int(costs[n, m])
 
 
 @inner
-def _floor(places: Bits, m: int) -> int:
+def _floor(places: Bits, order: Ints, m: int, changes: Ints) -> int:
     """Return the unbanded edit distance, which is a lower bound on the banded distance.
 
-    `places` holds, for each hypothesis word, a bit mask of its matches in the `m` reference words.
+    `places` holds, for each 64 of the `m` reference words, a bit mask of each hypothesis word's
+    matches. The words are taken in `order`, and `changes` is room for a number for each.
     """
-    up, down, distance = ALL, np.uint64(0), m
-    for equal in places:
-        up, down, change = next_row(equal, up, down, m)
-        distance += change
+    distance = m
+    for stripe in range(len(places)):
+        up, down, size = ALL, np.uint64(0), min(64, m - 64 * stripe)
+        for i in range(len(order)):
+            before = int(changes[i]) if stripe else 1
+            up, down, change = next_stripe(places[stripe, order[i]], up, down, size, before)
+            changes[i] = change
+            distance += change if stripe == len(places) - 1 else 0
     return distance
 
 
@@ -80,7 +87,7 @@ def _trace(hyp: Ints, ref: Ints, costs: Ints) -> tuple[Ints, Ints]:
 
 
 @inner
-def _move(words: NDArray[Any], start: int, length: int, before: int, out: NDArray[Any]) -> int:
+def _move(words: Ints, start: int, length: int, before: int, out: Ints) -> int:
     """Write `words` to `out` with a span moved, and give the first place that may differ."""
     # A target inside the span counts from the span's end, as it does in sacrebleu.
     landing = before - length if before > start + length else min(before, len(words) - length)
@@ -94,7 +101,9 @@ def _move(words: NDArray[Any], start: int, length: int, before: int, out: NDArra
 
 
 @inner
-def _best_shift(hyp: Ints, ref: Ints, costs: Ints, tried: int) -> tuple[int, int, int, int, int]:
+def _best_shift(
+    hyp: Ints, ref: Ints, costs: Ints, places: Bits, order: Ints, tried: int
+) -> tuple[int, int, int, int, int]:
     """The gain, start, length and target of the best shift, and the shifts tried so far."""
     n, m = len(hyp), len(ref)
     links, anchors = _trace(hyp, ref, costs)
@@ -103,17 +112,16 @@ def _best_shift(hyp: Ints, ref: Ints, costs: Ints, tried: int) -> tuple[int, int
         if links[i] != UNLINKED and hyp[i] == ref[links[i]]:
             hyp_right[i] = ref_right[links[i]] = True
 
-    places = np.zeros(n, dtype=np.uint64)
-    for i in range(n):
-        for j in range(min(m, 64)):
-            places[i] |= np.uint64(hyp[i] == ref[j]) << np.uint64(j)
-
-    moved, moved_places, trial = np.empty_like(hyp), np.empty_like(places), costs.copy()
+    moved, changes, trial = np.empty_like(hyp), np.empty_like(hyp), costs.copy()
+    distance = int(costs[n, m])
+    slack = distance - _floor(places, order, m, changes)  # What the band costs.
     best = (0, 0, 0, 0)  # Greatest gain, then longest, then earliest start, then earliest target.
     for start in range(n):
         for goal in range(
             max(0, start - MAX_SHIFT_DISTANCE), min(m, start + MAX_SHIFT_DISTANCE + 1)
         ):
+            if hyp[start] != ref[goal]:
+                continue
             hyp_wrong = ref_wrong = False
             for length in range(1, min(MAX_SHIFT_WORDS, n - start, m - goal) + 1):
                 if hyp[start + length - 1] != ref[goal + length - 1]:
@@ -129,15 +137,19 @@ def _best_shift(hyp: Ints, ref: Ints, costs: Ints, tried: int) -> tuple[int, int
                         continue
                     previous = before
                     tried += 1
-                    if m <= 64:
-                        _move(places, start, length, before, moved_places)
-                        most = int(costs[n, m]) - _floor(moved_places, m)
-                        if most <= 0 or (most, length, -start, -before) <= best:
-                            continue
-                    same = _move(hyp, start, length, before, moved)
-                    for j in range(m + 1):  # Rows above the first change still hold.
-                        trial[same, j] = costs[same, j]
-                    gain = int(costs[n, m]) - _fill(moved, ref, trial, same)
+                    # A shift can at best save a removal and an insertion for each of its words.
+                    if (slack + 2 * length, length, -start, -before) <= best:
+                        continue
+                    _move(order, start, length, before, moved)
+                    gain = distance - _floor(places, moved, m, changes)
+                    if gain <= 0 or (gain, length, -start, -before) <= best:
+                        continue
+                    # With fewer edits than this, the best path cannot have left the band.
+                    if distance - gain + abs(m - n) > 2 * (BAND - 2):
+                        same = _move(hyp, start, length, before, moved)
+                        for j in range(m + 1):  # Rows above the first change still hold.
+                            trial[same, j] = costs[same, j]
+                        gain = distance - _fill(moved, ref, trial, same)
                     if (gain, length, -start, -before) > best:
                         best = (gain, length, -start, -before)
                 if tried >= MAX_SHIFTS_TRIED:  # Then the search ends, without this round's shift.
@@ -152,14 +164,18 @@ def align(hyp: Ints, ref: Ints) -> tuple[Ints, NDArray[np.bool_], int]:
     words, order = hyp.copy(), np.empty(n, dtype=np.int32)
     shifted = np.zeros(n, dtype=np.bool_)
     costs = np.full((n + 1, m + 1), FAR, dtype=np.int32)
+    places = np.zeros(((m + 63) // 64, n), dtype=np.uint64)
     for i in range(n):
         order[i] = i
+        for j in range(m):
+            if hyp[i] == ref[j]:
+                places[j // 64, i] |= ONE << np.uint64(j % 64)
     for j in range(m + 1):
         costs[0, j] = j
     shifts = tried = known = 0
     while True:
         _fill(words, ref, costs, known)
-        gain, start, length, before, tried = _best_shift(words, ref, costs, tried)
+        gain, start, length, before, tried = _best_shift(words, ref, costs, places, order, tried)
         if gain <= 0:
             break
         for i in range(start, start + length):
