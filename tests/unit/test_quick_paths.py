@@ -43,6 +43,21 @@ def test_tokens_are_sacremoses(language):
         assert tokenizer(language).split(text) == theirs.tokenize(text, escape=False), text
 
 
+def test_sacremoses_compiles_only_the_patterns_that_are_used(tmp_path):
+    text = "L'été, it's 5,5 € (ok)... No. 'a'"
+    code = f"""if True:
+        import re
+        usual = re.compile
+        from shortmt.text.words import tokenizer
+        print(words := tokenizer("en").split({text!r}), tokenizer("en").join(words))
+        from sacremoses import MosesTokenizer as Moses
+        assert re.compile is usual and "_compiled" in vars(Moses.EN_SPECIFIC_4[0])
+        assert "_compiled" not in vars(Moses.FR_IT_SPECIFIC_4[0])"""
+    done = run([sys.executable, "-c", code], tmp_path)
+    words = MosesTokenizer("en").tokenize(text, escape=False)
+    assert (done.returncode, done.stdout) == (0, f"{words} {tokenizer('en').join(words)}\n")
+
+
 @pytest.mark.parametrize(
     "pattern", [r"\bab(?:c|1B)?", r"(?:aB|5.)a{2}|é\b", r"a(?!B)[15]|(?:B|)1", r"(a|B1)5|a+|^$"]
 )
@@ -174,7 +189,10 @@ def test_of_jobs_that_start_together_one_compiles(tmp_path):
         "    return 2 * x",
     ]
     write(tmp_path / "loop.py", loop)
-    code = "from loop import twice; print(twice(4), len(twice.stats().cache_misses))"
+    code = (
+        "import sys; from loop import twice; print(twice(4), len(twice.stats().cache_misses), "
+        "'numba.np.arraymath' in sys.modules)"  # Only compiling needs that.
+    )
     with ThreadPoolExecutor(3) as jobs:
         started = [jobs.submit(run, [sys.executable, "-c", code], tmp_path) for _ in range(3)]
-    assert sorted(job.result().stdout for job in started) == ["8 0\n", "8 0\n", "8 1\n"]
+    assert sorted(job.result().stdout for job in started) == [*["8 0 False\n"] * 2, "8 1 True\n"]

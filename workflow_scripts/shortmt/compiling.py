@@ -6,13 +6,24 @@ install is read-only, Numba keeps that in the user's cache folder, or in NUMBA_C
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 import numba
 from filelock import FileLock
 from numba.extending import register_jitable
+
+
+def _is_loaded(kernel: Any, signature: tuple[Any, ...]) -> bool:
+    """Load it from the cache. `compile` would first import all that only compiling needs."""
+    with suppress(AttributeError, ImportError, TypeError, OSError):  # These are Numba's internals.
+        from numba.core.runtime import rtsys
+
+        rtsys.initialize(kernel.targetctx)
+        if cached := kernel._cache._load_overload(signature, kernel.targetctx):
+            kernel.add_overload(cached)
+    return bool(kernel.signatures)
 
 
 def kernel_of(
@@ -26,6 +37,8 @@ def kernel_of(
         lock = Path(kernel.stats.cache_path, f"{function.__module__}.{function.__name__}.lock")
     except RuntimeError:  # No folder can be written, so each process compiles for itself.
         return numba.njit(nogil=True)(function)
+    signature = tuple(map(numba.typeof, arguments))
     with FileLock(lock) if os.access(lock.parent, os.W_OK) else nullcontext():
-        kernel.compile(tuple(map(numba.typeof, arguments)))
+        if not _is_loaded(kernel, signature):
+            kernel.compile(signature)
     return kernel

@@ -25,7 +25,7 @@ TONOS = "\u0301"
 
 @cache
 def _truecaser() -> Any:
-    from sacremoses import MosesTruecaser
+    from shortmt.text.moses_library import MosesTruecaser
 
     return MosesTruecaser()
 

@@ -46,7 +46,7 @@ CAN_TAKE_A_MARK = regex.compile(r"[\p{L}\p{N}\p{M}\p{Sc}%][)\]）”\"»」]?\Z"
 @cache
 def abbreviations(language: str) -> frozenset[str]:
     """The words after which Moses takes a dot for no full stop."""
-    from sacremoses.corpus import NonbreakingPrefixes
+    from shortmt.text.moses_library import NonbreakingPrefixes
 
     return frozenset(NonbreakingPrefixes().words(language))
 

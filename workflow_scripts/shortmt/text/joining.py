@@ -10,9 +10,8 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from enum import Flag, auto
 
-from sacremoses import MosesDetokenizer
-
 from shortmt.text.languages import CUT_AT_THE_END, ELIDED, OPENS_WITH_CLOSING_MARK
+from shortmt.text.moses_library import MosesDetokenizer
 
 
 class Touches(Flag):
