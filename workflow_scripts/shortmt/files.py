@@ -85,6 +85,9 @@ def remove_drafts(folder: Path) -> None:
 @contextmanager
 def whole(path: Path) -> Iterator[Path]:
     """Yield a temporary path to write to, and rename it to `path` if the block succeeds."""
+    if is_draft(path):  # Its owner puts it in place, so the disk is waited for only once.
+        yield path
+        return
     draft = file_draft(path)
     try:
         with _naming(path, draft):

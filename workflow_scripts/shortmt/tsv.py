@@ -87,6 +87,20 @@ def rows_where(table: pd.DataFrame, **where: object) -> pd.DataFrame:
     return table
 
 
+def dicts_of(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """A table's rows. For many small groups of rows, these are far quicker than pandas."""
+    names = table.columns.tolist()
+    return [dict(zip(names, row, strict=True)) for row in table.to_numpy(object).tolist()]
+
+
+def grouped(rows: Iterable[dict[str, Any]], column: str) -> dict[Any, list[dict[str, Any]]]:
+    """The rows that have each value of a column, in the order in which they come."""
+    groups: dict[Any, list[dict[str, Any]]] = {}
+    for row in rows:
+        groups.setdefault(row[column], []).append(row)
+    return groups
+
+
 def records_of(table: pd.DataFrame) -> Any:
     """A table's rows as values for JSON, in which NaN is None."""
     return json.loads(table.to_json(orient="records"))

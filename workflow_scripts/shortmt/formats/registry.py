@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import islice
 from pathlib import PurePath
 from typing import NamedTuple
@@ -166,6 +167,12 @@ def start_of(file: Input) -> str:
     return start.decode("utf-16" if wide else "utf-8-sig", "ignore")
 
 
+@lru_cache(32)  # A file's format is asked for several times, and some marks search all the sample.
+def _marked_as(sample: str) -> str | None:
+    marks = ((name, known.mark) for name, known in FORMATS.items() if known.mark)
+    return next((n for n, mark in marks if re.match(mark, sample, re.DOTALL | re.IGNORECASE)), None)
+
+
 def format_of(file: Input) -> str:
     if file.format:
         return file.format
@@ -176,9 +183,8 @@ def format_of(file: Input) -> str:
     sample = start_of(file)
     if suffix == ".json":
         return "jsonl" if _is_json_lines(file, sample) else "json"
-    for name, known in FORMATS.items():
-        if known.mark and re.match(known.mark, sample, re.DOTALL | re.IGNORECASE):
-            return name
+    if marked := _marked_as(sample):
+        return marked
     refuse(NEVER_TEXT, file, sample)
     if suffix == ".xml" or sample.lstrip().startswith("<?xml"):
         raise UserError(

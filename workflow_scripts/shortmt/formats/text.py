@@ -72,6 +72,8 @@ def _ends_lines_in_cr(start: str, quoted_line_ends: bool) -> bool:
     Python's universal newlines would also split at a stray CR inside a corpus's segment, and so
     misalign it with its translation.
     """
+    if "\r" not in start:
+        return False
     text = re.sub("\r+\n", "\n", start.rstrip("\r\n"))  # An editor may have added a final LF.
     return text.count("\r") > text.count("\n") and (quoted_line_ends or "\n" not in text)
 

@@ -1,6 +1,5 @@
 """Failures that show without a reference. Each flag looks at a source and its translation."""
 
-import operator
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
@@ -76,11 +75,24 @@ def _repeats_needed(phrase: list[str]) -> int:
     return 1 if words >= 6 else 2 if words > 0.9 else 5
 
 
-def _periods(words: list[str]) -> list[int]:
+def _periods(words: list[str]) -> set[int]:
     """The lengths that a repeated phrase could have: those after which two words come again."""
     pairs = list(pairwise(words))
-    periods = range(1, min(len(words) // 2, 40) + 1) if len(set(pairs)) < len(pairs) else ()
-    return [period for period in periods if any(map(operator.eq, pairs, pairs[period:]))]
+    if len(set(pairs)) == len(pairs):
+        return set()
+    longest, found = min(len(words) // 2, 40), set[int]()
+    places: dict[tuple[str, str], list[int]] = {}
+    for at, pair in enumerate(pairs):
+        if earlier := places.setdefault(pair, []):
+            found.update(at - one for one in earlier[-longest:] if at - one <= longest)
+        earlier.append(at)
+    return found
+
+
+@lru_cache(4096)
+def _loops_inside(word: str) -> bool:
+    """Such a loop repeats eight letters at least."""
+    return len(word) - len(set(word)) >= 8 and bool(IN_WORD_LOOP.search(word))
 
 
 def _loops(words: list[str]) -> bool:
@@ -91,11 +103,7 @@ def _loops(words: list[str]) -> bool:
             run = run + 1 if word == later else 0
             if run >= period and run >= period * _repeats_needed(words[end - period : end]):
                 return True
-    # A loop inside a word repeats eight letters at least.
-    for word in words:
-        if len(word) > 9 and len(word) - len(set(word)) >= 8 and IN_WORD_LOOP.search(word):
-            return True
-    return False
+    return any(_loops_inside(word) for word in words if len(word) > 9)
 
 
 def repetition(source: str, output: str, context: Context = UNKNOWN) -> bool:

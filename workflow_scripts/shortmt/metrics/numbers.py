@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from shortmt.text.cleaning import visible
@@ -56,12 +56,13 @@ def _normalised(text: str) -> str:
     """`text` in lower case, with ASCII digits, and with `²` and `½` written out."""
     if text.isascii():
         return text.lower()
-    text = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞²³¹⁰-⁹])", " ", visible(text))
-    text = re.sub("(?<![０-９])，", "、", text)  # After an ASCII digit, it separates two numbers.
+    text = re.sub(r"[¼-¾⅐-⅞²³¹⁰-⁹](?<=\d.)", r" \g<0>", visible(text))
+    text = re.sub("，(?<![０-９]，)", "、", text)  # After an ASCII digit, it parts two numbers.
     text = unicodedata.normalize("NFKC", text).lower()
     return re.sub(r"[^\D0-9]", lambda digit: str(int(digit[0])), text)
 
 
+@lru_cache(1024)
 def _values(digits: str, locale: NumberLocale) -> set[Decimal]:
     def whole(text: str) -> str | None:
         return re.sub(r"\D", "", text) if text.isdigit() or GROUPED.fullmatch(text) else None
@@ -88,7 +89,6 @@ def _scanned(text: str, locale: NumberLocale) -> Iterator[tuple[_Number, int, in
         yield _Number(values, bare, parts, digits), found.start(), end, factor
 
 
-@lru_cache(16)
 def _numbers(text: str, locale: NumberLocale) -> tuple[_Number, ...]:
     found: list[_Number] = []
     last_end, last_factor = 0, 1
@@ -114,9 +114,8 @@ class _Output:
 
     def __init__(self, text: str, locale: NumberLocale, source: str) -> None:
         self.text, self.locale, self.numbers = text, locale, _numbers(text, locale)
-        both = f"{source} {text}"
-        self._has_time, self._has_half_day = ":" in both, bool(HALF_DAY.search(both))
-        self.has_month = bool(MONTH.search(both))
+        self._both = f"{source} {text}"
+        self._has_time = ":" in self._both
         # Dates, times and lists are compared part by part, and `10 100` may be two numbers.
         self.unused: list[set[Decimal]] = []
         for one in self.numbers:
@@ -125,6 +124,15 @@ class _Output:
             else:
                 self.unused += [{Decimal(part)} for part in one.parts if part]
         self.values = set[Decimal]().union(*self.unused)
+
+    @cached_property
+    def _has_half_day(self) -> bool:
+        return bool(HALF_DAY.search(self._both))
+
+    @property
+    def may_imply(self) -> bool:
+        """A number may be implied only if the output has no new one in its place."""
+        return not self.unused or bool(MONTH.search(self._both))
 
     def take(self, values: frozenset[Decimal]) -> bool:
         """Use up a number of the output that has one of `values`, if there is one."""
@@ -170,16 +178,19 @@ class _Output:
         return bool(wanted & parts) or names_month
 
 
-def _wanted(source: str, locale: NumberLocale) -> Iterator[tuple[_Number, bool]]:
+@lru_cache(16)
+def _wanted(source: str, locale: NumberLocale) -> list[tuple[_Number, bool]]:
     """The source's numbers, and whether each is a part of a date, a time or a version."""
     is_dated = bool(re.search(r"\d([-/])\d\d?\1\d", source))
+    found = []
     for number in _numbers(MONTH.sub(" ", source), locale):
         if number.values:
-            yield number, is_dated
+            found.append((number, is_dated))
             continue
         for part in filter(None, number.parts):
             values = frozenset([Decimal(part)])
-            yield _Number(values, values, (part,), str(part)), True
+            found.append((_Number(values, values, (part,), str(part)), True))
+    return found
 
 
 def loses_a_number(
@@ -192,8 +203,7 @@ def loses_a_number(
     given = _Output(output, number_locale(target_locale), source)
     wanted = _wanted(source, number_locale(source_locale))
     missing = [(number, is_part) for number, is_part in wanted if not given.take(number.values)]
-    # A number may be implied only if the output has no new one in its place.
-    may_imply = not given.unused or given.has_month
+    may_imply = bool(missing) and given.may_imply
     return not all(
         (may_imply and given.implies(number.values)) or given.rewrites(number, is_part)
         for number, is_part in missing

@@ -157,15 +157,22 @@ class Painter:
         figure.supylabel(unit)
         return self.finish(figure, rows)
 
-    def scores(self) -> Iterator[Drawing]:
+    def _if_scored(self) -> pd.DataFrame | None:
         rows = self.rows("summary", split="test")
-        if not rows[rows["metric"] == "ter"]["mean"].notna().any():
+        return rows if rows[rows["metric"] == "ter"]["mean"].notna().any() else None
+
+    def scores(self) -> Iterator[Drawing]:
+        if (rows := self._if_scored()) is None:
             return
         titles = {"ter": "TER (lower is better)", "chrf": "chrF (higher is better)"}
         figure = self.by_bucket(rows, "metric", titles, "percent")
         yield Drawing(
             "ter-by-length", "Quality by length", "On test. As the paper's figure 1.", figure
         )
+
+    def edits(self) -> Iterator[Drawing]:
+        if (rows := self._if_scored()) is None:
+            return
         figure = self.by_bucket(rows, "metric", EDIT_TITLES, "edits per 100 reference words")
         caption = "On test. The four add up to TER. As the paper's figure 3."
         yield Drawing("error-types", "TER's edits by length", caption, figure)
@@ -292,6 +299,7 @@ ON_SCORES = (
     Painter.raters,
     Painter.meaning,
     Painter.scores,
+    Painter.edits,
     Painter.gaps,
     Painter.changes,
     Painter.word_accuracy,

@@ -24,6 +24,7 @@ from shortmt.report.names import (
 )
 from shortmt.report.plain_text import aligned
 from shortmt.report.verdicts import on_short_test, trusted, verdicts
+from shortmt.tsv import dicts_of, grouped
 
 SCORES = {
     "ter": "TER",
@@ -124,23 +125,23 @@ def grid(
     shares = None if trained is None or trained.empty else trained.set_index("bucket")["share"]
     head = ["bucket", *(["of train"] if shares is not None else []), "segments", "system"]
     groups = []
-    for bucket, some in summary.groupby("bucket", sort=False):
-        segments = int(some["segments"].iloc[0])
+    for bucket, some in grouped(dicts_of(summary), "bucket").items():
+        segments = int(some[0]["segments"])
         start = [
             str(bucket),
             *([] if shares is None else [f"{shares[str(bucket)]:.1f}%"]),
             f"{segments:,}",
         ]
         rows: list[list[str]] = []
-        for system, own in some.groupby("system", sort=False) if segments else ():
-            means, sds = (dict(zip(own["metric"], own[k], strict=True)) for k in ("mean", "sd"))
+        for system, own in grouped(some, "system").items() if segments else ():
+            means, sds = ({row["metric"]: row[k] for row in own} for k in ("mean", "sd"))
             rows.append([str(system), *(_cell(name, means[name], sds[name]) for name in headings)])
         if rows or shares is not None:
             groups.append(headed(start, rows or [[""] * (1 + len(headings))]))
     notes = [BLEUS_LEGEND] if TOKENIZED_BLEU in headings else []
     noted = summary[summary["note"].notna() & (summary["note"] != "")]
-    for (name, note), own in noted.groupby(["system", "note"], sort=False):
-        where = f" in {', '.join(own['bucket'])}" if set(own["metric"]) == {"bleu"} else ""
+    for (name, note), alike in noted.groupby(["system", "note"], sort=False):
+        where = f" in {', '.join(alike['bucket'])}" if set(alike["metric"]) == {"bleu"} else ""
         notes.append(f"{name}{where}: {note}.")
     return Grid([*head, *headings.values()], groups, (0, len(head) - 1), notes)
 
@@ -159,19 +160,16 @@ def difference_grids(table: pd.DataFrame, short: str) -> dict[str, Grid]:
         },
     }
     is_mixed = "baseline" in rows and rows["baseline"].nunique() > 1
-    grids = {}
+    grids, by_system = {}, grouped(dicts_of(rows), "system")
     for place, (kind, headings) in enumerate(kinds.items()):
         start, body = ["system"], []
         start += ["against"] if is_mixed else []
         start += [] if place else ["verdict"]
-        for system, own in rows.groupby("system", sort=False):
-            named = [str(system), *(own["baseline"][:1] if is_mixed else [])]
+        for system, own in by_system.items():
+            named = [str(system), *([own[0]["baseline"]] if is_mixed else [])]
             named += [] if place else [VERDICTS.get(found.get(str(system), ""), "")]
-            figures = own.set_index("metric").loc[list(headings), ["delta", "low", "high"]]
-            cells = (
-                with_interval(delta, low, high, f"+{form_of(metric)}")
-                for metric, delta, low, high in figures.itertuples()
-            )
+            figures = {row["metric"]: (row["delta"], row["low"], row["high"]) for row in own}
+            cells = (with_interval(*figures[metric], f"+{form_of(metric)}") for metric in headings)
             body.append([*named, *cells])
         if headings:
             grids[kind] = Grid([*start, *headings.values()], [body], tuple(range(len(start))))

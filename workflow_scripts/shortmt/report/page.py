@@ -8,7 +8,7 @@ import hashlib
 import io
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -66,12 +66,13 @@ def add_drawing(page: Page, stem: str, drawing: Drawing, pdf: bool = True) -> di
     return {"title": drawing.title, "caption": drawing.caption, "image": image}
 
 
-def _figures(part: PairReport, draw: Draw) -> tuple[Page, list[dict[str, str]]]:
-    """A page that has only the files of some figures, and what a template shows of those."""
+def _figures(part: PairReport, draw: Draw) -> Page:
+    """A page that has only some figures: their files, and what a template shows of them."""
     page, pair = Page("", {}), part.scored.pair.name
     with styled():
         drawings = draw(Painter(part.scored, part.tables))
-        return page, [add_drawing(page, f"{pair}.{one.name}", one, part.pdf) for one in drawings]
+        shown = [add_drawing(page, f"{pair}.{one.name}", one, part.pdf) for one in drawings]
+    return replace(page, values={"figures": shown})
 
 
 def _examples(part: PairReport) -> str:
@@ -124,25 +125,25 @@ def _text(part: PairReport) -> dict[str, Any]:
         "signatures": part.signatures,
         "examples": _examples(part),
         **_details(part),
-        **part.content,
     }
 
 
+def _written(part: PairReport) -> Page:
+    """A page that has all but the drawings."""
+    page, scored = Page("", _text(part)), part.scored
+    for name, text in part.latex(part.tables, scored.buckets.labels[0]):
+        add_latex(page, f"{scored.pair.name}.{name}", text)
+    return page
+
+
 def _section(page: Page, part: PairReport) -> dict[str, Any]:
-    scored, section = part.scored, dict[str, Any](figures=[])
-
-    def write() -> None:
-        for name, text in part.latex(part.tables, scored.buckets.labels[0]):
-            add_latex(page, f"{scored.pair.name}.{name}", text)
-        section.update(_text(part))
-
     draws = part.drawings if isinstance(part.drawings, Sequence) else [part.drawings]
-    for drawn, shown in results_of(
-        [partial(_figures, part, d) for d in draws], workers_for(), write
-    ):
-        page.figures |= drawn.figures
-        section["figures"] += shown
-    return section
+    tasks = [partial(_written, part), *(partial(_figures, part, draw) for draw in draws)]
+    written, *drawn = results_of(tasks, workers_for())
+    for one in (written, *drawn):
+        page.figures |= one.figures
+    figures = [shown for one in drawn for shown in one.values["figures"]]
+    return {"figures": figures, **written.values, **part.content}
 
 
 def report_page(

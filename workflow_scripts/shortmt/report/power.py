@@ -9,6 +9,7 @@ from shortmt.report.grid import Grid, figure, headed
 from shortmt.report.names import judged_against, title
 from shortmt.report.plain_text import aligned, wrapped
 from shortmt.statistics.power import NO_VARIANCE, Goal, Variances
+from shortmt.tsv import dicts_of, grouped
 
 NONE = "none suffices"
 SEEDS_SHOWN = (2, 3, 5, 10, 20)
@@ -29,10 +30,10 @@ def _needs(row: Mapping[Any, Any]) -> list[str]:
 
 def _grid(rows: pd.DataFrame) -> Grid:
     groups = []
-    for system, own in rows.groupby("system", sort=False):
-        first = own.iloc[0]
+    for system, some in grouped(dicts_of(rows), "system").items():
+        first = some[0]
         start = [str(system), figure(first["seeds"], ".0f"), figure(first["detectable"], "#.3g")]
-        cells = ([figure(row["difference"], "g"), *_needs(row)] for row in own.to_dict("records"))
+        cells = ([figure(row["difference"], "g"), *_needs(row)] for row in some)
         groups.append(headed(start, cells))
     # The cells themselves say where nothing suffices.
     caveats = rows.assign(note=rows["note"].astype(str).fillna("").str.split("; ")).explode("note")

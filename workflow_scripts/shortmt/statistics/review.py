@@ -1,7 +1,6 @@
 """The table `review`: the lines most worth a person's time, worst first."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ from shortmt.progress import counted
 from shortmt.spool import Spool
 from shortmt.statistics.lines import flag_bits, joined_flags, line_chrf, marked_words, picked
 from shortmt.statistics.scored import Row, Scored, with_columns
+from shortmt.tsv import dicts_of
 
 COLUMNS = "rank system seed line bucket source output reason flags"
 MOST_UNFLAGGED = 100  # For each run. Every flagged line is listed.
@@ -86,8 +86,7 @@ def _rows(scored: Scored, records: pd.DataFrame, outputs: Sequence[str]) -> pd.D
         closest = zip(records.index, records["reference"], strict=True)
         lines["reference_text"] = [test_set.references[n - 1][line] for line, n in closest]
         lines["chrf"] = line_chrf(records)
-    rows: Any = lines.to_dict("records")
-    return lines.assign(reason=list(map(_reason, rows)))
+    return lines.assign(reason=list(map(_reason, dicts_of(lines))))
 
 
 class Review:
@@ -125,5 +124,4 @@ class Review:
 @with_columns(COLUMNS)
 def review(scored: Scored) -> Iterator[Row]:
     for block in Review(scored).blocks():
-        rows: Any = block.to_dict("records")
-        yield from rows
+        yield from dicts_of(block)

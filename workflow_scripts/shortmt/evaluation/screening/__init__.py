@@ -224,7 +224,7 @@ def doubts_of_outputs(
         yield from check()
 
 
-def _checks(
+def _checks_of_inputs(
     languages: Languages, source: Side, references: Sequence[Side], outputs: Sequence[Side]
 ) -> Iterator[Check]:
     yield partial(_subwords, source, references[0] if references else source)
@@ -242,7 +242,6 @@ def _checks(
         yield partial(_of_reference, side, source)
     for side in references[1:]:
         yield partial(_against, side, references[0], "first reference")
-    yield from _checks_of_outputs(languages, source, references, outputs)
 
 
 def doubts(
@@ -256,12 +255,14 @@ def doubts(
 
     If other processes do the checks, this one calls `meanwhile`.
     """
-    checks = list(_checks(languages, source, references, outputs))
+    makers = _checks_of_inputs, _checks_of_outputs
+    groups = [list(checks(languages, source, references, outputs)) for checks in makers]
     size = len(source.texts) * len(outputs)
     if (workers := workers_for(size)) < 2:
         meanwhile = tuple
     # A worker gets no second group until `meanwhile` is done.
-    groups = [checks] if workers > 1 and size < CHECKED_AT_ONCE else [[one] for one in checks]
+    if workers < 2 or size >= CHECKED_AT_ONCE:
+        groups = [[check] for group in groups for check in group]
     found = mapped(lambda some: [d for check in some for d in check()], groups, workers, meanwhile)
     with closing(found):
         for some in counted(found, "checks made", len(groups)):
