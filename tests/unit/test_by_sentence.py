@@ -10,7 +10,7 @@ from shortmt.cli import main
 from shortmt.errors import UserError
 from shortmt.remedies.registry import remedies_named
 from shortmt.remedies.wrapping import remedied
-from shortmt.systems.translator import Answer, Ranked, Segment, Translator
+from shortmt.systems.translator import Answer, Ranked, Segment, Spelt, Translator
 
 FULL, DELETE = "The disk is full.", "Delete a file or two."
 
@@ -190,7 +190,7 @@ def test_a_model_respells_only_the_answers_that_may_lack_a_letter():
 
         def answers(self, segments):
             self.asked += segments
-            own = {"Change": Answer("nderung"), "Save": Answer("Speichern", is_spelt=True)}
+            own = {"Change": Answer("nderung"), "Save": Spelt("Speichern")}
             return [Answer("Änderung") if one.search else own[one.text] for one in segments]
 
     model = Lacking()

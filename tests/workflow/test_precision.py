@@ -160,8 +160,8 @@ def test_in_int8_an_input_gets_the_same_scores_among_any_others(finished, tmp_pa
     inputs = [line.split() for line in lines]
     one, two = (CTranslate2Engine(tmp_path, about, "cpu", n, int8=True) for n in (1, 2))
     assert all(len({len(inputs[row]) for row in rows}) == 1 for rows in two._batches(inputs, 4))
-    alone = [one.search([text], [60], 4, exact=False)[0] for text in inputs]
-    assert two.search(inputs, [60] * len(inputs), 4, exact=False) == alone
+    alone = [one.search([text], [60], 4)[0] for text in inputs]
+    assert two.search(inputs, [60] * len(inputs), 4) == alone
 
 
 def test_an_export_holds_both_copies_and_is_refused_only_for_more_than_rounding(

@@ -119,7 +119,7 @@ def test_the_engines_differ_only_in_what_becomes_of_a_banned_symbols_probability
     monkeypatch.setattr(quick, "_run", lambda *given, bans, **more: run(*given, True, **more))
     inputs = [text[:1] * 3 + text[1:3] for text in inputs[:25]] + inputs[:15]
     limits = [30] * len(inputs)
-    ours, theirs = (one.search(inputs, limits, beam, exact=False) for one in (quick, translator))
+    ours, theirs = (one.search(inputs, limits, beam) for one in (quick, translator))
     # At the limit the end has its true price in one, and here would be free in the other.
     ended = [both for both in zip(ours, theirs, strict=True) if not at_limit(*both)]
     assert len(ended) > 30

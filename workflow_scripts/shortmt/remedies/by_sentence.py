@@ -7,7 +7,7 @@ import regex
 
 from shortmt import progress
 from shortmt.errors import UserError
-from shortmt.systems.translator import Around, Respelled, Segment
+from shortmt.systems.translator import Around, Respelled, Segment, Spelt
 from shortmt.systems.vocabulary import listed
 from shortmt.text import messages
 from shortmt.text.scripts import size
@@ -117,7 +117,8 @@ class BySentence(Around):
             return self.inner.translations(segments)
         answers = self.inner.answers(segments)
         outputs = self.inner.translations_in(answers, segments)
-        rows = [row for row, one in enumerate(answers) if outputs[row].strip() and not one.is_spelt]
+        doubted = (row for row, one in enumerate(answers) if not isinstance(one, Spelt))
+        rows = [row for row in doubted if outputs[row].strip()]
         if not (rows and self.unwritable):
             return outputs
         asked = [segments[row]._replace(search=Respelled(outputs[row])) for row in rows]

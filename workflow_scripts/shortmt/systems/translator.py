@@ -90,8 +90,6 @@ class Answer(NamedTuple):
     text: str
     whole: bool = True
     """False if a length limit cut the answer off, or the server says that it was refused."""
-    is_spelt: bool = False
-    """Whether the model is known to have wanted no letter that it lacks. See `Respelled`."""
 
     @property
     def is_blank(self) -> bool:
@@ -101,6 +99,10 @@ class Answer(NamedTuple):
     @property
     def is_usable(self) -> bool:
         return self.whole and not self.is_blank
+
+
+class Spelt(Answer):
+    """An answer for which the model is known to have wanted no letter that it lacks."""
 
 
 @dataclass

@@ -29,7 +29,6 @@ MOST_WORKERS = 8
 # ones, and CTranslate2 those that rank best. Ranked at the lowest alpha that a study can have, it
 # drops only hypotheses that no alpha would choose.
 LOWEST_ALPHA = -10
-LEAST_PROBABILITY = 1e-7  # What float32 can tell from certainty.
 
 
 def gpu_problem() -> str | None:
@@ -159,7 +158,7 @@ class CTranslate2Engine:
             num_hypotheses=beam * patience,
             length_penalty=LOWEST_ALPHA,
             max_input_length=0,
-            min_decoding_length=1 + len(self._start),
+            min_decoding_length=bans + len(self._start),
             max_decoding_length=limit + len(self._start),
             suppress_sequences=[[symbol] for symbol in self._banned] if bans else None,
             return_scores=True,
@@ -178,27 +177,16 @@ class CTranslate2Engine:
         found = self._rescored(text, found)
         return sorted(found, key=lambda one: (len(one.subwords), -(one.end_log_prob or 0)))[:beam]
 
-    def _with_the_empty_output(self, inputs: Sequence[Text], found: Pools) -> Pools:
-        """Take back the share of the empty output's probability, which a search always bans."""
-        ends = (end for (end,) in self.score(inputs, [[]] * len(inputs)))
-        rests = (math.log(max(-math.expm1(end), LEAST_PROBABILITY)) for end in ends)
-        return [
-            [replace(one, end_log_prob=one.log_prob + rest) for one in some]
-            for some, rest in zip(found, rests, strict=True)
-        ]
-
-    def _search_batch(
-        self, inputs: Sequence[Text], limits: Sequence[int], beam: int, exact: bool
-    ) -> Pools:
+    def _search_batch(self, inputs: Sequence[Text], limits: Sequence[int], beam: int) -> Pools:
         """CTranslate2 shares a banned symbol's probability out among the rest, and fairseq does
-        not. So search without bans, and again with them only where a banned symbol came up.
+        not. So search without bans, and again with them only where a banned symbol, or
+        the empty output, came up.
         """
         # A search that ends before its own limit is the same under any higher one.
         highest, hindered = max(limits), []
         found = self._run(inputs, highest, beam, bans=False)
-        found = self._with_the_empty_output(inputs, found) if exact else found
         for row, some in enumerate(found):
-            if all(self._banned.isdisjoint(one.subwords) for one in some):
+            if all(one.subwords and self._banned.isdisjoint(one.subwords) for one in some):
                 found[row] = [replace(one, is_unhindered=True) for one in some]
             else:
                 hindered.append(row)
@@ -210,16 +198,14 @@ class CTranslate2Engine:
                 found[row] = self._to_the_limit(text, limit, beam)
         return found
 
-    def search(
-        self, inputs: Sequence[Text], limits: Sequence[int], beam: int, exact: bool = True
-    ) -> Pools:
+    def search(self, inputs: Sequence[Text], limits: Sequence[int], beam: int) -> Pools:
         """Like `Engine.search`, but with only each total log probability, in `end_log_prob`."""
         found = [[Candidate([], [], None)] for _ in inputs]  # A blank stays a blank.
         progress, beam = SearchProgress(inputs), min(beam, self._widest)
 
         def search(batch: list[int]) -> Pools:
             own = [inputs[index] for index in batch], [limits[index] for index in batch]
-            return self._search_batch(*own, beam, exact)
+            return self._search_batch(*own, beam)
 
         # With the longest first, no worker is left alone with one at the end.
         batches = list(self._batches(inputs, beam))[::-1]

@@ -22,7 +22,7 @@ from shortmt.errors import UserError
 from shortmt.progress import Progress, log
 from shortmt.systems.live.keys import hidden, private_words
 from shortmt.systems.spec import Spec
-from shortmt.systems.translator import LINE_BREAKS, SURROGATE, Answer, Segment, Translator
+from shortmt.systems.translator import LINE_BREAKS, SURROGATE, Answer, Segment, Spelt, Translator
 from shortmt.text.languages import codes_of
 
 SHAPE_NO_ANSWER = {
@@ -53,6 +53,15 @@ class Reply:
     output_tokens: int | None = None
 
 
+def _written(answer: Answer) -> bytes:
+    return json.dumps([*answer, "spelt"] if isinstance(answer, Spelt) else answer).encode()
+
+
+def _read(value: bytes) -> Answer:
+    text, whole, *is_spelt = json.loads(value)
+    return (Spelt if is_spelt else Answer)(text, whole)
+
+
 class AnswerCache:
     """Keeps answers on disk. With `lasts`, any later run may reuse them, or else only a rerun."""
 
@@ -71,10 +80,10 @@ class AnswerCache:
                     if time.time() - file.stat().st_mtime > SECONDS_TO_RESUME:
                         file.unlink()
         kept = self._opened[-1].get(texts)
-        return {text: Answer(*json.loads(value)) for text, value in kept.items()}
+        return {text: _read(value) for text, value in kept.items()}
 
     def put(self, answers: Mapping[str, Answer]) -> None:
-        self._opened[-1].put({text: json.dumps(one).encode() for text, one in answers.items()})
+        self._opened[-1].put({text: _written(one) for text, one in answers.items()})
 
     def finish(self) -> None:
         for one in () if self.lasts else self._opened:
@@ -176,9 +185,8 @@ class Client(Translator):
         found = []
         for pieces in split:
             parts = [self._known[piece] if piece.strip() else Answer(piece) for piece in pieces]
-            is_spelt = all(p.is_spelt for p in parts)
-            text = "".join(p.text for p in parts)
-            found.append(Answer(text, all(p.whole for p in parts), is_spelt))
+            joined = Answer("".join(p.text for p in parts), all(p.whole for p in parts))
+            found.append(parts[0] if len(parts) == 1 else joined)
         if cut := [text for text, answer in zip(texts, found, strict=True) if not answer.whole]:
             self.warn(
                 f"{self.name} was cut off in {len(cut):,} of {len(found):,} answers, first "

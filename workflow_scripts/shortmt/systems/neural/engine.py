@@ -109,13 +109,8 @@ class Engine(ABC):
         if batch:
             yield batch
 
-    def search(
-        self, inputs: Sequence[Text], limits: Sequence[int], beam: int, exact: bool = True
-    ) -> Pools:
-        """Return an n-best list for each input, in order, with no length penalty applied.
-
-        Unless `exact`, the log probabilities may be those given that the output is not empty.
-        """
+    def search(self, inputs: Sequence[Text], limits: Sequence[int], beam: int) -> Pools:
+        """Return an n-best list for each input, in order, with no length penalty applied."""
         found = [[Candidate([], [], None)] for _ in inputs]  # A blank stays a blank.
         progress = SearchProgress(inputs)
         for batch in self._search_batches(inputs, limits, beam):

@@ -26,6 +26,7 @@ from shortmt.systems.translator import (
     Ranked,
     Respelled,
     Segment,
+    Spelt,
     Translator,
     split_searches,
 )
@@ -61,7 +62,7 @@ class NeuralTranslator(Translator):
         inputs = self._fed(segments)
         chosen = self.best(inputs)
         self.usage.add_tokens(sum(map(len, inputs.subwords)), sum(len(c.subwords) for c in chosen))
-        return [Answer(str(one.text), not one.at_limit, one.is_unhindered) for one in chosen]
+        return [(Spelt if c.is_unhindered else Answer)(str(c.text), not c.at_limit) for c in chosen]
 
     def n_best(self, segments: Sequence[Segment], size: int) -> Pools:
         self._name_lost_characters(segments)
@@ -94,15 +95,14 @@ class NeuralTranslator(Translator):
 
     # Inputs in, candidates out.
 
-    def search(self, inputs: Inputs, beam: int, exact: bool = True) -> Pools:
+    def search(self, inputs: Inputs, beam: int) -> Pools:
         """An n-best list for each input, without texts, and with no length penalty applied."""
         limits = self._limits(inputs)
-        return self._run(inputs, lambda engine: engine.search(inputs.subwords, limits, beam, exact))
+        return self._run(inputs, lambda engine: engine.search(inputs.subwords, limits, beam))
 
-    def best(self, inputs: Inputs, exact: bool = False) -> list[Candidate]:
+    def best(self, inputs: Inputs) -> list[Candidate]:
         """The usual output for each input, with its text."""
-        lists = self.search(inputs, self.decoding.beam, exact)
-        found = [[self._best_of(some)] for some in lists]
+        found = [[self._best_of(some)] for some in self.search(inputs, self.decoding.beam)]
         return [one for (one,) in self.with_texts(inputs, found)]
 
     def pools(self, inputs: Inputs, beam: int, usual: Sequence[Candidate] | None = None) -> Pools:
@@ -110,7 +110,7 @@ class NeuralTranslator(Translator):
 
         `usual` spares the usual search, if its outputs are known already.
         """
-        firsts = self.best(inputs, exact=True) if usual is None else usual
+        firsts = self.best(inputs) if usual is None else usual
         found = []
         for first, wide in zip(firsts, self.search(inputs, beam), strict=True):
             same = [one for one in wide if one.subwords == first.subwords]
