@@ -18,7 +18,6 @@ from shortmt.formats.streams import BUFFER_BYTES, Input, open_bytes
 # Undecodable bytes become a lone surrogate, so that the error can name their line. Python's
 # `surrogateescape` does the same, but fails on bytes below 128, which occur in broken UTF-16.
 codecs.register_error("shortmt.mark", lambda error: ("\udc80", getattr(error, "end", 0)))
-NOT_TEXT = re.compile("[\udc80\x00]")
 # Replaces a line that is over the size limit. It is long enough for the token limit to drop it.
 OVERLONG = "overlong " * 12_000 + "\n"
 
@@ -98,7 +97,7 @@ def raw_pieces(
         number, most = 1, sizes.MAX_CHARACTERS + len("\r\n")
         ends = ("\r", "\n") if bare_cr else "\n"
         for line in iter(partial(text.readline, most), ""):
-            if NOT_TEXT.search(line):
+            if "\udc80" in line or "\0" in line:
                 raise UserError(
                     f"{file}, line {number}: this is not {encoding.removesuffix('-sig')} text. "
                     "Save the file as UTF-8, or name its encoding: `--encoding cp1252`, or in a "

@@ -22,9 +22,7 @@ from shortmt.text.tokens import IN_A_BATCH
 
 ADDRESS = re.compile(r"(?:https?://|www\.)\S+|(?<!\S)\S[^\s@]*+@\S+\.\w+")
 IN_WORD_LOOP = re.compile(r"([^\W\d_]{2,12}?)\1{4,}|([^\W\d_])\2{11,}")
-# Cheap pre-checks. Most texts fail them, and then the slow patterns cannot match.
 DIGIT = re.compile(r"\d")
-MARKS = re.compile(r"@|://|www\.")
 SIGN_FIRST = re.compile(r"%\d+(?![\d$])")  # A percentage in Turkish, or an argument in Qt.
 # What Marian, fairseq, BERT, SentencePiece and a byte-level decoder write for an unknown piece.
 UNKNOWN_PIECE = re.compile(r"<unk>|<UNK>|&lt;unk&gt;|\[UNK\]|@@unknown@@|<0x[0-9A-F]{2}>|⁇|\ufffd")
@@ -46,7 +44,8 @@ UNKNOWN = Context()
 
 def _words_of(wording: str) -> list[str]:
     """Leave out URLs and email addresses, which a translation should copy unchanged."""
-    wording = ADDRESS.sub(" ", wording) if MARKS.search(wording) else wording
+    if "@" in wording or "://" in wording or "www." in wording:
+        wording = ADDRESS.sub(" ", wording)
     return scripts.words(visible(wording).casefold())
 
 
@@ -89,7 +88,7 @@ def _periods(words: list[str]) -> set[int]:
     return found
 
 
-@lru_cache(4096)
+@lru_cache(1 << 14)
 def _loops_inside(word: str) -> bool:
     """Such a loop repeats eight letters at least."""
     return len(word) - len(set(word)) >= 8 and bool(IN_WORD_LOOP.search(word))
@@ -103,7 +102,7 @@ def _loops(words: list[str]) -> bool:
             run = run + 1 if word == later else 0
             if run >= period and run >= period * _repeats_needed(words[end - period : end]):
                 return True
-    return any(_loops_inside(word) for word in words if len(word) > 9)
+    return any(map(_loops_inside, words))
 
 
 def repetition(source: str, output: str, context: Context = UNKNOWN) -> bool:
@@ -219,24 +218,30 @@ FLAGS: dict[str, Callable[..., bool]] = {
 
 
 def flags_of(source: str, output: str, context: Context = UNKNOWN) -> dict[str, int]:
-    return dict(zip(FLAGS, map(int, _flags(source, output, context)), strict=True))
+    raised = _flags(source, output, context[:3], context.references)
+    return dict(zip(FLAGS, map(int, raised), strict=True))
 
 
 # What must hold, whatever the references, for each flag to be raised. As a rule that is the flag
 # itself, since a reference can only excuse an output.
 _SIGNS = FLAGS | {"copy": _has_the_same_words}
+_context = lru_cache(16)(Context)
 
 
 @lru_cache(IN_A_BATCH)  # A diagnosis scores each output again, against the first reference alone.
-def _signs(source: str, output: str, context: Context) -> tuple[bool, ...]:
+def _signs(source: str, output: str, known: tuple[str, str, str]) -> tuple[bool, ...]:
+    context = _context(*known)
     return tuple([sign(source, output, context) for sign in _SIGNS.values()])
 
 
-def _flags(source: str, output: str, context: Context) -> Sequence[bool]:
-    shown = _signs(source, output, Context(*context[:3]))
+def _flags(
+    source: str, output: str, known: tuple[str, str, str], references: Sequence[str]
+) -> Sequence[bool]:
+    """`known` is the context without its references."""
+    shown = _signs(source, output, known)
     if True not in shown:
         return shown
-    both = zip(shown, FLAGS.values(), strict=True)
+    both, context = zip(shown, FLAGS.values(), strict=True), Context(*known, tuple(references))
     return [is_shown and flag(source, output, context) for is_shown, flag in both]
 
 
@@ -249,9 +254,9 @@ class Flags(Metric):
     counts = tuple(FLAGS)
 
     def count(self, batch: Batch) -> Mapping[str, Any]:
-        known = zip(batch.syntaxes, batch.references, strict=True)
-        contexts = (Context(syntax, *batch.locales, tuple(own)) for syntax, own in known)
-        found = chain.from_iterable(map(_flags, batch.sources, batch.outputs, contexts))
+        known = {syntax: (syntax, *batch.locales) for syntax in set(batch.syntaxes)}
+        columns = batch.sources, batch.outputs, map(known.__getitem__, batch.syntaxes)
+        found = chain.from_iterable(map(_flags, *columns, batch.references))
         raised = np.frombuffer(bytes(found), np.uint8).astype(np.int64)
         return dict(zip(FLAGS, raised.reshape(-1, len(FLAGS)).T, strict=True))
 

@@ -33,6 +33,7 @@ PER_SEGMENT = (*(f"{flag}_rate" for flag in (*FLAGS, *SEMANTIC_FLAGS)), "runs_pa
 PER_WORD = (*(f"{error}_ratio" for error in ERROR_TYPES), "ter", "ter_pyter")
 SEGMENTS_AT_ONCE = 1024
 RESAMPLES_AT_ONCE = 64
+DRAWS_AT_ONCE = 1 << 18
 TOO_FEW = "too few segments for an interval"
 NO_SPREAD = "no interval: every segment gives the same figure"
 
@@ -102,11 +103,13 @@ class Exposure:
 def _draws(units: int, resamples: int, seed: int) -> tuple[spool.Array, Any]:
     """Return how often each resample draws each unit, and the random generator's final state."""
     random, draws = np.random.default_rng(seed), spool.zeros((units, 1 + resamples), np.uint8)
-    chances = np.full(units, 1 / max(units, 1))
+    chances, step = np.full(units, 1 / max(units, 1)), 1 + DRAWS_AT_ONCE // max(units, 1)
     for start in range(0, 1 + resamples, RESAMPLES_AT_ONCE) if units else ():
         drawn = np.empty((min(RESAMPLES_AT_ONCE, 1 + resamples - start), units), np.uint8)
-        for resample, row in enumerate(drawn, start):
-            row[:] = random.multinomial(units, chances) if resample else 1
+        drawn[0] = 1
+        for row in range(0 if start else 1, len(drawn), step):
+            rows = drawn[row : row + step]
+            rows[:] = random.multinomial(units, chances, len(rows))
         for first in range(0, units, SEGMENTS_AT_ONCE):
             some = slice(first, first + SEGMENTS_AT_ONCE)
             draws[some, start : start + len(drawn)] = drawn[:, some].T

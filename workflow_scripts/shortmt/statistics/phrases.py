@@ -145,12 +145,13 @@ class _Edited:
         keys.sort()
         ends = [np.searchsorted(keys, firsts + step) for step in (0, 1)]
         for phrases, start, end in zip(wanted, *ends, strict=True):
-            starts, words = places[start:end], np.array(phrases)
-            keeps_case = len(words) > 1 and np.array_equal(*lower[words])
-            for step, column in enumerate((words if keeps_case else lower[words]).T):
-                starts = starts[follows[starts + step]] if step else starts
-                found = self.written[:, starts + step]
-                starts = starts[(column == (found if keeps_case else lower[found]).T).all(axis=1)]
+            starts, folded = places[start:end], lower[np.array(phrases)].tolist()
+            keeps_case = len(folded) > 1 and folded[0] == folded[1]
+            for step, column in enumerate(zip(*(phrases if keeps_case else folded), strict=True)):
+                starts = starts[follows[step:][starts]] if step else starts
+                for row, word in zip(self.written, column, strict=True):
+                    found = row[step:].take(starts)
+                    starts = starts[(found if keeps_case else lower.take(found)) == word]
             yield starts
 
 

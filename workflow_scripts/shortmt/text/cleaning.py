@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 # Unicode's default-ignorable characters: marks of direction, joiners, soft hyphens and the like.
 INVISIBLE = (
@@ -24,7 +25,9 @@ LONGEST_LABEL = 2  # Words.
 
 def clean(text: str) -> str:
     """Normalise text to NFC, remove byte-order marks and collapse white space to one space."""
-    return unicodedata.normalize("NFC", " ".join(text.replace("\ufeff", "").split()))
+    if "  " in (text := text.strip()) or not text.isprintable():
+        text = " ".join(text.replace("\ufeff", "").split())
+    return unicodedata.normalize("NFC", text)
 
 
 def one_line(text: str) -> str:
@@ -33,6 +36,7 @@ def one_line(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(filter(str.strip, lines)))
 
 
+@lru_cache(16)  # Several flags read the same text.
 def visible(text: str) -> str:
     """`text` in NFC, without invisible marks, and with plain apostrophes and hyphens."""
     if text.isascii():

@@ -73,6 +73,7 @@ def check_size(text: str, file: object, line: int) -> None:
 
 # Every code has one of these characters. Most sentences have none, and are not parsed.
 MARK = re.compile(r"[%{}<$#&_\[\\]")
+_has_mark = lru_cache(16)(MARK.search)  # Several flags read the same text.
 
 
 class _Parsed(NamedTuple):
@@ -154,7 +155,7 @@ def blanked(text: str, found: list[Code] | tuple[Code, ...]) -> str:
 
 def codes(text: str, syntax: str = "") -> tuple[Code, ...]:
     """The codes of `text`, in order. They do not overlap."""
-    return parse(text, syntax_of(syntax)).codes if MARK.search(text) else ()
+    return parse(text, syntax_of(syntax)).codes if _has_mark(text) else ()
 
 
 def parts(text: str, syntax: str = "") -> list[tuple[str, Code | None]]:
@@ -189,7 +190,7 @@ def plain(text: str, syntax: str = "", placeholder: str = " ") -> str:
 
 def readings(text: str, syntax: str = "", placeholder: str = " ") -> list[str]:
     """`plain(text)`, and then the same for each other branch of a plural or a select."""
-    found = MARK.search(text) and codes(text, syntax)
+    found = _has_mark(text) and codes(text, syntax)
     return [_reading(text, syntax, one, placeholder) for one in choices(found)] if found else [text]
 
 
@@ -410,8 +411,10 @@ def _mixes(found: Sequence[Code]) -> bool:
 
 def faults(source: str, output: str, syntax: str = "") -> list[str]:
     """Each way in which `output` breaks the codes of `source`, such as `%d is lost or changed`."""
-    if source == output or not (MARK.search(source) or MARK.search(output)):
+    if source == output or not (_has_mark(source) or _has_mark(output)):
         return []
+    if not syntax and all(parse(text, syntax_of("")) == _Parsed(()) for text in (source, output)):
+        return []  # Their marks are only signs, as in `5% & more`.
     return list(dict.fromkeys(_Comparison(source, output, syntax_of(syntax)).faults()))
 
 

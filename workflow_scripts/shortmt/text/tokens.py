@@ -40,7 +40,7 @@ class Tokens(NamedTuple):
     @property
     def packed(self) -> str:
         """One string, which is far quicker to store and to send to another process."""
-        if self.written == self.compared:
+        if self.written is self.compared or self.written == self.compared:
             return BETWEEN.join(self.written)
         # Only a placeholder's token can have white space.
         return APART.join(BETWEEN.join(word.translate(SPACED) for word in own) for own in self)

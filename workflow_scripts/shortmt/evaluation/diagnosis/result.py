@@ -78,7 +78,7 @@ def _tabulated(
 ) -> tuple[Tables, list[str], Review]:
     """Workers build the tables that need the bootstrap. Those that need memory come one by one."""
     if (workers := scored.workers) > 1:
-        scored.prepare(workers)
+        scored.prepare(workers, meanwhile)
     tables, floor_said, review = Tables(), list[str](), list[Review]()
 
     def here() -> None:
@@ -87,7 +87,6 @@ def _tabulated(
         if floor := against_first_reference(scored, scored.scoring):
             tables["human"] = build("summary", [floor])
             floor_said.extend(human_floor(floor))
-        meanwhile()
 
     # The tables of scores share their bootstrap sums. This process takes one of the cores.
     groups = [OF_SCORES, ("word_accuracy",)] if workers > 2 else [(*OF_SCORES, "word_accuracy")]
@@ -225,7 +224,7 @@ class Diagnosis(Gated):
     ) -> "Diagnosis":
         """Score `texts`. `labelled` holds people's labels for them.
 
-        `meanwhile` is called while other processes build the tables.
+        `meanwhile` is called while other threads draw the resamples, if any do.
         """
         scored, rest = texts.scored(screening.overruled)
         overruled = (doubt._replace(locale="").warning for doubt in screening.overruled)

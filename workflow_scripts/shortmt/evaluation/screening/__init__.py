@@ -255,14 +255,13 @@ def doubts(
 
     If other processes do the checks, this one calls `meanwhile`.
     """
-    makers = _checks_of_inputs, _checks_of_outputs
-    groups = [list(checks(languages, source, references, outputs)) for checks in makers]
+    first = list(_checks_of_inputs(languages, source, references, outputs))
     size = len(source.texts) * len(outputs)
     if (workers := workers_for(size)) < 2:
         meanwhile = tuple
     # A worker gets no second group until `meanwhile` is done.
-    if workers < 2 or size >= CHECKED_AT_ONCE:
-        groups = [[check] for group in groups for check in group]
+    groups = [first] if workers > 1 and size < CHECKED_AT_ONCE else [[one] for one in first]
+    groups += ([one] for one in _checks_of_outputs(languages, source, references, outputs))
     found = mapped(lambda some: [d for check in some for d in check()], groups, workers, meanwhile)
     with closing(found):
         for some in counted(found, "checks made", len(groups)):

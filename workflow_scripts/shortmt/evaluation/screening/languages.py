@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, islice
+from itertools import chain, compress, islice
 
 from shortmt.text.languages import NO_LANGUAGE, SHORT_CODES, identifier, labels_of, tag_of
 
@@ -72,14 +72,17 @@ def partly_other_language(
 
 def untranslated(texts: Sequence[str], sources: Sequence[str]) -> list[int]:
     """The rows that copy a phrase, if there are many. A name or a label may rightly be copied."""
-    phrases, copies = set[int](), dict[str, list[int]]()
+    copies, phrases = dict[str, list[int]](), set[int]()
     for row, (text, source) in enumerate(zip(texts, sources, strict=True)):
-        if text and _is_phrase(source):
-            phrases.add(hash(source))
-            if text == source:
-                copies.setdefault(source, []).append(row)
-    is_many = len(copies) >= max(FEWEST_LINES, MANY_COPIES * len(phrases))
-    return sorted(chain(*copies.values())) if is_many else []
+        if text == source and _is_phrase(source):
+            copies.setdefault(source, []).append(row)
+    if len(copies) < FEWEST_LINES:
+        return []
+    for source in filter(_is_phrase, compress(sources, texts)):
+        phrases.add(hash(source))
+        if len(copies) < MANY_COPIES * len(phrases):
+            return []
+    return sorted(chain(*copies.values()))
 
 
 def _is_phrase(text: str) -> bool:

@@ -99,6 +99,7 @@ def misread_as(texts: Iterable[str]) -> str | None:
     """The code page in which these texts' UTF-8 was read, if it was."""
     # In Mac OS Roman, the bytes of `l’été` would pass for UTF-8.
     text = re.sub(r"’(?<=[A-Za-z]’)", "'", "\n".join(texts))
+    text = re.sub("[\0-\x7f]+", " ", text)  # ASCII is the same in every page.
     restored = [
         _beyond_ascii(text.encode(page, "replace").decode("utf-8", "ignore")) for page in CODE_PAGES
     ]
