@@ -11,7 +11,7 @@ from shortmt.files import read_json, read_lines
 from shortmt.systems.candidates import read_chosen
 from shortmt.systems.fairseq.engine import TrainedEngine
 from shortmt.systems.fairseq.states import encoder_cells
-from shortmt.tsv import read_table
+from shortmt.tsv import read_table, write_table
 
 # One process runs the study, once.
 pytestmark = pytest.mark.xdist_group("length")
@@ -81,8 +81,18 @@ def test_the_probes_table_and_claim_are_least_squares_on_the_cells(study, lstm):
     r2 = 1 - ((cells @ weights - lengths) ** 2).mean() / lengths.var()
     claim = study.table("claims").set_index("claim").loc["length-probe"]
     assert [best["r2_held_out"], claim["effect"]] == pytest.approx([r2, r2], abs=1e-5)
-    # The untrained model cannot be held below 0.9 on these texts: the next test shows why.
-    assert r2 > 0.9 and r2 > best["r2_untrained"] > 0 and claim["verdict"] == "holds"
+    assert r2 > 0.9 and best["r2_untrained"] > 0
+    assert f"untrained control: {r2 - best['r2_untrained']:+.3g} (" in claim["note"]
+
+
+@pytest.mark.parametrize(("times", "verdict"), [(5, "holds"), (0.2, "contradicted")])
+def test_the_probes_claim_holds_only_if_the_control_errs_more(study, tmp_path, times, verdict):
+    """On these texts the real control is as good, give or take chance: the next test shows why."""
+    space = study.copy(tmp_path / "study")
+    records = read_table(file := space.layout.run("en-de", "lstm", 1).probe_records)
+    write_table(file, records.assign(error_untrained=times * records["error"]))
+    assert space.stage("table", table="claims") == 0
+    assert space.table("claims").set_index("claim").loc["length-probe", "verdict"] == verdict
 
 
 def test_an_untrained_lstm_tells_only_short_lengths(study):

@@ -130,13 +130,15 @@ def test_a_reranker_chooses_among_the_candidates_of_a_memory_system(study, monke
     space.values["systems"].append(both)
     space.command()
     monkeypatch.chdir(space.folder)
-    assert space.stage("propose", system="tm-train", split="dev", **run) == 0
+    for split in ("dev", "test"):
+        assert space.stage("propose", system="tm-train", split=split, **run) == 0
     assert space.stage("fit-reward", system="both", **run) == 0
-    assert space.stage("choose", system="both", split="dev", **run) == 0
-    options = ["--input", space.values["pairs"]["zh-en"]["dev"]["source"], "--output", "out"]
+    # On dev, a study gives each line the reward that was fitted without it.
+    assert space.stage("choose", system="both", split="test", **run) == 0
+    options = ["--input", space.values["pairs"]["zh-en"]["test"]["source"], "--output", "out"]
     assert main(["translate", "study.yaml", "--system", "both", *options]) == 0
     chosen, plain = (
-        read_lines(space.layout.run("zh-en", name, 1).hypotheses("dev"))
+        read_lines(space.layout.run("zh-en", name, 1).hypotheses("test"))
         for name in ("both", "tm-train")
     )
     assert read_lines(Path("out")) == chosen != plain
