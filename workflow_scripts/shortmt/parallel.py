@@ -62,10 +62,12 @@ def _serve(function: Callable[[T], Any], items: Sequence[T], pipe: Connection) -
         os._exit(0)  # The drafts, temporary files and buffers are the parent's to see to.
 
 
-def _end(pid: int) -> None:
-    with suppress(ProcessLookupError, ChildProcessError):  # The caller may ignore SIGCHLD.
-        os.kill(pid, signal.SIGKILL)
-        os.waitpid(pid, 0)
+def _end(pids: Sequence[int]) -> None:
+    """Kill all before waiting for any, since each takes a while to give up its memory."""
+    for end, how in ((os.kill, signal.SIGKILL), (os.waitpid, 0)):
+        for pid in pids:
+            with suppress(ProcessLookupError, ChildProcessError):  # The caller may ignore SIGCHLD.
+                end(pid, how)
 
 
 def _started(
@@ -74,7 +76,7 @@ def _started(
     with suppress(AttributeError):  # Freed memory that glibc keeps would be copied on its reuse.
         ctypes.CDLL(None).malloc_trim(0)
     ending.enter_context(threadpool_limits(1, "blas"))
-    pipes = []
+    pipes, pids = [], list[int]()
     # Ctrl-C reaches every process. The workers keep it blocked, and the parent ends them.
     blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
@@ -86,8 +88,9 @@ def _started(
                     for pipe in pipes:
                         pipe.close()
                     _serve(function, items, theirs)
-                ending.callback(_end, pid)
+                pids.append(pid)
     finally:
+        ending.callback(_end, pids)
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
     return pipes
 

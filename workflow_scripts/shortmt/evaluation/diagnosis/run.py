@@ -30,6 +30,7 @@ from shortmt.text.languages import without_varieties
 # An optional metric such as `comet` may share its name with a tool, whose column is `score_comet`.
 OUR_METRICS = {*REFERENCE_SCORES, *ERROR_TYPES, *FLAGS, *FLAG_RATES, "flags", "ter_pyter"}
 DRAWING = "shortmt.report.page"
+LONG_WORK = 100_000  # Outputs. With more, Matplotlib's memory matters, and not its time to load.
 
 
 def diagnose(
@@ -154,7 +155,7 @@ def diagnose(
             texts, screening, read.warnings, opener.opened, labelled, meanwhile, pdf
         )
 
-    if out is None or DRAWING in sys.modules:
+    if out is None or DRAWING in sys.modules or texts.size > LONG_WORK:
         found = diagnosed()
     elif texts.size < FEWEST_TEXTS:  # All of it takes about as long as loading Matplotlib.
         (found,) = results_of([diagnosed], workers_to_score(options.scoring), _load_drawing)
