@@ -44,7 +44,7 @@ pairs:
 
 prepare: {merges: 2000, max_tokens: 100}
 
-# The smallest model that still learns to translate. It trains in two minutes on one core.
+# The smallest model that still learns to translate. It trains in a minute or two on one core.
 model:
   encoder_layers: 1
   decoder_layers: 1

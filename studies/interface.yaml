@@ -1,5 +1,5 @@
 # Tries the remedies on a pretrained model, with real interface strings and titles.
-# It takes about half an hour on two cores.
+# It takes about 20 minutes on two cores.
 name: interface
 description: >-
   t5-small (Raffel et al. 2020) on the messages of open-source software and on Debian's package

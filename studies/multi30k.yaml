@@ -1,5 +1,5 @@
 # Compares the remedies on the Multi30k image captions (Elliott et al. 2016, 2017).
-# The study takes two to three hours on two cores.
+# The study takes up to three hours on two cores.
 name: multi30k
 description: >-
   Each model trains for four minutes on one core, and has not converged. Test is both test sets.

@@ -6,7 +6,7 @@ import numpy as np
 
 Sections = dict[str, dict[str, Any]]
 SUBWORDS_PER_WORD = 1.4
-CPU_UPDATES = 3000  # About twelve minutes on one core.
+CPU_UPDATES = 3000  # About twelve minutes on one core in float32.
 SMALL, MEDIUM, LARGE = 20_000, 200_000, 2_000_000  # Training pairs.
 
 
