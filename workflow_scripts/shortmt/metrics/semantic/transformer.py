@@ -15,7 +15,7 @@ from shortmt import devices
 from shortmt.metrics.semantic.bert import Bert
 from shortmt.metrics.semantic.encoders import Encoder, Floats, folder_of
 
-TOKENS_AT_ONCE = {"cpu": 1500, "cuda": 30_000}
+TOKENS_AT_ONCE = {"cpu": 1000, "cuda": 30_000}
 Window = tuple[str, Encoding]
 """A text, and a piece of it that the model can read at once."""
 
