@@ -58,7 +58,7 @@ def test_workers_end_with_their_parent_and_in_silence(number):
         import os, time
         from shortmt.parallel import mapped
         try:
-            for pid in mapped(lambda _: time.sleep(0.02) or os.getpid(), range(10**6), 2):
+            for pid in mapped(lambda wait: time.sleep(wait) or os.getpid(), [0.2, 90], 2):
                 print(pid, flush=True)
         except KeyboardInterrupt:
             pass"""

@@ -1,6 +1,7 @@
 """`--semantic` with the real small encoder, in a diagnosis and in a study."""
 
 import json
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -12,7 +13,7 @@ import torch
 import transformers
 
 import shortmt
-from helpers import public_data, write
+from helpers import public_data, run, write
 from shortmt.cli import main
 from shortmt.metrics.semantic.embedding import Embedder, embedder_of, unit
 from shortmt.metrics.semantic.encoders import ENCODERS, folder_of
@@ -91,6 +92,20 @@ def test_a_second_run_embeds_nothing_and_gives_the_same(options, capsys, monkeyp
     assert main([*options, "--json"]) == 0
     assert capsys.readouterr().out == first
     assert "MiniLM" in json.loads(first)["signatures"]["semantic"]
+
+
+def test_another_process_embeds_and_a_diagnosis_is_the_same(options, tmp_path):
+    code = """if True:
+        import sys
+        from shortmt import cli, parallel
+        parallel.cores = lambda: 2
+        assert cli.main(sys.argv[1:]) == 0 and "torch" not in sys.modules"""
+    cache, table = str(tmp_path / "cache"), tmp_path / "out" / "segments.tsv"
+    done = run([sys.executable, "-c", code, *options], tmp_path, SHORTMT_CACHE=cache)
+    assert done.returncode == 0, done.stdout
+    forked = pd.read_csv(table, sep="\t")
+    assert main(options) == 0
+    pd.testing.assert_frame_equal(forked, pd.read_csv(table, sep="\t"), atol=0.02)
 
 
 def states_of(transformer, texts):

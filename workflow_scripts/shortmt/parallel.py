@@ -24,6 +24,7 @@ MOST_WORKERS = 8  # Each takes memory, and one process must take in the results 
 RESULTS_AHEAD = 4  # For each worker: how many may wait for an earlier one.
 LIMITS = ("OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK")
 FEWEST_TEXTS = 3000  # With fewer, starting the workers takes as long as they save.
+PR_SET_PDEATHSIG = 1  # From prctl.h: the signal that a process gets when its parent dies.
 
 _is_worker = False
 
@@ -50,6 +51,7 @@ def _serve(function: Callable[[T], Any], items: Sequence[T], pipe: Connection) -
     global _is_worker
     try:
         _is_worker = True
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # An item may take hours.
         gc.freeze()  # A collection would copy every page that is shared with the parent.
         while True:  # Until the parent closes the pipe, or dies.
             index = pipe.recv()

@@ -226,8 +226,8 @@ def _of_one_pair(arguments: argparse.Namespace) -> "Gated":
 def _run(arguments: argparse.Namespace) -> int:
     start_logging()
     gc.set_threshold(GARBAGE)
-    if not arguments.semantic:  # Processes share the work, and idle threads would only spin.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Processes share the work, and idle threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gate.check_arguments(arguments)
     language = _source_language(arguments)
     found = _of_locales(arguments, language) if language else _of_one_pair(arguments)

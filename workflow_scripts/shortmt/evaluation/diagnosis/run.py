@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -149,13 +150,24 @@ def diagnose(
             columns, read = AlignedTexts.read(given.wanted(), codes), Locale(None, 0)
     texts = PairTexts(codes, given, columns, options)
 
+    @cache
+    def screening() -> Screening:
+        return Screening(overruling, texts.screened(overruling), read.unchecked)
+
     def diagnosed(meanwhile: Callable[[], object] = tuple) -> Diagnosis:
-        screening = Screening(overruling, texts.screened(overruling), read.unchecked)
         return Diagnosis.of(
-            texts, screening, read.warnings, opener.opened, labelled, meanwhile, pdf
+            texts, screening(), read.warnings, opener.opened, labelled, meanwhile, pdf
         )
 
-    if out is None or DRAWING in sys.modules or texts.size > LONG_WORK:
+    def prepare() -> None:
+        screening()
+        if draws_early:
+            _load_drawing()
+
+    draws_early = out is not None and texts.size <= LONG_WORK
+    if options.scoring.semantic:
+        texts.embed_ahead(prepare)
+    if not draws_early or DRAWING in sys.modules:
         found = diagnosed()
     elif texts.size < FEWEST_TEXTS:  # All of it takes about as long as loading Matplotlib.
         (found,) = results_of([diagnosed], workers_to_score(options.scoring), _load_drawing)

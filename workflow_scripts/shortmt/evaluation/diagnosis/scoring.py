@@ -1,6 +1,6 @@
 """Checks a diagnosis's texts, and scores them. Segments that have no reference are set apart."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,10 +14,11 @@ from shortmt.evaluation.inputs import AlignedTexts, Given, number, weight
 from shortmt.evaluation.screening import Side, doubts
 from shortmt.formats.doubts import Doubt, Overruling
 from shortmt.formats.prepared import can_be_scored
-from shortmt.formats.roles import Role
+from shortmt.formats.roles import TEXT_ROLES, Role
 from shortmt.formats.streams import Input
 from shortmt.metrics.registry import Scoring
 from shortmt.metrics.scorer import load_tools
+from shortmt.metrics.semantic import embed_ahead
 from shortmt.progress import counted
 from shortmt.spool import Spool
 from shortmt.statistics.counts import Mask
@@ -65,6 +66,14 @@ class PairTexts:
     def size(self) -> int:
         """The number of outputs."""
         return len(self.columns.syntaxes) * sum(map(len, self.given.outputs.values()))
+
+    def embed_ahead(self, meanwhile: Callable[[], object]) -> None:
+        """Let the encoder of the semantic scores start on the texts, during `meanwhile`."""
+        self.options.scoring.require_languages(self.codes)
+        columns = (own for (_, role), own in self.columns.texts.items() if role in TEXT_ROLES)
+        lines = zip(zip(*columns, strict=True), self.columns.syntaxes, strict=True)
+        texts = ((text, syntax) for line, syntax in lines for text in dict.fromkeys(line))
+        embed_ahead(self.options.scoring, texts, meanwhile)
 
     def screened(self, overruling: Overruling, locale: str = "") -> list[Doubt]:
         """Refuse files that would give wrong scores. Return the doubts that are overruled."""

@@ -1,6 +1,7 @@
 """Scores and flags that compare meanings, from a multilingual sentence encoder."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import chain, starmap
 from typing import Any
 
 from shortmt import facts
@@ -10,7 +11,9 @@ from shortmt.metrics.options import MetricOptions
 from shortmt.metrics.semantic.embedding import embedder_of
 from shortmt.metrics.semantic.encoders import ENCODERS, folder_of, require_extra, require_languages
 from shortmt.metrics.sums import Statistic, mean_of
+from shortmt.parallel import mapped, workers_for
 from shortmt.progress import warn_once
+from shortmt.spool import in_blocks
 from shortmt.text.languages import labels_of
 
 # Records hold each flag's probability under its name, and 0 or 1 under `<flag>_flag`.
@@ -18,6 +21,18 @@ SEMANTIC_FLAGS = ("hallucination", "addition", "omission", "wrong_language")
 RATES = {f"{flag}_rate": f"{flag}_flag" for flag in SEMANTIC_FLAGS}
 # An encoder hardly notices these faults, so they put a line in the upper half of `priority`.
 PLAINLY_BROKEN = tuple(flag for flag in FLAGS if flag not in ("copy", "punctuation"))
+LINES_AT_ONCE = 250  # A worker's share.
+
+
+def embed_ahead(
+    scoring: MetricOptions, texts: Iterable[tuple[str, str]], meanwhile: Callable[[], object]
+) -> None:
+    """`Embedder.embed_ahead`, for texts that will be scored. Each comes with its syntax."""
+    require_extra()
+    from shortmt.metrics.semantic.signals import wording
+
+    embedder = embedder_of(ENCODERS[str(scoring.semantic)], scoring.precision)
+    embedder.embed_ahead(starmap(wording, texts), meanwhile)
 
 
 class Semantic(Metric):
@@ -50,7 +65,7 @@ class Semantic(Metric):
     def count(self, batch: Batch) -> Mapping[str, Any]:
         require_extra()
         from shortmt.metrics.semantic.detectors import record
-        from shortmt.metrics.semantic.signals import measure, wording
+        from shortmt.metrics.semantic.signals import measure_with, wording
 
         encoder = str(batch.scoring.semantic)
         given = zip(batch.sources, batch.outputs, batch.references, batch.syntaxes, strict=True)
@@ -67,7 +82,13 @@ class Semantic(Metric):
                 "`wrong_language` is left out."
             )
         embedder = embedder_of(ENCODERS[encoder], batch.scoring.precision)
-        rows = [record(one, encoder, languages) for one in measure(embedder, lines)]
+        embedded = embedder.embed(chain(*lines))
+
+        def records(some: list[list[str]]) -> list[dict[str, Any]]:
+            return [record(one, encoder, languages) for one in measure_with(embedded, some)]
+
+        shares = list(in_blocks(lines, LINES_AT_ONCE))
+        rows = list(chain(*mapped(records, shares, min(len(shares), workers_for()))))
         facts.note(precision=embedder.precision)
         surface = Flags().count(batch)
         for index, row in enumerate(rows):

@@ -1,6 +1,6 @@
 """The vectors of texts. Each distinct text is embedded once, and then kept on disk."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -12,13 +12,16 @@ from numpy.typing import NDArray
 from shortmt.disk_cache import DiskCache
 from shortmt.metrics.options import Precision
 from shortmt.metrics.semantic.encoders import Encoder, Floats
-from shortmt.progress import Progress
+from shortmt.parallel import results_of, workers_for
+from shortmt.progress import Progress, counted
+from shortmt.spool import in_blocks
 
 if TYPE_CHECKING:
     from shortmt.metrics.semantic.transformer import Transformer
 
 
 CACHE_FORMAT = 1
+TEXTS_AT_ONCE = 5000
 
 
 def unit(vectors: NDArray[np.generic]) -> Floats:
@@ -60,6 +63,7 @@ class Embedder:
         self.encoder = encoder
         self.precision = "float32" if precision == "full" else "auto"
         """The type in which the model multiplies. `auto` is settled when a text is first met."""
+        self._has_forked = False
 
     @cached_property
     def _transformer(self) -> "Transformer":
@@ -91,6 +95,24 @@ class Embedder:
                 found |= new
                 progress.advance(sum(map(len, new)))
         return found
+
+    def embed_ahead(self, texts: Iterable[str], meanwhile: Callable[[], object]) -> None:
+        """Fill the cache from another process, if there is a core for it, during `meanwhile`.
+
+        This process then needs no torch, so it can go on forking. That is done only once, since
+        a program that comes back is better served by keeping the model.
+        """
+
+        def fill() -> str:
+            for some in in_blocks(counted(texts, "texts read by the encoder"), TEXTS_AT_ONCE):
+                self.embed(some)
+            return self.precision
+
+        if self._has_forked or (workers := workers_for()) < 2:
+            meanwhile()
+        else:
+            self._has_forked = True
+            (self.precision,) = results_of([fill], workers, meanwhile)
 
 
 @cache

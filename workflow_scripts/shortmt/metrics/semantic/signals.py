@@ -5,9 +5,9 @@ words if each is the other's nearest. Here a word's *support* is its cosine to i
 its *mutual support* also falls if that word has a nearer one.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, chain
 from math import log
 from typing import NamedTuple
 
@@ -186,7 +186,12 @@ def _measured(source: Words, output: Words, references: Sequence[Words]) -> Meas
 
 def measure(embedder: Embedder, lines: Sequence[Sequence[str]]) -> Iterator[Measured]:
     """Measure each line, which holds the `wording` of a source, an output and any references."""
-    embedded = embedder.embed(text for line in lines for text in line)
+    return measure_with(embedder.embed(chain(*lines)), lines)
+
+
+def measure_with(
+    embedded: Mapping[str, Embedded], lines: Sequence[Sequence[str]]
+) -> Iterator[Measured]:
     # The outputs of one source follow each other, and share it and its references.
     words = lru_cache(TEXTS_REMEMBERED)(lambda text: words_of(text, embedded[text]))
     for line in lines:
