@@ -22,6 +22,13 @@ def characters_of(texts: Iterable[str]) -> list[str]:
     return [character for character, _ in counts.most_common() if not character.isspace()]
 
 
+def made_unknown(
+    characters: Iterable[str], split: Iterable[Sequence[int]], unknown: int | None
+) -> list[str]:
+    """Those of the `characters` whose token ids, in `split`, hold that of the unknown token."""
+    return [one for one, numbers in zip(characters, split, strict=True) if unknown in numbers]
+
+
 def _locale(language: str) -> "Locale | None":
     from babel import Locale, UnknownLocaleError
 

@@ -92,10 +92,11 @@ def kept(
 
     `convert` is called only if `folder` does not already hold a conversion of `source`.
     """
-    made_from = _origin(source)
     with FileLock(folder.with_name(f".{folder.name}.lock")):
-        about = stored(folder)
-        if about.get("made_from") != made_from:
+        if is_current(source, folder):
+            about = stored(folder)
+        else:
+            made_from = _origin(source)
             log.info("Converting the model for CTranslate2, which is done once")
             with whole_folder(folder) as draft:
                 about = _with_int8(convert(draft), draft, sample) | {"made_from": made_from}

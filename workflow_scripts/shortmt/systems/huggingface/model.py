@@ -22,7 +22,7 @@ from shortmt.systems.huggingface.splitter import PlainSplitter, TextSplitter
 from shortmt.systems.model_files import ModelFiles
 from shortmt.systems.neural.model import Inputs, PretrainedModel
 from shortmt.systems.settings import HuggingFace
-from shortmt.systems.vocabulary import Side, some_names
+from shortmt.systems.vocabulary import Side, made_unknown, some_names
 from shortmt.text.cleaning import clean
 from shortmt.text.languages import codes_of
 
@@ -145,8 +145,8 @@ class HuggingFaceModel(PretrainedModel):
         return found
 
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
-        both = zip(characters, self._splitter.split(list(characters), side), strict=True)
-        return [one for one, numbers in both if self._splitter.marks.unknown in numbers]
+        split = self._splitter.split(list(characters), side)
+        return made_unknown(characters, split, self._splitter.marks.unknown)
 
     def target_subwords(self, text: str) -> list[str]:
         return [self._symbols[1][n] for n in self._numbers([text], "target")[0]]

@@ -185,8 +185,10 @@ class Client(Translator):
         found = []
         for pieces in split:
             parts = [self._known[piece] if piece.strip() else Answer(piece) for piece in pieces]
-            joined = Answer("".join(p.text for p in parts), all(p.whole for p in parts))
-            found.append(parts[0] if len(parts) == 1 else joined)
+            if len(parts) == 1:  # It may be of a subclass.
+                found += parts
+            else:
+                found.append(Answer("".join(p.text for p in parts), all(p.whole for p in parts)))
         if cut := [text for text, answer in zip(texts, found, strict=True) if not answer.whole]:
             self.warn(
                 f"{self.name} was cut off in {len(cut):,} of {len(found):,} answers, first "

@@ -22,7 +22,7 @@ from shortmt.systems.live.hub import HubClient
 from shortmt.systems.live.prompts import Prompted, without_thoughts
 from shortmt.systems.spec import Spec
 from shortmt.systems.translator import Answer
-from shortmt.systems.vocabulary import Side
+from shortmt.systems.vocabulary import Side, made_unknown
 
 # TranslateGemma's chat template lists its languages, and writes the instructions itself.
 LISTED_LANGUAGE = re.compile(r"""["']([a-z]{2,3}(?:-\w+)*)["']\s*:\s*["']""")
@@ -82,8 +82,7 @@ class LanguageModel(Prompted, HubClient):
 
     def lacking(self, characters: Sequence[str], side: Side) -> list[str]:
         split = (self._tokenizer(one, add_special_tokens=False)["input_ids"] for one in characters)
-        both = zip(characters, split, strict=True)
-        return [one for one, numbers in both if self._tokenizer.unk_token_id in numbers]
+        return made_unknown(characters, split, self._tokenizer.unk_token_id)
 
     @cached_property
     def _model(self) -> Any:
