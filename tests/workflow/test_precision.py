@@ -1,6 +1,7 @@
 """The int8 copy of a model, and what else spares `translate` time."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from shortmt.cli import main
 from shortmt.files import read_lines, write_json
 from shortmt.study.exporting import writing
 from shortmt.systems.ctranslate2 import conversion, quantisation
-from shortmt.systems.ctranslate2.beam_search import CTranslate2Engine
+from shortmt.systems.ctranslate2.beam_search import ISA_VARIABLE, CTranslate2Engine
 from shortmt.systems.fairseq.engine import TrainedEngine
 from shortmt.systems.huggingface.model import LooseModel, feeding
 from shortmt.systems.model_files import INT8
@@ -159,9 +160,21 @@ def test_in_int8_an_input_gets_the_same_scores_among_any_others(finished, tmp_pa
     lines = read_lines(finished.layout.data("en-de").subwords("dev", "src"))
     inputs = [line.split() for line in lines]
     one, two = (CTranslate2Engine(tmp_path, about, "cpu", n, int8=True) for n in (1, 2))
-    assert all(len({len(inputs[row]) for row in rows}) == 1 for rows in two._batches(inputs, 4))
+    batches = two._batches(inputs, [60] * len(inputs), 4)
+    assert any(len({len(inputs[row]) for row in rows}) > 1 for rows in batches)
     alone = [one.search([text], [60], 4)[0] for text in inputs]
     assert two.search(inputs, [60] * len(inputs), 4) == alone
+
+
+@pytest.mark.parametrize("chosen", [None, "GENERIC"])
+def test_no_child_inherits_a_choice_of_instructions_but_the_users(finished, monkeypatch, chosen):
+    folder = finished.layout.run("en-de", "baseline", 1).converted
+    monkeypatch.delenv(ISA_VARIABLE, raising=False)
+    CTranslate2Engine(folder, conversion.stored(folder), "cpu")  # The first settles them.
+    if chosen:
+        monkeypatch.setenv(ISA_VARIABLE, chosen)
+        CTranslate2Engine(folder, conversion.stored(folder), "cpu")
+    assert os.environ.get(ISA_VARIABLE) == chosen
 
 
 def test_an_export_holds_both_copies_and_is_refused_only_for_more_than_rounding(

@@ -145,13 +145,28 @@ def test_batches_of_many_limits_find_the_same(quick, inputs, device, monkeypatch
     apart = [quick.search([text], [own], 4)[0] for text, own in zip(inputs, limits, strict=True)]
     assert 0 < sum(map(at_limit, apart)) < len(inputs)
     monkeypatch.setattr(quick, "_tokens", 1200 * (device == "gpu"))
-    batches = list(quick._batches(inputs, 4))
+    batches = list(quick._batches(inputs, limits, 4))
     assert 1 < len(batches) < len(set(limits)) / 2
     if device == "gpu":
         assert all(4 * len(b) * (1 + max(len(inputs[i]) for i in b)) <= 1200 for b in batches)
     for a, b in zip(apart, quick.search(inputs, limits, 4), strict=True):
         assert [(x.subwords, x.at_limit) for x in a] == [(x.subwords, x.at_limit) for x in b]
         assert [x.log_prob for x in a] == pytest.approx([x.log_prob for x in b], abs=0.02)
+
+
+def test_inputs_of_one_length_are_batched_by_their_limits(quick, monkeypatch):
+    """With a memory's match before it, an input's length says little of its output's."""
+    monkeypatch.setattr(quick, "_batch", 8)
+    assert list(quick._batches([["a"] * 9] * 4, [10, 90, 12, 80], 4)) == [[0, 2], [3, 1]]
+
+
+def test_a_hindered_input_that_reaches_its_limit_is_searched_twice(quick, inputs, monkeypatch):
+    text, run, searched = max(inputs, key=len), quick._run, []
+    first = quick.search([text], [30], 4)[0][0].subwords[0]
+    monkeypatch.setattr(quick, "_banned", quick._banned | {first})
+    monkeypatch.setattr(quick, "_run", lambda *a, **k: searched.extend(a[0]) or run(*a, **k))
+    (found,) = quick.search([text], [3], 4)
+    assert len(searched) == 2 and not any(first in one.subwords for one in found)
 
 
 def test_a_converted_model_follows_its_checkpoint_and_fairseq_stays_at_hand(copied):

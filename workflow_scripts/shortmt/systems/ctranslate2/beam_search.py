@@ -4,10 +4,15 @@ On the CPU, torch is not imported.
 """
 
 import math
+import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +22,15 @@ from shortmt import gpus, usage
 from shortmt.files import read_json
 from shortmt.installation import NO_CUBLAS, load_cublas
 from shortmt.progress import SearchProgress, warn
+from shortmt.systems.batching import in_batches
 from shortmt.systems.candidates import Candidate, Pools, Text, with_probabilities
 from shortmt.systems.model_files import INT8
 from shortmt.systems.vocabulary import Side
 
 END = "</s>"
-BATCH_HYPOTHESES = {"cpu": 128, "cuda": 8192}  # A GPU gets fewer if its memory is too small.
+ISA_VARIABLE = "CT2_FORCE_CPU_ISA"
+BATCH_HYPOTHESES = {"cpu": 192, "cuda": 8192}  # A GPU gets fewer if its memory is too small.
+PADDING_STEP = 4  # Each step of a search reads all the weights, so lengths must share batches.
 # Cores do more with a batch each than with a share of one. But a small input has few batches.
 MOST_WORKERS = 8
 # When the last step finishes more hypotheses than there is room for, fairseq keeps the earlier
@@ -96,6 +104,20 @@ class CTranslate2Engine:
             inter_threads=self._workers,
             intra_threads=each,
         )
+        if device == "cpu" and ISA_VARIABLE not in os.environ:
+            self._prefer_avx512()
+
+    def _prefer_avx512(self) -> None:
+        """CTranslate2 stops at AVX2 unless a variable asks for more when its first kernel runs.
+
+        No child process may inherit that, since it may run on another processor.
+        """
+        os.environ[ISA_VARIABLE] = "AVX512"
+        try:
+            with suppress(ValueError):  # The processor or the build lacks it.
+                self._model.score_batch([[END]], [[]])
+        finally:
+            os.environ.pop(ISA_VARIABLE, None)
 
     def note_usage(self) -> None:
         taken = None
@@ -111,22 +133,27 @@ class CTranslate2Engine:
         fit = self._tokens // (tokens + 1) if self._tokens else self._batch
         return max(1, min(self._batch, fit) // copies)
 
-    def _batches(self, inputs: Sequence[Text], beam: int) -> Iterator[list[int]]:
-        """Yield the indices of the inputs that are not blank, in batches of similar length.
+    def _padded(self, length: int) -> int:
+        """The length to which an input is padded in int8, whatever else is in its batch.
 
         Padding moves the last bits of a sum, which int8's rounding would magnify until an output
-        depended on its neighbours. So there, the inputs of a batch have just the same length.
+        depended on its neighbours.
         """
-        lengths = {index: len(text) for index, text in enumerate(inputs) if text}
-        batch: list[int] = []
-        for index in sorted(lengths, key=lengths.__getitem__):
-            pads = batch and self.precision == "int8" and lengths[index] > lengths[batch[0]]
-            if pads or len(batch) >= self._at_once(lengths[index], beam):
-                yield batch
-                batch = []
-            batch.append(index)
-        if batch:
-            yield batch
+        return int(min(length + -length % PADDING_STEP, max(length, self.positions - 2)))
+
+    def _batches(
+        self, inputs: Sequence[Text], limits: Sequence[int], beam: int
+    ) -> Iterator[list[int]]:
+        """Yield the indices of the inputs that are not blank, in batches that end at like times.
+
+        An output's length follows its limit, which leaves out any prefix of its input.
+        """
+        lengths, alike = list(map(len, inputs)), defaultdict[int, list[int]](list)
+        for _, length, index in sorted(zip(limits, lengths, count())):
+            if length:
+                alike[self._padded(length) if self.precision == "int8" else 0].append(index)
+        for indices in alike.values():
+            yield from in_batches(indices, lengths, partial(self._at_once, copies=beam))
 
     def score(self, inputs: Sequence[Text], outputs: Sequence[Text]) -> list[list[float]]:
         """The natural-log probability of each subword of each output, and of its end."""
@@ -150,9 +177,15 @@ class CTranslate2Engine:
     def _run(
         self, inputs: Sequence[Text], limit: int, beam: int, bans: bool, patience: int = 1
     ) -> Pools:
+        fed = list(map(list, inputs))
+        if fed and self.precision == "int8":
+            longest = max(fed, key=len)
+            if lacking := self._padded(len(longest)) - len(longest):
+                # CTranslate2 pads only to the longest input, so a spare one has the full length.
+                fed.append(longest + longest[-1:] * lacking)
         results = self._model.translate_batch(
-            list(map(list, inputs)),
-            [self._start] * len(inputs) if self._start else None,
+            fed,
+            [self._start] * len(fed) if self._start else None,
             beam_size=beam,
             patience=patience,
             num_hypotheses=beam * patience,
@@ -163,7 +196,7 @@ class CTranslate2Engine:
             suppress_sequences=[[symbol] for symbol in self._banned] if bans else None,
             return_scores=True,
             return_end_token=True,
-        )
+        )[: len(inputs)]
         return [list(map(self._candidate, one.hypotheses, one.scores)) for one in results]
 
     def _to_the_limit(self, text: Text, limit: int, beam: int) -> list[Candidate]:
@@ -182,19 +215,23 @@ class CTranslate2Engine:
         not. So search without bans, and again with them only where a banned symbol, or
         the empty output, came up.
         """
+
+        def ends_early(row: int) -> bool:
+            return all(len(one.subwords) < limits[row] - 1 for one in found[row])
+
         # A search that ends before its own limit is the same under any higher one.
         highest, hindered = max(limits), []
         found = self._run(inputs, highest, beam, bans=False)
         for row, some in enumerate(found):
             if all(one.subwords and self._banned.isdisjoint(one.subwords) for one in some):
                 found[row] = [replace(one, is_unhindered=True) for one in some]
-            else:
+            elif ends_early(row):  # The search to the limit has the bans anyway.
                 hindered.append(row)
         again = self._run([inputs[row] for row in hindered], highest, beam, bans=True)
         for row, some in zip(hindered, again, strict=True):
             found[row] = self._rescored(inputs[row], some)
         for row, (text, limit) in enumerate(zip(inputs, limits, strict=True)):
-            if any(len(one.subwords) >= limit - 1 for one in found[row]):
+            if not ends_early(row):
                 found[row] = self._to_the_limit(text, limit, beam)
         return found
 
@@ -208,7 +245,7 @@ class CTranslate2Engine:
             return self._search_batch(*own, beam)
 
         # With the longest first, no worker is left alone with one at the end.
-        batches = list(self._batches(inputs, beam))[::-1]
+        batches = list(self._batches(inputs, limits, beam))[::-1]
         pool = ThreadPoolExecutor(self._workers)
         try:
             for batch, lists in zip(batches, pool.map(search, batches), strict=True):

@@ -39,7 +39,7 @@ class HubClient(Client):
 
 
 class EncoderDecoder(HubClient):
-    batch_size = 1024
+    batch_size = 2048
     searches = True
 
     def identity(self) -> object:
@@ -68,11 +68,6 @@ class EncoderDecoder(HubClient):
         if self.spec.max_tokens:
             keys |= {"max_length_ratio": 0, "max_length_extra": self.spec.max_tokens}
         return NeuralTranslator(self._model, Decoding(**keys), self.name)
-
-    def in_order(self, texts: list[str]) -> list[str]:
-        """By subwords, so that the texts of a call fill a few batches of one length each."""
-        lengths = self._model.encode(list(map(clean, texts))).lengths if texts else []
-        return [text for _, text in sorted(zip(lengths, texts, strict=True))]
 
     def call(self, texts: Sequence[str]) -> Iterator[Reply]:
         used = self._translator.usage = Usage()  # A reply tells the tokens of one call.

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from shortmt import devices, usage
 from shortmt.devices import use_threads
 from shortmt.progress import Progress, SearchProgress
+from shortmt.systems.batching import in_batches
 from shortmt.systems.candidates import Candidate, Pools, Text, with_probabilities
 
 Steer = Callable[[torch.Tensor, list[int]], torch.Tensor]
@@ -100,14 +101,8 @@ class Engine(ABC):
 
     def _batches(self, sizes: Sequence[int], copies: int = 1) -> Iterator[list[int]]:
         """Yield batches of indices of similar-sized segments, leaving room for `copies` of each."""
-        batch: list[int] = []
-        for index in sorted(range(len(sizes)), key=sizes.__getitem__):
-            if batch and (len(batch) + 1) * (sizes[index] + 1) * copies > self._batch_tokens:
-                yield batch
-                batch = []
-            batch.append(index)
-        if batch:
-            yield batch
+        order = sorted(range(len(sizes)), key=sizes.__getitem__)
+        return in_batches(order, sizes, lambda size: self._batch_tokens // ((size + 1) * copies))
 
     def search(self, inputs: Sequence[Text], limits: Sequence[int], beam: int) -> Pools:
         """Return an n-best list for each input, in order, with no length penalty applied."""
