@@ -1,11 +1,11 @@
 """The base classes of metrics."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 from shortmt.errors import UserError
 from shortmt.metrics.options import MetricOptions
 from shortmt.metrics.sums import Statistic, Sums, Values, mean_of
+
+T = TypeVar("T")
 
 
 class Lines(NamedTuple):
@@ -53,6 +55,26 @@ class Batch:
     """Like `split`, but without the differences that cost no edit, such as invisible marks."""
     locales: tuple[str, str]
     """The pair's full codes, such as `en` and `de_CH`."""
+    fuller: "Batch | None" = None
+    """The batch from which `against_first` made this one."""
+
+    def against_first(self) -> "Batch":
+        """The same outputs, with the first reference alone."""
+        firsts, own = self.lines.firsts, self.lines.translations[0]
+        kept = np.union1d(firsts[:-1], own)
+        texts = [self.texts[index] for index in kept.tolist()]
+        return replace(self, texts=texts, lines=Lines(kept.searchsorted(firsts), 1), fuller=self)
+
+    @cached_property
+    def _known(self) -> dict[object, object]:
+        return {}
+
+    def once(self, compare: Callable[["Batch"], T]) -> T:
+        """`compare` of this batch or the fuller one. Heed only this batch's references in it."""
+        batch = self.fuller or self
+        if compare not in batch._known:
+            batch._known[compare] = compare(batch)
+        return cast(T, batch._known[compare])
 
     @cached_property
     def outputs(self) -> list[str]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shortmt.metrics.base import Batch, Metric
-from shortmt.metrics.ngrams import bleu_counts
+from shortmt.metrics.ngrams import Matches, bleu_counts
 from shortmt.metrics.options import MetricOptions
 from shortmt.metrics.sums import Sums, Values, ratio, total_weight
 from shortmt.ragged import Numbering, Ragged
@@ -75,11 +75,17 @@ def _words(text: str, language: str) -> list[str]:
     return words
 
 
-def _counts(names: Sequence[str], split: Callable[..., list[str]], batch: Batch) -> dict[str, Any]:
-    """`names` stand for `BLEU_COUNTS`, and `split` gives the words of a text in a language."""
+def _matches(batch: Batch, split: Callable[[str, str], list[str]] = _words) -> Matches:
+    """`split` gives the words of a text in a language."""
     words = Ragged.of_words([split(text, batch.language) for text in batch.texts], Numbering())
+    return Matches.of(words, batch.lines, len(BLEU_ORDERS))
+
+
+def _counts(names: Sequence[str], words: Matches, batch: Batch) -> dict[str, Any]:
+    """`names` stand for `BLEU_COUNTS`."""
     sizes = np.array([len(text.strip()) for text in batch.texts], np.int64)
-    return dict(zip(names, bleu_counts(words, batch.lines, sizes).T, strict=True))
+    found = bleu_counts(words.among(batch.lines.references), sizes[batch.lines.translations[1]])
+    return dict(zip(names, found.T, strict=True))
 
 
 class Bleu(Metric):
@@ -88,7 +94,7 @@ class Bleu(Metric):
     counts = BLEU_COUNTS
 
     def count(self, batch: Batch) -> Mapping[str, Any]:
-        return _counts(self.counts, _words, batch)
+        return _counts(self.counts, batch.once(_matches), batch)
 
     def value(self, sums: Sums) -> Values:
         return bleu(sums)
@@ -114,7 +120,7 @@ class TokenizedBleu(Metric):
     counts = tuple(TOKENIZED_COUNTS)
 
     def count(self, batch: Batch) -> Mapping[str, Any]:
-        return _counts(self.counts, tokens, batch)
+        return _counts(self.counts, _matches(batch, tokens), batch)
 
     def value(self, sums: Sums) -> Values:
         own = {**sums, **{usual: sums[count] for count, usual in TOKENIZED_COUNTS.items()}}

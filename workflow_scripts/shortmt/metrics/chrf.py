@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from shortmt.metrics.base import Batch, Metric
-from shortmt.metrics.ngrams import chrf_counts
+from shortmt.metrics.ngrams import Matches, chrf_counts
 from shortmt.metrics.sums import Sums, Values, ratio, total_weight
 from shortmt.ragged import Ragged
 
@@ -27,14 +27,19 @@ def chrf(sums: Sums) -> Values:
     return np.where(total_weight(sums) > 0, score, np.nan)
 
 
+def _matches(batch: Batch) -> Matches:
+    characters = Ragged.of_characters(["".join(text.split()) for text in batch.texts])
+    return Matches.of(characters, batch.lines, len(CHRF_ORDERS))
+
+
 class Chrf(Metric):
     better = "higher"
     always = True
     counts = CHRF_COUNTS
 
     def count(self, batch: Batch) -> Mapping[str, Any]:
-        characters = Ragged.of_characters(["".join(text.split()) for text in batch.texts])
-        return dict(zip(CHRF_COUNTS, chrf_counts(characters, batch.lines).T, strict=True))
+        found = chrf_counts(batch.once(_matches).among(batch.lines.references))
+        return dict(zip(CHRF_COUNTS, found.T, strict=True))
 
     def value(self, sums: Sums) -> Values:
         return chrf(sums)

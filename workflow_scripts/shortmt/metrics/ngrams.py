@@ -1,5 +1,7 @@
 """The counts behind BLEU and chrF, as sacrebleu takes them, for many segments at once."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -64,26 +66,45 @@ def given_ones(lengths: Counts) -> NDArray[np.bool_]:
     return np.asarray((lengths > 0) | ~lengths.any(axis=1, keepdims=True))
 
 
-def bleu_counts(words: Ragged, lines: Lines, sizes: Counts) -> Counts:
+class Matches(NamedTuple):
+    """The n-grams that each translation shares with each of its references."""
+
+    lengths: Counts
+    wanted: Counts
+    """The references' lengths, by translation."""
+    counts: Counts
+    """By translation, reference and order. The last reference stands for all, as BLEU needs."""
+
+    @classmethod
+    def of(cls, texts: Ragged, lines: Lines, orders: int) -> "Matches":
+        (own, theirs), lengths = lines.translations, texts.lengths
+        counts = matches_of(*texts, lines.firsts, lines.references, orders)
+        return cls(lengths[own], lengths[theirs], counts[own])
+
+    def among(self, references: int) -> "Matches":
+        """Those with all the references, or with the first alone."""
+        if references > 1:
+            return self
+        return Matches(self.lengths, self.wanted[:, :1], self.counts[:, [0, 0]])
+
+
+def bleu_counts(words: Matches, sizes: Counts) -> Counts:
     """For each translation: its length, the nearest reference's, its matches and its n-grams.
 
-    `sizes` are the texts' own, since one that is not blank may have no word: 13a drops `<skipped>`.
+    `sizes` are the references' own, since one that is not blank may have no word: 13a drops
+    `<skipped>`.
     """
-    (own, theirs), lengths = lines.translations, words.lengths
-    matches = matches_of(*words, lines.firsts, lines.references, BLEU_ORDERS)[own, -1]
-    wanted = lengths[theirs]
-    distances = np.abs(wanted - lengths[own, None]) + 0.5 * (wanted > lengths[own, None])
-    distances[~given_ones(sizes[theirs])] = np.inf  # Of the others, the shorter wins a tie.
-    nearest = wanted[np.arange(len(own)), distances.argmin(axis=1)]
-    return np.column_stack([lengths[own], nearest, matches, _ngrams(lengths[own], BLEU_ORDERS)])
+    lengths, wanted, matches = words
+    distances = np.abs(wanted - lengths[:, None]) + 0.5 * (wanted > lengths[:, None])
+    distances[~given_ones(sizes)] = np.inf  # Of the others, the shorter wins a tie.
+    nearest = wanted[np.arange(len(lengths)), distances.argmin(axis=1)]
+    return np.column_stack([lengths, nearest, matches[:, -1], _ngrams(lengths, BLEU_ORDERS)])
 
 
-def chrf_against_each(characters: Ragged, lines: Lines) -> tuple[NDArray[np.float64], Counts]:
+def chrf_against_each(characters: Matches) -> tuple[NDArray[np.float64], Counts]:
     """Return chrF by translation and reference, and the n-gram counts behind it for each order."""
-    (own, theirs), lengths = lines.translations, characters.lengths
-    matches = matches_of(*characters, lines.firsts, lines.references, CHRF_ORDERS)[own, :-1]
-    wanted = _ngrams(lengths[theirs], CHRF_ORDERS)
-    given = _ngrams(lengths[own], CHRF_ORDERS)[:, None] * (wanted > 0)
+    matches, wanted = characters.counts[:, :-1], _ngrams(characters.wanted, CHRF_ORDERS)
+    given = _ngrams(characters.lengths, CHRF_ORDERS)[:, None] * (wanted > 0)
     orders = np.maximum(1, (given > 0).sum(axis=2))
     # Summed in sacrebleu's order, so that rounding breaks a tie in the same way.
     precision, recall = (
@@ -97,9 +118,9 @@ def chrf_against_each(characters: Ragged, lines: Lines) -> tuple[NDArray[np.floa
     return scores, np.stack([given, wanted, matches], axis=3)
 
 
-def chrf_counts(characters: Ragged, lines: Lines) -> Counts:
+def chrf_counts(characters: Matches) -> Counts:
     """For each translation and order: its n-grams, its best reference's, and their matches."""
-    scores, counts = chrf_against_each(characters, lines)
-    is_given = given_ones(characters.lengths[lines.translations[1]])
+    scores, counts = chrf_against_each(characters)
+    is_given = given_ones(characters.wanted)
     best = counts[np.arange(len(counts)), np.where(is_given, scores, -1).argmax(axis=1)]
     return np.asarray(best.reshape(len(best), 3 * CHRF_ORDERS))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from itertools import chain, count
 from math import ceil
@@ -53,12 +54,8 @@ class _Part(NamedTuple):
 
     records: pd.DataFrame
     tokens: list[list[str]]
-    of_first: pd.DataFrame | None = None
-
-
-def _compact(records: pd.DataFrame) -> pd.DataFrame:
-    """The counts that every record has take half the room in 32 bits."""
-    return records.astype({name: np.int32 for name in SMALL_COUNTS if name in records})
+    of_first: tuple[pd.DataFrame, pd.DataFrame] | None = None
+    """The second reference's records, and the runs'."""
 
 
 def _by_run(parts: Sequence[pd.DataFrame], runs: int, start: int) -> list[pd.DataFrame]:
@@ -141,6 +138,12 @@ class Scorer:
 
         Returns one record for each hypothesis, in order. A line's duplicates are scored only once.
         """
+        return self._records(*self._batch(translations))
+
+    def _batch(
+        self, translations: Mapping[int, Sequence[str]]
+    ) -> tuple[Batch, list[int], list[int]]:
+        """The distinct hypotheses, the line of each, and which of them each hypothesis is."""
         self._scoring.require_languages(self._codes)
         texts: list[str] = []
         sources: list[str] = []
@@ -168,12 +171,18 @@ class Scorer:
             split=remembering_split(self._split_as),
             compared=lambda text: tokens(text).compared,
         )
+        return batch, lines, order
+
+    def _records(self, batch: Batch, lines: list[int], order: list[int]) -> pd.DataFrame:
+        tokens = remembering_tokens(self._split_as)
         columns: dict[str, Any] = {
             "line": lines,
             "hyp_tokens": [len(tokens(text).written) for text in batch.outputs],
         }
         for metric in self._metrics:
             columns |= metric.count(batch)
+        for name in columns.keys() & SMALL_COUNTS:  # These take half the room in 32 bits.
+            columns[name] = np.asarray(columns[name], np.int32)
         return pd.DataFrame(columns).iloc[order].reset_index(drop=True)
 
     def _of_batch(
@@ -181,23 +190,27 @@ class Scorer:
     ) -> _Part:
         some = slice(rows.start, rows.stop)
         texts, references = ([one[some] for one in side] for side in (outputs, self._references))
-        lines = dict(zip(rows, zip(*texts, strict=True), strict=True))
-        records, tokens = _compact(self.of_lines(lines)), remembering_tokens(self._split_as)
+        batch, lines, order = self._batch(dict(zip(rows, zip(*texts, strict=True), strict=True)))
+        records = self._records(batch, lines, order)
+        tokens = remembering_tokens(self._split_as)
         shown = [*texts, *references] if references else []
         packed = [[tokens(text).packed for text in own] for own in shown]
         if first is None:
             return _Part(records, packed)
         both = zip(rows, *references[:2], strict=True)
-        second = {row: (two, *lines[row]) for row, one, two in both if one and two}
-        return _Part(records, packed, _compact(first.of_lines(second)) if second else None)
+        if not (second := {row: [two] for row, one, two in both if one and two}):
+            return _Part(records, packed)
+        order = [place for place in order if lines[place] - 1 in second]
+        own = first._records(replace(batch.against_first(), scoring=first._scoring), lines, order)
+        return _Part(records, packed, (first.of_lines(second), own))
 
     def blocks(
         self, outputs: Sequence[Sequence[str]], first: "Scorer | None" = None
     ) -> Iterator[ScoredBlock]:
         """Score `outputs`, each a translation of all sources, for one block of lines after another.
 
-        `first` has the first reference alone. It scores each batch too, while its tokens and its
-        flags are remembered.
+        `first` has the first reference alone. It scores each batch too, from the comparisons
+        that have just been made.
         """
         runs, lines = len(outputs), len(self._sources)
         if any(len(own) != lines for own in outputs):
@@ -217,8 +230,11 @@ class Scorer:
         with closing(parts):
             for block in in_blocks(map(counted, parts), BATCHES_IN_A_BLOCK):
                 records = _by_run([part.records for part in block], runs, start)
-                others = [part.of_first for part in block if part.of_first is not None]
-                of_first = _by_run(others, runs + 1, start_of_first) if others else []
+                of_first = []
+                if others := [part.of_first for part in block if part.of_first]:
+                    second, own = zip(*others, strict=True)
+                    of_first = _by_run(second, 1, start_of_first)
+                    of_first += _by_run(own, runs, start_of_first)
                 start += len(records[0])
                 start_of_first += len(of_first[0]) if others else 0
                 columns = zip(*(part.tokens for part in block), strict=True)

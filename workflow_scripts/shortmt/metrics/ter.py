@@ -82,6 +82,14 @@ def _pyter_edits(hypothesis: Sequence[str], reference: Sequence[str], keep_case:
     return round(float(pyter.ter(hyp, ref)) * len(ref))
 
 
+def _aligned(batch: Batch) -> tuple[Alignments, NDArray[np.int64]]:
+    """Each output's alignment with each of its references, and their lengths."""
+    words, (own, theirs) = list(map(batch.compared, batch.texts)), batch.lines.translations
+    texts = Ragged.of_words(words, Numbering(batch.scoring.case_sensitive))
+    pairs = np.repeat(own, batch.lines.references), theirs.ravel()
+    return Alignments(texts, *pairs), texts.lengths[theirs]
+
+
 class Ter(Metric):
     """Translation edit rate (Snover et al. 2006), and the share of each type of edit in it."""
 
@@ -91,22 +99,23 @@ class Ter(Metric):
 
     def count(self, batch: Batch) -> Mapping[str, Any]:
         """Beside the counts, it gives the alignment that the example browser shows."""
-        lines, words = batch.lines, list(map(batch.compared, batch.texts))
-        (own, theirs), keep_case = lines.translations, batch.scoring.case_sensitive
-        texts = Ragged.of_words(words, Numbering(keep_case))
-        found = Alignments(texts, np.repeat(own, lines.references), theirs.ravel())
+        found, lengths = batch.once(_aligned)
+        pairs = np.arange(lengths.size).reshape(lengths.shape)
         # With several references, TER is the fewest edits divided by the mean reference length.
-        lengths, edits = texts.lengths[theirs], found.counts.sum(axis=1).reshape(theirs.shape)
+        lengths, pairs = (one[:, : batch.lines.references] for one in (lengths, pairs))
         is_given = given_ones(lengths)
-        best = np.where(is_given, edits, np.inf).argmin(axis=1)
-        chosen = (np.arange(len(own)) * lines.references + best).tolist()
+        best = np.where(is_given, found.counts.sum(axis=1)[pairs], np.inf).argmin(axis=1)
+        chosen = (pairs[:, 0] + best).tolist()
         columns: dict[str, Any] = {"ref_tokens": lengths.mean(axis=1, where=is_given)}
         columns.update(zip(ERROR_TYPES, found.counts[chosen].T, strict=True))
         if batch.scoring.pyter:
+            words, keep_case = list(map(batch.compared, batch.texts)), batch.scoring.case_sensitive
             columns["pyter_edits"] = [
                 min(_pyter_edits(words[text], words[other], keep_case) for other in others[given])
-                for text, others, given in zip(own, theirs, is_given, strict=True)
+                for text, others, given in zip(*batch.lines.translations, is_given, strict=True)
             ]
+        if batch.fuller:  # No page shows these alignments.
+            return columns
         return columns | {
             "reference": best + 1,
             "edits": list(map(found.edits, chosen)),

@@ -33,7 +33,7 @@ def utilities(texts: Sequence[str], utility: Utility, language: str, keep_case: 
     import numpy as np
 
     from shortmt.metrics.base import Lines
-    from shortmt.metrics.ngrams import chrf_against_each
+    from shortmt.metrics.ngrams import CHRF_ORDERS, Matches, chrf_against_each
     from shortmt.metrics.ter import Alignments
     from shortmt.ragged import Numbering, Ragged
 
@@ -41,7 +41,8 @@ def utilities(texts: Sequence[str], utility: Utility, language: str, keep_case: 
     found = np.zeros((count, count))
     if utility != "ter":
         characters = Ragged.of_characters(["".join(text.split()) for text in texts] * 2)
-        found += chrf_against_each(characters, Lines(np.array([0, 2 * count]), count))[0]
+        lines = Lines(np.array([0, 2 * count]), count)
+        found += chrf_against_each(Matches.of(characters, lines, CHRF_ORDERS))[0]
     if utility != "chrf":
         tokens = [remembering_tokens(language)(text).compared for text in texts]
         words = Ragged.of_words(tokens, Numbering(keep_case))

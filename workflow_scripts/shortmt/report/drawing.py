@@ -35,6 +35,7 @@ STYLE: Any = {
     "lines.linewidth": 1.2,
     "lines.markersize": 4.5,
     "pdf.fonttype": 42,
+    "savefig.format": "svg",  # The layout then measures texts as the drawing does, with no pixels.
     # Keep text as text: the reader's fonts cover scripts that Matplotlib's lack.
     "svg.fonttype": "none",
     "svg.hashsalt": "shortmt",
@@ -110,10 +111,16 @@ def tick_labels(ticks: list[Any]) -> list[str]:
 
 
 def save(figure: Figure, file: Path | BinaryIO, form: str) -> None:
-    """Write a figure with no date in it. The layout is slow, so it is worked out only once."""
+    """Write a figure with no date in it. The layout is slow, so it is worked out only once.
+
+    A PDF must be written before any other form.
+    """
     if engine := figure.get_layout_engine():
-        for text in figure.findobj(Text):  # One ligature makes a PDF embed its font twice.
-            text.set_fontfeatures(["-liga"])
+        for text in figure.findobj(Text) if form == "pdf" else ():
+            text.set_fontfeatures(["-liga"])  # One ligature makes a PDF embed its font twice.
+        for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+            if not axis.get_label_text():  # Or every tick is measured again, to place no label.
+                axis.set_label_coords(0.5, 0.5)
         engine.execute(figure)
         figure.set_layout_engine(None)
     figure.savefig(file, format=form, metadata={DATES[form]: None})

@@ -69,8 +69,16 @@ Tables = dict[str, pd.DataFrame]
 
 def _built(scored: ScoredTexts, names: Sequence[str]) -> tuple[Tables, list[str]]:
     """Some tables, and the findings that come from them."""
-    built = {name: build(name, [scored]) for name in counted(names, "tables built", len(names))}
-    return built, findings(scored, built["comparisons"], built["gaps"]) if "gaps" in built else []
+    built, said = Tables(), list[str]()
+    for name in counted(names, "tables built", len(names)):
+        if name != "human":
+            built[name] = build(name, [scored])
+        elif floor := against_first_reference(scored, scored.scoring):
+            built[name] = build("summary", [floor])
+            said += human_floor(floor)
+    if "gaps" in built:
+        said += findings(scored, built["comparisons"], built["gaps"])
+    return built, said
 
 
 def _tabulated(
@@ -78,23 +86,19 @@ def _tabulated(
 ) -> tuple[Tables, list[str], Review]:
     """Workers build the tables that need the bootstrap. Those that need memory come one by one."""
     if (workers := scored.workers) > 1:
-        scored.prepare(workers, meanwhile)
-    tables, floor_said, review = Tables(), list[str](), list[Review]()
+        scored.prepare(workers)
+    tables, said, review = Tables(), list[str](), list[Review]()
 
     def here() -> None:
         review.append(Review(scored))
         tables["phrases"] = build("phrases", [scored])
-        if floor := against_first_reference(scored, scored.scoring):
-            tables["human"] = build("summary", [floor])
-            floor_said.extend(human_floor(floor))
+        meanwhile()
 
-    # The tables of scores share their bootstrap sums. This process takes one of the cores.
-    groups = [OF_SCORES, ("word_accuracy",)] if workers > 2 else [(*OF_SCORES, "word_accuracy")]
-    said = []
+    groups = [OF_SCORES, ("word_accuracy", "human")]  # The first share their bootstrap sums.
     for built, found in mapped(partial(_built, scored), groups, workers, here):
         tables |= built
         said += found
-    return tables, said + floor_said, review[0]
+    return tables, said, review[0]
 
 
 def _spellings(scored: ScoredTexts, metrics: Collection[str]) -> dict[str, list[str]]:
@@ -224,7 +228,7 @@ class Diagnosis(Gated):
     ) -> "Diagnosis":
         """Score `texts`. `labelled` holds people's labels for them.
 
-        `meanwhile` is called while other threads draw the resamples, if any do.
+        `meanwhile` is called while any workers build the tables.
         """
         scored, rest = texts.scored(screening.overruled)
         overruled = (doubt._replace(locale="").warning for doubt in screening.overruled)

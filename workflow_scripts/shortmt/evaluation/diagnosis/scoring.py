@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 from itertools import compress
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shortmt.errors import UserError
 from shortmt.evaluation.inputs import AlignedTexts, Given, number, weight
@@ -75,6 +76,14 @@ class PairTexts:
         texts = ((text, syntax) for line, syntax in lines for text in dict.fromkeys(line))
         embed_ahead(self.options.scoring, texts, meanwhile)
 
+    @cached_property
+    def _lengths(self) -> NDArray[np.int64]:
+        sources = self.columns.texts[self.given.source, "source"]
+        language = None if self.options.tokenized else without_varieties(self.codes).source
+        measured = counted(sources, "sources measured", len(sources))
+        both = zip(measured, self.columns.syntaxes, strict=True)
+        return np.fromiter((source_length(text, language, syntax) for text, syntax in both), int)
+
     def screened(self, overruling: Overruling, locale: str = "") -> list[Doubt]:
         """Refuse files that would give wrong scores. Return the doubts that are overruled."""
         given, languages = self.given, without_varieties(self.codes)
@@ -94,10 +103,12 @@ class PairTexts:
             for name, files in given.outputs.items()
             for seed, file in enumerate(files, 1)
         ]
-        load = partial(
-            load_tools, None if self.options.tokenized else languages.target, bool(references)
-        )
-        with closing(doubts(self.codes, source, references, outputs, load)) as found:
+
+        def meanwhile() -> object:
+            load_tools(None if self.options.tokenized else languages.target, bool(references))
+            return self._lengths
+
+        with closing(doubts(self.codes, source, references, outputs, meanwhile)) as found:
             return overruling.settle(doubt._replace(locale=locale) for doubt in found)
 
     def scored(self, overruled: Sequence[Doubt]) -> tuple[ScoredTexts, ScoredTexts | None]:
@@ -149,18 +160,12 @@ class PairTexts:
             if not shares.any():
                 cure = "Give how often each line is asked for."
                 raise UserError(f"{given.weights}: every weight is 0. {cure}")
-        sources = counted(
-            zip(test_set.sources, test_set.syntaxes, strict=True),
-            "sources measured",
-            len(test_set.sources),
-        )
-        splitter = None if tokenized else languages.source
         return ScoredTexts(
             codes,
             test_set,
             runs,
             options,
-            lengths=[source_length(text, splitter, syntax) for text, syntax in sources],
+            lengths=self._lengths[rows].tolist(),
             documents=kept(columns.texts[given.documents, "document"]) if given.documents else None,
             labels=kept(columns.texts[given.labels, "value"]) if given.labels else None,
             weights=shares,

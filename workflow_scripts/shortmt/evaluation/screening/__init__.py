@@ -26,6 +26,7 @@ from shortmt.evaluation.screening.shifts import (
 from shortmt.formats.doubts import Doubt
 from shortmt.parallel import mapped, workers_for
 from shortmt.progress import counted
+from shortmt.spool import in_blocks
 from shortmt.text.languages import Languages, tag_of, without_varieties
 
 SAMPLE = 2000  # Lines, for what shows all over a file.
@@ -259,9 +260,10 @@ def doubts(
     size = len(source.texts) * len(outputs)
     if (workers := workers_for(size)) < 2:
         meanwhile = tuple
-    # A worker gets no second group until `meanwhile` is done.
-    groups = [first] if workers > 1 and size < CHECKED_AT_ONCE else [[one] for one in first]
-    groups += ([one] for one in _checks_of_outputs(languages, source, references, outputs))
+    last = list(_checks_of_outputs(languages, source, references, outputs))
+    groups = [[one] for one in (*first, *last)]
+    if workers > 1 and size < CHECKED_AT_ONCE:  # Until `meanwhile` is done, each gets only one.
+        groups = [first, *in_blocks(last, len(last) // (workers - 1) + 1)]
     found = mapped(lambda some: [d for check in some for d in check()], groups, workers, meanwhile)
     with closing(found):
         for some in counted(found, "checks made", len(groups)):

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import filterfalse
+from itertools import chain, filterfalse
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -110,11 +111,16 @@ def _by_shape(texts: Sequence[str], others: Sequence[str], partners: Rows) -> Me
     return measure
 
 
+def _climbs(gains: Values) -> tuple[Values, Values]:
+    """The running total of the gains that are known, and how far it is above its lowest yet."""
+    totals = np.concatenate([[0], np.cumsum(gains[~np.isnan(gains)])])
+    return totals, totals - np.minimum.accumulate(totals)
+
+
 def _best_run(gains: Values, offset: int) -> Shift:
     """The consecutive lines with the greatest sum of gains. A line without one is passed over."""
-    rows = np.flatnonzero(~np.isnan(gains))
-    totals = np.concatenate([[0], np.cumsum(gains[rows])])
-    end = int((totals - np.minimum.accumulate(totals)).argmax())
+    rows, (totals, climbs) = np.flatnonzero(~np.isnan(gains)), _climbs(gains)
+    end = int(climbs.argmax())
     start = int(totals[: end + 1].argmin())
     if end - start < FEWEST_LINES:
         return Shift(0, 0, 0, offset)
@@ -156,24 +162,26 @@ def find_shift(
     def fit(offset: int) -> Values:
         return kept_fit(offset).astype(float)
 
-    def gains(offset: int) -> Values:
-        # Outputs that are cut short fit any stretch of short lines. A true partner also fits
-        # better than its neighbours do.
-        around = (fit(offset - 1) + fit(offset + 1)) / 2
-        return fit(offset) - np.maximum(fit(0), np.nan_to_num(around))
+    in_place = fit(0)
+
+    def runs(offset: int) -> Iterator[Shift]:
+        gains = fit(offset) - in_place
+        for margin, needed in test.bars:
+            if _climbs((gains - margin) / needed)[1].max() <= LEAST_EVIDENCE:
+                continue  # Most offsets fail already, and their neighbours need no measuring.
+            # Outputs that are cut short fit any stretch of short lines. A true partner also fits
+            # better than its neighbours do.
+            around = np.nan_to_num((fit(offset - 1) + fit(offset + 1)) / 2)
+            yield _best_run((fit(offset) - np.maximum(in_place, around) - margin) / needed, offset)
 
     moved = (partners >= 0) & (partners != rows)
     suggested = Counter((partners - rows)[moved].tolist()).most_common(SUGGESTED_OFFSETS)
     offsets = sorted({*test.offsets, *(offset for offset, _ in suggested)} - {0}, key=abs)
-    runs = (
-        _best_run((gained - margin) / needed, offset)
-        for offset, gained in zip(offsets, map(gains, offsets), strict=True)
-        for margin, needed in test.bars
-    )
-    if (best := max(runs, key=lambda run: run.evidence)).evidence > LEAST_EVIDENCE:
+    best = max(chain.from_iterable(map(runs, offsets)), key=attrgetter("evidence"), default=None)
+    if best and best.evidence > LEAST_EVIDENCE:
         return best
     if same_language:
-        elsewhere = np.flatnonzero(fit_to(np.where(moved, partners, -1)) - fit(0) > 2 * MARGIN)
+        elsewhere = np.flatnonzero(fit_to(np.where(moved, partners, -1)) - in_place > 2 * MARGIN)
         if len(elsewhere) > max(2 * FEWEST_LINES, (partners >= 0).sum() / 2):
             return Shift(len(elsewhere), int(elsewhere[0]) + 1, int(elsewhere[-1]) + 1, 0)
     return None
