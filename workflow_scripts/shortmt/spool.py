@@ -10,12 +10,12 @@ import os
 import pickle
 import tempfile
 import weakref
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import IO, Any, TypeAlias, TypeVar, overload
 
 import numpy as np
+import zstandard
 from numpy.typing import DTypeLike, NDArray
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ class Spool(Sequence[T]):
         self.extend(items)
 
     def _pack(self) -> None:
-        packed = zlib.compress(pickle.dumps(self._last, pickle.HIGHEST_PROTOCOL), 1)
+        packed = zstandard.compress(pickle.dumps(self._last, pickle.HIGHEST_PROTOCOL), 1)
         self._size, self._last = self._size + len(packed), []
         if self._size <= PACKED_IN_MEMORY:
             self._packed.append(packed)
@@ -77,7 +77,7 @@ class Spool(Sequence[T]):
         if isinstance(packed := self._packed[number], tuple):
             assert self._file
             packed = os.pread(self._file.fileno(), *packed)  # Forks share the file's position.
-        block: list[T] = pickle.loads(zlib.decompress(packed))
+        block: list[T] = pickle.loads(zstandard.decompress(packed))
         return block
 
     def _kept_block(self, number: int) -> list[T]:

@@ -31,6 +31,7 @@ from shortmt.statistics.scored import Scored
 
 Tables = Mapping[str, pd.DataFrame]
 Draw = Callable[[Painter], Iterable[Drawing]]
+PIECE = 1 << 14  # Characters.
 
 
 @dataclass(frozen=True)
@@ -75,12 +76,14 @@ def _figures(part: PairReport, draw: Draw) -> Page:
     return replace(page, values={"figures": shown})
 
 
-def _examples(part: PairReport) -> str:
+def _examples(part: PairReport) -> list[str]:
+    """The data as JSON, in pieces: one emoji makes a whole string take four times the room."""
     data = examples(part.scored)
     if part.line_names:
         data["names"] = list(part.line_names)
     text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
-    return text.replace("<", "\\u003c")  # In a script element, only `<` could end the data early.
+    # In a script element, only `<` could end the data early.
+    return [text[at : at + PIECE].replace("<", "\\u003c") for at in range(0, len(text), PIECE)]
 
 
 def _details(part: PairReport) -> dict[str, Any]:
