@@ -235,7 +235,7 @@ MEANINGS = [
 @pytest.fixture(scope="module", params=["with a reference", "without one"])
 def semantic(request, tmp_path_factory):
     """A diagnosis whose records hold the semantic columns, with known values."""
-    folder, plain = tmp_path_factory.mktemp("semantic"), Scorer.of_lines
+    folder, plain = tmp_path_factory.mktemp("semantic"), Scorer._records
     *texts, added, omitted, priority = map(list, zip(*MEANINGS, strict=True))
     columns = {"added_spans": added, "omitted_spans": omitted, "priority": priority}
     columns["similarity"] = [1 - value for value in priority]
@@ -245,7 +245,7 @@ def semantic(request, tmp_path_factory):
         columns[flag] = [0.8 * bool(some) for some in spans]
     source, reference, output = (write(folder / str(n), lines) for n, lines in enumerate(texts))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Scorer, "of_lines", lambda *given: plain(*given).assign(**columns))
+        patch.setattr(Scorer, "_records", lambda *given: plain(*given).assign(**columns))
         references = [reference] * (request.param == "with a reference")
         found = shortmt.diagnose("de-en", source, {"new": output}, references, edges=[10])
     return found, found.write(folder)

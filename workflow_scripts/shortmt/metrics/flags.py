@@ -102,7 +102,7 @@ def _loops(words: list[str]) -> bool:
             run = run + 1 if word == later else 0
             if run >= period and run >= period * _repeats_needed(words[end - period : end]):
                 return True
-    return any(map(_loops_inside, words))
+    return any(_loops_inside(word) for word in words if len(word) > 8)
 
 
 def repetition(source: str, output: str, context: Context = UNKNOWN) -> bool:

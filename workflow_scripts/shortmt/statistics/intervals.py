@@ -131,17 +131,14 @@ def _distinct(units: NDArray[Any]) -> int:
 
 
 def _weighted_sums(draws: NDArray[np.uint8], counts: Values) -> Values:
-    """The sums of `counts`, with the shape (segment, seed, column), with resamples last.
-
-    Single precision is twice as fast, and is exact for halves that add up to less than 2^23.
-    """
+    """Single precision is twice as fast, and is exact for halves that add up to less than 2^23."""
     are_halves = np.array_equal(2 * counts, np.rint(2 * counts))
     is_exact = are_halves and np.abs(counts).sum(axis=0).max() * draws.max() < 2**23
     kind = np.float32 if is_exact else np.float64
     used = counts.any(axis=0)  # Most flags are never raised.
     sums = np.zeros((*used.shape, draws.shape[1]))
     sums[used] = counts[:, used].T.astype(kind) @ draws.astype(kind)
-    return sums
+    return np.moveaxis(sums, -1, 0)
 
 
 class Bootstrap:
@@ -197,11 +194,11 @@ class Bootstrap:
         """Sum each column by resample and seed. This works in chunks, to limit memory use."""
         if (totals := counts.resampled.get(self._identity)) is None:
             segments, units = np.flatnonzero(self._rows), self._units
-            totals = np.zeros((*counts.values.shape[1:], self._draws.shape[1]))
+            totals = np.zeros((self._draws.shape[1], *counts.values.shape[1:]))
             for start in range(0, len(units), SEGMENTS_AT_ONCE):
                 some = slice(start, start + SEGMENTS_AT_ONCE)
                 totals += _weighted_sums(self._draws[units[some]], counts.values[segments[some]])
-            totals = np.ascontiguousarray(np.moveaxis(totals, 0, -1))
+            totals = np.moveaxis(totals, -1, 0).copy()
             if len(segments) > self._draws.shape[1]:  # They take less room than the counts do.
                 counts.resampled[self._identity] = totals
                 totals.flags.writeable = False

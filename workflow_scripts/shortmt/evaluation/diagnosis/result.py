@@ -35,7 +35,7 @@ from shortmt.tsv import records_of
 
 BUILT = ("quality", "summary", "comparisons", "gaps", "phrases", "word_accuracy", "power")
 TABLES = (*BUILT[:-1], "review", "power", "human", "raters")  # In the order of `--json`.
-OF_SCORES = ("quality", "summary", "comparisons", "gaps", "power")
+OF_SCORES = ("quality", "summary", "comparisons", "gaps", "power")  # They share bootstrap sums.
 MORE_SEGMENTS = "Add segments, raise the first of --edges, or use --forbid."
 
 
@@ -84,17 +84,16 @@ def _built(scored: ScoredTexts, names: Sequence[str]) -> tuple[Tables, list[str]
 def _tabulated(
     scored: ScoredTexts, meanwhile: Callable[[], object]
 ) -> tuple[Tables, list[str], Review]:
-    """Workers build the tables that need the bootstrap. Those that need memory come one by one."""
+    """Workers build the tables, but for `review`, which may be too large to send."""
     if (workers := scored.workers) > 1:
         scored.prepare(workers)
     tables, said, review = Tables(), list[str](), list[Review]()
 
     def here() -> None:
         review.append(Review(scored))
-        tables["phrases"] = build("phrases", [scored])
         meanwhile()
 
-    groups = [OF_SCORES, ("word_accuracy", "human")]  # The first share their bootstrap sums.
+    groups = [OF_SCORES, ("phrases",), ("word_accuracy", "human")]
     for built, found in mapped(partial(_built, scored), groups, workers, here):
         tables |= built
         said += found
