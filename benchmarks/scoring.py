@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import compress, islice
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import browser
@@ -71,12 +72,14 @@ def _beside_sacrebleu(
 ) -> None:
     """`files` are the source, the references and the systems."""
     (source,), references, systems = files
-    command = [BIN / "shortmt", "diagnose", "--pair", pair, "--source", source, "--out", out]
-    command += ["--reference", *references, "--system", *systems]
-    run(command)  # Compiles, if nothing has yet.
-    ours = _median(command, 3)
+    command = [BIN / "shortmt", "diagnose", "--pair", pair, "--source", source]
+    command += ["--reference", *references, "--system", *systems, "--out"]
+    run([*command, out])  # Compiles, if nothing has yet.
     options = ["-m", "bleu", "chrf", "ter", "--paired-bs", "-f", "text", "-w", 6]
+    # A machine's speed drifts, so ours runs both before the peer and after it.
+    times = [run([*command, out / f"before{n}"]).seconds for n in range(3)]
     peer = run([BIN / "sacrebleu", *references, "-i", *systems, *options])
+    times += [run([*command, out / f"after{n}"]).seconds for n in range(3)]
     scores = pd.read_csv(out / "quality.tsv", sep="\t").query("bucket == 'all'")
     printed = np.array(re.findall(r"(\d+\.\d{6}) \(\d", peer.output), float).reshape(-1, 3)
     gap = np.abs(scores[["bleu", "chrf"]].to_numpy() - printed[:, :2]).max()
@@ -85,7 +88,7 @@ def _beside_sacrebleu(
     )
     compare(
         what,
-        ours.seconds,
+        median(times),
         peer.seconds,
         target,
         agree(gap < 1e-6, f"the same BLEU and chrF for {size}"),
@@ -123,10 +126,11 @@ def diagnose_two_lines(scratch: Path) -> None:
     (source,), (reference, _), (system, *_) = _copy_lines(scratch, [True, True])
     command = [BIN / "shortmt", "diagnose", "--pair", "en-de", "--source", source]
     command += ["--reference", reference, "--system", system]
-    peer = _median([BIN / "sacrebleu", reference, "-i", system, "-m", "bleu", "chrf", "ter"], 9)
-    wanted = [f"{score['score']:.1f}" for score in json.loads(peer.output)[:2]]
+    theirs = [BIN / "sacrebleu", reference, "-i", system, "-m", "bleu", "chrf", "ter"]
     for what, more in (("", []), (", with the report", ["--out", scratch / "out"])):
-        ours = _median([*command, *more], 5)
+        rounds = [(run([*command, *more]), run(theirs)) for _ in range(9)]
+        ours, peer = (sorted(own)[4] for own in zip(*rounds, strict=True))
+        wanted = [f"{score['score']:.1f}" for score in json.loads(peer.output)[:2]]
         chrf, bleu = re.findall(r"^all .*", ours.output, re.MULTILINE)[0].split()[-3:-1]
         ratio = ours.seconds / peer.seconds
         print(

@@ -107,7 +107,7 @@ def test_the_number_of_processes_changes_no_byte(tmp_path, monkeypatch, no_worke
 
     alone, forks = files("alone"), sharing(monkeypatch)
     assert files("shared") == alone and {"human.tsv", "en-de.gaps.svg"} < alone.keys()
-    assert len(forks) == 3 + 3 + 2 + 3  # To check the files, to score, for the tables and to draw.
+    assert len(forks) == 3 + 3 + 3 + 3  # To check the files, to score, for the tables and to draw.
 
 
 def test_nor_does_it_change_a_check(monkeypatch, no_worker_left):

@@ -1,4 +1,5 @@
 import random
+from itertools import compress
 
 import numpy as np
 import pyter
@@ -145,3 +146,23 @@ def test_flags_know_each_lines_references_syntax_and_locale():
         assert found["copy"].tolist() == [0, 1, 0, 0, 0]
         assert found["placeholder"].tolist() == [0, 0, 0, 1, 0]
         assert found["number"].tolist() == [0, 0, 0, 0, number]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_scores_against_the_first_reference_are_those_that_it_gives_alone(seed):
+    chance, words = random.Random(seed), ["a", "The", "the", "cat", "sat.", "%s"]
+    source, *texts = (
+        [" ".join(chance.choices(words, k=chance.randint(0, 4))) for _ in range(30)]
+        for _ in range(7)
+    )
+    references, outputs = texts[:3], texts[3:]
+
+    def scorer(sources, own):
+        return Scorer(sources, own, Languages("en", "de"), Scoring())
+
+    (block,) = scorer(source, references).blocks(outputs, scorer(source, references[:1]))
+    both = [all(pair) for pair in zip(*references[:2], strict=True)]
+    source, first, *others = ([*compress(own, both)] for own in (source, *texts[:2], *outputs))
+    alone = scorer(source, [first])
+    for found, wanted in zip(block.of_first, alone.records(others), strict=True):
+        assert found[alone.counts].equals(wanted[alone.counts])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shortmt.metrics.base import Batch, Metric
-from shortmt.metrics.ngrams import Matches, bleu_counts
+from shortmt.metrics.ngrams import SharedNgrams, bleu_counts
 from shortmt.metrics.options import MetricOptions
 from shortmt.metrics.sums import Sums, Values, ratio, total_weight
 from shortmt.ragged import Numbering, Ragged
@@ -75,13 +75,13 @@ def _words(text: str, language: str) -> list[str]:
     return words
 
 
-def _matches(batch: Batch, split: Callable[[str, str], list[str]] = _words) -> Matches:
+def _matches(batch: Batch, split: Callable[[str, str], list[str]] = _words) -> SharedNgrams:
     """`split` gives the words of a text in a language."""
     words = Ragged.of_words([split(text, batch.language) for text in batch.texts], Numbering())
-    return Matches.of(words, batch.lines, len(BLEU_ORDERS))
+    return SharedNgrams.of(words, batch.lines, len(BLEU_ORDERS))
 
 
-def _counts(names: Sequence[str], words: Matches, batch: Batch) -> dict[str, Any]:
+def _counts(names: Sequence[str], words: SharedNgrams, batch: Batch) -> dict[str, Any]:
     """`names` stand for `BLEU_COUNTS`."""
     sizes = np.array([len(text.strip()) for text in batch.texts], np.int64)
     found = bleu_counts(words.among(batch.lines.references), sizes[batch.lines.translations[1]])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from shortmt.metrics.base import Batch, Metric
-from shortmt.metrics.ngrams import Matches, chrf_counts
+from shortmt.metrics.ngrams import SharedNgrams, chrf_counts
 from shortmt.metrics.sums import Sums, Values, ratio, total_weight
 from shortmt.ragged import Ragged
 
@@ -27,9 +27,9 @@ def chrf(sums: Sums) -> Values:
     return np.where(total_weight(sums) > 0, score, np.nan)
 
 
-def _matches(batch: Batch) -> Matches:
+def _matches(batch: Batch) -> SharedNgrams:
     characters = Ragged.of_characters(["".join(text.split()) for text in batch.texts])
-    return Matches.of(characters, batch.lines, len(CHRF_ORDERS))
+    return SharedNgrams.of(characters, batch.lines, len(CHRF_ORDERS))
 
 
 class Chrf(Metric):

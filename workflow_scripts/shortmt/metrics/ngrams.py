@@ -66,7 +66,7 @@ def given_ones(lengths: Counts) -> NDArray[np.bool_]:
     return np.asarray((lengths > 0) | ~lengths.any(axis=1, keepdims=True))
 
 
-class Matches(NamedTuple):
+class SharedNgrams(NamedTuple):
     """The n-grams that each translation shares with each of its references."""
 
     lengths: Counts
@@ -76,19 +76,19 @@ class Matches(NamedTuple):
     """By translation, reference and order. The last reference stands for all, as BLEU needs."""
 
     @classmethod
-    def of(cls, texts: Ragged, lines: Lines, orders: int) -> "Matches":
+    def of(cls, texts: Ragged, lines: Lines, orders: int) -> "SharedNgrams":
         (own, theirs), lengths = lines.translations, texts.lengths
         counts = matches_of(*texts, lines.firsts, lines.references, orders)
         return cls(lengths[own], lengths[theirs], counts[own])
 
-    def among(self, references: int) -> "Matches":
+    def among(self, references: int) -> "SharedNgrams":
         """Those with all the references, or with the first alone."""
         if references > 1:
             return self
-        return Matches(self.lengths, self.wanted[:, :1], self.counts[:, [0, 0]])
+        return SharedNgrams(self.lengths, self.wanted[:, :1], self.counts[:, [0, 0]])
 
 
-def bleu_counts(words: Matches, sizes: Counts) -> Counts:
+def bleu_counts(words: SharedNgrams, sizes: Counts) -> Counts:
     """For each translation: its length, the nearest reference's, its matches and its n-grams.
 
     `sizes` are the references' own, since one that is not blank may have no word: 13a drops
@@ -101,7 +101,7 @@ def bleu_counts(words: Matches, sizes: Counts) -> Counts:
     return np.column_stack([lengths, nearest, matches[:, -1], _ngrams(lengths, BLEU_ORDERS)])
 
 
-def chrf_against_each(characters: Matches) -> tuple[NDArray[np.float64], Counts]:
+def chrf_against_each(characters: SharedNgrams) -> tuple[NDArray[np.float64], Counts]:
     """Return chrF by translation and reference, and the n-gram counts behind it for each order."""
     matches, wanted = characters.counts[:, :-1], _ngrams(characters.wanted, CHRF_ORDERS)
     given = _ngrams(characters.lengths, CHRF_ORDERS)[:, None] * (wanted > 0)
@@ -118,7 +118,7 @@ def chrf_against_each(characters: Matches) -> tuple[NDArray[np.float64], Counts]
     return scores, np.stack([given, wanted, matches], axis=3)
 
 
-def chrf_counts(characters: Matches) -> Counts:
+def chrf_counts(characters: SharedNgrams) -> Counts:
     """For each translation and order: its n-grams, its best reference's, and their matches."""
     scores, counts = chrf_against_each(characters)
     is_given = given_ones(characters.wanted)

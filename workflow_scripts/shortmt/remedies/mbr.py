@@ -33,7 +33,7 @@ def utilities(texts: Sequence[str], utility: Utility, language: str, keep_case: 
     import numpy as np
 
     from shortmt.metrics.base import Lines
-    from shortmt.metrics.ngrams import CHRF_ORDERS, Matches, chrf_against_each
+    from shortmt.metrics.ngrams import CHRF_ORDERS, SharedNgrams, chrf_against_each
     from shortmt.metrics.ter import Alignments
     from shortmt.ragged import Numbering, Ragged
 
@@ -42,7 +42,7 @@ def utilities(texts: Sequence[str], utility: Utility, language: str, keep_case: 
     if utility != "ter":
         characters = Ragged.of_characters(["".join(text.split()) for text in texts] * 2)
         lines = Lines(np.array([0, 2 * count]), count)
-        found += chrf_against_each(Matches.of(characters, lines, CHRF_ORDERS))[0]
+        found += chrf_against_each(SharedNgrams.of(characters, lines, CHRF_ORDERS))[0]
     if utility != "chrf":
         tokens = [remembering_tokens(language)(text).compared for text in texts]
         words = Ragged.of_words(tokens, Numbering(keep_case))
