@@ -17,6 +17,7 @@ from shortmt.evaluation.screening.languages import (
     untranslated,
 )
 from shortmt.evaluation.screening.shifts import (
+    RareWords,
     Shift,
     are_unrelated,
     find_shift,
@@ -51,7 +52,7 @@ class Side:
         return list(islice(self.texts, 0, None, len(self.texts) // SAMPLE + 1))
 
     @cached_property
-    def rare_words(self) -> dict[str, int]:
+    def rare_words(self) -> RareWords:
         return rare_words(self.texts)
 
     def shift_from(self, other: "Side", same_language: bool) -> Shift | None:

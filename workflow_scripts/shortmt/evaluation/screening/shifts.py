@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
-from itertools import chain, filterfalse
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cpdist
 
-from shortmt.spool import ITEMS_AT_ONCE
+from shortmt.spool import ITEMS_AT_ONCE, in_blocks
 from shortmt.text.marks import KINDS, marks
 
 Rows = NDArray[np.signedinteger]
@@ -58,24 +57,44 @@ def likeness(a: Sequence[str], b: Sequence[str]) -> Values:
     return cpdist(a, b, scorer=Indel.normalized_similarity).astype(float)
 
 
-def rare_words(texts: Iterable[str]) -> dict[str, int]:
-    """The words that occur on one line only, with that line."""
-    first, common = dict[str, int](), set[str]()
-    for row, text in enumerate(texts):
-        for piece in filterfalse(common.__contains__, text.casefold().split()):
-            # A piece of Latin letters is one word, and the pattern is slow.
-            for word in (piece,) if piece.isascii() and piece.isalnum() else WORD.findall(piece):
-                if first.setdefault(word, row) != row:
-                    common.add(word)
-    return {word: row for word, row in first.items() if word not in common}
+class RareWords(NamedTuple):
+    """The words that occur on one line only. As strings, they would take ten times the memory."""
+
+    hashes: NDArray[np.int64]
+    rows: Rows
 
 
-def _partners(texts: Sequence[str], theirs: Mapping[str, int]) -> Rows:
-    """For each text, the other line with which it shares most rare words, or else -1."""
-    shared = Counter((row, theirs[w]) for w, row in rare_words(texts).items() if w in theirs)
+def _sole_rows(hashes: NDArray[np.int64], rows: Rows) -> RareWords:
+    """Each distinct word with its row, which is -1 if it has several."""
+    order = np.argsort(hashes)
+    hashes, rows = hashes[order], rows[order]
+    starts = np.flatnonzero(np.diff(hashes, prepend=~hashes[:1]))
+    first, last = (extreme.reduceat(rows, starts) for extreme in (np.minimum, np.maximum))
+    return RareWords(hashes[starts], np.where(first == last, first, -1))
+
+
+def rare_words(texts: Iterable[str]) -> RareWords:
+    blocks, start = [], 0
+    for block in in_blocks(texts):
+        words = [WORD.findall(text.casefold()) for text in block]
+        rows = np.arange(start, start := start + len(block), dtype=np.int32)
+        hashes = np.fromiter(map(hash, chain.from_iterable(words)), np.int64)
+        blocks.append(_sole_rows(hashes, rows.repeat(list(map(len, words)))))
+    hashes, rows = _sole_rows(*map(np.concatenate, zip(*blocks, strict=True)))
+    return RareWords(hashes[rows >= 0], rows[rows >= 0])
+
+
+def _partners(texts: Sequence[str], theirs: RareWords) -> Rows:
+    """For each text, the nearest other line with which it shares most rare words, or else -1."""
+    ours = rare_words(texts)
+    _, here, there = np.intersect1d(ours.hashes, theirs.hashes, True, return_indices=True)
+    pairs = ours.rows[here].astype(np.int64) * len(texts) + theirs.rows[there]
+    pairs, shared = np.unique(pairs, return_counts=True)
+    rows, others = np.divmod(pairs, len(texts))
+    order = np.lexsort([abs(others - rows), -shared, rows])
+    best = order[np.diff(rows[order], prepend=-1) > 0]
     partners = np.full(len(texts), -1, np.int32)
-    for row, other in sorted(shared, key=lambda pair: (shared[pair], pair[0] == pair[1])):
-        partners[row] = other
+    partners[rows[best]] = others[best]
     return partners
 
 
@@ -131,7 +150,7 @@ def find_shift(
     texts: Sequence[str],
     others: Sequence[str],
     same_language: bool,
-    rare: Mapping[str, int] | None = None,
+    rare: RareWords | None = None,
 ) -> Shift | None:
     """Find the clearest run of `texts` that fit other lines of `others` better than their own.
 
@@ -154,25 +173,19 @@ def find_shift(
         found[known] = measure(rows[known], wanted[known])
         return found
 
-    @lru_cache(8)  # Offsets are tried in order of size, and each needs its neighbours.
-    def kept_fit(offset: int) -> NDArray[np.floating]:
-        # rapidfuzz gives single precision, so this loses nothing.
-        return fit_to(rows + offset).astype(np.float32 if same_language else float)
-
-    def fit(offset: int) -> Values:
-        return kept_fit(offset).astype(float)
-
-    in_place = fit(0)
+    in_place = fit_to(rows)
 
     def runs(offset: int) -> Iterator[Shift]:
-        gains = fit(offset) - in_place
+        fit, rival = fit_to(rows + offset), None
         for margin, needed in test.bars:
-            if _climbs((gains - margin) / needed)[1].max() <= LEAST_EVIDENCE:
+            if _climbs((fit - in_place - margin) / needed)[1].max() <= LEAST_EVIDENCE:
                 continue  # Most offsets fail already, and their neighbours need no measuring.
-            # Outputs that are cut short fit any stretch of short lines. A true partner also fits
-            # better than its neighbours do.
-            around = np.nan_to_num((fit(offset - 1) + fit(offset + 1)) / 2)
-            yield _best_run((fit(offset) - np.maximum(in_place, around) - margin) / needed, offset)
+            if rival is None:
+                # Outputs that are cut short fit any stretch of short lines. A true partner also
+                # fits better than its neighbours do.
+                around = (fit_to(rows + offset - 1) + fit_to(rows + offset + 1)) / 2
+                rival = np.maximum(in_place, np.nan_to_num(around))
+            yield _best_run((fit - rival - margin) / needed, offset)
 
     moved = (partners >= 0) & (partners != rows)
     suggested = Counter((partners - rows)[moved].tolist()).most_common(SUGGESTED_OFFSETS)
