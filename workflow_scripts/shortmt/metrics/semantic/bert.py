@@ -53,15 +53,16 @@ class Bert:
         return self._normed(name, states + self._linear(f"{name}.dense", found))
 
     def _attended(self, projected: Tensor, shapes: Sequence[tuple[int, int]]) -> Iterator[Tensor]:
-        """On short texts, a CPU takes twice as long for torch's fused attention."""
+        """On short texts, a CPU takes several times as long for torch's fused attention."""
         heads = self._config["num_attention_heads"]
         runs = torch.split(projected, [count * length for count, length in shapes])
         for shape, run in zip(shapes, runs, strict=True):
             by_head = run.view(*shape, len(PROJECTIONS), heads, -1).permute(2, 0, 3, 1, 4)
             queries, keys, values = by_head.contiguous().unbind()
-            # With a row for each key, the softmax takes many queries in one instruction.
             scores = (keys @ queries.mT).mul_(keys.shape[-1] ** -0.5)
-            found = scores.softmax(-2).mT @ values
+            # With the keys outermost, the softmax is vectorised however short the texts are.
+            shares = scores.movedim(-2, 0).softmax(0).movedim(0, -2).contiguous()
+            found = shares.mT @ values
             yield found.transpose(1, 2).reshape(len(run), -1)
 
     def hidden_states(self, texts: Sequence[Sequence[int]]) -> Iterator[Tensor]:
