@@ -169,8 +169,8 @@ class Scored(ABC):
         """How many processes should share the work on the tables."""
         return workers_for(len(self.bucket) * len(self.pair.runs))
 
-    def prepare(self, threads: int) -> None:
-        """Work out what all tables need, so that workers inherit it."""
+    def prepare(self, threads: int, meanwhile: Callable[[], object]) -> None:
+        """Work out what all tables need, so that workers inherit it, and call `meanwhile`."""
         buckets = sorted((rows for _, rows in self.by_bucket("test")), key=np.sum, reverse=True)
         distinct = {int(rows.sum()): rows for rows in buckets}
         # numpy draws without holding Python's lock, and Ctrl-C does not wait for these threads.
@@ -179,6 +179,7 @@ class Scored(ABC):
             for system in self.pair.systems:
                 self.quality(system.name)
             import_module("scipy.special")
+            meanwhile()
             list(counted(drawing, "buckets resampled", len(distinct)))
             pool.close()
             pool.join()

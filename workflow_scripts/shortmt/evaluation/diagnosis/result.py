@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -84,20 +84,16 @@ def _built(scored: ScoredTexts, names: Sequence[str]) -> tuple[Tables, list[str]
 def _tabulated(
     scored: ScoredTexts, meanwhile: Callable[[], object]
 ) -> tuple[Tables, list[str], Review]:
-    """Workers build the tables, but for `review`, which may be too large to send."""
+    """Workers build all tables but `review`, which is too large to send or to build beside them."""
+    review = cache(partial(Review, scored))
     if (workers := scored.workers) > 1:
-        scored.prepare(workers)
-    tables, said, review = Tables(), list[str](), list[Review]()
-
-    def here() -> None:
-        review.append(Review(scored))
-        meanwhile()
-
+        scored.prepare(workers, review)
+    tables, said = Tables(), list[str]()
     groups = [OF_SCORES, ("phrases",), ("word_accuracy", "human")]
-    for built, found in mapped(partial(_built, scored), groups, workers, here):
+    for built, found in mapped(partial(_built, scored), groups, workers, meanwhile):
         tables |= built
         said += found
-    return tables, said, review[0]
+    return tables, said, review()
 
 
 def _spellings(scored: ScoredTexts, metrics: Collection[str]) -> dict[str, list[str]]:
