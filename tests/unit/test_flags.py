@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from shortmt.metrics.flags import FLAGS, Context, flags_of
+from shortmt.text.locales import number_locale
 
 
 @pytest.mark.parametrize(
@@ -144,3 +145,11 @@ def test_flags_in_any_script(pair, source, output, flags):
 def test_a_plural_form_may_have_a_placeholder_for_the_sources_one():
     assert not FLAGS["number"]("1 file", "%d файл", Context("c-format plural", "en", "ru"))
     assert FLAGS["number"]("1 file", "%d файл", Context("c-format", "en", "ru"))
+
+
+@pytest.mark.parametrize(
+    ("code", "name"),
+    [("zh_TW", "德文"), ("zh_CN", "德语"), ("sr_ME", "njemački"), ("sr", "немачки")],
+)
+def test_a_region_implies_its_script(code, name):
+    assert number_locale(code).cldr.languages["de"] == name

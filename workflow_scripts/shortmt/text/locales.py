@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from shortmt.text import scripts
 from shortmt.text.cleaning import visible
-from shortmt.text.languages import WITHOUT_SPACES, standard, tag_of
+from shortmt.text.languages import WITHOUT_SPACES, script_of, standard, tag_of
 
 if TYPE_CHECKING:
     from babel import Locale
@@ -54,7 +54,8 @@ class NumberLocale:
         from babel import Locale, localedata
 
         self.language, tag = (standard(code) or "", tag_of(code)) if code else ("", None)
-        parts = [(tag.script, tag.territory), (tag.script,), (tag.territory,), ()] if tag else []
+        script = script_of(code) if tag else None  # CLDR has `zh_Hant_TW`, but no `zh_TW`.
+        parts = [(script, tag.territory), (script,), (tag.territory,), ()] if tag else []
         self._names = ["_".join([self.language, *filter(None, rest)]) for rest in parts]
         known = next(filter(localedata.exists, self._names), None) if self.language else None
         self.cldr: Locale | None = Locale.parse(known) if known else None
