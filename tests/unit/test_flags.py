@@ -149,7 +149,7 @@ def test_a_plural_form_may_have_a_placeholder_for_the_sources_one():
 
 @pytest.mark.parametrize(
     ("code", "name"),
-    [("zh_TW", "德文"), ("zh_CN", "德语"), ("sr_ME", "njemački"), ("sr", "немачки")],
+    [("zh_TW", "德文"), ("zh_CN", "德语"), ("sr_ME", "nemački"), ("sr", "немачки")],
 )
 def test_a_region_implies_its_script(code, name):
     assert number_locale(code).cldr.languages["de"] == name

@@ -195,8 +195,12 @@ def test_an_export_holds_both_copies_and_is_refused_only_for_more_than_rounding(
     assert "otherwise than the study did" in capsys.readouterr().err
     for precision, wanted in ((None, "int8"), ("full", "float32")):
         with facts.collected() as noted:
-            assert load(tmp_path / "near", precision=precision).translate(["Cat dog house book"])
-        assert noted["precision"] == wanted
+            system = load(tmp_path / "near", precision=precision)
+            assert system.translate(["Cat dog house book"])
+        assert noted["precision"] == system.settings["precision"] == wanted
+    # The study had decoded before its model got an int8 copy.
+    assert "For these scores the model ran in float32." in (tmp_path / "near/README.md").read_text()
+    assert "decoding: <code>precision:float32</code>" in copied.layout.report.read_text()
     shutil.rmtree(files.converted / INT8)  # As for a model that is small, or that int8 harms.
     about = conversion.stored(files.converted)
     del about["int8_gap"]

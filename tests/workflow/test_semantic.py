@@ -273,5 +273,6 @@ def test_a_study_scores_anew_and_trains_nothing(finished, tmp_path):
     assert space.table("advice")["dev_adequacy"].notna().sum() == 1
     assert "adequacy" in space.layout.report.read_text()
     assert f'"precision": "{fastest_dtype()}"' in space.layout.provenance.read_text()
+    assert f"|precision:{fastest_dtype()}|" in space.layout.report.read_text()
     del space.values["scoring"]
     assert space.would_run()["score"] == planned["score_neural"]

@@ -108,6 +108,8 @@ def _run(arguments: argparse.Namespace) -> int:
     from shortmt.remedies.registry import for_translating
     from shortmt.systems.spec import is_spec
 
+    if arguments.study and arguments.spec_precision:
+        raise UserError("A study has its own precision. Set `decoding.precision` in its file.")
     if arguments.study and (is_spec(arguments.system or "") or system_options(arguments)):
         raise UserError(
             "A SPEC and its options take the place of a study. Remove them, or remove "

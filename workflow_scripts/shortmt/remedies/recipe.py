@@ -246,7 +246,6 @@ class OpenFolder:
         self.bare = recipe.bare(self.task)
         self.usage = Usage()  # It counts the folder's strings, and not what its remedies ask.
         self.settings = {"spec": spec.spec, "manifest": checksum(layout.folder / MANIFEST)}
-        self.settings |= {"precision": spec.precision} if spec.precision else {}
 
 
 class Export(Around):
@@ -266,7 +265,8 @@ class Export(Around):
         self._settings, self._scored = folder.settings, scored
 
     def settings(self) -> dict[str, Any]:
-        return self._settings
+        precision = self.inner.settings().get("precision")
+        return self._settings | ({"precision": precision} if precision else {})
 
     def _lines(self, lines: Sequence[Segment]) -> list[str]:
         if self._scored:

@@ -169,7 +169,7 @@ class TableJob(SummingJob):
 
 
 class ProvenanceJob(SummingJob):
-    version = 8
+    version = 9
     study: dict[str, Any]
     tables: list[str]
     pairs: list[PairPlan]

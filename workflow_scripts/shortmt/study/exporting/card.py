@@ -11,8 +11,10 @@ from shortmt.formats.corpora.readers import reader_of
 from shortmt.study.exporting.copying import hub_name
 from shortmt.study.jobs import TranslateJob
 from shortmt.study.place import Place
+from shortmt.study.receipts import Receipts
 from shortmt.study.schema.study import Study
 from shortmt.study.tables.grid_choice import chosen_points
+from shortmt.study.tables.provenance import precisions
 from shortmt.systems.exported import Manifest
 from shortmt.systems.settings import HuggingFace
 from shortmt.text.buckets import ALL
@@ -131,6 +133,10 @@ class Card:
             "and so are higher chrF and BLEU. The figures are those of one seed, and the study's "
             "report has their confidence intervals. Choices were made on dev, so cite test."
         )
+        layout = self.place.layout
+        if used := precisions(Receipts(layout).behind([self.place.run(job).hypotheses("test")])):
+            yield ""
+            yield f"For these scores the model ran in {' and '.join(used)}."
 
     def _licences(self) -> Iterator[str]:
         owner, pair = self.study.owner(self.job.system), self.study.pairs[self.job.pair]

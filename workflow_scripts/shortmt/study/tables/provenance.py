@@ -4,6 +4,7 @@ What it says of the jobs comes from the receipt that each one wrote.
 """
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -70,6 +71,23 @@ def _engines(receipts: Sequence[Receipt], pair: str) -> dict[str, str]:
             if engine := searched.get(next(pools, next(iter(one.outputs)))):
                 found[f"{one.names['system']}/seed{one.names['seed']}"] = engine
     return found
+
+
+def precisions(
+    receipts: Iterable[Receipt], stages: Sequence[str] = (*TRANSLATING, "propose", "translate")
+) -> list[str]:
+    """Those in which the jobs of some stages ran their models. By default, to translate."""
+    noted = (one.facts.get("precision") for one in receipts if one.stage in stages)
+    return sorted(set(filter(None, noted)))
+
+
+def _with_precisions(signed: dict[str, str], receipts: Sequence[Receipt]) -> dict[str, str]:
+    """Only a job knows what `auto` meant on its processor."""
+    if "semantic" in signed and (used := "+".join(precisions(receipts, ["score"]))):
+        signed["semantic"] = re.sub(r"precision:\w+", f"precision:{used}", signed["semantic"])
+    if used := "+".join(precisions(receipts)):
+        signed["decoding"] = f"precision:{used}"
+    return signed
 
 
 def _usage(receipts: Sequence[Receipt], pair: str) -> dict[str, dict[str, dict[str, int]]]:
@@ -190,10 +208,12 @@ def _of_pair(
     data, trainings = layout.data(pair.name), _trainings(pair, layout).items()
     prepared = read_json(data.prepared)
     runs = {f"{one.name}/seed{n}": layout.run(pair.name, one.name, n) for one, n in pair.runs}
+    signed = signatures(data, pair.name, with_papers_bleu(scoring, pair.name))
+    own = [one for one in receipts if one.names.get("pair") == pair.name]
     found = {
         "sources": prepared["sources"],
         "checksums": prepared["checksums"],
-        "signatures": signatures(data, pair.name, with_papers_bleu(scoring, pair.name)),
+        "signatures": _with_precisions(signed, own),
         "outputs": {name: checksum(run.hypotheses("test")) for name, run in runs.items()},
         "searched_with": _engines(receipts, pair.name),
         "trained_with": {run: r["versions"] for run, r in trainings},

@@ -46,7 +46,7 @@ class EncoderDecoder(HubClient):
         return [self.contents, self._model.about, self._translator.precision]
 
     def settings(self) -> dict[str, Any]:
-        return super().settings() | {"precision": self._translator.precision}
+        return super().settings() | self._translator.settings()
 
     def _feeding(self) -> dict[str, Any]:
         """The prefix and the language codes. They are kept, since finding them is slow."""

@@ -218,6 +218,9 @@ class NeuralTranslator(Translator):
         wanted = self.decoding.precision == "auto" and device == "cpu" and "int8_gap" in about
         return "int8" if wanted and beam_search.has_int8() else "float32"
 
+    def settings(self) -> dict[str, Any]:
+        return {"precision": self.precision}
+
     @cached_property
     def _ctranslate2(self) -> CTranslate2Engine | None:
         if not self._converted:
