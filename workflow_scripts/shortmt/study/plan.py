@@ -205,7 +205,7 @@ class ProvenanceJob(SummingJob):
 
 
 class ReportJob(SummingJob):
-    version = 7
+    version = 8
     tables: list[str]
     pairs: list[PairPlan]
     buckets: Buckets
