@@ -51,7 +51,7 @@ class Spool(Sequence[T]):
         packed = zstandard.compress(pickle.dumps(self._last, pickle.HIGHEST_PROTOCOL), 1)
         self._size, self._last = self._size + len(packed), []
         if self._size <= PACKED_IN_MEMORY:
-            self._packed.append(packed)
+            self._packed.append(bytes(memoryview(packed)))  # The original keeps its spare room.
             return
         if self._file is None:
             self._file = tempfile.TemporaryFile()  # noqa: SIM115
