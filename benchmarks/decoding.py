@@ -90,8 +90,8 @@ def decode(scratch: Path) -> None:
         seconds = stage(own, scratch, "decode", **RUN, split="test").seconds
         return seconds, corpus_chrf(read_lines(files.hypotheses("test")), [references]).score
 
-    rounds = [(ours("auto"), run(command), ours("full")) for _ in range(3)]
-    (seconds, chrf), peer, (in_full, wanted) = (sorted(one)[1] for one in zip(*rounds, strict=True))
+    rounds = [(ours("auto"), run(command), ours("full")) for _ in range(5)]
+    (seconds, chrf), peer, (in_full, wanted) = (sorted(one)[2] for one in zip(*rounds, strict=True))
     chosen = candidates.read_chosen(files.tokens("test"))
     share = _share([one.subwords for one in chosen], _generated(peer.output))
     said = agree(chrf >= wanted - LARGEST_LOSS, f"chrF {chrf:.2f}, against {wanted:.2f}")

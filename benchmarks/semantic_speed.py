@@ -48,10 +48,12 @@ def semantic(scratch: Path) -> None:
     write_lines(scratch / "source", own["source"])
     model = ENCODERS[ENCODER].repository, ENCODERS[ENCODER].revision
     run([sys.executable, "-c", DOWNLOAD, *model])  # Neither side is timed while it downloads.
-    command = ["env", f"SHORTMT_CACHE={scratch / 'cache'}", *SHORTMT, "diagnose", "--pair", pair]
-    command += ["--source", "source", "--semantic", ENCODER, "--out", "out"]
-    command += [f"--system={system}={system}" for system in systems]
-    ours, again = (run(command, scratch) for _ in range(2))
+    command = [*SHORTMT, "diagnose", "--pair", pair, "--source", "source", "--semantic", ENCODER]
+    command += ["--out", "out", *(f"--system={system}={system}" for system in systems)]
+    # Each cache starts empty, so only the last run finds any embeddings.
+    caches = (["env", f"SHORTMT_CACHE={scratch / f'cache{n}'}"] for n in (1, 2, 3, 3))
+    *cold, again = (run([*cache, *command], scratch) for cache in caches)
+    ours = sorted(cold)[1]
     script = [sys.executable, "-c", PEER, *model]
     peer, sparing = (run([*script, once, "source", *systems], scratch) for once in ("", "once"))
     found = pd.read_csv(scratch / "out" / "segments.tsv", sep="\t").sort_values(["system", "line"])

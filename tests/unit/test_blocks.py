@@ -18,6 +18,7 @@ from shortmt.tsv import write_blocks, write_table
 
 LINES = 48
 TINY = {
+    "evaluation.diagnosis.result.MANY_LINES": 10,
     "spool.ITEMS_AT_ONCE": 19,
     "spool.PACKED_IN_MEMORY": 1,
     "spool.ARRAY_IN_MEMORY": 0,

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,7 @@ from shortmt.tsv import records_of
 BUILT = ("quality", "summary", "comparisons", "gaps", "phrases", "word_accuracy", "power")
 TABLES = (*BUILT[:-1], "review", "power", "human", "raters")  # In the order of `--json`.
 OF_SCORES = ("quality", "summary", "comparisons", "gaps", "power")  # They share bootstrap sums.
+MANY_LINES = 250_000  # With more, `phrases` takes too much memory to be built beside other tables.
 MORE_SEGMENTS = "Add segments, raise the first of --edges, or use --forbid."
 
 
@@ -89,8 +91,10 @@ def _tabulated(
     if (workers := scored.workers) > 1:
         scored.prepare(workers, review)
     tables, said = Tables(), list[str]()
-    groups = [OF_SCORES, ("phrases",), ("word_accuracy", "human")]
-    for built, found in mapped(partial(_built, scored), groups, workers, meanwhile):
+    groups = [OF_SCORES, ("word_accuracy", "human"), ("phrases",)]
+    last = [groups.pop()] if len(scored.bucket) > MANY_LINES else []
+    work = partial(_built, scored)
+    for built, found in chain(mapped(work, groups, workers, meanwhile), map(work, last)):
         tables |= built
         said += found
     return tables, said, review()
