@@ -117,15 +117,15 @@ class PairTexts:
         references = [texts[file, "reference"] for file in given.references]
         rows = can_be_scored(texts[given.source, "source"], references)
         checks = ", ".join(dict.fromkeys(doubt.check for doubt in overruled))
-        scored = self._scored(rows, checks and f"overruled: {checks}")
+        scored = self._scored(rows, self._lengths, checks and f"overruled: {checks}")
         if rows.all():
             return scored, None
         encoder = Scoring(semantic=options.scoring.semantic, precision=options.scoring.precision)
         only_flags = options._replace(scoring=encoder)
         bare = replace(self, given=Given(given.source, [], given.outputs), options=only_flags)
-        return scored, bare._scored(~rows, "")
+        return scored, bare._scored(~rows, self._lengths, "")
 
-    def _scored(self, rows: Mask, note: str) -> ScoredTexts:
+    def _scored(self, rows: Mask, lengths: NDArray[np.int64], note: str) -> ScoredTexts:
         codes, given, columns, options = self.codes, self.given, self.columns, self.options
         languages, tokenized, is_whole = without_varieties(codes), options.tokenized, rows.all()
 
@@ -165,7 +165,7 @@ class PairTexts:
             test_set,
             runs,
             options,
-            lengths=self._lengths[rows].tolist(),
+            lengths=lengths[rows].tolist(),
             documents=kept(columns.texts[given.documents, "document"]) if given.documents else None,
             labels=kept(columns.texts[given.labels, "value"]) if given.labels else None,
             weights=shares,
